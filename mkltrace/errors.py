@@ -1,0 +1,9 @@
+"""The errors that a user can cause, each with a message of one line."""
+
+
+class Error(Exception):
+    """Trouble with the input, the output or the request."""
+
+
+class InputError(Error):
+    """An input cannot be opened, or cannot be read to its end."""

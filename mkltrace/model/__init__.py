@@ -1,0 +1,1 @@
+"""The one model: shapes, their tallies, and the mergeable Profile that holds them."""

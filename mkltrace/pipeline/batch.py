@@ -1,0 +1,61 @@
+"""What flows from the reader to the consumers."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import compress, repeat
+from typing import NamedTuple
+
+from mkltrace.dialects.base import Event
+from mkltrace.model.shape import Context, Shape
+from mkltrace.scanner import NONE, Column, column, take
+
+Kind = tuple[Shape, Context]  # calls of one kind differ only in time and position
+
+
+class Kinds:
+    """The kinds of call seen so far, by id. It only grows, and all batches of a pass share it."""
+
+    def __init__(self) -> None:
+        self.by_id: list[Kind] = []
+        self.ids_by_section: defaultdict[str, list[int]] = defaultdict(list)
+
+
+class Batch(NamedTuple):
+    """Calls from one source in their order, as columns, with what else their lines held."""
+
+    source: str
+    kinds: Kinds
+    distinct: list[int]  # every id that occurs, and perhaps more
+    ranks: list[int | None]
+    ids: Column
+    times: Column
+    lines: Column  # counted from `first_line`
+    rank_ids: Column  # into `ranks`; empty unless there are several
+    stamps: Column  # empty unless a call has one
+    first_line: int
+    line_count: int
+    events: list[tuple[int, Event]]  # by line number
+    ends_source: bool
+
+    def select(self, keep: Iterable[object]) -> "Batch":
+        """The calls whose entry in `keep` is true."""
+        kept = column(compress(range(len(self.ids)), keep))
+        if len(kept) == len(self.ids):
+            return self
+        ids, times, lines, rank_ids, stamps = (
+            take(values, kept) if values else values
+            for values in (self.ids, self.times, self.lines, self.rank_ids, self.stamps)
+        )
+        return self._replace(ids=ids, times=times, lines=lines, rank_ids=rank_ids, stamps=stamps)
+
+    def call_ranks(self) -> Iterator[int | None]:
+        if self.rank_ids:
+            return map(self.ranks.__getitem__, self.rank_ids)
+        return repeat(self.ranks[0] if self.ranks else None, len(self.ids))
+
+    def line_numbers(self) -> Iterator[int]:
+        return map(self.first_line.__add__, self.lines)
+
+    def time_ns(self) -> int:
+        times = self.times.tolist()
+        return sum(times) - NONE * times.count(NONE)

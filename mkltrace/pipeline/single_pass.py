@@ -1,0 +1,98 @@
+"""Read a sequence of sources once, in order."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from functools import partial
+
+from mkltrace import scanner
+from mkltrace.consumers import CONSUMERS
+from mkltrace.dialects.base import Marker
+from mkltrace.errors import Error, InputError
+from mkltrace.model.profile import Merger, Profile
+from mkltrace.model.tally import combine
+from mkltrace.pipeline.batch import Batch
+from mkltrace.pipeline.broadcast import broadcast
+from mkltrace.pipeline.filters import apply_filters
+from mkltrace.pipeline.inputs import Part, Source, parts_of
+from mkltrace.pipeline.options import Controls, Options
+from mkltrace.pipeline.places import place
+from mkltrace.pipeline.reader import KEYWORDS, Reader
+from mkltrace.pipeline.threads import ordered_map
+
+Consumer = Callable[[Iterable[Batch]], object]
+
+
+def read_sources(
+    sources: Iterable[Source], options: Options, controls: Controls, exporters: Sequence[Consumer] = ()
+) -> Profile:
+    """What goes wrong with one source is among the profile's `problems`, and the rest is still read."""
+    profile, merger = Profile(slowest_limit=options.slowest), Merger()
+    on_saved = None if exporters or any(options.window) else merger.add
+    consumers: list[Consumer] = [partial(consumer, profile=profile) for consumer in CONSUMERS]
+    broadcast(batches_of(sources, options, controls, profile, on_saved), [*consumers, *exporters])
+    merger.add(profile)
+    return merger.result()
+
+
+def batches_of(
+    sources: Iterable[Source],
+    options: Options,
+    controls: Controls,
+    profile: Profile,
+    on_saved: Callable[[Profile], object] | None = None,
+) -> Iterator[Batch]:
+    """Yield the calls that pass the filters. Saved profiles are refused unless `on_saved` takes them."""
+    reader = Reader(options)
+
+    def scan(part: Part) -> tuple[Part, scanner.Scan | None]:
+        if part.is_profile:
+            return part, None
+        return part._replace(data=b""), scanner.scan(part.data, KEYWORDS, options.phase is not None)
+
+    def read(scanned: Iterable[tuple[Part, scanner.Scan | None]]) -> Iterator[Batch]:
+        started = False
+        for part, chunk in scanned:
+            if chunk is None:
+                if on_saved is None:
+                    raise Error(
+                        f"{part.source.name} is a saved profile, which has no single calls: use its log"
+                    )
+                on_saved(_load_saved(part, options))
+                continue
+            if not started:
+                profile.sources.append(part.source.name)
+            started = not part.is_last
+            if part.problem:
+                profile.problems.add(part.problem)
+            batch = reader.read(part.source.name, chunk, part.unfinished_line, part.is_last)
+            yield batch if part.source.rank is None else _with_rank(batch, part.source.rank)
+
+    jobs = options.jobs if scanner.NATIVE else 1  # Python code would only take turns
+    with closing(ordered_map(scan, parts_of(sources, controls), jobs)) as scanned:
+        yield from apply_filters(
+            place(read(scanned), reader.catalog, profile, options.by_origin), options, profile
+        )
+
+
+def _with_rank(batch: Batch, rank: int) -> Batch:
+    events = [
+        (line, event._replace(rank=rank) if isinstance(event, Marker) else event)
+        for line, event in batch.events
+    ]
+    return batch._replace(ranks=[rank], rank_ids=batch.rank_ids[:0], events=events)
+
+
+def _load_saved(part: Part, options: Options) -> Profile:
+    from mkltrace.storage.load import load_profile
+
+    try:
+        profile = options.selection.apply(load_profile(part.data, part.source.name))
+    except InputError as error:
+        return Profile(sources=[part.source.name], problems={f"{part.source.name}: {error}"})
+    if options.phase:
+        profile.warnings.add(f"--phase has no effect on {part.source.name}, which is a saved profile")
+    if not options.by_origin:
+        profile.tallies = combine(
+            tally._replace(context=tally.context._replace(file=None, rank=None)) for tally in profile.tallies
+        )
+    return profile

@@ -1,0 +1,62 @@
+"""The plain forms of a call line. Twin: plain.h."""
+
+import re
+from functools import lru_cache
+
+MAX_PLAIN = 4096
+UNIT_NS = {b"n": 1, b"u": 1_000, b"m": 1_000_000, b"": 1_000_000_000}
+
+_POINTER = re.compile(rb"0x(?<=[(, ]0x)[0-9a-fA-F]*")
+_WINDOWS_POINTER = re.compile(rb"(?<=[(, ])0[0-9a-fA-F]{15}(?=[,)])")
+_FFT = re.compile(rb"(MKL_VERBOSE FFT\([^,)]*)(?:,[^ )]*)?,desc:[^, )]*\) ")
+_STRIDE = re.compile(rb":[-\d]*")
+_TIME = re.compile(rb"(\d{1,13})(?:[.,](\d{1,9}))?([num]?)s( CNR:[^\\\r]*)")
+_ONEDNN = re.compile(
+    rb"(_verbose,(?:v\d,)?)(?:(\d{1,13})(?:\.(\d{1,9}))?,)?(?:(.*),(\d{1,13})(?:\.(\d{1,9}))?\r?\Z)?"
+)
+
+# The text without pointers and time; the time; the time stamp or -1; the rest of the line.
+Plain = tuple[bytes, int, int, bytes]
+
+
+def to_ns(whole: bytes, fraction: bytes | None, unit_ns: int) -> int | None:
+    """Round a decimal number of units to nanoseconds. None beyond 64 bits, which is 292 years."""
+    billionths = int((fraction or b"").ljust(9, b"0"))
+    ns = int(whole) * unit_ns + (billionths * unit_ns + 500_000_000) // 1_000_000_000
+    return ns if ns < 2**63 else None
+
+
+def drop_pointers(text: bytes) -> bytes:
+    """Return the text with every pointer as a bare 0x."""
+    text, dropped = _POINTER.subn(b"0x", text)
+    return text if dropped else _WINDOWS_POINTER.sub(b"0x", text)
+
+
+def read_mkl(line: bytes) -> Plain | None:
+    if line.startswith(b"MKL_VERBOSE FFT("):
+        if not (fft := _FFT.match(line)):
+            return None
+        call, after = _STRIDE.sub(b"", fft[1]) + b")", line[fft.end() :]
+    else:
+        call, _, after = line.partition(b") ")
+        call = drop_pointers(call + b")")
+    if not (ending := _read_ending(after)):
+        return None
+    time_ns, state, rest = ending
+    return call + state, time_ns, -1, rest
+
+
+@lru_cache(maxsize=1 << 14)
+def _read_ending(text: bytes) -> tuple[int, bytes, bytes] | None:
+    if not (match := _TIME.match(text)):
+        return None
+    time_ns = to_ns(match[1], match[2], UNIT_NS[match[3]])
+    return None if time_ns is None else (time_ns, match[4], text[match.end() :])
+
+
+def read_onednn(line: bytes) -> Plain | None:
+    if not (match := _ONEDNN.match(line)) or match[4] is None:
+        return None
+    stamp_ns = to_ns(match[2], match[3], UNIT_NS[b"m"]) if match[2] else -1
+    time_ns = to_ns(match[5], match[6], UNIT_NS[b"m"])
+    return None if time_ns is None or stamp_ns is None else (match[1] + match[4], time_ns, stamp_ns, b"")

@@ -1,0 +1,1 @@
+"""Open, decompress and decode inputs, and cut them into chunks of whole lines."""
