@@ -78,6 +78,14 @@ class Totals:
         for label, (calls, time_ns) in other.by_label.items():
             self.add(label, calls, time_ns)
 
+    @property
+    def calls(self) -> int:
+        return sum(calls for calls, _ in self.by_label.values())
+
+    @property
+    def time_ns(self) -> int:
+        return sum(time_ns for _, time_ns in self.by_label.values())
+
     def items(self) -> list[tuple[str, tuple[int, int]]]:
         return sorted(self.by_label.items())
 

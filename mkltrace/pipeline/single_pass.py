@@ -27,9 +27,11 @@ def read_sources(
 ) -> Profile:
     """What goes wrong with one source is among the profile's `problems`, and the rest is still read."""
     profile, merger = Profile(slowest_limit=options.slowest), Merger()
-    on_saved = None if exporters or any(options.window) else merger.add
     consumers: list[Consumer] = [partial(consumer, profile=profile) for consumer in CONSUMERS]
-    broadcast(batches_of(sources, options, controls, profile, on_saved), [*consumers, *exporters])
+    broadcast(
+        batches_of(sources, options, controls, profile, None if exporters else merger.add),
+        [*consumers, *exporters],
+    )
     merger.add(profile)
     return merger.result()
 
@@ -54,9 +56,7 @@ def batches_of(
         for part, chunk in scanned:
             if chunk is None:
                 if on_saved is None:
-                    raise Error(
-                        f"{part.source.name} is a saved profile, which has no single calls: use its log"
-                    )
+                    raise _no_single_calls(part)
                 on_saved(_load_saved(part, options))
                 continue
             if not started:
@@ -83,16 +83,24 @@ def _with_rank(batch: Batch, rank: int) -> Batch:
 
 
 def _load_saved(part: Part, options: Options) -> Profile:
-    from mkltrace.storage.load import load_profile
+    from mkltrace.storage.load import BASELINE_NOTE, load_profile
 
     try:
         profile = options.selection.apply(load_profile(part.data, part.source.name))
     except InputError as error:
         return Profile(sources=[part.source.name], problems={f"{part.source.name}: {error}"})
-    if options.phase:
+    # A baseline was made with the filters that its diffs repeat, so it has been through them.
+    is_baseline = BASELINE_NOTE in profile.notes
+    if any(options.window) and not is_baseline:
+        raise _no_single_calls(part)
+    if options.phase and not is_baseline:
         profile.warnings.add(f"--phase has no effect on {part.source.name}, which is a saved profile")
     if not options.by_origin:
         profile.tallies = combine(
             tally._replace(context=tally.context._replace(file=None, rank=None)) for tally in profile.tallies
         )
     return profile
+
+
+def _no_single_calls(part: Part) -> Error:
+    return Error(f"{part.source.name} is a saved profile, which has no single calls: use its log")

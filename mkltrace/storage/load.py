@@ -27,7 +27,9 @@ def load_profile(data: bytes, source: str) -> Profile:
             raise InputError(
                 f"it has schema {schema}, and this mkltrace reads up to {SCHEMA}: upgrade mkltrace"
             )
-        profile = _baseline(document, source) if document.get("kind") == "baseline" else _profile(document)
+        if (kind := document.get("kind", "profile")) not in ("profile", "baseline"):
+            raise InputError(f"it is the result of mkltrace {kind!s:.20}, not a profile or a baseline")
+        profile = _baseline(document, source) if kind == "baseline" else _profile(document)
         if not (document["complete"] or profile.problems):
             profile.problems.add(f"{source}: it was saved from incomplete input")
         return profile

@@ -1,0 +1,1 @@
+"""Pure functions from a Profile to tables, changes and findings."""

@@ -1,0 +1,36 @@
+"""Findings, ranked by the time at stake. To add a rule, add its function to this table."""
+
+from collections.abc import Callable, Iterable
+
+from mkltrace.analysis.advice import algorithms, measurement, onednn, parallelism
+from mkltrace.analysis.advice.finding import MIN_SHARE, Advice, Finding
+from mkltrace.analysis.study import Study
+
+RULES: dict[str, Callable[[Study], Iterable[Advice]]] = {
+    "failed-call": measurement.failed_call,
+    "timer-floor": measurement.timer_floor,
+    "explicit-inverse": algorithms.explicit_inverse,
+    "awkward-fft-size": algorithms.awkward_fft_size,
+    "slower-driver": algorithms.slower_driver,
+    "gemv-loop": algorithms.gemv_loop,
+    "tiny-gemms": algorithms.tiny_gemms,
+    "repeated-factorization": algorithms.repeated_factorization,
+    "single-threaded": parallelism.single_threaded,
+    "thread-contention": parallelism.thread_contention,
+    "rank-imbalance": parallelism.rank_imbalance,
+    "onednn-reorders": onednn.reorders,
+    "onednn-reference": onednn.reference_implementation,
+}
+
+
+def advise(study: Study) -> list[Finding]:
+    least_ns = max(MIN_SHARE * study.whole_ns, 1)
+    findings = [
+        Finding(rule, advice.name, advice.time_ns, study.share(advice.time_ns), *advice[2:])
+        for rule, check in RULES.items()
+        for advice in check(study)
+        if advice.time_ns >= least_ns or check is measurement.failed_call
+    ]
+    return sorted(
+        findings, key=lambda finding: (-finding.time_ns, finding.rule, finding.name, finding.evidence)
+    )

@@ -1,0 +1,1 @@
+"""Compare the calls of two profiles."""

@@ -1,0 +1,61 @@
+"""A profile with the things that many views and rules need, each worked out once."""
+
+from functools import cached_property
+from itertools import chain
+from operator import attrgetter
+
+from mkltrace.analysis.rates import Rates
+from mkltrace.model.profile import Profile
+from mkltrace.model.shape import SECTIONS, Context, Form
+from mkltrace.model.tally import Group, Tally, partition
+
+
+class Study:
+    def __init__(self, profile: Profile, wall_ns: int | None = None) -> None:
+        self.profile = profile
+        self.total = profile.total
+        self.rates = Rates(profile)
+        self.by_form: dict[Form, list[Tally]] = partition(profile.tallies, attrgetter("shape.form"))
+        # The time that the program had, over all ranks, where that is known.
+        self.wall_ns = wall_ns * max(len(profile.rank_time_ns), 1) if wall_ns else None
+        if not wall_ns and profile.runs and len(profile.runs) == len(profile.sources):
+            self.wall_ns = sum(run.wall_ns for run in profile.runs)
+
+    @cached_property
+    def contexts(self) -> set[Context]:
+        return self.profile.contexts
+
+    @cached_property
+    def sections(self) -> dict[str, dict[str, Group]]:
+        """The routines of each section that has any, by name."""
+        sections: dict[str, dict[str, Group]] = {section: {} for section in SECTIONS}
+        for form, tallies in self.by_form.items():
+            sections[form.section].setdefault(form.name, Group([])).tallies += tallies
+        return {section: routines for section, routines in sections.items() if routines}
+
+    @cached_property
+    def section_totals(self) -> dict[str, Group]:
+        if len(self.sections) == 1:
+            return dict.fromkeys(self.sections, self.total)
+        return {
+            section: Group(list(chain.from_iterable(group.tallies for group in routines.values())))
+            for section, routines in self.sections.items()
+        }
+
+    @cached_property
+    def floor_time_ns(self) -> int:
+        return self.rates.floor_time_ns(self.profile.tallies) if self.rates.floor_ns else 0
+
+    @cached_property
+    def outside_ns(self) -> int | None:
+        """None where the wall time is unknown, or less than the calls' because they overlap."""
+        inside = self.total.time_ns + self.profile.left_out.time_ns
+        return self.wall_ns - inside if self.wall_ns and self.wall_ns >= inside else None
+
+    @property
+    def whole_ns(self) -> int:
+        """What shares are relative to."""
+        return self.wall_ns or self.total.time_ns
+
+    def share(self, time_ns: float) -> float | None:
+        return 100 * time_ns / self.whole_ns if self.whole_ns else None

@@ -1,0 +1,147 @@
+"""mkltrace diff."""
+
+import re
+import shlex
+from collections.abc import Iterable
+
+import click
+
+from mkltrace.analysis.diff.compare import SLOWDOWN_FLOOR_NS, Comparison, Gate, compare
+from mkltrace.analysis.diff.explain import diff_document, diff_json
+from mkltrace.analysis.fields import ORIGIN_FIELDS, unknown_fields
+from mkltrace.cli import options
+from mkltrace.cli.console import FINE, GATE_FAILED, emit
+from mkltrace.cli.formats import DOCUMENT_FORMATS, render
+from mkltrace.cli.options import Values, option
+from mkltrace.cli.reading import conclude, read_logs
+from mkltrace.errors import Error
+from mkltrace.model.profile import Profile
+from mkltrace.sources.files import STDIN, expand
+from mkltrace.storage.load import BASELINE_NOTE
+from mkltrace.storage.output import check_target
+from mkltrace.storage.save import json_lines
+from mkltrace.units import duration, parse_percent
+
+FORMATS = (*DOCUMENT_FORMATS, "json", "junit", "html")
+
+
+def _tolerance(text: str) -> int | float:
+    """An int is a number of calls, and a float a percentage."""
+    if re.fullmatch("[0-9]{1,18}", text):
+        return int(text)
+    if not text.endswith("%"):
+        raise ValueError(f"{text!r} is neither a number of calls nor a percentage such as 2%")
+    return parse_percent(text)
+
+
+_GATE = [
+    options.word_list(
+        "--by",
+        metavar="FIELDS",
+        help="`name` compares routines, not shapes. Fields such as `region` split them further.",
+    ),
+    option(
+        "--fail-on",
+        type=click.Choice(["change", "increase", "never"]),
+        default="change",
+        metavar="WHAT",
+        help="change, increase or never: which differences in counts fail.  [default: change]",
+    ),
+    option(
+        "--tolerance",
+        type=options.Parsed("N|P%", _tolerance),
+        multiple=True,
+        help="Let each count move by N calls, or by P% of its base. Give both to allow either.",
+    ),
+    option(
+        "--max-slowdown",
+        type=options.Parsed("P%", parse_percent),
+        help="Also fail if a routine's time grows by more than this; 50% suits most machines. "
+        "The files of a folder are then runs, and the best of each side counts.",
+    ),
+    option(
+        "--slowdown-floor",
+        type=options.DURATION,
+        default=SLOWDOWN_FLOOR_NS,
+        help=f"Ignore slowdowns smaller than this.  [default: {duration(SLOWDOWN_FLOOR_NS)}]",
+    ),
+]
+
+
+def _diff(values: Values) -> int:
+    """Compare the calls of two runs, and exit with 1 if they differ.
+
+    Each side is a log, a folder, a saved profile or a baseline. One may be - for standard input.
+    """
+    chosen, paths = options.format_of(values, FORMATS), [values["base"], values["new"]]
+    if paths == [STDIN, STDIN]:
+        raise click.UsageError("only one side can be standard input")
+    if values["output"]:
+        check_target(values["output"], expand(paths))
+    gate = Gate(
+        values["by"],
+        values["fail_on"],
+        max((amount for amount in values["tolerance"] if isinstance(amount, int)), default=0),
+        max((amount for amount in values["tolerance"] if isinstance(amount, float)), default=0),
+        values["max_slowdown"],
+        values["slowdown_floor"],
+    )
+    read = options.read_options(
+        values, gate.max_slowdown_percent is not None or bool(ORIGIN_FIELDS & set(gate.by))
+    )
+    base, new = (read_logs([path], values, read) for path in paths)
+    _check_comparable(base, new, gate)
+    comparison = compare(base, new, gate)
+    emit(_render(comparison, chosen, values), values["output"])
+    return conclude(values, read, base, new) or (GATE_FAILED if comparison.failed else FINE)
+
+
+def _check_comparable(base: Profile, new: Profile, gate: Gate) -> None:
+    if not (base.tallies or new.tallies):
+        raise Error("the filters left out every call on both sides, so there is nothing to compare")
+    if unknown := unknown_fields(gate.by, base.tallies + new.tallies):
+        raise Error(f"--by {unknown[0]} is neither a field nor an argument of these calls")
+    if gate.max_slowdown_percent is not None and not (base.total.timed and new.total.timed):
+        raise Error("--max-slowdown needs times on both sides: use logs or profiles, not a baseline")
+
+
+def _render(comparison: Comparison, chosen: str, values: Values) -> Iterable[str]:
+    if chosen == "json":
+        return json_lines(diff_json(comparison))
+    if chosen == "junit":
+        from mkltrace.render.junit import render_junit
+
+        return render_junit(comparison)
+    document = diff_document(comparison, values["limit"], _how_to_accept(comparison, values))
+    if chosen == "html":
+        from mkltrace.render.html import diff_page
+
+        return diff_page(document, comparison)
+    return render(document, chosen, values["output"])
+
+
+def _how_to_accept(comparison: Comparison, values: Values) -> str:
+    is_baseline = BASELINE_NOTE in comparison.base.profile.notes and values["base"] != STDIN
+    words = ["mkltrace", "baseline", values["new"], "-o", values["base"] if is_baseline else "kernels.json"]
+    for given in options.FILTERS:
+        if value := values[given.name or ""]:
+            text = (
+                ",".join(value)
+                if isinstance(value, tuple)
+                else f"{value}{'ns' * (given.type.name == 'TIME')}"
+            )
+            words += [given.opts[0], text]
+    return shlex.join(words)
+
+
+command = options.Command(
+    "diff",
+    _diff,
+    [click.Argument(["base"]), click.Argument(["new"])],
+    {
+        "Gate": _GATE,
+        "Output": [options.rows_option(30), *options.output_options(FORMATS)],
+        "Filters": options.FILTERS,
+        "Input": options.INPUT,
+    },
+)
