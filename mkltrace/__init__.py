@@ -17,9 +17,7 @@ else:
     def __getattr__(name):
         if name not in __all__:
             raise AttributeError(f"module 'mkltrace' has no attribute {name!r}")
-        value = globals()[name] = getattr(
-            import_module(f"mkltrace.{_MODULES.get(name, 'api.reading')}"), name
-        )
+        value = globals()[name] = getattr(import_module(f"mkltrace.{_MODULES.get(name, 'api.reading')}"), name)
         return value
 
     def __dir__():

@@ -27,8 +27,8 @@ def as_printed(routines: Routines) -> Routines:
     for letter in "SDCZ":
         printed[f"MKL_JIT_CREATE_{letter}GEMM"] = "BLAS extension", "* $transa $transb m n k * lda ldb * ldc"
     for name, (family, words) in routines.items():
-        # A scalar passed by value is skipped in these, which shifts all that follows it.
-        if re.fullmatch(r"MKL_.(GEMM|TRSM)_COMPACT", name):
+        # A real scalar passed by value is skipped in these, which shifts all that follows it.
+        if re.fullmatch(r"MKL_[SD](GEMM|TRSM)_COMPACT", name):
             sound, _, shifted = words.partition(" *")
             printed[name] = family, sound + " ?" * (1 + len(shifted.split()))
     return printed

@@ -45,9 +45,7 @@ STATISTICS = {
     "p99": Statistic(Column("p99_ns", "p99", NS), lambda group, _: group.quantile_ns(0.99)),
     "max": Statistic(Column("max_ns", "Max", NS), lambda group, _: group.max_ns),
     "flops": Statistic(Column("flops", "Work", FLOPS), lambda group, _: group.flops),
-    "gflops": Statistic(
-        Column("gflops", "GFLOP/s", RATE), lambda group, study: _rate(study.rates.gflops(group))
-    ),
+    "gflops": Statistic(Column("gflops", "GFLOP/s", RATE), lambda group, study: _rate(study.rates.gflops(group))),
     "covered": Statistic(Column("covered_percent", "over % of time", PERCENT), _covered),
     "gbs": Statistic(Column("gbs", "GB/s", RATE), lambda group, study: _rate(study.rates.gigabytes(group))),
 }
@@ -62,9 +60,7 @@ class Settings(NamedTuple):
     by: tuple[str, ...] = ()
 
 
-def ranked(
-    groups: Mapping[Key, Group], study: Study, settings: Settings, order: Callable[[Key], Any]
-) -> list[Key]:
+def ranked(groups: Mapping[Key, Group], study: Study, settings: Settings, order: Callable[[Key], Any]) -> list[Key]:
     """The keys of the rows to show, largest first. Untimed rows go by work, then count; ties by `order`."""
     if settings.sort == "name":
         return sorted(groups, key=order)[: settings.limit or None]
@@ -122,9 +118,7 @@ class Rows:
 
 def without_empty_columns(table: Table, first: int) -> Table:
     everything = [*table.rows, *table.footer]
-    kept = [
-        i for i in range(len(table.columns)) if i < first or any(row[i] is not None for row in everything)
-    ]
+    kept = [i for i in range(len(table.columns)) if i < first or any(row[i] is not None for row in everything)]
     return table._replace(
         columns=[table.columns[i] for i in kept],
         rows=[[row[i] for i in kept] for row in table.rows],

@@ -5,9 +5,9 @@ from typing import NamedTuple
 Cell = str | int | float | None
 
 # Units. A bar is a fraction of the longest one; an identifier is a number that is no quantity.
-TEXT, IDENTIFIER, COUNT, CHANGE, NS, PERCENT, RATE, FLOPS, BAR = (
-    "text identifier count change ns percent rate flops bar".split()
-)
+TEXT, IDENTIFIER, BAR = "text", "identifier", "bar"
+COUNT, NS, PERCENT, RATE, FLOPS = "count", "ns", "percent", "rate", "flops"
+CHANGE = "change of "  # before another unit: shown with its sign
 
 
 class Column(NamedTuple):

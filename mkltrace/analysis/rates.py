@@ -47,9 +47,7 @@ class Rates:
     def floor_time_ns(self, tallies: Iterable[Tally]) -> int:
         """How much of their time could be the floor."""
         floor = self.floor_ns or 0
-        return sum(
-            [t.time_ns if t.time_ns < (share := floor * (t.calls - t.untimed)) else share for t in tallies]
-        )
+        return sum([t.time_ns if t.time_ns < (share := floor * (t.calls - t.untimed)) else share for t in tallies])
 
     def measurable(self, tallies: Iterable[Tally]) -> list[Tally]:
         """Those that did their work and took clearly longer than the floor."""

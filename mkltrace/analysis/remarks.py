@@ -16,21 +16,15 @@ def environment(profile: Profile, contexts: Iterable[Context]) -> dict[str, str]
     """What can change the calls or their speed, where the log tells it."""
     contexts = list(contexts)
     threads = max((context.threads for context in contexts if context.threads), default=0)
-    facts = {
+    facts: dict[str, set[str | None]] = {
         "version": {banner.version for banner in profile.banners},
-        "instruction set": {
-            banner.isa or "generic instruction set" for banner in profile.banners if banner.threading
-        },
+        "instruction set": {banner.isa or "generic instruction set" for banner in profile.banners if banner.threading},
         "threading": {banner.threading for banner in profile.banners},
         "interface": {banner.interface for banner in profile.banners},
         "thread limit": {f"up to {threads} threads" if threads > 1 else "1 thread" if threads else None},
-        "CNR mode": {
-            f"CNR {'off' if context.cnr == 'OFF' else context.cnr}" for context in contexts if context.cnr
-        },
+        "CNR mode": {f"CNR {'off' if context.cnr == 'OFF' else context.cnr}" for context in contexts if context.cnr},
     }
-    return {
-        fact: text for fact, values in facts.items() if (text := " + ".join(sorted(filter(None, values))))
-    }
+    return {fact: text for fact, values in facts.items() if (text := " + ".join(sorted(filter(None, values))))}
 
 
 def label_of(profile: Profile) -> str:
@@ -45,10 +39,7 @@ def headline(study: Study) -> list[str]:
         facts.append(f"{len(profile.rank_time_ns):,} ranks")
     lines = [": ".join(filter(None, (label_of(profile), ", ".join(facts))))]
     if profile.runs:
-        wall, peak = (
-            max(run.wall_ns for run in profile.runs),
-            max(run.peak_memory_bytes for run in profile.runs),
-        )
+        wall, peak = (max(run.wall_ns for run in profile.runs), max(run.peak_memory_bytes for run in profile.runs))
         codes = ", ".join(map(str, sorted({run.exit_code for run in profile.runs})))
         of_many = f" (the largest of {len(profile.runs):,} processes)" if len(profile.runs) > 1 else ""
         lines.append(f"Wall time {duration(wall)}, peak memory {size(peak)}{of_many}, exit code {codes}")
@@ -76,8 +67,8 @@ def notes(study: Study) -> Iterator[str]:
     yield from _untimed(study)
     if study.rates.floor_ns and study.floor_time_ns >= _MENTIONED_FLOOR * total.time_ns:
         yield (
-            f"Timer floor: trivial calls are logged as {duration(study.rates.floor_ns)}, which could be "
-            f"{study.floor_time_ns / total.time_ns:.0%} of the time. Shapes near it get no rate."
+            f"Timer floor: trivial calls log as {duration(study.rates.floor_ns)}, up to "
+            f"{study.floor_time_ns / total.time_ns:.0%} of the time. Such shapes get no rate."
         )
     if study.wall_ns and study.outside_ns is None:
         yield "The calls took longer than the run, because threads or processes overlap: shares can pass 100%."

@@ -29,10 +29,7 @@ def _advise(values: options.Values) -> int:
     document = Document(remarks.headline(study), [], list(remarks.filter_notes(profile)))
     if chosen == "json":
         rows = [finding._asdict() for finding in findings]
-        emit(
-            json_lines({"schema": SCHEMA, "kind": "advise", "complete": profile.complete, "findings": rows}),
-            output,
-        )
+        emit(json_lines({"schema": SCHEMA, "kind": "advise", "complete": profile.complete, "findings": rows}), output)
     elif chosen == "table":
         emit(render_findings(document, findings, screen_of(output)), output)
     else:
@@ -44,9 +41,5 @@ command = options.Command(
     "advise",
     _advise,
     [options.logs_argument()],
-    {
-        "Output": options.output_options(FORMATS),
-        "Filters": options.FILTERS,
-        "Input": [*options.INPUT, options.MPI],
-    },
+    {"Output": options.output_options(FORMATS), "Filters": options.FILTERS, "Input": [*options.INPUT, options.MPI]},
 )

@@ -28,9 +28,5 @@ command = options.Command(
     "baseline",
     _baseline,
     [options.logs_argument()],
-    {
-        "Output": options.output_options(["json"]),
-        "Filters": options.FILTERS,
-        "Input": [*options.INPUT, options.MPI],
-    },
+    {"Output": options.output_options(["json"]), "Filters": options.FILTERS, "Input": [*options.INPUT, options.MPI]},
 )

@@ -43,9 +43,7 @@ def destination(output: str | None, stream: IO[str] | None = None) -> Iterator[B
     from mkltrace.storage.output import writing
 
     try:
-        with (
-            writing(output) if output else open((stream or sys.stdout).fileno(), "wb", closefd=False) as file
-        ):
+        with writing(output) if output else open((stream or sys.stdout).fileno(), "wb", closefd=False) as file:
             yield file
     except BrokenPipeError:
         pass

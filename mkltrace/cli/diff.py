@@ -86,9 +86,8 @@ def _diff(values: Values) -> int:
         values["max_slowdown"],
         values["slowdown_floor"],
     )
-    read = options.read_options(
-        values, gate.max_slowdown_percent is not None or bool(ORIGIN_FIELDS & set(gate.by))
-    )
+    read = options.read_options(values, gate.max_slowdown_percent is not None or bool(ORIGIN_FIELDS & set(gate.by)))
+    read = read._replace(rename_saved=gate.max_slowdown_percent is not None)
     base, new = (read_logs([path], values, read) for path in paths)
     _check_comparable(base, new, gate)
     comparison = compare(base, new, gate)
@@ -125,11 +124,7 @@ def _how_to_accept(comparison: Comparison, values: Values) -> str:
     words = ["mkltrace", "baseline", values["new"], "-o", values["base"] if is_baseline else "kernels.json"]
     for given in options.FILTERS:
         if value := values[given.name or ""]:
-            text = (
-                ",".join(value)
-                if isinstance(value, tuple)
-                else f"{value}{'ns' * (given.type.name == 'TIME')}"
-            )
+            text = ",".join(value) if isinstance(value, tuple) else f"{value}{'ns' * (given.type.name == 'TIME')}"
             words += [given.opts[0], text]
     return shlex.join(words)
 

@@ -9,9 +9,7 @@ from mkltrace.cli.console import screen_of
 DOCUMENT_FORMATS = ("table", "markdown", "csv", "tsv")
 
 
-def render(
-    document: Document, chosen: str, output: str | None, stream: IO[str] | None = None
-) -> Iterable[str]:
+def render(document: Document, chosen: str, output: str | None, stream: IO[str] | None = None) -> Iterable[str]:
     if chosen == "table":
         from mkltrace.render.text import render_text
 

@@ -1,5 +1,7 @@
 """--mpi: rank 0 runs the command, and the other ranks read its files."""
 
+from typing import Any
+
 import click
 
 from mkltrace.errors import Error
@@ -19,6 +21,7 @@ def read_with_mpi(files: list[str], options: Options) -> Profile:
         from mpi4py.futures import MPICommExecutor
     except (ImportError, OSError, RuntimeError) as error:
         raise Error(f"--mpi needs mpi4py (mkltrace's extra `mpi`) and an MPI library: {error}") from None
+    executor: Any  # a concurrent.futures.Executor on rank 0, though its stubs do not say so
     with MPICommExecutor() as executor:
         if executor is not None:
             tasks = _TASKS_PER_RANK * max(MPI.COMM_WORLD.size - 1, 1)

@@ -34,9 +34,7 @@ class Command(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, group in self._groups.items():
             with formatter.section(title):
-                formatter.write_dl(
-                    [record for option in group if (record := option.get_help_record(ctx))], col_max=26
-                )
+                formatter.write_dl([record for option in group if (record := option.get_help_record(ctx))], col_max=26)
 
 
 class Parsed(click.ParamType):  # type: ignore[type-arg, unused-ignore]
@@ -56,22 +54,14 @@ def option(*names: str, **settings: Any) -> click.Option:
     return click.Option(names, **settings)
 
 
-def word_list(
-    *names: str, choices: Collection[str] = (), lower: bool = True, **settings: Any
-) -> click.Option:
+def word_list(*names: str, choices: Collection[str] = (), lower: bool = True, **settings: Any) -> click.Option:
     """An option that takes words separated by commas, and may be repeated."""
 
     def split(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
-        words = [
-            word.strip()
-            for text in given
-            for word in re.split(r",(?![^\[]*\])", text.lower() if lower else text)
-        ]
+        words = [word.strip() for text in given for word in re.split(r",(?![^\[]*\])", text.lower() if lower else text)]
         for word in words:
             if not word or (choices and word not in choices):
-                raise click.BadParameter(
-                    f"{word!r} is not one of {', '.join(choices)}" if choices else "it is empty"
-                )
+                raise click.BadParameter(f"{word!r} is not one of {', '.join(choices)}" if choices else "it is empty")
         return tuple(dict.fromkeys(words))
 
     return option(*names, multiple=True, callback=split, **settings)
@@ -97,15 +87,11 @@ DURATION, POSITIVE_DURATION = Parsed("TIME", parse_duration), Parsed("TIME", _po
 
 def rows_option(default: int) -> click.Option:
     help_text = f"Rows in each table, 0 for all.  [default: {default}]"
-    return option(
-        "-n", "--num-routines", "--num_routines", "limit", type=_whole(0), default=default, help=help_text
-    )
+    return option("-n", "--num-routines", "--num_routines", "limit", type=_whole(0), default=default, help=help_text)
 
 
 def output_options(formats: Collection[str]) -> list[click.Option]:
-    target = option(
-        "-o", "--output", metavar="FILE", callback=lambda _, __, path: None if path == "-" else path
-    )
+    target = option("-o", "--output", metavar="FILE", callback=lambda _, __, path: None if path == "-" else path)
     target.help = "Write to this file. Its extension picks the format and any compression."
     choice = click.Choice(list(formats), case_sensitive=False)
     return [option("--format", type=choice, metavar="FORMAT", help=f"{', '.join(formats)}."), target]
@@ -117,16 +103,12 @@ def format_of(values: Values, formats: Collection[str], json_means: str = "json"
     implied = json_means if extension == "json" else _EXTENSIONS.get(extension, extension)
     known = {*_EXTENSIONS.values(), "csv", "tsv", "json"}
     if not values["format"] and implied in known and implied not in formats:
-        raise click.UsageError(
-            f"this command cannot write {implied}: choose --format from {', '.join(formats)}"
-        )
+        raise click.UsageError(f"this command cannot write {implied}: choose --format from {', '.join(formats)}")
     return str(values["format"] or (implied if implied in formats else next(iter(formats))))
 
 
 FILTERS = [
-    word_list(
-        "--only", lower=False, metavar="GLOBS", help="Keep these routines, in any letter case: '?gemm*,fft'."
-    ),
+    word_list("--only", lower=False, metavar="GLOBS", help="Keep these routines, in any letter case: '?gemm*,fft'."),
     word_list("--exclude", lower=False, metavar="GLOBS", help="Leave these routines out."),
     word_list("--region", lower=False, metavar="GLOBS", help="Keep the calls in these regions or phases."),
     option(
@@ -142,22 +124,12 @@ FILTERS = [
 ]
 CHECKS = [
     option("--strict", is_flag=True, help="Exit with 2 if any line is damaged."),
-    option(
-        "--max-shapes",
-        type=_whole(1),
-        default=MAX_SHAPES,
-        help=f"Shapes kept apart.  [default: {MAX_SHAPES:,}]",
-    ),
+    option("--max-shapes", type=_whole(1), default=MAX_SHAPES, help=f"Shapes kept apart.  [default: {MAX_SHAPES:,}]"),
 ]
 INPUT = [
     *CHECKS,
     option("--passthrough", is_flag=True, help="Send the program's own output to stderr."),
-    option(
-        "-j",
-        "--jobs",
-        type=_whole(1),
-        help=f"Threads.  [default: the usable cores, at most {MAX_DEFAULT_JOBS}]",
-    ),
+    option("-j", "--jobs", type=_whole(1), help=f"Threads.  [default: the usable cores, at most {MAX_DEFAULT_JOBS}]"),
 ]
 MPI = option("--mpi", is_flag=True, help="Spread the files over the ranks of mpirun.")
 

@@ -7,15 +7,7 @@ from contextlib import suppress
 import click
 
 from mkltrace.analysis.remarks import abridged, label_of
-from mkltrace.cli.console import (
-    FINE,
-    INTERRUPTED,
-    TROUBLE,
-    complain,
-    progress_bar,
-    stopping_on_interrupt,
-    warn,
-)
+from mkltrace.cli.console import FINE, INTERRUPTED, TROUBLE, complain, progress_bar, stopping_on_interrupt, warn
 from mkltrace.cli.options import Values
 from mkltrace.errors import Error
 from mkltrace.model.profile import Profile
@@ -37,9 +29,7 @@ def logs_of(values: Values) -> list[str]:
     return list(values["logs"]) or [STDIN]
 
 
-def read_logs(
-    paths: Sequence[str], values: Values, options: Options, exporters: Sequence[Consumer] = ()
-) -> Profile:
+def read_logs(paths: Sequence[str], values: Values, options: Options, exporters: Sequence[Consumer] = ()) -> Profile:
     """Raises if there is nothing at all to report."""
     files = expand(paths)
     if not files:
@@ -66,13 +56,14 @@ def read_logs(
     return profile
 
 
-def why_no_calls(profile: Profile) -> str:
+def why_no_calls(profile: Profile, variable_is_set: bool = False) -> str:
     if profile.damaged:
         return f"no readable calls, only {_damage(profile)}"
     if profile.banners or profile.creation.calls:
         return "no calls, only the library's version or set-up lines (VML, PARDISO and direct calls are not logged)"
-    seen = f"no calls in {plural(profile.lines, 'line')}" if profile.lines else "no calls, it is empty"
-    return f"{seen}: is MKL_VERBOSE=1 set, and does the program use MKL? NumPy from PyPI uses OpenBLAS"
+    seen = f"no calls in {plural(profile.lines, 'line')}" if profile.lines else "no calls, and no output"
+    unset = "" if variable_is_set else "is MKL_VERBOSE=1 set, and "
+    return f"{seen}: {unset}does the program use MKL? NumPy from PyPI uses OpenBLAS"
 
 
 def conclude(values: Values, options: Options, *profiles: Profile) -> int:
@@ -86,9 +77,7 @@ def conclude(values: Values, options: Options, *profiles: Profile) -> int:
         warn(f"{option} matches nothing")
     if options.phase and not any(context.region for profile in profiles for context in profile.contexts):
         warn(f"--phase {options.phase} matches nothing before a call")
-    if any(profile.left_out.calls for profile in profiles) and not any(
-        profile.tallies for profile in profiles
-    ):
+    if any(profile.left_out.calls for profile in profiles) and not any(profile.tallies for profile in profiles):
         warn("the filters left out every call")
     problems = sorted(problem for profile in profiles for problem in profile.problems)
     for problem in problems[:_MAX_PROBLEMS]:
@@ -97,9 +86,7 @@ def conclude(values: Values, options: Options, *profiles: Profile) -> int:
         complain(f"and {plural(len(problems) - _MAX_PROBLEMS, 'more input')} could not be read")
     if click.get_current_context().meta.get("interrupted"):
         return INTERRUPTED
-    return (
-        TROUBLE if problems or (values["strict"] and any(profile.damaged for profile in profiles)) else FINE
-    )
+    return TROUBLE if problems or (values["strict"] and any(profile.damaged for profile in profiles)) else FINE
 
 
 def _damage(profile: Profile) -> str:

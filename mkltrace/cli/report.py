@@ -3,6 +3,7 @@
 from typing import IO
 
 import click
+from click.core import ParameterSource
 
 from mkltrace.analysis.columns import STATISTICS, Settings
 from mkltrace.analysis.fields import FIELDS, ORIGIN_FIELDS, unknown_fields
@@ -24,10 +25,7 @@ _SORTS = [name for name in (*STATISTICS, "name") if name != "cumulative"]
 TABLES = [
     options.rows_option(10),
     word_list(
-        "--view",
-        choices=_VIEWS,
-        metavar="VIEWS",
-        help=f"{', '.join(_VIEWS)}.  [default: {','.join(DEFAULT_VIEWS)}]",
+        "--view", choices=_VIEWS, metavar="VIEWS", help=f"{', '.join(_VIEWS)}.  [default: {','.join(DEFAULT_VIEWS)}]"
     ),
     word_list("--by", metavar="FIELDS", help=f"Group by {', '.join(FIELDS)}, or arguments such as m,n,k."),
     word_list("--columns", choices=STATISTICS, metavar="COLUMNS", help=f"{', '.join(STATISTICS)}."),
@@ -66,21 +64,13 @@ def write_report(profile: Profile, values: Values, stream: IO[str] | None = None
     views = values["view"] or (("summary",) if settings.by else DEFAULT_VIEWS)
     views += ("by",) * bool(settings.by)
     if chosen == "html":
-        from mkltrace.render.html import report_page
+        from mkltrace.render.html import ROWS, report_page
 
-        limit_given = (
-            click.get_current_context().get_parameter_source("limit")
-            is not click.core.ParameterSource.DEFAULT
-        )
-        emit(
-            report_page(study, settings if limit_given else settings._replace(limit=0), views),
-            values["output"],
-            stream,
-        )
+        if click.get_current_context().get_parameter_source("limit") is ParameterSource.DEFAULT:
+            settings = settings._replace(limit=ROWS)
+        emit(report_page(study, settings, views), values["output"], stream)
     else:
-        emit(
-            render(report(study, settings, views), chosen, values["output"], stream), values["output"], stream
-        )
+        emit(render(report(study, settings, views), chosen, values["output"], stream), values["output"], stream)
 
 
 def _report(values: Values) -> int:

@@ -27,8 +27,6 @@ def collect_events(batches: Iterable[Batch], profile: Profile) -> None:
                 last_damaged = line
                 profile.damaged += 1
                 text = shorten(as_text(event.text[: 2 * _SAMPLE_WIDTH]).rstrip(), _SAMPLE_WIDTH)
-                profile.damage = sorted([*profile.damage, DamagedLine(batch.source, line, text)])[
-                    :DAMAGE_SAMPLES
-                ]
+                profile.damage = sorted([*profile.damage, DamagedLine(batch.source, line, text)])[:DAMAGE_SAMPLES]
         if batch.ends_source:
             last_damaged = None

@@ -58,9 +58,7 @@ class Sink:
 
 
 class Dialect(ABC):
-    keywords: ClassVar[
-        tuple[bytes, ...]
-    ]  # the scanner hands over lines that hold one; rare initials are fast
+    keywords: ClassVar[tuple[bytes, ...]]  # the scanner hands over lines that hold one; rare initials are fast
     text_prefix: ClassVar[bytes]  # how the texts of its calls start
     environment: ClassVar[dict[str, str]]  # what makes the library log to stdout
 

@@ -33,15 +33,11 @@ class CublasForm(DenseForm):
         if "Atype" not in args:
             return super().precision(args)
         data_type = str(args["Atype"]).removeprefix("CUDA_")
-        return {"R_32F": "single", "R_64F": "double", "R_16F": "half", "R_16BF": "bf16"}.get(
-            data_type, data_type
-        )
+        return {"R_32F": "single", "R_64F": "double", "R_16F": "half", "R_16BF": "bf16"}.get(data_type, data_type)
 
     def flops(self, values: tuple[Value, ...]) -> int | None:
         flops = super().flops(values)
-        is_complex = self.name.startswith("cublasGemm") and any(
-            str(value).startswith("CUDA_C_") for value in values
-        )
+        is_complex = self.name.startswith("cublasGemm") and any(str(value).startswith("CUDA_C_") for value in values)
         return flops and flops * (4 if is_complex else 1)
 
 
@@ -97,9 +93,7 @@ class Cublas(Dialect):
             self._versions.add(header[1])
             self.sink.events.append((number, Banner(f"cuBLAS {header[1].decode()}")))
         types = re.sub(rb"\([^()]*\)", b"", header[3])
-        self._open[rank] = _Record(
-            number, line, header[2], types.count(b",") + (types not in (b"", b"void")), []
-        )
+        self._open[rank] = _Record(number, line, header[2], types.count(b",") + (types not in (b"", b"void")), [])
 
     def _close(self, rank: int | None, place: bytes = b"") -> None:
         if not (record := self._open.pop(rank, None)):
@@ -107,12 +101,7 @@ class Cublas(Dialect):
         if len(record.arguments) != record.expected:
             self.sink.events.append((record.number, Damage(record.line)))
             return
-        text = b"%s%s|%s|%s" % (
-            self.text_prefix,
-            record.name,
-            b" ".join(filter(None, record.arguments)),
-            place,
-        )
+        text = b"%s%s|%s|%s" % (self.text_prefix, record.name, b" ".join(filter(None, record.arguments)), place)
         self.sink.calls.append(Found(record.number, text, -1, rank))
 
     def interpret(self, text: bytes) -> Meaning:

@@ -23,9 +23,7 @@ _COLUMNS = (
 )
 
 _START = re.compile(rb"(?:onednn|dnnl|mkldnn)(?=_verbose,)")
-_HEAD = re.compile(
-    r"_verbose,(?:v\d,)?(?:[\d.]+,)?(?:(primitive|graph|ukernel|common),)?([^,]*)(?:,(.*))?", re.DOTALL
-)
+_HEAD = re.compile(r"_verbose,(?:v\d,)?(?:[\d.]+,)?(?:(primitive|graph|ukernel|common),)?([^,]*)(?:,(.*))?", re.DOTALL)
 _VERSION = re.compile(r"(oneDNN|DNNL|MKL-DNN) v(\d+(?:\.\d+)*)")
 _ENDING = re.compile(rb"(?s)(.*,)(\d{1,13}(?:\.\d+)?(?:e[-+]\d\d)?)(?:\s*\Z|(?:\\r)?\\n|&#010;)")
 _DATA_TYPE = re.compile(r"[_:](f64|f32|f16|bf16|s32|[su][48]|f[48]_e\dm\d|boolean)(?![a-z\d])")
@@ -48,9 +46,7 @@ class OneDnnForm(Form):
         """Two for each multiply-add of the direct algorithm. Padding and bias are ignored."""
         args = dict(zip(self.keys, values))
         problem = str(args.get("problem"))
-        if (
-            "ops" in args or "-" in re.sub(r"p[dhw]-\d+", "", problem) or "*" in problem
-        ):  # sizes set at run time
+        if "ops" in args or "-" in re.sub(r"p[dhw]-\d+", "", problem) or "*" in problem:  # sizes set at run time
             return None
         sizes = {key: int(size) for key, size in re.findall(r"([a-z]+)(\d{1,20})", problem)}
         if self.name in ("matmul", "gemm_api"):
@@ -73,9 +69,7 @@ def _product(sizes: dict[str, int], required: str, optional: str) -> int | None:
 def _matmul_flops(problem: str) -> int | None:
     if not (operands := re.match(r"((?:\d{1,20}x){1,12}\d{1,20}):((?:\d{1,20}x){1,12}\d{1,20})", problem)):
         return None
-    (k, m, *left), (n, _, *right) = (
-        [int(size) for size in text.split("x")][::-1] for text in operands.groups()
-    )
+    (k, m, *left), (n, _, *right) = ([int(size) for size in text.split("x")][::-1] for text in operands.groups())
     return 2 * m * n * k * math.prod(map(max, zip_longest(left, right, fillvalue=1)))
 
 
@@ -105,7 +99,7 @@ class OneDnn(Dialect):
                 plain := read_onednn(ending[1] + b"%.9f" % float(ending[2]))
             ):
                 self.sink.calls.append(Found(number, plain[0], plain[1], read_rank(prefix), plain[2]))
-            elif operation.startswith("exec") and not operation.startswith("exec:c") or rest is None:
+            elif (operation.startswith("exec") and not operation.startswith("exec:c")) or rest is None:
                 self.sink.events.append((number, Damage(line)))
 
     def _read_info(self, number: int, component: str, info: str) -> None:
@@ -123,16 +117,12 @@ class OneDnn(Dialect):
         row = dict(zip(names, fields))
         name = row.get("primitive") or row.get("partition_kind") or ""
         if operation not in ("exec", "exec:external"):
-            return NotACall(
-                name if re.fullmatch(r"(create|compile)(:(?!check|dispatch)\w+)?", operation) else None
-            )
+            return NotACall(name if re.fullmatch(r"(create|compile)(:(?!check|dispatch)\w+)?", operation) else None)
         args = _graph_args(row) if component == "graph" else _primitive_args(row)
         engine = row.get("engine", "cpu")
         if args is None or not re.fullmatch(r"\w{1,80}", name) or not re.fullmatch(r"[cg]pu[\w:]*", engine):
             return None
-        context = Context(
-            device=engine.upper().replace(":", ""), implementation=row.get("implementation") or None
-        )
+        context = Context(device=engine.upper().replace(":", ""), implementation=row.get("implementation") or None)
         return OneDnnForm.shape_of(name, args), context, False
 
 
@@ -147,11 +137,7 @@ def _primitive_args(row: dict[str, str]) -> Args | None:
     # A line cut in its problem has one field fewer and a size as its time, much like an old form.
     if not (re.fullmatch(r"[a-z]{0,3}-?[\d*][\w:* -]*", problem) or (not problem and "attributes" in row)):
         return None
-    args = {
-        "problem": problem,
-        "dtypes": _data_types(row.get("memory_descriptors", "")),
-        "prop": row.get("prop_kind"),
-    }
+    args = {"problem": problem, "dtypes": _data_types(row.get("memory_descriptors", "")), "prop": row.get("prop_kind")}
     return {key: value for key, value in args.items() if value and value != "undef"}
 
 

@@ -40,9 +40,7 @@ class Selection(NamedTuple):
             else:
                 chosen.tallies.append(tally)
         chosen.total_ranks()
-        chosen.slowest = [
-            call for call in profile.slowest if not self.left_out_by(call.shape.name, call.region)
-        ]
+        chosen.slowest = [call for call in profile.slowest if not self.left_out_by(call.shape.name, call.region)]
         return chosen
 
     def unmatched(self, *profiles: Profile) -> list[str]:
@@ -55,11 +53,7 @@ class Selection(NamedTuple):
         return [
             *(f"--only {glob}" for glob in self.only if not any(matches(glob, name) for name in names)),
             *(f"--exclude {glob}" for glob in self.exclude if f"--exclude {glob}" not in used),
-            *(
-                f"--region {glob}"
-                for glob in self.regions
-                if not any(in_region(glob, name) for name in regions)
-            ),
+            *(f"--region {glob}" for glob in self.regions if not any(in_region(glob, name) for name in regions)),
         ]
 
 

@@ -88,16 +88,12 @@ class Group:
     @cached_property
     def flops(self) -> int | None:
         """Of all the calls that have a figure. A call that failed did not do its work."""
-        known = [
-            t.shape.flops * t.calls for t in self.tallies if t.shape.flops is not None and not t.context.info
-        ]
+        known = [t.shape.flops * t.calls for t in self.tallies if t.shape.flops is not None and not t.context.info]
         return sum(known) if known else None
 
     def as_tally(self, shape: Shape, context: Context) -> Tally:
         times = self.time_ns, self.min_ns or 0, self.max_ns or 0, self._sum("squares")
-        return Tally(
-            shape, context, self.calls, self.calls - self.timed, *times, histogram.pack(self.buckets)
-        )
+        return Tally(shape, context, self.calls, self.calls - self.timed, *times, histogram.pack(self.buckets))
 
 
 def partition(tallies: Iterable[Tally], key: Callable[[Tally], Key]) -> dict[Key, list[Tally]]:

@@ -36,6 +36,7 @@ class Batch(NamedTuple):
     line_count: int
     events: list[tuple[int, Event]]  # by line number
     ends_source: bool
+    source_rank: int | None = None  # known from outside; it stands in where a line has no tag
 
     def select(self, keep: Iterable[object]) -> "Batch":
         """The calls whose entry in `keep` is true."""
@@ -52,6 +53,9 @@ class Batch(NamedTuple):
         if self.rank_ids:
             return map(self.ranks.__getitem__, self.rank_ids)
         return repeat(self.ranks[0] if self.ranks else None, len(self.ids))
+
+    def rank_or_default(self, rank: int | None) -> int | None:
+        return self.source_rank if rank is None else rank
 
     def line_numbers(self) -> Iterator[int]:
         return map(self.first_line.__add__, self.lines)

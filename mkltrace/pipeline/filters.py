@@ -80,9 +80,7 @@ def _stop_early(batches: Iterable[Batch], window: Window, profile: Profile) -> I
             ends.append((window.max_calls - calls, f"--max-calls {window.max_calls}"))
         if window.max_time_ns is not None:
             elapsed = list(accumulate((max(time, 0) for time in batch.times), initial=time_ns))
-            ends.append(
-                (bisect_left(elapsed, window.max_time_ns), f"--max-time {duration(window.max_time_ns)}")
-            )
+            ends.append((bisect_left(elapsed, window.max_time_ns), f"--max-time {duration(window.max_time_ns)}"))
             time_ns = elapsed[-1]
         size, option = min(ends)
         if size > len(batch.ids):

@@ -6,14 +6,15 @@ from typing import NamedTuple
 from mkltrace.errors import InputError
 from mkltrace.pipeline.options import Controls
 from mkltrace.sources.chunks import whole_lines
-from mkltrace.sources.content import open_content
+from mkltrace.sources.content import Content, open_content
 from mkltrace.sources.files import BLOCK, read_file, source_name
 
 
 class Source(NamedTuple):
     name: str
     blocks: Iterable[bytes]
-    rank: int | None = None  # of all its calls, where it is known from outside
+    rank: int | None = None  # of its calls, where it is known from outside
+    is_live_output: bool = False  # a program's own stdout is never unpacked, whatever it starts with
 
 
 class Part(NamedTuple):
@@ -36,7 +37,7 @@ def parts_of(sources: Iterable[Source], controls: Controls) -> Iterator[Part]:
     for source in sources:
         last = Part(source, b"", is_last=True)
         try:
-            content = open_content(source.blocks)
+            content = Content(source.blocks) if source.is_live_output else open_content(source.blocks)
             if content.is_profile:
                 yield Part(source, b"".join(content.blocks), is_profile=True)
                 continue

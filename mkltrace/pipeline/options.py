@@ -29,6 +29,7 @@ class Options(NamedTuple):
     # Thousands of ranks times thousands of shapes is too much to keep unless somebody asks.
     by_origin: bool = True
     jobs: int = 1
+    rename_saved: bool = False  # keep saved runs apart, though each calls its log <stdin>
 
 
 @dataclass(eq=False, repr=False)

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import repeat
 
 from mkltrace.dialects.base import Marker
 from mkltrace.model.profile import Profile
@@ -76,20 +77,19 @@ def place(batches: Iterable[Batch], catalog: Catalog, profile: Profile, by_origi
         file = batch.source if by_origin else None
         markers = [(line, event) for line, event in batch.events if isinstance(event, Marker)]
         in_region = any(regions.current[rank] for rank in batch.ranks)
+        tagged = batch  # regions go by the tags in the log
+        batch = batch._replace(ranks=list(map(batch.rank_or_default, batch.ranks)))
         if markers or (batch.rank_ids and (by_origin or in_region)):
-            ranks = list(batch.call_ranks())
-            names = _follow(batch, ranks, markers, regions)
-            nowhere = [None] * len(ranks)
-            ids = list(map(placed, [file] * len(ranks), batch.ids, ranks if by_origin else nowhere, names))
+            names = _follow(tagged, markers, regions)
+            ranks = batch.call_ranks() if by_origin else repeat(None)
+            ids = list(map(placed, repeat(file), batch.ids, ranks, names))
             batch = batch._replace(ids=column(ids), distinct=list(set(ids)))
         elif batch.ids and (by_origin or in_region):  # all in one place, so each kind is mapped once
-            rank = batch.ranks[0]
+            rank, region = batch.ranks[0] if by_origin else None, regions.current[tagged.ranks[0]]
             table.extend([0] * (len(catalog.kinds.by_id) - len(table)))
             for kind_id in batch.distinct:
-                table[kind_id] = placed(file, kind_id, rank if by_origin else None, regions.current[rank])
-            batch = batch._replace(
-                ids=take(memoryview(table), batch.ids), distinct=[table[i] for i in batch.distinct]
-            )
+                table[kind_id] = placed(file, kind_id, rank, region)
+            batch = batch._replace(ids=take(memoryview(table), batch.ids), distinct=[table[i] for i in batch.distinct])
         if batch.ends_source:
             regions.finish()
             if regions.unbalanced:
@@ -101,15 +101,12 @@ def place(batches: Iterable[Batch], catalog: Catalog, profile: Profile, by_origi
         yield batch
 
 
-def _follow(
-    batch: Batch, ranks: list[int | None], markers: list[tuple[int, Marker]], regions: Regions
-) -> list[str | None]:
+def _follow(batch: Batch, markers: list[tuple[int, Marker]], regions: Regions) -> list[str | None]:
     """The region of each call."""
+    ranks = list(batch.call_ranks())
     names: list[str | None] = []
     for line, marker in markers:
-        names += map(
-            regions.current.__getitem__, ranks[len(names) : bisect_left(batch.lines, line - batch.first_line)]
-        )
+        names += map(regions.current.__getitem__, ranks[len(names) : bisect_left(batch.lines, line - batch.first_line)])
         regions.follow(line, marker)
     names += map(regions.current.__getitem__, ranks[len(names) :])
     return names

@@ -30,11 +30,7 @@ def read_paths(
     files = expand(paths)
     window = options.window
     in_order = (
-        exporters
-        or window.skip
-        or window.max_calls
-        or window.max_time_ns
-        or (controls and controls.on_own_output)
+        exporters or window.skip or window.max_calls or window.max_time_ns or (controls and controls.on_own_output)
     )
     if in_order or len(files) < 2 or not (executor or _gains_from_threads(files, options)):
         profile = _read_files(files, options, controls, exporters)
@@ -89,9 +85,7 @@ def limit_shapes(profile: Profile, max_shapes: int) -> Profile:
         for tally in profile.tallies:
             if len(kept) < max_shapes and tally.shape.form.keys != (FOLDED,):
                 kept.add(tally.shape)
-        profile.tallies = combine(
-            t if t.shape in kept else t._replace(shape=folded(t.shape)) for t in profile.tallies
-        )
+        profile.tallies = combine(t if t.shape in kept else t._replace(shape=folded(t.shape)) for t in profile.tallies)
         if _has_folded(profile):
             profile.warnings.add(
                 f"more than {max_shapes:,} shapes: the rest share one row for each routine (see --max-shapes)"

@@ -53,9 +53,7 @@ class Reader:
         )
         sink.calls, sink.events = [], []
         if self._torn_from is None:
-            self._torn_from = min(
-                (line for line, event in batch.events if isinstance(event, Damage)), default=None
-            )
+            self._torn_from = min((line for line, event in batch.events if isinstance(event, Damage)), default=None)
         if IRREGULAR in text_ids:
             batch = self._sift(batch, scan.texts)
         else:
@@ -68,9 +66,7 @@ class Reader:
     def _sift(self, batch: Batch, texts: list[bytes]) -> Batch:
         """Settle the calls with irregular texts: each is damage, or no call, or a call after all."""
         ids = array("q", take(column(batch.distinct), batch.ids).tobytes())
-        meanings = {
-            i: self.catalog.interpret(texts[i]) for i, known in enumerate(batch.distinct) if known < 0
-        }
+        meanings = {i: self.catalog.interpret(texts[i]) for i, known in enumerate(batch.distinct) if known < 0}
         distinct = set(batch.distinct) - {IRREGULAR}
         for index in [index for index, kind_id in enumerate(ids) if kind_id < 0]:
             meaning, line = meanings[batch.ids[index]], batch.first_line + batch.lines[index]
@@ -92,13 +88,7 @@ def _with_calls(scan: Scan, calls: list[Found], first_line: int) -> Scan:
     ranks = {rank: index for index, rank in enumerate(scan.ranks)}
     calls.sort(key=itemgetter(0))
     rows = [
-        (
-            texts.setdefault(text, len(texts)),
-            time_ns,
-            line - first_line,
-            ranks.setdefault(rank, len(ranks)),
-            stamp_ns,
-        )
+        (texts.setdefault(text, len(texts)), time_ns, line - first_line, ranks.setdefault(rank, len(ranks)), stamp_ns)
         for line, text, time_ns, rank, stamp_ns in calls
     ]
     places = [bisect(scan.lines, row[2]) for row in rows]

@@ -6,7 +6,6 @@ from functools import partial
 
 from mkltrace import scanner
 from mkltrace.consumers import CONSUMERS
-from mkltrace.dialects.base import Marker
 from mkltrace.errors import Error, InputError
 from mkltrace.model.profile import Merger, Profile
 from mkltrace.model.tally import combine
@@ -29,8 +28,7 @@ def read_sources(
     profile, merger = Profile(slowest_limit=options.slowest), Merger()
     consumers: list[Consumer] = [partial(consumer, profile=profile) for consumer in CONSUMERS]
     broadcast(
-        batches_of(sources, options, controls, profile, None if exporters else merger.add),
-        [*consumers, *exporters],
+        batches_of(sources, options, controls, profile, None if exporters else merger.add), [*consumers, *exporters]
     )
     merger.add(profile)
     return merger.result()
@@ -65,21 +63,11 @@ def batches_of(
             if part.problem:
                 profile.problems.add(part.problem)
             batch = reader.read(part.source.name, chunk, part.unfinished_line, part.is_last)
-            yield batch if part.source.rank is None else _with_rank(batch, part.source.rank)
+            yield batch._replace(source_rank=part.source.rank)
 
     jobs = options.jobs if scanner.NATIVE else 1  # Python code would only take turns
     with closing(ordered_map(scan, parts_of(sources, controls), jobs)) as scanned:
-        yield from apply_filters(
-            place(read(scanned), reader.catalog, profile, options.by_origin), options, profile
-        )
-
-
-def _with_rank(batch: Batch, rank: int) -> Batch:
-    events = [
-        (line, event._replace(rank=rank) if isinstance(event, Marker) else event)
-        for line, event in batch.events
-    ]
-    return batch._replace(ranks=[rank], rank_ids=batch.rank_ids[:0], events=events)
+        yield from apply_filters(place(read(scanned), reader.catalog, profile, options.by_origin), options, profile)
 
 
 def _load_saved(part: Part, options: Options) -> Profile:
@@ -95,6 +83,11 @@ def _load_saved(part: Part, options: Options) -> Profile:
         raise _no_single_calls(part)
     if options.phase and not is_baseline:
         profile.warnings.add(f"--phase has no effect on {part.source.name}, which is a saved profile")
+    if options.rename_saved:
+        profile.tallies = [
+            tally._replace(context=tally.context._replace(file=f"{part.source.name}:{tally.context.file}"))
+            for tally in profile.tallies
+        ]
     if not options.by_origin:
         profile.tallies = combine(
             tally._replace(context=tally.context._replace(file=None, rank=None)) for tally in profile.tallies

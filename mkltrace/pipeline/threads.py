@@ -18,9 +18,7 @@ def default_jobs() -> int:
     return min(cores or 1, MAX_DEFAULT_JOBS)
 
 
-def ordered_map(
-    function: Callable[[Item], Result], items: Iterator[Item], jobs: int
-) -> Generator[Result, None, None]:
+def ordered_map(function: Callable[[Item], Result], items: Iterator[Item], jobs: int) -> Generator[Result, None, None]:
     """Like `map`. The threads take turns to produce an item, so one decompresses while another scans.
 
     `Executor.map` would drain the stream at once, and would hand each chunk to another core's cache.

@@ -17,9 +17,7 @@ def as_text(text: str) -> str:
 def render_delimited(document: Document, delimiter: str) -> Iterator[str]:
     keys = {column.key: None for table in document.tables for column in table.columns if column.unit != BAR}
     out = io.StringIO()
-    writer = csv.DictWriter(
-        out, ["table", *keys], delimiter=delimiter, lineterminator="\n", extrasaction="ignore"
-    )
+    writer = csv.DictWriter(out, ["table", *keys], delimiter=delimiter, lineterminator="\n", extrasaction="ignore")
     writer.writeheader()
     for table in document.tables:
         for row in (*table.rows, *table.footer):

@@ -28,11 +28,7 @@ def with_findings(document: Document, findings: list[Finding]) -> Document:
 def render_findings(document: Document, findings: list[Finding], screen: Screen) -> Iterator[str]:
     yield from render_text(document._replace(notes=[] if findings else [NOTHING]), screen)
     for number, finding in enumerate(findings, 1):
-        stake = (
-            f", {duration(finding.time_ns)} at stake ({finding.share_percent:.1f}%)"
-            if finding.time_ns
-            else ""
-        )
+        stake = f", {duration(finding.time_ns)} at stake ({finding.share_percent:.1f}%)" if finding.time_ns else ""
         lines = ["", screen.paint(f"{number}. {finding.rule}: {printable(finding.name)}{stake}", "1")]
         for label, text in ("Seen", finding.evidence), ("Try", finding.advice), ("Gain", finding.gain):
             if text:

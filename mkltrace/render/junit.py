@@ -14,10 +14,7 @@ def render_junit(comparison: Comparison) -> Iterator[str]:
     failures = defaultdict(list)
     for change in comparison.changes:
         if change.fails:
-            where = [
-                change.shape.describe() if change.shape else "",
-                *(str(v) for v in change.place if v is not None),
-            ]
+            where = [change.shape.describe() if change.shape else "", *(str(v) for v in change.place if v is not None)]
             failures[change.name].append(
                 f"{' '.join(where)}: {change.base.calls} -> {change.new.calls} calls".lstrip(": ")
             )
@@ -25,11 +22,7 @@ def render_junit(comparison: Comparison) -> Iterator[str]:
         failures[name].append(f"slower: {duration(base_ns)} -> {duration(new_ns)}")
 
     errors = int(not comparison.complete)
-    counts = {
-        "tests": str(len(comparison.names) + errors),
-        "failures": str(len(failures)),
-        "errors": str(errors),
-    }
+    counts = {"tests": str(len(comparison.names) + errors), "failures": str(len(failures)), "errors": str(errors)}
     root = Element("testsuites", counts)
     suite = SubElement(root, "testsuite", counts, name="mkltrace diff")
     for name in comparison.names:
@@ -38,9 +31,7 @@ def render_junit(comparison: Comparison) -> Iterator[str]:
             SubElement(case, "failure", message=lines[0]).text = "\n".join(lines)
     summary = [verdict(comparison, edits_of(comparison.changes)), *diff_notes(comparison)]
     if errors:
-        SubElement(
-            SubElement(suite, "testcase", classname="mkltrace", name="input"), "error", message=summary[0]
-        )
+        SubElement(SubElement(suite, "testcase", classname="mkltrace", name="input"), "error", message=summary[0])
     SubElement(suite, "system-out").text = "\n".join(map(printable, summary))
     indent(root)
     yield f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'

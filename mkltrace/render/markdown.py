@@ -8,9 +8,7 @@ from mkltrace.render.cells import format_cell, is_numeric
 from mkltrace.units import printable
 
 # An underscore inside a word, and the > of an arrow, mean nothing to Markdown.
-_MARKUP = re.compile(
-    r"[\\`*\[\]<|~$&#@]|(?<!-)>|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+=]|(?<=^\d)[.)](?= )"
-)
+_MARKUP = re.compile(r"[\\`*\[\]<|~$&#@]|(?<!-)>|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+=]|(?<=^\d)[.)](?= )")
 
 
 def escape(text: str) -> str:
@@ -21,11 +19,13 @@ def render_markdown(document: Document) -> Iterator[str]:
     first, *rest = document.headline
     blocks = [f"**{escape(first)}**", *map(escape, rest)]
     for table in document.tables:
-        blocks += [f"### {escape(table.title)}"] * bool(table.title) + [
-            _table(table),
-            *map(escape, table.notes),
-        ]
-    yield "\n\n".join([*blocks, *map(escape, document.notes)]) + "\n"
+        blocks += [f"### {escape(table.title)}"] * bool(table.title) + [_table(table), *map(escape, table.notes)]
+    yield "\n\n".join([*blocks, *map(_note, document.notes)]) + "\n"
+
+
+def _note(text: str) -> str:
+    """A command to copy starts with two spaces; two more make it a code block."""
+    return f"  {printable(text)}" if text.startswith("  ") else escape(text)
 
 
 def _table(table: Table) -> str:

@@ -1,5 +1,6 @@
 """For a terminal."""
 
+import re
 import textwrap
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from mkltrace.units import printable
 WIDTH = 100
 _GAP = 2
 _NARROWEST = 16
+_PHRASE = re.compile(r" -> |CNR \w+|up to \d+ threads|\d [mun]?s\b|\bld\w+=\d+(?: ld\w+=\d+){1,2}")  # kept whole
 _BOLD, _RED, _GREEN, _YELLOW = "1", "31", "32", "33"
 # By the first word of a line. More calls are what a gate is there to catch.
 _COLOURS = {"PASSED:": _GREEN, "FAILED:": _RED, "INCOMPLETE:": _RED}
@@ -27,7 +29,9 @@ class Screen(NamedTuple):
         return f"\x1b[{code}m{text}\x1b[0m" if self.colour and code and text else text
 
     def wrap(self, text: str, indent: str = "", hanging: str = "  ") -> list[str]:
-        return _wrap(indent + printable(text), self.width, hanging, break_long_words=False)
+        """A command to copy starts with two spaces, and stays on one line."""
+        text = printable(text)
+        return [text] if text.startswith("  ") else _wrap(indent + text, self.width, hanging, break_long_words=False)
 
 
 def render_text(document: Document, screen: Screen) -> Iterator[str]:
@@ -44,7 +48,7 @@ def render_text(document: Document, screen: Screen) -> Iterator[str]:
 def _wrap(text: str, width: int, hanging: str, break_long_words: bool = True) -> list[str]:
     if len(text) <= width:
         return [text]
-    text = text.replace(" -> ", "\0->\0")  # keeps "64 -> 96" on one line
+    text = _PHRASE.sub(lambda phrase: phrase[0].replace(" ", "\0"), text)
     lines = textwrap.wrap(
         text, width, subsequent_indent=hanging, break_on_hyphens=False, break_long_words=break_long_words
     )
@@ -57,27 +61,20 @@ def _table(table: Table, screen: Screen) -> list[str]:
     rows += [list(map(format_cell, row, columns)) for row in (*table.rows, *table.footer)]
     # "1,234 others" may run on into an empty neighbour, and so need not widen the first column.
     spanning = {
-        i: row[0]
-        for i, row in enumerate(rows)
-        if i > len(table.rows) and row[1:2] == [""] and columns[1].unit == TEXT
+        i: row[0] for i, row in enumerate(rows) if i > len(table.rows) and row[1:2] == [""] and columns[1].unit == TEXT
     }
     for index, label in spanning.items():
         rows[index][0] = ""
         rows[index][1] = " " * (len(label) - max(len(row[0]) for row in rows) - _GAP)
     widths = _fit(table, [max(map(len, cells)) for cells in zip(*rows)], screen.width)
-    physical, starts = [], {}
+    physical: list[list[str]] = []
+    starts = {}  # which row each line of the text begins
     for index, row in enumerate(rows):
         starts[len(physical)] = index
-        cells = [
-            _wrap(cell, width, " " * (len(cell) - len(cell.lstrip()) + 2)) for cell, width in zip(row, widths)
-        ]
-        physical += [
-            [cell[i] if i < len(cell) else "" for cell in cells] for i in range(max(map(len, cells)))
-        ]
+        cells = [_wrap(cell, width, " " * (len(cell) - len(cell.lstrip()) + 2)) for cell, width in zip(row, widths)]
+        physical += [[cell[i] if i < len(cell) else "" for cell in cells] for i in range(max(map(len, cells)))]
     alignments = ["right" if is_numeric(column) else "left" for column in columns]
-    text = tabulate(
-        physical, tablefmt="plain", disable_numparse=True, colalign=alignments, preserve_whitespace=True
-    )
+    text = tabulate(physical, tablefmt="plain", disable_numparse=True, colalign=alignments, preserve_whitespace=True)
     lines, colour = [screen.paint(printable(table.title), _BOLD)] if table.title else [], None
     for number, line in enumerate(text.split("\n")):
         if (start := starts.get(number)) is not None:

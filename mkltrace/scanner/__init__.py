@@ -5,9 +5,8 @@ from array import array
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-if TYPE_CHECKING:  # the twins are the contract, and give the extension its types
-    from mkltrace.scanner import pure as loops
-elif os.environ.get("MKLTRACE_PURE", "0") not in ("", "0"):
+# The twins are the contract, and give the extension its types.
+if TYPE_CHECKING or os.environ.get("MKLTRACE_PURE", "0") not in ("", "0"):
     from mkltrace.scanner import pure as loops
 else:
     try:

@@ -11,9 +11,7 @@ _WINDOWS_POINTER = re.compile(rb"(?<=[(, ])0[0-9a-fA-F]{15}(?=[,)])")
 _FFT = re.compile(rb"(MKL_VERBOSE FFT\([^,)]*)(?:,[^ )]*)?,desc:[^, )]*\) ")
 _STRIDE = re.compile(rb":[-\d]*")
 _TIME = re.compile(rb"(\d{1,13})(?:[.,](\d{1,9}))?([num]?)s( CNR:[^\\\r]*)")
-_ONEDNN = re.compile(
-    rb"(_verbose,(?:v\d,)?)(?:(\d{1,13})(?:\.(\d{1,9}))?,)?(?:(.*),(\d{1,13})(?:\.(\d{1,9}))?\r?\Z)?"
-)
+_ONEDNN = re.compile(rb"(_verbose,(?:v\d,)?)(?:(\d{1,13})(?:\.(\d{1,9}))?,)?(?:(.*),(\d{1,13})(?:\.(\d{1,9}))?\r?\Z)?")
 
 # The text without pointers and time; the time; the time stamp or -1; the rest of the line.
 Plain = tuple[bytes, int, int, bytes]

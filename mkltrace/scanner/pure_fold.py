@@ -51,9 +51,7 @@ class Accumulator:
         """Return, and forget, each slot's calls, untimed calls, total, min, max, squares and histogram."""
         slots = [self._slots[index] for index in range(max(self._slots, default=-1) + 1)]
         self._slots.clear()
-        return [
-            (s.calls, s.untimed, s.total, s.min, s.max, s.squares, pack(s.buckets.items())) for s in slots
-        ]
+        return [(s.calls, s.untimed, s.total, s.min, s.max, s.squares, pack(s.buckets.items())) for s in slots]
 
 
 def take(values: Sequence[int], indexes: Sequence[int], /) -> bytes:

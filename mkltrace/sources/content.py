@@ -29,8 +29,8 @@ _BYTE_ORDER_MARKS = {
 
 class Content(NamedTuple):
     blocks: Iterable[bytes]
-    is_compressed: bool
-    is_profile: bool
+    is_compressed: bool = False
+    is_profile: bool = False
 
 
 def open_content(blocks: Iterable[bytes]) -> Content:

@@ -1,5 +1,6 @@
 """Find the files that a user names, and read them, pipes included, as blocks."""
 
+import errno
 import os
 import select
 import stat
@@ -68,37 +69,40 @@ def read_file(path: str, stop: Event) -> Iterator[bytes]:
                 while not stop.is_set() and (block := file.read(BLOCK)):
                     yield block
             else:
-                yield from _read_pipe(file.fileno(), stop)
+                yield from read_pipe(file.fileno(), stop)
     except OSError as error:
         raise InputError(error.strerror) from None
     if stop.is_set():
         raise InputError("interrupted")
 
 
-def widen_pipe(descriptor: int) -> None:
-    """Let the writer run ahead by a whole block, where the system allows it."""
+def read_pipe(descriptor: int, stop: Event) -> Iterator[bytes]:
+    """Yield data soon after it comes, and an empty block for each moment of silence."""
     import fcntl
 
-    with suppress(OSError, AttributeError):
+    with suppress(OSError, AttributeError):  # let the writer run ahead by a whole block, where allowed
         fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, BLOCK)
-
-
-def _read_pipe(descriptor: int, stop: Event) -> Iterator[bytes]:
-    widen_pipe(descriptor)
     held: list[bytes] = []
-    size, deadline = 0, 0.0
-    while True:
+    size, deadline, stopping = 0, 0.0, False
+    while not stopping:
         stopping = stop.is_set()  # one more read then takes what the pipe already holds
         if select.select([descriptor], [], [], 0 if stopping else _LINGER_S if held else _POLL_S)[0]:
-            if not (data := os.read(descriptor, BLOCK)):
+            if not (data := _read_some(descriptor)):
                 break
             if not held:
                 deadline = time.monotonic() + _LINGER_S
             held.append(data)
             size += len(data)
-        if stopping:
-            break
-        if held and (size >= BLOCK // 2 or time.monotonic() >= deadline):
+        if size >= BLOCK // 2 or time.monotonic() >= deadline:
             yield b"".join(held)
-            held, size = [], 0
+            held, size, deadline = [], 0, 0.0
     yield b"".join(held)
+
+
+def _read_some(descriptor: int) -> bytes:
+    try:
+        return os.read(descriptor, BLOCK)
+    except OSError as error:
+        if error.errno == errno.EIO:  # how a pseudo-terminal ends
+            return b""
+        raise

@@ -48,7 +48,6 @@ def _undecided_from(data: bytes) -> int:
     start = data.rfind(b"\n") + 1
     line = data[start:]
     undecided = line.startswith((b"I!", b"i!")) or any(
-        marker in line or line.endswith(tuple(marker[:size] for size in range(1, len(marker))))
-        for marker in _STARTS
+        marker in line or line.endswith(tuple(marker[:size] for size in range(1, len(marker)))) for marker in _STARTS
     )
     return start if undecided and len(line) < _MAX_HELD else len(data)

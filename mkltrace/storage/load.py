@@ -24,9 +24,7 @@ def load_profile(data: bytes, source: str) -> Profile:
         document = json.loads(data)
         schema = _count(document["schema"])
         if schema > SCHEMA:
-            raise InputError(
-                f"it has schema {schema}, and this mkltrace reads up to {SCHEMA}: upgrade mkltrace"
-            )
+            raise InputError(f"it has schema {schema}, and this mkltrace reads up to {SCHEMA}: upgrade mkltrace")
         if (kind := document.get("kind", "profile")) not in ("profile", "baseline"):
             raise InputError(f"it is the result of mkltrace {kind!s:.20}, not a profile or a baseline")
         profile = _baseline(document, source) if kind == "baseline" else _profile(document)
@@ -34,9 +32,7 @@ def load_profile(data: bytes, source: str) -> Profile:
             profile.problems.add(f"{source}: it was saved from incomplete input")
         return profile
     except json.JSONDecodeError as error:
-        raise InputError(
-            f"the saved profile is damaged or cut short (line {error.lineno}: {error.msg})"
-        ) from None
+        raise InputError(f"the saved profile is damaged or cut short (line {error.lineno}: {error.msg})") from None
     except KeyError as error:
         raise InputError(f"the saved profile is damaged: {error} is missing") from None
     except (AttributeError, OverflowError, RecursionError, TypeError, ValueError) as error:
@@ -68,10 +64,7 @@ def _profile(document: Row) -> Profile:
         warnings=set(map(_text, document["warnings"])),
         problems=set(map(_text, document["problems"])),
     )
-    for totals, key, label in (
-        (profile.creation, "creation", "name"),
-        (profile.left_out, "left_out", "option"),
-    ):
+    for totals, key, label in ((profile.creation, "creation", "name"), (profile.left_out, "left_out", "option")):
         for row in document[key]:
             totals.add(_text(row[label]), _count(row["calls"]), _count(row["time_ns"]))
     profile.total_ranks()
@@ -99,11 +92,7 @@ def _shape(row: Row) -> Shape:
     name, library = _text(row["name"]), row.get("library", "mkl")
     if library not in DIALECTS:
         raise InputError(f"it holds calls of the library {library!r}, which this mkltrace does not know")
-    return (
-        DIALECTS[library]
-        .form_class(name)
-        .shape_of(name, {key: _value(value) for key, value in row["args"].items()})
-    )
+    return DIALECTS[library].form_class(name).shape_of(name, {key: _value(value) for key, value in row["args"].items()})
 
 
 def _value(value: Any) -> Value:
@@ -121,9 +110,7 @@ def _slow_call(row: Row) -> SlowCall:
 def _run(row: Row) -> Run:
     history = tuple(Sample(*map(_count, sample)) for sample in row["history"])
     measures = _count(row["wall_ns"]), _count(row["peak_memory_bytes"])
-    return Run(
-        _text(row["command"]), _record(Context, row).rank, _count(row["exit_code"]), *measures, history
-    )
+    return Run(_text(row["command"]), _record(Context, row).rank, _count(row["exit_code"]), *measures, history)
 
 
 def _record(record: type[Record], row: Row) -> Record:

@@ -37,7 +37,7 @@ def check_target(path: str, inputs: Iterable[str]) -> None:
 @contextmanager
 def replacing(path: str) -> Iterator[str]:
     """Yield a name to write to. The file takes the place of `path` only if all goes well."""
-    if os.path.exists(path) and not os.path.isfile(path) or path.startswith(("/dev/std", "/dev/fd/")):
+    if (os.path.exists(path) and not os.path.isfile(path)) or path.startswith(("/dev/std", "/dev/fd/")):
         temporary = real = path  # a device or a pipe cannot be replaced
     else:
         real = os.path.realpath(path)
@@ -74,7 +74,7 @@ def compressing(file: BinaryIO, name: str) -> Iterator[BinaryIO]:
     elif extension == ".xz":
         import lzma
 
-        writer = lzma.LZMAFile(file, "wb", preset=1)
+        writer = lzma.LZMAFile(file, "wb", preset=1)  # noqa: SIM115 - closed below
     elif extension == ".zst":
         import zstandard
 

@@ -37,13 +37,7 @@ def identity(shape: Shape) -> Row:
 def routine_rows(profile: Profile) -> Iterator[Row]:
     groups = group_by(profile.tallies, lambda tally: (tally.shape.form.name, tally.shape.form.library))
     for (name, library), group in sorted(groups.items(), key=lambda item: (-item[1].time_ns, item[0])):
-        yield {
-            "name": name,
-            "library": library,
-            **_family(group),
-            **_statistics(group),
-            "total_flops": group.flops,
-        }
+        yield {"name": name, "library": library, **_family(group), **_statistics(group), "total_flops": group.flops}
 
 
 def shape_groups(profile: Profile) -> list[tuple[Shape, Group]]:
@@ -68,9 +62,7 @@ def profile_document(profile: Profile) -> Row:
         "time_ns": total.time_ns,
         "lines": {"total": profile.lines, "damaged": profile.damaged},
         "sources": profile.sources,
-        "banners": [
-            banner._asdict() | {"count": count} for banner, count in sorted(profile.banners.items(), key=str)
-        ],
+        "banners": [banner._asdict() | {"count": count} for banner, count in sorted(profile.banners.items(), key=str)],
         "routines": routine_rows(profile),
         "shapes": (
             shape_row(shape, group) | {"parts": list(map(_part, sorted(group.tallies, key=_context_order)))}
@@ -79,9 +71,7 @@ def profile_document(profile: Profile) -> Row:
         "slowest": slowest[: profile.slowest_limit],
         "slowest_rest": slowest[profile.slowest_limit :],
         "slowest_limit": profile.slowest_limit,
-        "errors": [
-            failure._asdict() | {"count": count} for failure, count in sorted(profile.failures.items())
-        ],
+        "errors": [failure._asdict() | {"count": count} for failure, count in sorted(profile.failures.items())],
         "damage": [line._asdict() for line in profile.damage],
         "creation": _totals(profile.creation, "name"),
         "left_out": _totals(profile.left_out, "option"),

@@ -56,9 +56,9 @@ class DenseForm(Form):
         self._counted: Callable[[Sequence[Value]], tuple[Any, ...]] | None = None
         if self._formula:
             self.family = self._formula.family
-            indexes = self._indexes(self._formula.count)
+            indexes = self._indexes(self._formula.counts)
             if indexes and QUERY not in keys and (self._batch is not None or "batch" not in name.lower()):
-                self._count = self._formula.count
+                self._count = self._formula.counts
                 self._counted = picker(indexes)
                 self._has_side = "side" in _parameters(self._count)
 
@@ -104,9 +104,7 @@ class DenseForm(Form):
             return {}
         batch = () if self._batch is None else (values[self._batch],)
         given = [values[index] for index in indexes]
-        kinds = [
-            str if name.startswith(("trans", "side")) else int for name in _parameters(self._formula.operands)
-        ]
+        kinds = [str if name.startswith(("trans", "side")) else int for name in _parameters(self._formula.operands)]
         if not all(map(isinstance, [*given, *batch], [*kinds, int])):  # several groups have no one shape
             return {}
         sizes = tuple(size for size in batch if isinstance(size, int))

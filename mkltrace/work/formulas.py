@@ -15,7 +15,7 @@ BLAS1, BLAS2, BLAS3, LAPACK = "BLAS 1", "BLAS 2", "BLAS 3", "LAPACK"
 
 class Formula(NamedTuple):
     family: str
-    count: Callable[..., Count]
+    counts: Callable[..., Count]
     operands: Callable[..., Operands]
 
 
@@ -159,23 +159,13 @@ _TABLE = {
     "sbmv hbmv": Formula(
         BLAS2, lambda n, k: _both(_band(n, n, k, k)), lambda n, k: {"a": (_band(n, n, k, 0),)} | _xy(n)
     ),
-    "trmv trsv tpmv tpsv": Formula(
-        BLAS2, lambda n: _substitution(n), lambda n: {"a": (_triangle(n),)} | _x(n)
-    ),
+    "trmv trsv tpmv tpsv": Formula(BLAS2, lambda n: _substitution(n), lambda n: {"a": (_triangle(n),)} | _x(n)),
     "tbmv tbsv": Formula(
-        BLAS2,
-        lambda n, k: (_band(n, n, k, 0), _band(n, n, k, 0) - n),
-        lambda n, k: {"a": (_band(n, n, k, 0),)} | _x(n),
+        BLAS2, lambda n, k: (_band(n, n, k, 0), _band(n, n, k, 0) - n), lambda n, k: {"a": (_band(n, n, k, 0),)} | _x(n)
     ),
-    "ger gerc geru": Formula(
-        BLAS2, lambda m, n: _both(m * n), lambda m, n: {"a": (m, n), "x": (m,), "y": (n,)}
-    ),
-    "syr her spr hpr": Formula(
-        BLAS2, lambda n: _both(_triangle(n)), lambda n: {"a": (_triangle(n),)} | _x(n)
-    ),
-    "syr2 her2 spr2 hpr2": Formula(
-        BLAS2, lambda n: _both(2 * _triangle(n)), lambda n: {"a": (_triangle(n),)} | _xy(n)
-    ),
+    "ger gerc geru": Formula(BLAS2, lambda m, n: _both(m * n), lambda m, n: {"a": (m, n), "x": (m,), "y": (n,)}),
+    "syr her spr hpr": Formula(BLAS2, lambda n: _both(_triangle(n)), lambda n: {"a": (_triangle(n),)} | _x(n)),
+    "syr2 her2 spr2 hpr2": Formula(BLAS2, lambda n: _both(2 * _triangle(n)), lambda n: {"a": (_triangle(n),)} | _xy(n)),
     "gemm": Formula(
         BLAS3,
         lambda m, n, k: (m * n * k, m * n * k),
@@ -199,26 +189,18 @@ _TABLE = {
         lambda n, k: _both(k * n * n),
         lambda trans, n, k: {"a": _op(trans, n, k), "b": _op(trans, n, k), "c": (n, n)},
     ),
-    "trmm trsm": Formula(
-        BLAS3, lambda side, m, n: _substitution(m, n) if side == "L" else _substitution(n, m), _sided
-    ),
+    "trmm trsm": Formula(BLAS3, lambda side, m, n: _substitution(m, n) if side == "L" else _substitution(n, m), _sided),
     "getrf getrf2 getf2 getrfnp": Formula(LAPACK, _getrf, _a),
     "getrs": Formula(LAPACK, _getrs, _system),
     "gesv": Formula(LAPACK, lambda n, nrhs: _plus(_getrf(n, n), _getrs(n, nrhs)), _system),
-    "getri": Formula(
-        LAPACK, lambda n: _sixths(4 * n**3 + 3 * n * n + 5 * n, 4 * n**3 - 9 * n * n + 5 * n), _square
-    ),
+    "getri": Formula(LAPACK, lambda n: _sixths(4 * n**3 + 3 * n * n + 5 * n, 4 * n**3 - 9 * n * n + 5 * n), _square),
     "potrf potrf2 potf2": Formula(LAPACK, _potrf, _square),
     "potrs sytrs hetrs": Formula(LAPACK, _potrs, _system),
     "posv": Formula(LAPACK, lambda n, nrhs: _plus(_potrf(n), _potrs(n, nrhs)), _system),
-    "potri": Formula(
-        LAPACK, lambda n: _sixths(2 * n**3 + 6 * n * n + 4 * n, 2 * n**3 - 3 * n * n + n), _square
-    ),
+    "potri": Formula(LAPACK, lambda n: _sixths(2 * n**3 + 6 * n * n + 4 * n, 2 * n**3 - 3 * n * n + n), _square),
     "sytrf hetrf": Formula(LAPACK, _sytrf, _square),
     "sysv hesv": Formula(LAPACK, lambda n, nrhs: _plus(_sytrf(n), _potrs(n, nrhs)), _system),
-    "sytri hetri": Formula(
-        LAPACK, lambda n: _sixths(2 * n**3 + 6 * n * n + 4 * n, 2 * n**3 - 2 * n), _square
-    ),
+    "sytri hetri": Formula(LAPACK, lambda n: _sixths(2 * n**3 + 6 * n * n + 4 * n, 2 * n**3 - 2 * n), _square),
     "geqrf geqr2 geqlf": Formula(LAPACK, _geqrf, _a),
     "gelqf gerqf": Formula(LAPACK, _gelqf, _a),
     "orgqr ungqr org2r ung2r orgql ungql": Formula(LAPACK, _orgqr, _a),

@@ -31,6 +31,4 @@ def advise(study: Study) -> list[Finding]:
         for advice in check(study)
         if advice.time_ns >= least_ns or check is measurement.failed_call
     ]
-    return sorted(
-        findings, key=lambda finding: (-finding.time_ns, finding.rule, finding.name, finding.evidence)
-    )
+    return sorted(findings, key=lambda finding: (-finding.time_ns, finding.rule, finding.name, finding.evidence))

@@ -32,9 +32,7 @@ def _solves_for_a_square(tally: Tally) -> bool:
 def awkward_fft_size(study: Study) -> Iterator[Advice]:
     for name, group in routines(study, {"fft"}, _awkward_lengths):
         worst = _awkward_lengths(costliest(group)[1].tallies[0])
-        lengths = list(
-            dict.fromkeys([*worst, *sorted({n for t in group.tallies for n in _awkward_lengths(t)})])
-        )
+        lengths = list(dict.fromkeys([*worst, *sorted({n for t in group.tallies for n in _awkward_lengths(t)})]))
         padded = ", ".join(f"{n} to {next_smooth(n)}" for n in lengths[:3]) + (", ..." if lengths[3:] else "")
         yield Advice(
             name,

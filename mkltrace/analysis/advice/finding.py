@@ -45,9 +45,7 @@ def routines(
 def repeated(group: Group, min_calls: int) -> Group:
     """The calls of those shapes that ran at least so often."""
     shapes = partition(group.tallies, by_shape).values()
-    return Group(
-        [tally for tallies in shapes if sum(t.calls for t in tallies) >= min_calls for tally in tallies]
-    )
+    return Group([tally for tallies in shapes if sum(t.calls for t in tallies) >= min_calls for tally in tallies])
 
 
 def costliest(group: Group) -> tuple[Shape, Group]:

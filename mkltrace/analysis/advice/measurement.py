@@ -22,9 +22,7 @@ def failed_call(study: Study) -> Iterator[Advice]:
     for (name, what), count in sorted(failure_counts(study).items()):
         failures[name].append((what, count))
     for name, found in failures.items():
-        failed = [
-            t for form, its in study.by_form.items() if form.name == name for t in its if t.context.info
-        ]
+        failed = [t for form, its in study.by_form.items() if form.name == name for t in its if t.context.info]
         if failed and all((tally.context.info or 0) > 0 for tally in failed):
             cause = _POSITIVE_INFO.get(failed[0].shape.form.operation, "The computation failed numerically.")
         else:

@@ -20,9 +20,7 @@ def reorders(study: Study) -> Iterator[Advice]:
 
 def reference_implementation(study: Study) -> Iterator[Advice]:
     for name, routine in study.sections.get(ONEDNN, {}).items():
-        group = Group(
-            [t for t in routine.tallies if re.search(r"(^|[:+])ref", t.context.implementation or "")]
-        )
+        group = Group([t for t in routine.tallies if re.search(r"(^|[:+])ref", t.context.implementation or "")])
         if group.tallies and group.time_ns >= _LARGE_REFERENCE * study.total.time_ns:
             advice = "Does this CPU support these data types? ONEDNN_VERBOSE=dispatch says why faster code was skipped."
             yield Advice(name, group.time_ns, f"Unoptimized reference code ran: {sample(group)}.", advice)

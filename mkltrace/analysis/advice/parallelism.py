@@ -39,10 +39,7 @@ def thread_contention(study: Study) -> Iterator[Advice]:
     """Threads that wait for a core make very different products take the same time."""
     for routines in study.sections.values():
         for name, routine in routines.items():
-            if (
-                routine.tallies[0].shape.form.family != "BLAS 3"
-                or routine.time_ns < MIN_SHARE * study.whole_ns
-            ):
+            if routine.tallies[0].shape.form.family != "BLAS 3" or routine.time_ns < MIN_SHARE * study.whole_ns:
                 continue
             slow = [t for t in routine.tallies if t.max_ns >= _STALL_NS and (t.context.threads or 0) > 1]
             timed = [

@@ -74,9 +74,7 @@ class Side(NamedTuple):
             return Amount()
         count = len(self.runs)
         calls = group.calls // count if group.calls % count == 0 else round(group.calls / count, 2)
-        return Amount(
-            calls, group.time_ns // count if group.timed else None, group.flops and group.flops // count
-        )
+        return Amount(calls, group.time_ns // count if group.timed else None, group.flops and group.flops // count)
 
 
 class Comparison(NamedTuple):
@@ -111,9 +109,7 @@ def compare(base_profile: Profile, new_profile: Profile, gate: Gate) -> Comparis
         shape = group.tallies[0].shape
         fails = gate.fail_on == "change" or (gate.fail_on == "increase" and now.calls > was.calls)
         place = place_of(group.tallies[0])
-        changes.append(
-            Change(shape.name, shape.form.library, shape if gate.by_shape else None, place, was, now, fails)
-        )
+        changes.append(Change(shape.name, shape.form.library, shape if gate.by_shape else None, place, was, now, fails))
     names = sorted({*map(by_name, base_profile.tallies), *map(by_name, new_profile.tallies)})
     return Comparison(
         gate, base, new, sorted(changes, key=Change.sort_key), tolerated, _slowdowns(base, new, gate), names
@@ -143,8 +139,7 @@ def _slowdowns(base: Side, new: Side, gate: Gate) -> list[Slowdown]:
     slower = [
         Slowdown(name, base_ns, after[name])
         for name, base_ns in before.items()
-        if after.get(name, 0) - base_ns
-        > max(gate.slowdown_floor_ns, base_ns * gate.max_slowdown_percent / 100)
+        if after.get(name, 0) - base_ns > max(gate.slowdown_floor_ns, base_ns * gate.max_slowdown_percent / 100)
     ]
     return sorted(slower, key=lambda slowdown: (slowdown.base_ns - slowdown.new_ns, slowdown.name))
 

@@ -38,14 +38,10 @@ def verdict(comparison: Comparison, edits: list[Edit]) -> str:
 
 def tell(edit: Edit, comparison: Comparison) -> str:
     place = [
-        f"{field} {value}"
-        for field, value in zip(comparison.gate.fields, edit.changes[0].place)
-        if value is not None
+        f"{field} {value}" for field, value in zip(comparison.gate.fields, edit.changes[0].place) if value is not None
     ]
     what = edit.routines + (", " if edit.detail.startswith("same") else " ") + edit.detail
-    return ", ".join(
-        [what.rstrip(), *[plural(edit.moved, "call")] * bool(edit.moved), *(f"in {p}" for p in place)]
-    )
+    return ", ".join([what.rstrip(), *[plural(edit.moved, "call")] * bool(edit.moved), *(f"in {p}" for p in place)])
 
 
 def diff_document(comparison: Comparison, limit: int, how_to_accept: str | None = None) -> Document:
@@ -61,13 +57,12 @@ def diff_document(comparison: Comparison, limit: int, how_to_accept: str | None 
     if comparison.slowdowns:
         columns = [Column("name", "Routine"), Column("base_ns", "Before", NS), Column("new_ns", "After", NS)]
         slower: list[list[Cell]] = [
-            [name, was, now, 100 * (now / was - 1) if was else None]
-            for name, was, now in comparison.slowdowns
+            [name, was, now, 100 * (now / was - 1) if was else None] for name, was, now in comparison.slowdowns
         ]
         tables.append(Table("slowdowns", "Slower", [*columns, Column("percent", "+%", PERCENT)], slower))
     notes = list(diff_notes(comparison))
     if how_to_accept and comparison.complete and any(change.fails for change in comparison.changes):
-        notes.append(f"If this is intended, accept it with: {how_to_accept}")
+        notes += ["If this is intended, accept it with", f"  {how_to_accept}"]
     sides = (remarks.label_of(side.profile) for side in (comparison.base, comparison.new))
     return Document([verdict(comparison, edits), " -> ".join(sides)], tables, notes)
 
@@ -84,9 +79,7 @@ def _sum(amounts: Iterable[Amount]) -> Amount:
 
 
 def environment_changes(comparison: Comparison) -> dict[str, tuple[str, str]]:
-    before, after = (
-        remarks.environment(s.profile, s.profile.contexts) for s in (comparison.base, comparison.new)
-    )
+    before, after = (remarks.environment(s.profile, s.profile.contexts) for s in (comparison.base, comparison.new))
     return {fact: (was, after[fact]) for fact, was in before.items() if after.get(fact, was) != was}
 
 
@@ -102,9 +95,7 @@ def diff_notes(comparison: Comparison) -> Iterator[str]:
     for fact, (was, now) in environment_changes(comparison).items():
         yield f"The {fact} differs: {was} -> {now}."
     for label, side in ("Base", base), ("New", new):
-        yield from (
-            f"{label}: {note}" for note in remarks.filter_notes(side.profile) if note.startswith("--")
-        )
+        yield from (f"{label}: {note}" for note in remarks.filter_notes(side.profile) if note.startswith("--"))
         if side.profile.problems:
             yield f"{label} is incomplete: {remarks.abridged(side.profile.problems)}"
     if comparison.gate.max_slowdown_percent is not None:

@@ -37,9 +37,7 @@ def edits_of(changes: list[Change]) -> list[Edit]:
         moves[frozenset(_substitutions(old, new).values()), old.place].append((old, new))
     edits += map(_resized, moves.values())
     for change in rest.values():
-        edits.append(
-            Edit(change.kind, change.name, change.shape.describe() if change.shape else "", [change])
-        )
+        edits.append(Edit(change.kind, change.name, change.shape.describe() if change.shape else "", [change]))
     sizes: defaultdict[str, float] = defaultdict(float)
     for edit in edits:
         sizes[edit.routines] += edit.size
@@ -82,9 +80,7 @@ def _distance(old: Change, new: Change) -> int:
 
 
 def _moved(routines: str, detail: str, pairs: list[tuple[Change, Change]]) -> Edit:
-    return Edit(
-        "changed", routines, detail, [c for pair in pairs for c in pair], sum(new.delta for _, new in pairs)
-    )
+    return Edit("changed", routines, detail, [c for pair in pairs for c in pair], sum(new.delta for _, new in pairs))
 
 
 def _renamed(pairs: list[tuple[Change, Change]]) -> Edit:
@@ -99,9 +95,7 @@ def _resized(pairs: list[tuple[Change, Change]]) -> Edit:
         keys = defaultdict(list)
         for key, values in _substitutions(old, new).items():
             keys[values].append(key)
-        text = " ".join(
-            f"{'='.join(names)}={spell(was)} -> {spell(now)}" for (was, now), names in keys.items()
-        )
+        text = " ".join(f"{'='.join(names)}={spell(was)} -> {spell(now)}" for (was, now), names in keys.items())
         told.setdefault(old.name, text)
     (first, detail), *others = told.items()
     return _moved(first, "; ".join([detail, *(f"{name} {text}" for name, text in others)]), pairs)

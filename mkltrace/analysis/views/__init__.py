@@ -22,7 +22,7 @@ SECTION_VIEWS: dict[str, Callable[[Study, Settings, str], Iterable[Table]]] = {
 DEFAULT_VIEWS = ("summary", "name", "args", "raw")
 
 
-def tables(study: Study, settings: Settings, views: Iterable[str]) -> list[Table]:
+def tables_of(study: Study, settings: Settings, views: Iterable[str]) -> list[Table]:
     chosen = list(dict.fromkeys(views))
     whole = [table for view in chosen if view in WHOLE_VIEWS for table in WHOLE_VIEWS[view](study, settings)]
     return whole + [

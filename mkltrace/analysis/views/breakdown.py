@@ -73,8 +73,7 @@ def hierarchy(study: Study, settings: Settings, shape_limit: int) -> Node:
         groups = group_by(group.tallies, lambda tally: step(tally, depth))
         shown = ranked(groups, study, settings, tuple)
         children = [
-            node(f"[{key[1]}]" if key[0] == 0 else key[1], groups[key], depth + 1, key[0] == 2)
-            for key in shown
+            node(f"[{key[1]}]" if key[0] == 0 else key[1], groups[key], depth + 1, key[0] == 2) for key in shown
         ]
         return Node(label, group, children, len(groups) - len(shown))
 

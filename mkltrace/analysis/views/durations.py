@@ -13,9 +13,7 @@ from mkltrace.units import plural
 
 
 def slowest(study: Study, settings: Settings, section: str) -> Iterator[Table]:
-    calls = [call for call in study.profile.slowest if call.shape.form.section == section][
-        : settings.limit or None
-    ]
+    calls = [call for call in study.profile.slowest if call.shape.form.section == section][: settings.limit or None]
     if not calls:
         return
     several = len(set(study.profile.sources)) > 1
@@ -33,9 +31,7 @@ def slowest(study: Study, settings: Settings, section: str) -> Iterator[Table]:
 
 
 def top_routines(study: Study, settings: Settings) -> dict[str, Group]:
-    timed = {
-        name: group for routines in study.sections.values() for name, group in routines.items() if group.timed
-    }
+    timed = {name: group for routines in study.sections.values() for name, group in routines.items() if group.timed}
     return {name: timed[name] for name in ranked(timed, study, settings, str)}
 
 
@@ -48,11 +44,7 @@ def octaves(group: Group) -> dict[int, int]:
 
 
 def histograms(study: Study, settings: Settings) -> Iterator[Table]:
-    columns = [
-        Column("from_ns", "From", NS),
-        Column("below_ns", "Below", NS),
-        Column("calls", "Calls", COUNT),
-    ]
+    columns = [Column("from_ns", "From", NS), Column("below_ns", "Below", NS), Column("calls", "Calls", COUNT)]
     floor_octave = study.rates.floor_ns and study.rates.floor_ns.bit_length()
     for name, group in top_routines(study, settings).items():
         counts = octaves(group)
@@ -61,6 +53,4 @@ def histograms(study: Study, settings: Settings) -> Iterator[Table]:
             [2**k // 2, 2**k, count, count / most, "timer floor" if k == floor_octave else None]
             for k, count in counts.items()
         ]
-        yield Table(
-            "hist", f"Durations of {name}", [*columns, Column("bar", "", BAR), Column("note", "")], rows
-        )
+        yield Table("hist", f"Durations of {name}", [*columns, Column("bar", "", BAR), Column("note", "")], rows)

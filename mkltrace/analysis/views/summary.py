@@ -20,20 +20,14 @@ def summary(study: Study, settings: Settings) -> Iterator[Table]:
         rows: list[list[Cell]] = [[name, what, count] for (name, what), count in shown]
         yield Table("failures", "Failures", columns, rows, (others,) if rest else ())
     if created := study.profile.creation.items():
-        columns = [
-            Column("name", "Primitive"),
-            Column("calls", "Count", COUNT),
-            Column("time_ns", "Time", NS),
-        ]
+        columns = [Column("name", "Primitive"), Column("calls", "Count", COUNT), Column("time_ns", "Time", NS)]
         rows = [[name, *totals] for name, totals in sorted(created, key=lambda item: -item[1][1])]
         yield Table("creation", "oneDNN primitive creation (not in the totals)", columns, rows)
 
 
 def failure_counts(study: Study) -> Counter[tuple[str, str]]:
     """By routine and what was wrong: `info`, or MKL's ERROR message."""
-    counts = Counter(
-        {(name, f"ERROR: {text}"): count for (name, text), count in study.profile.failures.items()}
-    )
+    counts = Counter({(name, f"ERROR: {text}"): count for (name, text), count in study.profile.failures.items()})
     if any(context.info for context in study.contexts):
         for tally in study.profile.tallies:
             if tally.context.info:

@@ -22,6 +22,4 @@ def read_banner(line: bytes) -> Banner | None:
     ending = _ENDING.search(rest + b" ")
     interface, threading = (part and part.decode() for part in (ending.groups() if ending else (None, None)))
     isa = " + ".join(sets[:1] + [name for name in sets[1:] if name == "AMX"]) or None
-    return Banner(
-        f"{product} {'.'.join(filter(None, [*parts, patch]))}", isa, threading or None, interface or None
-    )
+    return Banner(f"{product} {'.'.join(filter(None, [*parts, patch]))}", isa, threading or None, interface or None)

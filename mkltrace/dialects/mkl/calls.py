@@ -39,6 +39,8 @@ def interpret(text: bytes) -> Meaning | None:
         if (kind := form_class(name)) in (fft.FftForm, sparse.SparseForm):
             shape = (fft.read_descriptor if kind is fft.FftForm else sparse.read_sparse)(name, arguments)
             return shape and (shape, _context(state, shape.form.family, 0), False)
+        if kind is layouts.RngForm and name.endswith("StreamF"):  # these print a file name as it is
+            arguments = b""
         if (tokens := split_arguments(arguments)) is None or (tokens and not named[1]):
             return None
         values = tuple(map(value_of, tokens))
@@ -57,13 +59,9 @@ def _context(state: bytes, family: str, info: int) -> Context:
     state = b" " + state
     cnr, threads, device = _CNR.match(state), _THREADS.search(state), _DEVICE.match(state)
     context = Context(
-        device=device[1].decode() if device else "CPU",
-        cnr=cnr[1].decode() if cnr else None,
-        info=info or None,
+        device=device[1].decode() if device else "CPU", cnr=cnr[1].decode() if cnr else None, info=info or None
     )
     if not threads:
         return context
     domain_limit = re.search(b",%s:(\\d+)" % family.split()[0].encode(), threads[3])
-    return context._replace(
-        thread=int(threads[1]), threads=int(domain_limit[1] if domain_limit else threads[2])
-    )
+    return context._replace(thread=int(threads[1]), threads=int(domain_limit[1] if domain_limit else threads[2]))

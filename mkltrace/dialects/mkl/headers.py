@@ -29,11 +29,7 @@ def read_headers(include: Path) -> dict[str, tuple[str, str]]:
         except OSError:
             continue
         for name, parameters in _PROTOTYPE.findall(code):
-            words = [
-                _word(parameter)
-                for parameter in parameters.split(",")
-                if parameter.strip() not in ("", "void")
-            ]
+            words = [_word(parameter) for parameter in parameters.split(",") if parameter.strip() not in ("", "void")]
             routines.setdefault(name.upper().rstrip("_").removesuffix("_64"), (family, " ".join(words)))
     return routines
 

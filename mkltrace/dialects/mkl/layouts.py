@@ -60,7 +60,7 @@ def _fortran_name(gpu_name: str) -> str:
 
 
 def form_class(name: str) -> type[Form]:
-    return GpuForm if "::" in name else RngForm if re.match(r"v[sdi]Rng|vsl", name) else CpuForm
+    return GpuForm if "::" in name else RngForm if re.match(r"v[sdi]Rng|vsl|GetStreamSize", name) else CpuForm
 
 
 class Layout:
@@ -69,9 +69,7 @@ class Layout:
     def __init__(self, name: str, types: Sequence[type]) -> None:
         self._class, self._name = form_class(name), name
         words = _WORDS[self._class](name, types)
-        self.doubtful = (
-            words is None and self._class is CpuForm and (bool(signature_of(name)) or looks_spliced(name))
-        )
+        self.doubtful = words is None and self._class is CpuForm and (bool(signature_of(name)) or looks_spliced(name))
         if words is None:
             words = [f"arg{position}" for position in range(1, len(types) + 1)]
         named = [(i, word) for i, word in enumerate(words) if types[i] not in (NoneType, float, Cut)]
@@ -93,9 +91,7 @@ class Layout:
         for key, value in zip(self.form.keys, self._pick(values)):
             if isinstance(value, Field):
                 key, value = value
-            args[key] = (
-                str(value)[0] if key in self._letters else str(value) if isinstance(value, Word) else value
-            )
+            args[key] = str(value)[0] if key in self._letters else str(value) if isinstance(value, Word) else value
         args.pop("myid", None)
         if args.get("range", "I") != "I":  # LAPACK does not read these then, so callers leave junk in them
             args.pop("il", None)
@@ -117,9 +113,7 @@ def _cpu_words(name: str, types: Sequence[type]) -> list[str] | None:
     if len(words) != len(types):
         return None
     also = (tuple, NoneType) if "BATCH" in name else ()
-    fits = (
-        kind in (*_PRINTED_AS.get(word[0], (int, NoneType, Field)), *also) for word, kind in zip(words, types)
-    )
+    fits = (kind in (*_PRINTED_AS.get(word[0], (int, NoneType, Field)), *also) for word, kind in zip(words, types))
     return words if all(fits) else None
 
 
@@ -128,9 +122,7 @@ def _gpu_words(name: str, types: Sequence[type]) -> list[str] | None:
     routine = _fortran_name(name)
     lead = ["*"] if re.search("(major|layout\\])::", name) or "::lapack::" in name else ["*", "layout"]
     for spelling in f"{routine}_STRIDED", routine:
-        signature = signature_of(spelling) or signature_of(
-            re.sub("^(H|GEMM_BF16BF16F32)", _as_double, spelling)
-        )
+        signature = signature_of(spelling) or signature_of(re.sub("^(H|GEMM_BF16BF16F32)", _as_double, spelling))
         words = lead + [word for word in signature.words if word != ">info"] if signature else []
         if 0 < len(words) <= len(types) and all(map(_fits_on_gpu, words, types)):
             return words
@@ -151,7 +143,7 @@ def _rng_words(name: str, types: Sequence[type]) -> list[str]:
     """Seeds, skip counts and the parameters of a distribution are left out."""
     if name.startswith("vslNewStream"):
         return ["*", "brng"][: len(types)]
-    return [] if name.startswith("vsl") else ["method", "*", "n"][: len(types)]
+    return ["method", "*", "n"][: len(types)] if name[2:5] == "Rng" else []
 
 
 _WORDS = {CpuForm: _cpu_words, GpuForm: _gpu_words, RngForm: _rng_words}

@@ -18,7 +18,8 @@ _ERROR = re.compile(rb"MKL (?:INTERNAL |FATAL )?ERROR: ((?:(?!Intel |MKL_VERBOSE
 _FAILED_ROUTINE = re.compile(rb"(?:entry to|function) (\w+)")
 # Unlike a sentence that names the variable, or a banner.
 _STARTS_A_CALL = re.compile(
-    rb" (?!Intel\(|WARNING|[A-Z][a-z])(?:[A-Z][A-Z\d_]*(?:[^A-Za-z ]|$| \d)|FFT: |BEGIN |END |[\w:]+[(\[]|v[sdi][Rl]| \d|oneapi)"
+    rb" (?!WARNING|[A-Z][a-z])"
+    rb"(?:[A-Z][A-Z\d_]*(?:[^\w ]|$| \d)|FFT: |BEGIN |END |[\w:]+[(\[]|v[sdi][Rl]| \d|oneapi)"
 )
 _TIMED_ENDING = re.compile(rb"(?:\d|\b)[num]?s\**\s+CNR:")
 _UNMARKED_CALL = re.compile(rb"(?:^|\s)(\w+\(.*)")

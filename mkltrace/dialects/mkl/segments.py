@@ -21,7 +21,7 @@ _UNCLOSED = re.compile(_CALL + rb" " + _TIME + _STATE)
 _ON_GPU = re.compile(_CALL + rb"\)\s+(?P<times>(?:mode:\S+\s+)?(?:host:|device:|\S+\s+GPU\d).*)")
 _GPU_TIME = re.compile(rb"(?:^|\s)(?P<clock>host:|device:|)(?:" + _TIME + rb"|-?nan\w*|N/A)(?=\s|\\|\Z)")
 _PLAN = re.compile(rb" FFT: [^|]*\| (?P<arguments>\S+) \|(?:[^|\[]*\|)* " + _TIME + _STATE + b"?")
-_NAMELESS = re.compile(rb" +" + _TIME + _STATE)
+_NO_ARGUMENTS = re.compile(rb" (?P<name>vslGetNumRegBrngs|) ?" + _TIME + _STATE)  # or nameless ScaLAPACK
 _END = re.compile(rb" END (?P<name>\w+)\(\) " + _TIME + _STATE + b"?")
 _FFT = re.compile(rb"([^,]*)(?:,(?!0x)[-+.:{}\w]*)*")
 
@@ -35,16 +35,14 @@ def frame(segment: bytes) -> Framed | None:
         return _on_gpu(call)
     if call := _CLOSED.match(segment):
         time_ns = _time_of(call)
-        return _framed(
-            call, call["arguments"], UNTIMED if time_ns == 0 and b"::" in call["name"] else time_ns
-        )
+        return _framed(call, call["arguments"], UNTIMED if time_ns == 0 and b"::" in call["name"] else time_ns)
     if call := _UNCLOSED.match(segment):
         arguments = _what_mkl_left(call["name"], call["arguments"])
         return None if arguments is None else _framed(call, arguments, _time_of(call))
     if call := _PLAN.match(segment):  # always "0.00s", however long planning took
         return text_of(COMMIT.encode(), call["arguments"], call["state"]), _time_of(call) or UNTIMED
-    if (call := _NAMELESS.match(segment)) and (time_ns := _time_of(call)) is not None:
-        return text_of(b"", b"", call["state"]), time_ns
+    if (call := _NO_ARGUMENTS.match(segment)) and (time_ns := _time_of(call)) is not None:
+        return text_of(call["name"], b"", call["state"]), time_ns
     return None
 
 
@@ -63,9 +61,7 @@ def _time_of(match: re.Match[bytes]) -> int | None:
     return to_ns(match["whole"], (match["fraction"] or b"")[:9], UNIT_NS[match["unit"] or b""])
 
 
-def _framed(
-    call: re.Match[bytes], arguments: bytes, time_ns: int | None, state: bytes = b""
-) -> Framed | None:
+def _framed(call: re.Match[bytes], arguments: bytes, time_ns: int | None, state: bytes = b"") -> Framed | None:
     if call["name"] != b"FFT":
         arguments = drop_pointers(b"(" + arguments + b")")[1:-1]
     elif state or _FFT.fullmatch(arguments.removesuffix(CUT)):
@@ -91,11 +87,6 @@ def _what_mkl_left(name: bytes, arguments: bytes) -> bytes | None:
         return whole + comma + CUT
     # A NUL as a character argument ends the text.
     signature, tokens = signature_of(name.decode()), split_arguments(whole)
-    if (
-        signature
-        and tokens is not None
-        and not partial
-        and "".join(signature.words[len(tokens) :]).startswith("$")
-    ):
+    if signature and tokens is not None and not partial and "".join(signature.words[len(tokens) :]).startswith("$"):
         return whole + comma + CUT
     return None

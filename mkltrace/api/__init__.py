@@ -1,0 +1,1 @@
+"""The names in `mkltrace.__all__`. Only what docs/python.md describes is public."""

@@ -1,0 +1,1 @@
+"""Consumers that write every call as it passes, in flat memory."""

@@ -1,0 +1,1 @@
+"""Run a program with its libraries' logs switched on, and watch it from outside."""

@@ -1,0 +1,46 @@
+"""A program's memory and calls over time, in bounded space."""
+
+from contextlib import suppress
+
+import psutil
+
+from mkltrace.model.profile import Sample
+
+MAX_SAMPLES = 256
+_FIRST_STEP_NS = 50_000_000
+_MAX_PAUSE_S = 0.5
+
+
+class History:
+    def __init__(self) -> None:
+        self.samples: list[Sample] = []
+        self._step_ns = _FIRST_STEP_NS
+
+    @property
+    def pause_s(self) -> float:
+        """Until the next look. Finding a process's children is slow on a large node."""
+        return min(self._step_ns / 1e9, _MAX_PAUSE_S)
+
+    def add(self, sample: Sample) -> None:
+        """Keep one sample for each step of time: the latest, with the step's peak memory."""
+        last = self.samples[-1] if self.samples else None
+        if last and last.elapsed_ns // self._step_ns == sample.elapsed_ns // self._step_ns:
+            self.samples[-1] = sample._replace(memory_bytes=max(last.memory_bytes, sample.memory_bytes))
+            return
+        self.samples.append(sample)
+        if len(self.samples) > MAX_SAMPLES:
+            finer, self.samples = self.samples, []
+            self._step_ns *= 2
+            for earlier in finer:
+                self.add(earlier)
+
+
+def resident_bytes(pid: int) -> int:
+    """Of a process and all its descendants. Memory that they share counts for each."""
+    total = 0
+    with suppress(psutil.Error):
+        root = psutil.Process(pid)
+        for process in root, *root.children(recursive=True):
+            with suppress(psutil.Error):
+                total += process.memory_info().rss
+    return total
