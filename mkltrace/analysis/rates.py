@@ -1,10 +1,9 @@
 """GFLOP/s and GB/s, for the calls whose logged time can support them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from mkltrace.model.profile import Profile
-from mkltrace.model.shape import FFT
+from mkltrace.model.shape import FFT, Form
 from mkltrace.model.tally import Group, Tally
 from mkltrace.work.formulas import BLAS1, BLAS2
 
@@ -23,26 +22,28 @@ class Rate(NamedTuple):
 
 
 def _is_trivial(tally: Tally) -> bool:
-    form, _, flops = shape = tally.shape
+    form, values, flops = tally.shape
     if flops is None:
         return form.operation in _SCALAR
-    if flops > TRIVIAL_FLOPS or form.family not in (BLAS1, BLAS2, FFT) or tally.context.device != "CPU":
+    if flops > TRIVIAL_FLOPS or tally.context.device != "CPU":
         return False
-    return flops > 0 or all(size <= _TRIVIAL_ELEMENTS for size in shape.values[:1] if isinstance(size, int))
+    return flops > 0 or (isinstance(values[0], int) and values[0] <= _TRIVIAL_ELEMENTS)
 
 
-def timer_floor_ns(tallies: Iterable[Tally]) -> int | None:
+def timer_floor_ns(by_form: Mapping[Form, list[Tally]]) -> int | None:
     """What this log shows for a call that does next to nothing; None if it has too few of those."""
-    trivial = Group([t for t in tallies if (t.shape.flops or 0) <= TRIVIAL_FLOPS and _is_trivial(t)])
+    simple = (its for form, its in by_form.items() if form.family in (BLAS1, BLAS2, FFT) or form.operation in _SCALAR)
+    trivial = Group([tally for tallies in simple for tally in tallies if _is_trivial(tally)])
     return trivial.quantile_ns(0.5) or None if trivial.timed >= _MIN_TRIVIAL_CALLS else None
 
 
 class Rates:
-    def __init__(self, profile: Profile) -> None:
-        self.floor_ns = timer_floor_ns(profile.tallies)
+    def __init__(self, by_form: Mapping[Form, list[Tally]], rejected: set[str]) -> None:
+        """A call that MKL rejected returned at once, and its ERROR line names only the routine."""
+        self.floor_ns = timer_floor_ns(by_form)
         self._near_ns = NEAR_FLOOR * (self.floor_ns or 0)
-        # A call that MKL rejects returns at once, and an ERROR line does not say which call it was.
-        self._rejected = {failure.name for failure in profile.failures}
+        self._rejected = rejected
+        self._rated: dict[Group, tuple[int, int]] = {}
 
     def floor_time_ns(self, tallies: Iterable[Tally]) -> int:
         """How much of their time could be the floor."""
@@ -56,13 +57,23 @@ class Rates:
         return [t for t in clear if t.shape.name not in self._rejected] if self._rejected else clear
 
     def gflops(self, group: Group) -> Rate | None:
-        flops = time_ns = 0
-        for shape, _, calls, untimed, its_ns, _, _, _, _ in self.measurable(group.tallies):
-            each = shape.flops
-            if each is not None and not 0 < each <= TRIVIAL_FLOPS:
-                flops += each * (calls - untimed)
-                time_ns += its_ns
+        flops, time_ns = self._work(group)
         return Rate(flops / time_ns, time_ns / group.time_ns) if flops else None
+
+    def _work(self, group: Group) -> tuple[int, int]:
+        """The FLOPs and the time of the calls that get a rate."""
+        if group.parts:
+            flops, time_ns = map(sum, zip(*map(self._work, group.parts)))
+            return flops, time_ns
+        if group not in self._rated:
+            flops = time_ns = 0
+            for tally in self.measurable(group.tallies):
+                each = tally.shape.flops
+                if each is not None and (each > TRIVIAL_FLOPS or not each):
+                    flops += each * (tally.calls - tally.untimed)
+                    time_ns += tally.time_ns
+            self._rated[group] = flops, time_ns
+        return self._rated[group]
 
     def gigabytes(self, group: Group) -> Rate | None:
         """Each operand counts once, so this is a lower bound on the traffic."""

@@ -1,7 +1,6 @@
 """A profile with the things that many views and rules need, each worked out once."""
 
 from functools import cached_property
-from itertools import chain
 from operator import attrgetter
 
 from mkltrace.analysis.rates import Rates
@@ -13,9 +12,11 @@ from mkltrace.model.tally import Group, Tally, partition
 class Study:
     def __init__(self, profile: Profile, wall_ns: int | None = None) -> None:
         self.profile = profile
-        self.total = profile.total
-        self.rates = Rates(profile)
         self.by_form: dict[Form, list[Tally]] = partition(profile.tallies, attrgetter("shape.form"))
+        self.sections = _routines_by_section(self.by_form)
+        self.section_totals = {section: Group.union(its.values()) for section, its in self.sections.items()}
+        self.total = Group.union(self.section_totals.values())
+        self.rates = Rates(self.by_form, {failure.name for failure in profile.failures})
         # The time that the program had, over all ranks, where that is known.
         self.wall_ns = wall_ns * max(len(profile.rank_time_ns), 1) if wall_ns else None
         if not wall_ns and profile.runs and len(profile.runs) == len(profile.sources):
@@ -24,23 +25,6 @@ class Study:
     @cached_property
     def contexts(self) -> set[Context]:
         return self.profile.contexts
-
-    @cached_property
-    def sections(self) -> dict[str, dict[str, Group]]:
-        """The routines of each section that has any, by name."""
-        sections: dict[str, dict[str, Group]] = {section: {} for section in SECTIONS}
-        for form, tallies in self.by_form.items():
-            sections[form.section].setdefault(form.name, Group([])).tallies += tallies
-        return {section: routines for section, routines in sections.items() if routines}
-
-    @cached_property
-    def section_totals(self) -> dict[str, Group]:
-        if len(self.sections) == 1:
-            return dict.fromkeys(self.sections, self.total)
-        return {
-            section: Group(list(chain.from_iterable(group.tallies for group in routines.values())))
-            for section, routines in self.sections.items()
-        }
 
     @cached_property
     def floor_time_ns(self) -> int:
@@ -59,3 +43,10 @@ class Study:
 
     def share(self, time_ns: float) -> float | None:
         return 100 * time_ns / self.whole_ns if self.whole_ns else None
+
+
+def _routines_by_section(by_form: dict[Form, list[Tally]]) -> dict[str, dict[str, Group]]:
+    sections: dict[str, dict[str, list[Tally]]] = {section: {} for section in SECTIONS}
+    for form, tallies in by_form.items():
+        sections[form.section].setdefault(form.name, []).extend(tallies)
+    return {section: {name: Group(its) for name, its in names.items()} for section, names in sections.items() if names}

@@ -6,27 +6,27 @@ from heapq import nlargest
 
 from mkltrace.model.profile import Profile, SlowCall
 from mkltrace.model.tally import Tally
-from mkltrace.pipeline.batch import Batch, Kind
+from mkltrace.pipeline.batch import Batch, Kinds
 from mkltrace.scanner import NONE, Accumulator, as_column
 
 
 def aggregate(batches: Iterable[Batch], profile: Profile, section: str) -> None:
     accumulator, slowest = Accumulator(), _Slowest(profile.slowest_limit)
-    kinds: list[Kind] = []  # by slot
-    slots = array("q")  # by id
+    kinds, slots, known = Kinds(), array("q"), 0  # a slot for each id of this section, in their order
     for batch in batches:
-        own_ids = batch.kinds.ids_by_section.get(section)
+        kinds = batch.kinds
+        own_ids = kinds.ids_by_section[section]
         if not (own_ids and batch.ids):
             continue
-        slots.extend([NONE] * (len(batch.kinds.by_id) - len(slots)))
-        for kind_id in own_ids[len(kinds) :]:
-            slots[kind_id] = len(kinds)
-            kinds.append(batch.kinds.by_id[kind_id])
-        candidates = accumulator.fold(slots, batch.ids, batch.times, slowest.bar_ns(batch))
-        if candidates:
+        slots += array("q", [NONE]) * (len(kinds) - len(slots))
+        for slot, kind_id in enumerate(own_ids[known:], known):
+            slots[kind_id] = slot
+        known = len(own_ids)
+        if candidates := accumulator.fold(slots, batch.ids, batch.times, slowest.bar_ns(batch)):
             slowest.add(batch, as_column(candidates))
-    new = tuple.__new__  # twice as quick as the constructor, which a million shapes notice
-    profile.tallies += [new(Tally, kind + row) for kind, row in zip(kinds, accumulator.drain()) if row[0]]
+    own_ids = kinds.ids_by_section[section]
+    heads = zip(map(kinds.shapes.__getitem__, own_ids), map(kinds.contexts.__getitem__, own_ids))
+    profile.tallies += accumulator.drain(heads, Tally)
     profile.slowest += slowest.calls
 
 
@@ -45,7 +45,7 @@ class _Slowest:
 
     def add(self, batch: Batch, candidates: Iterable[int]) -> None:
         for index in nlargest(self._limit, candidates, key=batch.times.__getitem__):
-            shape, context = batch.kinds.by_id[batch.ids[index]]
+            shape, context = batch.kinds[batch.ids[index]]
             line = batch.first_line + batch.lines[index]
             self.calls.append(SlowCall(shape, batch.times[index], batch.source, line, context.region))
         if len(self.calls) >= self._limit + self._limit // 2:  # a long list is sorted only now and then

@@ -16,6 +16,5 @@ def total_ranks(batches: Iterable[Batch], profile: Profile) -> None:
         if batch.ids and batch.ranks != [None]:
             slot_of = column(NONE if rank is None else slots.setdefault(rank, len(slots)) for rank in batch.ranks)
             accumulator.fold(slot_of, batch.rank_ids or as_column(bytes(batch.ids.nbytes)), batch.times, _NEVER_NS)
-    for rank, (calls, _, time_ns, *_) in zip(slots, accumulator.drain()):
-        if calls:
-            profile.rank_time_ns[rank] += time_ns
+    for rank, _, _, time_ns, *_ in accumulator.drain(zip(slots), tuple):
+        profile.rank_time_ns[rank] += time_ns

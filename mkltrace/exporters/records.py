@@ -49,6 +49,6 @@ class PerKind(Generic[Prepared]):
         if len(self._prepared) > _CACHED_KINDS:
             self._prepared = {}
         for kind_id in dict.fromkeys(filterfalse(self._prepared.__contains__, batch.ids)):
-            self._prepared[kind_id] = self._prepare(*batch.kinds.by_id[kind_id])
+            self._prepared[kind_id] = self._prepare(*batch.kinds[kind_id])
         times = (None if time_ns < 0 else time_ns for time_ns in batch.times)
         return zip(map(self._prepared.__getitem__, batch.ids), times, batch.call_ranks(), batch.line_numbers())

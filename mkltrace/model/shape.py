@@ -1,6 +1,9 @@
 """What a call did (its shape) and where it ran (its context)."""
 
 import math
+from collections import defaultdict
+from collections.abc import Iterable
+from heapq import nsmallest
 from typing import NamedTuple, TypeAlias
 
 Value: TypeAlias = int | str | tuple[int | str, ...]
@@ -50,7 +53,7 @@ class Form:
         return type(self).of, (self.name, self.keys)
 
     def shape(self, values: tuple[Value, ...]) -> "Shape":
-        return Shape(self, values, self.flops(values))
+        return tuple.__new__(Shape, (self, values, self.flops(values)))  # the constructor takes twice as long
 
     def flops(self, values: tuple[Value, ...]) -> int | None:
         return None
@@ -116,12 +119,28 @@ class Context(NamedTuple):
     info: int | None = None  # LAPACK's, where it is not 0
 
 
+def first_shapes(shapes: Iterable[Shape], count: int) -> list[Shape]:
+    """The first distinct ones by `sort_key`, which is too slow to ask of a million."""
+    by_form: dict[Form, set[tuple[Value, ...]]] = defaultdict(set)
+    for form, values, _ in shapes:
+        by_form[form].add(values)
+    first: list[Shape] = []
+    for form, rows in by_form.items():
+        try:
+            first += map(form.shape, nsmallest(count, rows))
+        except TypeError:  # a batch has a list where another has a number
+            first += map(form.shape, rows)
+    return nsmallest(count, first, key=Shape.sort_key)
+
+
 def spell(value: Value) -> str:
     if isinstance(value, tuple):
         return "{" + ",".join(map(str, value)) + "}"
     return "' '" if value == " " else str(value)
 
 
-def value_order(value: object) -> tuple[int, int, str]:
-    """A key that sorts numbers by value, before text, before None."""
-    return (0, value, "") if isinstance(value, int) else (1 + (value is None), 0, str(value))
+def value_order(value: object) -> tuple[int, object]:
+    """A key for values of any type. Those of one type keep their natural order."""
+    if isinstance(value, tuple):
+        return 2, tuple(map(value_order, value))
+    return (0, value) if isinstance(value, int) else (3, 0) if value is None else (1, value)

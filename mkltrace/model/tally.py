@@ -4,11 +4,13 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from heapq import nlargest
+from itertools import compress
 from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
 from mkltrace.model import histogram
-from mkltrace.model.shape import Context, Shape
+from mkltrace.model.shape import Context, Shape, first_shapes
 
 Key = TypeVar("Key")
 
@@ -32,21 +34,24 @@ class Group:
 
     def __init__(self, tallies: list[Tally]) -> None:
         self.tallies = tallies
+        self.parts: list[Group] = []  # of a union
+        self.calls = self._sum("calls")
+        self.timed = self.calls - self._sum("untimed")
+        self.time_ns = self._sum("time_ns")
+
+    @classmethod
+    def union(cls, groups: Iterable["Group"]) -> "Group":
+        whole = cls([])
+        for group in groups:
+            whole.parts.append(group)
+            whole.tallies += group.tallies
+            whole.calls += group.calls
+            whole.timed += group.timed
+            whole.time_ns += group.time_ns
+        return whole
 
     def _sum(self, field: str) -> int:
         return sum(map(attrgetter(field), self.tallies))
-
-    @cached_property
-    def calls(self) -> int:
-        return self._sum("calls")
-
-    @cached_property
-    def timed(self) -> int:
-        return self.calls - self._sum("untimed")
-
-    @cached_property
-    def time_ns(self) -> int:
-        return self._sum("time_ns")
 
     @property
     def min_ns(self) -> int | None:
@@ -105,6 +110,26 @@ def partition(tallies: Iterable[Tally], key: Callable[[Tally], Key]) -> dict[Key
 
 def group_by(tallies: Iterable[Tally], key: Callable[[Tally], Key]) -> dict[Key, Group]:
     return {value: Group(part) for value, part in partition(tallies, key).items()}
+
+
+def costliest_shapes(tallies: list[Tally], limit: int, all_distinct: bool = False) -> tuple[list[Tally], int]:
+    """The tallies of the shapes with most time, found without a Group for each of a million.
+
+    Also returns how many shapes there are. `all_distinct` promises one tally for each.
+    """
+    times = list(map(attrgetter("time_ns"), tallies))
+    count = len(times)
+    if all_distinct:
+        least = min(nlargest(limit, times), default=0)
+    else:
+        totals: dict[Shape, int] = {}
+        for shape, time_ns in zip(map(by_shape, tallies), times):
+            totals[shape] = totals.get(shape, 0) + time_ns
+        times, count = list(map(totals.__getitem__, map(by_shape, tallies))), len(totals)
+        least = min(nlargest(limit, totals.values()), default=0)
+    tied = list(compress(tallies, map(least.__eq__, times)))
+    first = set(first_shapes(map(by_shape, tied), limit))
+    return [*compress(tallies, map(least.__lt__, times)), *(tally for tally in tied if tally.shape in first)], count
 
 
 def combine(tallies: Iterable[Tally]) -> list[Tally]:

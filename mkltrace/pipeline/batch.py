@@ -1,23 +1,31 @@
 """What flows from the reader to the consumers."""
 
-from collections import defaultdict
+from array import array
 from collections.abc import Iterable, Iterator
 from itertools import compress, repeat
 from typing import NamedTuple
 
 from mkltrace.dialects.base import Event
-from mkltrace.model.shape import Context, Shape
+from mkltrace.model.shape import SECTIONS, Context, Shape
 from mkltrace.scanner import NONE, Column, column, take
-
-Kind = tuple[Shape, Context]  # calls of one kind differ only in time and position
 
 
 class Kinds:
-    """The kinds of call seen so far, by id. It only grows, and all batches of a pass share it."""
+    """The kinds of call seen so far, by id. Calls of one kind differ only in time and position.
+
+    It only grows, and all batches of a pass share it.
+    """
 
     def __init__(self) -> None:
-        self.by_id: list[Kind] = []
-        self.ids_by_section: defaultdict[str, list[int]] = defaultdict(list)
+        self.shapes: list[Shape] = []
+        self.contexts: list[Context] = []
+        self.ids_by_section = {section: array("q") for section in SECTIONS}
+
+    def __len__(self) -> int:
+        return len(self.shapes)
+
+    def __getitem__(self, kind_id: int) -> tuple[Shape, Context]:
+        return self.shapes[kind_id], self.contexts[kind_id]
 
 
 class Batch(NamedTuple):

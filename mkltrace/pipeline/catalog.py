@@ -1,11 +1,13 @@
 """Gives each kind of call an id, interpreting each distinct text once."""
 
+from collections import defaultdict
+
 from mkltrace.dialects.base import Dialect, Meaning, NotACall
 from mkltrace.model.shape import FOLDED, Context, Shape
-from mkltrace.pipeline.batch import Kind, Kinds
+from mkltrace.pipeline.batch import Kinds
 
 IRREGULAR = -1  # a text whose calls need a look one by one
-_CACHED_TEXTS = 1 << 17  # junk that the scanner keeps must not fill the memory
+_CACHED_TEXTS = 1 << 16  # junk that the scanner keeps must not fill the memory
 
 
 class Catalog(dict[bytes, int]):
@@ -14,7 +16,7 @@ class Catalog(dict[bytes, int]):
     def __init__(self, dialects: list[Dialect], max_shapes: int) -> None:
         self.kinds = Kinds()
         self._interpreters = [(dialect.text_prefix, dialect.interpret) for dialect in dialects]
-        self._ids: dict[Kind, int] = {}
+        self._ids: defaultdict[Context, dict[Shape, int]] = defaultdict(dict)
         self._max_shapes = max_shapes
         self._shapes: set[Shape] | None = None  # tracked only once the limit is in reach
 
@@ -23,10 +25,9 @@ class Catalog(dict[bytes, int]):
             self.clear()
         meaning = self.interpret(text)
         if meaning is None or isinstance(meaning, NotACall) or meaning[2]:
-            kind_id = IRREGULAR
+            kind_id = self[text] = IRREGULAR
         else:
-            kind_id = self.id_of(meaning[0], meaning[1])
-        self[text] = kind_id
+            kind_id = self[text] = self.id_of(meaning[0], meaning[1])
         return kind_id
 
     def interpret(self, text: bytes) -> Meaning | NotACall | None:
@@ -36,20 +37,20 @@ class Catalog(dict[bytes, int]):
         return None
 
     def id_of(self, shape: Shape, context: Context) -> int:
-        known = self.kinds.by_id
-        new_id = len(known)
+        kinds = self.kinds
+        new_id = len(kinds.shapes)
         if new_id >= self._max_shapes:
             shape = self._within_limit(shape)
-        kind = shape, context
-        kind_id = self._ids.setdefault(kind, new_id)
+        kind_id = self._ids[context].setdefault(shape, new_id)
         if kind_id == new_id:
-            known.append(kind)
-            self.kinds.ids_by_section[shape.form.section].append(kind_id)
+            kinds.shapes.append(shape)
+            kinds.contexts.append(context)
+            kinds.ids_by_section[shape.form.section].append(kind_id)
         return kind_id
 
     def _within_limit(self, shape: Shape) -> Shape:
         if self._shapes is None:
-            self._shapes = {known for known, _ in self.kinds.by_id}
+            self._shapes = set(self.kinds.shapes)
         if len(self._shapes) < self._max_shapes:
             self._shapes.add(shape)
         return shape if shape in self._shapes else folded(shape)

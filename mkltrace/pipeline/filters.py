@@ -38,7 +38,7 @@ def _select(batches: Iterable[Batch], selection: Selection, profile: Profile) ->
     for batch in batches:
         options = {}
         for kind_id in batch.distinct:
-            shape, context = batch.kinds.by_id[kind_id]
+            shape, context = batch.kinds[kind_id]
             options[kind_id] = selection.left_out_by(shape.name, context.region)
         for option in filter(None, set(options.values())):
             others = {kind_id for kind_id, its_option in options.items() if its_option != option}
@@ -51,7 +51,7 @@ def _drop_warmup(batches: Iterable[Batch], count: int, profile: Profile) -> Iter
     seen: Counter[tuple[int, int | None]] = Counter()
     shape_numbers: dict[object, int] = {}
     for batch in batches:
-        kinds = batch.kinds.by_id
+        kinds = batch.kinds
         numbers = {i: shape_numbers.setdefault(kinds[i][0], len(shape_numbers)) for i in batch.distinct}
         keep = []
         for key in zip(map(numbers.__getitem__, batch.ids), batch.call_ranks()):

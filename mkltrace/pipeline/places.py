@@ -68,7 +68,7 @@ class Regions:
 def place(batches: Iterable[Batch], catalog: Catalog, profile: Profile, by_origin: bool) -> Iterator[Batch]:
     @lru_cache(maxsize=1 << 18)
     def placed(file: str | None, kind_id: int, rank: int | None, region: str | None) -> int:
-        shape, context = catalog.kinds.by_id[kind_id]
+        shape, context = catalog.kinds[kind_id]
         return catalog.id_of(shape, context._replace(file=file, rank=rank, region=region))
 
     known: set[str] = set()
@@ -86,7 +86,7 @@ def place(batches: Iterable[Batch], catalog: Catalog, profile: Profile, by_origi
             batch = batch._replace(ids=column(ids), distinct=list(set(ids)))
         elif batch.ids and (by_origin or in_region):  # all in one place, so each kind is mapped once
             rank, region = batch.ranks[0] if by_origin else None, regions.current[tagged.ranks[0]]
-            table.extend([0] * (len(catalog.kinds.by_id) - len(table)))
+            table.extend([0] * (len(catalog.kinds) - len(table)))
             for kind_id in batch.distinct:
                 table[kind_id] = placed(file, kind_id, rank, region)
             batch = batch._replace(ids=take(memoryview(table), batch.ids), distinct=[table[i] for i in batch.distinct])

@@ -16,6 +16,7 @@ else:
 
 NATIVE = loops.__name__.endswith("_native")
 Accumulator = loops.Accumulator
+split_integers = loops.split_integers
 
 Column: TypeAlias = "memoryview[int]"  # of int64, one per call
 NONE = -1  # in a column: no time, no time stamp, no slot

@@ -2,9 +2,12 @@
 
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 from mkltrace.model.histogram import bucket_of, pack
+
+Row = TypeVar("Row", bound=tuple[object, ...])
 
 
 class _Slot:
@@ -29,6 +32,9 @@ class _Slot:
         bucket = bucket_of(time_ns)
         self.buckets[bucket] = self.buckets.get(bucket, 0) + count
 
+    def row(self) -> tuple[object, ...]:
+        return self.calls, self.untimed, self.total, self.min, self.max, self.squares, pack(self.buckets.items())
+
 
 class Accumulator:
     """Not for use by two threads at once."""
@@ -47,13 +53,10 @@ class Accumulator:
         slow = (i for i, time_ns in enumerate(times) if time_ns > above_ns and slots[ids[i]] >= 0)
         return array("q", slow if max(times, default=-1) > above_ns else ()).tobytes()
 
-    def drain(self) -> list[tuple[int, int, int, int, int, int, bytes]]:
-        """Return, and forget, each slot's calls, untimed calls, total, min, max, squares and histogram."""
-        slots = [self._slots[index] for index in range(max(self._slots, default=-1) + 1)]
-        self._slots.clear()
-        return [(s.calls, s.untimed, s.total, s.min, s.max, s.squares, pack(s.buckets.items())) for s in slots]
+    def drain(self, heads: Iterable[tuple[object, ...]], row_type: type[Row], /) -> list[Row]:
+        """Return, and forget, a row for each slot that has calls.
 
-
-def take(values: Sequence[int], indexes: Sequence[int], /) -> bytes:
-    """Return `values[index]` for each index, as a column."""
-    return array("q", map(values.__getitem__, indexes)).tobytes()
+        It is the slot's head, then its calls, untimed calls, total, min, max, squares and histogram.
+        """
+        slots, self._slots = self._slots, defaultdict(_Slot)
+        return [tuple.__new__(row_type, head + slots[i].row()) for i, head in enumerate(heads) if i in slots]

@@ -7,6 +7,7 @@ import stat
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from io import FileIO
 from threading import Event
 
 from mkltrace.errors import InputError
@@ -66,7 +67,7 @@ def read_file(path: str, stop: Event) -> Iterator[bytes]:
     try:
         with open(0 if path == STDIN else path, "rb", buffering=0, closefd=path != STDIN) as file:
             if file.seekable() or os.name != "posix":
-                while not stop.is_set() and (block := file.read(BLOCK)):
+                while not stop.is_set() and (block := file.read(_block_size(file))):
                     yield block
             else:
                 yield from read_pipe(file.fileno(), stop)
@@ -74,6 +75,13 @@ def read_file(path: str, stop: Event) -> Iterator[bytes]:
         raise InputError(error.strerror) from None
     if stop.is_set():
         raise InputError("interrupted")
+
+
+def _block_size(file: FileIO) -> int:
+    """About a block, but up to a line's end if one is near: that saves copying it later."""
+    if not hasattr(os, "pread"):
+        return BLOCK
+    return BLOCK + os.pread(file.fileno(), 512, file.tell() + BLOCK).find(b"\n") + 1
 
 
 def read_pipe(descriptor: int, stop: Event) -> Iterator[bytes]:

@@ -50,7 +50,7 @@ class DenseForm(Form):
         super().__init__(name, keys)
         self._precision, self.operation, is_complex = parse_name(self.fortran_name())
         in_pairs = "complex" in (self._precision or "")
-        self._weights = (6, 2) if is_complex else (2, 2) if in_pairs else (1, 1)
+        self._per_multiplication, self._per_addition = (6, 2) if is_complex else (2, 2) if in_pairs else (1, 1)
         self._formula = FORMULAS.get(self.operation)
         self._batch = next((keys.index(key) for key in BATCH_KEYS if key in keys), None)
         self._counted: Callable[[Sequence[Value]], tuple[Any, ...]] | None = None
@@ -79,23 +79,33 @@ class DenseForm(Form):
             return None
         if self._batch is None:
             return self._flops_of_one(self._counted(values))
-        total = 0
-        for size, *group in _groups((values[self._batch], *self._counted(values))):
-            if not isinstance(size, int) or size < 0 or (flops := self._flops_of_one(tuple(group))) is None:
-                return None
-            total += size * flops
-        return total
+        return self._flops_of_batch(values[self._batch], self._counted(values))
 
-    def _flops_of_one(self, counted: tuple[Any, ...]) -> int | None:
+    def _flops_of_one(self, counted: Sequence[Any]) -> int | None:
         try:
-            smallest = min(counted[self._has_side :])
+            smallest = min(counted[1:] if self._has_side else counted)
             if smallest <= 0 and (smallest < 0 or self.operation[1:2] != "b" or not counted[0]):
                 return None if smallest < 0 else 0  # only a band's width can be 0 and leave work
             multiplications, additions = self._count(*counted)
-        except TypeError:  # a list cut short, or text in the place of a size
+        except TypeError:  # text in the place of a size
             return None
-        flops = self._weights[0] * multiplications + self._weights[1] * additions
+        flops = self._per_multiplication * multiplications + self._per_addition * additions
         return flops if flops >= 0 else None
+
+    def _flops_of_batch(self, sizes: Value, counted: Sequence[Any]) -> int | None:
+        """The lists of a batch have an element for each group. One that MKL cut short ends in text."""
+        values = sizes, *counted
+        lengths = {len(value) for value in values if isinstance(value, tuple)} or {1}
+        if len(lengths) > 1:
+            return None
+        total = 0
+        for index in range(lengths.pop()):
+            size, *group = (value[index] if isinstance(value, tuple) else value for value in values)
+            flops = self._flops_of_one(group)
+            if flops is None or not isinstance(size, int) or size < 0:
+                return None
+            total += size * flops
+        return total
 
     def operands(self, args: Args) -> Operands:
         values = tuple(args.values())
@@ -109,10 +119,3 @@ class DenseForm(Form):
             return {}
         sizes = tuple(size for size in batch if isinstance(size, int))
         return {name: sizes + dimensions for name, dimensions in self._formula.operands(*given).items()}
-
-
-def _groups(values: tuple[Any, ...]) -> list[tuple[Any, ...]]:
-    """The arguments of each group of a batch, whose lists have an element for each."""
-    count = max(len(value) if isinstance(value, tuple) else 1 for value in values)
-    lists = [value if isinstance(value, tuple) else (value,) * count for value in values]
-    return list(zip(*lists)) if len(set(map(len, lists))) == 1 else [(None,)]

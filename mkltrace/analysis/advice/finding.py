@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from mkltrace.analysis.study import Study
 from mkltrace.model.shape import QUERY, Shape
-from mkltrace.model.tally import Group, Tally, by_shape, partition
+from mkltrace.model.tally import Group, Tally, by_shape, costliest_shapes, partition
 from mkltrace.units import duration, plural
 
 MIN_SHARE = 0.01
@@ -49,8 +49,8 @@ def repeated(group: Group, min_calls: int) -> Group:
 
 
 def costliest(group: Group) -> tuple[Shape, Group]:
-    shapes = {shape: Group(tallies) for shape, tallies in partition(group.tallies, by_shape).items()}
-    return min(shapes.items(), key=lambda item: (-item[1].time_ns, item[0].sort_key()))
+    tallies, _ = costliest_shapes(group.tallies, 1)
+    return tallies[0].shape, Group(tallies)
 
 
 def sample(group: Group) -> str:

@@ -6,7 +6,7 @@ from mkltrace.analysis.columns import Rows, Settings, ranked
 from mkltrace.analysis.document import Column, Table
 from mkltrace.analysis.study import Study
 from mkltrace.model.shape import Shape
-from mkltrace.model.tally import Group, by_shape, group_by
+from mkltrace.model.tally import Group, by_shape, costliest_shapes, group_by
 
 ROUTINE, ARGUMENTS = Column("name", "Routine"), Column("args", "Arguments")
 
@@ -33,8 +33,12 @@ def by_arguments(study: Study, settings: Settings, section: str) -> Iterator[Tab
 
 def top_shapes(whole: Group, study: Study, settings: Settings) -> tuple[dict[Shape, Group], int]:
     """The shapes to show, in order, and how many there are in all."""
-    groups = group_by(whole.tallies, by_shape)
-    return {shape: groups[shape] for shape in ranked(groups, study, settings, Shape.sort_key)}, len(groups)
+    tallies, count = whole.tallies, None
+    if settings.sort == "time" and settings.limit and whole.timed == whole.calls:
+        tallies, count = costliest_shapes(tallies, settings.limit, len(study.contexts) == 1)
+    groups = group_by(tallies, by_shape)
+    shown = ranked(groups, study, settings, Shape.sort_key)
+    return {shape: groups[shape] for shape in shown}, count or len(groups)
 
 
 def _default(whole: Group, statistics: str) -> str:

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from types import NoneType
 from typing import Any
 
+from mkltrace.dialects.base import Meaning
 from mkltrace.dialects.mkl.signatures import looks_spliced, signature_of
 from mkltrace.dialects.mkl.tokens import Cut, Field, Word
-from mkltrace.model.shape import QUERY, RNG, Args, Form, Shape
+from mkltrace.model.shape import QUERY, RNG, Args, Context, Form
 from mkltrace.work.dense import DenseForm, parse_name, picker
 
 UNNAMED = "(unnamed)"
@@ -81,12 +82,16 @@ class Layout:
         self.form = self._class.of(name, tuple(word.lstrip("$") for _, word in kept))
         self._as_picked = not (self._letters or Field in types or Word in types or "range" in self.form.keys)
 
-    def read(self, values: tuple[Any, ...]) -> tuple[Shape, int]:
-        """Return the shape and `info`."""
-        info = 0 if self._info is None else values[self._info]
-        is_query = self._workspaces and any(values[i] in (-1, -2) for i in self._workspaces)
+    def read(self, values: tuple[Any, ...], context: Context) -> Meaning:
+        if self._info is not None and values[self._info]:
+            context = context._replace(info=values[self._info])
+        is_query = False
+        for index in self._workspaces:
+            is_query |= values[index] in (-1, -2)
         if self._as_picked and not is_query:
-            return self.form.shape(self._pick(values)), info
+            return self.form.shape(self._pick(values)), context, self.doubtful
+        if self._as_picked:
+            return self.form.of(self._name, (*self.form.keys, QUERY)).shape((*self._pick(values), True)), context, False
         args: Args = {}
         for key, value in zip(self.form.keys, self._pick(values)):
             if isinstance(value, Field):
@@ -98,7 +103,7 @@ class Layout:
             args.pop("iu", None)
         if is_query:
             args[QUERY] = True
-        return self._class.shape_of(self._name, args), info
+        return self._class.shape_of(self._name, args), context, self.doubtful
 
 
 def _cpu_words(name: str, types: Sequence[type]) -> list[str] | None:

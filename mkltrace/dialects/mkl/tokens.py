@@ -1,6 +1,7 @@
 """The printed arguments of a call, as values whose type tells what was printed."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from mkltrace.dialects.base import as_text
@@ -28,6 +29,7 @@ _LIST = re.compile(rb"(?:(\w+)=)?\{([^{}]*)\}")
 _TOKEN = re.compile(rb"((?:\w+=)?\{[^{}]*\}|\([-+\d.e, ]+\)|[^,]+|,)(?:,|\Z)")
 
 
+@lru_cache(maxsize=1 << 12)
 def read_token(token: bytes) -> Any:
     """Return None for a pointer, 0.0 for any real number, and the bytes themselves for nonsense."""
     if len(token) > 1:
@@ -48,19 +50,6 @@ def read_token(token: bytes) -> Any:
             items = tuple(item if isinstance(item, int) else str(item) for item in items)
             return Field((listed[1].decode(), items)) if listed[1] else items
     return Cut() if token == CUT else token
-
-
-class _Values(dict[bytes, Any]):
-    """Equal sizes in a million shapes share one object, and each is parsed once."""
-
-    def __missing__(self, token: bytes) -> Any:
-        if len(self) >= 1 << 16:
-            self.clear()
-        value = self[token] = int(token) if token.isdigit() and len(token) < 8 else read_token(token)
-        return value
-
-
-value_of = _Values().__getitem__
 
 
 def split_arguments(arguments: bytes) -> list[bytes] | None:

@@ -1,24 +1,20 @@
 /* Exact statistics of durations per slot, without the GIL. Twin: pure_fold.py. */
 #include "native.h"
 
-enum { SUB_BITS = 5, BUCKET_BITS = 11 };
+enum { SUB_BITS = 5, BUCKET_BITS = 11, BUCKET_MASK = (1 << BUCKET_BITS) - 1 };
 
 typedef struct {
     uint128 total, squares;
     uint64_t squares_carry, calls, untimed, min, max;
+    /* The histogram: a small hash table of `count << BUCKET_BITS | bucket`, with 0 where free.
+     * A slot's durations are close together, so its buckets rarely collide and share cache lines. */
+    uint64_t *words;
+    uint32_t used, capacity;
 } Slot;
-
-/* One bucket of one slot's histogram. Most slots use a few buckets, so all share a hash table. */
-typedef struct {
-    uint64_t key; /* slot << BUCKET_BITS | bucket */
-    uint64_t count; /* 0 where free */
-} Bin;
 
 typedef struct {
     PyObject_HEAD
     Buffer slots;
-    Bin *bins;
-    size_t bins_used, bin_capacity;
 } Accumulator;
 
 static inline uint64_t bucket_of(uint64_t ns)
@@ -27,27 +23,27 @@ static inline uint64_t bucket_of(uint64_t ns)
     return ((uint64_t)shift << SUB_BITS) + (ns >> shift);
 }
 
-static inline Bin *find_bin(Bin *bins, size_t capacity, uint64_t key)
+static inline uint64_t *find_word(uint64_t *words, size_t capacity, uint64_t bucket)
 {
-    for (size_t i = key * 0x9E3779B97F4A7C15u >> 32;; i++) {
-        Bin *bin = &bins[i & (capacity - 1)];
-        if (bin->key == key || !bin->count)
-            return bin;
+    for (size_t i = bucket;; i++) {
+        uint64_t *word = &words[i & (capacity - 1)];
+        if ((*word & BUCKET_MASK) == bucket || !*word)
+            return word;
     }
 }
 
-static bool grow_bins(Accumulator *self)
+static bool grow_histogram(Slot *slot)
 {
-    size_t capacity = self->bin_capacity ? 2 * self->bin_capacity : 1024;
-    Bin *bins = calloc(capacity, sizeof *bins);
-    if (!bins)
+    uint32_t capacity = slot->capacity ? 4 * slot->capacity : 2;
+    uint64_t *words = calloc(capacity, sizeof *words);
+    if (!words)
         return false;
-    for (size_t i = 0; i < self->bin_capacity; i++)
-        if (self->bins[i].count)
-            *find_bin(bins, capacity, self->bins[i].key) = self->bins[i];
-    free(self->bins);
-    self->bins = bins;
-    self->bin_capacity = capacity;
+    for (size_t i = 0; i < slot->capacity; i++)
+        if (slot->words[i])
+            *find_word(words, capacity, slot->words[i] & BUCKET_MASK) = slot->words[i];
+    free(slot->words);
+    slot->words = words;
+    slot->capacity = capacity;
     return true;
 }
 
@@ -60,23 +56,22 @@ static inline bool add_call(Accumulator *self, size_t index, int64_t time_ns)
         memset(self->slots.data + self->slots.size, 0, needed - self->slots.size);
         self->slots.size = needed;
     }
-    if (2 * self->bins_used >= self->bin_capacity && !grow_bins(self))
-        return false;
-
     Slot *slot = (Slot *)self->slots.data + index;
     bool first = slot->calls++ == slot->untimed;
     if (time_ns < 0) {
         slot->untimed++;
         return true;
     }
-    uint64_t ns = (uint64_t)time_ns, key = index << BUCKET_BITS | bucket_of(ns);
+    if (4 * slot->used >= 3 * slot->capacity && !grow_histogram(slot))
+        return false;
+    uint64_t ns = (uint64_t)time_ns, bucket = bucket_of(ns);
     slot->total += ns;
     slot->squares_carry += __builtin_add_overflow(slot->squares, (uint128)ns * ns, &slot->squares);
     slot->min = first || ns < slot->min ? ns : slot->min;
     slot->max = ns > slot->max ? ns : slot->max;
-    Bin *bin = find_bin(self->bins, self->bin_capacity, key);
-    bin->key = key;
-    self->bins_used += !bin->count++;
+    uint64_t *word = find_word(slot->words, slot->capacity, bucket);
+    slot->used += !*word;
+    *word = (*word | bucket) + (1 << BUCKET_BITS);
     return true;
 }
 
@@ -130,59 +125,80 @@ static PyObject *wide_integer(uint64_t carry, uint128 value)
     return PyLong_FromString(digits, NULL, 16);
 }
 
-static PyObject *row_of(const Slot *slot, const uint64_t *histogram, size_t buckets)
+static PyObject *histogram_of(const Slot *slot)
 {
-    PyObject *total = wide_integer(0, slot->total);
-    if (!total)
-        return NULL;
-    bool single = slot->calls == 1; /* a million such rows are worth sharing the integer */
-    return Py_BuildValue("KKNNNNy#", (unsigned long long)slot->calls, (unsigned long long)slot->untimed, total,
-                         single ? Py_NewRef(total) : wide_integer(0, slot->min),
-                         single ? Py_NewRef(total) : wide_integer(0, slot->max),
-                         wide_integer(slot->squares_carry, slot->squares), (const char *)histogram,
-                         (Py_ssize_t)(buckets * sizeof *histogram));
+    uint64_t words[1 << BUCKET_BITS];
+    size_t count = 0;
+    for (size_t i = 0; i < slot->capacity; i++)
+        if (slot->words[i])
+            words[count++] = slot->words[i];
+    static PyObject *of_one_call[1 << BUCKET_BITS]; /* shared, for the sake of a million shapes */
+    PyObject **shared = count == 1 && *words >> BUCKET_BITS == 1 ? &of_one_call[*words & BUCKET_MASK] : NULL;
+    if (shared && *shared)
+        return Py_NewRef(*shared);
+    PyObject *histogram = PyBytes_FromStringAndSize((const char *)words, (Py_ssize_t)(count * sizeof *words));
+    if (shared)
+        *shared = Py_XNewRef(histogram);
+    return histogram;
 }
 
-/* Lay the histograms end to end, by a counting sort on the slot. Slot i then ends at ends[i]. */
-static void sort_bins(const Accumulator *self, size_t slot_count, size_t *ends, uint64_t *packed)
+static PyObject *row_of(PyTypeObject *type, PyObject *head, const Slot *slot)
 {
-    const Bin *end = self->bins + self->bin_capacity;
-    for (const Bin *bin = self->bins; bin < end; bin++)
-        if (bin->count)
-            ends[(bin->key >> BUCKET_BITS) + 1]++;
-    for (size_t i = 1; i < slot_count; i++)
-        ends[i] += ends[i - 1];
-    for (const Bin *bin = self->bins; bin < end; bin++)
-        if (bin->count)
-            packed[ends[bin->key >> BUCKET_BITS]++] = bin->count << BUCKET_BITS | (bin->key & ((1 << BUCKET_BITS) - 1));
+    if (!PyTuple_Check(head))
+        return PyErr_Format(PyExc_TypeError, "a head must be a tuple");
+    PyObject *total = wide_integer(0, slot->total);
+    PyObject *fields[] = {
+        wide_integer(0, slot->calls),
+        wide_integer(0, slot->untimed),
+        total,
+        slot->min == slot->total ? Py_XNewRef(total) : wide_integer(0, slot->min),
+        slot->max == slot->total ? Py_XNewRef(total) : wide_integer(0, slot->max),
+        wide_integer(slot->squares_carry, slot->squares),
+        histogram_of(slot),
+    };
+    Py_ssize_t size = PyTuple_GET_SIZE(head), field_count = Py_ARRAY_LENGTH(fields);
+    PyObject *row = PyErr_Occurred() ? NULL : type->tp_alloc(type, size + field_count);
+    for (Py_ssize_t i = 0; row && i < size; i++)
+        PyTuple_SET_ITEM(row, i, Py_NewRef(PyTuple_GET_ITEM(head, i)));
+    for (Py_ssize_t i = 0; i < field_count; i++) {
+        if (row)
+            PyTuple_SET_ITEM(row, size + i, fields[i]);
+        else
+            Py_XDECREF(fields[i]);
+    }
+    return row;
 }
 
 static void clear(Accumulator *self)
 {
+    for (size_t i = 0; i < self->slots.size / sizeof(Slot); i++)
+        free(((Slot *)self->slots.data)[i].words);
     free(self->slots.data);
-    free(self->bins);
     self->slots = (Buffer){0};
-    self->bins = NULL;
-    self->bins_used = self->bin_capacity = 0;
 }
 
-static PyObject *drain(Accumulator *self, PyObject *Py_UNUSED(args))
+static PyObject *drain(Accumulator *self, PyObject *args)
 {
-    size_t count = self->slots.size / sizeof(Slot);
-    size_t *ends = calloc(count + 1, sizeof *ends);
-    uint64_t *packed = calloc(self->bins_used + 1, sizeof *packed);
-    PyObject *rows = ends && packed ? PyList_New((Py_ssize_t)count) : PyErr_NoMemory();
-    if (rows && self->bins)
-        sort_bins(self, count, ends, packed);
-    for (size_t i = 0, start = 0; rows && i < count; start = ends[i++]) {
-        PyObject *row = row_of((Slot *)self->slots.data + i, packed + start, ends[i] - start);
+    PyObject *heads, *head;
+    PyTypeObject *type;
+    if (!PyArg_ParseTuple(args, "OO!", &heads, &PyType_Type, &type))
+        return NULL;
+    if (!PyType_IsSubtype(type, &PyTuple_Type))
+        return PyErr_Format(PyExc_TypeError, "rows must be tuples");
+    if (!(heads = PyObject_GetIter(heads)))
+        return NULL;
+    PyObject *rows = PyList_New(0);
+    for (size_t i = 0; !PyErr_Occurred() && i < self->slots.size / sizeof(Slot) && (head = PyIter_Next(heads)); i++) {
+        const Slot *slot = (const Slot *)self->slots.data + i;
+        PyObject *row = slot->calls ? row_of(type, head, slot) : NULL;
         if (row)
-            PyList_SET_ITEM(rows, i, row);
-        else
-            Py_CLEAR(rows);
+            PyList_Append(rows, row);
+        Py_XDECREF(row);
+        Py_DECREF(head);
     }
-    free(ends);
-    free(packed);
+    if (PyErr_Occurred())
+        Py_CLEAR(rows);
+    Py_DECREF(heads);
     clear(self);
     return rows;
 }
@@ -195,7 +211,7 @@ static void dealloc(Accumulator *self)
 
 static PyMethodDef methods[] = {
     {"fold", (PyCFunction)fold, METH_VARARGS, NULL},
-    {"drain", (PyCFunction)drain, METH_NOARGS, NULL},
+    {"drain", (PyCFunction)drain, METH_VARARGS, NULL},
     {0},
 };
 
