@@ -80,4 +80,5 @@ def main() -> NoReturn:
         code = TROUBLE
     except (click.Abort, KeyboardInterrupt):
         code = INTERRUPTED
+    gc.freeze()  # spares the collection at exit
     sys.exit(code)

@@ -118,15 +118,15 @@ def costliest_shapes(tallies: list[Tally], limit: int, all_distinct: bool = Fals
     Also returns how many shapes there are. `all_distinct` promises one tally for each.
     """
     times = list(map(attrgetter("time_ns"), tallies))
-    count = len(times)
-    if all_distinct:
-        least = min(nlargest(limit, times), default=0)
-    else:
-        totals: dict[Shape, int] = {}
-        for shape, time_ns in zip(map(by_shape, tallies), times):
-            totals[shape] = totals.get(shape, 0) + time_ns
-        times, count = list(map(totals.__getitem__, map(by_shape, tallies))), len(totals)
-        least = min(nlargest(limit, totals.values()), default=0)
+    totals = times
+    if not all_distinct:
+        numbers: dict[Shape, int] = {}
+        shape_numbers = [numbers.setdefault(tally.shape, len(numbers)) for tally in tallies]
+        totals = [0] * len(numbers)
+        for number, time_ns in zip(shape_numbers, times):
+            totals[number] += time_ns
+        times = list(map(totals.__getitem__, shape_numbers))
+    least, count = min(nlargest(limit, totals), default=0), len(totals)
     tied = list(compress(tallies, map(least.__eq__, times)))
     first = set(first_shapes(map(by_shape, tied), limit))
     return [*compress(tallies, map(least.__lt__, times)), *(tally for tally in tied if tally.shape in first)], count

@@ -15,7 +15,8 @@ from mkltrace.sources.compression import compression_of
 from mkltrace.sources.stream import Stream
 
 STDIN = "-"
-BLOCK = 1 << 20
+BLOCK = 1 << 21
+_PIPE_SIZE = 1 << 20  # the most that Linux grants by default
 _LINGER_S = 0.02  # how long a pipe's data waits for more, so that batches are not single lines
 _POLL_S = 0.1
 
@@ -88,8 +89,8 @@ def read_pipe(descriptor: int, stop: Event) -> Iterator[bytes]:
     """Yield data soon after it comes, and an empty block for each moment of silence."""
     import fcntl
 
-    with suppress(OSError, AttributeError):  # let the writer run ahead by a whole block, where allowed
-        fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, BLOCK)
+    with suppress(OSError, AttributeError):  # let the writer run ahead, where allowed
+        fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, _PIPE_SIZE)
     held: list[bytes] = []
     size, deadline, stopping = 0, 0.0, False
     while not stopping:
@@ -109,7 +110,7 @@ def read_pipe(descriptor: int, stop: Event) -> Iterator[bytes]:
 
 def _read_some(descriptor: int) -> bytes:
     try:
-        return os.read(descriptor, BLOCK)
+        return os.read(descriptor, _PIPE_SIZE)
     except OSError as error:
         if error.errno == errno.EIO:  # how a pseudo-terminal ends
             return b""

@@ -1,6 +1,7 @@
 """Rules about calls that have a cheaper equivalent."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from mkltrace.analysis.advice.finding import Advice, costliest, repeated, routines, sample
 from mkltrace.analysis.study import Study
@@ -44,14 +45,15 @@ def awkward_fft_size(study: Study) -> Iterator[Advice]:
 
 
 def _awkward_lengths(tally: Tally) -> list[int]:
-    return [n for n in lengths_of(tally.shape.args) if n > _SMALL_PRIMES[-1] and _without_small_primes(n) > 1]
+    return list(filter(_has_large_prime, lengths_of(tally.shape.args)))
 
 
-def _without_small_primes(n: int) -> int:
+@lru_cache(maxsize=4096)
+def _has_large_prime(n: int) -> bool:
     for prime in _SMALL_PRIMES:
-        while n % prime == 0:
+        while n and n % prime == 0:
             n //= prime
-    return n
+    return n > 1
 
 
 def next_smooth(n: int) -> int:

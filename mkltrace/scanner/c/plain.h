@@ -117,6 +117,11 @@ static inline const char *copy_descriptor(const char *p, Bounds in, char **out)
 static inline const char *read_time(const char *p, const char *end, int64_t *ns)
 {
     Decimal time;
+    if (end - p > 4 && STARTS_WITH(p + 4, end, "us CNR:") && p[1] == '.'
+        && is_digit(p[0]) && is_digit(p[2]) && is_digit(p[3])) {
+        *ns = 1000 * (p[0] - '0') + 100 * (p[2] - '0') + 10 * (p[3] - '0'); /* most of any huge log */
+        return p + strlen("1.23us");
+    }
     if (!(p = read_decimal(p, end, ',', &time)) || p == end)
         return NULL;
     int64_t unit_ns = *p == 'u' ? 1000 : *p == 'm' ? MILLION : *p == 'n' ? 1 : BILLION;

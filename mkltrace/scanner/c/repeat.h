@@ -30,15 +30,21 @@ static inline size_t pattern_index(const char *p, size_t size)
     return (hash ^ words[2] * 0xE7037ED1A0B428DBu) >> (64 - PATTERN_BITS);
 }
 
+#ifdef VECTORS
+static inline __m128i block_matches(const Pattern *pattern, const char *p, size_t i)
+{
+    __m128i bytes = LOAD(p + i);
+    return _mm_cmpeq_epi8(bytes, LOAD(pattern->bytes + i)) | (hex_digits(bytes) & LOAD(pattern->varies + i));
+}
+#endif
+
 static inline bool matches(const Pattern *pattern, const char *p, size_t size)
 {
 #ifdef VECTORS
-    __m128i all = _mm_set1_epi8(-1);
-    for (size_t block = 0; block < size; block += WIDTH) {
-        size_t i = block + WIDTH < size ? block : size - WIDTH; /* the last block overlaps */
-        __m128i bytes = LOAD(p + i);
-        all &= _mm_cmpeq_epi8(bytes, LOAD(pattern->bytes + i)) | (hex_digits(bytes) & LOAD(pattern->varies + i));
-    }
+    size_t last = size - WIDTH; /* the last block overlaps the one before it */
+    __m128i all = block_matches(pattern, p, last);
+    for (size_t i = 0; i < last; i += WIDTH)
+        all &= block_matches(pattern, p, i);
     return _mm_movemask_epi8(all) == 0xFFFF;
 #else
     bool all = true;

@@ -22,7 +22,7 @@ typedef struct {
     Interner texts, ranks;
     Recent recent;
     int64_t last_rank, last_rank_id, newlines;
-    Buffer columns[COLUMNS], other_lines;
+    Buffer rows, other_lines;
 } Scanner;
 
 /* The start of the first keyword, or the end of the line. */
@@ -105,9 +105,8 @@ static inline bool take_call(Scanner *scanner, const char *start, const char *ke
     int64_t rank = keyword == start ? NONE : read_rank(start, (Bounds){keyword, in.readable});
     int64_t row[COLUMNS] = {id, call.time_ns, scanner->newlines, rank_id(scanner, rank), call.stamp_ns};
     scanner->has_stamps |= call.stamp_ns != NONE;
-    for (int column = 0; column < COLUMNS; column++)
-        if (!append(&scanner->columns[column], &row[column], sizeof *row))
-            scanner->out_of_memory = true;
+    if (!append(&scanner->rows, row, sizeof row))
+        scanner->out_of_memory = true;
     return true;
 }
 
@@ -183,19 +182,24 @@ static PyObject *list_of(const Scanner *scanner, size_t count, PyObject *(*item)
     return list;
 }
 
-static PyObject *result_of(Scanner *scanner)
+static PyObject *column_at(const Scanner *scanner, int column, bool wanted)
 {
-    Buffer *columns = scanner->columns;
-    if (text_count(&scanner->ranks) < 2)
-        columns[RANK_IDS].size = 0;
-    if (!scanner->has_stamps)
-        columns[STAMPS].size = 0;
+    const int64_t(*rows)[COLUMNS] = (const void *)scanner->rows.data;
+    size_t count = wanted ? scanner->rows.size / sizeof *rows : 0;
+    PyObject *bytes = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)(count * sizeof(int64_t)));
+    for (size_t i = 0; bytes && i < count; i++)
+        memcpy(PyBytes_AS_STRING(bytes) + i * sizeof(int64_t), &rows[i][column], sizeof(int64_t));
+    return bytes;
+}
+
+static PyObject *result_of(const Scanner *scanner)
+{
     return Py_BuildValue(
         "NNNL(NNNNN)", list_of(scanner, text_count(&scanner->texts), text_item),
         list_of(scanner, text_count(&scanner->ranks), rank_item),
         list_of(scanner, scanner->other_lines.size / sizeof(Line), line_item), (long long)scanner->newlines,
-        column_from(&columns[IDS]), column_from(&columns[TIMES]), column_from(&columns[LINES]),
-        column_from(&columns[RANK_IDS]), column_from(&columns[STAMPS]));
+        column_at(scanner, IDS, true), column_at(scanner, TIMES, true), column_at(scanner, LINES, true),
+        column_at(scanner, RANK_IDS, text_count(&scanner->ranks) > 1), column_at(scanner, STAMPS, scanner->has_stamps));
 }
 
 PyObject *scan(PyObject *Py_UNUSED(module), PyObject *args)
@@ -215,8 +219,7 @@ PyObject *scan(PyObject *Py_UNUSED(module), PyObject *args)
         Py_END_ALLOW_THREADS
         result = scanner.out_of_memory ? PyErr_NoMemory() : result_of(&scanner);
     }
-    for (int column = 0; column < COLUMNS; column++)
-        free(scanner.columns[column].data);
+    free(scanner.rows.data);
     free(scanner.other_lines.data);
     free(scanner.recent.patterns);
     release(&scanner.texts);
