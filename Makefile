@@ -1,0 +1,54 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+BENCH_DIR ?= build/bench
+FUZZ_SECONDS ?= 600
+C_FILES := $(wildcard mkltrace/scanner/c/*)
+
+.PHONY: help demo test lint format real-mkl bench fuzz clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-10s %s\n", $$1, $$2}' Makefile
+
+demo: $(VENV)/.product ## Set up, and report on a real log
+	@$(BIN)/mkltrace -n 5 fixtures/logs/mkl2025-regression-b.log.zst
+
+test: lint ## Set up, lint, check types and run the tests
+	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+lint: $(VENV)/.dev ## Run ruff and mypy
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+format: $(VENV)/.dev ## Format the Python code
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+real-mkl: $(VENV)/.dev ## Install MKL (1 GB), so that the tests on it do not skip
+	$(BIN)/pip install -q -e '.[real-mkl]'
+
+bench: real-mkl $(BENCH_DIR)/big.log.gz ## Measure speed and memory; CASES='zstd pipe' picks some, LOG=FILE seeds the log
+	$(BIN)/python -m compileall -q mkltrace
+	$(BIN)/python -m benchmarks.speed $(BENCH_DIR) $(CASES)
+	$(if $(CASES),,@echo; $(BIN)/python -m benchmarks.rates)
+
+fuzz: $(VENV)/.dev ## Run the C code against its twin under AddressSanitizer and UBSan
+	$(BIN)/python -m tests.fuzz $(FUZZ_SECONDS)
+
+clean: ## Remove all that the other targets made
+	rm -rf $(VENV) build dist *.egg-info mkltrace/scanner/*.so
+
+$(BENCH_DIR)/big.log.gz: benchmarks/logs.py $(LOG) | $(VENV)/.dev
+	$(BIN)/python -m benchmarks.logs $(BENCH_DIR) $(LOG)
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.product: pyproject.toml $(C_FILES) | $(BIN)/python
+	$(BIN)/pip install -q -e .
+	@touch $@
+
+$(VENV)/.dev: pyproject.toml $(C_FILES) | $(BIN)/python
+	$(BIN)/pip install -q -e '.[dev]'
+	@touch $@ $(VENV)/.product
