@@ -67,6 +67,7 @@ def _mkltrace() -> None:
 def main() -> NoReturn:
     gc.disable()  # a pass makes no cycles, and collections would walk a million shapes again and again
     sys.setswitchinterval(0.0002)  # the scanning threads need the GIL only for a moment, but often
+    bytes(24 << 20)  # once it has freed a block this large, glibc reuses chunks instead of mapping each anew
     try:
         code = _mkltrace.main(prog_name="mkltrace", standalone_mode=False)
     except click.ClickException as error:

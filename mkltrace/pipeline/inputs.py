@@ -44,7 +44,7 @@ def parts_of(sources: Iterable[Source], controls: Controls) -> Iterator[Part]:
             blocks = content.blocks
             if controls.on_own_output:
                 blocks = _passing_through(blocks, controls.on_own_output)
-            for chunk in whole_lines(blocks, BLOCK if content.is_compressed else 0):
+            for chunk in whole_lines(blocks, BLOCK // 2 if content.is_compressed else 0):
                 last = last._replace(unfinished_line=not chunk.endswith(b"\n"))
                 yield Part(source, chunk)
                 if controls.stop.is_set() and content.is_compressed:  # one block can unpack to gigabytes

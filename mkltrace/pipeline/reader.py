@@ -14,6 +14,7 @@ from mkltrace.pipeline.options import Options
 from mkltrace.scanner import NONE, Scan, as_column, column, take
 
 KEYWORDS = (*(word for dialect in DIALECTS.values() for word in dialect.keywords), markers.KEYWORD)
+_LONG_LINE = 1 << 14
 
 
 class Reader:
@@ -29,6 +30,8 @@ class Reader:
         first_line, sink = self._next_line, self._sink
         self._next_line += scan.newlines
         for offset, raw in scan.other_lines:
+            if len(raw) > _LONG_LINE and not any(keyword in raw for keyword in KEYWORDS):
+                raw = raw[:_LONG_LINE]
             number, line = first_line + offset, undecorated(raw)
             for dialect in self._dialects:
                 dialect.read(number, line)

@@ -66,8 +66,17 @@ def batches_of(
             yield batch._replace(source_rank=part.source.rank)
 
     jobs = options.jobs if scanner.NATIVE else 1  # Python code would only take turns
-    with closing(ordered_map(scan, parts_of(sources, controls), jobs)) as scanned:
+    with closing(ordered_map(scan, parts_of(sources, controls), jobs, _size_of)) as scanned:
         yield from apply_filters(place(read(scanned), reader.catalog, profile, options.by_origin), options, profile)
+
+
+def _size_of(scanned: tuple[Part, scanner.Scan | None]) -> int:
+    """Roughly, in bytes of memory."""
+    part, chunk = scanned
+    if chunk is None:
+        return len(part.data)
+    lines = sum(len(line) + 150 for _, line in chunk.other_lines)
+    return 2000 + lines + 150 * len(chunk.texts) + sum(column.nbytes for column in chunk[4:])
 
 
 def _load_saved(part: Part, options: Options) -> Profile:

@@ -3,14 +3,16 @@
 import os
 from collections.abc import Callable, Generator, Iterator
 from queue import SimpleQueue
-from threading import Event, Lock, Semaphore, Thread
+from threading import Condition, Lock, Thread
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MAX_DEFAULT_JOBS = 8  # login nodes are shared, and one stream feeds no more
-_AHEAD = 64  # results that may wait for the caller
+_AHEAD_BYTES = 32 << 20  # of results; scanning goes on while the caller interprets a burst of new texts
+
+_Slot = SimpleQueue[tuple[Any, int, BaseException | None]]
 
 
 def default_jobs() -> int:
@@ -18,7 +20,9 @@ def default_jobs() -> int:
     return min(cores or 1, MAX_DEFAULT_JOBS)
 
 
-def ordered_map(function: Callable[[Item], Result], items: Iterator[Item], jobs: int) -> Generator[Result, None, None]:
+def ordered_map(
+    function: Callable[[Item], Result], items: Iterator[Item], jobs: int, size_of: Callable[[Result], int]
+) -> Generator[Result, None, None]:
     """Like `map`. The threads take turns to produce an item, so one decompresses while another scans.
 
     `Executor.map` would drain the stream at once, and would hand each chunk to another core's cache.
@@ -26,32 +30,41 @@ def ordered_map(function: Callable[[Item], Result], items: Iterator[Item], jobs:
     if jobs == 1:
         yield from map(function, items)
         return
-    slots: SimpleQueue[SimpleQueue[tuple[Any, BaseException | None]]] = SimpleQueue()
-    turn, room, closed = Lock(), Semaphore(_AHEAD), Event()
+    slots: SimpleQueue[_Slot] = SimpleQueue()
+    turn, room = Lock(), Condition()
+    waiting_bytes, closed = 0, False
 
     def work() -> None:
-        while room.acquire() and not closed.is_set():
-            slot: SimpleQueue[tuple[Any, BaseException | None]] = SimpleQueue()
+        nonlocal waiting_bytes
+        while not closed:
+            slot: _Slot = SimpleQueue()
             try:
                 with turn:
                     slots.put(slot)
                     item = next(items)
-                slot.put((function(item), None))
+                result = function(item)
             except BaseException as error:  # StopIteration too: it marks the end
-                slot.put((None, error))
+                slot.put((None, 0, error))
                 return
+            with room:
+                waiting_bytes += (size := size_of(result))
+                slot.put((result, size, None))
+                room.wait_for(lambda: waiting_bytes < _AHEAD_BYTES or closed)
 
     for _ in range(jobs):
         Thread(target=work, daemon=True).start()  # a daemon, as it may be left waiting on a pipe
     try:
         while True:
-            result, error = slots.get().get()
+            result, size, error = slots.get().get()
             if isinstance(error, StopIteration):
                 return
             if error:
                 raise error
-            room.release()
+            with room:
+                waiting_bytes -= size
+                room.notify_all()
             yield result
     finally:
-        closed.set()
-        room.release(jobs)
+        with room:
+            closed = True
+            room.notify_all()

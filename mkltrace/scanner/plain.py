@@ -24,6 +24,7 @@ def to_ns(whole: bytes, fraction: bytes | None, unit_ns: int) -> int | None:
     return ns if ns < 2**63 else None
 
 
+@lru_cache(maxsize=1 << 12)
 def drop_pointers(text: bytes) -> bytes:
     """Return the text with every pointer as a bare 0x."""
     text, dropped = _POINTER.subn(b"0x", text)

@@ -1,13 +1,19 @@
 """Exact statistics of durations per slot. Twin: fold.c."""
 
 from array import array
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import compress
+from operator import mul
 from typing import TypeVar
 
 from mkltrace.model.histogram import bucket_of, pack
 
 Row = TypeVar("Row", bound=tuple[object, ...])
+
+_bucket_of = lru_cache(maxsize=1 << 16)(bucket_of)
 
 
 class _Slot:
@@ -15,22 +21,20 @@ class _Slot:
 
     def __init__(self) -> None:
         self.calls = self.untimed = self.total = self.min = self.max = self.squares = 0
-        self.buckets: dict[int, int] = {}
+        self.buckets: Counter[int] = Counter()
 
-    def add(self, time_ns: int, count: int) -> None:
+    def add(self, times: list[int]) -> None:
+        times.sort()
         first = self.calls == self.untimed
-        self.calls += count
-        if time_ns < 0:
-            self.untimed += count
-            return
-        self.total += count * time_ns
-        self.squares += count * time_ns * time_ns
-        if first or time_ns < self.min:
-            self.min = time_ns
-        if time_ns > self.max:
-            self.max = time_ns
-        bucket = bucket_of(time_ns)
-        self.buckets[bucket] = self.buckets.get(bucket, 0) + count
+        untimed = bisect_left(times, 0)
+        self.calls += len(times)
+        self.untimed += untimed
+        if times := times[untimed:]:
+            self.total += sum(times)
+            self.squares += sum(map(mul, times, times))
+            self.min = times[0] if first else min(self.min, times[0])
+            self.max = max(self.max, times[-1])
+            self.buckets.update(map(_bucket_of, times))
 
     def row(self) -> tuple[object, ...]:
         return self.calls, self.untimed, self.total, self.min, self.max, self.squares, pack(self.buckets.items())
@@ -47,11 +51,15 @@ class Accumulator:
 
         Returns the positions of the added calls that took longer than `above_ns`, as a column.
         """
-        calls = [call for call in zip(map(slots.__getitem__, ids), times) if call[0] >= 0]
-        for (slot, time_ns), count in Counter(calls).items():
-            self._slots[slot].add(time_ns, count)
-        slow = (i for i, time_ns in enumerate(times) if time_ns > above_ns and slots[ids[i]] >= 0)
-        return array("q", slow if max(times, default=-1) > above_ns else ()).tobytes()
+        times_of: dict[int, list[int]] = {text_id: [] for text_id in set(ids) if slots[text_id] >= 0}
+        chosen = list(map(times_of.__contains__, ids))
+        for text_id, time_ns in zip(compress(ids, chosen), compress(times, chosen)):
+            times_of[text_id].append(time_ns)
+        for text_id, its_times in times_of.items():
+            self._slots[slots[text_id]].add(its_times)
+        if all(its_times[-1] <= above_ns for its_times in times_of.values()):  # `add` has sorted them
+            return b""
+        return array("q", [i for i in compress(range(len(ids)), chosen) if times[i] > above_ns]).tobytes()
 
     def drain(self, heads: Iterable[tuple[object, ...]], row_type: type[Row], /) -> list[Row]:
         """Return, and forget, a row for each slot that has calls.

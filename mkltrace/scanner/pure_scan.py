@@ -29,17 +29,16 @@ def scan(
     rows: list[int] = []
     following = FOLLOWING
     for number, line in enumerate(chunk.removesuffix(b"\n").split(b"\n") if chunk else ()):
-        if line.startswith(b"MKL_VERBOSE"):
-            start = 0
+        if line[:12] == b"MKL_VERBOSE ":
+            start, call, read = 0, line, read_mkl
         elif keyword := find_keyword(line):
             start = keyword.start()
+            call, read = line[start:], read_mkl if line.startswith(b"MKL_VERBOSE ", start) else read_onednn
         else:
             if following or every_line:
                 other_lines.append((number, line))
                 following -= following > 0
             continue
-        call = line[start:]
-        read = read_mkl if call.startswith(b"MKL_VERBOSE ") else read_onednn
         if len(call) <= MAX_PLAIN and (plain := read(call)):
             text, time_ns, stamp_ns, rest = plain
             if not (rest and find_keyword(rest)) and (text in texts or not _NEEDS_GRAMMAR.match(text)):

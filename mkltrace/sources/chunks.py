@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from mkltrace.errors import InputError
 
-MAX_LINE = 1 << 23  # a longer line is handed on in parts
+MAX_LINE = 1 << 22  # a longer line is handed on in parts
 _MAX_CALL = 1 << 16
 _MARKER = b"MKL_VERBOSE"
 

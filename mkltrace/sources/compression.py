@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any
 
 from mkltrace.errors import InputError
 from mkltrace.sources.stream import Stream
 
-_FEED = 1 << 15
-_MIN_STEP, _MAX_STEP = 1 << 10, 1 << 18
+_FEED = 1 << 17
+_MIN_STEP, _MAX_STEP = 1 << 10, 1 << 21
 
 
 class _CutShort(Exception):
@@ -19,6 +20,11 @@ class _Corrupt(Exception):
     pass
 
 
+def _step(produced: int) -> int:
+    """How much to decompress at once. A fault loses the output of its step, so small files take small ones."""
+    return min(max(produced // 32, _MIN_STEP), _MAX_STEP)
+
+
 def _member(stream: Stream, decompressor: Any, error: type[Exception]) -> Iterator[bytes]:
     """Decompress one gzip member, bzip2 stream or xz stream."""
     produced = 0
@@ -27,8 +33,8 @@ def _member(stream: Stream, decompressor: Any, error: type[Exception]) -> Iterat
         data = getattr(decompressor, "unconsumed_tail", b"")
         if not data and getattr(decompressor, "needs_input", True):
             data = stream.read_some(_FEED)
-        try:  # a fault loses the output of its step, so small files take small steps
-            block = decompressor.decompress(data, min(max(produced // 32, _MIN_STEP), _MAX_STEP))
+        try:
+            block = decompressor.decompress(data, _step(produced))
         except error as fault:
             raise _Corrupt(fault) from None
         if not (block or data or decompressor.eof or stream.peek(1)):
@@ -57,7 +63,7 @@ def _xz(stream: Stream) -> Iterator[bytes]:
 
 
 def _zstd(stream: Stream) -> Iterator[bytes]:
-    """Decompress one frame, a block at a time: the library has no other limit on its output."""
+    """Decompress one frame, a few blocks at a time: the library has no other limit on its output."""
     import zstandard
 
     head = stream.peek(8)
@@ -70,22 +76,27 @@ def _zstd(stream: Stream) -> Iterator[bytes]:
         return
     if len(head) < 8:
         raise _CutShort
-    frame = zstandard.ZstdDecompressor(max_window_size=2**31).decompressobj()
+    frame = zstandard.ZstdDecompressor(max_window_size=2**31).decompressobj(write_size=_MAX_STEP + 1)
     try:
         frame.decompress(stream.read(zstandard.frame_header_size(head)))
-        last = False
+        blocks, produced = _zstd_blocks(stream), 0
         while not frame.eof:
-            if last:
-                size = 4  # the checksum
-            else:
-                header = int.from_bytes(stream.peek(3), "little")
-                last, is_run = bool(header & 1), header >> 1 & 3 == 1
-                size = 3 + (1 if is_run else header >> 3)
-            if not (data := stream.read(size)):
+            count = max(_step(produced) // zstandard.BLOCKSIZE_MAX, 1)
+            if not (data := b"".join(islice(blocks, count)) or stream.read(4)):  # the checksum comes last
                 raise _CutShort
-            yield frame.decompress(data)
+            yield (block := frame.decompress(data))
+            produced += len(block)
     except zstandard.ZstdError as fault:
         raise _Corrupt(fault) from None
+
+
+def _zstd_blocks(stream: Stream) -> Iterator[bytes]:
+    while header := stream.peek(3):
+        fields = int.from_bytes(header, "little")
+        is_last, is_run, size = fields & 1, fields >> 1 & 3 == 1, fields >> 3
+        yield stream.read(3 + (1 if is_run else size))
+        if is_last:
+            return
 
 
 _FORMATS: dict[str, tuple[bytes, Callable[[Stream], Iterator[bytes]]]] = {

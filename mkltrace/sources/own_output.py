@@ -17,7 +17,8 @@ _TRACE_LINE = (
     rb"|I! cuBLAS |i!(?:  \w+: type=| Time: |Process=| COMPILED WITH))"
     rb"[^\n]*\n"
 )
-_TRACE = re.compile(rb"(?m)(?:^" + ADDED_PREFIX + rb")?" + _TRACE_LINE)
+_PLAIN_CALLS = rb"(?:MKL_VERBOSE \w+\(.*[^(,\r\n]\n)+"  # first, as it takes a run of lines at little cost
+_TRACE = re.compile(rb"(?m)" + _PLAIN_CALLS + rb"|(?:^" + ADDED_PREFIX + rb")?" + _TRACE_LINE)
 
 
 class OwnOutput:

@@ -169,13 +169,25 @@ static PyObject *row_of(PyTypeObject *type, PyObject *head, const Slot *slot)
     return row;
 }
 
-static void clear(Accumulator *self)
+/* Free the first `count` slots, and move the others up. */
+static void discard(Accumulator *self, size_t count)
 {
-    for (size_t i = 0; i < self->slots.size / sizeof(Slot); i++)
-        free(((Slot *)self->slots.data)[i].words);
-    free(self->slots.data);
-    self->slots = (Buffer){0};
+    Buffer *slots = &self->slots;
+    for (size_t i = 0; i < count; i++)
+        free(((Slot *)slots->data)[i].words);
+    slots->size -= count * sizeof(Slot);
+    if (!slots->size) {
+        free(slots->data);
+        *slots = (Buffer){0};
+        return;
+    }
+    memmove(slots->data, slots->data + count * sizeof(Slot), slots->size);
+    char *smaller = realloc(slots->data, slots->size);
+    if (smaller)
+        *slots = (Buffer){smaller, slots->size, slots->size};
 }
+
+static inline size_t slot_count(const Accumulator *self) { return self->slots.size / sizeof(Slot); }
 
 static PyObject *drain(Accumulator *self, PyObject *args)
 {
@@ -188,7 +200,11 @@ static PyObject *drain(Accumulator *self, PyObject *args)
     if (!(heads = PyObject_GetIter(heads)))
         return NULL;
     PyObject *rows = PyList_New(0);
-    for (size_t i = 0; !PyErr_Occurred() && i < self->slots.size / sizeof(Slot) && (head = PyIter_Next(heads)); i++) {
+    for (size_t i = 0; !PyErr_Occurred() && i < slot_count(self) && (head = PyIter_Next(heads)); i++) {
+        if (i > 1000 && 2 * i > slot_count(self)) { /* the rows need the memory */
+            discard(self, i);
+            i = 0;
+        }
         const Slot *slot = (const Slot *)self->slots.data + i;
         PyObject *row = slot->calls ? row_of(type, head, slot) : NULL;
         if (row)
@@ -199,13 +215,13 @@ static PyObject *drain(Accumulator *self, PyObject *args)
     if (PyErr_Occurred())
         Py_CLEAR(rows);
     Py_DECREF(heads);
-    clear(self);
+    discard(self, slot_count(self));
     return rows;
 }
 
 static void dealloc(Accumulator *self)
 {
-    clear(self);
+    discard(self, slot_count(self));
     Py_TYPE(self)->tp_free(self);
 }
 

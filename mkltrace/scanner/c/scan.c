@@ -116,7 +116,7 @@ static void scan_lines(Scanner *scanner, const char *p, const char *end)
     while (p < end && !scanner->out_of_memory) {
         const char *newline = memchr(p, '\n', (size_t)(end - p));
         Bounds in = {newline ? newline : end, end};
-        const char *keyword = STARTS_WITH(p, in.end, "MKL_VERBOSE") ? p : find_keyword(&scanner->keywords, p, in);
+        const char *keyword = STARTS_WITH(p, in.end, "MKL_VERBOSE ") ? p : find_keyword(&scanner->keywords, p, in);
         if (keyword < in.end && take_call(scanner, p, keyword, in))
             following = 0;
         else if (keyword < in.end || following || scanner->every_line) {
