@@ -6,7 +6,7 @@ from functools import lru_cache
 MAX_PLAIN = 4096
 UNIT_NS = {b"n": 1, b"u": 1_000, b"m": 1_000_000, b"": 1_000_000_000}
 
-_POINTER = re.compile(rb"0x(?<=[(, ]0x)[0-9a-fA-F]*")
+_POINTER = re.compile(rb"x(?<=[(, ]0x)[0-9a-fA-F]*")
 _WINDOWS_POINTER = re.compile(rb"(?<=[(, ])0[0-9a-fA-F]{15}(?=[,)])")
 _FFT = re.compile(rb"(MKL_VERBOSE FFT\([^,)]*)(?:,[^ )]*)?,desc:[^, )]*\) ")
 _STRIDE = re.compile(rb":[-\d]*")
@@ -24,15 +24,14 @@ def to_ns(whole: bytes, fraction: bytes | None, unit_ns: int) -> int | None:
     return ns if ns < 2**63 else None
 
 
-@lru_cache(maxsize=1 << 12)
 def drop_pointers(text: bytes) -> bytes:
     """Return the text with every pointer as a bare 0x."""
-    text, dropped = _POINTER.subn(b"0x", text)
-    return text if dropped else _WINDOWS_POINTER.sub(b"0x", text)
+    parts = _POINTER.split(text)  # quicker than `sub`
+    return b"x".join(parts) if len(parts) > 1 else _WINDOWS_POINTER.sub(b"0x", text)
 
 
 def read_mkl(line: bytes) -> Plain | None:
-    if line.startswith(b"MKL_VERBOSE FFT("):
+    if line[12:16] == b"FFT(":
         if not (fft := _FFT.match(line)):
             return None
         call, after = _STRIDE.sub(b"", fft[1]) + b")", line[fft.end() :]

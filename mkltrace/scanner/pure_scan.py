@@ -2,7 +2,7 @@
 
 import re
 from array import array
-from functools import lru_cache
+from functools import cache
 
 from mkltrace.scanner.plain import MAX_PLAIN, read_mkl, read_onednn
 from mkltrace.scanner.tags import read_rank
@@ -11,7 +11,6 @@ FOLLOWING = 2  # a wrapped line continues on at most this many more
 
 # A colour code, part of a second call, or the END of a pair.
 _NEEDS_GRAMMAR = re.compile(rb"(?s).{4,}?(?:\x1b|_VERBOSE|_verbose,)|.*?CNR:.*CNR:|MKL_VERBOSE END ")
-_rank_of = lru_cache(maxsize=4096)(read_rank)
 
 
 def scan(
@@ -25,15 +24,24 @@ def scan(
     find_keyword = re.compile(b"|".join(map(re.escape, keywords))).search
     texts: dict[bytes, int] = {}
     ranks: dict[int | None, int] = {}
+
+    @cache
+    def id_of(text: bytes) -> int | None:
+        return None if _NEEDS_GRAMMAR.match(text) else texts.setdefault(text, len(texts))
+
+    @cache
+    def rank_id(prefix: bytes) -> int:
+        return ranks.setdefault(read_rank(prefix), len(ranks))
+
     other_lines = []
     rows: list[int] = []
     following = FOLLOWING
     for number, line in enumerate(chunk.removesuffix(b"\n").split(b"\n") if chunk else ()):
         if line[:12] == b"MKL_VERBOSE ":
-            start, call, read = 0, line, read_mkl
+            prefix, call, read = b"", line, read_mkl
         elif keyword := find_keyword(line):
-            start = keyword.start()
-            call, read = line[start:], read_mkl if line.startswith(b"MKL_VERBOSE ", start) else read_onednn
+            prefix, call = line[: keyword.start()], line[keyword.start() :]
+            read = read_mkl if call.startswith(b"MKL_VERBOSE ") else read_onednn
         else:
             if following or every_line:
                 other_lines.append((number, line))
@@ -41,9 +49,8 @@ def scan(
             continue
         if len(call) <= MAX_PLAIN and (plain := read(call)):
             text, time_ns, stamp_ns, rest = plain
-            if not (rest and find_keyword(rest)) and (text in texts or not _NEEDS_GRAMMAR.match(text)):
-                rank_id = ranks.setdefault(_rank_of(line[:start]) if start else None, len(ranks))
-                rows += texts.setdefault(text, len(texts)), time_ns, number, rank_id, stamp_ns
+            if not (rest and find_keyword(rest)) and (text_id := id_of(text)) is not None:
+                rows += text_id, time_ns, number, rank_id(prefix), stamp_ns
                 following = 0
                 continue
         other_lines.append((number, line))
