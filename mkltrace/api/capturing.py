@@ -26,8 +26,17 @@ class _Mkl:
     """One copy of MKL's verbose switches."""
 
     def __init__(self, library: ctypes.CDLL) -> None:
-        self.set_mode = library.MKL_Verbose  # returns the previous mode
+        self.set_mode = library.MKL_Verbose
+        self._axpy = library.saxpy_
         self._set_file = getattr(library, "MKL_Verbose_Output_File", None) or library.mkl_serv_verbose_output_file
+
+    def mode(self, path: str) -> int:
+        """MKL cannot be asked, so see whether a call on no elements shows up in its log file."""
+        size, zero = os.path.getsize(path), ctypes.byref(ctypes.c_int64(0))
+        self._axpy(*[zero] * 6)
+        if os.path.getsize(path) == size:
+            return 0
+        return 2 if os.environ.get("MKL_VERBOSE") == "2" else 1
 
     def log_to(self, path: str | None) -> None:
         if path:
@@ -47,7 +56,7 @@ class _Mkl:
 def _loaded_copies() -> list[_Mkl]:
     paths = {region.path for region in psutil.Process().memory_maps()}
     libraries = [ctypes.CDLL(path) for path in sorted(paths) if _LIBRARY.match(os.path.basename(path))]
-    return [_Mkl(library) for library in libraries if hasattr(library, "MKL_Verbose")]
+    return [_Mkl(library) for library in libraries if hasattr(library, "MKL_Verbose") and hasattr(library, "saxpy_")]
 
 
 @contextmanager
@@ -63,16 +72,23 @@ def capture() -> Iterator[Profile]:
         regions.capture_files.append(path)
         for copy in copies:
             copy.log_to(path)
-        modes = [copy.set_mode(1) for copy in copies]
+        modes = [copy.mode(path) for copy in copies]
+        with open(path, "r+b") as file:  # of those probes, only a banner is to stay
+            banners = [line for line in file if b"SAXPY(" not in line]
+            file.seek(0)
+            file.writelines(banners)
+            file.truncate()
+        for copy, mode in zip(copies, modes):
+            copy.set_mode(mode or 1)
         try:
             yield trace
         finally:
             regions.capture_files.remove(path)
-            for copy, mode in reversed(list(zip(copies, modes))):  # two libraries can front one copy
+            for copy, mode in zip(copies, modes):
                 copy.set_mode(mode)
                 copy.log_to(regions.log_file())
             controls = Controls(Event())
             trace._model = read_sources([Source("<capture>", read_file(path, controls.stop))], Options(), controls)
-            if modes[0] > 0:  # a trace around this one must not lose these calls
+            if any(modes):  # a trace around this one must not lose these calls
                 for block in read_file(path, controls.stop):
                     regions.write_to_log(block)

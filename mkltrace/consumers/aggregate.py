@@ -4,14 +4,15 @@ from array import array
 from collections.abc import Iterable
 from heapq import nlargest
 
+from mkltrace import scanner
 from mkltrace.model.profile import Profile, SlowCall
 from mkltrace.model.tally import Tally
 from mkltrace.pipeline.batch import Batch, Kinds
-from mkltrace.scanner import NONE, Accumulator, as_column
+from mkltrace.scanner import NONE, as_column
 
 
 def aggregate(batches: Iterable[Batch], profile: Profile, section: str) -> None:
-    accumulator, slowest = Accumulator(), _Slowest(profile.slowest_limit)
+    accumulator, slowest = scanner.Accumulator(), _Slowest(profile.slowest_limit)
     kinds, slots, known = Kinds(), array("q"), 0  # a slot for each id of this section, in their order
     for batch in batches:
         kinds = batch.kinds

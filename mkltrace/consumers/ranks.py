@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable
 
+from mkltrace import scanner
 from mkltrace.model.profile import Profile
 from mkltrace.pipeline.batch import Batch
-from mkltrace.scanner import NONE, Accumulator, as_column, column
+from mkltrace.scanner import NONE, as_column, column
 
 _NEVER_NS = 2**63 - 1
 
 
 def total_ranks(batches: Iterable[Batch], profile: Profile) -> None:
-    accumulator = Accumulator()
+    accumulator = scanner.Accumulator()
     slots: dict[int, int] = {}
     for batch in batches:
         if batch.ids and batch.ranks != [None]:

@@ -49,7 +49,8 @@ def ordered_map(
             with room:
                 waiting_bytes += (size := size_of(result))
                 slot.put((result, size, None))
-                room.wait_for(lambda: waiting_bytes < _AHEAD_BYTES or closed)
+                while waiting_bytes >= _AHEAD_BYTES and not closed:
+                    room.wait()
 
     for _ in range(jobs):
         Thread(target=work, daemon=True).start()  # a daemon, as it may be left waiting on a pipe

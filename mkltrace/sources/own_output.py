@@ -11,7 +11,7 @@ _MAX_HELD = 1 << 16
 _TRACE_LINE = (
     # A sentence that merely names the variable is the program's. A newline can be an argument.
     rb"(?:MKL_VERBOSE (?:[\w:\[\],<>]+\(|FFT: |BEGIN |END |Detected GPU|oneMKL \d| \d)"
-    rb"(?:[^\n]*[(,]\r?\n(?=[,)]))?"
+    rb"(?:[^\n]*(?<=[(,])\r?\n(?=[,)]))?"
     rb"|MKLTRACE_(?:BEGIN|END)\b"
     rb"|(?:onednn|dnnl|mkldnn)_verbose,"
     rb"|I! cuBLAS |i!(?:  \w+: type=| Time: |Process=| COMPILED WITH))"

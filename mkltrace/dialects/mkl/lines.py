@@ -123,7 +123,9 @@ class LineReader:
             return True
         if start.wraps + 1 == _MAX_WRAPS or b"CNR:" in line or b"MKL" in line:
             return False
-        self._unfinished = start._replace(segment=start.segment + rest, wraps=start.wraps + 1)
+        self._unfinished = start._replace(
+            segment=start.segment + (quoted if rest[:1] in b"#>" else rest), wraps=start.wraps + 1
+        )
         return True
 
     def _give_up(self) -> None:

@@ -16,7 +16,7 @@ from mkltrace.analysis.views import tables_of
 from mkltrace.render.html.charts import CHARTS
 from mkltrace.render.html.markup import Html, tag
 from mkltrace.render.html.tables import table_card
-from mkltrace.units import duration, work
+from mkltrace.units import duration, three_digits, work
 
 ROWS = 500  # of a table, unless -n says otherwise
 
@@ -29,7 +29,7 @@ def report_page(study: Study, settings: Settings, views: Iterable[str]) -> Itera
         "Time in calls": duration(total.time_ns) if total.timed else None,
         "Routines": f"{sum(map(len, study.sections.values())):,}",
         "Known work": total.flops and work(total.flops),
-        f"GFLOP/s, over {rate.covered:.0%} of the time" if rate else "": rate and f"{rate.per_ns:,.1f}",
+        f"GFLOP/s ({rate.covered:.0%} of time)" if rate else "": rate and three_digits(rate.per_ns),
     }
     shown = tables_of(study, settings, views)
     overview = [table for table in shown if table.view in ("summary", "failures", "creation")]

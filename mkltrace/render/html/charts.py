@@ -14,7 +14,7 @@ from mkltrace.render.html.plot import BOTTOM, TOP, Plot, bands, figure, linear, 
 from mkltrace.units import duration, plural, shorten, size, three_digits, work
 
 _ICICLE_WIDTH, _ICICLE_ROW, _LETTER_WIDTH = 1080, 34, 7
-_MAX_POINTS, _MAX_RANKS, _ROUTINES = 600, 256, 8
+_MAX_PARTS, _MAX_POINTS, _MAX_RANKS, _ROUTINES = 60, 600, 256, 8
 _COLOURS = {"BLAS 3": 1, "LAPACK": 2, "FFT": 3, "BLAS 2": 4, "BLAS 1": 5, "oneDNN": 6}
 
 
@@ -56,14 +56,14 @@ def icicle(study: Study) -> Html | None:
             yield from draw(node, x, depth + 1, its_colour)
             x += width
 
-    marks = list(draw(hierarchy(study, Settings(limit=60), 60), 0.0, 0, ""))
+    marks = list(draw(hierarchy(study, Settings(limit=_MAX_PARTS), _MAX_PARTS), 0.0, 0, ""))
     bottom = (max(depths) + 1) * _ICICLE_ROW
     for quarter, anchor in enumerate(("start", "middle", "middle", "middle", "end")):
         label = f"{25 * quarter}% ({duration(total_ns * quarter / 4)})" if quarter else "0"
         marks.append(tag("text", label, x=_ICICLE_WIDTH * quarter / 4, y=bottom + 16, text_anchor=anchor))
     marks.append(tag("text", "Share of the time in calls", x=_ICICLE_WIDTH / 2, y=bottom + 34, class_="title"))
     title = f"Time by {'region, ' * any(context.region for context in study.contexts)}family, routine and shape"
-    caption = "Gaps are parts too small to draw."
+    caption = f"Gaps are parts too small to draw, or past the top {_MAX_PARTS}."
     return figure(title, svg(title, marks, _ICICLE_WIDTH, bottom + 40), caption, wide=True)
 
 
@@ -106,7 +106,7 @@ def speed(study: Study) -> Html | None:
     _, _, sizes, rates = zip(*points)
     plot = Plot(
         logarithmic("Problem size, FLOP a call", min(sizes), max(sizes), _power_of_work),
-        linear("GFLOP/s", max(rates), "{:g}".format),
+        logarithmic("GFLOP/s", min(rates), max(rates), "{:g}".format),
     )
     for shape, group, flops, gflops in points:
         tip = tag("title", f"{shape.name} {shape.describe()}: {three_digits(gflops)} GFLOP/s, {_amount(group)}")

@@ -1,0 +1,90 @@
+import pytest
+
+from mkltrace.analysis.advice import RULES, advise
+from mkltrace.analysis.advice.algorithms import next_smooth
+from tests.dialects.test_onednn import primitive
+from tests.support import BANNER, LOGS, STATE, dot, gemm, line, study
+
+ONE_THREAD = STATE.replace("NThr:2", "NThr:1")
+LARGE = gemm(2000, time="1.00s")
+
+
+def gesv(nrhs, info=0):
+    return line(f"DGESV(500,{nrhs},@,500,@,@,500,{info})", "20.00ms")
+
+
+def gemv(m):
+    return line(f"DGEMV(N,{m},500,@,@,{m},@,1,@,@,1)", "90.00us")
+
+
+def stalled(state):
+    return "".join(gemm(size, time="15.80ms", state=state) * 3 for size in (64, 128, 256))
+
+
+def syev(job):
+    return line(f"DSYEV({job},U,500,@,500,@,@,9000,0)", "90.00ms")
+
+
+# A log on which the rule fires, and a close one on which it must not.
+CASES = [
+    ("failed-call", LARGE + gesv(1, info=2), LARGE + gesv(1)),
+    ("failed-call", LARGE + "Intel MKL ERROR: Parameter 1 was incorrect on entry to DGEMM .\n", LARGE),
+    ("timer-floor", dot() * 100, dot() * 100 + LARGE),
+    ("explicit-inverse", gesv(500), gesv(499)),
+    ("explicit-inverse", line("DGETRI(500,@,500,@,@,900,0)", "9.00ms"), line("DGETRI(500,@,500,@,@,-1,0)", "9.00ms")),
+    ("awkward-fft-size", line("FFT(dcfi64x122,desc:@)", "1.00ms"), line("FFT(dcfi64x118,desc:@)", "1.00ms")),
+    ("slower-driver", syev("V"), syev("N")),
+    ("gemv-loop", gemv(500) * 200, "".join(map(gemv, range(400, 600)))),
+    ("tiny-gemms", gemm(16) * 1000, gemm(32) * 1000),
+    ("tiny-gemms", gemm(4) * 1000, gemm(4) * 1000 + dot() * 30),
+    ("repeated-factorization", gesv(1) * 10, "".join(map(gesv, range(1, 11)))),
+    ("single-threaded", gemm(2000, time="1.00s", state=ONE_THREAD), LARGE),
+    ("single-threaded", BANNER.replace("intel_thread", "sequential") + LARGE, gemm(200, state=ONE_THREAD)),
+    ("thread-contention", stalled(STATE), stalled(ONE_THREAD)),
+    ("rank-imbalance", f"[0] {LARGE}[1] {LARGE}[1] {LARGE}", f"[0] {LARGE}[1] {LARGE}"),
+    (
+        "onednn-reorders",
+        primitive("reorder", "4") + primitive("sum", "4"),
+        primitive("reorder", "4") + primitive("sum", "4", "9"),
+    ),
+    ("onednn-reference", primitive("sum", "4", implementation="ref:any"), primitive("sum", "4")),
+]
+
+
+def rules(*log):
+    return [finding.rule for finding in advise(study(*log))]
+
+
+@pytest.mark.parametrize(("rule", "firing", "quiet"), CASES, ids=[case[0] for case in CASES])
+def test_a_rule_fires_on_its_case_and_not_on_a_near_miss(rule, firing, quiet):
+    assert rule in rules(firing)
+    assert rule not in rules(quiet)
+
+
+def test_every_rule_has_a_case():
+    assert {case[0] for case in CASES} == set(RULES)
+
+
+def test_findings_are_ranked_and_those_under_a_hundredth_are_dropped():
+    assert rules(gesv(500), syev("V")) == ["slower-driver", "explicit-inverse"]
+    assert rules(gesv(500), syev("V"), LARGE * 3) == ["slower-driver"]
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("mkl2025-regression-a", set()),
+        ("mkl2025-regression-b", {"repeated-factorization"}),
+        ("mkl2025-pathologies", {"failed-call", "explicit-inverse", "repeated-factorization"}),
+        ("mkl2025-numpy-fft", {"awkward-fft-size", "timer-floor"}),
+        ("mkl2024-torch-contended", {"thread-contention"}),
+    ],
+)
+def test_real_workloads(name, expected):
+    assert set(rules((LOGS / f"{name}.log.zst").read_bytes())) == expected
+
+
+def test_the_next_good_length_is_what_a_search_finds():
+    smooth = [n for n in range(1, 1100) if (2 * 3 * 5 * 7) ** 11 % n == 0]
+    assert [next_smooth(n) for n in range(1, 1000)] == [min(m for m in smooth if m >= n) for n in range(1, 1000)]
+    assert "10007 to 10080" in advise(study(line("FFT(dcfo10007,desc:@)", "1.00ms")))[0].advice

@@ -1,0 +1,100 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mkltrace.analysis.diff.compare import Gate, compare
+from mkltrace.analysis.diff.explain import diff_document, diff_json
+from mkltrace.analysis.diff.pairing import edits_of
+from mkltrace.model.profile import merge
+from tests.support import BANNER, LOGS, STATE, A, B, dot, gemm, read
+
+logs = st.lists(st.sampled_from([dot(1), dot(2), dot(3), gemm(4), gemm(5), gemm(4, name="SGEMM")])).map("".join)
+
+
+def compared(base, new, **gate):
+    return compare(read(base), read(new), Gate(**gate))
+
+
+def test_a_real_regression_reads_as_its_three_changes():
+    assert diff_json(compared(A.read_bytes(), B.read_bytes()))["summary"] == [
+        "changed: SGEMM -> DGEMM, same shape, 20 calls",
+        "more: DPOTRF uplo=U n=600 lda=600",
+        "changed: DGEQRF n=64 -> 96; DORGQR n=k=64 -> 96, 4 calls",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("base", "new"),
+    [
+        (A.name, "mkl2025-regression-a-rerun.log.zst"),
+        (A.name, "mkl2025-regression-a-contended.log.zst"),
+        ("mkl2025-fft.log", "mkl2026-fft.log"),
+    ],
+)
+def test_reruns_thread_counts_and_junk_strides_change_nothing(base, new):
+    assert compared((LOGS / base).read_bytes(), (LOGS / new).read_bytes()).changes == []
+
+
+@given(logs)
+def test_a_profile_against_itself_is_empty(log):
+    assert compared(log, log).changes == []
+
+
+@given(logs, logs)
+def test_swapping_the_sides_mirrors_the_result(base, new):
+    forth, back = compared(base, new).changes, compared(new, base).changes
+    assert [(c.shape, c.base, c.new) for c in forth] == [(c.shape, c.new, c.base) for c in back]
+    assert sum(change.delta for change in forth) == new.count("\n") - base.count("\n")
+    told = [change for edit in edits_of(forth) for change in edit.changes]
+    assert sorted(told, key=lambda change: change.sort_key()) == forth
+
+
+@pytest.mark.parametrize(
+    ("new", "gate", "fails"),
+    [
+        (dot(1) * 99, {}, True),
+        (dot(1) * 99, {"fail_on": "increase"}, False),
+        (dot(1) * 101, {"fail_on": "increase"}, True),
+        (dot(1) * 101, {"fail_on": "never"}, False),
+        (dot(1) * 102, {"tolerance_percent": 2}, False),
+        (dot(1) * 103, {"tolerance_percent": 2}, True),
+        (dot(1) * 100 + gemm(), {"tolerance_percent": 99}, True),
+        (dot(1) * 100 + gemm(), {"tolerance_calls": 1}, False),
+        (dot(2) * 100, {}, True),
+        (dot(2) * 100, {"by": ("name",)}, False),
+        ("MKLTRACE_BEGIN r\n" + dot(1) * 100, {}, False),
+        ("MKLTRACE_BEGIN r\n" + dot(1) * 100, {"by": ("region",)}, True),
+    ],
+    ids=range(12),
+)
+def test_the_gate(new, gate, fails):
+    assert compared(dot(1) * 100, new, **gate).failed == fails
+
+
+@pytest.mark.parametrize(
+    ("base_ms", "new_ms", "fails"),
+    [
+        ([20], [31], True),
+        ([20], [29], False),
+        ([2], [6], False),
+        ([20, 90], [80, 21, 70], False),
+        ([90, 20], [40] * 3, True),
+    ],
+)
+def test_the_time_gate_compares_the_best_runs_above_a_floor(base_ms, new_ms, fails):
+    base, new = (
+        merge(read(dot(time=f"{ms}.00ms"), name=str(i)) for i, ms in enumerate(runs)) for runs in (base_ms, new_ms)
+    )
+    comparison = compare(base, new, Gate(max_slowdown_percent=50))
+    assert (comparison.changes, comparison.failed) == ([], fails)
+
+
+def test_the_document_tells_of_damage_the_environment_and_the_work():
+    new = BANNER.replace("Update 3", "Update 4") + gemm(10, state=STATE.replace("OFF", "AUTO")) * 2 + gemm()[:30]
+    document = diff_document(compared(BANNER + gemm(10), new), 10)
+    assert document.headline[0] == "FAILED: 1 change in the calls, 1 damaged line in new may hide calls"
+    assert document.tables[0].rows[0][2:] == [1, 2, 5000, 2000]
+    assert document.notes[1:] == [
+        "The version differs: oneMKL 2025.3 -> oneMKL 2025.4.",
+        "The CNR mode differs: CNR off -> CNR AUTO.",
+    ]

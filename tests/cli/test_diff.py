@@ -1,0 +1,54 @@
+import gzip
+import json
+import shlex
+import shutil
+
+from tests.support import LOGS, A, B, as_json, dot, mkltrace, unpacked
+
+RERUNS = [LOGS / "mkl2025-regression-a-rerun.log.zst", LOGS / "mkl2025-regression-a-contended.log.zst"]
+
+
+def test_a_baseline_is_the_same_for_every_run_with_one_shape_a_line():
+    (text,) = {mkltrace("baseline", log).stdout for log in (A, *RERUNS)}
+    rows = [json.loads(line.rstrip(",")) for line in text.splitlines() if '"name"' in line]
+    assert rows == json.loads(text)["shapes"] == sorted(rows, key=lambda row: row["name"])
+    assert sum(row["calls"] for row in rows) == 545
+
+
+def test_the_gate_passes_a_rerun_fails_a_change_and_says_how_to_accept_it(tmp_path):
+    baseline, filters = tmp_path / "my kernels.json", ["--exclude", "ddot,i*", "--warmup", "1"]
+    mkltrace("baseline", A, "-o", baseline, *filters)
+    assert mkltrace("diff", baseline, "-", *filters, stdin=unpacked(RERUNS[1])).returncode == 0
+    failed = mkltrace("diff", baseline, B, *filters)
+    assert failed.returncode == 1
+    mkltrace(*shlex.split(failed.stdout.splitlines()[-1])[1:])
+    assert mkltrace("diff", baseline, B, *filters).returncode == 0
+
+
+def test_a_side_that_is_cut_short_cannot_pass(write):
+    done = mkltrace("diff", A, write("cut.gz", gzip.compress(unpacked(A))[:-2]), "--fail-on", "never")
+    assert (done.returncode, done.stdout.split(":")[0]) == (2, "INCOMPLETE")
+
+
+def test_tolerances_may_be_combined(write):
+    base, new = write("base.log", dot(1) * 1000 + dot(2)), write("new.log", dot(1) * 1020 + dot(2) * 3)
+    codes = [
+        mkltrace("diff", base, new, *words.split()).returncode
+        for words in ("--tolerance 2%", "--tolerance 2% --tolerance 2")
+    ]
+    assert codes == [1, 0]
+
+
+def test_saved_runs_count_as_runs_though_each_was_read_from_stdin(write, tmp_path):
+    for side, times in ("base", (20, 90)), ("new", (80, 40, 70)):
+        for ms in times:
+            write(f"{side}/{ms}.json", mkltrace("--format", "json", stdin=dot(time=f"{ms}.00ms")).stdout)
+    result = as_json("diff", tmp_path / "base", tmp_path / "new", "--max-slowdown", "50%")
+    assert (result["changes"], result["passed"]) == ([], False)
+    assert result["slowdowns"] == [{"name": "DDOT", "base_ns": 20_000_000, "new_ns": 40_000_000}]
+
+
+def test_the_time_gate_refuses_a_side_without_times(tmp_path):
+    shutil.copy(LOGS.parent / "formats" / "baseline-1.json", tmp_path)
+    done = mkltrace("diff", tmp_path, A, "--max-slowdown", "50%")
+    assert (done.returncode, "needs times on both sides" in done.stderr) == (2, True)

@@ -1,0 +1,98 @@
+"""With a shell that prints what MKL would. tests/real_mkl has the real thing."""
+
+import json
+import os
+import signal
+import subprocess
+
+import pytest
+
+from mkltrace.model.profile import Sample
+from mkltrace.tracing.environment import rank_in, traced_environment
+from mkltrace.tracing.history import MAX_SAMPLES, History
+from tests.cli.test_report import on_terminal
+from tests.support import COMMAND, dot, mkltrace, read
+
+CALL = f"printf '{dot()}'"
+
+
+def run(script, *options, **settings):
+    return mkltrace("run", *options, "--", "sh", "-c", script, **settings)
+
+
+def test_input_output_and_exit_code_pass_through():
+    done = run(f"read word; printf 'got %s: ' $word; {CALL}; echo done; echo oops >&2; exit 7", stdin="hello\n")
+    assert (done.returncode, done.stdout) == (7, "got hello: done\n")
+    assert done.stderr.startswith("oops\n")
+    assert all(text in done.stderr for text in ("DDOT", "outside MKL", "peak memory", "exit code 7"))
+
+
+def test_a_program_on_a_terminal_still_has_one():
+    assert on_terminal("run", "--", "sh", "-c", f"{CALL}; test -t 1 && echo tty", streams=["stdout"]) == "tty\r\n"
+
+
+def test_a_crash_still_gives_the_report():
+    done = run(f"{CALL}; kill -SEGV $$", "--format", "json")
+    assert done.returncode == 128 + signal.SIGSEGV
+    profile = json.JSONDecoder().raw_decode(done.stderr)[0]
+    assert (profile["calls"], profile["complete"]) == (1, False)
+
+
+@pytest.mark.parametrize("name", ["INT", "TERM", "USR1"])
+def test_a_prompt_shows_at_once_and_signals_are_forwarded(name):
+    script = f"trap 'exit 42' {name}; {CALL}; printf 'ready? '; while :; do sleep 0.05; done"
+    with subprocess.Popen(
+        [*COMMAND, "run", "--", "sh", "-c", script], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
+        assert process.stdout.read(7) == b"ready? "
+        process.send_signal(getattr(signal, f"SIG{name}"))
+        assert b"DDOT" in process.communicate(timeout=30)[1]
+        assert process.returncode == 42
+
+
+def test_a_window_ends_the_analysis_but_not_the_program():
+    done = run(f"{CALL}; {CALL}; sleep 0.1; {CALL}; echo end", "--max-calls", 1, "--format", "json")
+    assert (done.stdout, json.loads(done.stderr)["calls"]) == ("end\n", 1)
+
+
+def test_no_calls_give_a_warning_and_the_program_s_code():
+    done = run("true")
+    assert (done.returncode, "does the program use MKL?" in done.stderr) == (0, True)
+
+
+def test_the_raw_log_is_kept_and_not_overwritten_unless_forced(tmp_path):
+    log = tmp_path / "app.log.zst"
+    run(CALL, "--log", log)
+    refused = run("echo ran", "--log", log)
+    assert (refused.returncode, refused.stdout, read(log.read_bytes()).total.calls) == (2, "", 1)
+    run(f"{CALL}; {CALL}", "--log", log, "--force")
+    assert read(log.read_bytes()).total.calls == 2
+
+
+def test_a_log_that_cannot_be_written_does_not_stop_the_program():
+    done = run(
+        f"for i in $(seq 300); do {CALL}; done; sleep 0.1; {CALL}; echo end", "--log", "/dev/full", "--view", "name"
+    )
+    assert (done.returncode, done.stdout) == (2, "end\n")
+    assert "301" in done.stderr
+    assert "No space left" in done.stderr
+
+
+def test_a_rank_that_is_not_chosen_runs_untouched():
+    done = run("echo ${MKL_VERBOSE:-unset}", "--ranks", "0,4-7", env={"PMI_RANK": "3"})
+    assert (done.stdout, done.stderr) == ("unset\n", "")
+
+
+def test_the_environment():
+    assert rank_in({"SLURM_PROCID": "1", "PALS_RANKID": "9"}) == 9
+    traced = traced_environment({"MKL_VERBOSE": "2", "MKL_VERBOSE_OUTPUT_FILE": os.devnull}, ["mkl", "cublas"])
+    assert traced.items() >= {"MKL_VERBOSE": "2", "CUBLAS_LOGINFO_DBG": "1", "CUBLAS_LOGDEST_DBG": "stdout"}.items()
+    assert not {"MKL_VERBOSE_OUTPUT_FILE", "ONEDNN_VERBOSE"} & set(traced)
+
+
+def test_the_history_is_bounded_and_keeps_its_peak():
+    history = History()
+    for step in range(20_000):
+        history.add(Sample(step * 50_000_000, 999 if step == 777 else 1, step))
+    assert MAX_SAMPLES // 2 <= len(history.samples) <= MAX_SAMPLES
+    assert (max(sample.memory_bytes for sample in history.samples), history.samples[-1].calls) == (999, 19_999)

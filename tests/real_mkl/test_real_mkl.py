@@ -1,0 +1,123 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import COMMAND, EXPECTED, LOGS, ROOT, as_json, mkltrace, need
+
+PROGRAM = [sys.executable, str(Path(__file__).with_name("program.py"))]
+MADE = {("DDOT", 5, None): 1, ("DDOT", 7, "outer"): 2, ("FFT", 64, "outer/inner"): 3}
+
+
+@pytest.fixture
+def env():
+    library = need(next(Path(sys.prefix, "lib").glob("libmkl_rt.so*"), None), "MKL (make real-mkl)")
+    return {**os.environ, "MKL_LIBRARY": str(library), "MKL_NUM_THREADS": "1", "MKL_VERBOSE": "0"}
+
+
+@pytest.fixture
+def mpirun():
+    need(shutil.which("ompi_info"), "Open MPI")
+    as_root = ["--allow-run-as-root"] * (os.geteuid() == 0)
+    return [
+        "mpirun",
+        *as_root,
+        "--oversubscribe",
+        "--mca",
+        "btl",
+        "self,vader",
+        "--mca",
+        "oob_tcp_if_include",
+        "lo",
+        "-n",
+        "4",
+    ]
+
+
+def output_of(command, env=None):
+    return subprocess.run(command, env=env, capture_output=True, text=True, check=True, timeout=100).stdout
+
+
+def calls_in(profile):
+    return {
+        (shape["name"], shape["args"].get("n") or shape["args"]["lengths"][0], part.get("region")): part["calls"]
+        for shape in profile["shapes"]
+        for part in shape["parts"]
+    }
+
+
+def calls_by_rank(profile):
+    return {
+        part["rank"]: part["calls"]
+        for shape in profile["shapes"]
+        if shape["args"].get("n") == 7
+        for part in shape["parts"]
+    }
+
+
+def test_a_piped_program_gives_exactly_its_calls(env):
+    with subprocess.Popen([*PROGRAM, "plain"], env=env | {"MKL_VERBOSE": "1"}, stdout=subprocess.PIPE) as program:
+        report = subprocess.check_output([*COMMAND, "--format", "json"], stdin=program.stdout)
+    assert calls_in(json.loads(report)) == MADE
+
+
+def test_run_finds_them_in_spite_of_an_inherited_output_file(env, tmp_path):
+    done = mkltrace(
+        "run", "--format", "json", "--", *PROGRAM, "plain", env=env | {"MKL_VERBOSE_OUTPUT_FILE": str(tmp_path / "x")}
+    )
+    profile = json.loads(done.stderr)
+    assert (done.stdout, calls_in(profile)) == ("own line\n", MADE)
+    assert profile["runs"][0]["peak_memory_bytes"] > 10**7
+
+
+def test_regions_print_nothing_untraced_and_follow_mkl_to_its_file(env, tmp_path):
+    assert output_of([*PROGRAM, "plain"], env) == "own line\n"
+    output_of([*PROGRAM, "plain"], env | {"MKL_VERBOSE": "1", "MKL_VERBOSE_OUTPUT_FILE": str(tmp_path / "log")})
+    assert calls_in(as_json(tmp_path / "log")) == MADE
+
+
+def test_capture_finds_its_block_s_calls_and_switches_the_log_off_again(env, tmp_path):
+    done = subprocess.run([*PROGRAM, "capture", tmp_path / "p.json"], env=env, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("own line\n1\n", "")
+    assert calls_in(json.loads((tmp_path / "p.json").read_text())) == MADE | {("DDOT", 9, None): 1}
+
+
+def test_capture_takes_no_calls_from_a_trace_around_it(env, tmp_path):
+    done = mkltrace("run", "--format", "json", "--", *PROGRAM, "capture", tmp_path / "p.json", env=env)
+    assert calls_in(json.loads(done.stderr)) == MADE | {("DDOT", n, None): 1 for n in (1, 9, 2)}
+
+
+def test_four_ranks_merge_to_exact_counts(env, mpirun, tmp_path):
+    output_of([*mpirun, *COMMAND, "run", "-o", f"{tmp_path}/prof/{{rank}}.json", "--", *PROGRAM, "plain"], env)
+    profile = as_json(tmp_path / "prof")
+    assert (calls_by_rank(profile), profile["calls"], len(profile["runs"])) == ({0: 2, 1: 3, 2: 4, 3: 5}, 30, 4)
+
+
+def test_the_launcher_s_own_tags_give_the_ranks(env, mpirun):
+    done = mkltrace("run", "--format", "json", "--", *mpirun, "--tag-output", *PROGRAM, "plain", env=env)
+    assert calls_by_rank(json.loads(done.stderr)) == {0: 2, 1: 3, 2: 4, 3: 5}
+
+
+def test_files_spread_over_mpi_ranks_give_the_local_result(mpirun, tmp_path):
+    logs = [str(LOGS / name) for name in list(EXPECTED)[:9]] + [str(tmp_path / "gone.log")]
+    done = subprocess.run(
+        [*mpirun, *COMMAND, "--mpi", *logs, "-o", tmp_path / "p.json"], capture_output=True, text=True, timeout=100
+    )
+    assert (done.returncode, done.stderr.count("gone.log: No such file")) == (2, 1)
+    assert json.loads((tmp_path / "p.json").read_text()) == as_json(*logs)
+
+
+def test_the_table_of_names_is_what_the_generator_makes_of_the_headers(env):
+    def entries(table):
+        rows = [row.split("\t") for row in table.splitlines()[1:]]
+        return {(name, family, words) for family, words, names in rows for name in names.split()}
+
+    made = entries(output_of([sys.executable, ROOT / "tools" / "generate_routines.py", Path(sys.prefix, "include")]))
+    built_in = entries((ROOT / "mkltrace" / "dialects" / "mkl" / "routines.tsv").read_text())
+    known = {name for name, _, _ in built_in}  # a later MKL may add routines
+    assert len(made) > 2600
+    assert {entry for entry in made if entry[0] in known} <= built_in

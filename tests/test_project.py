@@ -1,0 +1,78 @@
+"""The docs' examples, the layering and the packages."""
+
+import ast
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from tests.support import ROOT, A, mkltrace
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLES = [
+    example
+    for page in PAGES
+    for example in re.findall(r"```console\n\$ mkltrace (.*?)\n(.*?)```", page.read_text(), re.DOTALL)
+]
+# A package may import only those before it.
+LAYERS = "errors units model work scanner sources dialects storage pipeline consumers analysis render exporters tracing api cli"
+
+
+@pytest.mark.parametrize(("command", "shown"), EXAMPLES, ids=[command for command, _ in EXAMPLES])
+def test_the_docs_show_real_output(command, shown):
+    """A line of three dots stands for any lines."""
+    pattern = "(?:.*\n)*".join(map(re.escape, re.split(r"(?m)^\.\.\.\n", shown)))
+    output = mkltrace(*shlex.split(command), cwd=ROOT).stdout
+    assert re.fullmatch(pattern, output), output
+
+
+def test_the_docs_have_examples_and_their_links_lead_somewhere():
+    links = [page.parent / link for page in PAGES for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())]
+    assert len(EXAMPLES) >= 5
+    assert [link for link in links if not link.exists()] == []
+
+
+def test_the_python_example_runs():
+    (code,) = re.findall(r"```python\n(import pandas.*?)```", (ROOT / "docs" / "python.md").read_text(), re.DOTALL)
+    assert "SGEMM" in subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True)
+
+
+def test_imports_follow_the_data_and_only_the_command_line_prints():
+    layers = LAYERS.split()
+    for path in (ROOT / "mkltrace").glob("*/**/*.py"):
+        layer, tree = path.relative_to(ROOT).parts[1], ast.parse(path.read_text())
+        imported = {node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
+        imported |= {alias.name for node in ast.walk(tree) if isinstance(node, ast.Import) for alias in node.names}
+        used = {name.split(".")[1] for name in imported if name.startswith("mkltrace.")}
+        # The one exception: a pass starts the consumers, which in turn read its batches.
+        allowed = layers[: layers.index(layer) + 1] + ["consumers"] * (path.name == "single_pass.py")
+        assert used <= set(allowed), path
+        assert layer == "cli" or not ("click" in imported or re.search(r"\bprint\(|sys\.exit", path.read_text())), path
+        assert ("greenlet" in imported) == (path.name == "broadcast.py"), path
+
+
+@pytest.mark.parametrize(("compiler", "loops"), [({}, "C extension"), ({"CC": "false"}, "pure Python")])
+def test_a_wheel_built_from_the_sdist_runs_outside_the_checkout(tmp_path, compiler, loops, request):
+    if not compiler:
+        request.getfixturevalue("native")
+    shutil.copytree(ROOT / "mkltrace", tmp_path / "source" / "mkltrace", ignore=shutil.ignore_patterns("*.so"))
+    for name in "pyproject.toml", "README.md":
+        shutil.copy(ROOT / name, tmp_path / "source")
+    build = [sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, tmp_path / "source"]
+    subprocess.run(build, env=os.environ | compiler, check=True, capture_output=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "site")
+        assert {"mkltrace/py.typed", "mkltrace/exporters/schema.sql"} <= set(wheel.namelist())
+
+    def installed(*arguments):  # without `site`, so that the editable install cannot stand in
+        path = os.pathsep.join([str(tmp_path / "site"), *(entry for entry in sys.path if "site-packages" in entry)])
+        command = [sys.executable, "-S", "-m", "mkltrace", *arguments]
+        return subprocess.check_output(command, cwd=tmp_path, env={"PYTHONPATH": path}, text=True)
+
+    assert loops in installed("--version")
+    assert "m=200 n=1000 k=300" in installed(A, "--format", "html")
