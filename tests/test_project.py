@@ -20,7 +20,8 @@ EXAMPLES = [
     for example in re.findall(r"```console\n\$ mkltrace (.*?)\n(.*?)```", page.read_text(), re.DOTALL)
 ]
 # A package may import only those before it.
-LAYERS = "errors units model work scanner sources dialects storage pipeline consumers analysis render exporters tracing api cli"
+LAYERS = """errors units model work scanner sources dialects storage pipeline consumers
+    analysis render exporters tracing api cli"""
 
 
 @pytest.mark.parametrize(("command", "shown"), EXAMPLES, ids=[command for command, _ in EXAMPLES])

@@ -10,7 +10,7 @@ _MAX_HELD = 1 << 16
 
 _TRACE_LINE = (
     # A sentence that merely names the variable is the program's. A newline can be an argument.
-    rb"(?:MKL_VERBOSE (?:[\w:\[\],<>]+\(|FFT: |BEGIN |END |Detected GPU|oneMKL \d| \d)"
+    rb"(?:MKL_VERBOSE (?:[\w:\[\],<>]+\(|vsl\w+ |FFT: |BEGIN |END |Detected GPU|oneMKL \d| \d)"
     rb"(?:[^\n]*(?<=[(,])\r?\n(?=[,)]))?"
     rb"|MKLTRACE_(?:BEGIN|END)\b"
     rb"|(?:onednn|dnnl|mkldnn)_verbose,"

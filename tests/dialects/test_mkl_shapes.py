@@ -150,27 +150,27 @@ def test_a_gpu_call_takes_the_device_s_time_else_the_host_s(call, times, time_ns
     assert tally.shape.flops == 2 * 11 * 13 * 17
 
 
-ARCH = "for Intel(R) 64 architecture"
+BUILD = "build 20200101 for Intel(R) 64 architecture"
 
 
 @pytest.mark.parametrize(
     ("text", "banner"),
     [
         (
-            f"MKL_VERBOSE Intel(R) MKL 11.2 Beta build 20130101 {ARCH} (Intel(R) AVX) Processor, Win 3.00GHz cdecl sequential",
+            f"MKL_VERBOSE Intel(R) MKL 11.2 Beta {BUILD} (Intel(R) AVX) Processor, Win 3.00GHz cdecl sequential",
             Banner("MKL 11.2", "AVX", "sequential", "cdecl"),
         ),
         (
-            f"# MKL_VERBOSE oneMKL 2024.0 Update 2 Patch 1 Product build 20240101 {ARCH} (Intel(R) AVX-512) with INT8, "
+            f"# MKL_VERBOSE oneMKL 2024.0 Update 2 Patch 1 Product {BUILD} (Intel(R) AVX-512) with INT8, "
             "BF16, and (Intel(R) AMX), Lnx 2,00GHz tbb_thread NMICDev:0",
             Banner("oneMKL 2024.2.1", "AVX-512 + AMX", "tbb_thread", None),
         ),
         (
-            f"MKL_VERBOSE Intel(R) MKL 2020.0 Product build 20190101 {ARCH} (Intel(R) AVX2), Lnx 2.40GHz lp64\n gnu_thread",
+            f"MKL_VERBOSE Intel(R) MKL 2020.0 Product {BUILD} (Intel(R) AVX2), Lnx 2.40GHz lp64\n gnu_thread",
             Banner("MKL 2020.0", "AVX2", "gnu_thread", "lp64"),
         ),
         (
-            f"Intel(R) MKL 2020.0 Update 1 Product build 20200101 {ARCH} (Intel(R) SSE4.2)\n, OSX 2.40GHz ilp64 intel_thread",
+            f"Intel(R) MKL 2020.0 Update 1 Product {BUILD} (Intel(R) SSE4.2)\n, OSX 2.40GHz ilp64 intel_thread",
             Banner("MKL 2020.1", "SSE4.2", "intel_thread", "ilp64"),
         ),
         ("MKL_VERBOSE oneMKL 2026 Update 2 Product build 20260915 for Int", Banner("oneMKL 2026.2")),
