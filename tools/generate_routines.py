@@ -31,6 +31,8 @@ def as_printed(routines: Routines) -> Routines:
         if re.fullmatch(r"MKL_[SD](GEMM|TRSM)_COMPACT", name):
             sound, _, shifted = words.partition(" *")
             printed[name] = family, sound + " ?" * (1 + len(shifted.split()))
+        if name.endswith("TREVC3"):  # 2018 and 2019 print the work arrays as integers
+            printed[name] = family, re.sub(r"\* (lr?work)", r"? \1", words)
     return printed
 
 

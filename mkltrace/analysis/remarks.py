@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from mkltrace.analysis.study import Study
+from mkltrace.dialects.mkl.fft import COMMIT
+from mkltrace.dialects.mkl.layouts import UNNAMED
 from mkltrace.model.profile import Profile
 from mkltrace.model.shape import CUBLAS, Context
 from mkltrace.units import duration, plural, size
@@ -64,6 +66,8 @@ def notes(study: Study) -> Iterator[str]:
     yield from filter_notes(profile)
     if profile.damaged:
         yield f"{plural(profile.damaged, 'damaged line')} could not be read, so calls may be missing."
+    if any(form.name == UNNAMED for form in study.by_form):
+        yield f"{UNNAMED} calls have only a time in the log. MKL 2026 prints ScaLAPACK that way."
     yield from _untimed(study)
     if study.rates.floor_ns and study.floor_time_ns >= _MENTIONED_FLOOR * total.time_ns:
         yield (
@@ -88,7 +92,7 @@ def _untimed(study: Study) -> Iterator[str]:
     on_gpu = [t for t in study.profile.tallies if t.shape.form.library == "mkl" and t.context.device != "CPU"]
     if untimed := sum(tally.untimed for tally in on_gpu if tally.context.device):
         yield f"No time was logged for {plural(untimed, 'GPU call')}: MKL_VERBOSE=2 would time them."
-    if any(form.name == "FFT_COMMIT" for form in study.by_form):
+    if any(form.name == COMMIT for form in study.by_form):
         yield "FFT_COMMIT counts plans. This MKL release logs neither the transforms nor their times."
     if CUBLAS in study.sections:
         yield "cuBLAS logs no durations (its Time: field is a clock), so its calls are ordered by work."

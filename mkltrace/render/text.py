@@ -14,7 +14,9 @@ from mkltrace.units import printable
 WIDTH = 100
 _GAP = 2
 _NARROWEST = 16
-_PHRASE = re.compile(r" -> |CNR \w+|up to \d+ threads|\d [mun]?s\b|\bld\w+=\d+(?: ld\w+=\d+){1,2}")  # kept whole
+_PHRASE = re.compile(
+    r" -> |CNR \w+|up to \d+ threads|1 thread|\d [mun]?s\b|\bld\w+=\d+(?: ld\w+=\d+){1,2}"
+)  # kept whole
 _BOLD, _RED, _GREEN, _YELLOW = "1", "31", "32", "33"
 # By the first word of a line. More calls are what a gate is there to catch.
 _COLOURS = {"PASSED:": _GREEN, "FAILED:": _RED, "INCOMPLETE:": _RED}

@@ -47,6 +47,11 @@ EIGEN = {"jobz": "V", "uplo": "U", "n": 24, "lda": 24, "ldz": 24}
         ("vslNewStream(@,VSL_BRNG_MT19937,777)", {"brng": "VSL_BRNG_MT19937"}),
         ("vslSaveStreamF(@,/tmp/my stream,1.bin,-1)", {}),
         ("vslGetNumRegBrngs", {}),
+        ("vslRegisterBrng", {}),
+        (
+            "DTREVC3(R,A,@,5,@,5,@,1,@,5,5,0,-1717986918,@,0)",  # 2019 prints `work` for `lwork`
+            {"side": "R", "howmny": "A", "n": 5, "ldt": 5, "ldvl": 1, "ldvr": 5, "mm": 5},
+        ),
         ("MKL_GET_FORMAT_COMPACT()", {}),
         (
             "FFT(dcfi8:1:1x12:8:8v3,input_strides:{0,1,8},bScale:0,25,tLim:1,desc:@)",

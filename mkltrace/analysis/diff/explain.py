@@ -25,9 +25,10 @@ _COLUMNS = [
 def verdict(comparison: Comparison, edits: list[Edit]) -> str:
     word = "INCOMPLETE" if not comparison.complete else "FAILED" if comparison.failed else "PASSED"
     parts = [plural(len(edits), "change") if edits else "no change"]
-    parts[0] += " in the calls"
     if comparison.tolerated:
-        parts.append(f"{plural(comparison.tolerated, 'count')} within the tolerance")
+        parts[0] += f" beyond the tolerance ({comparison.tolerated:,} within it)"
+    else:
+        parts[0] += " in the calls"
     if comparison.gate.max_slowdown_percent is not None:
         parts.append(plural(len(comparison.slowdowns), "slower routine"))
     for label, side in ("base", comparison.base), ("new", comparison.new):

@@ -21,7 +21,7 @@ _UNCLOSED = re.compile(_CALL + rb" " + _TIME + _STATE)
 _ON_GPU = re.compile(_CALL + rb"\)\s+(?P<times>(?:mode:\S+\s+)?(?:host:|device:|\S+\s+GPU\d).*)")
 _GPU_TIME = re.compile(rb"(?:^|\s)(?P<clock>host:|device:|)(?:" + _TIME + rb"|-?nan\w*|N/A)(?=\s|\\|\Z)")
 _PLAN = re.compile(rb" FFT: [^|]*\| (?P<arguments>\S+) \|(?:[^|\[]*\|)* " + _TIME + _STATE + b"?")
-_NO_ARGUMENTS = re.compile(rb" (?P<name>vslGetNumRegBrngs|) ?" + _TIME + _STATE)  # or nameless ScaLAPACK
+_NO_ARGUMENTS = re.compile(rb" (?P<name>vsl\w+Brngs?|) ?" + _TIME + _STATE)  # or nameless ScaLAPACK
 _END = re.compile(rb" END (?P<name>\w+)\(\) " + _TIME + _STATE + b"?")
 _FFT = re.compile(rb"([^,]*)(?:,(?!0x)[-+.:{}\w]*)*")
 

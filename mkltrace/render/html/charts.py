@@ -10,7 +10,7 @@ from mkltrace.analysis.views.breakdown import Node, hierarchy
 from mkltrace.analysis.views.durations import octaves, top_routines
 from mkltrace.model.tally import Group, Tally, by_shape, group_by
 from mkltrace.render.html.markup import Html, tag
-from mkltrace.render.html.plot import BOTTOM, TOP, Plot, bands, figure, linear, logarithmic, svg
+from mkltrace.render.html.plot import BOTTOM, TOP, Plot, bands, figure, linear, logarithmic, powers_of_two, svg
 from mkltrace.units import duration, plural, shorten, size, three_digits, work
 
 _ICICLE_WIDTH, _ICICLE_ROW, _LETTER_WIDTH = 1080, 34, 7
@@ -80,16 +80,12 @@ def gemm_sizes(study: Study, by_time: bool) -> Html | None:
     if not any(weights.values()):
         return None
     across, up = (range(max(min(powers) - 1, 0), max(powers) + 2) for powers in zip(*cells))
-    plot = Plot(
-        bands("Size of the result, √(m·n), from", [f"{2**power:,}" for power in across], 9),
-        bands("Inner size k, from", [f"{2**power:,}" for power in up]),
-    )
+    plot = Plot(powers_of_two("Size of the result, √(m·n)", across), powers_of_two("Inner size, k", up))
     for (column, row), group in cells.items():
-        x, y = column - across.start, row - up.start
         sizes = (f"{2**power:,} to {2 ** (power + 1) - 1:,}" for power in (column, row))
         tip = "√(m·n) {}, k {}: {}".format(*sizes, _amount(group))
         shade = 0.1 + 0.9 * (weights[column, row] / max(weights.values())) ** 0.5
-        plot.box((x, x + 1), (y + 0.03, y + 0.97), tip, class_="c1", opacity=f"{shade:.2f}")
+        plot.box((column, column + 1), (row + 0.03, row + 0.97), tip, class_="c1", opacity=f"{shade:.2f}")
     title = f"GEMM sizes by {'time' if by_time else 'calls'}"
     most = duration(max(weights.values())) if by_time else plural(max(weights.values()), "call")
     return figure(title, plot.svg(title), f"The strongest cell has {most}.")

@@ -39,10 +39,16 @@ def logarithmic(title: str, least: float, most: float, label: Callable[[float], 
     )
 
 
-def bands(title: str, labels: list[str], most_ticks: int = 12) -> Axis:
+def bands(title: str, labels: list[str]) -> Axis:
     """Band i runs from i to i + 1."""
     ticks = [(i + 0.5, label) for i, label in enumerate(labels)]
-    return Axis(title, lambda value: value / len(labels), ticks[:: math.ceil(len(labels) / most_ticks)])
+    return Axis(title, lambda value: value / len(labels), ticks[:: math.ceil(len(labels) / (2 * _MAX_TICKS))])
+
+
+def powers_of_two(title: str, exponents: range) -> Axis:
+    """Values are exponents. The ticks are at the edges of the cells."""
+    edges = range(exponents.start, exponents.stop + 1, math.ceil(len(exponents) / 8))
+    return Axis(title, lambda value: (value - exponents.start) / len(exponents), [(e, f"{2**e:,}") for e in edges])
 
 
 class Plot:
