@@ -1,4 +1,4 @@
-"""Numbers for people: reading `5ms` and `2%`, and writing 1.47 ms."""
+"""Values as people write and read them: `5ms`, 1.47 ms, and text that stays text."""
 
 import re
 
@@ -69,3 +69,9 @@ def printable(text: str) -> str:
 
 def shorten(text: str, width: int) -> str:
     return text if len(text) <= width else text[: width - 3] + "..."
+
+
+def inert_cell(text: str) -> str:
+    """Keep a spreadsheet from running the cell as a formula."""
+    text = printable(text)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) and text != "-" else text

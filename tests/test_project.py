@@ -20,8 +20,8 @@ EXAMPLES = [
     for example in re.findall(r"```console\n\$ mkltrace (.*?)\n(.*?)```", page.read_text(), re.DOTALL)
 ]
 # A package may import only those before it.
-LAYERS = """errors units model work scanner sources dialects storage pipeline consumers
-    analysis render exporters tracing api cli"""
+LAYERS = """errors units model work scanner sources dialects storage batch consumers exporters pipeline
+    analysis render tracing api cli"""
 
 
 @pytest.mark.parametrize(("command", "shown"), EXAMPLES, ids=[command for command, _ in EXAMPLES])
@@ -50,9 +50,7 @@ def test_imports_follow_the_data_and_only_the_command_line_prints():
         imported = {node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
         imported |= {alias.name for node in ast.walk(tree) if isinstance(node, ast.Import) for alias in node.names}
         used = {name.split(".")[1] for name in imported if name.startswith("mkltrace.")}
-        # The one exception: a pass starts the consumers, which in turn read its batches.
-        allowed = layers[: layers.index(layer) + 1] + ["consumers"] * (path.name == "single_pass.py")
-        assert used <= set(allowed), path
+        assert used <= set(layers[: layers.index(layer) + 1]), path
         assert layer == "cli" or not ("click" in imported or re.search(r"\bprint\(|sys\.exit", path.read_text())), path
         assert ("greenlet" in imported) == (path.name == "broadcast.py"), path
 

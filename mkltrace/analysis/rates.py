@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from mkltrace.model.shape import FFT, Form
 from mkltrace.model.tally import Group, Tally
-from mkltrace.work.formulas import BLAS1, BLAS2
+from mkltrace.work.formulas import BLAS1, BLAS2, TRIVIAL_FLOPS
 
-TRIVIAL_FLOPS = 2_000  # a fraction of a microsecond on any core
 NEAR_FLOOR = 3  # times the floor; beyond it the floor is less than a third of the time
 MEMORY_BOUND = (BLAS1, BLAS2, "BLAS extension")
 

@@ -1,12 +1,20 @@
 """A profile with the things that many views and rules need, each worked out once."""
 
+from collections import Counter
 from functools import cached_property
 from operator import attrgetter
+from typing import NamedTuple
 
 from mkltrace.analysis.rates import Rates
 from mkltrace.model.profile import Profile
 from mkltrace.model.shape import SECTIONS, Context, Form
 from mkltrace.model.tally import Group, Tally, partition
+
+
+class Imbalance(NamedTuple):
+    slowest_rank: int
+    max_ns: int
+    mean_ns: float
 
 
 class Study:
@@ -25,6 +33,24 @@ class Study:
     @cached_property
     def contexts(self) -> set[Context]:
         return self.profile.contexts
+
+    @cached_property
+    def failures(self) -> Counter[tuple[str, str]]:
+        """By routine and what was wrong: `info`, or MKL's ERROR message."""
+        counts = Counter({(name, f"ERROR: {text}"): count for (name, text), count in self.profile.failures.items()})
+        if any(context.info for context in self.contexts):
+            for tally in self.profile.tallies:
+                if tally.context.info:
+                    counts[tally.shape.name, f"info={tally.context.info}"] += tally.calls
+        return counts
+
+    @property
+    def imbalance(self) -> Imbalance | None:
+        times = self.profile.rank_time_ns
+        if len(times) < 2 or not times.total():
+            return None
+        rank = min(times, key=lambda rank: (-times[rank], rank))
+        return Imbalance(rank, times[rank], times.total() / len(times))
 
     @cached_property
     def floor_time_ns(self) -> int:

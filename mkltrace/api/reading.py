@@ -31,8 +31,6 @@ from mkltrace.units import duration, plural
 StrPath = str | os.PathLike[str]
 Row = dict[str, Any]
 
-_TASKS = 256  # for an executor of unknown size
-
 
 class Profile:
     """The calls of one or more logs. Rows are plain dictionaries, the most time first."""
@@ -103,7 +101,7 @@ def load(*paths: StrPath, executor: Executor | None = None) -> Profile:
     """
     if not paths:
         raise Error("load() needs at least one path")
-    options = Options(jobs=_TASKS if executor else default_jobs())
+    options = Options(jobs=default_jobs())
     profile = read_paths([os.fspath(path) for path in paths], options, executor=executor)
     _check(profile, bool(profile.tallies), paths[0])
     return _public(profile)

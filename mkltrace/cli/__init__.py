@@ -69,6 +69,8 @@ def main() -> NoReturn:
     sys.setswitchinterval(0.0002)  # the scanning threads need the GIL only for a moment, but often
     bytes(24 << 20)  # once it has freed a block this large, glibc reuses chunks instead of mapping each anew
     try:
+        if sys.stdout is None:
+            raise Error("standard output is closed")
         code = _mkltrace.main(prog_name="mkltrace", standalone_mode=False)
     except click.ClickException as error:
         complain(error.format_message())

@@ -40,6 +40,6 @@ def _advise(values: options.Values) -> int:
 command = options.Command(
     "advise",
     _advise,
-    [options.logs_argument()],
+    [options.LOGS],
     {"Output": options.output_options(FORMATS), "Filters": options.FILTERS, "Input": [*options.INPUT, options.MPI]},
 )

@@ -27,6 +27,6 @@ def _baseline(values: options.Values) -> int:
 command = options.Command(
     "baseline",
     _baseline,
-    [options.logs_argument()],
+    [options.LOGS],
     {"Output": options.output_options(["json"]), "Filters": options.FILTERS, "Input": [*options.INPUT, options.MPI]},
 )

@@ -9,15 +9,14 @@ import click
 from mkltrace.analysis.diff.compare import SLOWDOWN_FLOOR_NS, Comparison, Gate, compare
 from mkltrace.analysis.diff.explain import diff_document, diff_json
 from mkltrace.analysis.fields import ORIGIN_FIELDS, unknown_fields
+from mkltrace.analysis.remarks import label_of
 from mkltrace.cli import options
 from mkltrace.cli.console import FINE, GATE_FAILED, emit
 from mkltrace.cli.formats import DOCUMENT_FORMATS, render
 from mkltrace.cli.options import Values, option
 from mkltrace.cli.reading import conclude, read_logs
 from mkltrace.errors import Error
-from mkltrace.model.profile import Profile
 from mkltrace.sources.files import STDIN, expand
-from mkltrace.storage.load import BASELINE_NOTE
 from mkltrace.storage.output import check_target
 from mkltrace.storage.save import json_lines
 from mkltrace.units import duration, parse_percent
@@ -63,7 +62,7 @@ _GATE = [
         "--slowdown-floor",
         type=options.DURATION,
         default=SLOWDOWN_FLOOR_NS,
-        help=f"Ignore slowdowns smaller than this.  [default: {duration(SLOWDOWN_FLOOR_NS)}]",
+        help=f"With --max-slowdown, ignore slowdowns smaller than this.  [default: {duration(SLOWDOWN_FLOOR_NS)}]",
     ),
 ]
 
@@ -87,17 +86,19 @@ def _diff(values: Values) -> int:
         values["slowdown_floor"],
     )
     read = options.read_options(values, gate.max_slowdown_percent is not None or bool(ORIGIN_FIELDS & set(gate.by)))
-    read = read._replace(rename_saved=gate.max_slowdown_percent is not None)
+    read = read._replace(for_diff=True)
     base, new = (read_logs([path], values, read) for path in paths)
-    _check_comparable(base, new, gate)
     comparison = compare(base, new, gate)
+    _check_meaningful(comparison)
     emit(_render(comparison, chosen, values), values["output"])
     return conclude(values, read, base, new) or (GATE_FAILED if comparison.failed else FINE)
 
 
-def _check_comparable(base: Profile, new: Profile, gate: Gate) -> None:
-    if not (base.tallies or new.tallies):
-        raise Error("the filters left out every call on both sides, so there is nothing to compare")
+def _check_meaningful(comparison: Comparison) -> None:
+    base, new, gate = comparison.base.profile, comparison.new.profile, comparison.gate
+    if not (comparison.failed or (base.tallies and new.tallies)):
+        empty = label_of(base if new.tallies else new)
+        raise Error(f"the filters left out every call of {empty}, so there is nothing to compare")
     if unknown := unknown_fields(gate.by, base.tallies + new.tallies):
         raise Error(f"--by {unknown[0]} is neither a field nor an argument of these calls")
     if gate.max_slowdown_percent is not None and not (base.total.timed and new.total.timed):
@@ -120,7 +121,7 @@ def _render(comparison: Comparison, chosen: str, values: Values) -> Iterable[str
 
 
 def _how_to_accept(comparison: Comparison, values: Values) -> str:
-    is_baseline = BASELINE_NOTE in comparison.base.profile.notes and values["base"] != STDIN
+    is_baseline = comparison.base.profile.is_baseline and values["base"] != STDIN
     words = ["mkltrace", "baseline", values["new"], "-o", values["base"] if is_baseline else "kernels.json"]
     for given in options.FILTERS:
         if value := values[given.name or ""]:

@@ -12,10 +12,11 @@ from mkltrace.cli.console import FINE, complain, destination, warn
 from mkltrace.cli.options import Values
 from mkltrace.cli.reading import conclude, logs_of, read_logs
 from mkltrace.exporters.chrome import VIEWER_LIMIT, Trace
-from mkltrace.exporters.tables import write_csv, write_jsonl
+from mkltrace.exporters.tables import CSV_HEADER, write_csv, write_jsonl
 from mkltrace.model.profile import Profile
 from mkltrace.sources.files import expand
 from mkltrace.storage.output import COMPRESSED, check_target, replacing
+from mkltrace.units import printable
 
 FORMATS = ("csv", "jsonl", "chrome", "sqlite")
 
@@ -46,6 +47,8 @@ def _export(values: Values) -> int:
     else:
         with destination(output) as file:
             profile = read_logs(logs, values, read, [partial(write_csv if chosen == "csv" else write_jsonl, file=file)])
+            if chosen == "csv" and not profile.tallies:
+                file.write(CSV_HEADER.encode())
     if profile is None:  # the reader of our output has left
         return FINE
     for note in filter_notes(profile):
@@ -59,13 +62,12 @@ def _export(values: Values) -> int:
 
 
 def _notes(profile: Profile) -> Iterator[str]:
-    yield from filter_notes(profile)
-    yield from sorted(profile.warnings | profile.problems)
+    return map(printable, [*filter_notes(profile), *sorted(profile.warnings | profile.problems)])
 
 
 command = options.Command(
     "export",
     _export,
-    [options.logs_argument()],
+    [options.LOGS],
     {"Output": options.output_options(FORMATS), "Filters": options.FILTERS, "Input": options.INPUT},
 )

@@ -13,9 +13,11 @@ from mkltrace.sources.files import STDIN
 _TASKS_PER_RANK = 4  # so that one slow file system server does not hold all up
 
 
-def read_with_mpi(files: list[str], options: Options) -> Profile:
+def read_with_mpi(files: list[str], options: Options, passthrough: bool) -> Profile:
     if STDIN in files:
         raise Error("--mpi needs files, not standard input")
+    if passthrough or options.window.spans_files:
+        raise Error("--passthrough, --skip, --max-calls and --max-time read in order, so they do not go with --mpi")
     try:
         from mpi4py import MPI
         from mpi4py.futures import MPICommExecutor
@@ -25,5 +27,5 @@ def read_with_mpi(files: list[str], options: Options) -> Profile:
     with MPICommExecutor() as executor:
         if executor is not None:
             tasks = _TASKS_PER_RANK * max(MPI.COMM_WORLD.size - 1, 1)
-            return read_paths(files, options._replace(jobs=tasks), executor=executor)
+            return read_paths(files, options, executor=executor, tasks=tasks)
     raise click.exceptions.Exit(0)

@@ -46,7 +46,7 @@ class Parsed(click.ParamType):  # type: ignore[type-arg, unused-ignore]
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> object:
         try:
             return self._parse(value) if isinstance(value, str) else value
-        except (ValueError, re.error) as error:
+        except (ValueError, OverflowError, RecursionError, re.error) as error:
             self.fail(str(error), param, ctx)
 
 
@@ -131,11 +131,10 @@ INPUT = [
     option("--passthrough", is_flag=True, help="Send the program's own output to stderr."),
     option("-j", "--jobs", type=_whole(1), help=f"Threads.  [default: the usable cores, at most {MAX_DEFAULT_JOBS}]"),
 ]
-MPI = option("--mpi", is_flag=True, help="Spread the files over the ranks of mpirun.")
+MPI = option("--mpi", is_flag=True, help="Spread the files over the ranks of mpirun, in place of --jobs.")
 
 
-def logs_argument(required: bool = False) -> click.Argument:
-    return click.Argument(["logs"], nargs=-1, required=required, metavar="LOG..." if required else "[LOG...]")
+LOGS = click.Argument(["logs"], nargs=-1, metavar="[LOG...]")
 
 
 def read_options(values: Values, by_origin: bool, slowest: int = 1) -> Options:

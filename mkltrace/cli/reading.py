@@ -39,7 +39,7 @@ def read_logs(paths: Sequence[str], values: Values, options: Options, exporters:
     if values.get("mpi"):
         from mkltrace.cli.mpi import read_with_mpi
 
-        profile = read_with_mpi(files, options)
+        profile = read_with_mpi(files, options, values["passthrough"])
     else:
         with stopping_on_interrupt() as stop, progress_bar(lambda: _total_size(files)) as on_bytes:
             passthrough = _to_stderr if values["passthrough"] else None

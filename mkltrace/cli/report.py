@@ -88,7 +88,7 @@ def _report(values: Values) -> int:
 command = options.Command(
     "report",
     _report,
-    [options.logs_argument()],
+    [options.LOGS],
     {
         "Tables": TABLES,
         "Output": options.output_options(FORMATS),

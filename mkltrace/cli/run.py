@@ -65,8 +65,7 @@ def _run(values: Values) -> int:
     profile.runs.append(run)
     if child.left_running:
         profile.warnings.add("the program left a process running, whose later calls and output are lost")
-    if ending := next((known for known in signal.Signals if known == run.exit_code - 128), None):
-        profile.problems.add(f"{name}: ended by {ending.name}")
+    profile.problems |= {f"{name}: {problem}" for problem in child.problems}
     return _finish(profile, values, read, log_problems, run.exit_code)
 
 

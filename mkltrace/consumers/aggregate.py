@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from heapq import nlargest
 
 from mkltrace import scanner
+from mkltrace.batch import Batch, Kinds
 from mkltrace.model.profile import Profile, SlowCall
 from mkltrace.model.tally import Tally
-from mkltrace.pipeline.batch import Batch, Kinds
 from mkltrace.scanner import NONE, as_column
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from mkltrace.dialects.base import Creation, Damage, as_text
+from mkltrace.batch import Batch
+from mkltrace.dialects.base import Creation, Damage, decoded
 from mkltrace.model.profile import DAMAGE_SAMPLES, Banner, DamagedLine, Failure, Profile
-from mkltrace.pipeline.batch import Batch
 from mkltrace.units import shorten
 
 _SAMPLE_WIDTH = 72
@@ -26,7 +26,7 @@ def collect_events(batches: Iterable[Batch], profile: Profile) -> None:
             elif isinstance(event, Damage) and line != last_damaged:
                 last_damaged = line
                 profile.damaged += 1
-                text = shorten(as_text(event.text[: 2 * _SAMPLE_WIDTH]).rstrip(), _SAMPLE_WIDTH)
+                text = shorten(decoded(event.text[: 2 * _SAMPLE_WIDTH]).rstrip(), _SAMPLE_WIDTH)
                 profile.damage = sorted([*profile.damage, DamagedLine(batch.source, line, text)])[:DAMAGE_SAMPLES]
         if batch.ends_source:
             last_damaged = None

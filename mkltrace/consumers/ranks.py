@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from mkltrace import scanner
+from mkltrace.batch import Batch
 from mkltrace.model.profile import Profile
-from mkltrace.pipeline.batch import Batch
 from mkltrace.scanner import NONE, as_column, column
 
 _NEVER_NS = 2**63 - 1

@@ -6,10 +6,13 @@ from typing import ClassVar, NamedTuple, TypeAlias
 
 from mkltrace.model.profile import Banner, Failure
 from mkltrace.model.shape import Context, Form, Shape
+from mkltrace.scanner import NONE
 
-# A call's shape and context, and whether splicing may have made it, so that it is damage in a torn log.
+# A call's shape and context, and whether it is doubtful: splicing may have made it, so in a torn log it is damage.
+# A plain tuple, because a named one costs a tenth of interpreting a text.
 Meaning: TypeAlias = tuple[Shape, Context, bool]
 
+_UTF_16 = re.compile(rb"(?:[^\0]\0){8}")
 _DECORATION = re.compile(rb"(?:\x1b|\\u001b|\\x1b)\[[\d;?]*[A-Za-z]")
 
 
@@ -20,11 +23,12 @@ class Found(NamedTuple):
     text: bytes
     time_ns: int
     rank: int | None
-    stamp_ns: int = -1
+    stamp_ns: int = NONE
 
 
 class Damage(NamedTuple):
     text: bytes
+    is_tear: bool = True  # unlike a whole line whose partner is missing
 
 
 class NotACall(NamedTuple):
@@ -36,6 +40,9 @@ class NotACall(NamedTuple):
 class Creation(NamedTuple):
     name: str
     time_ns: int
+
+
+BEGIN, END, PHASE = "BEGIN", "END", "PHASE"
 
 
 class Marker(NamedTuple):
@@ -59,6 +66,8 @@ class Sink:
 
 class Dialect(ABC):
     keywords: ClassVar[tuple[bytes, ...]]  # the scanner hands over lines that hold one; rare initials are fast
+    starts: ClassVar[tuple[bytes, ...]]  # the words with which its lines begin
+    line_pattern: ClassVar[bytes]  # tells the beginning of one from a sentence that merely uses such a word
     text_prefix: ClassVar[bytes]  # how the texts of its calls start
     environment: ClassVar[dict[str, str]]  # what makes the library log to stdout
 
@@ -84,10 +93,10 @@ class Dialect(ABC):
 
 def undecorated(line: bytes) -> bytes:
     """Remove what terminals, editors and shells add: colours, hard spaces, UTF-16 in mid-file."""
-    if b"M\0K\0L\0" in line:
+    if b"\0" in line and _UTF_16.search(line):
         line = line.replace(b"\0", b"")
     return _DECORATION.sub(b"", line).replace(b"\xc2\xa0", b" ").removesuffix(b"\r")
 
 
-def as_text(data: bytes) -> str:
+def decoded(data: bytes) -> str:
     return data.decode(errors="backslashreplace")

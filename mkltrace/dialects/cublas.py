@@ -6,6 +6,7 @@ from typing import ClassVar, NamedTuple
 from mkltrace.dialects.base import Damage, Dialect, Found, Meaning, Sink
 from mkltrace.model.profile import Banner
 from mkltrace.model.shape import CUBLAS, Args, Context, Form, Value
+from mkltrace.scanner import NONE
 from mkltrace.scanner.tags import read_rank
 from mkltrace.work.dense import DenseForm
 
@@ -51,6 +52,8 @@ class _Record(NamedTuple):
 
 class Cublas(Dialect):
     keywords = (b"! cuBLAS (", b"!  ", b"!Process=")
+    starts = (b"I! cuBLAS ", b"i!")
+    line_pattern = rb"I! cuBLAS |i!(?:  \w+: type=| Time: |Process=| COMPILED WITH)"
     text_prefix = b"cuBLAS "
     environment: ClassVar = {"CUBLAS_LOGINFO_DBG": "1", "CUBLAS_LOGDEST_DBG": "stdout"}
 
@@ -72,12 +75,13 @@ class Cublas(Dialect):
             self._begin(number, line, rank)
         elif trailer := _TRAILER.match(line, start.start()):
             self._close(rank, b"%s GPU%s" % trailer.groups())
-        elif (record := self._open.get(rank)) and (argument := _ARGUMENT.match(line, start.start())):
+        elif argument := _ARGUMENT.match(line, start.start()):
+            # Arguments without a header make a record that expects none, and so ends as damage.
+            record = self._open.setdefault(rank, _Record(number, line, b"", 0, []))
             value = argument[2] or argument[3]
             in_shape = value and not re.match(rb"alpha|beta|workspace", argument[1])
-            record.arguments.append(b"%s=%s" % (argument[1], value) if in_shape else b"")
-            if len(record.arguments) > record.expected:  # two records have run together
-                self._close(rank)
+            if len(record.arguments) <= record.expected:
+                record.arguments.append(b"%s=%s" % (argument[1], value) if in_shape else b"")
 
     def reached(self, number: int | None) -> None:
         if number is None:
@@ -87,7 +91,7 @@ class Cublas(Dialect):
 
     def _begin(self, number: int, line: bytes, rank: int | None) -> None:
         if not (header := _HEADER.search(line[: 1 << 14])):
-            self.sink.events.append((number, Damage(line)))
+            self._open[rank] = _Record(number, line, b"", 0, [b""])
             return
         if header[1] not in self._versions:
             self._versions.add(header[1])
@@ -99,10 +103,10 @@ class Cublas(Dialect):
         if not (record := self._open.pop(rank, None)):
             return
         if len(record.arguments) != record.expected:
-            self.sink.events.append((record.number, Damage(record.line)))
+            self.sink.events.append((record.number, Damage(record.line, is_tear=False)))
             return
         text = b"%s%s|%s|%s" % (self.text_prefix, record.name, b" ".join(filter(None, record.arguments)), place)
-        self.sink.calls.append(Found(record.number, text, -1, rank))
+        self.sink.calls.append(Found(record.number, text, NONE, rank))
 
     def interpret(self, text: bytes) -> Meaning:
         name, arguments, place = text.removeprefix(self.text_prefix).decode().split("|")

@@ -5,7 +5,7 @@ import re
 from itertools import zip_longest
 from typing import ClassVar
 
-from mkltrace.dialects.base import Damage, Dialect, Found, Meaning, NotACall, Sink, as_text
+from mkltrace.dialects.base import Damage, Dialect, Found, Meaning, NotACall, Sink, decoded
 from mkltrace.model.profile import Banner
 from mkltrace.model.shape import ONEDNN, Args, Context, Form, Value
 from mkltrace.scanner.plain import read_onednn
@@ -22,10 +22,13 @@ _COLUMNS = (
     ("graph", f"{_GRAPH} implementation backend"),
 )
 
+_EXECUTIONS = ("exec", "exec:external")
+
 _START = re.compile(rb"(?:onednn|dnnl|mkldnn)(?=_verbose,)")
 _HEAD = re.compile(r"_verbose,(?:v\d,)?(?:[\d.]+,)?(?:(primitive|graph|ukernel|common),)?([^,]*)(?:,(.*))?", re.DOTALL)
 _VERSION = re.compile(r"(oneDNN|DNNL|MKL-DNN) v(\d+(?:\.\d+)*)")
-_ENDING = re.compile(rb"(?s)(.*,)(\d{1,13}(?:\.\d+)?(?:e[-+]\d\d)?)(?:\s*\Z|(?:\\r)?\\n|&#010;)")
+_RECORD_END = re.compile(rb"\r|\\[rn]|&#010;")  # as terminals, JSON and XML have it
+_TIMED = re.compile(rb"(.*,)(\d{1,13}(?:\.\d+)?(?:e[-+]\d\d)?)\s*")
 _DATA_TYPE = re.compile(r"[_:](f64|f32|f16|bf16|s32|[su][48]|f[48]_e\dm\d|boolean)(?![a-z\d])")
 _PRECISIONS = {"f64": "double", "f32": "single", "f16": "half"}
 
@@ -74,7 +77,9 @@ def _matmul_flops(problem: str) -> int | None:
 
 
 class OneDnn(Dialect):
-    keywords = (b"_verbose,",)
+    keywords = (b"_verbose,", b"_\0v\0e\0r\0")
+    starts = (b"onednn_verbose,", b"dnnl_verbose,", b"mkldnn_verbose,")
+    line_pattern = b"|".join(starts)
     text_prefix = b"_verbose,"
     environment: ClassVar = {"ONEDNN_VERBOSE": "1", "DNNL_VERBOSE": "1", "MKLDNN_VERBOSE": "1"}
 
@@ -89,17 +94,18 @@ class OneDnn(Dialect):
     def read(self, number: int, line: bytes) -> None:
         prefix, *segments = _START.split(line)
         for index, segment in enumerate(segments, 1):
-            if not (head := _HEAD.match(as_text(segment))):
+            record, *rest = _RECORD_END.split(segment, 1)
+            if not (head := _HEAD.match(decoded(record))):
                 continue
-            component, operation, rest = head.groups()
+            component, operation, fields = head.groups()
+            is_whole = rest or index == len(segments)  # else the next record may have cut its last digits
+            timed = is_whole and _TIMED.fullmatch(record)
             if operation == "info":
-                self._read_info(number, component or "primitive", rest or "")
-            # Another record right after the time may have cut its last digits.
-            elif (ending := _ENDING.match(segment + b"\0" * (index < len(segments)))) and (
-                plain := read_onednn(ending[1] + b"%.9f" % float(ending[2]))
-            ):
-                self.sink.calls.append(Found(number, plain[0], plain[1], read_rank(prefix), plain[2]))
-            elif (operation.startswith("exec") and not operation.startswith("exec:c")) or rest is None:
+                self._read_info(number, component or "primitive", fields or "")
+            elif timed and (plain := read_onednn(timed[1] + b"%.9f" % float(timed[2]))):
+                text, time_ns, stamp_ns, _ = plain
+                self.sink.calls.append(Found(number, text, time_ns, read_rank(prefix), stamp_ns))
+            elif operation in _EXECUTIONS or fields is None:
                 self.sink.events.append((number, Damage(line)))
 
     def _read_info(self, number: int, component: str, info: str) -> None:
@@ -110,13 +116,13 @@ class OneDnn(Dialect):
             self._columns[component, len(names)] = names
 
     def interpret(self, text: bytes) -> Meaning | NotACall | None:
-        if not (head := _HEAD.match(as_text(text))):
+        if not (head := _HEAD.match(decoded(text))):
             return None
         component, operation, fields = head[1], head[2], (head[3] or "").split(",")
         names = self._columns.get(("graph" if component == "graph" else "primitive", len(fields)), ())
         row = dict(zip(names, fields))
         name = row.get("primitive") or row.get("partition_kind") or ""
-        if operation not in ("exec", "exec:external"):
+        if operation not in _EXECUTIONS:
             return NotACall(name if re.fullmatch(r"(create|compile)(:(?!check|dispatch)\w+)?", operation) else None)
         args = _graph_args(row) if component == "graph" else _primitive_args(row)
         engine = row.get("engine", "cpu")

@@ -6,14 +6,13 @@ from collections.abc import Iterable
 from itertools import repeat
 from typing import BinaryIO, NamedTuple
 
-from mkltrace.analysis.rates import TRIVIAL_FLOPS
-from mkltrace.dialects.base import Marker
+from mkltrace.batch import Batch
+from mkltrace.dialects.base import BEGIN, PHASE, Marker
 from mkltrace.exporters.records import PerKind
 from mkltrace.model.profile import Profile
 from mkltrace.model.shape import Context, Shape
-from mkltrace.pipeline.batch import Batch
-from mkltrace.pipeline.markers import BEGIN, PHASE
 from mkltrace.scanner import NONE
+from mkltrace.work.formulas import TRIVIAL_FLOPS
 
 VIEWER_LIMIT = 1_000_000  # calls; at about 200 bytes each, a browser tab struggles beyond it
 

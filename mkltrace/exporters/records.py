@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from itertools import filterfalse
 from typing import Any, Generic, TypeVar
 
+from mkltrace.batch import Batch
 from mkltrace.model.shape import Context, Shape
-from mkltrace.pipeline.batch import Batch
 
 Prepared = TypeVar("Prepared")
 

@@ -6,10 +6,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from mkltrace import __version__
+from mkltrace.batch import Batch
 from mkltrace.exporters.records import PerKind, context_fields, flat, shape_fields
 from mkltrace.model.profile import Profile
 from mkltrace.model.shape import Context, Shape
-from mkltrace.pipeline.batch import Batch
 
 
 class Database:

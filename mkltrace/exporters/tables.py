@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterable
 from typing import Any, BinaryIO
 
+from mkltrace.batch import Batch
 from mkltrace.exporters.records import (
     CALL_FIELDS,
     CONTEXT_FIELDS,
@@ -16,8 +17,9 @@ from mkltrace.exporters.records import (
     shape_fields,
 )
 from mkltrace.model.shape import Context, Shape
-from mkltrace.pipeline.batch import Batch
-from mkltrace.render.delimited import as_text
+from mkltrace.units import inert_cell
+
+CSV_HEADER = ",".join((*SHAPE_FIELDS, *CONTEXT_FIELDS, *CALL_FIELDS)) + "\n"
 
 
 def _fields(shape: Shape, context: Context) -> dict[str, Any]:
@@ -26,13 +28,13 @@ def _fields(shape: Shape, context: Context) -> dict[str, Any]:
 
 def _csv_row(cells: Iterable[object]) -> str:
     out = io.StringIO()
-    csv.writer(out, lineterminator="").writerow(as_text(cell) if isinstance(cell, str) else cell for cell in cells)
+    csv.writer(out, lineterminator="").writerow(inert_cell(cell) if isinstance(cell, str) else cell for cell in cells)
     return out.getvalue()
 
 
 def write_csv(batches: Iterable[Batch], file: BinaryIO) -> None:
     kinds = PerKind(lambda shape, context: _csv_row(_fields(shape, context).values()))
-    header = _csv_row((*SHAPE_FIELDS, *CONTEXT_FIELDS, *CALL_FIELDS)) + "\n"
+    header = CSV_HEADER  # only with the first row, so that an error leaves stdout empty
     for batch in filter(lambda batch: batch.ids, batches):
         source = _csv_row([batch.source])
         rows = [

@@ -108,6 +108,7 @@ class Profile:
     notes: set[str] = field(default_factory=set)  # that every report must repeat
     warnings: set[str] = field(default_factory=set)
     problems: set[str] = field(default_factory=set)  # why it is incomplete
+    is_baseline: bool = False  # read from baselines alone
 
     @property
     def complete(self) -> bool:
@@ -156,6 +157,8 @@ class Merger:
         merged.slowest_limit = min(merged.slowest_limit, profile.slowest_limit)
         merged.slowest = keep_slowest(merged.slowest + profile.slowest, merged.slowest_limit)
         merged.rank_time_ns.update(profile.rank_time_ns)
+        if profile.sources:
+            merged.is_baseline = profile.is_baseline and (merged.is_baseline or not merged.sources)
         merged.sources += profile.sources
         merged.lines += profile.lines
         merged.damaged += profile.damaged

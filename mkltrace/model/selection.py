@@ -7,6 +7,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from mkltrace.model.profile import Profile, Totals
+from mkltrace.model.tally import group_by
 
 
 def matches(glob: str, name: str) -> bool:
@@ -41,6 +42,14 @@ class Selection(NamedTuple):
                 chosen.tallies.append(tally)
         chosen.total_ranks()
         chosen.slowest = [call for call in profile.slowest if not self.left_out_by(call.shape.name, call.region)]
+        # Past the saved calls that are left, the next slowest is unknown.
+        for section, group in group_by(chosen.tallies, lambda tally: tally.shape.form.section).items():
+            known = sum(call.shape.form.section == section for call in chosen.slowest)
+            if known < min(group.timed, chosen.slowest_limit):
+                chosen.slowest_limit = known
+                chosen.notes = chosen.notes | {
+                    "A saved profile keeps few single calls, so fewer slowest ones are listed."
+                }
         return chosen
 
     def unmatched(self, *profiles: Profile) -> list[str]:

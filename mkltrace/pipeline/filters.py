@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
 
+from mkltrace.batch import Batch
 from mkltrace.model.profile import Profile
 from mkltrace.model.selection import Selection
-from mkltrace.pipeline.batch import Batch
 from mkltrace.pipeline.options import Options, Window
 from mkltrace.units import duration, plural
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from mkltrace.dialects import STARTS
 from mkltrace.errors import InputError
 from mkltrace.pipeline.options import Controls
 from mkltrace.sources.chunks import whole_lines
@@ -44,7 +45,7 @@ def parts_of(sources: Iterable[Source], controls: Controls) -> Iterator[Part]:
             blocks = content.blocks
             if controls.on_own_output:
                 blocks = _passing_through(blocks, controls.on_own_output)
-            for chunk in whole_lines(blocks, BLOCK // 2 if content.is_compressed else 0):
+            for chunk in whole_lines(blocks, STARTS, BLOCK // 2 if content.is_compressed else 0):
                 last = last._replace(unfinished_line=not chunk.endswith(b"\n"))
                 yield Part(source, chunk)
                 if controls.stop.is_set() and content.is_compressed:  # one block can unpack to gigabytes
@@ -63,7 +64,7 @@ def _tee(blocks: Iterable[bytes], observe: Callable[[bytes], object]) -> Iterato
 
 
 def _passing_through(blocks: Iterable[bytes], write: Callable[[bytes], object]) -> Iterator[bytes]:
-    from mkltrace.sources.own_output import OwnOutput
+    from mkltrace.pipeline.own_output import OwnOutput
 
     own = OwnOutput(write)
     try:

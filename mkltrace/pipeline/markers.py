@@ -2,15 +2,15 @@
 
 import re
 
-from mkltrace.dialects.base import Marker
+from mkltrace import dialects
+from mkltrace.dialects.base import PHASE, Marker
 from mkltrace.scanner.tags import ADDED_PREFIX, read_rank
 
 KEYWORD = b"MKLTRACE_"
-BEGIN, END, PHASE = "BEGIN", "END", "PHASE"
+LINE_PATTERN = rb"MKLTRACE_(?:BEGIN|END)\b"
 MAX_NAME = 200
 
 _MARKER = re.compile(rb"MKLTRACE_(BEGIN|END)(?:[ \t]+(.*?))?(?:\\n.*|&#010;.*|MKL_VERBOSE .*)?$")
-_LIBRARY_LINE = re.compile(rb"MKL_VERBOSE |_verbose,|I! cuBLAS|^i!")
 _ADDED = re.compile(ADDED_PREFIX)
 
 
@@ -18,7 +18,7 @@ def read_marker(line: bytes, phase: re.Pattern[str] | None) -> Marker | None:
     if KEYWORD in line and (marker := _MARKER.search(line)):
         name = (marker[2] or b"").decode(errors="backslashreplace")
         return Marker(marker[1].decode(), name.strip()[:MAX_NAME], read_rank(line[: marker.start()]))
-    if phase is None or _LIBRARY_LINE.search(line):
+    if phase is None or re.search(dialects.LINE_PATTERN, line):
         return None
     added = _ADDED.match(line)
     prefix = added[0] if added else b""

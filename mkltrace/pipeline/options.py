@@ -19,6 +19,10 @@ class Window(NamedTuple):
     max_time_ns: int | None = None
     min_time_ns: int = 0
 
+    @property
+    def spans_files(self) -> bool:
+        return bool(self.skip or self.max_calls or self.max_time_ns)
+
 
 class Options(NamedTuple):
     selection: Selection = Selection()
@@ -29,7 +33,7 @@ class Options(NamedTuple):
     # Thousands of ranks times thousands of shapes is too much to keep unless somebody asks.
     by_origin: bool = True
     jobs: int = 1
-    rename_saved: bool = False  # keep saved runs apart, though each calls its log <stdin>
+    for_diff: bool = False
 
 
 @dataclass(eq=False, repr=False)

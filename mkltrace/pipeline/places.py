@@ -7,11 +7,10 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import repeat
 
-from mkltrace.dialects.base import Marker
+from mkltrace.batch import Batch
+from mkltrace.dialects.base import BEGIN, PHASE, Marker
 from mkltrace.model.profile import Profile
-from mkltrace.pipeline.batch import Batch
 from mkltrace.pipeline.catalog import Catalog
-from mkltrace.pipeline.markers import BEGIN, PHASE
 from mkltrace.scanner import column, take
 from mkltrace.units import plural
 

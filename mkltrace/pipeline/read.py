@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import repeat
+from operator import attrgetter
 from threading import Event
 from typing import TYPE_CHECKING
 
@@ -25,22 +26,20 @@ def read_paths(
     controls: Controls | None = None,
     exporters: Sequence[Consumer] = (),
     executor: "Executor | None" = None,
+    tasks: int = 256,
 ) -> Profile:
-    """With an executor, `options.jobs` is the number of tasks that it gets."""
+    """An executor gets up to `tasks` runs of files, unless the request needs all calls in one order."""
     files = expand(paths)
-    window = options.window
-    in_order = (
-        exporters or window.skip or window.max_calls or window.max_time_ns or (controls and controls.on_own_output)
-    )
+    in_order = exporters or options.window.spans_files or (controls and controls.on_own_output)
     if in_order or len(files) < 2 or not (executor or _gains_from_threads(files, options)):
         profile = _read_files(files, options, controls, exporters)
     elif executor:
-        profile = _spread(files, options, None, executor)
+        profile = _spread(_split(files, tasks), options, None, executor)
     else:
         from concurrent.futures import ThreadPoolExecutor
 
         with ThreadPoolExecutor(options.jobs) as threads:
-            profile = _spread(files, options, controls, threads)
+            profile = _spread(_split(files, options.jobs), options, controls, threads)
         if _has_folded(profile):  # which shapes stay apart must not depend on the number of jobs
             profile = _read_files(files, options, controls)
     return limit_shapes(profile, options.max_shapes)
@@ -48,7 +47,7 @@ def read_paths(
 
 def _gains_from_threads(files: list[str], options: Options) -> bool:
     """One pass already scans on all cores, but it decompresses on one."""
-    return scanner.NATIVE and options.jobs > 1 and all(map(is_compressed, (files[0], files[-1])))
+    return scanner.NATIVE and options.jobs > 1 and all(map(is_compressed, files))
 
 
 def _read_files(
@@ -58,8 +57,7 @@ def _read_files(
     return read_sources((file_source(path, controls) for path in files), options, controls, exporters)
 
 
-def _spread(files: list[str], options: Options, controls: Controls | None, executor: "Executor") -> Profile:
-    tasks = _split(files, options.jobs)
+def _spread(tasks: list[list[str]], options: Options, controls: Controls | None, executor: "Executor") -> Profile:
     return merge(executor.map(_read_files, tasks, repeat(options._replace(jobs=1)), repeat(controls)))
 
 
@@ -75,19 +73,19 @@ def _split(files: list[str], count: int) -> list[list[str]]:
 
 
 def _has_folded(profile: Profile) -> bool:
-    return any(form.keys == (FOLDED,) for form in {tally.shape.form for tally in profile.tallies})
+    return any(form.keys == (FOLDED,) for form in set(map(attrgetter("shape.form"), profile.tallies)))
 
 
 def limit_shapes(profile: Profile, max_shapes: int) -> Profile:
     """Hold a merged profile to the limit that each pass keeps, and say so where it bites."""
-    if len(profile.tallies) > max_shapes or profile.left_out.by_label:
+    if len(profile.tallies) > max_shapes:
         kept: set[Shape] = set()
         for tally in profile.tallies:
             if len(kept) < max_shapes and tally.shape.form.keys != (FOLDED,):
                 kept.add(tally.shape)
         profile.tallies = combine(t if t.shape in kept else t._replace(shape=folded(t.shape)) for t in profile.tallies)
-        if _has_folded(profile):
-            profile.warnings.add(
-                f"more than {max_shapes:,} shapes: the rest share one row for each routine (see --max-shapes)"
-            )
+    if _has_folded(profile):
+        profile.warnings.add(
+            f"more than {max_shapes:,} shapes: the rest share one row for each routine (see --max-shapes)"
+        )
     return profile

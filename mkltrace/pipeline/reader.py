@@ -3,15 +3,16 @@
 import re
 from array import array
 from bisect import bisect
+from itertools import compress, count
 from operator import itemgetter
 
+from mkltrace.batch import Batch
 from mkltrace.dialects import DIALECTS
 from mkltrace.dialects.base import Creation, Damage, Found, NotACall, Sink, undecorated
 from mkltrace.pipeline import markers
-from mkltrace.pipeline.batch import Batch
 from mkltrace.pipeline.catalog import IRREGULAR, Catalog
 from mkltrace.pipeline.options import Options
-from mkltrace.scanner import NONE, Scan, as_column, column, take
+from mkltrace.scanner import NONE, Column, Scan, as_column, column, take
 
 KEYWORDS = (*(word for dialect in DIALECTS.values() for word in dialect.keywords), markers.KEYWORD)
 _LONG_LINE = 1 << 14
@@ -22,13 +23,45 @@ class Reader:
         self._sink = Sink()
         self._dialects = [dialect(self._sink) for dialect in DIALECTS.values()]
         self._phase = re.compile(options.phase) if options.phase else None
-        self.catalog = Catalog(self._dialects, options.max_shapes)
+        self.catalog = Catalog(self._dialects, options.max_shapes, options.selection)
         self._next_line = 1
-        self._torn_from: int | None = None  # the source's first damaged line
+        self._torn_from: int | None = None  # the source's first torn line
 
     def read(self, source: str, scan: Scan, unfinished_line: bool, ends_source: bool) -> Batch:
         first_line, sink = self._next_line, self._sink
         self._next_line += scan.newlines
+        self._read_other_lines(scan, first_line, ends_source)
+        if sink.calls:
+            scan = _with_calls(scan, sink.calls, first_line)
+        if self._torn_from is None:
+            tears = (line for line, event in sink.events if isinstance(event, Damage) and event.is_tear)
+            self._torn_from = min(tears, default=None)
+        distinct = list(map(self.catalog.__getitem__, scan.texts))
+        ids = take(column(distinct), scan.ids)
+        if is_irregular := IRREGULAR in distinct:
+            ids = self._settle(ids, distinct, scan, first_line)
+            distinct = list(set(ids) - {IRREGULAR})
+        batch = Batch(
+            source=source,
+            kinds=self.catalog.kinds,
+            distinct=distinct,
+            ranks=scan.ranks,
+            ids=ids,
+            times=scan.times,
+            lines=scan.lines,
+            rank_ids=scan.rank_ids,
+            stamps=scan.stamps,
+            first_line=first_line,
+            line_count=scan.newlines + (ends_source and unfinished_line),
+            events=sorted(sink.events, key=itemgetter(0)),
+            ends_source=ends_source,
+        )
+        sink.calls, sink.events = [], []
+        if ends_source:
+            self._next_line, self._torn_from = 1, None
+        return batch.select(map(IRREGULAR.__ne__, ids)) if is_irregular else batch
+
+    def _read_other_lines(self, scan: Scan, first_line: int, ends_source: bool) -> None:
         for offset, raw in scan.other_lines:
             if len(raw) > _LONG_LINE and not any(keyword in raw for keyword in KEYWORDS):
                 raw = raw[:_LONG_LINE]
@@ -36,53 +69,26 @@ class Reader:
             for dialect in self._dialects:
                 dialect.read(number, line)
             if marker := markers.read_marker(line, self._phase):
-                sink.events.append((number, marker))
+                self._sink.events.append((number, marker))
         for dialect in self._dialects:
             dialect.reached(None if ends_source else self._next_line)
-        if sink.calls:
-            scan = _with_calls(scan, sink.calls, first_line)
-        text_ids = list(map(self.catalog.__getitem__, scan.texts))
-        line_count = scan.newlines + (ends_source and unfinished_line)
-        batch = Batch(
-            source,
-            self.catalog.kinds,
-            text_ids,
-            scan.ranks,
-            *scan[4:],
-            first_line,
-            line_count,
-            sink.events,
-            ends_source,
-        )
-        sink.calls, sink.events = [], []
-        if self._torn_from is None:
-            self._torn_from = min((line for line, event in batch.events if isinstance(event, Damage)), default=None)
-        if IRREGULAR in text_ids:
-            batch = self._sift(batch, scan.texts)
-        else:
-            batch = batch._replace(ids=take(column(text_ids), scan.ids))
-        batch.events.sort(key=itemgetter(0))
-        if ends_source:
-            self._next_line, self._torn_from = 1, None
-        return batch
 
-    def _sift(self, batch: Batch, texts: list[bytes]) -> Batch:
-        """Settle the calls with irregular texts: each is damage, or no call, or a call after all."""
-        ids = array("q", take(column(batch.distinct), batch.ids).tobytes())
-        meanings = {i: self.catalog.interpret(texts[i]) for i, known in enumerate(batch.distinct) if known < 0}
-        distinct = set(batch.distinct) - {IRREGULAR}
-        for index in [index for index, kind_id in enumerate(ids) if kind_id < 0]:
-            meaning, line = meanings[batch.ids[index]], batch.first_line + batch.lines[index]
+    def _settle(self, ids: Column, text_ids: list[int], scan: Scan, first_line: int) -> Column:
+        """Each line with an irregular text is damage, or no call, or a call after all, which gets its id."""
+        settled, events = array("q", ids.tobytes()), self._sink.events
+        meanings = {i: self.catalog.interpret(scan.texts[i]) for i, known in enumerate(text_ids) if known == IRREGULAR}
+        for index in compress(count(), map(IRREGULAR.__eq__, ids)):
+            meaning, line = meanings[scan.ids[index]], first_line + scan.lines[index]
             if isinstance(meaning, NotACall):
                 if meaning.creates:
-                    batch.events.append((line, Creation(meaning.creates, batch.times[index])))
+                    events.append((line, Creation(meaning.creates, scan.times[index])))
             elif meaning and (self._torn_from is None or line < self._torn_from):
-                ids[index] = self.catalog.id_of(meaning[0], meaning[1])
-                distinct.add(ids[index])
+                shape, context, _ = meaning
+                settled[index] = self.catalog.id_of(shape, context)
             else:
-                batch.events.append((line, Damage(texts[batch.ids[index]])))
+                events.append((line, Damage(scan.texts[scan.ids[index]])))
                 self._torn_from = min(self._torn_from or line, line)
-        return batch._replace(ids=memoryview(ids), distinct=list(distinct)).select(map(IRREGULAR.__ne__, ids))
+        return memoryview(settled)
 
 
 def _with_calls(scan: Scan, calls: list[Found], first_line: int) -> Scan:

@@ -5,11 +5,11 @@ from contextlib import closing
 from functools import partial
 
 from mkltrace import scanner
+from mkltrace.batch import Batch
 from mkltrace.consumers import CONSUMERS
 from mkltrace.errors import Error, InputError
 from mkltrace.model.profile import Merger, Profile
 from mkltrace.model.tally import combine
-from mkltrace.pipeline.batch import Batch
 from mkltrace.pipeline.broadcast import broadcast
 from mkltrace.pipeline.filters import apply_filters
 from mkltrace.pipeline.inputs import Part, Source, parts_of
@@ -65,7 +65,7 @@ def batches_of(
             batch = reader.read(part.source.name, chunk, part.unfinished_line, part.is_last)
             yield batch._replace(source_rank=part.source.rank)
 
-    jobs = options.jobs if scanner.NATIVE else 1  # Python code would only take turns
+    jobs = options.jobs if scanner.NATIVE else 1  # the Python scanner holds the GIL
     with closing(ordered_map(scan, parts_of(sources, controls), jobs, _size_of)) as scanned:
         yield from apply_filters(place(read(scanned), reader.catalog, profile, options.by_origin), options, profile)
 
@@ -80,19 +80,19 @@ def _size_of(scanned: tuple[Part, scanner.Scan | None]) -> int:
 
 
 def _load_saved(part: Part, options: Options) -> Profile:
-    from mkltrace.storage.load import BASELINE_NOTE, load_profile
+    from mkltrace.storage.load import load_profile
 
     try:
         profile = options.selection.apply(load_profile(part.data, part.source.name))
     except InputError as error:
         return Profile(sources=[part.source.name], problems={f"{part.source.name}: {error}"})
     # A baseline was made with the filters that its diffs repeat, so it has been through them.
-    is_baseline = BASELINE_NOTE in profile.notes
-    if any(options.window) and not is_baseline:
+    is_filtered = options.for_diff and profile.is_baseline
+    if any(options.window) and not is_filtered:
         raise _no_single_calls(part)
-    if options.phase and not is_baseline:
+    if options.phase and not is_filtered:
         profile.warnings.add(f"--phase has no effect on {part.source.name}, which is a saved profile")
-    if options.rename_saved:
+    if options.for_diff and options.by_origin:  # saved runs stay apart, though each calls its log <stdin>
         profile.tallies = [
             tally._replace(context=tally.context._replace(file=f"{part.source.name}:{tally.context.file}"))
             for tally in profile.tallies

@@ -5,13 +5,7 @@ import io
 from collections.abc import Iterator
 
 from mkltrace.analysis.document import BAR, NS, Cell, Column, Document
-from mkltrace.units import printable
-
-
-def as_text(text: str) -> str:
-    """Keep a spreadsheet from running the cell as a formula."""
-    text = printable(text)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) and text != "-" else text
+from mkltrace.units import inert_cell
 
 
 def render_delimited(document: Document, delimiter: str) -> Iterator[str]:
@@ -22,11 +16,11 @@ def render_delimited(document: Document, delimiter: str) -> Iterator[str]:
     for table in document.tables:
         for row in (*table.rows, *table.footer):
             cells = {column.key: _value(cell, column) for column, cell in zip(table.columns, row)}
-            writer.writerow({"table": as_text(table.title or table.view.capitalize()), **cells})
+            writer.writerow({"table": inert_cell(table.title or table.view.capitalize()), **cells})
     yield out.getvalue()
 
 
 def _value(cell: Cell, column: Column) -> Cell:
     if isinstance(cell, float):
         return round(cell) if column.unit == NS else float(f"{cell:.6g}")
-    return as_text(cell) if isinstance(cell, str) else cell
+    return inert_cell(cell) if isinstance(cell, str) else cell

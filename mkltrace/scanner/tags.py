@@ -2,11 +2,9 @@
 
 import re
 
-_RANK = re.compile(
-    rb"^ *(\d{1,7}): "  # srun --label
-    rb"|\[(?:\d{1,7},)?(\d{1,7})\][ <\[]"  # Intel MPI, MPICH, Open MPI
-    rb'|<stdout rank="(\d{1,7})(?!\d)'  # Open MPI's XML mode
-)
+_SLURM = re.compile(rb" *(\d{1,7}): ")
+# Intel MPI, MPICH and Open MPI; Open MPI's XML mode.
+_MPI = re.compile(rb'\[(?:\d{1,7},)?(\d{1,7})\](?=[ <\[])|<stdout rank="(\d{1,7})(?!\d)')
 
 # The whole of what a launcher or a CI runner adds, as opposed to the program's own output.
 ADDED_PREFIX = (
@@ -16,6 +14,8 @@ ADDED_PREFIX = (
 
 
 def read_rank(prefix: bytes) -> int | None:
-    """Return the rank in the first tag of the text that precedes a call."""
-    tag = _RANK.search(prefix)
-    return int(tag[tag.lastindex or 0]) if tag else None
+    """The rank in the text before a call. The last tag counts: another rank's unfinished line may precede it."""
+    if slurm := _SLURM.match(prefix):
+        return int(slurm[1])
+    tags = _MPI.findall(prefix)
+    return int(b"".join(tags[-1])) if tags else None

@@ -1,16 +1,18 @@
 """Cut blocks of bytes at line ends."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from mkltrace.errors import InputError
 
 MAX_LINE = 1 << 22  # a longer line is handed on in parts
 _MAX_CALL = 1 << 16
-_MARKER = b"MKL_VERBOSE"
 
 
-def whole_lines(blocks: Iterable[bytes], min_size: int = 0) -> Iterator[bytes]:
-    """Yield chunks that end in a newline, except the last one and the parts of an overlong line."""
+def whole_lines(blocks: Iterable[bytes], starts: Sequence[bytes], min_size: int = 0) -> Iterator[bytes]:
+    """Yield chunks that end in a newline, except the last one and the parts of an overlong line.
+
+    Such a line is never cut inside a record that begins with one of `starts`.
+    """
     held: list[bytes | memoryview] = []
     size = 0
     try:
@@ -24,7 +26,7 @@ def whole_lines(blocks: Iterable[bytes], min_size: int = 0) -> Iterator[bytes]:
             size += len(block)
             if size > MAX_LINE:
                 data = b"".join(held)
-                end = data.rfind(b"\n") + 1 or _safe_cut(data)
+                end = data.rfind(b"\n") + 1 or _safe_cut(data, starts)
                 yield data[:end]
                 held, size = [data[end:]], size - end
     except InputError:
@@ -36,7 +38,6 @@ def whole_lines(blocks: Iterable[bytes], min_size: int = 0) -> Iterator[bytes]:
         yield b"".join(held)
 
 
-def _safe_cut(line: bytes) -> int:
-    """A place near the end of an unfinished line that is inside no call."""
-    marker = line.rfind(_MARKER, -_MAX_CALL)
-    return marker if marker >= 0 else len(line) - len(_MARKER)
+def _safe_cut(line: bytes, starts: Sequence[bytes]) -> int:
+    last = max(line.rfind(start, -_MAX_CALL) for start in starts)
+    return last if last >= 0 else len(line) - max(map(len, starts))

@@ -12,6 +12,8 @@ from mkltrace.sources.stream import Stream
 _MAX_LAYERS = 4
 _HEAD = 1 << 16
 
+_FIRST_KEY = re.compile(rb'\s*\{\s*("schema"\s*:\s*\d|"banners"\s*:\s*\[|"complete"\s*:\s*\w+\s*,\s*"kind")')
+
 _UNREADABLE = {
     (257, b"ustar"): "a tar archive: unpack it and name the folder, or pipe `tar -xOf` in",
     (0, b"PK\x03\x04"): "a zip archive: unpack it and name the folder, or pipe `unzip -p` in",
@@ -66,11 +68,6 @@ def _transcode(blocks: Iterable[bytes], encoding: str) -> Iterator[bytes]:
 
 def _is_profile(stream: Stream) -> bool:
     """Whether this is our JSON, perhaps with sorted keys, and not a notebook or a program's own JSON."""
-    if not stream.at_hand(64).lstrip().startswith(b"{"):
+    if not (stream.at_hand(64).lstrip().startswith(b"{") and _FIRST_KEY.match(stream.peek(64))):
         return False
-    head = stream.peek(_HEAD)
-    if re.match(rb'\s*\{\s*"schema"\s*:\s*\d+\s*,\s*"(kind|complete)"', head):
-        return True
-    return bool(re.match(rb'\s*\{\s*"(schema|banners|calls|complete)"\s*:', head)) and not re.search(
-        rb"(?m)^[^\"\n]*(MKL_VERBOSE |_verbose,|! cuBLAS)", head
-    )
+    return not re.match(rb"\s*\{.*\}\s*\n\s*\S", stream.peek(_HEAD))  # one object, and then more

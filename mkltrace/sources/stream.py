@@ -2,17 +2,27 @@
 
 from collections.abc import Iterable, Iterator
 
+from mkltrace.errors import InputError
+
 
 class Stream:
     def __init__(self, blocks: Iterable[bytes]) -> None:
-        self._blocks = filter(None, blocks)
+        self._blocks: Iterator[bytes] = filter(None, blocks)
         self._block = b""
         self._position = 0
 
     def peek(self, size: int) -> bytes:
-        """Return the next `size` bytes, or as many as are left, without consuming them."""
-        while len(self._block) - self._position < size and (block := next(self._blocks, b"")):
-            self._block, self._position = self._block[self._position :] + block, 0
+        """Return the next `size` bytes, or as many as are left, without consuming them.
+
+        A fault in the input is raised only once all that precedes it has been consumed.
+        """
+        try:
+            while len(self._block) - self._position < size and (block := next(self._blocks, b"")):
+                self._block, self._position = self._block[self._position :] + block, 0
+        except InputError as error:
+            self._blocks = _failing(error)
+            if self._position == len(self._block):
+                raise
         return self._block[self._position : self._position + size]
 
     def at_hand(self, size: int) -> bytes:
@@ -40,3 +50,10 @@ class Stream:
         if rest:
             yield rest
         yield from self._blocks
+
+
+def _failing(error: InputError) -> Iterator[bytes]:
+    def fail() -> bytes:
+        raise error
+
+    return iter(fail, None)

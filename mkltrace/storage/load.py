@@ -15,7 +15,6 @@ from mkltrace.storage import SCHEMA
 Row = dict[str, Any]
 Record = TypeVar("Record", Banner, Context, DamagedLine, Failure)
 
-BASELINE_NOTE = "A baseline holds counts only, so its calls are untimed."
 _FIELD_TYPES = {record: get_type_hints(record) for record in (Banner, Context, DamagedLine, Failure)}
 
 
@@ -45,7 +44,12 @@ def _baseline(document: Row, source: str) -> Profile:
         for row in document["shapes"]
         if (calls := _count(row["calls"]))
     )
-    return Profile(combine(tallies), sources=[source], notes={BASELINE_NOTE})
+    return Profile(
+        combine(tallies),
+        sources=[source],
+        notes={"A baseline holds counts only, so its calls are untimed."},
+        is_baseline=True,
+    )
 
 
 def _profile(document: Row) -> Profile:

@@ -11,11 +11,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from threading import Event, Thread
 
+from mkltrace.batch import Batch
 from mkltrace.errors import Error
 from mkltrace.model.profile import Run, Sample
-from mkltrace.pipeline.batch import Batch
+from mkltrace.pipeline.own_output import OwnOutput
 from mkltrace.sources.files import read_pipe
-from mkltrace.sources.own_output import OwnOutput
 from mkltrace.tracing.history import History, resident_bytes
 
 _FORWARDED = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2}
@@ -33,6 +33,7 @@ class Child:
         self._history, self._calls = History(), 0
         self._stop, self._exited = Event(), Event()
         self.left_running = False
+        self.problems: set[str] = set()
         self._start_ns = self._end_ns = time.monotonic_ns()
         try:  # an MPI launcher may have passed it descriptors, so those stay open
             self._process = subprocess.Popen(command, stdout=their_end, env=environment, close_fds=False)
@@ -45,7 +46,7 @@ class Child:
 
     def output(self) -> Iterator[bytes]:
         """Yield all that it prints, and pass on what is its own."""
-        own, heard = OwnOutput(_write_all), time.monotonic()
+        own, heard = OwnOutput(self._write), time.monotonic()
         try:
             for block in read_pipe(self._output, self._stop):
                 yield block
@@ -58,10 +59,22 @@ class Child:
                     self._stop.set()
             own.flush()
             self.left_running = self._stop.is_set()
-        except OSError:
-            pass  # our stdout is gone; closing theirs lets the program find that out as it would have
+        except BrokenPipeError:  # closing its stdout lets the program find that out as it would have
+            self.problems.add("its output was closed, so later calls are missing")
         finally:
             os.close(self._output)
+
+    def _write(self, data: bytes) -> None:
+        while data:
+            try:
+                data = data[os.write(_STDOUT, data) :]
+            except BlockingIOError:  # another process made the shared descriptor non-blocking
+                time.sleep(0.001)
+            except BrokenPipeError:
+                raise
+            except OSError as error:
+                self.problems.add(f"its output could not be written: {error.strerror}")
+                return
 
     def count_calls(self, batches: Iterable[Batch]) -> None:
         for batch in batches:
@@ -70,6 +83,8 @@ class Child:
     def wait(self, rank: int | None) -> Run:
         self._exited.wait()
         wall_ns, code = self._end_ns - self._start_ns, self._process.returncode
+        if code < 0:
+            self.problems.add(f"ended by a signal: {signal.strsignal(-code)}")
         samples = self._history.samples
         self._history.add(Sample(wall_ns, samples[-1].memory_bytes if samples else 0, self._calls))
         peak = max(sample.memory_bytes for sample in self._history.samples)
@@ -110,11 +125,3 @@ def _terminal() -> tuple[int, int]:
 
         fcntl.ioctl(theirs, termios.TIOCSWINSZ, fcntl.ioctl(_STDOUT, termios.TIOCGWINSZ, bytes(8)))
     return ours, theirs
-
-
-def _write_all(data: bytes) -> None:
-    while data:
-        try:
-            data = data[os.write(_STDOUT, data) :]
-        except BlockingIOError:  # another process made the shared descriptor non-blocking
-            time.sleep(0.001)

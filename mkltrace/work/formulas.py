@@ -11,6 +11,7 @@ from mkltrace.model.shape import Operands
 
 Count = tuple[int, int]
 BLAS1, BLAS2, BLAS3, LAPACK = "BLAS 1", "BLAS 2", "BLAS 3", "LAPACK"
+TRIVIAL_FLOPS = 2_000  # a fraction of a microsecond on any core, so no logged time can give it a rate
 
 
 class Formula(NamedTuple):

@@ -52,3 +52,11 @@ def test_the_time_gate_refuses_a_side_without_times(tmp_path):
     shutil.copy(LOGS.parent / "formats" / "baseline-1.json", tmp_path)
     done = mkltrace("diff", tmp_path, A, "--max-slowdown", "50%")
     assert (done.returncode, "needs times on both sides" in done.stderr) == (2, True)
+
+
+def test_a_side_that_a_filter_empties_cannot_pass(write):
+    base, new = write("base.log", "MKLTRACE_BEGIN r\n" + dot() + "MKLTRACE_END\n"), write("new.log", dot() * 3)
+    codes = [
+        mkltrace("diff", base, new, "--region", "r", "--fail-on", what).returncode for what in ("change", "increase")
+    ]
+    assert codes == [1, 2]

@@ -76,6 +76,8 @@ def test_a_folder_with_odd_names_is_merged(write, tmp_path):
         (["--view", "pie"], dot(), "'pie' is not one of"),
         (["--min-time", "soon"], dot(), "not a time"),
         (["--phase", "("], dot(), "missing )"),
+        (["--phase", "a{99999999999}"], dot(), "too large"),
+        ([LOGS.parent / "formats" / "baseline-1.json", "--skip", "5"], "", "no single calls"),
         (["-n", "-1"], dot(), "not a whole number"),
         (["-o", "gone/out.md"], dot(), "the folder gone does not exist"),
         (["-o", "/dev/full"], dot(), "No space left"),

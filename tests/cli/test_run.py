@@ -96,3 +96,10 @@ def test_the_history_is_bounded_and_keeps_its_peak():
         history.add(Sample(step * 50_000_000, 999 if step == 777 else 1, step))
     assert MAX_SAMPLES // 2 <= len(history.samples) <= MAX_SAMPLES
     assert (max(sample.memory_bytes for sample in history.samples), history.samples[-1].calls) == (999, 19_999)
+
+
+def test_output_that_cannot_be_written_is_trouble():
+    with open("/dev/full", "w") as full:
+        command = [*COMMAND, "run", "--", "sh", "-c", f"echo result; {CALL}"]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, "could not be written" in done.stderr, "DDOT" in done.stderr) == (2, True, True)

@@ -76,3 +76,8 @@ def test_the_report_orders_by_work_then_count_and_says_why():
         "cublasCreate_v2",
     ]
     assert any("logs no durations" in note for note in document.notes)
+
+
+def test_arguments_that_lost_their_header_are_damage_once():
+    profile = read(*product()[1:], product()[0][:40] + "\n", *product()[1:], *product())
+    assert (profile.total.calls, profile.damaged) == (1, 2)

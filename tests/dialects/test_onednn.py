@@ -22,6 +22,8 @@ def primitive(name, problem, time="0.5", tensors=NEW, operation="exec", implemen
         f"onednn_verbose,primitive,exec,cpu,sum,jit:uni,undef,{OLD},,,2x3,0.25  ",
         f"[2] onednn_verbose,v1,1600000000000.5,primitive,exec,cpu,sum,jit:uni,undef,{NEW},attr:x,,2x3,2.5e-01",
         f'  "onednn_verbose,v1,primitive,exec,cpu,sum,jit:uni,undef,{NEW},,,2x3,0.25\\n",',
+        f'"dnnl_verbose,exec,cpu,sum,jit:uni,undef,{OLD},,,2x3,0.25\\nepoch,loss\\n1,250\\n"',
+        "start\n" + "\0".join(f"dnnl_verbose,exec,cpu,sum,jit:uni,undef,{OLD},,,2x3,0.25"),
         "onednn_verbose,v2,primitive,info,template:operation,primitive,extra,implementation,engine,problem_desc,"
         f"memory_descriptors,a,b,c,exec_time\nonednn_verbose,v2,primitive,exec,sum,x,jit:uni,cpu,2x3,{NEW},,,,0.25",
     ],

@@ -139,3 +139,7 @@ def test_a_saved_profile_has_no_single_calls():
     done = mkltrace("export", ROOT / "fixtures" / "formats" / "profile-1.json")
     assert (done.returncode, done.stdout) == (2, "")
     assert "no single calls" in done.stderr
+
+
+def test_a_csv_without_rows_still_has_its_header():
+    assert mkltrace("export", "--only", "x", stdin=dot()).stdout.startswith("name,library,")

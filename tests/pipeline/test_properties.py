@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mkltrace.model.selection import Selection
 from mkltrace.model.shape import FOLDED
 from mkltrace.pipeline.options import Options, Window
 from mkltrace.pipeline.read import limit_shapes, read_paths
@@ -72,7 +73,7 @@ def test_the_result_is_the_same_for_any_number_of_jobs(write, monkeypatch, pack,
 def test_worker_processes_give_the_same_result_and_name_an_unreadable_file(write, tmp_path):
     paths = [str(write(f"{i}.log", "".join(PIECES))) for i in range(3)] + [str(tmp_path / "gone.log")]
     with ProcessPoolExecutor(2) as executor:
-        profile = read_paths(paths, Options(jobs=4), executor=executor)
+        profile = read_paths(paths, Options(), executor=executor)
     assert saved(profile) == saved(read_paths(paths, Options()))
     assert (profile.total.calls, profile.problems) == (24, {f"{paths[-1]}: No such file or directory"})
 
@@ -96,3 +97,8 @@ def test_shapes_past_the_limit_fold_into_a_row_per_routine_and_totals_stay_exact
         (FOLDED, 1),
     ]
     assert "--max-shapes" in profile.warnings.pop()
+
+
+def test_routines_that_are_left_out_do_not_use_up_the_limit():
+    profile = read(*map(dot, range(1, 9)), gemm(3), gemm(4), max_shapes=2, selection=Selection(only=("dgemm",)))
+    assert [tally.shape.args.get("n") for tally in limit_shapes(profile, 2).tallies] == [3, 4]

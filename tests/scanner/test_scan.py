@@ -47,6 +47,7 @@ def test_windows_pointers_and_fft_junk_are_dropped():
         ("[Fri Dec 25 01:56:43 2026][1,2]<stdout>: ", 2),
         ('<stdout rank="7">', 7),
         (" 17: ", 17),
+        ("[1,0]<stdout>:unfinished[1,3]<stdout>:", 3),
         ("2026-12-25T01:56:43.1234567Z [4] ", 4),
         ("[Fri Dec 25 01:56:43 2026]<stdout>: ", None),
         ("2026-12-25T01:56:43.1234567Z ", None),

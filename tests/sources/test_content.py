@@ -125,6 +125,18 @@ def test_a_line_of_any_length_is_held_in_bounded_memory_and_loses_no_call():
     progress = b"\r" + b"#" * 700_001 + dot().rstrip().encode()
     line = progress * 20 + b"\n"
     blocks = [line[i : i + 500_000] for i in range(0, len(line), 500_000)]
-    assert max(map(len, chunks.whole_lines(blocks))) <= chunks.MAX_LINE + 500_000
+    assert max(map(len, chunks.whole_lines(blocks, [b"MKL_VERBOSE"]))) <= chunks.MAX_LINE + 500_000
     profile = read(*blocks, gemm())
     assert (counts(profile), profile.lines, profile.damaged) == ({"DDOT": 20, "DGEMM": 1}, 2, 0)
+
+
+def test_a_cut_archive_of_json_lines_keeps_its_calls():
+    log = '{"schema": 1, "step": 0}\n' + f'{{"log": "{dot().rstrip()}"}}\n' * 300
+    profile = read(gzip.compress(log.encode())[:-8])
+    assert (profile.total.calls, profile.complete) == (300, False)
+
+
+def test_an_overlong_line_is_not_cut_inside_another_library_s_record():
+    record = b"dnnl_verbose,exec,cpu,sum,jit,undef,src_f32::blocked:a:f0,,,16,0.123456\n"
+    for cut in 7, len(record) - 3:
+        assert read(b"." * chunks.MAX_LINE + record[:cut], record[cut:]).total.time_ns == 123_456

@@ -12,6 +12,7 @@ from mkltrace.analysis.report import report
 from mkltrace.analysis.study import Study
 from mkltrace.errors import Error, InputError
 from mkltrace.model.profile import merge
+from mkltrace.model.selection import Selection
 from mkltrace.pipeline.options import Options
 from mkltrace.pipeline.read import read_paths
 from mkltrace.storage.load import load_profile
@@ -121,3 +122,10 @@ def test_output_is_compressed_as_its_name_says(tmp_path, extension):
         file.write(dot().encode() * 100)
     assert path.stat().st_size < 400
     assert read(path.read_bytes()).total.calls == 100
+
+
+def test_a_filtered_profile_never_passes_off_a_fast_call_as_the_slowest():
+    hidden = read(dot(time="9.00s") + gemm(time="1.00s"), slowest=1)
+    only = Selection(only=("dgemm",))
+    merged = merge(only.apply(profile) for profile in (hidden, read(gemm(time="1.00us"), slowest=1)))
+    assert (merged.slowest, len(merged.notes)) == ([], 1)

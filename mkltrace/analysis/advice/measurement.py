@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from mkltrace.analysis.advice.finding import Advice
 from mkltrace.analysis.study import Study
-from mkltrace.analysis.views.summary import failure_counts
 from mkltrace.units import duration, plural
 
 _LARGE_FLOOR = 0.2
@@ -19,7 +18,7 @@ _POSITIVE_INFO = {
 
 def failed_call(study: Study) -> Iterator[Advice]:
     failures = defaultdict(list)
-    for (name, what), count in sorted(failure_counts(study).items()):
+    for (name, what), count in sorted(study.failures.items()):
         failures[name].append((what, count))
     for name, found in failures.items():
         failed = [t for form, its in study.by_form.items() if form.name == name for t in its if t.context.info]

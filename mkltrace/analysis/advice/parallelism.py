@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from mkltrace.analysis.advice.finding import MIN_SHARE, Advice, sample
 from mkltrace.analysis.study import Study
-from mkltrace.analysis.views.breakdown import imbalance
 from mkltrace.model.tally import Group, by_name, by_shape, group_by
 from mkltrace.units import duration, plural
 
@@ -70,7 +69,7 @@ def _plateau(name: str, timed: list[tuple[int, int, Group]]) -> Advice | None:
 
 def rank_imbalance(study: Study) -> Iterator[Advice]:
     times = study.profile.rank_time_ns
-    found = imbalance(times)
+    found = study.imbalance
     if found and found.max_ns >= max(_IMBALANCE * found.mean_ns, found.mean_ns + _START_UP_NS):
         yield Advice(
             f"rank {found.slowest_rank}",

@@ -1,6 +1,5 @@
 """All calls grouped by fields of the user's choice, or as a tree."""
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -12,19 +11,6 @@ from mkltrace.analysis.views.merged import top_shapes
 from mkltrace.model.shape import value_order
 from mkltrace.model.tally import Group, Tally, group_by
 from mkltrace.units import duration
-
-
-class Imbalance(NamedTuple):
-    slowest_rank: int
-    max_ns: int
-    mean_ns: float
-
-
-def imbalance(rank_time_ns: Counter[int]) -> Imbalance | None:
-    if len(rank_time_ns) < 2 or not rank_time_ns.total():
-        return None
-    rank = min(rank_time_ns, key=lambda rank: (-rank_time_ns[rank], rank))
-    return Imbalance(rank, rank_time_ns[rank], rank_time_ns.total() / len(rank_time_ns))
 
 
 def by_fields(study: Study, settings: Settings) -> Iterator[Table]:
@@ -41,7 +27,7 @@ def by_fields(study: Study, settings: Settings) -> Iterator[Table]:
         rows.add(["-" if value is None else value for value in key], groups[key])
     rows.add_others(len(groups) - len(shown), study.total, [groups[key] for key in shown])
     notes = []
-    if "rank" in fields and (found := imbalance(study.profile.rank_time_ns)):
+    if "rank" in fields and (found := study.imbalance):
         notes.append(
             f"Imbalance (max over mean) {found.max_ns / found.mean_ns:.2f}: rank {found.slowest_rank} "
             f"has {duration(found.max_ns)}, and the mean is {duration(found.mean_ns)}."

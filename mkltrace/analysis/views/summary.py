@@ -1,6 +1,5 @@
 """The totals of each section, and what went wrong."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from mkltrace.analysis.columns import STATISTICS, Settings, without_empty_columns
@@ -12,7 +11,7 @@ from mkltrace.units import plural
 
 def summary(study: Study, settings: Settings) -> Iterator[Table]:
     yield _totals(study)
-    if failures := failure_counts(study):
+    if failures := study.failures:
         ordered = sorted(failures.items(), key=lambda item: (-item[1], item[0]))
         shown, rest = ordered[: settings.limit or None], ordered[settings.limit or len(ordered) :]
         columns = [Column("name", "Routine"), Column("failure", "Failure"), Column("calls", "Count", COUNT)]
@@ -23,16 +22,6 @@ def summary(study: Study, settings: Settings) -> Iterator[Table]:
         columns = [Column("name", "Primitive"), Column("calls", "Count", COUNT), Column("time_ns", "Time", NS)]
         rows = [[name, *totals] for name, totals in sorted(created, key=lambda item: -item[1][1])]
         yield Table("creation", "oneDNN primitive creation (not in the totals)", columns, rows)
-
-
-def failure_counts(study: Study) -> Counter[tuple[str, str]]:
-    """By routine and what was wrong: `info`, or MKL's ERROR message."""
-    counts = Counter({(name, f"ERROR: {text}"): count for (name, text), count in study.profile.failures.items()})
-    if any(context.info for context in study.contexts):
-        for tally in study.profile.tallies:
-            if tally.context.info:
-                counts[tally.shape.name, f"info={tally.context.info}"] += tally.calls
-    return counts
 
 
 def _totals(study: Study) -> Table:

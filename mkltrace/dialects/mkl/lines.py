@@ -1,12 +1,12 @@
 """Find the calls, banners, errors and damage in lines that are not one plain call."""
 
 import re
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
-from mkltrace.dialects.base import Damage, Found, Sink, as_text
+from mkltrace.dialects.base import Damage, Dialect, Found, Sink, decoded
 from mkltrace.dialects.mkl import segments
 from mkltrace.dialects.mkl.banner import read_banner
-from mkltrace.dialects.mkl.calls import MARKER, interpret
+from mkltrace.dialects.mkl.calls import MARKER, form_class, interpret
 from mkltrace.dialects.mkl.sparse import without_varying
 from mkltrace.model.profile import Failure
 from mkltrace.scanner.tags import ADDED_PREFIX, read_rank
@@ -37,9 +37,20 @@ class _Unfinished(NamedTuple):
     wraps: int = 0
 
 
-class LineReader:
+class Mkl(Dialect):
+    keywords = (MARKER, b"MKL ", b"CNR:", b"MM:", b"M\0K\0L\0")
+    starts = (MARKER,)
+    line_pattern = (
+        rb"MKL_VERBOSE (?:[\w:\[\],<>]+\(|vsl\w+ |FFT: |BEGIN |END |Detected GPU|oneMKL \d| \d)"
+        rb"(?:[^\n]*(?<=[(,])\r?\n(?=[,)]))?"  # a newline can be an argument
+    )
+    text_prefix = MARKER
+    environment: ClassVar = {"MKL_VERBOSE": "1"}
+    interpret = staticmethod(interpret)
+    form_class = staticmethod(form_class)
+
     def __init__(self, sink: Sink) -> None:
-        self._sink = sink
+        super().__init__(sink)
         self._unfinished: _Unfinished | None = None
         self._begun: dict[tuple[int | None, bytes], tuple[int, bytes, bytes]] = {}
         self._torn = 0  # calls counted as damaged whose ends are still to come
@@ -58,9 +69,9 @@ class LineReader:
             calls += self._read_unmarked(number, prefix, rank)
         for segment in marked:
             self._give_up()
-            found = len(self._sink.calls)
+            found = len(self.sink.calls)
             self._read_segment(number, line, segment[:_MAX_SEGMENT], rank)
-            calls += len(self._sink.calls) - found
+            calls += len(self.sink.calls) - found
             if tag := _TAG_AT_END.search(segment[-80:]):
                 rank = read_rank(tag[0])
         self._account_for_endings(number, line, calls)
@@ -71,28 +82,28 @@ class LineReader:
             self._give_up()
         if number is None:
             for begin_number, line, _ in self._begun.values():
-                self._damaged(begin_number, line)
+                self.sink.events.append((begin_number, Damage(line, is_tear=False)))
             self._begun, self._torn = {}, 0
 
     def _read_errors(self, number: int, line: bytes) -> None:
         for message in _ERROR.findall(line):
             routine = _FAILED_ROUTINE.search(message)
-            failure = Failure(as_text(routine[1]) if routine else "", as_text(message.rstrip(b' ."')))
-            self._sink.events.append((number, failure))
+            failure = Failure(decoded(routine[1]) if routine else "", decoded(message.rstrip(b' ."')))
+            self.sink.events.append((number, failure))
 
     def _read_segment(self, number: int, line: bytes, segment: bytes, rank: int | None) -> None:
         if begin := segments.BEGIN.match(segment):
             if overtaken := self._begun.get((rank, begin[1])):
-                self._damaged(*overtaken[:2])
+                self.sink.events.append((overtaken[0], Damage(overtaken[1], is_tear=False)))
             self._begun[rank, begin[1]] = number, line[:_MAX_SEGMENT], without_varying(begin[2])
         elif end := segments.frame_end(segment):
             name, state, time_ns = end
             if begun := self._begun.pop((rank, name), None):
-                self._sink.calls.append(Found(number, segments.text_of(name, begun[2], state), time_ns, rank))
+                self.sink.calls.append(Found(number, segments.text_of(name, begun[2], state), time_ns, rank))
         elif framed := segments.frame(segment):
-            self._sink.calls.append(Found(number, *framed, rank))
+            self.sink.calls.append(Found(number, *framed, rank))
         elif (banner := read_banner(segment)) and banner.threading:
-            self._sink.events.append((number, banner))
+            self.sink.events.append((number, banner))
         elif banner or _STARTS_A_CALL.match(segment) or (not segment.strip() and _is_only_marker(line)):
             self._unfinished = _Unfinished(number, line[-_MAX_SEGMENT:], segment, rank)
 
@@ -102,7 +113,7 @@ class LineReader:
         framed = call and segments.frame(b" " + call[1])
         if not (framed and _is_sound(framed[0])):
             return False
-        self._sink.calls.append(Found(number, *framed, rank))
+        self.sink.calls.append(Found(number, *framed, rank))
         return True
 
     def _continues(self, start: _Unfinished, number: int, line: bytes) -> bool:
@@ -114,9 +125,9 @@ class LineReader:
         quoted = rest.lstrip(b"#> \t")
         for joined in (start.segment + glue for glue in (b"\n" + rest, quoted, b" " + quoted)):
             if b" CNR:" in joined and (framed := segments.frame(joined)) and _is_sound(framed[0]):
-                self._sink.calls.append(Found(start.number, *framed, start.rank))
+                self.sink.calls.append(Found(start.number, *framed, start.rank))
             elif b"\n" not in joined and (banner := read_banner(joined)) and banner.threading:
-                self._sink.events.append((start.number, banner))
+                self.sink.events.append((start.number, banner))
             else:
                 continue
             self._unfinished = None
@@ -132,7 +143,7 @@ class LineReader:
         if start := self._unfinished:
             self._unfinished = None
             if banner := read_banner(start.segment):
-                self._sink.events.append((start.number, banner))
+                self.sink.events.append((start.number, banner))
                 return
             self._torn += 1
             if not start.segment.startswith(b" END ") or not self._begun:  # else its BEGIN will be reported
@@ -148,7 +159,7 @@ class LineReader:
         self._torn = max(self._torn - max(strays, 0), 0)
 
     def _damaged(self, number: int, line: bytes) -> None:
-        self._sink.events.append((number, Damage(line)))
+        self.sink.events.append((number, Damage(line)))
 
 
 def _is_only_marker(line: bytes) -> bool:
@@ -156,5 +167,5 @@ def _is_only_marker(line: bytes) -> bool:
 
 
 def _is_sound(text: bytes) -> bool:
-    meaning = interpret(text)
-    return meaning is not None and not meaning[2]
+    _, _, doubtful = interpret(text) or (None, None, True)
+    return not doubtful

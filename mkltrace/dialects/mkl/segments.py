@@ -6,9 +6,9 @@ from mkltrace.dialects.mkl.calls import MARKER, NAME
 from mkltrace.dialects.mkl.fft import COMMIT
 from mkltrace.dialects.mkl.signatures import signature_of
 from mkltrace.dialects.mkl.tokens import CUT, split_arguments
+from mkltrace.scanner import NONE
 from mkltrace.scanner.plain import UNIT_NS, drop_pointers, to_ns
 
-UNTIMED = -1
 MKL_CUTS_AT = 199  # characters of name and arguments, up to MKL 2020
 
 # A bare "s" before a letter is more likely another writer's word than a unit. Stars are Markdown's.
@@ -35,12 +35,12 @@ def frame(segment: bytes) -> Framed | None:
         return _on_gpu(call)
     if call := _CLOSED.match(segment):
         time_ns = _time_of(call)
-        return _framed(call, call["arguments"], UNTIMED if time_ns == 0 and b"::" in call["name"] else time_ns)
+        return _framed(call, call["arguments"], NONE if time_ns == 0 and b"::" in call["name"] else time_ns)
     if call := _UNCLOSED.match(segment):
         arguments = _what_mkl_left(call["name"], call["arguments"])
         return None if arguments is None else _framed(call, arguments, _time_of(call))
     if call := _PLAN.match(segment):  # always "0.00s", however long planning took
-        return text_of(COMMIT.encode(), call["arguments"], call["state"]), _time_of(call) or UNTIMED
+        return text_of(COMMIT.encode(), call["arguments"], call["state"]), _time_of(call) or NONE
     if (call := _NO_ARGUMENTS.match(segment)) and (time_ns := _time_of(call)) is not None:
         return text_of(call["name"], b"", call["state"]), time_ns
     return None
@@ -74,7 +74,7 @@ def _on_gpu(call: re.Match[bytes]) -> Framed | None:
     device = re.search(rb"\sGPU\d+", call["times"])
     if not (b"device:" in times or (times and device and b"device:" not in call["times"])):
         return None
-    time_ns = times.get(b"device:") or times.get(b"host:") or times.get(b"") or UNTIMED
+    time_ns = times.get(b"device:") or times.get(b"host:") or times.get(b"") or NONE
     return _framed(call, call["arguments"], int(time_ns), device[0] if device else b"GPU")
 
 

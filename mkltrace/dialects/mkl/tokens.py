@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from mkltrace.dialects.base import as_text
+from mkltrace.dialects.base import decoded
 
 CUT = b"<cut>"  # stands for the arguments that MKL did not print
 
@@ -39,7 +39,7 @@ def read_token(token: bytes) -> Any:
     if _INTEGER.fullmatch(token):
         return int(token)
     if len(token.decode(errors="replace")) == 1:
-        return as_text(token.upper())
+        return decoded(token.upper())
     if _REAL.fullmatch(token) and not token.lstrip(b"-").isdigit():
         return 0.0
     if _WORD.fullmatch(token):

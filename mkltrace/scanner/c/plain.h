@@ -5,6 +5,8 @@
 
 #include "search.h"
 
+#define XML_TAG "<stdout rank=\""
+
 enum { MAX_PLAIN = 4096, MAX_PATTERN = 256, NONE = -1, BILLION = 1000000000, MILLION = 1000000 };
 
 typedef struct {
@@ -183,22 +185,21 @@ static inline int64_t read_bracketed_rank(const char *p, const char *end)
     return p && end - p >= 2 && p[0] == ']' && (p[1] == ' ' || p[1] == '<' || p[1] == '[') ? rank : NONE;
 }
 
-/* The rank in the first launcher tag of a line's prefix, or NONE. */
+/* The rank in the prefix of a call, or NONE. The last tag counts: another rank's unfinished line may precede it. */
 static inline int64_t read_rank(const char *start, Bounds in)
 {
     const char *p = start;
-    int64_t rank;
+    int64_t rank, last = NONE;
     while (p < in.end && *p == ' ')
         p++;
     if ((p = read_digits(p, in.end, 7, &rank)) && STARTS_WITH(p, in.end, ": "))
         return rank;
     for (p = start; (p = find_either(p, in, '[', '<')) < in.end; p++) {
-        if (*p == '[' && (rank = read_bracketed_rank(p + 1, in.end)) != NONE)
-            return rank;
-        if (STARTS_WITH(p, in.end, "<stdout rank=\"") && read_digits(p + strlen("<stdout rank=\""), in.end, 7, &rank))
-            return rank;
+        if (*p == '[' ? (rank = read_bracketed_rank(p + 1, in.end)) != NONE
+                      : STARTS_WITH(p, in.end, XML_TAG) && read_digits(p + strlen(XML_TAG), in.end, 7, &rank))
+            last = rank;
     }
-    return NONE;
+    return last;
 }
 
 #endif

@@ -1,6 +1,6 @@
 import pytest
 
-from mkltrace.sources.own_output import OwnOutput
+from mkltrace.pipeline.own_output import OwnOutput
 from tests.support import BANNER, dot, line
 
 

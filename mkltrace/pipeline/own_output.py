@@ -3,22 +3,18 @@
 import re
 from collections.abc import Callable
 
+from mkltrace.dialects import LINE_PATTERN, STARTS
+from mkltrace.pipeline import markers
 from mkltrace.scanner.tags import ADDED_PREFIX
 
-_STARTS = (b"MKL_VERBOSE ", b"MKLTRACE_", b"onednn_verbose,", b"dnnl_verbose,", b"mkldnn_verbose,")
+_STARTS = (*STARTS, markers.KEYWORD)
+_BEGINNINGS = tuple(start[:size] for start in _STARTS for size in range(1, len(start)))
 _MAX_HELD = 1 << 16
 
-_TRACE_LINE = (
-    # A sentence that merely names the variable is the program's. A newline can be an argument.
-    rb"(?:MKL_VERBOSE (?:[\w:\[\],<>]+\(|vsl\w+ |FFT: |BEGIN |END |Detected GPU|oneMKL \d| \d)"
-    rb"(?:[^\n]*(?<=[(,])\r?\n(?=[,)]))?"
-    rb"|MKLTRACE_(?:BEGIN|END)\b"
-    rb"|(?:onednn|dnnl|mkldnn)_verbose,"
-    rb"|I! cuBLAS |i!(?:  \w+: type=| Time: |Process=| COMPILED WITH))"
-    rb"[^\n]*\n"
+_PLAIN_CALLS = rb"(?:MKL_VERBOSE \w+\(.*[^(,\r\n]\n)+"  # a short cut: a whole run of lines in one match
+_TRACE = re.compile(
+    rb"(?m)%s|(?:^%s)?(?:%s|%s)[^\n]*\n" % (_PLAIN_CALLS, ADDED_PREFIX, LINE_PATTERN, markers.LINE_PATTERN)
 )
-_PLAIN_CALLS = rb"(?:MKL_VERBOSE \w+\(.*[^(,\r\n]\n)+"  # first, as it takes a run of lines at little cost
-_TRACE = re.compile(rb"(?m)" + _PLAIN_CALLS + rb"|(?:^" + ADDED_PREFIX + rb")?" + _TRACE_LINE)
 
 
 class OwnOutput:
@@ -48,7 +44,5 @@ def _undecided_from(data: bytes) -> int:
     """Where the unfinished last line starts, if it may still turn out to be a library's."""
     start = data.rfind(b"\n") + 1
     line = data[start:]
-    undecided = line.startswith((b"I!", b"i!")) or any(
-        marker in line or line.endswith(tuple(marker[:size] for size in range(1, len(marker)))) for marker in _STARTS
-    )
+    undecided = line.endswith(_BEGINNINGS) or any(word in line for word in _STARTS)
     return start if undecided and len(line) < _MAX_HELD else len(data)
