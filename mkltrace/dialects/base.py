@@ -95,7 +95,9 @@ def undecorated(line: bytes) -> bytes:
     """Remove what terminals, editors and shells add: colours, hard spaces, UTF-16 in mid-file."""
     if b"\0" in line and _UTF_16.search(line):
         line = line.replace(b"\0", b"")
-    return _DECORATION.sub(b"", line).replace(b"\xc2\xa0", b" ").removesuffix(b"\r")
+    if b"\x1b" in line or b"1b[" in line:
+        line = _DECORATION.sub(b"", line)
+    return line.replace(b"\xc2\xa0", b" ").removesuffix(b"\r")
 
 
 def decoded(data: bytes) -> str:

@@ -10,6 +10,7 @@ from mkltrace.scanner import NONE
 from mkltrace.scanner.tags import read_rank
 from mkltrace.work.dense import DenseForm
 
+_START = re.compile(rb"I! cuBLAS \(|i!(?:  |Process=)")
 _HEADER = re.compile(rb"I! cuBLAS \(v([\d.]+)\) function .*?(\w+)\((.*)\) called:")
 _ARGUMENT = re.compile(rb"i!  (\w+): type=[^;]*; val=(?:(-?\d{1,40})(?![\d.])|(\w+)\(-?\d+\))?")
 _TRAILER = re.compile(rb"i!Process=\d+; Thread=(\d{1,20}); GPU=(\d{1,9})")
@@ -67,7 +68,7 @@ class Cublas(Dialect):
         return CublasForm
 
     def read(self, number: int, line: bytes) -> None:
-        if not (start := re.search(rb"I! cuBLAS \(|i!(?:  |Process=)", line)):
+        if b"!" not in line or not (start := _START.search(line)):
             return
         rank = read_rank(line[: start.start()])
         if start[0].startswith(b"I"):
@@ -79,7 +80,7 @@ class Cublas(Dialect):
             # Arguments without a header make a record that expects none, and so ends as damage.
             record = self._open.setdefault(rank, _Record(number, line, b"", 0, []))
             value = argument[2] or argument[3]
-            in_shape = value and not re.match(rb"alpha|beta|workspace", argument[1])
+            in_shape = value and not argument[1].startswith((b"alpha", b"beta", b"workspace"))
             if len(record.arguments) <= record.expected:
                 record.arguments.append(b"%s=%s" % (argument[1], value) if in_shape else b"")
 

@@ -92,6 +92,8 @@ class OneDnn(Dialect):
         return OneDnnForm
 
     def read(self, number: int, line: bytes) -> None:
+        if self.text_prefix not in line:
+            return
         prefix, *segments = _START.split(line)
         for index, segment in enumerate(segments, 1):
             record, *rest = _RECORD_END.split(segment, 1)

@@ -15,6 +15,8 @@ ADDED_PREFIX = (
 
 def read_rank(prefix: bytes) -> int | None:
     """The rank in the text before a call. The last tag counts: another rank's unfinished line may precede it."""
+    if not prefix:
+        return None
     if slurm := _SLURM.match(prefix):
         return int(slurm[1])
     tags = _MPI.findall(prefix)

@@ -21,7 +21,7 @@ _STARTS_A_CALL = re.compile(
     rb" (?!WARNING|[A-Z][a-z])"
     rb"(?:[A-Z][A-Z\d_]*(?:[^\w ]|$| \d)|FFT: |BEGIN |END |[\w:]+[(\[]|v[sdi][Rl]| \d|oneapi)"
 )
-_TIMED_ENDING = re.compile(rb"(?:\d|\b)[num]?s\**\s+CNR:")
+_TIMED_ENDING = re.compile(rb"s(?:(?<=\ds)|(?<=\d[num]s)|(?<!\ws)|(?<=\b[num]s))\**\s+CNR:")
 _UNMARKED_CALL = re.compile(rb"(?:^|\s)(\w+\(.*)")
 _ADDED = re.compile(ADDED_PREFIX)
 _TAG_AT_END = re.compile(rb"(?:\[[\d,]+\]\S* ?)$")
@@ -56,6 +56,8 @@ class Mkl(Dialect):
         self._torn = 0  # calls counted as damaged whose ends are still to come
 
     def read(self, number: int, line: bytes) -> None:
+        if not (self._unfinished or b"MKL" in line or b"CNR:" in line or b"MM:" in line):
+            return
         prefix, *marked = line.split(MARKER)
         if self._unfinished and not marked and self._continues(self._unfinished, number, line):
             return
@@ -67,13 +69,13 @@ class Mkl(Dialect):
             marked = [b" " + line]
         elif b" CNR:" in prefix:
             calls += self._read_unmarked(number, prefix, rank)
-        for segment in marked:
+        for index, segment in enumerate(marked):
+            if index and (tag := _TAG_AT_END.search(marked[index - 1][-80:])):
+                rank = read_rank(tag[0])
             self._give_up()
             found = len(self.sink.calls)
             self._read_segment(number, line, segment[:_MAX_SEGMENT], rank)
             calls += len(self.sink.calls) - found
-            if tag := _TAG_AT_END.search(segment[-80:]):
-                rank = read_rank(tag[0])
         self._account_for_endings(number, line, calls)
 
     def reached(self, number: int | None) -> None:

@@ -1,6 +1,7 @@
 """The `key:value` arguments of sparse BLAS."""
 
 import re
+from functools import lru_cache
 
 from mkltrace.model.shape import SPARSE, Args, Form, Shape
 from mkltrace.work.dense import PRECISIONS
@@ -22,6 +23,7 @@ class SparseForm(Form):
         return PRECISIONS[letter[1]] if letter else None
 
 
+@lru_cache(maxsize=4096)  # a solver repeats its calls on the same vectors
 def without_varying(arguments: bytes) -> bytes:
     return _NOT_SHAPE.sub(b"", arguments).strip(b",")
 
