@@ -41,12 +41,12 @@ STATISTICS = {
     "mean": Statistic(Column("mean_ns", "Mean", NS), lambda group, _: group.mean_ns),
     "stddev": Statistic(Column("stddev_percent", "SD %", PERCENT), lambda group, _: group.deviation_percent),
     "min": Statistic(Column("min_ns", "Min", NS), lambda group, _: group.min_ns),
-    "median": Statistic(Column("median_ns", "Median", NS), lambda group, _: group.quantile_ns(0.5)),
-    "p99": Statistic(Column("p99_ns", "p99", NS), lambda group, _: group.quantile_ns(0.99)),
+    "median": Statistic(Column("median_ns", "Median", NS), lambda group, _: group.median_ns),
+    "p99": Statistic(Column("p99_ns", "p99", NS), lambda group, _: group.p99_ns),
     "max": Statistic(Column("max_ns", "Max", NS), lambda group, _: group.max_ns),
     "flops": Statistic(Column("flops", "Work", FLOPS), lambda group, _: group.flops),
     "gflops": Statistic(Column("gflops", "GFLOP/s", RATE), lambda group, study: _rate(study.rates.gflops(group))),
-    "covered": Statistic(Column("covered_percent", "over % of time", PERCENT), _covered),
+    "covered": Statistic(Column("covered_percent", "% of time rated", PERCENT), _covered),
     "gbs": Statistic(Column("gbs", "GB/s", RATE), lambda group, study: _rate(study.rates.gigabytes(group))),
 }
 

@@ -33,7 +33,7 @@ def timer_floor_ns(by_form: Mapping[Form, list[Tally]]) -> int | None:
     """What this log shows for a call that does next to nothing; None if it has too few of those."""
     simple = (its for form, its in by_form.items() if form.family in (BLAS1, BLAS2, FFT) or form.operation in _SCALAR)
     trivial = Group([tally for tallies in simple for tally in tallies if _is_trivial(tally)])
-    return trivial.quantile_ns(0.5) or None if trivial.timed >= _MIN_TRIVIAL_CALLS else None
+    return trivial.median_ns or None if trivial.timed >= _MIN_TRIVIAL_CALLS else None
 
 
 class Rates:

@@ -44,7 +44,8 @@ def headline(study: Study) -> list[str]:
         wall, peak = (max(run.wall_ns for run in profile.runs), max(run.peak_memory_bytes for run in profile.runs))
         codes = ", ".join(map(str, sorted({run.exit_code for run in profile.runs})))
         of_many = f" (the largest of {len(profile.runs):,} processes)" if len(profile.runs) > 1 else ""
-        lines.append(f"Wall time {duration(wall)}, peak memory {size(peak)}{of_many}, exit code {codes}")
+        memory = f", peak memory {size(peak)}" if peak else ""  # a short program can end before the first look
+        lines.append(f"Wall time {duration(wall)}{memory}{of_many}, exit code {codes}")
     if not profile.complete:
         lines.append(f"INCOMPLETE: {abridged(profile.problems)}")
     return lines
@@ -76,7 +77,7 @@ def notes(study: Study) -> Iterator[str]:
         )
     if study.wall_ns and study.outside_ns is None:
         yield "The calls took longer than the run, because threads or processes overlap: shares can pass 100%."
-    elif len(profile.rank_time_ns) > 1 or len({context.thread for context in study.contexts} - {None}) > 1:
+    elif total.timed and max(len(profile.rank_time_ns), len({c.thread for c in study.contexts} - {None})) > 1:
         yield "Times are summed over threads and ranks that overlap, so they can exceed the wall time."
     tracing_ns = (total.calls + profile.left_out.calls) * TRACING_NS
     if profile.runs and study.wall_ns and tracing_ns >= _LARGE_OVERHEAD * study.wall_ns:

@@ -5,7 +5,7 @@ from mkltrace.analysis.advice import advise
 from mkltrace.analysis.document import Document
 from mkltrace.analysis.study import Study
 from mkltrace.cli import options
-from mkltrace.cli.console import emit, screen_of
+from mkltrace.cli.console import emit, screen_of, warn
 from mkltrace.cli.formats import DOCUMENT_FORMATS, render
 from mkltrace.cli.reading import conclude, logs_of, read_logs
 from mkltrace.render.findings import render_findings, with_findings
@@ -27,6 +27,8 @@ def _advise(values: options.Values) -> int:
     study = Study(profile)
     findings = advise(study)
     document = Document(remarks.headline(study), [], list(remarks.filter_notes(profile)))
+    if not study.total.timed:
+        warn("these calls have no times, so only failures can be found")
     if chosen == "json":
         rows = [finding._asdict() for finding in findings]
         emit(json_lines({"schema": SCHEMA, "kind": "advise", "complete": profile.complete, "findings": rows}), output)

@@ -1,5 +1,7 @@
 """mkltrace baseline."""
 
+import os
+
 from mkltrace.analysis.remarks import filter_notes
 from mkltrace.cli import options
 from mkltrace.cli.console import complain, emit
@@ -18,10 +20,14 @@ def _baseline(values: options.Values) -> int:
     profile = read_logs(logs_of(values), values, read)
     if not profile.tallies:
         raise Error("the filters left out every call, and a baseline of nothing would check nothing")
-    emit(json_lines(baseline_document(profile)), values["output"])
     for note in filter_notes(profile):
         complain(note)
-    return conclude(values, read, profile)
+    code, output = conclude(values, read, profile), values["output"]
+    if code and output and os.path.isfile(output):
+        complain(f"{output} is left as it was")
+    else:
+        emit(json_lines(baseline_document(profile)), output)
+    return code
 
 
 command = options.Command(

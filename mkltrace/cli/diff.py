@@ -88,6 +88,9 @@ def _diff(values: Values) -> int:
     read = options.read_options(values, gate.max_slowdown_percent is not None or bool(ORIGIN_FIELDS & set(gate.by)))
     read = read._replace(for_diff=True)
     base, new = (read_logs([path], values, read) for path in paths)
+    for side in base, new:
+        if values["strict"] and side.damaged:  # so that the verdict agrees with the exit code
+            side.problems.add(f"{label_of(side)}: --strict allows no damaged line")
     comparison = compare(base, new, gate)
     _check_meaningful(comparison)
     emit(_render(comparison, chosen, values), values["output"])
@@ -112,7 +115,9 @@ def _render(comparison: Comparison, chosen: str, values: Values) -> Iterable[str
         from mkltrace.render.junit import render_junit
 
         return render_junit(comparison)
-    document = diff_document(comparison, values["limit"], _how_to_accept(comparison, values))
+    document = diff_document(
+        comparison, f"{values['base']} -> {values['new']}", values["limit"], _how_to_accept(comparison, values)
+    )
     if chosen == "html":
         from mkltrace.render.html import diff_page
 
@@ -122,7 +127,8 @@ def _render(comparison: Comparison, chosen: str, values: Values) -> Iterable[str
 
 def _how_to_accept(comparison: Comparison, values: Values) -> str:
     is_baseline = comparison.base.profile.is_baseline and values["base"] != STDIN
-    words = ["mkltrace", "baseline", values["new"], "-o", values["base"] if is_baseline else "kernels.json"]
+    one_run = expand([values["new"]])[0] if len(comparison.new.runs) > 1 else values["new"]
+    words = ["mkltrace", "baseline", one_run, "-o", values["base"] if is_baseline else "kernels.json"]
     for given in options.FILTERS:
         if value := values[given.name or ""]:
             text = ",".join(value) if isinstance(value, tuple) else f"{value}{'ns' * (given.type.name == 'TIME')}"

@@ -15,7 +15,7 @@ from mkltrace.exporters.chrome import VIEWER_LIMIT, Trace
 from mkltrace.exporters.tables import CSV_HEADER, write_csv, write_jsonl
 from mkltrace.model.profile import Profile
 from mkltrace.sources.files import expand
-from mkltrace.storage.output import COMPRESSED, check_target, replacing
+from mkltrace.storage.output import COMPRESSED, check_target, extension_of, replacing
 from mkltrace.units import printable
 
 FORMATS = ("csv", "jsonl", "chrome", "sqlite")
@@ -27,6 +27,8 @@ def _export(values: Values) -> int:
     chrome is a trace for Perfetto (.json), and sqlite a database (.db). The default is csv.
     """
     chosen, output = options.format_of(values, FORMATS, json_means="chrome"), values["output"]
+    if not values["format"] and chosen == "csv" and extension_of(output or "") not in ("", "csv"):
+        raise click.UsageError(f"{output} does not tell the format: choose --format from {', '.join(FORMATS)}")
     logs, read = logs_of(values), options.read_options(values, by_origin=False)
     if output:
         check_target(output, expand(logs))

@@ -1,6 +1,8 @@
 """Read the logs that a command names, and say what was wrong with them."""
 
+import os
 import sys
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -59,10 +61,12 @@ def read_logs(paths: Sequence[str], values: Values, options: Options, exporters:
 def why_no_calls(profile: Profile, variable_is_set: bool = False) -> str:
     if profile.damaged:
         return f"no readable calls, only {_damage(profile)}"
+    if profile.failures:
+        return f"no calls, so is MKL_VERBOSE=1 set? MKL did report an error: {min(profile.failures).message}"
     if profile.banners or profile.creation.calls:
-        return "no calls, only the library's version or set-up lines (VML, PARDISO and direct calls are not logged)"
+        return "no calls, only the library's version or set-up lines (MKL does not log VML, PARDISO or direct calls)"
     seen = f"no calls in {plural(profile.lines, 'line')}" if profile.lines else "no calls, and no output"
-    unset = "" if variable_is_set else "is MKL_VERBOSE=1 set, and "
+    unset = "does its stdout reach us, and " if variable_is_set else "is MKL_VERBOSE=1 set, and "
     return f"{seen}: {unset}does the program use MKL? NumPy from PyPI uses OpenBLAS"
 
 
@@ -71,6 +75,9 @@ def conclude(values: Values, options: Options, *profiles: Profile) -> int:
     for profile in profiles:
         if profile.damaged:
             warn(_damage(profile))
+        twice = [name for name, times in Counter(profile.sources).items() if times > 1 and os.path.isfile(name)]
+        if twice and not options.for_diff:
+            warn(f"{twice[0]} counts more than once: is it named twice, or is its saved profile among the inputs?")
         if profile.warnings:
             warn(abridged(profile.warnings))
     for option in options.selection.unmatched(*profiles):

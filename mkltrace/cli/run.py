@@ -4,7 +4,6 @@ import os
 import shlex
 import signal
 import sys
-from collections import deque
 from collections.abc import Iterator
 from threading import Event
 from typing import NoReturn
@@ -50,7 +49,7 @@ def _run(values: Values) -> int:
         raise Error(f"--ranks needs an MPI launcher, but none of {', '.join(RANK_VARIABLES)} is set")
     if values["ranks"] and not any(rank in span for span in values["ranks"]):
         _become(command)
-    read = report.options_for(values)._replace(jobs=1)  # the cores are the program's
+    read = report.options_for(values)._replace(jobs=1, read_to_end=True)  # the cores are the program's
     values = {**values, **{key: _target(values, key, rank) for key in ("output", "log")}}
     _check_log(values)
 
@@ -60,11 +59,10 @@ def _run(values: Values) -> int:
     name = source_name(values["log"] or shorten(shlex.join(command), 40) + ("" if rank is None else f" (rank {rank})"))
     source = Source(name, blocks, rank, is_live_output=True)
     profile = limit_shapes(read_sources([source], read, Controls(Event()), [child.count_calls]), read.max_shapes)
-    deque(blocks, maxlen=0)  # a window ends the analysis, not the program
     run = child.wait(rank)
     profile.runs.append(run)
     if child.left_running:
-        profile.warnings.add("the program left a process running, whose later calls and output are lost")
+        profile.warnings.add("the program left a process running, whose later calls are not counted")
     profile.problems |= {f"{name}: {problem}" for problem in child.problems}
     return _finish(profile, values, read, log_problems, run.exit_code)
 

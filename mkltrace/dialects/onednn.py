@@ -146,6 +146,9 @@ def _primitive_args(row: dict[str, str]) -> Args | None:
     if not (re.fullmatch(r"[a-z]{0,3}-?[\d*][\w:* -]*", problem) or (not problem and "attributes" in row)):
         return None
     args = {"problem": problem, "dtypes": _data_types(row.get("memory_descriptors", "")), "prop": row.get("prop_kind")}
+    # A convolution's algorithm can be the library's choice, which varies with the CPU.
+    if algorithm := re.search(r"alg:(?!(?:de)?convolution)(\w+)", row.get("auxiliary", "")):
+        args["alg"] = algorithm[1]
     return {key: value for key, value in args.items() if value and value != "undef"}
 
 

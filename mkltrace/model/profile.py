@@ -124,7 +124,7 @@ class Profile:
 
     def total_ranks(self) -> None:
         """Work out `rank_time_ns` from tallies whose contexts have their ranks."""
-        self.rank_time_ns = Counter()
+        self.rank_time_ns = Counter({run.rank: 0 for run in self.runs if run.rank is not None})  # idle ones too
         for tally in self.tallies:
             if tally.context.rank is not None:
                 self.rank_time_ns[tally.context.rank] += tally.time_ns

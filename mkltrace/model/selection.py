@@ -47,9 +47,6 @@ class Selection(NamedTuple):
             known = sum(call.shape.form.section == section for call in chosen.slowest)
             if known < min(group.timed, chosen.slowest_limit):
                 chosen.slowest_limit = known
-                chosen.notes = chosen.notes | {
-                    "A saved profile keeps few single calls, so fewer slowest ones are listed."
-                }
         return chosen
 
     def unmatched(self, *profiles: Profile) -> list[str]:

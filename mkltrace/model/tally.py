@@ -77,14 +77,22 @@ class Group:
     def buckets(self) -> list[tuple[int, int]]:
         return histogram.unpack(b"".join(tally.histogram for tally in self.tallies))
 
-    def quantile_ns(self, fraction: float) -> int | None:
-        """The duration of the call at that place in sorted order (nearest rank)."""
+    @property
+    def median_ns(self) -> int | None:
+        lower, upper = self._at((self.timed + 1) // 2), self._at(self.timed // 2 + 1)
+        return None if lower is None or upper is None else (lower + upper) // 2
+
+    @property
+    def p99_ns(self) -> int | None:
+        return self._at(-(-99 * self.timed // 100))
+
+    def _at(self, place: int) -> int | None:
+        """The duration of the call at that place in sorted order, counting from 1."""
         low, high = self.min_ns, self.max_ns
         if low is None or high is None:
             return None
-        place = math.ceil(fraction * self.timed)
-        if place <= 1 or place == self.timed:
-            return low if place <= 1 else high
+        if place in (1, self.timed):
+            return low if place == 1 else high
         for bucket, count in self.buckets:
             if (place := place - count) <= 0:
                 return min(max(histogram.middle_of(bucket), low), high)

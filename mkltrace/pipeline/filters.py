@@ -21,7 +21,7 @@ def apply_filters(batches: Iterable[Batch], options: Options, profile: Profile) 
     if window.skip:
         batches = _skip(batches, window.skip, profile)
     if window.max_calls is not None or window.max_time_ns is not None:
-        batches = _stop_early(batches, window, profile)
+        batches = _stop_early(iter(batches), window, profile, options.read_to_end)
     if window.min_time_ns:
         batches = _drop_short(batches, window.min_time_ns, profile)
     return batches
@@ -71,8 +71,8 @@ def _skip(batches: Iterable[Batch], count: int, profile: Profile) -> Iterator[Ba
         left = max(left - size, 0)
 
 
-def _stop_early(batches: Iterable[Batch], window: Window, profile: Profile) -> Iterator[Batch]:
-    """End with the call that reaches either limit. Nothing after its line counts as read."""
+def _stop_early(batches: Iterator[Batch], window: Window, profile: Profile, read_to_end: bool) -> Iterator[Batch]:
+    """End with the call that reaches either limit. Unless asked to read on, nothing after its line counts as read."""
     calls = time_ns = 0
     for batch in batches:
         ends = []
@@ -87,6 +87,10 @@ def _stop_early(batches: Iterable[Batch], window: Window, profile: Profile) -> I
             calls += len(batch.ids)
             yield batch
             continue
+        if read_to_end:
+            yield _keep(batch, map(size.__gt__, range(len(batch.ids))), option, profile)
+            yield from (_keep(later, (), option, profile) for later in batches)
+            return
         last_line = batch.first_line + batch.lines[size - 1]
         profile.notes.add(
             f"{option} stopped reading at {batch.source}:{last_line}, after {plural(calls + size, 'call')}."

@@ -7,10 +7,13 @@ from mkltrace.dialects.base import PHASE, Marker
 from mkltrace.scanner.tags import ADDED_PREFIX, read_rank
 
 KEYWORD = b"MKLTRACE_"
-LINE_PATTERN = rb"MKLTRACE_(?:BEGIN|END)\b"
+# Not after a word, as in a sentence or in the `echo` that a shell traces.
+LINE_PATTERN = rb"(?<![a-z] )(?<![a-z] ['\"])MKLTRACE_(?:BEGIN|END)\b"
 MAX_NAME = 200
 
-_MARKER = re.compile(rb"MKLTRACE_(BEGIN|END)(?:[ \t]+(.*?))?(?:\\n.*|&#010;.*|MKL_VERBOSE .*)?$")
+_MARKER = re.compile(
+    rb"(?=" + LINE_PATTERN + rb")MKLTRACE_(BEGIN|END)(?:[ \t]+(.*?))?(?:\\n.*|&#010;.*|MKL_VERBOSE .*)?$"
+)
 _ADDED = re.compile(ADDED_PREFIX)
 
 

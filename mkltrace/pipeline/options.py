@@ -33,6 +33,7 @@ class Options(NamedTuple):
     # Thousands of ranks times thousands of shapes is too much to keep unless somebody asks.
     by_origin: bool = True
     jobs: int = 1
+    read_to_end: bool = False  # count the calls after a window as left out, as a traced program must go on
     for_diff: bool = False
 
 

@@ -3,16 +3,16 @@
 import re
 from array import array
 from bisect import bisect
-from itertools import compress, count
 from operator import itemgetter
 
 from mkltrace.batch import Batch
 from mkltrace.dialects import DIALECTS
-from mkltrace.dialects.base import Creation, Damage, Found, NotACall, Sink, undecorated
+from mkltrace.dialects.base import Found, Sink, undecorated
 from mkltrace.pipeline import markers
 from mkltrace.pipeline.catalog import IRREGULAR, Catalog
+from mkltrace.pipeline.irregular import Judge
 from mkltrace.pipeline.options import Options
-from mkltrace.scanner import NONE, Column, Scan, as_column, column, take
+from mkltrace.scanner import NONE, Scan, as_column, column, take
 
 KEYWORDS = (*(word for dialect in DIALECTS.values() for word in dialect.keywords), markers.KEYWORD)
 _LONG_LINE = 1 << 14
@@ -25,7 +25,7 @@ class Reader:
         self._phase = re.compile(options.phase) if options.phase else None
         self.catalog = Catalog(self._dialects, options.max_shapes, options.selection)
         self._next_line = 1
-        self._torn_from: int | None = None  # the source's first torn line
+        self._judge = Judge(self.catalog)
 
     def read(self, source: str, scan: Scan, unfinished_line: bool, ends_source: bool) -> Batch:
         first_line, sink = self._next_line, self._sink
@@ -33,14 +33,14 @@ class Reader:
         self._read_other_lines(scan, first_line, ends_source)
         if sink.calls:
             scan = _with_calls(scan, sink.calls, first_line)
-        if self._torn_from is None:
-            tears = (line for line, event in sink.events if isinstance(event, Damage) and event.is_tear)
-            self._torn_from = min(tears, default=None)
+        self._judge.observe(sink.events)
         distinct = list(map(self.catalog.__getitem__, scan.texts))
         ids = take(column(distinct), scan.ids)
         if is_irregular := IRREGULAR in distinct:
-            ids = self._settle(ids, distinct, scan, first_line)
+            ids = self._judge.settle(ids, scan, first_line, sink.events)
             distinct = list(set(ids) - {IRREGULAR})
+        else:
+            self._judge.accept(distinct)
         batch = Batch(
             source=source,
             kinds=self.catalog.kinds,
@@ -58,7 +58,7 @@ class Reader:
         )
         sink.calls, sink.events = [], []
         if ends_source:
-            self._next_line, self._torn_from = 1, None
+            self._next_line, self._judge = 1, Judge(self.catalog)
         return batch.select(map(IRREGULAR.__ne__, ids)) if is_irregular else batch
 
     def _read_other_lines(self, scan: Scan, first_line: int, ends_source: bool) -> None:
@@ -72,23 +72,6 @@ class Reader:
                 self._sink.events.append((number, marker))
         for dialect in self._dialects:
             dialect.reached(None if ends_source else self._next_line)
-
-    def _settle(self, ids: Column, text_ids: list[int], scan: Scan, first_line: int) -> Column:
-        """Each line with an irregular text is damage, or no call, or a call after all, which gets its id."""
-        settled, events = array("q", ids.tobytes()), self._sink.events
-        meanings = {i: self.catalog.interpret(scan.texts[i]) for i, known in enumerate(text_ids) if known == IRREGULAR}
-        for index in compress(count(), map(IRREGULAR.__eq__, ids)):
-            meaning, line = meanings[scan.ids[index]], first_line + scan.lines[index]
-            if isinstance(meaning, NotACall):
-                if meaning.creates:
-                    events.append((line, Creation(meaning.creates, scan.times[index])))
-            elif meaning and (self._torn_from is None or line < self._torn_from):
-                shape, context, _ = meaning
-                settled[index] = self.catalog.id_of(shape, context)
-            else:
-                events.append((line, Damage(scan.texts[scan.ids[index]])))
-                self._torn_from = min(self._torn_from or line, line)
-        return memoryview(settled)
 
 
 def _with_calls(scan: Scan, calls: list[Found], first_line: int) -> Scan:

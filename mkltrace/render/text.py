@@ -50,7 +50,7 @@ def render_text(document: Document, screen: Screen) -> Iterator[str]:
 def _wrap(text: str, width: int, hanging: str, break_long_words: bool = True) -> list[str]:
     if len(text) <= width:
         return [text]
-    text = _PHRASE.sub(lambda phrase: phrase[0].replace(" ", "\0"), text)
+    text = _PHRASE.sub(lambda found: found[0].replace(" ", "\0" if len(found[0]) < width - 2 else " "), text)
     lines = textwrap.wrap(
         text, width, subsequent_indent=hanging, break_on_hyphens=False, break_long_words=break_long_words
     )

@@ -102,8 +102,8 @@ def _statistics(group: Group) -> Row:
         "untimed": group.calls - group.timed,
         "time_ns": group.time_ns,
         "min_ns": group.min_ns,
-        "median_ns": group.quantile_ns(0.5),
-        "p99_ns": group.quantile_ns(0.99),
+        "median_ns": group.median_ns,
+        "p99_ns": group.p99_ns,
         "max_ns": group.max_ns,
     }
 

@@ -21,7 +21,7 @@ from mkltrace.tracing.history import History, resident_bytes
 _FORWARDED = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2}
 _WATCHED = _FORWARDED | {signal.SIGCHLD}
 _GRACE_S = 2  # of silence after the exit, while something that it started still holds its stdout
-_STDOUT = 1
+_STDOUT, _STDERR = 1, 2
 
 
 class Child:
@@ -35,8 +35,10 @@ class Child:
         self.left_running = False
         self.problems: set[str] = set()
         self._start_ns = self._end_ns = time.monotonic_ns()
+        # Where both streams end in one place, they take one way there and so keep their order.
+        errors = their_end if os.path.sameopenfile(_STDOUT, _STDERR) else None
         try:  # an MPI launcher may have passed it descriptors, so those stay open
-            self._process = subprocess.Popen(command, stdout=their_end, env=environment, close_fds=False)
+            self._process = subprocess.Popen(command, stdout=their_end, stderr=errors, env=environment, close_fds=False)
         except OSError as error:
             raise cannot_start(command, error) from None
         finally:
@@ -59,6 +61,8 @@ class Child:
                     self._stop.set()
             own.flush()
             self.left_running = self._stop.is_set()
+            if self.left_running:  # it must not die of a closed pipe when we exit
+                subprocess.Popen(["cat"], stdin=self._output, stderr=subprocess.DEVNULL)
         except BrokenPipeError:  # closing its stdout lets the program find that out as it would have
             self.problems.add("its output was closed, so later calls are missing")
         finally:

@@ -91,10 +91,17 @@ def test_the_time_gate_compares_the_best_runs_above_a_floor(base_ms, new_ms, fai
 
 def test_the_document_tells_of_damage_the_environment_and_the_work():
     new = BANNER.replace("Update 3", "Update 4") + gemm(10, state=STATE.replace("OFF", "AUTO")) * 2 + gemm()[:30]
-    document = diff_document(compared(BANNER + gemm(10), new), 10)
+    document = diff_document(compared(BANNER + gemm(10), new), "a -> b", 10)
     assert document.headline[0] == "FAILED: 1 change in the calls, 1 damaged line in new may hide calls"
     assert document.tables[0].rows[0][2:] == [1, 2, 5000, 2000]
     assert document.notes[1:] == [
         "The version differs: oneMKL 2025.3 -> oneMKL 2025.4.",
         "The CNR mode differs: CNR off -> CNR AUTO.",
     ]
+
+
+@pytest.mark.parametrize(("base", "new", "found"), [([10] * 3, [5, 10, 16], [(10, 16)]), ([5, 10], [10, 5, 5], [])])
+def test_runs_that_disagree_are_not_averaged(base, new, found):
+    sides = (merge(read(dot() * calls, name=str(i)) for i, calls in enumerate(runs)) for runs in (base, new))
+    changes = compare(*sides, Gate(max_slowdown_percent=50)).changes
+    assert [(change.base.calls, change.new.calls) for change in changes] == found

@@ -60,3 +60,11 @@ def test_a_side_that_a_filter_empties_cannot_pass(write):
         mkltrace("diff", base, new, "--region", "r", "--fail-on", what).returncode for what in ("change", "increase")
     ]
     assert codes == [1, 2]
+
+
+def test_strict_damage_neither_passes_nor_replaces_a_baseline(write):
+    baseline, torn = write("kernels.json", mkltrace("baseline", stdin=dot()).stdout), dot() + dot()[:25]
+    before = baseline.read_text()
+    assert mkltrace("diff", baseline, "-", "--strict", stdin=torn).stdout.startswith("INCOMPLETE")
+    assert mkltrace("baseline", "--strict", "-o", baseline, stdin=dot() + torn).returncode == 2
+    assert baseline.read_text() == before

@@ -87,6 +87,7 @@ def test_a_folder_with_odd_names_is_merged(write, tmp_path):
         (["diff", A, B, "--only", "typo"], "", "nothing to compare"),
         (["diff", A, B, "--by", "typo"], "", "neither a field nor an argument"),
         (["export", A, "--format", "sqlite"], "", "needs a plain file"),
+        (["export", A, "-o", "calls.parquet"], "", "does not tell the format"),
         (["run", "--", "./gone"], "", "cannot run ./gone: No such file or directory"),
     ],
 )
@@ -164,3 +165,8 @@ def test_advise_gives_findings_on_a_saved_profile_and_the_report_points_to_it(tm
     assert "Is it the same matrix" in mkltrace("advise", B).stdout
     assert mkltrace(B).stdout.splitlines()[-1] == "Run mkltrace advise for 1 finding: repeated-factorization"
     assert "No findings" in mkltrace("advise", A).stdout
+
+
+def test_a_log_beside_its_own_profile_gives_a_warning(write, tmp_path):
+    mkltrace(write("app.log", dot()), "-o", tmp_path / "report.json")
+    assert "app.log counts more than once" in mkltrace(tmp_path).stderr

@@ -24,7 +24,7 @@ def test_input_output_and_exit_code_pass_through():
     done = run(f"read word; printf 'got %s: ' $word; {CALL}; echo done; echo oops >&2; exit 7", stdin="hello\n")
     assert (done.returncode, done.stdout) == (7, "got hello: done\n")
     assert done.stderr.startswith("oops\n")
-    assert all(text in done.stderr for text in ("DDOT", "outside MKL", "peak memory", "exit code 7"))
+    assert all(text in done.stderr for text in ("DDOT", "outside MKL", "exit code 7"))
 
 
 def test_a_program_on_a_terminal_still_has_one():
@@ -52,7 +52,8 @@ def test_a_prompt_shows_at_once_and_signals_are_forwarded(name):
 
 def test_a_window_ends_the_analysis_but_not_the_program():
     done = run(f"{CALL}; {CALL}; sleep 0.1; {CALL}; echo end", "--max-calls", 1, "--format", "json")
-    assert (done.stdout, json.loads(done.stderr)["calls"]) == ("end\n", 1)
+    profile = json.loads(done.stderr)
+    assert (done.stdout, profile["calls"], profile["left_out"][0]["calls"]) == ("end\n", 1, 2)
 
 
 def test_no_calls_give_a_warning_and_the_program_s_code():
@@ -103,3 +104,19 @@ def test_output_that_cannot_be_written_is_trouble():
         command = [*COMMAND, "run", "--", "sh", "-c", f"echo result; {CALL}"]
         done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
     assert (done.returncode, "could not be written" in done.stderr, "DDOT" in done.stderr) == (2, True, True)
+
+
+def test_merged_streams_keep_their_order():
+    command = [*COMMAND, "run", "--", "sh", "-c", "echo 1; echo 2 >&2; echo 3; echo 4 >&2"]
+    assert subprocess.check_output(command, stderr=subprocess.STDOUT, text=True).startswith("1\n2\n3\n4\n")
+
+
+def test_a_process_left_running_neither_holds_the_report_up_nor_dies(tmp_path):
+    done = run(f"(until [ -e {tmp_path}/p.json ]; do sleep 0.1; done; echo late) & {CALL}", "-o", tmp_path / "p.json")
+    assert (done.stdout, "left a process running" in done.stderr) == ("late\n", True)
+
+
+def test_an_idle_rank_counts_in_the_imbalance(tmp_path):
+    for rank, script in enumerate((CALL, "true")):
+        run(script, "-o", tmp_path / "{rank}.json", env={"PMI_RANK": str(rank)})
+    assert "Imbalance (max over mean) 2.00" in mkltrace(tmp_path, "--by", "rank").stdout

@@ -116,3 +116,9 @@ def test_a_launcher_that_tears_lines_loses_no_call_silently(sizes, tagged):
     profile = read(log)
     assert set(counts(profile)) <= {"DDOT", "DGEMM", "FFT"}
     assert profile.total.calls == 30 or (profile.total.calls < 30 and profile.damaged)
+
+
+@pytest.mark.parametrize("spliced", [CALL[:15] + CALL[14:], CALL[:46] + CALL[61:]])
+def test_a_splice_of_a_routine_that_the_log_has_shown_is_damage_even_with_no_other(spliced):
+    for profile in read(CALL + spliced), read(CALL, spliced):
+        assert (counts(profile), profile.damaged) == ({"DGEMM": 1}, 1)

@@ -79,3 +79,8 @@ def test_a_time_that_runs_into_another_record_is_damage():
 )
 def test_flops(name, problem, multiply_adds):
     assert only_call(primitive(name, problem)).shape.flops == (multiply_adds and 2 * multiply_adds)
+
+
+@pytest.mark.parametrize(("algorithm", "kept"), [("eltwise_relu", "eltwise_relu"), ("convolution_direct", None)])
+def test_the_algorithm_is_in_the_shape_unless_the_cpu_may_choose_it(algorithm, kept):
+    assert only_call(primitive("x", "4").replace(",,,", f",,alg:{algorithm} alpha:0,")).shape.args.get("alg") == kept

@@ -9,25 +9,25 @@ from mkltrace.model.shape import Shape
 from mkltrace.model.tally import Group, costliest_shapes
 from tests.support import dot, line, read
 
-durations = st.lists(st.integers(1, 12).flatmap(lambda digits: st.integers(0, 10**digits)), min_size=2, max_size=60)
+durations = st.lists(
+    st.integers(1, 12).flatmap(lambda digits: st.integers(0, 10**digits)), min_size=2, max_size=60
+).map(lambda times: times + times[:1] * 150 * (times[0] % 2))
 
 
 @given(durations)
 def test_statistics_agree_with_those_of_the_plain_list(loops, times):
     group = read("".join(dot(1 + i % 3, f"{time}ns") for i, time in enumerate(times))).total
     assert (group.min_ns, group.max_ns, group.mean_ns) == (min(times), max(times), statistics.mean(times))
-    for fraction in 0.5, 0.99:
-        assert group.quantile_ns(fraction) == pytest.approx(
-            sorted(times)[math.ceil(fraction * len(times)) - 1], rel=0.016
-        )
+    assert group.median_ns == pytest.approx(statistics.median(times), rel=0.016, abs=1)
+    assert group.p99_ns == pytest.approx(sorted(times)[math.ceil(0.99 * len(times)) - 1], rel=0.016)
     if sum(times):
         assert group.deviation_percent == pytest.approx(100 * statistics.stdev(times) / statistics.mean(times))
 
 
 def test_an_untimed_call_is_not_a_time_of_zero():
     group = read(dot(time="8.00us"), line("oneapi::mkl::blas::ddot(@)", "0.00s", "GPU0")).total
-    assert (group.calls, group.timed, group.min_ns, group.mean_ns, group.quantile_ns(0.5)) == (2, 1, 8000, 8000, 8000)
-    assert (Group([]).min_ns, Group([]).mean_ns, Group([]).quantile_ns(0.5)) == (None, None, None)
+    assert (group.calls, group.timed, group.min_ns, group.mean_ns, group.median_ns) == (2, 1, 8000, 8000, 8000)
+    assert (Group([]).min_ns, Group([]).mean_ns, Group([]).median_ns) == (None, None, None)
 
 
 @given(st.lists(st.tuples(st.integers(8, 14), st.integers(1, 3), st.integers(0, 2)), min_size=1), st.integers(1, 5))

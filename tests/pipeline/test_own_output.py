@@ -35,7 +35,7 @@ def test_a_library_s_line_is_removed(trace):
 
 
 def test_the_program_s_text_around_calls_is_kept():
-    own = "MKL_VERBOSE is set\nexport MKL_VERBOSE=1\n"
+    own = "MKL_VERBOSE is set\nexport MKL_VERBOSE=1\nuse MKLTRACE_BEGIN name\n+ echo 'MKLTRACE_END x'\n"
     assert passed(own + "working... " + dot() + "done") == own + "working... done"
 
 

@@ -128,4 +128,4 @@ def test_a_filtered_profile_never_passes_off_a_fast_call_as_the_slowest():
     hidden = read(dot(time="9.00s") + gemm(time="1.00s"), slowest=1)
     only = Selection(only=("dgemm",))
     merged = merge(only.apply(profile) for profile in (hidden, read(gemm(time="1.00us"), slowest=1)))
-    assert (merged.slowest, len(merged.notes)) == ([], 1)
+    assert merged.slowest == []

@@ -13,7 +13,7 @@ _LARGE_REORDERS, _LARGE_REFERENCE = 0.2, 0.05
 
 def reorders(study: Study) -> Iterator[Advice]:
     group = study.sections.get(ONEDNN, {}).get("reorder")
-    if group and group.time_ns >= _LARGE_REORDERS * study.total.time_ns:
+    if group and _LARGE_REORDERS * study.total.time_ns <= group.time_ns < study.total.time_ns:
         advice = "Can tensors keep one layout between layers (channels-last), and weights be packed once?"
         yield Advice("reorder", group.time_ns, f"Layout conversions: {sample(group)}.", advice)
 

@@ -44,7 +44,7 @@ def thread_contention(study: Study) -> Iterator[Advice]:
             timed = [
                 (median, shape.flops, group)
                 for shape, group in group_by(slow, by_shape).items()
-                if shape.flops and group.timed >= 3 and (median := group.quantile_ns(0.5) or 0) >= _STALL_NS
+                if shape.flops and group.timed >= 3 and (median := group.median_ns or 0) >= _STALL_NS
             ]
             if advice := _plateau(name, sorted(timed, key=lambda entry: entry[:2])):
                 yield advice

@@ -1,6 +1,7 @@
 """Which counts differ, and whether that or a slowdown fails the gate."""
 
 from collections.abc import Callable, Hashable
+from operator import attrgetter
 from typing import NamedTuple
 
 from mkltrace.analysis.fields import FieldValue, key_of
@@ -28,9 +29,17 @@ class Gate(NamedTuple):
     def by_shape(self) -> bool:
         return "shape" in self.by or "name" not in self.by
 
+    def tolerates(self, base_calls: int, new_calls: int) -> bool:
+        difference = abs(new_calls - base_calls)
+        return difference <= self.tolerance_calls or 100 * difference <= self.tolerance_percent * base_calls
+
+    def fails(self, base_calls: int, new_calls: int) -> bool:
+        forbidden = self.fail_on == "change" or (self.fail_on == "increase" and new_calls > base_calls)
+        return forbidden and not self.tolerates(base_calls, new_calls)
+
 
 class Amount(NamedTuple):
-    calls: float = 0  # an integer, unless it is the mean of runs that differ
+    calls: int = 0
     time_ns: int | None = None
     flops: int | None = None
 
@@ -45,8 +54,8 @@ class Change(NamedTuple):
     fails: bool
 
     @property
-    def delta(self) -> float:
-        return round(self.new.calls - self.base.calls, 2)
+    def delta(self) -> int:
+        return self.new.calls - self.base.calls
 
     @property
     def kind(self) -> str:
@@ -68,13 +77,10 @@ class Side(NamedTuple):
     profile: Profile
     runs: list[list[Tally]]  # one, unless the time gate is on and the files repeat one program
 
-    def amount(self, group: Group | None) -> Amount:
-        """For each run."""
-        if group is None:
-            return Amount()
-        count = len(self.runs)
-        calls = group.calls // count if group.calls % count == 0 else round(group.calls / count, 2)
-        return Amount(calls, group.time_ns // count if group.timed else None, group.flops and group.flops // count)
+    @property
+    def total(self) -> Amount:
+        """Of its fastest run."""
+        return min((_amount(Group(run)) for run in self.runs), key=lambda amount: amount.time_ns or 0)
 
 
 class Comparison(NamedTuple):
@@ -98,22 +104,32 @@ class Comparison(NamedTuple):
 def compare(base_profile: Profile, new_profile: Profile, gate: Gate) -> Comparison:
     base, new = _side(base_profile, gate), _side(new_profile, gate)
     key = _key(gate)
-    before, after = group_by(base_profile.tallies, key), group_by(new_profile.tallies, key)
+    before, after = ([group_by(run, key) for run in side.runs] for side in (base, new))
     changes, tolerated, place_of = [], 0, key_of(gate.fields)
-    for row, group in (before | after).items():
-        was, now = base.amount(before.get(row)), new.amount(after.get(row))
-        difference = abs(now.calls - was.calls)
-        if difference <= gate.tolerance_calls or 100 * difference <= gate.tolerance_percent * was.calls:
-            tolerated += difference > 0
+    for row, group in {row: group for run in before + after for row, group in run.items()}.items():
+        # Where runs disagree, the fewest calls are set against the fewest and the most against the most.
+        was, now = max(
+            zip(_extremes(before, row), _extremes(after, row)),
+            key=lambda pair: (gate.fails(pair[0].calls, pair[1].calls), abs(pair[1].calls - pair[0].calls)),
+        )
+        if gate.tolerates(was.calls, now.calls):
+            tolerated += was.calls != now.calls
             continue
-        shape = group.tallies[0].shape
-        fails = gate.fail_on == "change" or (gate.fail_on == "increase" and now.calls > was.calls)
-        place = place_of(group.tallies[0])
+        shape, place, fails = group.tallies[0].shape, place_of(group.tallies[0]), gate.fails(was.calls, now.calls)
         changes.append(Change(shape.name, shape.form.library, shape if gate.by_shape else None, place, was, now, fails))
     names = sorted({*map(by_name, base_profile.tallies), *map(by_name, new_profile.tallies)})
     return Comparison(
         gate, base, new, sorted(changes, key=Change.sort_key), tolerated, _slowdowns(base, new, gate), names
     )
+
+
+def _amount(group: Group | None) -> Amount:
+    return Amount(group.calls, group.time_ns if group.timed else None, group.flops) if group else Amount()
+
+
+def _extremes(runs: list[dict[Hashable, Group]], row: Hashable) -> tuple[Amount, Amount]:
+    amounts = sorted((_amount(run.get(row)) for run in runs), key=lambda amount: amount.time_ns or 0)
+    return min(amounts, key=attrgetter("calls")), max(amounts, key=attrgetter("calls"))
 
 
 def _key(gate: Gate) -> Callable[[Tally], Hashable]:

@@ -45,7 +45,7 @@ def tell(edit: Edit, comparison: Comparison) -> str:
     return ", ".join([what.rstrip(), *[plural(edit.moved, "call")] * bool(edit.moved), *(f"in {p}" for p in place)])
 
 
-def diff_document(comparison: Comparison, limit: int, how_to_accept: str | None = None) -> Document:
+def diff_document(comparison: Comparison, sides: str, limit: int, how_to_accept: str | None = None) -> Document:
     edits = edits_of(comparison.changes)
     shown = edits[: limit or None]
     tables = []
@@ -64,8 +64,7 @@ def diff_document(comparison: Comparison, limit: int, how_to_accept: str | None 
     notes = list(diff_notes(comparison))
     if how_to_accept and comparison.complete and any(change.fails for change in comparison.changes):
         notes += ["If this is intended, accept it with", f"  {how_to_accept}"]
-    sides = (remarks.label_of(side.profile) for side in (comparison.base, comparison.new))
-    return Document([verdict(comparison, edits), " -> ".join(sides)], tables, notes)
+    return Document([verdict(comparison, edits), sides], tables, notes)
 
 
 def _row(kind: str, what: str | None, changes: list[Change], timed: bool) -> list[Cell]:
@@ -76,7 +75,7 @@ def _row(kind: str, what: str | None, changes: list[Change], timed: bool) -> lis
 
 def _sum(amounts: Iterable[Amount]) -> Amount:
     calls, times, flops = zip(*amounts)
-    return Amount(round(sum(calls), 2), sum(filter(None, times)), sum(filter(None, flops)))
+    return Amount(sum(calls), sum(filter(None, times)), sum(filter(None, flops)))
 
 
 def environment_changes(comparison: Comparison) -> dict[str, tuple[str, str]]:
@@ -86,7 +85,7 @@ def environment_changes(comparison: Comparison) -> dict[str, tuple[str, str]]:
 
 def diff_notes(comparison: Comparison) -> Iterator[str]:
     base, new = comparison.base, comparison.new
-    before, after = base.amount(base.profile.total), new.amount(new.profile.total)
+    before, after = base.total, new.total
     totals = [f"Calls {before.calls:,} -> {after.calls:,}"]
     if before.flops and after.flops:
         totals.append(f"known work {work(before.flops)} -> {work(after.flops)}")
@@ -104,7 +103,7 @@ def diff_notes(comparison: Comparison) -> Iterator[str]:
         yield (
             f"The time gate compared the best of {plural(runs[0], 'run')} with the best of {runs[1]:,}. "
             + (
-                "Counts are for one run."
+                "Counts are those of single runs."
                 if min(runs) >= _STEADY_RUNS
                 else f"With fewer than {_STEADY_RUNS} a side, noise often fails it."
             )
@@ -126,7 +125,7 @@ def diff_json(comparison: Comparison) -> dict[str, Any]:
     edits = edits_of(comparison.changes)
     sides = {
         label: {"sources": side.profile.sources, "runs": len(side.runs), "damaged": side.profile.damaged}
-        | side.amount(side.profile.total)._asdict()
+        | side.total._asdict()
         for label, side in (("base", comparison.base), ("new", comparison.new))
     }
     return {

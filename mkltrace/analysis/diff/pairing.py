@@ -17,10 +17,10 @@ class Edit(NamedTuple):
     routines: str
     detail: str
     changes: list[Change]
-    moved: float = 0
+    moved: int = 0
 
     @property
-    def size(self) -> float:
+    def size(self) -> int:
         return self.moved or abs(self.changes[0].delta)
 
 
@@ -38,7 +38,7 @@ def edits_of(changes: list[Change]) -> list[Edit]:
     edits += map(_resized, moves.values())
     for change in rest.values():
         edits.append(Edit(change.kind, change.name, change.shape.describe() if change.shape else "", [change]))
-    sizes: defaultdict[str, float] = defaultdict(float)
+    sizes: defaultdict[str, int] = defaultdict(int)
     for edit in edits:
         sizes[edit.routines] += edit.size
     return sorted(edits, key=lambda edit: (-sizes[edit.routines], edit.routines, -edit.size))

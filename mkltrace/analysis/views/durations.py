@@ -27,7 +27,10 @@ def slowest(study: Study, settings: Settings, section: str) -> Iterator[Table]:
     whole = study.section_totals[section]
     rest, rest_ns = whole.calls - len(calls), whole.time_ns - sum(call.time_ns for call in calls)
     others: list[Cell] = [plural(rest, "other"), None, rest_ns, study.share(rest_ns), *[None] * (1 + several)]
-    yield Table("raw", f"Slowest {section} calls", columns, rows, (others,) if rest else ())
+    if whole.timed == len(calls):
+        others[2:4] = None, None
+    notes = ("No more single calls were kept.",) if len(calls) < min(settings.limit or whole.timed, whole.timed) else ()
+    yield Table("raw", f"Slowest {section} calls", columns, rows, (others,) if rest else (), notes)
 
 
 def top_routines(study: Study, settings: Settings) -> dict[str, Group]:

@@ -48,7 +48,7 @@ def report_page(study: Study, settings: Settings, views: Iterable[str]) -> Itera
 
 
 def diff_page(document: Document, comparison: Comparison) -> Iterator[str]:
-    before, after = (side.amount(side.profile.total) for side in (comparison.base, comparison.new))
+    before, after = comparison.base.total, comparison.new.total
     figures = {
         "Calls": f"{before.calls:,} → {after.calls:,}",
         "Time, for information": before.time_ns

@@ -13,7 +13,7 @@ def table_card(table: Table) -> Html:
     if len(table.rows) >= _FILTER_FROM_ROWS:
         heading.append(tag("input", type="search", placeholder="Filter", aria_label=f"Filter {table.title}"))
     notes = list(table.notes)
-    if table.footer and table.view != "summary":
+    if table.footer and table.view != "summary" and not notes:
         notes.append(f"The top {len(table.rows):,} are shown, and the last row sums up the rest. -n shows more.")
     content = [tag("div", heading, class_="bar")] if heading else []
     content += [tag("div", _table(table, table.view not in ("tree", "hist")), class_="scroll")]
