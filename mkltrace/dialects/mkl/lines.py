@@ -21,6 +21,7 @@ _STARTS_A_CALL = re.compile(
     rb" (?!WARNING|[A-Z][a-z])"
     rb"(?:[A-Z][A-Z\d_]*(?:[^\w ]|$| \d)|FFT: |BEGIN |END |[\w:]+[(\[]|v[sdi][Rl]| \d|oneapi)"
 )
+# A unit before the state, after a digit or after a cut. Looking behind from the "s" is what keeps it quick.
 _TIMED_ENDING = re.compile(rb"s(?:(?<=\ds)|(?<=\d[num]s)|(?<!\ws)|(?<=\b[num]s))\**\s+CNR:")
 _UNMARKED_CALL = re.compile(rb"(?:^|\s)(\w+\(.*)")
 _ADDED = re.compile(ADDED_PREFIX)
