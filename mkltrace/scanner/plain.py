@@ -10,7 +10,8 @@ _POINTER = re.compile(rb"x(?<=[(, ]0x)[0-9a-fA-F]*")
 _WINDOWS_POINTER = re.compile(rb"(?<=[(, ])0[0-9a-fA-F]{15}(?=[,)])")
 _FFT = re.compile(rb"(MKL_VERBOSE FFT\([^,)]*)(?:,[^ )]*)?,desc:[^, )]*\) ")
 _STRIDE = re.compile(rb":[-\d]*")
-_TIME = re.compile(rb"(\d{1,13})(?:[.,](\d{1,9}))?([num]?)s( CNR:[^\\\r]*)")
+_TIME = re.compile(rb"(\d{1,13})(?:[.,](\d{1,9}))?([num]?)s(?= CNR:)")
+_STATE_END = re.compile(rb"[\\\r]")  # in JSON an escaped newline, which a time stamp may follow
 _ONEDNN = re.compile(rb"(_verbose,(?:v\d,)?)(?:(\d{1,13})(?:\.(\d{1,9}))?,)?(?:(.*),(\d{1,13})(?:\.(\d{1,9}))?\r?\Z)?")
 
 # The text without pointers and time; the time; the time stamp or -1; the rest of the line.
@@ -24,32 +25,37 @@ def to_ns(whole: bytes, fraction: bytes | None, unit_ns: int) -> int | None:
     return ns if ns < 2**63 else None
 
 
+def without_addresses(text: bytes) -> bytes:
+    return b"x".join(_POINTER.split(text))  # quicker than `sub`
+
+
 def drop_pointers(text: bytes) -> bytes:
     """Return the text with every pointer as a bare 0x."""
-    parts = _POINTER.split(text)  # quicker than `sub`
-    return b"x".join(parts) if len(parts) > 1 else _WINDOWS_POINTER.sub(b"0x", text)
+    return without_addresses(text) if _POINTER.search(text) else _WINDOWS_POINTER.sub(b"0x", text)
 
 
 def read_mkl(line: bytes) -> Plain | None:
-    if line[12:16] == b"FFT(":
+    if line.startswith(b"MKL_VERBOSE FFT("):
         if not (fft := _FFT.match(line)):
             return None
         call, after = _STRIDE.sub(b"", fft[1]) + b")", line[fft.end() :]
     else:
         call, _, after = line.partition(b") ")
         call = drop_pointers(call + b")")
-    if not (ending := _read_ending(after)):
+    if not (ending := read_ending(after)):
         return None
-    time_ns, state, rest = ending
-    return call + state, time_ns, -1, rest
+    time_ns, after_time = ending
+    state = _STATE_END.split(after_time, 1)[0]
+    return call + state, time_ns, -1, after_time[len(state) :]
 
 
 @lru_cache(maxsize=1 << 14)
-def _read_ending(text: bytes) -> tuple[int, bytes, bytes] | None:
+def read_ending(text: bytes) -> tuple[int, bytes] | None:
+    """The time that the text starts with, and all that follows it."""
     if not (match := _TIME.match(text)):
         return None
     time_ns = to_ns(match[1], match[2], UNIT_NS[match[3]])
-    return None if time_ns is None else (time_ns, match[4], text[match.end() :])
+    return None if time_ns is None else (time_ns, text[match.end() :])
 
 
 def read_onednn(line: bytes) -> Plain | None:

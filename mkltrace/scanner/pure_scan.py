@@ -4,7 +4,7 @@ import re
 from array import array
 from functools import cache
 
-from mkltrace.scanner.plain import MAX_PLAIN, read_mkl, read_onednn
+from mkltrace.scanner.plain import MAX_PLAIN, read_ending, read_mkl, read_onednn, without_addresses
 from mkltrace.scanner.tags import read_rank
 
 FOLLOWING = 2  # a wrapped line continues on at most this many more
@@ -36,10 +36,17 @@ def scan(
     other_lines = []
     rows: list[int] = []
     following = FOLLOWING
-    for number, line in enumerate(chunk.removesuffix(b"\n").split(b"\n") if chunk else ()):
-        if line[:12] == b"MKL_VERBOSE ":
-            prefix, call, read = b"", line, read_mkl
-        elif keyword := find_keyword(line):
+    # Twin of repeat.h: lines that differ only in addresses and time have one text and one rank.
+    recent: dict[tuple[bytes, bytes], tuple[int, int]] = {}
+    lines = chunk.removesuffix(b"\n").split(b"\n") if chunk else []
+    for number, (line, bare) in enumerate(zip(lines, without_addresses(chunk).split(b"\n"))):
+        head, _, after = bare.partition(b") ")
+        ending = read_ending(after) if len(line) <= MAX_PLAIN else None  # its cache must not hold huge lines
+        if ending and (known := recent.get((head, ending[1]))):
+            rows += known[0], ending[0], number, known[1], -1
+            following = 0
+            continue
+        if keyword := find_keyword(line):
             prefix, call = line[: keyword.start()], line[keyword.start() :]
             read = read_mkl if call.startswith(b"MKL_VERBOSE ") else read_onednn
         else:
@@ -51,16 +58,23 @@ def scan(
             text, time_ns, stamp_ns, rest = plain
             if not (rest and find_keyword(rest)) and (text_id := id_of(text)) is not None:
                 rows += text_id, time_ns, number, rank_id(prefix), stamp_ns
+                if ending and read is read_mkl and _is_repeatable(prefix, call, after):
+                    recent[head, ending[1]] = text_id, rank_id(prefix)
                 following = 0
                 continue
         other_lines.append((number, line))
         following = FOLLOWING
 
     table = array("q", rows)
-    ids, times, lines, rank_ids, stamps = (table[i::5] for i in range(5))
+    ids, times, numbers, rank_ids, stamps = (table[i::5] for i in range(5))
     if len(ranks) < 2:
         del rank_ids[:]
     if stamps.count(-1) == len(stamps):
         del stamps[:]
-    columns = tuple(column.tobytes() for column in (ids, times, lines, rank_ids, stamps))
+    columns = tuple(column.tobytes() for column in (ids, times, numbers, rank_ids, stamps))
     return list(texts), list(ranks), other_lines, chunk.count(b"\n"), columns
+
+
+def _is_repeatable(prefix: bytes, call: bytes, after: bytes) -> bool:
+    """Whether addresses were dropped only from the call's arguments, and its time is the one that was read."""
+    return b"x" not in prefix + after and b") " not in prefix and not call.startswith(b"MKL_VERBOSE FFT(")
