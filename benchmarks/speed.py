@@ -33,7 +33,7 @@ CASES = [
     Case("big log / mawk", BIG, f"{MAWK} big.log", 1 / 3, 150, runs=3),
     Case("big log / DuckDB", BIG, DUCKDB, runs=1),
     Case("one job / rg", "mkltrace -j1 big.log", f"{RG} big.log"),
-    Case("pure Python / mawk", f"MKLTRACE_PURE=1 {BIG}", f"{MAWK} big.log", 7, 150, runs=1),
+    Case("pure Python / mawk", f"MKLTRACE_PURE=1 {BIG}", f"{MAWK} big.log", 7, 150, runs=2),
     Case("zstd / zstd -dc | rg", "mkltrace big.log.zst", f"zstd -dc big.log.zst | {RG}", 1.25, 150),
     Case("gzip / gzip -dc | rg", "mkltrace big.log.gz", f"gzip -dc big.log.gz | {RG}", 1, 150, runs=3),
     Case("pipe / cat | rg", "cat big.log | mkltrace", f"cat big.log | {RG}", 1.5, 150),

@@ -110,7 +110,7 @@ def load(*paths: StrPath, executor: Executor | None = None) -> Profile:
 def iter_calls(path: StrPath) -> Iterator[Row]:
     """Yield each call of a log or folder in order, in flat memory, with the fields of `mkltrace export`."""
     profile, controls, has_calls = model.Profile(), Controls(Event()), False
-    sources = (file_source(file, controls) for file in expand([os.fspath(path)]))
+    sources = [file_source(file, controls) for file in expand([os.fspath(path)])]
     kinds = PerKind(lambda shape, context: shape_fields(shape) | context_fields(context))
     for batch in batches_of(sources, Options(by_origin=False), controls, profile):
         collect_events([batch], profile)

@@ -8,7 +8,7 @@ from mkltrace.errors import InputError
 from mkltrace.pipeline.options import Controls
 from mkltrace.sources.chunks import whole_lines
 from mkltrace.sources.content import Content, open_content
-from mkltrace.sources.files import BLOCK, read_file, source_name
+from mkltrace.sources.files import BLOCK, file_size, read_file, source_name
 
 
 class Source(NamedTuple):
@@ -16,6 +16,7 @@ class Source(NamedTuple):
     blocks: Iterable[bytes]
     rank: int | None = None  # of its calls, where it is known from outside
     is_live_output: bool = False  # a program's own stdout is never unpacked, whatever it starts with
+    may_block: bool = True  # as a pipe does
 
 
 class Part(NamedTuple):
@@ -31,7 +32,7 @@ def file_source(path: str, controls: Controls) -> Source:
     blocks: Iterable[bytes] = read_file(path, controls.stop)
     if on_bytes := controls.on_bytes:
         blocks = _tee(blocks, lambda block: on_bytes(len(block)))
-    return Source(source_name(path), blocks)
+    return Source(source_name(path), blocks, may_block=file_size(path) is None)
 
 
 def parts_of(sources: Iterable[Source], controls: Controls) -> Iterator[Part]:

@@ -54,7 +54,7 @@ def _read_files(
     files: Sequence[str], options: Options, controls: Controls | None, exporters: Sequence[Consumer] = ()
 ) -> Profile:
     controls = controls or Controls(Event())
-    return read_sources((file_source(path, controls) for path in files), options, controls, exporters)
+    return read_sources([file_source(path, controls) for path in files], options, controls, exporters)
 
 
 def _spread(tasks: list[list[str]], options: Options, controls: Controls | None, executor: "Executor") -> Profile:

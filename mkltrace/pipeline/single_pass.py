@@ -22,7 +22,7 @@ Consumer = Callable[[Iterable[Batch]], object]
 
 
 def read_sources(
-    sources: Iterable[Source], options: Options, controls: Controls, exporters: Sequence[Consumer] = ()
+    sources: Sequence[Source], options: Options, controls: Controls, exporters: Sequence[Consumer] = ()
 ) -> Profile:
     """What goes wrong with one source is among the profile's `problems`, and the rest is still read."""
     profile, merger = Profile(slowest_limit=options.slowest), Merger()
@@ -35,7 +35,7 @@ def read_sources(
 
 
 def batches_of(
-    sources: Iterable[Source],
+    sources: Sequence[Source],
     options: Options,
     controls: Controls,
     profile: Profile,
@@ -66,7 +66,8 @@ def batches_of(
             yield batch._replace(source_rank=part.source.rank)
 
     jobs = options.jobs if scanner.NATIVE else 1  # the Python scanner holds the GIL
-    with closing(ordered_map(scan, parts_of(sources, controls), jobs, _size_of)) as scanned:
+    may_block = any(source.may_block for source in sources)
+    with closing(ordered_map(scan, parts_of(sources, controls), jobs, _size_of, may_block)) as scanned:
         yield from apply_filters(place(read(scanned), reader.catalog, profile, options.by_origin), options, profile)
 
 

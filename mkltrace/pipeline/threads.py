@@ -21,11 +21,16 @@ def default_jobs() -> int:
 
 
 def ordered_map(
-    function: Callable[[Item], Result], items: Iterator[Item], jobs: int, size_of: Callable[[Result], int]
+    function: Callable[[Item], Result],
+    items: Iterator[Item],
+    jobs: int,
+    size_of: Callable[[Result], int],
+    may_block: bool,
 ) -> Generator[Result, None, None]:
     """Like `map`. The threads take turns to produce an item, so one decompresses while another scans.
 
     `Executor.map` would drain the stream at once, and would hand each chunk to another core's cache.
+    The caller is one of the threads while it has no result, unless an item may be long in coming.
     """
     if jobs == 1:
         yield from map(function, items)
@@ -34,29 +39,36 @@ def ordered_map(
     turn, room = Lock(), Condition()
     waiting_bytes, closed = 0, False
 
-    def work() -> None:
+    def step() -> bool:
         nonlocal waiting_bytes
-        while not closed:
-            slot: _Slot = SimpleQueue()
-            try:
-                with turn:
-                    slots.put(slot)
-                    item = next(items)
-                result = function(item)
-            except BaseException as error:  # StopIteration too: it marks the end
-                slot.put((None, 0, error))
-                return
+        slot: _Slot = SimpleQueue()
+        try:
+            with turn:
+                slots.put(slot)
+                item = next(items)
+            result = function(item)
+        except BaseException as error:  # StopIteration too: it marks the end
+            slot.put((None, 0, error))
+            return False
+        with room:
+            waiting_bytes += (size := size_of(result))
+        slot.put((result, size, None))
+        return True
+
+    def work() -> None:
+        while not closed and step():
             with room:
-                waiting_bytes += (size := size_of(result))
-                slot.put((result, size, None))
                 while waiting_bytes >= _AHEAD_BYTES and not closed:
                     room.wait()
 
-    for _ in range(jobs):
+    for _ in range(jobs if may_block else jobs - 1):
         Thread(target=work, daemon=True).start()  # a daemon, as it may be left waiting on a pipe
     try:
         while True:
-            result, size, error = slots.get().get()
+            slot = slots.get()
+            while not may_block and slot.empty() and waiting_bytes < _AHEAD_BYTES and step():
+                pass
+            result, size, error = slot.get()
             if isinstance(error, StopIteration):
                 return
             if error:
