@@ -12,7 +12,8 @@ _MAX_DISTINCT = 1000
 
 
 def collect_events(batches: Iterable[Batch], profile: Profile) -> None:
-    last_damaged = None  # a line may be damaged in two places, and counts once
+    # A line may be damaged for two dialects, one of which tells only later, and it counts once.
+    counted: dict[int, None] = {}
     for batch in batches:
         profile.lines += batch.line_count
         for line, event in batch.events:
@@ -23,10 +24,15 @@ def collect_events(batches: Iterable[Batch], profile: Profile) -> None:
                 profile.failures[Failure("", "other messages") if is_new_past_limit else event] += 1
             elif isinstance(event, Creation):
                 profile.creation.add(event.name, 1, event.time_ns)
-            elif isinstance(event, Damage) and line != last_damaged:
-                last_damaged = line
-                profile.damaged += 1
+            elif isinstance(event, Damage):
+                profile.damaged += line not in counted
+                counted[line] = None
+                if len(counted) > 2 * _MAX_DISTINCT:
+                    counted = dict.fromkeys(list(counted)[_MAX_DISTINCT:])
                 text = shorten(decoded(event.text[: 2 * _SAMPLE_WIDTH]).rstrip(), _SAMPLE_WIDTH)
-                profile.damage = sorted([*profile.damage, DamagedLine(batch.source, line, text)])[:DAMAGE_SAMPLES]
+                samples = {
+                    sample[:2]: sample for sample in sorted([*profile.damage, DamagedLine(batch.source, line, text)])
+                }
+                profile.damage = list(samples.values())[:DAMAGE_SAMPLES]
         if batch.ends_source:
-            last_damaged = None
+            counted.clear()

@@ -56,7 +56,7 @@ class Judge:
         return memoryview(settled)
 
     def _is_suspect(self, name: str, line: int) -> bool:
-        if self._torn_from is not None and line >= self._torn_from:
+        if self._torn_from is not None and line > self._torn_from:
             return True
         self._name_them()
         return any(_is_splice(name, other) for other in self._names)

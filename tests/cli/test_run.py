@@ -40,9 +40,13 @@ def test_a_crash_still_gives_the_report():
 
 @pytest.mark.parametrize("name", ["INT", "TERM", "USR1"])
 def test_a_prompt_shows_at_once_and_signals_are_forwarded(name):
-    script = f"trap 'exit 42' {name}; {CALL}; printf 'ready? '; while :; do sleep 0.05; done"
+    def as_in_the_foreground():  # a background job ignores SIGINT, and then no shell can trap it
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    script = f"trap 'exit 42' {name}; {CALL}; printf 'ready? '; for i in $(seq 400); do sleep 0.05; done"
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(
-        [*COMMAND, "run", "--", "sh", "-c", script], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        [*COMMAND, "run", "--", "sh", "-c", script], preexec_fn=as_in_the_foreground, **pipes
     ) as process:
         assert process.stdout.read(7) == b"ready? "
         process.send_signal(getattr(signal, f"SIG{name}"))

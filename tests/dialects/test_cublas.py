@@ -81,3 +81,7 @@ def test_the_report_orders_by_work_then_count_and_says_why():
 def test_arguments_that_lost_their_header_are_damage_once():
     profile = read(*product()[1:], product()[0][:40] + "\n", *product()[1:], *product())
     assert (profile.total.calls, profile.damaged) == (1, 2)
+
+
+def test_a_line_that_is_damaged_for_two_libraries_counts_once():
+    assert read(dot()[:20] + product()[0], dot()[:20] + "\n", dot(), *product()).damaged == 2
