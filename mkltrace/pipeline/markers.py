@@ -12,7 +12,7 @@ LINE_PATTERN = rb"(?<![a-z] )(?<![a-z] ['\"])MKLTRACE_(?:BEGIN|END)\b"
 MAX_NAME = 200
 
 _MARKER = re.compile(
-    rb"(?=" + LINE_PATTERN + rb")MKLTRACE_(BEGIN|END)(?:[ \t]+(.*?))?(?:\\n.*|&#010;.*|MKL_VERBOSE .*)?$"
+    rb"(?=" + LINE_PATTERN + rb")MKLTRACE_(BEGIN|END)(?:[ \t]+(.*?))?(?:\r.*|(?:\\r)?\\n.*|&#010;.*|MKL_VERBOSE .*)?$"
 )
 _ADDED = re.compile(ADDED_PREFIX)
 

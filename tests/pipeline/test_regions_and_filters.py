@@ -98,3 +98,8 @@ def test_windows(blocks, window, lines, left_out):
 def test_each_rank_warms_up_by_itself():
     profile = read(f"[0] {dot()}[1] {dot()}[1] {dot()}", window=Window(warmup=1))
     assert [(tally.context.rank, tally.calls) for tally in profile.tallies] == [(1, 1)]
+
+
+@pytest.mark.parametrize("ending", ["\r 50%|##  |", '\\n",', '\\r\\n",', "&#010;</stdout>"])
+def test_a_region_s_name_ends_with_its_line_however_that_is_written(ending):
+    assert regions(read(f"MKLTRACE_BEGIN solve{ending}\n", dot(1), end("solve"))) == {1: "solve"}
