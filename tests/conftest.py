@@ -12,6 +12,10 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--update-golden", action="store_true", help="rewrite the files in tests/golden/expected")
+
+
 @pytest.fixture
 def native():
     try:
