@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 BENCH_DIR ?= build/bench
 FUZZ_SECONDS ?= 600
-C_FILES := $(wildcard mkltrace/scanner/c/*)
+C_FILES := $(wildcard mkltrace/arrays/c/* mkltrace/logs/scanner/c/*)
 
 .PHONY: help demo test lint format real-mkl bench fuzz clean
 
@@ -16,10 +16,11 @@ demo: $(VENV)/.product ## Set up, and report on a real log
 test: lint ## Set up, lint, check types and run the tests
 	$(BIN)/pytest -q -n auto --maxprocesses 4
 
-lint: $(VENV)/.dev ## Run ruff and mypy
+lint: $(VENV)/.dev ## Run ruff, mypy and import-linter
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 format: $(VENV)/.dev ## Format the Python code
 	$(BIN)/ruff check --fix .
@@ -37,7 +38,7 @@ fuzz: $(VENV)/.dev ## Run the C code against its twin under AddressSanitizer and
 	$(BIN)/python -m tests.fuzz $(FUZZ_SECONDS)
 
 clean: ## Remove all that the other targets made
-	rm -rf $(VENV) build dist *.egg-info mkltrace/scanner/*.so
+	rm -rf $(VENV) build dist *.egg-info mkltrace/arrays/*.so mkltrace/logs/scanner/*.so
 
 $(BENCH_DIR)/big.log.gz: benchmarks/logs.py $(LOG) | $(VENV)/.dev
 	$(BIN)/python -m benchmarks.logs $(BENCH_DIR) $(LOG)

@@ -8,16 +8,26 @@ __all__ = ["Error", "Profile", "capture", "diff", "iter_calls", "load", "region"
 TYPE_CHECKING = False  # importing `typing` would triple the cost of importing us
 if TYPE_CHECKING:
     from mkltrace.api.capturing import capture
-    from mkltrace.api.reading import Profile, diff, iter_calls, load
+    from mkltrace.api.profiles import Profile, diff, iter_calls, load
     from mkltrace.api.regions import region
     from mkltrace.errors import Error
 else:
-    _MODULES = {"Error": "errors", "capture": "api.capturing", "region": "api.regions"}
+    # Each name is imported on first use, so that a program which only marks regions pays for nothing else.
+    _MODULES = {
+        "Error": "mkltrace.errors",
+        "Profile": "mkltrace.api.profiles",
+        "capture": "mkltrace.api.capturing",
+        "diff": "mkltrace.api.profiles",
+        "iter_calls": "mkltrace.api.profiles",
+        "load": "mkltrace.api.profiles",
+        "region": "mkltrace.api.regions",
+    }
 
     def __getattr__(name):
-        if name not in __all__:
+        if name not in _MODULES:
             raise AttributeError(f"module 'mkltrace' has no attribute {name!r}")
-        value = globals()[name] = getattr(import_module(f"mkltrace.{_MODULES.get(name, 'api.reading')}"), name)
+        value = getattr(import_module(_MODULES[name]), name)
+        globals()[name] = value
         return value
 
     def __dir__():

@@ -1,8 +1,8 @@
-"""Values as people write and read them: `5ms`, 1.47 ms, and text that stays text."""
+"""Quantities as people write and read them: `5ms`, 1.47 ms, 3 calls."""
 
-import re
+from mkltrace.patterns import regex
 
-_NS = {
+_UNIT_NS = {
     "ns": 1,
     "us": 10**3,
     "µs": 10**3,
@@ -12,36 +12,37 @@ _NS = {
     "min": 60 * 10**9,
     "h": 3600 * 10**9,
 }
-_NUMBER = r"\s*(\d{1,18}(?:\.\d*)?|\.\d+)(e[-+]?\d)?\s*"
+_QUANTITY = regex(r"""  # 250us, 1.5 s, 1e-3s, 50%
+    \s* (?P<number> (?: \d{1,18} (?:\.\d*)? | \.\d+ ) (?: e[-+]?\d )? )
+    \s* (?P<unit> % | \w* ) \s*
+""")
 
 
 def parse_duration(text: str) -> int:
     """Nanoseconds from `250us` or `1.5 s`. A bare number is seconds."""
-    parts = re.fullmatch(_NUMBER + r"(\w*)\s*", text)
-    if not parts or (unit := parts[3] or "s") not in _NS:
+    quantity = _QUANTITY.fullmatch(text)
+    if not quantity or (unit := quantity["unit"] or "s") not in _UNIT_NS:
         raise ValueError(f"{text!r} is not a time such as 250us, 5ms or 1.5s")
-    return round(float(parts[1] + (parts[2] or "")) * _NS[unit])
+    return round(float(quantity["number"]) * _UNIT_NS[unit])
 
 
 def parse_percent(text: str) -> float:
-    if not (parts := re.fullmatch(_NUMBER + r"%\s*", text)):
+    quantity = _QUANTITY.fullmatch(text)
+    if not quantity or quantity["unit"] != "%":
         raise ValueError(f"{text!r} is not a percentage such as 50%")
-    return float(parts[1] + (parts[2] or ""))
+    return float(quantity["number"])
 
 
 def three_digits(value: float) -> str:
-    rounded = float(f"{value:.3g}")
-    if abs(rounded) >= 1e9 or 0 < abs(rounded) < 0.001:
+    """Three significant digits, or all those before the point: 0.771, 24.3, 12,346."""
+    magnitude = abs(float(f"{value:.3g}"))
+    if magnitude == 0:
+        return "0"
+    if not 0.001 <= magnitude < 1e9:
         return f"{value:.2e}"
-    return f"{value:,.0f}" if abs(rounded) >= 100 else f"{value:#.3g}" if value else "0"
-
-
-def _scaled(value: float, units: tuple[str, ...]) -> str:
-    for unit in units[:-1]:
-        if abs(value) < 999.5:
-            return f"{value:.0f} {unit}" if unit == units[0] else f"{three_digits(value)} {unit}"
-        value /= 1000
-    return f"{three_digits(value)} {units[-1]}"
+    if magnitude >= 100:
+        return f"{value:,.0f}"
+    return f"{value:#.3g}"
 
 
 def duration(ns: float) -> str:
@@ -57,21 +58,14 @@ def work(flops: float) -> str:
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
-def printable(text: str) -> str:
-    """Spell out control characters, so that text from a log cannot drive a terminal or break a row."""
-    if text.isprintable():
-        return text
-    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
-
-
-def shorten(text: str, width: int) -> str:
-    return text if len(text) <= width else text[: width - 3] + "..."
-
-
-def inert_cell(text: str) -> str:
-    """Keep a spreadsheet from running the cell as a formula."""
-    text = printable(text)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) and text != "-" else text
+def _scaled(value: float, units: tuple[str, ...]) -> str:
+    """Each unit is a thousand times the one before. The first has no fractions."""
+    step = 0
+    while abs(value) >= 999.5 and step < len(units) - 1:
+        value /= 1000
+        step += 1
+    number = three_digits(value) if step else f"{value:.0f}"
+    return f"{number} {units[step]}"

@@ -1,9 +1,12 @@
+from importlib import import_module
+from importlib.util import find_spec
+from typing import NamedTuple
+
 import pytest
 from hypothesis import HealthCheck, settings
 
-from mkltrace import scanner
-from mkltrace.dialects.mkl import calls
-from mkltrace.scanner import pure
+from mkltrace import arrays
+from mkltrace.logs import scanner
 from tests.support import need
 
 settings.register_profile(
@@ -16,23 +19,31 @@ def pytest_addoption(parser):
     parser.addoption("--update-golden", action="store_true", help="rewrite the files in tests/golden/expected")
 
 
+class Loops(NamedTuple):
+    """The two extensions, or their twins."""
+
+    scanner: object
+    arrays: object
+
+    @classmethod
+    def named(cls, module):
+        return cls(import_module(f"mkltrace.logs.scanner.{module}"), import_module(f"mkltrace.arrays.{module}"))
+
+
 @pytest.fixture
 def native():
-    try:
-        from mkltrace.scanner import _native
-    except ImportError:
-        need(None, "the C extension")
-    return _native
+    need(find_spec("mkltrace.logs.scanner._native"), "the C extension")
+    return Loops.named("_native")
 
 
 @pytest.fixture(params=["C", "Python"])
 def loops(request, monkeypatch):
-    """Runs a test once with each twin."""
-    twin = request.getfixturevalue("native") if request.param == "C" else pure
-    monkeypatch.setattr(scanner, "loops", twin)
-    monkeypatch.setattr(calls, "split_integers", twin.split_integers)
-    monkeypatch.setattr(scanner, "Accumulator", twin.Accumulator)
-    return twin
+    """Runs a test once with the extensions, and once with their twins."""
+    chosen = request.getfixturevalue("native") if request.param == "C" else Loops.named("twin")
+    monkeypatch.setattr(scanner, "loops", chosen.scanner)
+    monkeypatch.setattr(arrays, "loops", chosen.arrays)
+    monkeypatch.setattr(arrays, "Accumulator", chosen.arrays.Accumulator)
+    return chosen
 
 
 @pytest.fixture

@@ -1,39 +1,53 @@
 """What the tests share: real logs, lines of the same form, and two ways to run the product."""
 
-import io
+import fcntl
 import json
 import os
+import pty
+import struct
 import subprocess
 import sys
+import termios
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
-from threading import Event
 
+import pytest
+import zstandard
+
+from mkltrace.analysis.report import Report
 from mkltrace.analysis.study import Study
-from mkltrace.pipeline.inputs import Source
-from mkltrace.pipeline.options import Controls, Options
-from mkltrace.pipeline.single_pass import read_sources
-from mkltrace.storage.save import json_lines, profile_document
+from mkltrace.analysis.tables import TableOptions
+from mkltrace.files.sources import Hooks, Source
+from mkltrace.ingest import ingest_sources
+from mkltrace.model.options import IngestOptions
+from mkltrace.storage.save import profile_json
 
 ROOT = Path(__file__).parent.parent
 LOGS = ROOT / "fixtures" / "logs"
+FORMATS = ROOT / "fixtures" / "formats"
 EXPECTED = json.loads((ROOT / "fixtures" / "logs.json").read_text())
-A, B = LOGS / "mkl2025-regression-a.log.zst", LOGS / "mkl2025-regression-b.log.zst"
+# Two runs of one program, with three changes between them: see fixtures/README.md.
+LOG_A = LOGS / "mkl2025-regression-a.log.zst"
+LOG_B = LOGS / "mkl2025-regression-b.log.zst"
 TORCH = LOGS / "mkl2024-onednn3.12-torch.log"
+
 COMMAND = [sys.executable, "-m", "mkltrace"]
 IN_CI = bool(os.environ.get("MKLTRACE_CI"))
+ALL_VIEWS = ["summary", "name", "args", "raw", "tree", "hist"]
 
-P = "0x7ffd12ab34c0"
+POINTER = "0x7ffd12ab34c0"
 STATE = "CNR:OFF Dyn:1 FastMM:1 TID:0  NThr:2"
 BANNER = (
     "MKL_VERBOSE oneMKL 2025 Update 3 Product build 20251007 for Intel(R) 64 architecture Intel(R) Advanced Vector "
     "Extensions 2 (Intel(R) AVX2) enabled processors, Lnx 2.60GHz lp64 intel_thread\n"
 )
+ONEDNN_TENSORS = "src:f32::blocked:ab::f0 wei:f32::blocked:ab::f0"
 
 
 def line(call, time="5.00us", state=STATE):
     """A call as MKL prints it; each @ is a pointer."""
-    return f"MKL_VERBOSE {call.replace('@', P)} {time} {state}\n"
+    return f"MKL_VERBOSE {call.replace('@', POINTER)} {time} {state}\n"
 
 
 def gemm(m=8, n=None, k=None, time="5.00us", name="DGEMM", state=STATE):
@@ -45,13 +59,36 @@ def dot(n=4, time="5.00us", state=STATE):
     return line(f"DDOT({n},@,1,@,1)", time, state)
 
 
-def read(*blocks, name="app.log", **options):
+def primitive(name, problem, time="0.5", operation="exec", implementation="jit:avx2"):
+    """A line of oneDNN 3."""
+    fields = f"cpu,{name},{implementation},undef,{ONEDNN_TENSORS},,,{problem}"
+    return f"onednn_verbose,v1,primitive,{operation},{fields},{time}\n"
+
+
+def begin(name):
+    return f"MKLTRACE_BEGIN {name}\n"
+
+
+def end(name=""):
+    return f"MKLTRACE_END {name}\n"
+
+
+def in_blocks(log, size):
+    return [log[start : start + size] for start in range(0, len(log), size)]
+
+
+def ingest(*blocks, name="app.log", **options):
+    """The profile of a log that arrives in these blocks."""
     data = [block.encode() if isinstance(block, str) else block for block in blocks]
-    return read_sources([Source(name, data)], Options(**options), Controls(Event()))
+    return ingest_sources([Source(name, data)], IngestOptions(**options), Hooks())
 
 
-def study(*blocks, **options):
-    return Study(read(*blocks, **options))
+def study_of(*blocks):
+    return Study(ingest(*blocks))
+
+
+def report_of(profile, views=ALL_VIEWS, wall_ns=None, **options):
+    return Report(profile, views, TableOptions(**options), wall_ns).document()
 
 
 def counts(profile):
@@ -62,13 +99,13 @@ def counts(profile):
 
 
 def only_call(*blocks):
-    profile = read(*blocks)
+    profile = ingest(*blocks)
     assert (profile.total.calls, profile.damaged) == (1, 0)
     return profile.tallies[0]
 
 
 def saved(profile):
-    return "".join(json_lines(profile_document(profile)))
+    return "".join(profile_json(profile))
 
 
 def mkltrace(*arguments, stdin="", env=None, **settings):
@@ -86,17 +123,29 @@ def as_json(*arguments, **settings):
     return json.loads(mkltrace(*arguments, "--format", "json", **settings).stdout)
 
 
-def unpacked(path):
-    import zstandard
+def on_terminal(*arguments, streams=("stdin", "stdout", "stderr"), env=None):
+    """What a terminal shows that has these streams of the product."""
+    our_end, its_end = pty.openpty()
+    fcntl.ioctl(its_end, termios.TIOCSWINSZ, struct.pack("4H", 24, 100, 0, 0))
+    connections = {name: its_end if name in streams else subprocess.DEVNULL for name in ("stdin", "stdout", "stderr")}
+    environment = {**os.environ, "TERM": "xterm", "NO_COLOR": "", **(env or {})}
+    shown = b""
+    with subprocess.Popen([*COMMAND, *map(str, arguments)], env=environment, **connections):
+        os.close(its_end)
+        with suppress(OSError):  # how a pseudo-terminal ends
+            while data := os.read(our_end, 4096):
+                shown += data
+    os.close(our_end)
+    return shown.decode()
 
-    data = path.read_bytes()
-    return zstandard.ZstdDecompressor().stream_reader(io.BytesIO(data)).read() if path.suffix == ".zst" else data
+
+def unpacked(path):
+    with zstandard.open(path) if path.suffix == ".zst" else path.open("rb") as file:
+        return file.read()
 
 
 def need(available, what):
     """Skip on a user's machine, but never in CI."""
-    import pytest
-
     if not available:
         (pytest.fail if IN_CI else pytest.skip)(f"{what} is not installed")
     return available

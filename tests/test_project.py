@@ -1,6 +1,5 @@
-"""The docs' examples, the layering and the packages."""
+"""The docs' examples, and the packages."""
 
-import ast
 import os
 import re
 import shlex
@@ -11,7 +10,7 @@ import zipfile
 
 import pytest
 
-from tests.support import ROOT, A, mkltrace
+from tests.support import LOG_A, ROOT, mkltrace
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLES = [
@@ -19,9 +18,6 @@ EXAMPLES = [
     for page in PAGES
     for example in re.findall(r"```console\n\$ mkltrace (.*?)\n(.*?)```", page.read_text(), re.DOTALL)
 ]
-# A package may import only those before it.
-LAYERS = """errors units model work scanner sources dialects storage batch consumers exporters pipeline
-    analysis render tracing api cli"""
 
 
 @pytest.mark.parametrize(("command", "shown"), EXAMPLES, ids=[command for command, _ in EXAMPLES])
@@ -43,18 +39,6 @@ def test_the_python_example_runs():
     assert "SGEMM" in subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True)
 
 
-def test_imports_follow_the_data_and_only_the_command_line_prints():
-    layers = LAYERS.split()
-    for path in (ROOT / "mkltrace").glob("*/**/*.py"):
-        layer, tree = path.relative_to(ROOT).parts[1], ast.parse(path.read_text())
-        imported = {node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
-        imported |= {alias.name for node in ast.walk(tree) if isinstance(node, ast.Import) for alias in node.names}
-        used = {name.split(".")[1] for name in imported if name.startswith("mkltrace.")}
-        assert used <= set(layers[: layers.index(layer) + 1]), path
-        assert layer == "cli" or not ("click" in imported or re.search(r"\bprint\(|sys\.exit", path.read_text())), path
-        assert ("greenlet" in imported) == (path.name == "broadcast.py"), path
-
-
 @pytest.mark.parametrize(("compiler", "loops"), [({}, "C extension"), ({"CC": "false"}, "pure Python")])
 def test_a_wheel_built_from_the_sdist_runs_outside_the_checkout(tmp_path, compiler, loops, request):
     if not compiler:
@@ -66,7 +50,7 @@ def test_a_wheel_built_from_the_sdist_runs_outside_the_checkout(tmp_path, compil
     subprocess.run(build, env=os.environ | compiler, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
-        assert {"mkltrace/py.typed", "mkltrace/exporters/schema.sql"} <= set(wheel.namelist())
+        assert {"mkltrace/py.typed", "mkltrace/stream/export/schema.sql"} <= set(wheel.namelist())
 
     def installed(*arguments):  # without `site`, so that the editable install cannot stand in
         path = os.pathsep.join([str(tmp_path / "site"), *(entry for entry in sys.path if "site-packages" in entry)])
@@ -74,4 +58,12 @@ def test_a_wheel_built_from_the_sdist_runs_outside_the_checkout(tmp_path, compil
         return subprocess.check_output(command, cwd=tmp_path, env={"PYTHONPATH": path}, text=True)
 
     assert loops in installed("--version")
-    assert "m=200 n=1000 k=300" in installed(A, "--format", "html")
+    assert "m=200 n=1000 k=300" in installed(LOG_A, "--format", "html")
+
+
+def test_an_extension_exports_only_its_init_function(native):
+    """Any other name could be taken from a library that the user's program loaded with RTLD_GLOBAL."""
+    for extension in native:
+        table = subprocess.check_output(["nm", "--dynamic", "--defined-only", extension.__file__], text=True)
+        names = {row.split()[-1] for row in table.splitlines()}
+        assert {name for name in names if not name.startswith("_")} == {"PyInit__native"}

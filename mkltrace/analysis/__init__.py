@@ -1,1 +1,1 @@
-"""Pure functions from a Profile to tables, changes and findings."""
+"""Pure functions from a profile to tables, changes and findings. Their values are formatted last, by `render`."""

@@ -1,28 +1,64 @@
-"""What analysis hands to a renderer: tables of plain values, to be formatted last."""
+"""What analysis hands to a renderer: sentences, and tables of unformatted values."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import NamedTuple, TypeAlias
 
-Cell = str | int | float | None
+Cell: TypeAlias = str | int | float | None
+Row: TypeAlias = list[Cell]
 
-# Units. A bar is a fraction of the longest one; an identifier is a number that is no quantity.
-TEXT, IDENTIFIER, BAR = "text", "identifier", "bar"
-COUNT, NS, PERCENT, RATE, FLOPS = "count", "ns", "percent", "rate", "flops"
-CHANGE = "change of "  # before another unit: shown with its sign
+
+class Unit(Enum):
+    TEXT = auto()
+    IDENTIFIER = auto()  # a number that is no quantity, such as a rank
+    BAR = auto()  # a fraction of the longest one
+    COUNT = auto()
+    NS = auto()
+    PERCENT = auto()
+    RATE = auto()
+    FLOPS = auto()
 
 
 class Column(NamedTuple):
     key: str  # in CSV
     heading: str
-    unit: str = TEXT
+    unit: Unit = Unit.TEXT
+    is_change: bool = False  # shown with its sign
 
 
 class Table(NamedTuple):
     view: str
     title: str
     columns: list[Column]
-    rows: list[list[Cell]]
-    footer: tuple[list[Cell], ...] = ()  # "others" and totals, which stay last whatever the order
-    notes: tuple[str, ...] = ()
+    rows: list[Row]
+    footer: Sequence[Row] = ()  # "others" and totals, which stay last whatever the order
+    notes: Sequence[str] = ()
+
+    @property
+    def all_rows(self) -> list[Row]:
+        return [*self.rows, *self.footer]
+
+    def without_empty_columns(self, always_kept: int) -> "Table":
+        """The first `always_kept` columns stay even if they are empty."""
+        rows = self.all_rows
+        kept = [
+            index
+            for index in range(len(self.columns))
+            if index < always_kept or any(row[index] is not None for row in rows)
+        ]
+
+        def narrowed(row: Row) -> Row:
+            return [row[index] for index in kept]
+
+        return self._replace(
+            columns=[self.columns[index] for index in kept],
+            rows=[narrowed(row) for row in self.rows],
+            footer=[narrowed(row) for row in self.footer],
+        )
+
+
+class ShellCommand(str):
+    """A note that is there to be copied, and so is never wrapped or escaped."""
 
 
 class Document(NamedTuple):

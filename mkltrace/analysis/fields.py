@@ -1,43 +1,53 @@
-"""The fields by which calls can be grouped. Any other name is taken for an argument's."""
+"""The fields by which calls can be grouped: the values of --by. Any other name is taken for an argument's."""
 
 from collections.abc import Callable, Sequence
-from operator import attrgetter
+from functools import partial
+from typing import TypeAlias
 
 from mkltrace.model.shape import spell
-from mkltrace.model.tally import Tally, by_name
+from mkltrace.model.tally import Tally
 
-FieldValue = int | str | None
+FieldValue: TypeAlias = int | str | None
 
 FIELDS: dict[str, Callable[[Tally], FieldValue]] = {
-    "name": by_name,
+    "name": lambda tally: tally.shape.name,
     "shape": lambda tally: f"{tally.shape.name} {tally.shape.describe()}".rstrip(),
-    "library": attrgetter("shape.form.library"),
-    "family": attrgetter("shape.form.family"),
-    "precision": attrgetter("shape.precision"),
-    "phase": attrgetter("context.region"),
-    **{
-        field: attrgetter(f"context.{field}")
-        for field in ("region", "rank", "thread", "threads", "device", "implementation", "file")
-    },
+    "library": lambda tally: tally.shape.routine.library,
+    "family": lambda tally: tally.shape.routine.family,
+    "precision": lambda tally: tally.shape.precision,
+    "phase": lambda tally: tally.context.region,
+    "region": lambda tally: tally.context.region,
+    "rank": lambda tally: tally.context.rank,
+    "thread": lambda tally: tally.context.thread,
+    "threads": lambda tally: tally.context.threads,
+    "device": lambda tally: tally.context.device,
+    "implementation": lambda tally: tally.context.implementation,
+    "file": lambda tally: tally.context.file,
 }
-ORIGIN_FIELDS = {"file", "rank"}  # kept only on request: see Options.by_origin
 
 
-def key_of(fields: Sequence[str]) -> Callable[[Tally], tuple[FieldValue, ...]]:
-    getters = [FIELDS.get(field) or _argument(field) for field in fields]
+def needs_origin(fields: Sequence[str]) -> bool:
+    """File and rank are kept only on request."""
+    return "file" in fields or "rank" in fields
+
+
+def by_fields(fields: Sequence[str]) -> Callable[[Tally], tuple[FieldValue, ...]]:
+    """A key for `group_by`."""
+    getters = [FIELDS.get(field) or partial(_argument, field) for field in fields]
     return lambda tally: tuple([get(tally) for get in getters])
 
 
 def unknown_fields(fields: Sequence[str], tallies: Sequence[Tally]) -> list[str]:
-    arguments = {key.lower() for form in {tally.shape.form for tally in tallies} for key in form.keys}
-    return [field for field in fields if field not in FIELDS and field not in arguments]
+    unknown = [field for field in fields if field not in FIELDS]
+    if unknown:
+        for routine in {tally.shape.routine for tally in tallies}:
+            arg_names = {name.lower() for name in routine.arg_names}
+            unknown = [field for field in unknown if field not in arg_names]
+    return unknown
 
 
-def _argument(name: str) -> Callable[[Tally], FieldValue]:
-    def get(tally: Tally) -> FieldValue:
-        for key, value in zip(tally.shape.form.keys, tally.shape.values):
-            if key.lower() == name:
-                return value if type(value) is int else spell(value)
-        return None
-
-    return get
+def _argument(wanted: str, tally: Tally) -> FieldValue:
+    for name, value in zip(tally.shape.routine.arg_names, tally.shape.values):
+        if name.lower() == wanted:
+            return value if type(value) is int else spell(value)
+    return None

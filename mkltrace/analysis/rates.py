@@ -1,17 +1,24 @@
-"""GFLOP/s and GB/s, for the calls whose logged time can support them."""
+"""GFLOP/s and GB/s, for the calls whose logged time can support them.
+
+MKL's timer adds microseconds to every call, so it logs a 15 ns call as 5 us. That is the timer
+floor. Each log has its own, which shows in the calls that do next to nothing.
+"""
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from mkltrace.model.shape import FFT, Form
+from mkltrace.model.sections import FFT
+from mkltrace.model.shape import Routine
 from mkltrace.model.tally import Group, Tally
-from mkltrace.work.formulas import BLAS1, BLAS2, TRIVIAL_FLOPS
+from mkltrace.routines.families import BLAS1, BLAS2, BLAS_EXTENSION
+from mkltrace.routines.formulas import TRIVIAL_FLOPS
 
-NEAR_FLOOR = 3  # times the floor; beyond it the floor is less than a third of the time
-MEMORY_BOUND = (BLAS1, BLAS2, "BLAS extension")
+_NEAR_FLOOR = 3  # times the floor; beyond it the floor is less than a third of the time
+_MEMORY_BOUND = (BLAS1, BLAS2, BLAS_EXTENSION)
 
 _MIN_TRIVIAL_CALLS = 20
-_SCALAR = {"lartg", "lartgp", "rotg", "rotmg", "lamch", "lapy2", "laev2", "ilaenv"}
+_LIGHT_FAMILIES = (BLAS1, BLAS2, FFT)  # the others do more than their FLOPs even on tiny input
+_SCALAR_OPERATIONS = {"lartg", "lartgp", "rotg", "rotmg", "lamch", "lapy2", "laev2", "ilaenv"}
 _TRIVIAL_ELEMENTS = 100  # of a routine that only moves data, perhaps with a stride
 
 
@@ -20,66 +27,84 @@ class Rate(NamedTuple):
     covered: float  # the share of the group's time behind it
 
 
+class _RatedWork(NamedTuple):
+    flops: int
+    time_ns: int
+
+
+def timer_floor_ns(by_routine: Mapping[Routine, list[Tally]]) -> int | None:
+    """The median of the trivial calls; None if there are too few."""
+    trivial: list[Tally] = []
+    for routine, tallies in by_routine.items():
+        if routine.family in _LIGHT_FAMILIES or routine.operation in _SCALAR_OPERATIONS:
+            trivial += filter(_is_trivial, tallies)
+    group = Group(trivial)
+    if group.timed < _MIN_TRIVIAL_CALLS:
+        return None
+    return group.median_ns or None
+
+
 def _is_trivial(tally: Tally) -> bool:
-    form, values, flops = tally.shape
-    if flops is None:
-        return form.operation in _SCALAR
-    if flops > TRIVIAL_FLOPS or tally.context.device != "CPU":
+    shape = tally.shape
+    if shape.flops is None:
+        return shape.routine.operation in _SCALAR_OPERATIONS
+    if shape.flops > TRIVIAL_FLOPS or tally.context.device != "CPU":
         return False
-    return flops > 0 or (isinstance(values[0], int) and values[0] <= _TRIVIAL_ELEMENTS)
-
-
-def timer_floor_ns(by_form: Mapping[Form, list[Tally]]) -> int | None:
-    """What this log shows for a call that does next to nothing; None if it has too few of those."""
-    simple = (its for form, its in by_form.items() if form.family in (BLAS1, BLAS2, FFT) or form.operation in _SCALAR)
-    trivial = Group([tally for tallies in simple for tally in tallies if _is_trivial(tally)])
-    return trivial.median_ns or None if trivial.timed >= _MIN_TRIVIAL_CALLS else None
+    if shape.flops > 0:
+        return True
+    elements = shape.values[0]
+    return isinstance(elements, int) and elements <= _TRIVIAL_ELEMENTS
 
 
 class Rates:
-    def __init__(self, by_form: Mapping[Form, list[Tally]], rejected: set[str]) -> None:
+    def __init__(self, floor_ns: int | None, rejected_names: set[str]) -> None:
         """A call that MKL rejected returned at once, and its ERROR line names only the routine."""
-        self.floor_ns = timer_floor_ns(by_form)
-        self._near_ns = NEAR_FLOOR * (self.floor_ns or 0)
-        self._rejected = rejected
-        self._rated: dict[Group, tuple[int, int]] = {}
+        self.floor_ns = floor_ns
+        self._rejected_names = rejected_names
+        self._rated_work: dict[Group, _RatedWork] = {}
 
     def floor_time_ns(self, tallies: Iterable[Tally]) -> int:
         """How much of their time could be the floor."""
-        floor = self.floor_ns or 0
-        return sum([t.time_ns if t.time_ns < (share := floor * (t.calls - t.untimed)) else share for t in tallies])
+        floor_ns = self.floor_ns
+        return sum(min(tally.time_ns, floor_ns * tally.timed) for tally in tallies) if floor_ns else 0
 
     def measurable(self, tallies: Iterable[Tally]) -> list[Tally]:
         """Those that did their work and took clearly longer than the floor."""
-        near_ns = self._near_ns
-        clear = [t for t in tallies if t.time_ns > near_ns * t.calls and not t.context.info]
-        return [t for t in clear if t.shape.name not in self._rejected] if self._rejected else clear
+        near_ns = _NEAR_FLOOR * (self.floor_ns or 0)
+        clear = [tally for tally in tallies if tally.time_ns > near_ns * tally.calls and not tally.context.info]
+        if self._rejected_names:
+            return [tally for tally in clear if tally.shape.name not in self._rejected_names]
+        return clear
 
     def gflops(self, group: Group) -> Rate | None:
-        flops, time_ns = self._work(group)
-        return Rate(flops / time_ns, time_ns / group.time_ns) if flops else None
-
-    def _work(self, group: Group) -> tuple[int, int]:
-        """The FLOPs and the time of the calls that get a rate."""
-        if group.parts:
-            flops, time_ns = map(sum, zip(*map(self._work, group.parts)))
-            return flops, time_ns
-        if group not in self._rated:
-            flops = time_ns = 0
-            for tally in self.measurable(group.tallies):
-                each = tally.shape.flops
-                if each is not None and (each > TRIVIAL_FLOPS or not each):
-                    flops += each * (tally.calls - tally.untimed)
-                    time_ns += tally.time_ns
-            self._rated[group] = flops, time_ns
-        return self._rated[group]
+        work = self._work_of(group)
+        return Rate(work.flops / work.time_ns, covered=work.time_ns / group.time_ns) if work.flops else None
 
     def gigabytes(self, group: Group) -> Rate | None:
         """Each operand counts once, so this is a lower bound on the traffic."""
-        moved = time_ns = 0
+        moved_bytes = time_ns = 0
         for tally in self.measurable(group.tallies):
-            shape = tally.shape
-            if shape.form.family in MEMORY_BOUND and not _is_trivial(tally) and (each := shape.operand_bytes):
-                moved += each * (tally.calls - tally.untimed)
+            if tally.shape.routine.family not in _MEMORY_BOUND or _is_trivial(tally):
+                continue
+            if operand_bytes := tally.shape.operand_bytes:
+                moved_bytes += operand_bytes * tally.timed
                 time_ns += tally.time_ns
-        return Rate(moved / time_ns, time_ns / group.time_ns) if moved else None
+        return Rate(moved_bytes / time_ns, covered=time_ns / group.time_ns) if moved_bytes else None
+
+    def _work_of(self, group: Group) -> _RatedWork:
+        """Each tally is looked at once, though it is in the groups of its routine, its section and the total."""
+        if group.subgroups:
+            parts = [self._work_of(subgroup) for subgroup in group.subgroups]
+            return _RatedWork(sum(part.flops for part in parts), sum(part.time_ns for part in parts))
+        if group not in self._rated_work:
+            self._rated_work[group] = self._add_up_work(group.tallies)
+        return self._rated_work[group]
+
+    def _add_up_work(self, tallies: list[Tally]) -> _RatedWork:
+        flops = time_ns = 0
+        for tally in self.measurable(tallies):
+            each = tally.shape.flops
+            if each is not None and not 0 < each <= TRIVIAL_FLOPS:
+                flops += each * tally.timed
+                time_ns += tally.time_ns
+        return _RatedWork(flops, time_ns)

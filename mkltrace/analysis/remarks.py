@@ -1,32 +1,20 @@
 """The sentences around a report's tables: what ran, and what a reader must know to trust the figures."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from mkltrace.analysis.study import Study
-from mkltrace.dialects.mkl.fft import COMMIT
-from mkltrace.dialects.mkl.layouts import UNNAMED
-from mkltrace.model.profile import Profile
-from mkltrace.model.shape import CUBLAS, Context
+from mkltrace.model.profile import Profile, Run
+from mkltrace.model.sections import CUBLAS
+from mkltrace.model.shape import Context
+from mkltrace.routines.fft import FFT_COMMIT
+from mkltrace.routines.mkl import UNNAMED
 from mkltrace.units import duration, plural, size
 
-TRACING_NS = 10_000  # what printing one call costs the program
-_LARGE_OVERHEAD = 0.1
-_MENTIONED_FLOOR = 0.01
-
-
-def environment(profile: Profile, contexts: Iterable[Context]) -> dict[str, str]:
-    """What can change the calls or their speed, where the log tells it."""
-    contexts = list(contexts)
-    threads = max((context.threads for context in contexts if context.threads), default=0)
-    facts: dict[str, set[str | None]] = {
-        "version": {banner.version for banner in profile.banners},
-        "instruction set": {banner.isa or "generic instruction set" for banner in profile.banners if banner.threading},
-        "threading": {banner.threading for banner in profile.banners},
-        "interface": {banner.interface for banner in profile.banners},
-        "thread limit": {f"up to {threads} threads" if threads > 1 else "1 thread" if threads else None},
-        "CNR mode": {f"CNR {'off' if context.cnr == 'OFF' else context.cnr}" for context in contexts if context.cnr},
-    }
-    return {fact: text for fact, values in facts.items() if (text := " + ".join(sorted(filter(None, values))))}
+_TRACING_NS = 10_000  # what printing one call costs the program
+# The least shares that are worth a sentence.
+_MIN_TRACING_SHARE = 0.1
+_MIN_FLOOR_SHARE = 0.01
+_MAX_MESSAGES = 3
 
 
 def label_of(profile: Profile) -> str:
@@ -34,66 +22,135 @@ def label_of(profile: Profile) -> str:
     return " + ".join(sources) if len(sources) <= 2 else f"{sources[0]} and {len(sources) - 1:,} more"
 
 
-def headline(study: Study) -> list[str]:
-    profile = study.profile
-    facts = list(environment(profile, study.contexts).values())
-    if len(profile.rank_time_ns) > 1:
-        facts.append(f"{len(profile.rank_time_ns):,} ranks")
-    lines = [": ".join(filter(None, (label_of(profile), ", ".join(facts))))]
-    if profile.runs:
-        wall, peak = (max(run.wall_ns for run in profile.runs), max(run.peak_memory_bytes for run in profile.runs))
-        codes = ", ".join(map(str, sorted({run.exit_code for run in profile.runs})))
-        of_many = f" (the largest of {len(profile.runs):,} processes)" if len(profile.runs) > 1 else ""
-        memory = f", peak memory {size(peak)}" if peak else ""  # a short program can end before the first look
-        lines.append(f"Wall time {duration(wall)}{memory}{of_many}, exit code {codes}")
-    if not profile.complete:
-        lines.append(f"INCOMPLETE: {abridged(profile.problems)}")
-    return lines
-
-
 def abridged(messages: Iterable[str]) -> str:
     ordered = sorted(messages)
-    return "; ".join(ordered[:3]) + (f"; and {len(ordered) - 3:,} more" if len(ordered) > 3 else "")
+    shown = ordered[:_MAX_MESSAGES]
+    if len(ordered) > len(shown):
+        shown.append(f"and {len(ordered) - len(shown):,} more")
+    return "; ".join(shown)
+
+
+def environment(profile: Profile, contexts: Collection[Context]) -> dict[str, str]:
+    """What can change the calls or their speed, where the log tells it."""
+    whole_banners = [banner for banner in profile.banners if banner.threading]
+    cnr_modes = {context.cnr for context in contexts if context.cnr}
+    values_by_fact: dict[str, set[str | None]] = {
+        "version": {banner.version for banner in profile.banners},
+        "instruction set": {banner.isa or "generic instruction set" for banner in whole_banners},
+        "threading": {banner.threading for banner in profile.banners},
+        "interface": {banner.interface for banner in profile.banners},
+        "thread limit": {_thread_limit(contexts)},
+        "CNR mode": {"CNR off" if mode == "OFF" else f"CNR {mode}" for mode in cnr_modes},
+    }
+    facts = {}
+    for fact, values in values_by_fact.items():
+        if known := sorted(value for value in values if value):
+            facts[fact] = " + ".join(known)
+    return facts
+
+
+def headline(study: Study) -> list[str]:
+    first_line = ": ".join(part for part in (label_of(study.profile), setting(study)) if part)
+    return [first_line, *outcome(study.profile)]
+
+
+def setting(study: Study) -> str:
+    """oneMKL 2025.3, AVX2, intel_thread, lp64, 1 thread, CNR off, 4 ranks"""
+    facts = list(environment(study.profile, study.contexts).values())
+    rank_count = len(study.profile.rank_time_ns)
+    if rank_count > 1:
+        facts.append(f"{rank_count:,} ranks")
+    return ", ".join(facts)
+
+
+def outcome(profile: Profile) -> Iterator[str]:
+    if profile.runs:
+        yield _describe_runs(profile.runs)
+    if not profile.complete:
+        yield f"INCOMPLETE: {abridged(profile.problems)}"
 
 
 def filter_notes(profile: Profile) -> Iterator[str]:
-    for option, (calls, time_ns) in profile.left_out.items():
-        yield f"{option} left out {plural(calls, 'call')}" + (f", {duration(time_ns)}." if time_ns else ".")
+    for option, left_out in profile.left_out.items():
+        time = f", {duration(left_out.time_ns)}" if left_out.time_ns else ""
+        yield f"{option} left out {plural(left_out.calls, 'call')}{time}."
     yield from sorted(profile.notes)
 
 
 def notes(study: Study) -> Iterator[str]:
-    profile, total = study.profile, study.total
-    yield from filter_notes(profile)
-    if profile.damaged:
-        yield f"{plural(profile.damaged, 'damaged line')} could not be read, so calls may be missing."
-    if any(form.name == UNNAMED for form in study.by_form):
+    yield from filter_notes(study.profile)
+    yield from _about_missing_calls(study)
+    yield from _about_untimed_calls(study)
+    yield from _about_timer_floor(study)
+    yield from _about_overlap(study)
+    yield from _about_tracing_cost(study)
+
+
+def _thread_limit(contexts: Iterable[Context]) -> str | None:
+    threads = max((context.threads or 0 for context in contexts), default=0)
+    if not threads:
+        return None
+    return "1 thread" if threads == 1 else f"up to {threads} threads"
+
+
+def _describe_runs(runs: list[Run]) -> str:
+    text = f"Wall time {duration(max(run.wall_ns for run in runs))}"
+    if peak_bytes := max(run.peak_memory_bytes for run in runs):  # a short program can end before the first look
+        text += f", peak memory {size(peak_bytes)}"
+    if len(runs) > 1:
+        text += f" (the largest of {len(runs):,} processes)"
+    exit_codes = sorted({run.exit_code for run in runs})
+    return f"{text}, exit code {', '.join(map(str, exit_codes))}"
+
+
+def _about_missing_calls(study: Study) -> Iterator[str]:
+    if damaged := study.profile.damaged:
+        yield f"{plural(damaged, 'damaged line')} could not be read, so calls may be missing."
+    if any(routine.name == UNNAMED for routine in study.by_routine):
         yield f"{UNNAMED} calls have only a time in the log. MKL 2026 prints ScaLAPACK that way."
-    yield from _untimed(study)
-    if study.rates.floor_ns and study.floor_time_ns >= _MENTIONED_FLOOR * total.time_ns:
-        yield (
-            f"Timer floor: trivial calls log as {duration(study.rates.floor_ns)}, up to "
-            f"{study.floor_time_ns / total.time_ns:.0%} of the time. Such shapes get no rate."
-        )
-    if study.wall_ns and study.outside_ns is None:
-        yield "The calls took longer than the run, because threads or processes overlap: shares can pass 100%."
-    elif total.timed and max(len(profile.rank_time_ns), len({c.thread for c in study.contexts} - {None})) > 1:
-        yield "Times are summed over threads and ranks that overlap, so they can exceed the wall time."
-    tracing_ns = (total.calls + profile.left_out.calls) * TRACING_NS
-    if profile.runs and study.wall_ns and tracing_ns >= _LARGE_OVERHEAD * study.wall_ns:
-        yield (
-            f"Tracing costs about {duration(TRACING_NS)} a call, which could be "
-            f"{min(tracing_ns / study.wall_ns, 1):.0%} of this run. Untraced, it is faster."
-        )
 
 
-def _untimed(study: Study) -> Iterator[str]:
-    if study.total.timed == study.total.calls:
+def _about_untimed_calls(study: Study) -> Iterator[str]:
+    if not study.total.untimed:
         return
-    on_gpu = [t for t in study.profile.tallies if t.shape.form.library == "mkl" and t.context.device != "CPU"]
-    if untimed := sum(tally.untimed for tally in on_gpu if tally.context.device):
-        yield f"No time was logged for {plural(untimed, 'GPU call')}: MKL_VERBOSE=2 would time them."
-    if any(form.name == COMMIT for form in study.by_form):
+    on_gpu = sum(
+        tally.untimed
+        for tally in study.profile.tallies
+        if tally.shape.routine.library == "mkl" and tally.context.device not in (None, "CPU")
+    )
+    if on_gpu:
+        yield f"No time was logged for {plural(on_gpu, 'GPU call')}: MKL_VERBOSE=2 would time them."
+    if any(routine.name == FFT_COMMIT for routine in study.by_routine):
         yield "FFT_COMMIT counts plans. This MKL release logs neither the transforms nor their times."
     if CUBLAS in study.sections:
         yield "cuBLAS logs no durations (its Time: field is a clock), so its calls are ordered by work."
+
+
+def _about_timer_floor(study: Study) -> Iterator[str]:
+    floor_ns = study.rates.floor_ns
+    if floor_ns and study.floor_time_ns >= _MIN_FLOOR_SHARE * study.total.time_ns:
+        yield (
+            f"Timer floor: trivial calls log as {duration(floor_ns)}, up to "
+            f"{study.floor_time_ns / study.total.time_ns:.0%} of the time. Such shapes get no rate."
+        )
+
+
+def _about_overlap(study: Study) -> Iterator[str]:
+    threads = {context.thread for context in study.contexts if context.thread is not None}
+    is_parallel = len(threads) > 1 or len(study.profile.rank_time_ns) > 1
+    if study.wall_ns and study.outside_ns is None:
+        yield "The calls took longer than the run, because threads or processes overlap: shares can pass 100%."
+    elif is_parallel and study.total.timed:
+        yield "Times are summed over threads and ranks that overlap, so they can exceed the wall time."
+
+
+def _about_tracing_cost(study: Study) -> Iterator[str]:
+    if not (study.profile.runs and study.wall_ns):
+        return
+    traced_calls = study.total.calls + study.profile.left_out.calls
+    share = traced_calls * _TRACING_NS / study.wall_ns
+    if share >= _MIN_TRACING_SHARE:
+        yield (
+            f"Tracing costs about {duration(_TRACING_NS)} a call, which could be "
+            f"{min(share, 1):.0%} of this run. Untraced, it is faster."
+        )

@@ -1,20 +1,46 @@
-"""Put a report together."""
+"""The result of `mkltrace report`."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from functools import cached_property
 
 from mkltrace.analysis import remarks
 from mkltrace.analysis.advice import advise
-from mkltrace.analysis.columns import Settings
-from mkltrace.analysis.document import Document
+from mkltrace.analysis.advice.finding import Finding
+from mkltrace.analysis.document import Document, Table
 from mkltrace.analysis.study import Study
+from mkltrace.analysis.tables import TableOptions
 from mkltrace.analysis.views import tables_of
+from mkltrace.model.profile import Profile
 from mkltrace.units import plural
 
+_NAMED_RULES = 2
 
-def report(study: Study, settings: Settings, views: Iterable[str]) -> Document:
-    notes = list(remarks.notes(study))
-    if findings := advise(study):
-        rules = list(dict.fromkeys(finding.rule for finding in findings))
-        named = ", ".join(rules[:2]) + (", ..." if rules[2:] else "")
-        notes.append(f"Run mkltrace advise for {plural(len(findings), 'finding')}: {named}")
-    return Document(remarks.headline(study), tables_of(study, settings, views), notes)
+
+class Report:
+    """Nothing is worked out until a format asks for it: JSON needs only the profile."""
+
+    def __init__(self, profile: Profile, views: Sequence[str], options: TableOptions, wall_ns: int | None = None):
+        self.profile = profile
+        self._views = views
+        self._options = options
+        self._wall_ns = wall_ns
+
+    @cached_property
+    def study(self) -> Study:
+        return Study(self.profile, self._wall_ns)
+
+    def tables(self) -> list[Table]:
+        return tables_of(self.study, self._options, self._views)
+
+    def document(self) -> Document:
+        notes = list(remarks.notes(self.study))
+        if findings := advise(self.study):
+            notes.append(_pointer_to_advice(findings))
+        return Document(remarks.headline(self.study), self.tables(), notes)
+
+
+def _pointer_to_advice(findings: list[Finding]) -> str:
+    rules = list(dict.fromkeys(finding.rule for finding in findings))
+    if len(rules) > _NAMED_RULES:
+        rules[_NAMED_RULES:] = ["..."]
+    return f"Run mkltrace advise for {plural(len(findings), 'finding')}: {', '.join(rules)}"

@@ -5,9 +5,10 @@ from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
-from mkltrace.analysis.rates import Rates
+from mkltrace.analysis.rates import Rates, timer_floor_ns
 from mkltrace.model.profile import Profile
-from mkltrace.model.shape import SECTIONS, Context, Form
+from mkltrace.model.sections import SECTIONS
+from mkltrace.model.shape import Context, Routine
 from mkltrace.model.tally import Group, Tally, partition
 
 
@@ -16,28 +17,36 @@ class Imbalance(NamedTuple):
     max_ns: int
     mean_ns: float
 
+    @property
+    def ratio(self) -> float:
+        return self.max_ns / self.mean_ns
+
 
 class Study:
     def __init__(self, profile: Profile, wall_ns: int | None = None) -> None:
         self.profile = profile
-        self.by_form: dict[Form, list[Tally]] = partition(profile.tallies, attrgetter("shape.form"))
-        self.sections = _routines_by_section(self.by_form)
-        self.section_totals = {section: Group.union(its.values()) for section, its in self.sections.items()}
+        self.by_routine: dict[Routine, list[Tally]] = partition(profile.tallies, attrgetter("shape.routine"))
+        # The sections that have calls, each with a group for every routine name.
+        self.sections: dict[str, dict[str, Group]] = _by_section_and_name(self.by_routine)
+        self.section_totals = {section: Group.union(groups.values()) for section, groups in self.sections.items()}
         self.total = Group.union(self.section_totals.values())
-        self.rates = Rates(self.by_form, {failure.name for failure in profile.failures})
-        # The time that the program had, over all ranks, where that is known.
-        self.wall_ns = wall_ns * max(len(profile.rank_time_ns), 1) if wall_ns else None
-        if not wall_ns and profile.runs and len(profile.runs) == len(profile.sources):
-            self.wall_ns = sum(run.wall_ns for run in profile.runs)
+        self.rates = Rates(timer_floor_ns(self.by_routine), {failure.name for failure in profile.failures})
+        self.wall_ns = _wall_time_of_all_ranks(profile, wall_ns)
 
     @cached_property
     def contexts(self) -> set[Context]:
         return self.profile.contexts
 
+    @property
+    def has_regions(self) -> bool:
+        return any(context.region for context in self.contexts)
+
     @cached_property
     def failures(self) -> Counter[tuple[str, str]]:
-        """By routine and what was wrong: `info`, or MKL's ERROR message."""
-        counts = Counter({(name, f"ERROR: {text}"): count for (name, text), count in self.profile.failures.items()})
+        """By routine name and what was wrong: `info`, or MKL's ERROR message."""
+        counts: Counter[tuple[str, str]] = Counter()
+        for failure, count in self.profile.failures.items():
+            counts[failure.name, f"ERROR: {failure.message}"] = count
         if any(context.info for context in self.contexts):
             for tally in self.profile.tallies:
                 if tally.context.info:
@@ -46,33 +55,48 @@ class Study:
 
     @property
     def imbalance(self) -> Imbalance | None:
-        times = self.profile.rank_time_ns
-        if len(times) < 2 or not times.total():
+        times_ns = self.profile.rank_time_ns
+        if len(times_ns) < 2 or not times_ns.total():
             return None
-        rank = min(times, key=lambda rank: (-times[rank], rank))
-        return Imbalance(rank, times[rank], times.total() / len(times))
+        slowest_rank = min(times_ns, key=lambda rank: (-times_ns[rank], rank))
+        return Imbalance(slowest_rank, times_ns[slowest_rank], mean_ns=times_ns.total() / len(times_ns))
 
     @cached_property
     def floor_time_ns(self) -> int:
-        return self.rates.floor_time_ns(self.profile.tallies) if self.rates.floor_ns else 0
+        """How much of the total could be the timer floor."""
+        return self.rates.floor_time_ns(self.profile.tallies)
 
-    @cached_property
+    @property
     def outside_ns(self) -> int | None:
-        """None where the wall time is unknown, or less than the calls' because they overlap."""
-        inside = self.total.time_ns + self.profile.left_out.time_ns
-        return self.wall_ns - inside if self.wall_ns and self.wall_ns >= inside else None
+        """The time outside all calls. None where the wall time is unknown, or less than theirs because they overlap."""
+        inside_ns = self.total.time_ns + self.profile.left_out.time_ns
+        return self.wall_ns - inside_ns if self.wall_ns and self.wall_ns >= inside_ns else None
 
     @property
     def whole_ns(self) -> int:
         """What shares are relative to."""
         return self.wall_ns or self.total.time_ns
 
-    def share(self, time_ns: float) -> float | None:
+    def share_percent(self, time_ns: float) -> float | None:
         return 100 * time_ns / self.whole_ns if self.whole_ns else None
 
 
-def _routines_by_section(by_form: dict[Form, list[Tally]]) -> dict[str, dict[str, Group]]:
-    sections: dict[str, dict[str, list[Tally]]] = {section: {} for section in SECTIONS}
-    for form, tallies in by_form.items():
-        sections[form.section].setdefault(form.name, []).extend(tallies)
-    return {section: {name: Group(its) for name, its in names.items()} for section, names in sections.items() if names}
+def _by_section_and_name(by_routine: dict[Routine, list[Tally]]) -> dict[str, dict[str, Group]]:
+    sections = {}
+    for section in SECTIONS:
+        by_name: dict[str, list[Tally]] = {}
+        for routine, tallies in by_routine.items():
+            if routine.section == section:
+                by_name.setdefault(routine.name, []).extend(tallies)
+        if by_name:
+            sections[section] = {name: Group(tallies) for name, tallies in by_name.items()}
+    return sections
+
+
+def _wall_time_of_all_ranks(profile: Profile, given_ns: int | None) -> int | None:
+    """The time that the program had: as the user says, or as `run` measured if it made every source."""
+    if given_ns:
+        return given_ns * max(len(profile.rank_time_ns), 1)
+    if profile.runs and len(profile.runs) == len(profile.sources):
+        return sum(run.wall_ns for run in profile.runs)
+    return None

@@ -10,6 +10,7 @@ import click
 from mkltrace import __version__
 from mkltrace.cli.console import INTERRUPTED, TROUBLE, complain
 from mkltrace.errors import Error
+from mkltrace.logs.scanner import IS_NATIVE
 
 COMMANDS = ("report", "diff", "baseline", "advise", "export", "run")  # each is `command` in its module
 
@@ -38,9 +39,7 @@ class _Commands(click.Group):
 
 def _show_version(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
     if wanted:
-        from mkltrace.scanner import NATIVE
-
-        click.echo(f"mkltrace {__version__} ({'C extension' if NATIVE else 'pure Python'})")
+        click.echo(f"mkltrace {__version__} ({'C extension' if IS_NATIVE else 'pure Python'})")
         ctx.exit()
 
 
@@ -65,23 +64,30 @@ def _mkltrace() -> None:
 
 
 def main() -> NoReturn:
+    _tune_the_interpreter()
+    exit_code = _run_command()
+    gc.freeze()  # spares the collection at exit
+    sys.exit(exit_code)
+
+
+def _tune_the_interpreter() -> None:
     gc.disable()  # a pass makes no cycles, and collections would walk a million shapes again and again
     sys.setswitchinterval(0.0002)  # the scanning threads need the GIL only for a moment, but often
     bytes(24 << 20)  # once it has freed a block this large, glibc reuses chunks instead of mapping each anew
+
+
+def _run_command() -> int:
     try:
         if sys.stdout is None:
             raise Error("standard output is closed")
-        code = _mkltrace.main(prog_name="mkltrace", standalone_mode=False)
+        exit_code: int = _mkltrace.main(prog_name="mkltrace", standalone_mode=False)
+        return exit_code
+    except (click.Abort, KeyboardInterrupt):
+        return INTERRUPTED
     except click.ClickException as error:
         complain(error.format_message())
-        code = TROUBLE
     except (Error, OSError) as error:
         complain(str(error))
-        code = TROUBLE
     except MemoryError:
         complain("out of memory: try a lower --max-shapes")
-        code = TROUBLE
-    except (click.Abort, KeyboardInterrupt):
-        code = INTERRUPTED
-    gc.freeze()  # spares the collection at exit
-    sys.exit(code)
+    return TROUBLE

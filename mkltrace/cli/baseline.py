@@ -4,35 +4,35 @@ import os
 
 from mkltrace.analysis.remarks import filter_notes
 from mkltrace.cli import options
-from mkltrace.cli.console import complain, emit
-from mkltrace.cli.reading import conclude, logs_of, read_logs
+from mkltrace.cli.command import Command
+from mkltrace.cli.console import FINE, complain, write_result
+from mkltrace.cli.inputs import Inputs, logs_or_stdin
+from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ingest_options
 from mkltrace.errors import Error
-from mkltrace.storage.save import baseline_document, json_lines
 
 
-def _baseline(values: options.Values) -> int:
+def _baseline(logs: tuple[str, ...], output: OutputOptions, filters: FilterOptions, input_options: InputOptions) -> int:
     """Save the call counts, to commit and to diff against.
 
     The file is sorted, has one shape a line, and is the same for every run of the same program.
     """
-    options.format_of(values, ["json"])
-    read = options.read_options(values, by_origin=False)
-    profile = read_logs(logs_of(values), values, read)
+    inputs = Inputs(ingest_options(filters, input_options), input_options, output.path)
+    profile = inputs.read(logs_or_stdin(logs))
     if not profile.tallies:
         raise Error("the filters left out every call, and a baseline of nothing would check nothing")
     for note in filter_notes(profile):
         complain(note)
-    code, output = conclude(values, read, profile), values["output"]
-    if code and output and os.path.isfile(output):
-        complain(f"{output} is left as it was")
+    exit_code = inputs.conclude(profile)
+    if exit_code != FINE and output.path and os.path.isfile(output.path):
+        complain(f"{output.path} is left as it was")
     else:
-        emit(json_lines(baseline_document(profile)), output)
-    return code
+        write_result("baseline", profile, output)
+    return exit_code
 
 
-command = options.Command(
+command = Command(
     "baseline",
     _baseline,
     [options.LOGS],
-    {"Output": options.output_options(["json"]), "Filters": options.FILTERS, "Input": [*options.INPUT, options.MPI]},
+    [options.output_group("baseline"), options.FILTERS, options.FILE_INPUT_WITH_MPI],
 )

@@ -4,18 +4,25 @@ import os
 import shutil
 import signal
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from threading import Event
-from typing import IO, TYPE_CHECKING, BinaryIO
+from typing import IO, BinaryIO
 
+from mkltrace.cli.options import OutputOptions
 from mkltrace.errors import Error
-from mkltrace.units import printable
+from mkltrace.files.output import writing
+from mkltrace.files.paths import file_size
+from mkltrace.render.screen import DEFAULT_WIDTH, Screen
+from mkltrace.text import printable
 
-if TYPE_CHECKING:
-    from mkltrace.render.text import Screen
+# Exit codes.
+FINE = 0
+GATE_FAILED = 1
+TROUBLE = 2
+INTERRUPTED = 130
 
-FINE, GATE_FAILED, TROUBLE, INTERRUPTED = 0, 1, 2, 130
+_NARROWEST = 80
 
 
 def complain(message: str) -> None:
@@ -28,33 +35,32 @@ def warn(message: str) -> None:
     complain(f"warning: {message}")
 
 
-def screen_of(output: str | None, stream: IO[str] | None = None) -> "Screen":
-    from mkltrace.render.text import WIDTH, Screen
+def pass_to_stderr(data: bytes) -> None:
+    with suppress(OSError):
+        sys.stderr.buffer.write(data)
+        sys.stderr.buffer.flush()
 
-    if output or not (stream or sys.stdout).isatty():
-        return Screen()
-    colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    return Screen(max(shutil.get_terminal_size((WIDTH, 0)).columns, 80), colour)
+
+def write_result(command: str, result: object, output: OutputOptions, stream: IO[str] | None = None) -> None:
+    """To the file of -o, or else to the stream, which is stdout by default."""
+    stream = stream or sys.stdout
+    screen = Screen() if output.path else _screen_of(stream)
+    pieces = output.format.render(command, result, screen)
+    with destination(output.path, stream) as file:
+        for piece in pieces:
+            file.write(piece.encode(errors="backslashreplace"))
 
 
 @contextmanager
-def destination(output: str | None, stream: IO[str] | None = None) -> Iterator[BinaryIO]:
-    """The file of -o, or else stdout. A reader that has left, such as `head`, is no error."""
-    from mkltrace.storage.output import writing
-
+def destination(path: str | None, stream: IO[str]) -> Iterator[BinaryIO]:
+    """A reader that has left, such as `head`, ends the block and is no error."""
     try:
-        with writing(output) if output else open((stream or sys.stdout).fileno(), "wb", closefd=False) as file:
+        with writing(path) if path else open(stream.fileno(), "wb", closefd=False) as file:
             yield file
     except BrokenPipeError:
         pass
     except OSError as error:
         raise Error(f"cannot write the result: {error.strerror}") from None
-
-
-def emit(pieces: Iterable[str], output: str | None, stream: IO[str] | None = None) -> None:
-    with destination(output, stream) as file:
-        for piece in pieces:
-            file.write(piece.encode(errors="backslashreplace"))
 
 
 @contextmanager
@@ -66,19 +72,30 @@ def stopping_on_interrupt() -> Iterator[Event]:
         stop.set()
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
-    previous = signal.signal(signal.SIGINT, interrupt)
+    previous_handler = signal.signal(signal.SIGINT, interrupt)
     try:
         yield stop
     finally:
-        signal.signal(signal.SIGINT, previous)
+        signal.signal(signal.SIGINT, previous_handler)
 
 
 @contextmanager
-def progress_bar(total_bytes: Callable[[], int | None]) -> Iterator[Callable[[int], object] | None]:
+def progress_bar(files: list[str]) -> Iterator[Callable[[int], object] | None]:
+    """Yield a function to call with the bytes read, or None if nobody is watching."""
     if not (sys.stderr and sys.stderr.isatty()):
         yield None
         return
-    from tqdm import tqdm
+    from tqdm import tqdm  # noqa: PLC0415 - a tenth of a start, which a script need not pay
 
-    with tqdm(total=total_bytes(), unit="B", unit_scale=True, leave=False, dynamic_ncols=True) as bar:
+    sizes = [file_size(path) for path in files]
+    total = None if None in sizes else sum(size or 0 for size in sizes)
+    with tqdm(total=total, unit="B", unit_scale=True, leave=False, dynamic_ncols=True) as bar:
         yield bar.update
+
+
+def _screen_of(stream: IO[str]) -> Screen:
+    if not stream.isatty():
+        return Screen()
+    width = shutil.get_terminal_size(fallback=(DEFAULT_WIDTH, 0)).columns
+    has_colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return Screen(max(width, _NARROWEST), has_colour)

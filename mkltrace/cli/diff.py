@@ -2,39 +2,58 @@
 
 import re
 import shlex
-from collections.abc import Iterable
+from typing import NamedTuple
 
 import click
 
-from mkltrace.analysis.diff.compare import SLOWDOWN_FLOOR_NS, Comparison, Gate, compare
-from mkltrace.analysis.diff.explain import diff_document, diff_json
-from mkltrace.analysis.fields import ORIGIN_FIELDS, unknown_fields
+from mkltrace.analysis.diff.compare import Comparison, compare
+from mkltrace.analysis.diff.gate import SLOWDOWN_FLOOR_NS, Gate
+from mkltrace.analysis.diff.report import DEFAULT_DIFF_ROWS, DiffReport
+from mkltrace.analysis.fields import needs_origin, unknown_fields
 from mkltrace.analysis.remarks import label_of
 from mkltrace.cli import options
-from mkltrace.cli.console import FINE, GATE_FAILED, emit
-from mkltrace.cli.formats import DOCUMENT_FORMATS, render
-from mkltrace.cli.options import Values, option
-from mkltrace.cli.reading import conclude, read_logs
+from mkltrace.cli.command import DURATION, PERCENT, Command, OptionGroup, Parsed, option, word_list
+from mkltrace.cli.console import FINE, GATE_FAILED, write_result
+from mkltrace.cli.inputs import Inputs
+from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ingest_options
 from mkltrace.errors import Error
-from mkltrace.sources.files import STDIN, expand
-from mkltrace.storage.output import check_target
-from mkltrace.storage.save import json_lines
+from mkltrace.files.output import check_target
+from mkltrace.files.paths import STDIN, expand
 from mkltrace.units import duration, parse_percent
 
-FORMATS = (*DOCUMENT_FORMATS, "json", "junit", "html")
+
+class _Tolerance(NamedTuple):
+    calls: int = 0
+    percent: float = 0
 
 
-def _tolerance(text: str) -> int | float:
-    """An int is a number of calls, and a float a percentage."""
+def _parse_tolerance(text: str) -> _Tolerance:
     if re.fullmatch("[0-9]{1,18}", text):
-        return int(text)
-    if not text.endswith("%"):
-        raise ValueError(f"{text!r} is neither a number of calls nor a percentage such as 2%")
-    return parse_percent(text)
+        return _Tolerance(calls=int(text))
+    if text.endswith("%"):
+        return _Tolerance(percent=parse_percent(text))
+    raise ValueError(f"{text!r} is neither a number of calls nor a percentage such as 2%")
 
 
-_GATE = [
-    options.word_list(
+def _build_gate(
+    by: tuple[str, ...],
+    fail_on: str,
+    tolerances: tuple[_Tolerance, ...],
+    max_slowdown_percent: float | None,
+    slowdown_floor_ns: int,
+) -> Gate:
+    return Gate(
+        by=by,
+        fail_on=fail_on,
+        tolerance_calls=max((tolerance.calls for tolerance in tolerances), default=0),
+        tolerance_percent=max((tolerance.percent for tolerance in tolerances), default=0),
+        max_slowdown_percent=max_slowdown_percent,
+        slowdown_floor_ns=slowdown_floor_ns,
+    )
+
+
+_GATE_OPTIONS = [
+    word_list(
         "--by",
         metavar="FIELDS",
         help="`name` compares routines, not shapes. Fields such as `region` split them further.",
@@ -48,102 +67,90 @@ _GATE = [
     ),
     option(
         "--tolerance",
-        type=options.Parsed("N|P%", _tolerance),
+        "tolerances",
+        type=Parsed("N|P%", _parse_tolerance),
         multiple=True,
         help="Let each count move by N calls, or by P% of its base. Give both to allow either.",
     ),
     option(
         "--max-slowdown",
-        type=options.Parsed("P%", parse_percent),
+        "max_slowdown_percent",
+        type=PERCENT,
         help="Also fail if a routine's time grows by more than this; 50% suits most machines. "
         "The files of a folder are then runs, and the best of each side counts.",
     ),
     option(
         "--slowdown-floor",
-        type=options.DURATION,
+        "slowdown_floor_ns",
+        type=DURATION,
         default=SLOWDOWN_FLOOR_NS,
         help=f"With --max-slowdown, ignore slowdowns smaller than this.  [default: {duration(SLOWDOWN_FLOOR_NS)}]",
     ),
 ]
+_GATE = OptionGroup("Gate", "gate", _build_gate, _GATE_OPTIONS)
+_ROWS = OptionGroup(
+    "Output",
+    "rows",
+    lambda limit: DEFAULT_DIFF_ROWS if limit is None else limit,
+    [options.rows_option(DEFAULT_DIFF_ROWS)],
+)
 
 
-def _diff(values: Values) -> int:
+def _diff(
+    base: str,
+    new: str,
+    gate: Gate,
+    rows: int,
+    output: OutputOptions,
+    filters: FilterOptions,
+    input_options: InputOptions,
+) -> int:
     """Compare the calls of two runs, and exit with 1 if they differ.
 
     Each side is a log, a folder, a saved profile or a baseline. One may be - for standard input.
     """
-    chosen, paths = options.format_of(values, FORMATS), [values["base"], values["new"]]
-    if paths == [STDIN, STDIN]:
+    if base == new == STDIN:
         raise click.UsageError("only one side can be standard input")
-    if values["output"]:
-        check_target(values["output"], expand(paths))
-    gate = Gate(
-        values["by"],
-        values["fail_on"],
-        max((amount for amount in values["tolerance"] if isinstance(amount, int)), default=0),
-        max((amount for amount in values["tolerance"] if isinstance(amount, float)), default=0),
-        values["max_slowdown"],
-        values["slowdown_floor"],
-    )
-    read = options.read_options(values, gate.max_slowdown_percent is not None or bool(ORIGIN_FIELDS & set(gate.by)))
-    read = read._replace(for_diff=True)
-    base, new = (read_logs([path], values, read) for path in paths)
-    for side in base, new:
-        if values["strict"] and side.damaged:  # so that the verdict agrees with the exit code
-            side.problems.add(f"{label_of(side)}: --strict allows no damaged line")
-    comparison = compare(base, new, gate)
+    if output.path:
+        check_target(output.path, expand([base, new]))
+
+    keep_origin = gate.checks_time or needs_origin(gate.by)
+    inputs = Inputs(ingest_options(filters, input_options, keep_origin)._replace(for_diff=True), input_options, None)
+    profiles = inputs.read([base]), inputs.read([new])
+    for profile in profiles:
+        if input_options.strict and profile.damaged:  # so that the verdict agrees with the exit code
+            profile.problems.add(f"{label_of(profile)}: --strict allows no damaged line")
+
+    comparison = compare(*profiles, gate)
     _check_meaningful(comparison)
-    emit(_render(comparison, chosen, values), values["output"])
-    return conclude(values, read, base, new) or (GATE_FAILED if comparison.failed else FINE)
+    accept_command = _accept_command(comparison, base, new, filters)
+    write_result("diff", DiffReport(comparison, f"{base} -> {new}", rows, accept_command), output)
+
+    exit_code = inputs.conclude(*profiles)
+    return GATE_FAILED if exit_code == FINE and comparison.failed else exit_code
 
 
 def _check_meaningful(comparison: Comparison) -> None:
     base, new, gate = comparison.base.profile, comparison.new.profile, comparison.gate
-    if not (comparison.failed or (base.tallies and new.tallies)):
-        empty = label_of(base if new.tallies else new)
-        raise Error(f"the filters left out every call of {empty}, so there is nothing to compare")
+    for side in new, base:
+        if not side.tallies and not comparison.failed:
+            raise Error(f"the filters left out every call of {label_of(side)}, so there is nothing to compare")
     if unknown := unknown_fields(gate.by, base.tallies + new.tallies):
         raise Error(f"--by {unknown[0]} is neither a field nor an argument of these calls")
-    if gate.max_slowdown_percent is not None and not (base.total.timed and new.total.timed):
+    if gate.checks_time and not (base.total.timed and new.total.timed):
         raise Error("--max-slowdown needs times on both sides: use logs or profiles, not a baseline")
 
 
-def _render(comparison: Comparison, chosen: str, values: Values) -> Iterable[str]:
-    if chosen == "json":
-        return json_lines(diff_json(comparison))
-    if chosen == "junit":
-        from mkltrace.render.junit import render_junit
-
-        return render_junit(comparison)
-    document = diff_document(
-        comparison, f"{values['base']} -> {values['new']}", values["limit"], _how_to_accept(comparison, values)
-    )
-    if chosen == "html":
-        from mkltrace.render.html import diff_page
-
-        return diff_page(document, comparison)
-    return render(document, chosen, values["output"])
+def _accept_command(comparison: Comparison, base: str, new: str, filters: FilterOptions) -> str:
+    """The command that makes the new side the baseline."""
+    one_run = expand([new])[0] if len(comparison.new.runs) > 1 else new
+    baseline = base if comparison.base.profile.is_baseline and base != STDIN else "kernels.json"
+    return shlex.join(["mkltrace", "baseline", one_run, "-o", baseline, *filters.as_arguments()])
 
 
-def _how_to_accept(comparison: Comparison, values: Values) -> str:
-    is_baseline = comparison.base.profile.is_baseline and values["base"] != STDIN
-    one_run = expand([values["new"]])[0] if len(comparison.new.runs) > 1 else values["new"]
-    words = ["mkltrace", "baseline", one_run, "-o", values["base"] if is_baseline else "kernels.json"]
-    for given in options.FILTERS:
-        if value := values[given.name or ""]:
-            text = ",".join(value) if isinstance(value, tuple) else f"{value}{'ns' * (given.type.name == 'TIME')}"
-            words += [given.opts[0], text]
-    return shlex.join(words)
-
-
-command = options.Command(
+command = Command(
     "diff",
     _diff,
     [click.Argument(["base"]), click.Argument(["new"])],
-    {
-        "Gate": _GATE,
-        "Output": [options.rows_option(30), *options.output_options(FORMATS)],
-        "Filters": options.FILTERS,
-        "Input": options.INPUT,
-    },
+    [_GATE, _ROWS, options.output_group("diff"), options.FILTERS, options.FILE_INPUT],
 )

@@ -1,75 +1,68 @@
 """mkltrace export."""
 
-import os
+import sys
 from collections.abc import Iterator
-from functools import partial
+from contextlib import contextmanager
 
 import click
 
 from mkltrace.analysis.remarks import filter_notes
 from mkltrace.cli import options
+from mkltrace.cli.command import Command
 from mkltrace.cli.console import FINE, complain, destination, warn
-from mkltrace.cli.options import Values
-from mkltrace.cli.reading import conclude, logs_of, read_logs
-from mkltrace.exporters.chrome import VIEWER_LIMIT, Trace
-from mkltrace.exporters.tables import CSV_HEADER, write_csv, write_jsonl
+from mkltrace.cli.inputs import Inputs, logs_or_stdin
+from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ingest_options
+from mkltrace.files.compression import compression_named_by
+from mkltrace.files.output import check_target, is_device_or_pipe, replacing
+from mkltrace.files.paths import expand
 from mkltrace.model.profile import Profile
-from mkltrace.sources.files import expand
-from mkltrace.storage.output import COMPRESSED, check_target, extension_of, replacing
-from mkltrace.units import printable
-
-FORMATS = ("csv", "jsonl", "chrome", "sqlite")
+from mkltrace.stream.export import Exporter
+from mkltrace.text import printable
 
 
-def _export(values: Values) -> int:
+def _export(logs: tuple[str, ...], output: OutputOptions, filters: FilterOptions, input_options: InputOptions) -> int:
     """Write every call, for a timeline or a query.
 
     chrome is a trace for Perfetto (.json), and sqlite a database (.db). The default is csv.
     """
-    chosen, output = options.format_of(values, FORMATS, json_means="chrome"), values["output"]
-    if not values["format"] and chosen == "csv" and extension_of(output or "") not in ("", "csv"):
-        raise click.UsageError(f"{output} does not tell the format: choose --format from {', '.join(FORMATS)}")
-    logs, read = logs_of(values), options.read_options(values, by_origin=False)
-    if output:
-        check_target(output, expand(logs))
+    paths = logs_or_stdin(logs)
+    if output.path:
+        check_target(output.path, expand(paths))
+    inputs = Inputs(ingest_options(filters, input_options), input_options, output.path)
     profile = None
-    if chosen == "sqlite":
-        from mkltrace.exporters.sqlite import new_database
-
-        if not output or output.lower().endswith(COMPRESSED) or (os.path.exists(output) and not os.path.isfile(output)):
-            raise click.UsageError("a database needs a plain file: use -o calls.db")
-        with replacing(output) as temporary, new_database(temporary) as database:
-            profile = read_logs(logs, values, read, [database.consume])
-            database.finish(profile, _notes(profile))
-    elif chosen == "chrome":
-        with destination(output) as file:
-            trace = Trace(file)
-            profile = read_logs(logs, values, read, [trace.consume])
-            trace.finish(profile, _notes(profile))
-    else:
-        with destination(output) as file:
-            profile = read_logs(logs, values, read, [partial(write_csv if chosen == "csv" else write_jsonl, file=file)])
-            if chosen == "csv" and not profile.tallies:
-                file.write(CSV_HEADER.encode())
+    with _open_exporter(output) as exporter:
+        profile = inputs.read(paths, consumers=[exporter.consume])
+        exporter.finish(profile, _notes(profile))
     if profile is None:  # the reader of our output has left
         return FINE
+
     for note in filter_notes(profile):
         complain(note)
-    if chosen == "chrome" and profile.total.calls > VIEWER_LIMIT:
-        warn(
-            f"{profile.total.calls:,} calls may be too many for a viewer: "
-            "narrow it with --min-time, --max-calls, --skip, --only or --region"
-        )
-    return conclude(values, read, profile)
+    calls = profile.total.calls
+    if output.format.viewer_limit and calls > output.format.viewer_limit:
+        ways = "--min-time, --max-calls, --skip, --only or --region"
+        warn(f"{calls:,} calls may be too many for a viewer: narrow it with {ways}")
+    return inputs.conclude(profile)
 
 
-def _notes(profile: Profile) -> Iterator[str]:
-    return map(printable, [*filter_notes(profile), *sorted(profile.warnings | profile.problems)])
+@contextmanager
+def _open_exporter(output: OutputOptions) -> Iterator[Exporter]:
+    make_exporter = output.format.writer("export")
+    if not output.format.needs_plain_file:
+        with destination(output.path, sys.stdout) as file:
+            yield make_exporter(file)
+        return
+    if not output.path or compression_named_by(output.path) or is_device_or_pipe(output.path):
+        raise click.UsageError("a database needs a plain file: use -o calls.db")
+    with replacing(output.path) as temporary, make_exporter(temporary) as exporter:
+        yield exporter
 
 
-command = options.Command(
-    "export",
-    _export,
-    [options.LOGS],
-    {"Output": options.output_options(FORMATS), "Filters": options.FILTERS, "Input": options.INPUT},
+def _notes(profile: Profile) -> list[str]:
+    notes = [*filter_notes(profile), *sorted(profile.warnings | profile.problems)]
+    return [printable(note) for note in notes]
+
+
+command = Command(
+    "export", _export, [options.LOGS], [options.output_group("export"), options.FILTERS, options.FILE_INPUT]
 )

@@ -1,23 +1,105 @@
-"""The formats in which any document can be written. Each renderer is imported when it is chosen."""
+"""Every output format, and who writes it for each command. To add a format, add a row to this table."""
 
-from collections.abc import Iterable
-from typing import IO
+from collections.abc import Callable, Iterable
+from importlib import import_module
+from typing import Any, NamedTuple
 
-from mkltrace.analysis.document import Document
-from mkltrace.cli.console import screen_of
+import click
 
-DOCUMENT_FORMATS = ("table", "markdown", "csv", "tsv")
+from mkltrace.files.output import extension_of
+from mkltrace.render.screen import Screen
+
+# A writer under this key takes a Document, and so serves each command that has no writer of its own.
+_ANY_DOCUMENT = "document"
+_COMMANDS_WITH_A_DOCUMENT = ("report", "diff", "advise")
 
 
-def render(document: Document, chosen: str, output: str | None, stream: IO[str] | None = None) -> Iterable[str]:
-    if chosen == "table":
-        from mkltrace.render.text import render_text
+class Format(NamedTuple):
+    name: str
+    extensions: tuple[str, ...]
+    # By command, as "module:name" below `mkltrace`. A module is imported only when it is chosen.
+    # An export's writer makes an Exporter; any other takes the command's result and yields text.
+    writers: dict[str, str]
+    fits_a_screen: bool = False  # its writers also take the Screen
+    is_whole_profile: bool = False  # a report keeps every file and rank, and has no tables
+    default_rows: int | None = None  # of a report's tables, where it has room for more
+    needs_plain_file: bool = False  # its exporter is a context manager on a path
+    viewer_limit: int | None = None  # calls, beyond which its viewers struggle
 
-        return render_text(document, screen_of(output, stream))
-    if chosen == "markdown":
-        from mkltrace.render.markdown import render_markdown
+    def serves(self, command: str) -> bool:
+        return command in self.writers or (_ANY_DOCUMENT in self.writers and command in _COMMANDS_WITH_A_DOCUMENT)
 
-        return render_markdown(document)
-    from mkltrace.render.delimited import render_delimited
+    def writer(self, key: str) -> Callable[..., Any]:
+        module, _, name = self.writers[key].partition(":")
+        writer: Callable[..., Any] = getattr(import_module(f"mkltrace.{module}"), name)
+        return writer
 
-    return render_delimited(document, "," if chosen == "csv" else "\t")
+    def render(self, command: str, result: Any, screen: Screen) -> Iterable[str]:
+        if command in self.writers:
+            write, subject = self.writer(command), result
+        else:
+            write, subject = self.writer(_ANY_DOCUMENT), result.document()
+        pieces: Iterable[str] = write(subject, screen) if self.fits_a_screen else write(subject)
+        return pieces
+
+
+# A command's default is the first that serves it.
+FORMATS = (
+    Format(
+        "table",
+        ("txt", "table"),
+        {_ANY_DOCUMENT: "render.terminal:render_terminal", "advise": "render.findings:render_findings"},
+        fits_a_screen=True,
+    ),
+    Format("markdown", ("md", "markdown"), {_ANY_DOCUMENT: "render.markdown:render_markdown"}),
+    Format(
+        "csv", ("csv",), {_ANY_DOCUMENT: "render.delimited:render_csv", "export": "stream.export.lines:CsvExporter"}
+    ),
+    Format("tsv", ("tsv",), {_ANY_DOCUMENT: "render.delimited:render_tsv"}),
+    Format(
+        "json",
+        ("json",),
+        {
+            "report": "render.json:render_report",
+            "diff": "render.json:render_diff",
+            "advise": "render.json:render_advice",
+            "baseline": "storage.save:baseline_json",
+        },
+        is_whole_profile=True,
+    ),
+    Format("junit", ("xml", "junit"), {"diff": "render.junit:render_junit"}),
+    Format(
+        "html",
+        ("html", "htm"),
+        {"report": "render.html.page:render_report", "diff": "render.html.page:render_diff"},
+        default_rows=500,
+    ),
+    Format("jsonl", ("jsonl", "ndjson"), {"export": "stream.export.lines:JsonLinesExporter"}),
+    Format("chrome", ("json",), {"export": "stream.export.chrome:ChromeExporter"}, viewer_limit=1_000_000),
+    Format(
+        "sqlite", ("db", "sqlite", "sqlite3"), {"export": "stream.export.sqlite:new_database"}, needs_plain_file=True
+    ),
+)
+
+
+def formats_of(command: str) -> list[Format]:
+    return [each for each in FORMATS if each.serves(command)]
+
+
+def choose_format(command: str, name: str | None, path: str | None) -> Format:
+    """What --format says, else what the extension of -o says, else the command's default."""
+    offered = formats_of(command)
+    if name:
+        return next(each for each in offered if each.name == name)
+    extension = extension_of(path or "")
+    for each in offered:
+        if extension in (each.name, *each.extensions):
+            return each
+
+    advice = f"choose --format from {', '.join(each.name for each in offered)}"
+    for other in FORMATS:
+        if extension in other.extensions:
+            raise click.UsageError(f"this command cannot write {other.name}: {advice}")
+    if extension and command == "export":  # calls.parquet must not turn out to be CSV
+        raise click.UsageError(f"{path} does not tell the format: {advice}")
+    return offered[0]

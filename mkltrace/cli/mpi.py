@@ -1,31 +1,30 @@
 """--mpi: rank 0 runs the command, and the other ranks read its files."""
 
-from typing import Any
+from importlib import import_module
 
 import click
 
 from mkltrace.errors import Error
+from mkltrace.files.paths import STDIN
+from mkltrace.ingest import ingest_paths
+from mkltrace.model.options import IngestOptions
 from mkltrace.model.profile import Profile
-from mkltrace.pipeline.options import Options
-from mkltrace.pipeline.read import read_paths
-from mkltrace.sources.files import STDIN
 
 _TASKS_PER_RANK = 4  # so that one slow file system server does not hold all up
 
 
-def read_with_mpi(files: list[str], options: Options, passthrough: bool) -> Profile:
+def ingest_with_mpi(files: list[str], options: IngestOptions, passthrough: bool) -> Profile:
+    """Only rank 0 returns. The others exit when their work is done."""
     if STDIN in files:
         raise Error("--mpi needs files, not standard input")
     if passthrough or options.window.spans_files:
         raise Error("--passthrough, --skip, --max-calls and --max-time read in order, so they do not go with --mpi")
-    try:
-        from mpi4py import MPI
-        from mpi4py.futures import MPICommExecutor
+    try:  # it is optional, and importing it starts MPI
+        mpi, futures = import_module("mpi4py.MPI"), import_module("mpi4py.futures")
     except (ImportError, OSError, RuntimeError) as error:
         raise Error(f"--mpi needs mpi4py (mkltrace's extra `mpi`) and an MPI library: {error}") from None
-    executor: Any  # a concurrent.futures.Executor on rank 0, though its stubs do not say so
-    with MPICommExecutor() as executor:
+    with futures.MPICommExecutor() as executor:
         if executor is not None:
-            tasks = _TASKS_PER_RANK * max(MPI.COMM_WORLD.size - 1, 1)
-            return read_paths(files, options, executor=executor, tasks=tasks)
+            workers = max(mpi.COMM_WORLD.size - 1, 1)
+            return ingest_paths(files, options, executor=executor, max_tasks=_TASKS_PER_RANK * workers)
     raise click.exceptions.Exit(0)

@@ -1,149 +1,132 @@
-"""The options that commands share, in the groups that --help shows."""
+"""The groups of options that several commands share, each with the object that it arrives as."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
-from typing import Any
+from typing import NamedTuple
 
 import click
 
+from mkltrace.cli.command import DURATION, POSITIVE_DURATION, OptionGroup, Parsed, option, whole_number, word_list
+from mkltrace.cli.formats import Format, choose_format, formats_of
+from mkltrace.logs.threads import MAX_DEFAULT_JOBS, default_jobs
+from mkltrace.model.options import MAX_SHAPES, IngestOptions, Window
 from mkltrace.model.selection import Selection
-from mkltrace.pipeline.options import MAX_SHAPES, Options, Window
-from mkltrace.pipeline.threads import MAX_DEFAULT_JOBS, default_jobs
-from mkltrace.storage.output import extension_of
-from mkltrace.units import parse_duration
 
-Values = Mapping[str, Any]  # what click parsed, by option name
-
-_EXTENSIONS = {"txt": "table", "md": "markdown", "htm": "html", "xml": "junit", "ndjson": "jsonl"}
-_EXTENSIONS |= dict.fromkeys(("db", "sqlite3"), "sqlite")
-
-
-class Command(click.Command):
-    def __init__(
-        self,
-        name: str,
-        run: Callable[[Values], int],
-        arguments: list[click.Argument],
-        groups: Mapping[str, list[click.Option]],
-        **settings: Any,
-    ) -> None:
-        params = [*arguments, *(option for group in groups.values() for option in group)]
-        super().__init__(name, settings, lambda **values: run(values), params, help=run.__doc__)
-        self._groups = groups
-
-    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, group in self._groups.items():
-            with formatter.section(title):
-                formatter.write_dl([record for option in group if (record := option.get_help_record(ctx))], col_max=26)
-
-
-class Parsed(click.ParamType):  # type: ignore[type-arg, unused-ignore]
-    """A value that a function reads, raising ValueError with the reason if it cannot."""
-
-    def __init__(self, name: str, parse: Callable[[str], object]) -> None:
-        self.name, self._parse = name, parse
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> object:
-        try:
-            return self._parse(value) if isinstance(value, str) else value
-        except (ValueError, OverflowError, RecursionError, re.error) as error:
-            self.fail(str(error), param, ctx)
-
-
-def option(*names: str, **settings: Any) -> click.Option:
-    return click.Option(names, **settings)
-
-
-def word_list(*names: str, choices: Collection[str] = (), lower: bool = True, **settings: Any) -> click.Option:
-    """An option that takes words separated by commas, and may be repeated."""
-
-    def split(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
-        words = [word.strip() for text in given for word in re.split(r",(?![^\[]*\])", text.lower() if lower else text)]
-        for word in words:
-            if not word or (choices and word not in choices):
-                raise click.BadParameter(f"{word!r} is not one of {', '.join(choices)}" if choices else "it is empty")
-        return tuple(dict.fromkeys(words))
-
-    return option(*names, multiple=True, callback=split, **settings)
-
-
-def _whole(least: int) -> Parsed:
-    def parse(text: str) -> int:
-        if not re.fullmatch(r"[0-9_]{1,18}", text) or int(text) < least:
-            raise ValueError(f"{text!r} is not a whole number from {least} up")
-        return int(text)
-
-    return Parsed("N", parse)
-
-
-def _positive_duration(text: str) -> int:
-    if not (ns := parse_duration(text)):
-        raise ValueError("it must be more than 0")
-    return ns
-
-
-DURATION, POSITIVE_DURATION = Parsed("TIME", parse_duration), Parsed("TIME", _positive_duration)
+LOGS = click.Argument(["logs"], nargs=-1, metavar="[LOG...]")
 
 
 def rows_option(default: int) -> click.Option:
+    """Its value is None unless given, as a format may have a default of its own."""
     help_text = f"Rows in each table, 0 for all.  [default: {default}]"
-    return option("-n", "--num-routines", "--num_routines", "limit", type=_whole(0), default=default, help=help_text)
+    return option("-n", "--num-routines", "--num_routines", "limit", type=whole_number(0), help=help_text)
 
 
-def output_options(formats: Collection[str]) -> list[click.Option]:
-    target = option("-o", "--output", metavar="FILE", callback=lambda _, __, path: None if path == "-" else path)
-    target.help = "Write to this file. Its extension picks the format and any compression."
-    choice = click.Choice(list(formats), case_sensitive=False)
-    return [option("--format", type=choice, metavar="FORMAT", help=f"{', '.join(formats)}."), target]
+class OutputOptions(NamedTuple):
+    format: Format
+    path: str | None  # None for the command's own stream
 
 
-def format_of(values: Values, formats: Collection[str], json_means: str = "json") -> str:
-    """What --format says, else what the extension of -o says, else the first."""
-    extension = extension_of(values["output"] or "")
-    implied = json_means if extension == "json" else _EXTENSIONS.get(extension, extension)
-    known = {*_EXTENSIONS.values(), "csv", "tsv", "json"}
-    if not values["format"] and implied in known and implied not in formats:
-        raise click.UsageError(f"this command cannot write {implied}: choose --format from {', '.join(formats)}")
-    return str(values["format"] or (implied if implied in formats else next(iter(formats))))
+def output_group(command: str) -> OptionGroup:
+    def build(format_name: str | None, path: str | None) -> OutputOptions:
+        path = None if path == "-" else path
+        return OutputOptions(choose_format(command, format_name, path), path)
+
+    names = [each.name for each in formats_of(command)]
+    choice = click.Choice(names, case_sensitive=False)
+    path_help = "Write to this file. Its extension picks the format and any compression."
+    options = [
+        option("--format", "format_name", type=choice, metavar="FORMAT", help=f"{', '.join(names)}."),
+        option("-o", "--output", "path", metavar="FILE", help=path_help),
+    ]
+    return OptionGroup("Output", "output", build, options)
 
 
-FILTERS = [
-    word_list("--only", lower=False, metavar="GLOBS", help="Keep these routines, in any letter case: '?gemm*,fft'."),
-    word_list("--exclude", lower=False, metavar="GLOBS", help="Leave these routines out."),
-    word_list("--region", lower=False, metavar="GLOBS", help="Keep the calls in these regions or phases."),
+class FilterOptions(NamedTuple):
+    only: tuple[str, ...]
+    exclude: tuple[str, ...]
+    region: tuple[str, ...]
+    phase: str | None
+    warmup: int
+    skip: int
+    max_calls: int | None
+    max_time_ns: int | None
+    min_time_ns: int
+
+    def as_arguments(self) -> list[str]:
+        """The words that give these filters to another command."""
+        texts = {
+            "--only": ",".join(self.only),
+            "--exclude": ",".join(self.exclude),
+            "--region": ",".join(self.region),
+            "--phase": self.phase,
+            "--warmup": self.warmup,
+            "--skip": self.skip,
+            "--max-calls": self.max_calls,
+            "--max-time": f"{self.max_time_ns}ns" if self.max_time_ns else None,
+            "--min-time": f"{self.min_time_ns}ns" if self.min_time_ns else None,
+        }
+        words = []
+        for flag, text in texts.items():
+            if text:
+                words += [flag, str(text)]
+        return words
+
+
+_FILTER_OPTIONS = [
+    word_list("--only", keep_case=True, metavar="GLOBS", help="Keep these routines, in any letter case: '?gemm*,fft'."),
+    word_list("--exclude", keep_case=True, metavar="GLOBS", help="Leave these routines out."),
+    word_list("--region", keep_case=True, metavar="GLOBS", help="Keep the calls in these regions or phases."),
     option(
         "--phase",
         type=Parsed("REGEX", lambda text: re.compile(text).pattern),
         help="Start a phase at each matching line of the program's output, named by the first group.",
     ),
-    option("--warmup", type=_whole(0), default=0, help="Drop the first N calls of each shape."),
-    option("--skip", type=_whole(0), default=0, help="Drop the first N calls."),
-    option("--max-calls", type=_whole(1), help="Stop reading after N calls."),
-    option("--max-time", type=POSITIVE_DURATION, help="Stop reading after this much call time, such as 10s."),
-    option("--min-time", type=DURATION, default=0, help="Drop calls shorter than this, such as 100us."),
+    option("--warmup", type=whole_number(0), default=0, help="Drop the first N calls of each shape."),
+    option("--skip", type=whole_number(0), default=0, help="Drop the first N calls."),
+    option("--max-calls", type=whole_number(1), help="Stop reading after N calls."),
+    option(
+        "--max-time", "max_time_ns", type=POSITIVE_DURATION, help="Stop reading after this much call time, such as 10s."
+    ),
+    option("--min-time", "min_time_ns", type=DURATION, default=0, help="Drop calls shorter than this, such as 100us."),
 ]
-CHECKS = [
+FILTERS = OptionGroup("Filters", "filters", FilterOptions, _FILTER_OPTIONS)
+
+
+class InputOptions(NamedTuple):
+    strict: bool
+    max_shapes: int
+    passthrough: bool = False
+    jobs: int | None = None
+    mpi: bool = False
+
+
+_CHECK_OPTIONS = [
     option("--strict", is_flag=True, help="Exit with 2 if any line is damaged."),
-    option("--max-shapes", type=_whole(1), default=MAX_SHAPES, help=f"Shapes kept apart.  [default: {MAX_SHAPES:,}]"),
+    option(
+        "--max-shapes", type=whole_number(1), default=MAX_SHAPES, help=f"Shapes kept apart.  [default: {MAX_SHAPES:,}]"
+    ),
 ]
-INPUT = [
-    *CHECKS,
+_FILE_OPTIONS = [
     option("--passthrough", is_flag=True, help="Send the program's own output to stderr."),
-    option("-j", "--jobs", type=_whole(1), help=f"Threads.  [default: the usable cores, at most {MAX_DEFAULT_JOBS}]"),
+    option(
+        "-j", "--jobs", type=whole_number(1), help=f"Threads.  [default: the usable cores, at most {MAX_DEFAULT_JOBS}]"
+    ),
 ]
-MPI = option("--mpi", is_flag=True, help="Spread the files over the ranks of mpirun, in place of --jobs.")
+_MPI_OPTION = option("--mpi", is_flag=True, help="Spread the files over the ranks of mpirun, in place of --jobs.")
+
+PROGRAM_INPUT = OptionGroup("Input", "input_options", InputOptions, _CHECK_OPTIONS)
+FILE_INPUT = PROGRAM_INPUT._replace(options=[*_CHECK_OPTIONS, *_FILE_OPTIONS])
+FILE_INPUT_WITH_MPI = PROGRAM_INPUT._replace(options=[*_CHECK_OPTIONS, *_FILE_OPTIONS, _MPI_OPTION])
 
 
-LOGS = click.Argument(["logs"], nargs=-1, metavar="[LOG...]")
-
-
-def read_options(values: Values, by_origin: bool, slowest: int = 1) -> Options:
-    return Options(
-        Selection(values["only"], values["exclude"], values["region"]),
-        Window(values["warmup"], values["skip"], values["max_calls"], values["max_time"], values["min_time"]),
-        values["phase"],
-        slowest,
-        values["max_shapes"],
-        by_origin,
-        values.get("jobs") or default_jobs(),
+def ingest_options(
+    filters: FilterOptions, input_options: InputOptions, keep_origin: bool = False, slowest: int = 1
+) -> IngestOptions:
+    return IngestOptions(
+        selection=Selection(filters.only, filters.exclude, filters.region),
+        window=Window(filters.warmup, filters.skip, filters.max_calls, filters.max_time_ns, filters.min_time_ns),
+        phase=filters.phase,
+        slowest=slowest,
+        max_shapes=input_options.max_shapes,
+        keep_origin=keep_origin,
+        jobs=input_options.jobs or default_jobs(),
     )

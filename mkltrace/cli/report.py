@@ -1,98 +1,112 @@
 """mkltrace report."""
 
-from typing import IO
+from typing import IO, NamedTuple
 
-import click
-from click.core import ParameterSource
+from click import Choice
 
-from mkltrace.analysis.columns import STATISTICS, Settings
-from mkltrace.analysis.fields import FIELDS, ORIGIN_FIELDS, unknown_fields
-from mkltrace.analysis.report import report
-from mkltrace.analysis.study import Study
+from mkltrace.analysis.fields import FIELDS, needs_origin, unknown_fields
+from mkltrace.analysis.report import Report
+from mkltrace.analysis.statistics import STATISTICS
+from mkltrace.analysis.tables import DEFAULT_ROWS, TableOptions
 from mkltrace.analysis.views import DEFAULT_VIEWS, SECTION_VIEWS, WHOLE_VIEWS
 from mkltrace.cli import options
-from mkltrace.cli.console import emit, warn
-from mkltrace.cli.formats import DOCUMENT_FORMATS, render
-from mkltrace.cli.options import Values, option, word_list
-from mkltrace.cli.reading import conclude, logs_of, read_logs
+from mkltrace.cli.command import POSITIVE_DURATION, Command, OptionGroup, option, word_list
+from mkltrace.cli.console import warn, write_result
+from mkltrace.cli.inputs import Inputs, logs_or_stdin
+from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ingest_options
+from mkltrace.model.options import IngestOptions
 from mkltrace.model.profile import MAX_SLOWEST, Profile
-from mkltrace.pipeline.options import Options
 
-FORMATS = (*DOCUMENT_FORMATS, "json", "html")
 _VIEWS = [view for view in (*WHOLE_VIEWS, *SECTION_VIEWS) if view != "by"]
 _SORTS = [name for name in (*STATISTICS, "name") if name != "cumulative"]
 
-TABLES = [
-    options.rows_option(10),
+
+class ReportOptions(NamedTuple):
+    limit: int | None
+    views: tuple[str, ...]
+    by: tuple[str, ...]
+    columns: tuple[str, ...]
+    sort: str
+    wall_ns: int | None
+
+    def rows(self, default: int | None = None) -> int:
+        if self.limit is not None:
+            return self.limit
+        return default or DEFAULT_ROWS
+
+    def chosen_views(self) -> tuple[str, ...]:
+        if self.by:
+            return (*(self.views or ["summary"]), "by")
+        return self.views or DEFAULT_VIEWS
+
+
+_TABLE_OPTIONS = [
+    options.rows_option(DEFAULT_ROWS),
     word_list(
-        "--view", choices=_VIEWS, metavar="VIEWS", help=f"{', '.join(_VIEWS)}.  [default: {','.join(DEFAULT_VIEWS)}]"
+        "--view",
+        "views",
+        choices=_VIEWS,
+        metavar="VIEWS",
+        help=f"{', '.join(_VIEWS)}.  [default: {','.join(DEFAULT_VIEWS)}]",
     ),
     word_list("--by", metavar="FIELDS", help=f"Group by {', '.join(FIELDS)}, or arguments such as m,n,k."),
     word_list("--columns", choices=STATISTICS, metavar="COLUMNS", help=f"{', '.join(STATISTICS)}."),
     option(
         "--sort",
-        type=click.Choice(_SORTS, case_sensitive=False),
+        type=Choice(_SORTS, case_sensitive=False),
         default="time",
         metavar="COLUMN",
         help="Order by a column, largest first, or by name.  [default: time]",
     ),
     option(
         "--total-time",
-        type=options.POSITIVE_DURATION,
+        "wall_ns",
+        type=POSITIVE_DURATION,
         metavar="SECONDS",
         help="The run's wall time. Shares are then of the whole run.",
     ),
 ]
+TABLES = OptionGroup("Tables", "tables", ReportOptions, _TABLE_OPTIONS)
 
 
-def options_for(values: Values) -> Options:
-    by_origin = options.format_of(values, FORMATS) == "json" or bool(ORIGIN_FIELDS & set(values["by"]))
-    return options.read_options(values, by_origin, min(values["limit"] or MAX_SLOWEST, MAX_SLOWEST))
+def ingest_options_for_report(
+    tables: ReportOptions, output: OutputOptions, filters: FilterOptions, input_options: InputOptions
+) -> IngestOptions:
+    keep_origin = output.format.is_whole_profile or needs_origin(tables.by)
+    slowest = min(tables.rows() or MAX_SLOWEST, MAX_SLOWEST)
+    return ingest_options(filters, input_options, keep_origin, slowest)
 
 
-def write_report(profile: Profile, values: Values, stream: IO[str] | None = None) -> None:
-    chosen = options.format_of(values, FORMATS)
-    if chosen == "json":
-        from mkltrace.storage.save import json_lines, profile_document
-
-        emit(json_lines(profile_document(profile)), values["output"], stream)
-        return
-    for field in unknown_fields(values["by"], profile.tallies):
-        warn(f"--by {field} matches nothing: it is no argument in this log, nor one of {', '.join(FIELDS)}")
-    study = Study(profile, values["total_time"])
-    settings = Settings(values["limit"], values["sort"], values["columns"], values["by"])
-    views = values["view"] or (("summary",) if settings.by else DEFAULT_VIEWS)
-    views += ("by",) * bool(settings.by)
-    if chosen == "html":
-        from mkltrace.render.html import ROWS, report_page
-
-        if click.get_current_context().get_parameter_source("limit") is ParameterSource.DEFAULT:
-            settings = settings._replace(limit=ROWS)
-        emit(report_page(study, settings, views), values["output"], stream)
-    else:
-        emit(render(report(study, settings, views), chosen, values["output"], stream), values["output"], stream)
+def write_report(profile: Profile, tables: ReportOptions, output: OutputOptions, stream: IO[str] | None = None) -> None:
+    if not output.format.is_whole_profile:
+        for field in unknown_fields(tables.by, profile.tallies):
+            warn(f"--by {field} matches nothing: it is no argument in this log, nor one of {', '.join(FIELDS)}")
+    table_options = TableOptions(tables.rows(output.format.default_rows), tables.sort, tables.columns, tables.by)
+    report = Report(profile, tables.chosen_views(), table_options, tables.wall_ns)
+    write_result("report", report, output, stream)
 
 
-def _report(values: Values) -> int:
+def _report(
+    logs: tuple[str, ...],
+    tables: ReportOptions,
+    output: OutputOptions,
+    filters: FilterOptions,
+    input_options: InputOptions,
+) -> int:
     """Show where the time went.
 
     A LOG is a log (plain, gzip, bzip2, xz or zstd), a folder of logs or a saved profile; several
     are merged. With no LOG, or with -, standard input is read.
     """
-    read = options_for(values)
-    profile = read_logs(logs_of(values), values, read)
-    write_report(profile, values)
-    return conclude(values, read, profile)
+    inputs = Inputs(ingest_options_for_report(tables, output, filters, input_options), input_options, output.path)
+    profile = inputs.read(logs_or_stdin(logs))
+    write_report(profile, tables, output)
+    return inputs.conclude(profile)
 
 
-command = options.Command(
+command = Command(
     "report",
     _report,
     [options.LOGS],
-    {
-        "Tables": TABLES,
-        "Output": options.output_options(FORMATS),
-        "Filters": options.FILTERS,
-        "Input": [*options.INPUT, options.MPI],
-    },
+    [TABLES, options.output_group("report"), options.FILTERS, options.FILE_INPUT_WITH_MPI],
 )

@@ -1,142 +1,140 @@
 """mkltrace run."""
 
 import os
-import shlex
-import signal
+import re
 import sys
-from collections.abc import Iterator
-from threading import Event
-from typing import NoReturn
+from typing import NamedTuple
 
 import click
 
-from mkltrace.cli import options, report
+from mkltrace.cli import options
+from mkltrace.cli.command import Command, OptionGroup, Parsed, option, word_list
+from mkltrace.cli.conclusion import conclude, why_no_calls
 from mkltrace.cli.console import FINE, TROUBLE, complain, warn
-from mkltrace.cli.options import Values, option
-from mkltrace.cli.reading import conclude, why_no_calls
-from mkltrace.dialects import DIALECTS
+from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions
+from mkltrace.cli.report import TABLES, ReportOptions, ingest_options_for_report, write_report
 from mkltrace.errors import Error
+from mkltrace.files.output import check_target
+from mkltrace.logs.dialects import DIALECTS
 from mkltrace.model.profile import Profile
-from mkltrace.pipeline.inputs import Source
-from mkltrace.pipeline.options import Controls, Options
-from mkltrace.pipeline.read import limit_shapes
-from mkltrace.pipeline.single_pass import read_sources
-from mkltrace.sources.files import source_name
-from mkltrace.storage.output import check_target, compressing
-from mkltrace.tracing.environment import RANK_VARIABLES, parse_ranks, rank_in, traced_environment
-from mkltrace.units import shorten
+from mkltrace.tracing.environment import RANK_VARIABLES, rank_in
+
+if sys.platform != "win32":  # these need POSIX, and --help imports this module everywhere
+    from mkltrace.tracing.child import become
+    from mkltrace.tracing.program import trace_program
 
 _RANK = "{rank}"
 
-_TRACING = [
-    options.word_list("--trace", choices=DIALECTS, metavar="LIBRARIES", help=f"{', '.join(DIALECTS)}.  [default: mkl]"),
-    option("--log", metavar="FILE", help="Also keep the raw log, compressed as its extension says."),
+
+class TracingOptions(NamedTuple):
+    libraries: tuple[str, ...]
+    log_path: str | None
+    force: bool
+    ranks: list[range] | None
+
+    def leaves_out(self, rank: int | None) -> bool:
+        if not self.ranks:
+            return False
+        if rank is None:
+            raise Error(f"--ranks needs an MPI launcher, but none of {', '.join(RANK_VARIABLES)} is set")
+        return not any(rank in span for span in self.ranks)
+
+
+def _parse_ranks(text: str) -> list[range]:
+    spans = []
+    for part in text.split(","):
+        ends = re.fullmatch(r"(?P<first>[0-9]{1,9})(-(?P<last>[0-9]{1,9}))?", part.strip())
+        span = range(int(ends["first"]), int(ends["last"] or ends["first"]) + 1) if ends else None
+        if not span:
+            raise ValueError(f"{text!r} is not a list of ranks such as 0,4-7")
+        spans.append(span)
+    return spans
+
+
+_TRACING_OPTIONS = [
+    word_list(
+        "--trace", "libraries", choices=DIALECTS, metavar="LIBRARIES", help=f"{', '.join(DIALECTS)}.  [default: mkl]"
+    ),
+    option("--log", "log_path", metavar="FILE", help="Also keep the raw log, compressed as its extension says."),
     option("--force", is_flag=True, help="Let --log overwrite a file."),
-    option("--ranks", type=options.Parsed("RANKS", parse_ranks), help="Trace only these MPI ranks, such as 0,4-7."),
+    option("--ranks", type=Parsed("RANKS", _parse_ranks), help="Trace only these MPI ranks, such as 0,4-7."),
 ]
+_TRACING = OptionGroup("Tracing", "tracing", TracingOptions, _TRACING_OPTIONS)
 
 
-def _run(values: Values) -> int:
+def _run(
+    command: tuple[str, ...],
+    tracing: TracingOptions,
+    tables: ReportOptions,
+    output: OutputOptions,
+    filters: FilterOptions,
+    input_options: InputOptions,
+) -> int:
     """Run a program, and report on its calls.
 
     The program's own input, output, signals and exit code pass through. The report goes to stderr
     or to -o. Under an MPI launcher, {rank} in -o and --log stands for the rank.
     """
-    from mkltrace.tracing.child import Child
+    if sys.platform == "win32":
+        raise Error("run needs Linux; elsewhere, pipe the program in")
+    rank = rank_in(os.environ)
+    if tracing.leaves_out(rank):
+        become(command)
 
-    command, rank = values["command"], rank_in(os.environ)
-    if values["ranks"] and rank is None:
-        raise Error(f"--ranks needs an MPI launcher, but none of {', '.join(RANK_VARIABLES)} is set")
-    if values["ranks"] and not any(rank in span for span in values["ranks"]):
-        _become(command)
-    read = report.options_for(values)._replace(jobs=1, read_to_end=True)  # the cores are the program's
-    values = {**values, **{key: _target(values, key, rank) for key in ("output", "log")}}
-    _check_log(values)
+    output = output._replace(path=_prepare_target(output.path, rank, tracing))
+    log_path = _prepare_target(tracing.log_path, rank, tracing)
+    if log_path:
+        _check_log(log_path, output.path, tracing.force)
 
-    child = Child(command, traced_environment(os.environ, values["trace"] or ["mkl"]))
-    log_problems: set[str] = set()
-    blocks = _logged(child.output(), values["log"], log_problems) if values["log"] else child.output()
-    name = source_name(values["log"] or shorten(shlex.join(command), 40) + ("" if rank is None else f" (rank {rank})"))
-    source = Source(name, blocks, rank, is_live_output=True)
-    profile = limit_shapes(read_sources([source], read, Controls(Event()), [child.count_calls]), read.max_shapes)
-    run = child.wait(rank)
-    profile.runs.append(run)
-    if child.left_running:
-        profile.warnings.add("the program left a process running, whose later calls are not counted")
-    profile.problems |= {f"{name}: {problem}" for problem in child.problems}
-    return _finish(profile, values, read, log_problems, run.exit_code)
+    ingest = ingest_options_for_report(tables, output, filters, input_options)
+    traced = trace_program(command, tracing.libraries or ["mkl"], rank, log_path, ingest)
 
-
-def _finish(profile: Profile, values: Values, read: Options, log_problems: set[str], exit_code: int) -> int:
-    has_calls = profile.tallies or profile.left_out.calls
-    problems = sorted(log_problems)
-    if not has_calls:
-        warn(f"{profile.sources[0]}: {why_no_calls(profile, variable_is_set=True)}")
-    try:
-        if has_calls or values["output"]:
-            report.write_report(profile, values, sys.stderr)
-    except Error as error:
-        problems.append(str(error))
-    for problem in problems:
+    write_problems = traced.log_problems + _try_to_report(traced.profile, tables, output)
+    for problem in write_problems:
         complain(problem)
-    ours = conclude(values, read, profile)
-    return exit_code or ours or (TROUBLE if problems else FINE)
+    our_exit_code = conclude([traced.profile], ingest, input_options.strict)
+    if traced.exit_code != FINE:
+        return traced.exit_code
+    return TROUBLE if write_problems else our_exit_code
 
 
-def _become(command: tuple[str, ...]) -> NoReturn:
-    from mkltrace.tracing.child import cannot_start
-
-    for ignored_by_python in signal.SIGPIPE, signal.SIGXFSZ:
-        signal.signal(ignored_by_python, signal.SIG_DFL)
-    try:
-        os.execvp(command[0], command)
-    except OSError as error:
-        raise cannot_start(command, error) from None
-
-
-def _target(values: Values, key: str, rank: int | None) -> str | None:
-    path: str | None = values[key]
+def _prepare_target(path: str | None, rank: int | None, tracing: TracingOptions) -> str | None:
+    """Put the rank into the name, and fail before the program runs if it cannot be written."""
     if not path:
         return None
     if _RANK in path:
         path = path.replace(_RANK, str(rank or 0))
         os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
-    elif rank == 1 and not values["ranks"]:  # one rank is enough to say it
+    elif rank == 1 and not tracing.ranks:  # one rank is enough to say it
         warn(f"every rank writes to {path}: put {_RANK} in the name")
-    check_target(path, [])
+    check_target(path, inputs=[])
     return path
 
 
-def _check_log(values: Values) -> None:
-    log, output = values["log"], values["output"]
-    if log and output and os.path.realpath(log) == os.path.realpath(output):
+def _check_log(log_path: str, output_path: str | None, force: bool) -> None:
+    if output_path and os.path.realpath(log_path) == os.path.realpath(output_path):
         raise click.UsageError("--log and -o name the same file")
-    if log and os.path.isfile(log) and not values["force"]:
-        raise Error(f"{log} exists: add --force to overwrite it")
+    if os.path.isfile(log_path) and not force:
+        raise Error(f"{log_path} exists: add --force to overwrite it")
 
 
-def _logged(blocks: Iterator[bytes], path: str, problems: set[str]) -> Iterator[bytes]:
-    """Written in place, so that a killed job keeps what it logged. A full disk must not stop the program."""
+def _try_to_report(profile: Profile, tables: ReportOptions, output: OutputOptions) -> list[str]:
+    """Return what went wrong, as raising it would lose the program's exit code."""
+    has_calls = profile.tallies or profile.left_out.calls
+    if not has_calls:
+        warn(f"{profile.sources[0]}: {why_no_calls(profile, variable_is_set=True)}")
     try:
-        with open(path, "wb") as file, compressing(file, path) as writer:
-            for block in blocks:
-                yield block
-                writer.write(block)
-    except OSError as error:
-        problems.add(f"cannot write {path}: {error.strerror}")
-    yield from blocks
+        if has_calls or output.path:
+            write_report(profile, tables, output, sys.stderr)
+    except Error as error:
+        return [str(error)]
+    return []
 
 
-command = options.Command(
+command = Command(
     "run",
     _run,
     [click.Argument(["command"], nargs=-1, required=True, type=click.UNPROCESSED, metavar="-- COMMAND...")],
-    {
-        "Tracing": _TRACING,
-        "Tables": report.TABLES,
-        "Output": options.output_options(report.FORMATS),
-        "Filters": options.FILTERS,
-        "Input": options.CHECKS,
-    },
+    [_TRACING, TABLES, options.output_group("report"), options.FILTERS, options.PROGRAM_INPUT],
     allow_interspersed_args=False,
 )

@@ -1,1 +1,1 @@
-"""The one model: shapes, their tallies, and the mergeable Profile that holds them."""
+"""The plain data that all other packages share. It imports nothing else of ours."""

@@ -1,5 +1,7 @@
 """Durations in logarithmic buckets: mergeable, bounded, and within 1.6% at a bucket's middle.
 
+Below 64 ns each nanosecond has its own bucket. From there on, each power of two is cut into 32.
+
 A histogram is bytes: native 64-bit words of `count << 11 | bucket`, in any order. A bucket may
 occur more than once, so joining two histograms merges them. fold.c writes the same layout.
 """
@@ -10,26 +12,32 @@ from collections.abc import Iterable
 _SUB_BITS = 5  # 32 buckets to each power of two
 _BUCKET_BITS = 11
 BUCKETS = 1 << _BUCKET_BITS
+_BUCKET_MASK = BUCKETS - 1
 
 
 def bucket_of(time_ns: int) -> int:
-    shift = (time_ns >> _SUB_BITS + 1).bit_length()
-    return (shift << _SUB_BITS) + (time_ns >> shift)
+    dropped_bits = (time_ns >> (_SUB_BITS + 1)).bit_length()
+    leading_bits = time_ns >> dropped_bits
+    return (dropped_bits << _SUB_BITS) + leading_bits
 
 
 def middle_of(bucket: int) -> int:
-    shift = max((bucket >> _SUB_BITS) - 1, 0)
-    return (bucket - (shift << _SUB_BITS) << shift) + (1 << shift >> 1)
+    dropped_bits = max((bucket >> _SUB_BITS) - 1, 0)
+    leading_bits = bucket - (dropped_bits << _SUB_BITS)
+    width_ns = 1 << dropped_bits
+    return leading_bits * width_ns + width_ns // 2
 
 
 def pack(counts: Iterable[tuple[int, int]]) -> bytes:
-    return array("Q", [count << _BUCKET_BITS | bucket for bucket, count in counts]).tobytes()
+    """From pairs of bucket and count."""
+    words = [(count << _BUCKET_BITS) | bucket for bucket, count in counts]
+    return array("Q", words).tobytes()
 
 
 def unpack(histogram: bytes) -> list[tuple[int, int]]:
-    """Return (bucket, count), each bucket once, shortest durations first."""
+    """To pairs of bucket and count: each bucket once, the shortest durations first."""
     counts: dict[int, int] = {}
     for word in memoryview(histogram).cast("Q"):
-        bucket = word & BUCKETS - 1
+        bucket = word & _BUCKET_MASK
         counts[bucket] = counts.get(bucket, 0) + (word >> _BUCKET_BITS)
     return sorted(counts.items())

@@ -1,108 +1,118 @@
 """What a call did (its shape) and where it ran (its context)."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable
-from heapq import nsmallest
 from typing import NamedTuple, TypeAlias
+
+from mkltrace.model.sections import OTHER
 
 Value: TypeAlias = int | str | tuple[int | str, ...]
 Args: TypeAlias = dict[str, Value]
-Operands: TypeAlias = dict[str, tuple[int, ...]]
+Operands: TypeAlias = dict[str, tuple[int, ...]]  # the dimensions of each array
 
-# The parts of a report, in its order.
-BLAS_LAPACK, FFT, SPARSE, RNG, ONEDNN, CUBLAS = SECTIONS = (
-    "BLAS / LAPACK",
-    "FFT",
-    "Sparse BLAS",
-    "RNG",
-    "oneDNN",
-    "cuBLAS",
-)
+# Two arguments that no routine has.
+QUERY = "query"  # marks a workspace query
+OTHER_SHAPES = "other_shapes"  # the only one of the shape that stands for all those past --max-shapes
 
-QUERY = "query"  # the argument that marks a workspace query
-FOLDED = "other_shapes"  # the only argument of the row that takes a routine's shapes past the limit
-
-_ELEMENT_BYTES = {"single": 4, "double": 8, "single complex": 8, "double complex": 16, "half": 2}
+_ELEMENT_BYTES = {"half": 2, "single": 4, "double": 8, "single complex": 8, "double complex": 16}
 
 
-class Form:
-    """A routine with the names of its shape's arguments. Dialects subclass it with what they know.
+class Routine:
+    """A routine, with the names of the arguments that its shapes have.
 
-    `of` gives one instance for each name and keys, so forms compare and hash by identity.
+    A million shapes share a few of these, and so hold only their values. One name can have several
+    instances: a workspace query has one more argument than the call that follows it.
+
+    This class knows nothing of the routine's work. The subclasses in `mkltrace.routines` do.
     """
 
-    library = "mkl"
-    section = BLAS_LAPACK
+    library = "other"
+    section = OTHER
     family = "other"
     operation = ""  # the name without precision and variant: "gemm"
 
-    def __init__(self, name: str, keys: tuple[str, ...]) -> None:
+    def __init__(self, name: str, arg_names: tuple[str, ...]) -> None:
         self.name = name
-        self.keys = keys
+        self.arg_names = arg_names
 
     @classmethod
-    def of(cls, name: str, keys: tuple[str, ...]) -> "Form":
-        return _FORMS.get((cls, name, keys)) or _FORMS.setdefault((cls, name, keys), cls(name, keys))
+    def of(cls, name: str, arg_names: tuple[str, ...]) -> "Routine":
+        """Return the one instance for these names, so that routines can compare by identity."""
+        key = cls, name, arg_names
+        return _INSTANCES.get(key) or _INSTANCES.setdefault(key, cls(name, arg_names))
 
     @classmethod
     def shape_of(cls, name: str, args: Args) -> "Shape":
         return cls.of(name, tuple(args)).shape(tuple(args.values()))
 
     def __reduce__(self) -> tuple[object, ...]:
-        return type(self).of, (self.name, self.keys)
+        """What a worker process sends back must become this process's one instance."""
+        return type(self).of, (self.name, self.arg_names)
 
     def shape(self, values: tuple[Value, ...]) -> "Shape":
-        return tuple.__new__(Shape, (self, values, self.flops(values)))  # the constructor takes twice as long
+        return Shape(self, values, self.flops(values))
 
     def flops(self, values: tuple[Value, ...]) -> int | None:
+        """Of one call; None where there is no sound count."""
         return None
 
     def precision(self, args: Args) -> str | None:
         return None
 
     def operands(self, args: Args) -> Operands:
-        """The dimensions of each array that the call reads or writes; empty where unknown."""
+        """The arrays that the call reads or writes; empty where unknown."""
         return {}
 
     def describe(self, args: Args) -> str:
-        return " ".join(key if value is True else f"{key}={spell(value)}" for key, value in args.items())
+        words = (name if value is True else f"{name}={spell(value)}" for name, value in args.items())
+        return " ".join(words)
 
 
-_FORMS: dict[tuple[type[Form], str, tuple[str, ...]], Form] = {}
+_INSTANCES: dict[tuple[type[Routine], str, tuple[str, ...]], Routine] = {}
 
 
 class Shape(NamedTuple):
-    form: Form
-    values: tuple[Value, ...]
-    flops: int | None  # per call
+    """A routine with the arguments that define its work: DGEMM with m=200, n=1000, k=300 and so on."""
+
+    routine: Routine
+    values: tuple[Value, ...]  # in the order of `routine.arg_names`
+    flops: int | None  # of one call
 
     @property
     def name(self) -> str:
-        return self.form.name
+        return self.routine.name
 
     @property
     def args(self) -> Args:
-        return dict(zip(self.form.keys, self.values))
+        return dict(zip(self.routine.arg_names, self.values))
 
     @property
     def precision(self) -> str | None:
-        return self.form.precision(self.args)
+        return self.routine.precision(self.args)
 
     @property
     def operands(self) -> Operands:
-        return self.form.operands(self.args)
+        return self.routine.operands(self.args)
 
     @property
     def operand_bytes(self) -> int | None:
-        size, operands = _ELEMENT_BYTES.get(self.precision or ""), self.operands
-        return size * sum(map(math.prod, operands.values())) if size and operands else None
+        element_bytes = _ELEMENT_BYTES.get(self.precision or "")
+        elements = [math.prod(dimensions) for dimensions in self.operands.values()]
+        return element_bytes * sum(elements) if element_bytes and elements else None
+
+    @property
+    def is_other_shapes(self) -> bool:
+        return self.routine.arg_names == (OTHER_SHAPES,)
+
+    def as_other_shapes(self) -> "Shape":
+        """The shape under which this one is counted once it cannot be kept apart."""
+        return self.routine.shape_of(self.name, {OTHER_SHAPES: True})
 
     def describe(self) -> str:
-        return "(other shapes)" if self.form.keys == (FOLDED,) else self.form.describe(self.args)
+        return "(other shapes)" if self.is_other_shapes else self.routine.describe(self.args)
 
     def sort_key(self) -> tuple[object, ...]:
-        return self.form.name, self.form.library, self.form.keys, tuple(map(value_order, self.values))
+        routine = self.routine
+        return routine.name, routine.library, routine.arg_names, tuple(map(value_order, self.values))
 
 
 class Context(NamedTuple):
@@ -115,22 +125,8 @@ class Context(NamedTuple):
     threads: int | None = None  # allowed, not used
     device: str | None = None
     implementation: str | None = None
-    cnr: str | None = None
+    cnr: str | None = None  # MKL's mode of conditional numerical reproducibility
     info: int | None = None  # LAPACK's, where it is not 0
-
-
-def first_shapes(shapes: Iterable[Shape], count: int) -> list[Shape]:
-    """The first distinct ones by `sort_key`, which is too slow to ask of a million."""
-    by_form: dict[Form, set[tuple[Value, ...]]] = defaultdict(set)
-    for form, values, _ in shapes:
-        by_form[form].add(values)
-    first: list[Shape] = []
-    for form, rows in by_form.items():
-        try:
-            first += map(form.shape, nsmallest(count, rows))
-        except TypeError:  # a batch has a list where another has a number
-            first += map(form.shape, rows)
-    return nsmallest(count, first, key=Shape.sort_key)
 
 
 def spell(value: Value) -> str:
@@ -140,7 +136,11 @@ def spell(value: Value) -> str:
 
 
 def value_order(value: object) -> tuple[int, object]:
-    """A key for values of any type. Those of one type keep their natural order."""
+    """A sort key for values of mixed types: numbers, then text, then lists, then None."""
+    if isinstance(value, int):
+        return 0, value
     if isinstance(value, tuple):
         return 2, tuple(map(value_order, value))
-    return (0, value) if isinstance(value, int) else (3, 0) if value is None else (1, value)
+    if value is None:
+        return 3, 0
+    return 1, value

@@ -4,19 +4,20 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from heapq import nlargest
-from itertools import compress
 from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
 from mkltrace.model import histogram
-from mkltrace.model.shape import Context, Shape, first_shapes
+from mkltrace.model.shape import Context, Shape
 
 Key = TypeVar("Key")
 
 
 class Tally(NamedTuple):
-    """All in integers, so that merging is exact in any order. Times cover the timed calls only."""
+    """All in integers, so that merging is exact in any order. Times cover the timed calls only.
+
+    `Accumulator.drain` fills in the fields from `calls` on, in this order.
+    """
 
     shape: Shape
     context: Context
@@ -25,41 +26,52 @@ class Tally(NamedTuple):
     time_ns: int
     min_ns: int
     max_ns: int
-    squares: int
+    squares: int  # the sum of the squared times, for the standard deviation
     histogram: bytes
+
+    @property
+    def timed(self) -> int:
+        return self.calls - self.untimed
+
+
+# Keys for `group_by` and `partition`.
+by_shape: Callable[[Tally], Shape] = attrgetter("shape")
+by_name: Callable[[Tally], str] = attrgetter("shape.routine.name")
 
 
 class Group:
-    """Figures are None where no call was timed."""
+    """Any tallies, taken together. A figure about times is None where no call was timed."""
 
     def __init__(self, tallies: list[Tally]) -> None:
         self.tallies = tallies
-        self.parts: list[Group] = []  # of a union
+        self.subgroups: list[Group] = []  # of a union
         self.calls = self._sum("calls")
         self.timed = self.calls - self._sum("untimed")
         self.time_ns = self._sum("time_ns")
 
     @classmethod
     def union(cls, groups: Iterable["Group"]) -> "Group":
+        """Join groups without adding up their tallies again."""
         whole = cls([])
         for group in groups:
-            whole.parts.append(group)
+            whole.subgroups.append(group)
             whole.tallies += group.tallies
             whole.calls += group.calls
             whole.timed += group.timed
             whole.time_ns += group.time_ns
         return whole
 
-    def _sum(self, field: str) -> int:
-        return sum(map(attrgetter(field), self.tallies))
+    @property
+    def untimed(self) -> int:
+        return self.calls - self.timed
 
     @property
     def min_ns(self) -> int | None:
-        return min((tally.min_ns for tally in self.tallies if tally.calls > tally.untimed), default=None)
+        return min((tally.min_ns for tally in self.tallies if tally.timed), default=None)
 
     @property
     def max_ns(self) -> int | None:
-        return max(map(attrgetter("max_ns"), self.tallies)) if self.timed else None
+        return max(tally.max_ns for tally in self.tallies) if self.timed else None
 
     @property
     def mean_ns(self) -> float | None:
@@ -68,10 +80,12 @@ class Group:
     @property
     def deviation_percent(self) -> float | None:
         """The sample standard deviation, relative to the mean."""
-        count, total = self.timed, self.time_ns
-        if count < 2 or not total:
+        count = self.timed
+        if count < 2 or not self.time_ns:
             return None
-        return 100 * math.sqrt((count * self._sum("squares") - total**2) * count / (count - 1)) / total
+        # Subtracted as integers: in floating point the two terms would cancel.
+        spread = count * self._sum("squares") - self.time_ns**2
+        return 100 * math.sqrt(spread * count / (count - 1)) / self.time_ns
 
     @cached_property
     def buckets(self) -> list[tuple[int, int]]:
@@ -79,34 +93,57 @@ class Group:
 
     @property
     def median_ns(self) -> int | None:
-        lower, upper = self._at((self.timed + 1) // 2), self._at(self.timed // 2 + 1)
-        return None if lower is None or upper is None else (lower + upper) // 2
+        lower = self._nth_shortest_ns((self.timed + 1) // 2)
+        upper = self._nth_shortest_ns(self.timed // 2 + 1)
+        if lower is None or upper is None:
+            return None
+        return (lower + upper) // 2
 
     @property
     def p99_ns(self) -> int | None:
-        return self._at(-(-99 * self.timed // 100))
-
-    def _at(self, place: int) -> int | None:
-        """The duration of the call at that place in sorted order, counting from 1."""
-        low, high = self.min_ns, self.max_ns
-        if low is None or high is None:
-            return None
-        if place in (1, self.timed):
-            return low if place == 1 else high
-        for bucket, count in self.buckets:
-            if (place := place - count) <= 0:
-                return min(max(histogram.middle_of(bucket), low), high)
-        return high
+        return self._nth_shortest_ns(self.timed - self.timed // 100)
 
     @cached_property
     def flops(self) -> int | None:
-        """Of all the calls that have a figure. A call that failed did not do its work."""
-        known = [t.shape.flops * t.calls for t in self.tallies if t.shape.flops is not None and not t.context.info]
+        """Of all the calls that have a count. A call that failed did not do its work."""
+        known = [
+            tally.shape.flops * tally.calls
+            for tally in self.tallies
+            if tally.shape.flops is not None and not tally.context.info
+        ]
         return sum(known) if known else None
 
     def as_tally(self, shape: Shape, context: Context) -> Tally:
-        times = self.time_ns, self.min_ns or 0, self.max_ns or 0, self._sum("squares")
-        return Tally(shape, context, self.calls, self.calls - self.timed, *times, histogram.pack(self.buckets))
+        return Tally(
+            shape,
+            context,
+            calls=self.calls,
+            untimed=self.untimed,
+            time_ns=self.time_ns,
+            min_ns=self.min_ns or 0,
+            max_ns=self.max_ns or 0,
+            squares=self._sum("squares"),
+            histogram=histogram.pack(self.buckets),
+        )
+
+    def _sum(self, field: str) -> int:
+        return sum(map(attrgetter(field), self.tallies))
+
+    def _nth_shortest_ns(self, n: int) -> int | None:
+        """Counting from 1. The first and the last are exact, and the others are a bucket's middle."""
+        shortest, longest = self.min_ns, self.max_ns
+        if shortest is None or longest is None:
+            return None
+        if n == 1:
+            return shortest
+        if n == self.timed:
+            return longest
+        passed = 0
+        for bucket, count in self.buckets:
+            passed += count
+            if passed >= n:
+                return min(max(histogram.middle_of(bucket), shortest), longest)
+        return longest
 
 
 def partition(tallies: Iterable[Tally], key: Callable[[Tally], Key]) -> dict[Key, list[Tally]]:
@@ -120,33 +157,9 @@ def group_by(tallies: Iterable[Tally], key: Callable[[Tally], Key]) -> dict[Key,
     return {value: Group(part) for value, part in partition(tallies, key).items()}
 
 
-def costliest_shapes(tallies: list[Tally], limit: int, all_distinct: bool = False) -> tuple[list[Tally], int]:
-    """The tallies of the shapes with most time, found without a Group for each of a million.
-
-    Also returns how many shapes there are. `all_distinct` promises one tally for each.
-    """
-    times = list(map(attrgetter("time_ns"), tallies))
-    totals = times
-    if not all_distinct:
-        numbers: dict[Shape, int] = {}
-        shape_numbers = [numbers.setdefault(tally.shape, len(numbers)) for tally in tallies]
-        totals = [0] * len(numbers)
-        for number, time_ns in zip(shape_numbers, times):
-            totals[number] += time_ns
-        times = list(map(totals.__getitem__, shape_numbers))
-    least, count = min(nlargest(limit, totals), default=0), len(totals)
-    tied = list(compress(tallies, map(least.__eq__, times)))
-    first = set(first_shapes(map(by_shape, tied), limit))
-    return [*compress(tallies, map(least.__lt__, times)), *(tally for tally in tied if tally.shape in first)], count
-
-
 def combine(tallies: Iterable[Tally]) -> list[Tally]:
     """Leave one tally for each shape and context, in the order of first appearance."""
-    return [
-        part[0] if len(part) == 1 else Group(part).as_tally(*key)
-        for key, part in partition(tallies, attrgetter("shape", "context")).items()
-    ]
-
-
-by_shape: Callable[[Tally], Shape] = attrgetter("shape")
-by_name: Callable[[Tally], str] = attrgetter("shape.form.name")
+    combined = []
+    for (shape, context), alike in partition(tallies, attrgetter("shape", "context")).items():
+        combined.append(alike[0] if len(alike) == 1 else Group(alike).as_tally(shape, context))
+    return combined

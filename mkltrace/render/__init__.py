@@ -1,1 +1,1 @@
-"""Documents as text, Markdown, CSV, JUnit and HTML."""
+"""Results as text for a terminal, Markdown, CSV, JSON, JUnit and HTML. `cli/formats.py` lists these renderers."""

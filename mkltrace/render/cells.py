@@ -2,27 +2,36 @@
 
 from collections.abc import Callable
 
-from mkltrace.analysis.document import BAR, CHANGE, COUNT, FLOPS, NS, PERCENT, RATE, TEXT, Cell, Column
-from mkltrace.units import duration, printable, three_digits, work
+from mkltrace.analysis.document import Cell, Column, Unit
+from mkltrace.text import printable
+from mkltrace.units import duration, three_digits, work
 
 _BAR_WIDTH = 40
 
-_FORMATS: dict[str, Callable[[float], str]] = {
-    COUNT: "{:,}".format,
-    NS: duration,
-    PERCENT: "{:,.1f}".format,
-    RATE: three_digits,
-    FLOPS: work,
-    BAR: lambda fraction: "█" * max(round(fraction * _BAR_WIDTH), fraction > 0),
+
+def _bar(fraction: float) -> str:
+    least = 1 if fraction > 0 else 0  # a single call must show
+    return "█" * max(round(fraction * _BAR_WIDTH), least)
+
+
+_FORMATTERS: dict[Unit, Callable[[float], str]] = {
+    Unit.COUNT: "{:,}".format,
+    Unit.NS: duration,
+    Unit.PERCENT: "{:,.1f}".format,
+    Unit.RATE: three_digits,
+    Unit.FLOPS: work,
+    Unit.BAR: _bar,
 }
 
 
 def format_cell(value: Cell, column: Column) -> str:
-    if value is None or isinstance(value, str):
-        return printable(value or "")
-    sign = "+" if column.unit.startswith(CHANGE) and value > 0 else ""
-    return sign + _FORMATS.get(column.unit.removeprefix(CHANGE), str)(value)
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        return printable(value)
+    sign = "+" if column.is_change and value > 0 else ""
+    return sign + _FORMATTERS.get(column.unit, str)(value)
 
 
 def is_numeric(column: Column) -> bool:
-    return column.unit not in (TEXT, BAR)
+    return column.unit not in (Unit.TEXT, Unit.BAR)

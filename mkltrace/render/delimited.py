@@ -1,26 +1,41 @@
-"""CSV and TSV: one header, so the tables of a report share their columns. Numbers are unscaled."""
+"""CSV and TSV. They have one header, so the tables of a report share their columns. Numbers are unscaled."""
 
 import csv
 import io
 from collections.abc import Iterator
 
-from mkltrace.analysis.document import BAR, NS, Cell, Column, Document
-from mkltrace.units import inert_cell
+from mkltrace.analysis.document import Cell, Column, Document, Unit
+from mkltrace.text import inert_cell
 
 
-def render_delimited(document: Document, delimiter: str) -> Iterator[str]:
-    keys = {column.key: None for table in document.tables for column in table.columns if column.unit != BAR}
-    out = io.StringIO()
-    writer = csv.DictWriter(out, ["table", *keys], delimiter=delimiter, lineterminator="\n", extrasaction="ignore")
+def render_csv(document: Document) -> Iterator[str]:
+    yield _delimited(document, ",")
+
+
+def render_tsv(document: Document) -> Iterator[str]:
+    yield _delimited(document, "\t")
+
+
+def _delimited(document: Document, delimiter: str) -> str:
+    keys = []
+    for table in document.tables:
+        keys += [column.key for column in table.columns if column.unit is not Unit.BAR]
+    header = ["table", *dict.fromkeys(keys)]
+
+    text = io.StringIO()
+    writer = csv.DictWriter(text, header, delimiter=delimiter, lineterminator="\n", extrasaction="ignore")
     writer.writeheader()
     for table in document.tables:
-        for row in (*table.rows, *table.footer):
+        name = inert_cell(table.title or table.view.capitalize())
+        for row in table.all_rows:
             cells = {column.key: _value(cell, column) for column, cell in zip(table.columns, row)}
-            writer.writerow({"table": inert_cell(table.title or table.view.capitalize()), **cells})
-    yield out.getvalue()
+            writer.writerow({"table": name, **cells})
+    return text.getvalue()
 
 
 def _value(cell: Cell, column: Column) -> Cell:
+    if isinstance(cell, str):
+        return inert_cell(cell)
     if isinstance(cell, float):
-        return round(cell) if column.unit == NS else float(f"{cell:.6g}")
-    return inert_cell(cell) if isinstance(cell, str) else cell
+        return round(cell) if column.unit is Unit.NS else float(f"{cell:.6g}")
+    return cell

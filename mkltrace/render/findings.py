@@ -1,39 +1,29 @@
-"""Findings as paragraphs for a terminal, or as a table for the other formats."""
+"""Findings as paragraphs for a terminal, where a table of sentences would not fit."""
 
 from collections.abc import Iterator
 
 from mkltrace.analysis.advice.finding import Finding
-from mkltrace.analysis.document import NS, PERCENT, Column, Document, Table
-from mkltrace.render.text import Screen, render_text
-from mkltrace.units import duration, printable
+from mkltrace.analysis.advice.report import NO_FINDINGS, AdviceReport
+from mkltrace.render.screen import BOLD, Screen, wrap
+from mkltrace.render.terminal import headline_lines, joined, note_lines
+from mkltrace.text import printable
+from mkltrace.units import duration
 
-NOTHING = "No findings: nothing in this log matches a known problem."
-
-_COLUMNS = [
-    Column("rule", "Rule"),
-    Column("name", "About"),
-    Column("time_ns", "At stake", NS),
-    Column("share_percent", "%", PERCENT),
-    Column("evidence", "Evidence"),
-    Column("advice", "Try"),
-    Column("gain", "Measured gain"),
-]
+_INDENT = 9
 
 
-def with_findings(document: Document, findings: list[Finding]) -> Document:
-    table = Table("findings", "Findings", _COLUMNS, [list(finding) for finding in findings])
-    return document._replace(tables=[table], notes=document.notes if findings else [NOTHING, *document.notes])
+def render_findings(report: AdviceReport, screen: Screen) -> Iterator[str]:
+    paragraphs = [_paragraph(number, finding, screen) for number, finding in enumerate(report.findings, 1)]
+    body = paragraphs or [[NO_FINDINGS]]
+    yield joined([headline_lines(report.headline, screen), *body, note_lines(report.notes, screen)])
 
 
-def render_findings(document: Document, findings: list[Finding], screen: Screen) -> Iterator[str]:
-    yield from render_text(document._replace(notes=[] if findings else [NOTHING]), screen)
-    for number, finding in enumerate(findings, 1):
-        stake = f", {duration(finding.time_ns)} at stake ({finding.share_percent:.1f}%)" if finding.time_ns else ""
-        lines = ["", screen.paint(f"{number}. {finding.rule}: {printable(finding.name)}{stake}", "1")]
-        for label, text in ("Seen", finding.evidence), ("Try", finding.advice), ("Gain", finding.gain):
-            if text:
-                lines += screen.wrap(text, f"   {label + ':':6}", " " * 9)
-        yield "\n".join(lines) + "\n"
-    if document.notes:
-        yield "\n"
-        yield from render_text(document._replace(headline=[]), screen)
+def _paragraph(number: int, finding: Finding, screen: Screen) -> list[str]:
+    heading = f"{number}. {finding.rule}: {printable(finding.name)}"
+    if finding.time_ns:
+        heading += f", {duration(finding.time_ns)} at stake ({finding.share_percent:.1f}%)"
+    lines = [screen.paint(heading, BOLD)]
+    for label, text in ("Seen", finding.evidence), ("Try", finding.remedy), ("Gain", finding.gain):
+        if text:
+            lines += wrap(f"   {label}:".ljust(_INDENT) + printable(text), screen.width, hanging=" " * _INDENT)
+    return lines

@@ -1,3 +1,6 @@
-"""What users keep: profiles and baselines as JSON, and the files that hold them."""
+"""Profiles and baselines as JSON. docs/formats.md describes both.
+
+Users keep these files, so every key is written out by name: renaming a field cannot change a format.
+"""
 
 SCHEMA = 1

@@ -2,34 +2,28 @@
 
 import json
 from collections import Counter
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, TypeAlias, TypeVar
 
-from mkltrace.dialects import DIALECTS
 from mkltrace.errors import InputError
 from mkltrace.model import histogram
-from mkltrace.model.profile import Banner, DamagedLine, Failure, Profile, Run, Sample, SlowCall
+from mkltrace.model.events import Banner, Failure
+from mkltrace.model.profile import Call, DamagedLine, Profile, Run, Sample, Totals
 from mkltrace.model.shape import Context, Shape, Value
 from mkltrace.model.tally import Tally, combine
+from mkltrace.routines.libraries import ROUTINE_CLASSES
 from mkltrace.storage import SCHEMA
 
-Row = dict[str, Any]
-Record = TypeVar("Record", Banner, Context, DamagedLine, Failure)
+Row: TypeAlias = dict[str, Any]
+Field = TypeVar("Field", int, str)
 
-_FIELD_TYPES = {record: get_type_hints(record) for record in (Banner, Context, DamagedLine, Failure)}
+# Far beyond any real value, but within what a float can hold.
+_MAX_COUNT = 2**256
+_MAX_ARGUMENT = 10**40
 
 
 def load_profile(data: bytes, source: str) -> Profile:
     try:
-        document = json.loads(data)
-        schema = _count(document["schema"])
-        if schema > SCHEMA:
-            raise InputError(f"it has schema {schema}, and this mkltrace reads up to {SCHEMA}: upgrade mkltrace")
-        if (kind := document.get("kind", "profile")) not in ("profile", "baseline"):
-            raise InputError(f"it is the result of mkltrace {kind!s:.20}, not a profile or a baseline")
-        profile = _baseline(document, source) if kind == "baseline" else _profile(document)
-        if not (document["complete"] or profile.problems):
-            profile.problems.add(f"{source}: it was saved from incomplete input")
-        return profile
+        return _load(json.loads(data), source)
     except json.JSONDecodeError as error:
         raise InputError(f"the saved profile is damaged or cut short (line {error.lineno}: {error.msg})") from None
     except KeyError as error:
@@ -38,14 +32,37 @@ def load_profile(data: bytes, source: str) -> Profile:
         raise InputError(f"the saved profile is damaged: {error}") from None
 
 
+def _load(document: Row, source: str) -> Profile:
+    schema = _count(document["schema"])
+    if schema > SCHEMA:
+        raise InputError(f"it has schema {schema}, and this mkltrace reads up to {SCHEMA}: upgrade mkltrace")
+    holds = document.get("kind", "profile")
+    if holds not in ("profile", "baseline"):
+        raise InputError(f"it is the result of mkltrace {holds!s:.20}, not a profile or a baseline")
+    profile = _baseline(document, source) if holds == "baseline" else _profile(document)
+    if not document["complete"] and not profile.problems:
+        profile.problems.add(f"{source}: it was saved from incomplete input")
+    return profile
+
+
 def _baseline(document: Row, source: str) -> Profile:
-    tallies = (
-        Tally(_shape(row), _record(Context, row), calls, calls, 0, 0, 0, 0, b"")
-        for row in document["shapes"]
-        if (calls := _count(row["calls"]))
-    )
+    tallies = []
+    for row in document["shapes"]:
+        if calls := _count(row["calls"]):  # a row may have been edited to 0
+            untimed = Tally(
+                _shape(row),
+                _context(row),
+                calls,
+                untimed=calls,
+                time_ns=0,
+                min_ns=0,
+                max_ns=0,
+                squares=0,
+                histogram=b"",
+            )
+            tallies.append(untimed)
     return Profile(
-        combine(tallies),
+        tallies=combine(tallies),
         sources=[source],
         notes={"A baseline holds counts only, so its calls are untimed."},
         is_baseline=True,
@@ -55,77 +72,135 @@ def _baseline(document: Row, source: str) -> Profile:
 def _profile(document: Row) -> Profile:
     profile = Profile(
         tallies=combine(tally for row in document["shapes"] for tally in _tallies(row)),
-        slowest=[_slow_call(row) for row in document["slowest"] + document["slowest_rest"]],
+        slowest=[_call(row) for row in document["slowest"] + document["slowest_rest"]],
         slowest_limit=_count(document["slowest_limit"]),
-        sources=list(map(_text, document["sources"])),
+        sources=[_text(source) for source in document["sources"]],
         lines=_count(document["lines"]["total"]),
         damaged=_count(document["lines"]["damaged"]),
-        damage=[_record(DamagedLine, row) for row in document["damage"]],
-        banners=Counter({_record(Banner, row): _count(row["count"]) for row in document["banners"]}),
-        failures=Counter({_record(Failure, row): _count(row["count"]) for row in document["errors"]}),
-        runs=list(map(_run, document["runs"])),
-        notes=set(map(_text, document["notes"])),
-        warnings=set(map(_text, document["warnings"])),
-        problems=set(map(_text, document["problems"])),
+        damage=[_damaged_line(row) for row in document["damage"]],
+        banners=Counter({_banner(row): _count(row["count"]) for row in document["banners"]}),
+        failures=Counter({_failure(row): _count(row["count"]) for row in document["errors"]}),
+        creation=_totals(document["creation"], label_key="name"),
+        left_out=_totals(document["left_out"], label_key="option"),
+        runs=[_run(row) for row in document["runs"]],
+        notes={_text(note) for note in document["notes"]},
+        warnings={_text(warning) for warning in document["warnings"]},
+        problems={_text(problem) for problem in document["problems"]},
     )
-    for totals, key, label in ((profile.creation, "creation", "name"), (profile.left_out, "left_out", "option")):
-        for row in document[key]:
-            totals.add(_text(row[label]), _count(row["calls"]), _count(row["time_ns"]))
-    profile.total_ranks()
-    if (profile.total.calls, profile.total.time_ns) != (document["calls"], document["time_ns"]):
+    profile.recount_rank_times()
+    total = profile.total
+    if total.calls != document["calls"] or total.time_ns != document["time_ns"]:
         raise ValueError("its shapes do not add up to its totals")
     return profile
 
 
 def _tallies(row: Row) -> list[Tally]:
-    shape, tallies = _shape(row), []
-    for part in row["parts"]:
-        calls, untimed, time_ns, min_ns, max_ns, squares = (_count(part[key]) for key in Tally._fields[2:-1])
-        buckets = [(_count(bucket, histogram.BUCKETS), _count(count)) for bucket, count in part["histogram"]]
-        timed = sum(count for _, count in buckets)
-        if not calls or calls != untimed + timed or timed * squares < time_ns**2:
-            raise ValueError(f"the statistics of {shape.name} contradict each other")
-        times = time_ns, min_ns, max_ns, squares
-        tallies.append(Tally(shape, _record(Context, part), calls, untimed, *times, histogram.pack(buckets)))
+    shape = _shape(row)
+    tallies = [_tally(shape, part) for part in row["parts"]]
     if sum(tally.calls for tally in tallies) != row["calls"]:
         raise ValueError(f"the parts of {shape.name} do not add up to its calls")
     return tallies
 
 
+def _tally(shape: Shape, part: Row) -> Tally:
+    buckets = [(_count(bucket, histogram.BUCKETS), _count(count)) for bucket, count in part["histogram"]]
+    tally = Tally(
+        shape,
+        _context(part),
+        calls=_count(part["calls"]),
+        untimed=_count(part["untimed"]),
+        time_ns=_count(part["time_ns"]),
+        min_ns=_count(part["min_ns"]),
+        max_ns=_count(part["max_ns"]),
+        squares=_count(part["squares"]),
+        histogram=histogram.pack(buckets),
+    )
+    histogram_agrees = tally.timed == sum(count for _, count in buckets)
+    has_negative_variance = tally.timed * tally.squares < tally.time_ns**2
+    if not tally.calls or not histogram_agrees or has_negative_variance:
+        raise ValueError(f"the statistics of {shape.name} contradict each other")
+    return tally
+
+
 def _shape(row: Row) -> Shape:
     name, library = _text(row["name"]), row.get("library", "mkl")
-    if library not in DIALECTS:
+    if library not in ROUTINE_CLASSES:
         raise InputError(f"it holds calls of the library {library!r}, which this mkltrace does not know")
-    return DIALECTS[library].form_class(name).shape_of(name, {key: _value(value) for key, value in row["args"].items()})
+    args = {key: _argument(value) for key, value in row["args"].items()}
+    return ROUTINE_CLASSES[library](name).shape_of(name, args)
 
 
-def _value(value: Any) -> Value:
-    items = value if isinstance(value, list) else [value]
-    if not all(isinstance(item, str) or (isinstance(item, int) and abs(item) < 10**40) for item in items):
-        raise TypeError(f"{value!r:.40} is no argument")
-    return tuple(items) if isinstance(value, list) else items[0]
+def _context(row: Row) -> Context:
+    return Context(
+        file=_optional(row, "file", str),
+        rank=_optional(row, "rank", int),
+        region=_optional(row, "region", str),
+        thread=_optional(row, "thread", int),
+        threads=_optional(row, "threads", int),
+        device=_optional(row, "device", str),
+        implementation=_optional(row, "implementation", str),
+        cnr=_optional(row, "cnr", str),
+        info=_optional(row, "info", int),
+    )
 
 
-def _slow_call(row: Row) -> SlowCall:
-    region = _record(Context, row).region
-    return SlowCall(_shape(row), _count(row["time_ns"]), _text(row["source"]), _count(row["line"]), region)
+def _call(row: Row) -> Call:
+    region = _optional(row, "region", str)
+    return Call(_shape(row), _count(row["time_ns"]), _text(row["source"]), _count(row["line"]), region)
+
+
+def _banner(row: Row) -> Banner:
+    return Banner(
+        version=_text(row["version"]),
+        isa=_optional(row, "isa", str),
+        threading=_optional(row, "threading", str),
+        interface=_optional(row, "interface", str),
+    )
+
+
+def _failure(row: Row) -> Failure:
+    return Failure(_text(row["name"]), _text(row["message"]))
+
+
+def _damaged_line(row: Row) -> DamagedLine:
+    return DamagedLine(_text(row["source"]), _count(row["line"]), _text(row["text"]))
+
+
+def _totals(rows: list[Row], label_key: str) -> Totals:
+    totals = Totals()
+    for row in rows:
+        totals.add(_text(row[label_key]), _count(row["calls"]), _count(row["time_ns"]))
+    return totals
 
 
 def _run(row: Row) -> Run:
-    history = tuple(Sample(*map(_count, sample)) for sample in row["history"])
-    measures = _count(row["wall_ns"]), _count(row["peak_memory_bytes"])
-    return Run(_text(row["command"]), _record(Context, row).rank, _count(row["exit_code"]), *measures, history)
+    history = [Sample(_count(elapsed), _count(memory), _count(calls)) for elapsed, memory, calls in row["history"]]
+    return Run(
+        command=_text(row["command"]),
+        rank=_optional(row, "rank", int),
+        exit_code=_count(row["exit_code"]),
+        wall_ns=_count(row["wall_ns"]),
+        peak_memory_bytes=_count(row["peak_memory_bytes"]),
+        history=tuple(history),
+    )
 
 
-def _record(record: type[Record], row: Row) -> Record:
-    values = [row.get(field) for field in record._fields]
-    for value, (field, expected) in zip(values, _FIELD_TYPES[record].items()):
-        if not isinstance(value, expected):
-            raise TypeError(f"{field} cannot be {value!r:.40}")
-    return record._make(values)
+def _argument(value: Any) -> Value:
+    items = value if isinstance(value, list) else [value]
+    for item in items:
+        if not isinstance(item, str) and not (isinstance(item, int) and abs(item) < _MAX_ARGUMENT):
+            raise TypeError(f"{value!r:.40} is no argument")
+    return tuple(items) if isinstance(value, list) else items[0]
 
 
-def _count(value: object, limit: int = 2**256) -> int:
+def _optional(row: Row, key: str, expected: type[Field]) -> Field | None:
+    value = row.get(key)
+    if value is not None and not isinstance(value, expected):
+        raise TypeError(f"{key} cannot be {value!r:.40}")
+    return value
+
+
+def _count(value: object, limit: int = _MAX_COUNT) -> int:
     if type(value) is not int or not 0 <= value < limit:
         raise TypeError(f"{value!r:.40} stands where a count belongs")
     return value

@@ -1,105 +1,99 @@
-"""A profile or a baseline as JSON, a row to a line. docs/formats.md describes both."""
+"""From a profile to the JSON of a profile or of a baseline."""
 
-import json
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, TypeAlias
 
 from mkltrace.model import histogram
-from mkltrace.model.profile import Profile, SlowCall, Totals
-from mkltrace.model.shape import Context, Shape, value_order
+from mkltrace.model.events import Banner, Failure
+from mkltrace.model.profile import Call, DamagedLine, Profile, Run, Totals
+from mkltrace.model.shape import Shape, value_order
 from mkltrace.model.tally import Group, Tally, by_shape, group_by
 from mkltrace.storage import SCHEMA
+from mkltrace.storage.layout import json_text
 
-Row = dict[str, Any]
-
-_encode: Callable[[object], str] = json.JSONEncoder(check_circular=False).encode
-
-
-def json_lines(document: Mapping[str, object]) -> Iterator[str]:
-    """Lists, and iterators in their place, get a line for each row, so that files diff and stream well."""
-    for index, (key, value) in enumerate(document.items()):
-        yield f"{',' if index else '{'}\n  {_encode(key)}: "
-        if not isinstance(value, list | Iterator):
-            yield _encode(value)
-            continue
-        opening = "["
-        for row in value:
-            yield f"{opening}\n    {_encode(row)}"
-            opening = ","
-        yield "[]" if opening == "[" else "\n  ]"
-    yield "\n}\n"
+Row: TypeAlias = dict[str, Any]
 
 
-def identity(shape: Shape) -> Row:
-    return {"name": shape.name, "library": shape.form.library, "args": shape.args}
-
-
-def routine_rows(profile: Profile) -> Iterator[Row]:
-    groups = group_by(profile.tallies, lambda tally: (tally.shape.form.name, tally.shape.form.library))
-    for (name, library), group in sorted(groups.items(), key=lambda item: (-item[1].time_ns, item[0])):
-        yield {"name": name, "library": library, **_family(group), **_statistics(group), "total_flops": group.flops}
-
-
-def shape_groups(profile: Profile) -> list[tuple[Shape, Group]]:
-    groups = group_by(profile.tallies, by_shape)
-    return sorted(groups.items(), key=lambda item: (-item[1].time_ns, item[0].sort_key()))
-
-
-def shape_row(shape: Shape, group: Group) -> Row:
-    work = {"flops": shape.flops, "bytes": shape.operand_bytes}
-    return identity(shape) | _family(group) | {"precision": shape.precision} | _statistics(group) | work
-
-
-def profile_document(profile: Profile) -> Row:
+def profile_json(profile: Profile) -> Iterator[str]:
     total = profile.total
-    slowest = [_slow_row(call) for call in profile.slowest]
-    return {
+    slowest = [_call_row(call) for call in profile.slowest]
+    document = {
         "schema": SCHEMA,
         "kind": "profile",
         "complete": profile.complete,
         "calls": total.calls,
-        "untimed": total.calls - total.timed,
+        "untimed": total.untimed,
         "time_ns": total.time_ns,
         "lines": {"total": profile.lines, "damaged": profile.damaged},
         "sources": profile.sources,
-        "banners": [banner._asdict() | {"count": count} for banner, count in sorted(profile.banners.items(), key=str)],
+        "banners": [_banner_row(banner, profile.banners[banner]) for banner in sorted(profile.banners, key=str)],
         "routines": routine_rows(profile),
-        "shapes": (
-            shape_row(shape, group) | {"parts": list(map(_part, sorted(group.tallies, key=_context_order)))}
-            for shape, group in shape_groups(profile)
-        ),
+        "shapes": shape_rows(profile, with_parts=True),
         "slowest": slowest[: profile.slowest_limit],
         "slowest_rest": slowest[profile.slowest_limit :],
         "slowest_limit": profile.slowest_limit,
-        "errors": [failure._asdict() | {"count": count} for failure, count in sorted(profile.failures.items())],
-        "damage": [line._asdict() for line in profile.damage],
-        "creation": _totals(profile.creation, "name"),
-        "left_out": _totals(profile.left_out, "option"),
-        "runs": [run._asdict() for run in profile.runs],
+        "errors": [_failure_row(failure, count) for failure, count in sorted(profile.failures.items())],
+        "damage": [_damage_row(line) for line in profile.damage],
+        "creation": _total_rows(profile.creation, label_key="name"),
+        "left_out": _total_rows(profile.left_out, label_key="option"),
+        "runs": [_run_row(run) for run in profile.runs],
         "notes": sorted(profile.notes),
         "warnings": sorted(profile.warnings),
         "problems": sorted(profile.problems),
     }
+    return json_text(document)
 
 
-def baseline_document(profile: Profile) -> Row:
+def baseline_json(profile: Profile) -> Iterator[str]:
     """Nothing in it depends on times, threads, paths or the machine."""
-    groups = group_by(profile.tallies, lambda tally: (tally.shape, tally.context.region))
-    rows = (
-        identity(shape) | ({"region": region} if region else {}) | {"calls": groups[shape, region].calls}
-        for shape, region in sorted(groups, key=lambda key: (key[0].sort_key(), key[1] or ""))
-    )
-    return {"schema": SCHEMA, "kind": "baseline", "complete": profile.complete, "shapes": rows}
+    document = {"schema": SCHEMA, "kind": "baseline", "complete": profile.complete, "shapes": _baseline_rows(profile)}
+    return json_text(document)
 
 
-def _family(group: Group) -> Row:
-    return {"family": group.tallies[0].shape.form.family}
+def routine_rows(profile: Profile) -> Iterator[Row]:
+    """The most time first."""
+    groups = group_by(profile.tallies, lambda tally: (tally.shape.name, tally.shape.routine.library))
+    for name, library in sorted(groups, key=lambda key: (-groups[key].time_ns, key)):
+        group = groups[name, library]
+        family = group.tallies[0].shape.routine.family
+        yield {"name": name, "library": library, "family": family, **_statistics(group), "total_flops": group.flops}
+
+
+def shape_rows(profile: Profile, with_parts: bool) -> Iterator[Row]:
+    """The most time first. The parts, a tally for each context, are what loading reads."""
+    groups = group_by(profile.tallies, by_shape)
+    for shape in sorted(groups, key=lambda shape: (-groups[shape].time_ns, shape.sort_key())):
+        row = {
+            **_identity(shape),
+            "family": shape.routine.family,
+            "precision": shape.precision,
+            **_statistics(groups[shape]),
+            "flops": shape.flops,
+            "bytes": shape.operand_bytes,
+        }
+        if with_parts:
+            row["parts"] = [_part(tally) for tally in sorted(groups[shape].tallies, key=_context_order)]
+        yield row
+
+
+def _baseline_rows(profile: Profile) -> Iterator[Row]:
+    groups = group_by(profile.tallies, lambda tally: (tally.shape, tally.context.region or ""))
+    for shape, region in sorted(groups, key=lambda key: (key[0].sort_key(), key[1])):
+        row = _identity(shape)
+        if region:
+            row["region"] = region
+        row["calls"] = groups[shape, region].calls
+        yield row
+
+
+def _identity(shape: Shape) -> Row:
+    return {"name": shape.name, "library": shape.routine.library, "args": shape.args}
 
 
 def _statistics(group: Group) -> Row:
     return {
         "calls": group.calls,
-        "untimed": group.calls - group.timed,
+        "untimed": group.untimed,
         "time_ns": group.time_ns,
         "min_ns": group.min_ns,
         "median_ns": group.median_ns,
@@ -109,18 +103,65 @@ def _statistics(group: Group) -> Row:
 
 
 def _part(tally: Tally) -> Row:
-    known = {field: value for field, value in zip(Context._fields, tally.context) if value is not None}
-    return known | dict(zip(Tally._fields[2:], (*tally[2:-1], histogram.unpack(tally.histogram))))
+    context = tally.context
+    row = {
+        "file": context.file,
+        "rank": context.rank,
+        "region": context.region,
+        "thread": context.thread,
+        "threads": context.threads,
+        "device": context.device,
+        "implementation": context.implementation,
+        "cnr": context.cnr,
+        "info": context.info,
+        "calls": tally.calls,
+        "untimed": tally.untimed,
+        "time_ns": tally.time_ns,
+        "min_ns": tally.min_ns,
+        "max_ns": tally.max_ns,
+        "squares": tally.squares,
+        "histogram": histogram.unpack(tally.histogram),
+    }
+    return {key: value for key, value in row.items() if value is not None}
 
 
 def _context_order(tally: Tally) -> tuple[object, ...]:
     return tuple(map(value_order, tally.context))
 
 
-def _slow_row(call: SlowCall) -> Row:
-    place = {"source": call.source, "line": call.line, "region": call.region}
-    return identity(call.shape) | {"time_ns": call.time_ns} | place
+def _call_row(call: Call) -> Row:
+    where = {"source": call.source, "line": call.line, "region": call.region}
+    return {**_identity(call.shape), "time_ns": call.time_ns, **where}
 
 
-def _totals(totals: Totals, label: str) -> list[Row]:
-    return [{label: key, "calls": calls, "time_ns": time_ns} for key, (calls, time_ns) in totals.items()]
+def _banner_row(banner: Banner, count: int) -> Row:
+    return {
+        "version": banner.version,
+        "isa": banner.isa,
+        "threading": banner.threading,
+        "interface": banner.interface,
+        "count": count,
+    }
+
+
+def _failure_row(failure: Failure, count: int) -> Row:
+    return {"name": failure.name, "message": failure.message, "count": count}
+
+
+def _damage_row(damaged: DamagedLine) -> Row:
+    return {"source": damaged.source, "line": damaged.line, "text": damaged.text}
+
+
+def _total_rows(totals: Totals, label_key: str) -> list[Row]:
+    return [{label_key: label, "calls": total.calls, "time_ns": total.time_ns} for label, total in totals.items()]
+
+
+def _run_row(run: Run) -> Row:
+    return {
+        "command": run.command,
+        "rank": run.rank,
+        "exit_code": run.exit_code,
+        "wall_ns": run.wall_ns,
+        "peak_memory_bytes": run.peak_memory_bytes,
+        "history": [[sample.elapsed_ns, sample.memory_bytes, sample.calls] for sample in run.history],
+    }

@@ -1,1 +1,1 @@
-"""Run a program with its libraries' logs switched on, and watch it from outside."""
+"""Get the calls of a running program: a child process for `run`, or this very process for `capture`."""

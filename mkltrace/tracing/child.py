@@ -1,5 +1,6 @@
 """The traced process: its output comes through us, and our signals go to it."""
 
+import fcntl
 import os
 import resource
 import shlex
@@ -7,71 +8,99 @@ import signal
 import subprocess
 import termios
 import time
+import tty
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from threading import Event, Thread
+from typing import NoReturn
 
-from mkltrace.batch import Batch
 from mkltrace.errors import Error
+from mkltrace.files.blocks import read_pipe
+from mkltrace.logs.own_output import OwnOutput
+from mkltrace.model.batch import Batch
 from mkltrace.model.profile import Run, Sample
-from mkltrace.pipeline.own_output import OwnOutput
-from mkltrace.sources.files import read_pipe
 from mkltrace.tracing.history import History, resident_bytes
 
 _FORWARDED = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2}
 _WATCHED = _FORWARDED | {signal.SIGCHLD}
-_GRACE_S = 2  # of silence after the exit, while something that it started still holds its stdout
+_GRACE_NS = 2 * 10**9  # of silence after the exit, while something that it started still holds its stdout
 _STDOUT, _STDERR = 1, 2
 
 
 class Child:
+    """Starts at once. Read `output` to its end, and then `wait`."""
+
     def __init__(self, command: Sequence[str], environment: Mapping[str, str]) -> None:
         if not hasattr(signal, "sigtimedwait"):
             raise Error("run needs Linux; elsewhere, pipe the program in: MKL_VERBOSE=1 ./app | mkltrace")
-        self._command = command
-        self._output, their_end = _terminal() if os.isatty(_STDOUT) else os.pipe()
-        self._history, self._calls = History(), 0
-        self._stop, self._exited = Event(), Event()
-        self.left_running = False
         self.problems: set[str] = set()
+        self.left_a_process_running = False
+        self._command = command
+        self._history = History()
+        self._calls = 0
+        self._has_exited = Event()
+        self._stop_reading = Event()
+
+        self._our_end, its_end = _open_terminal() if os.isatty(_STDOUT) else os.pipe()
         self._start_ns = self._end_ns = time.monotonic_ns()
-        # Where both streams end in one place, they take one way there and so keep their order.
-        errors = their_end if os.path.sameopenfile(_STDOUT, _STDERR) else None
-        try:  # an MPI launcher may have passed it descriptors, so those stay open
-            self._process = subprocess.Popen(command, stdout=their_end, stderr=errors, env=environment, close_fds=False)
-        except OSError as error:
-            raise cannot_start(command, error) from None
+        try:
+            self._process = _start(command, environment, stdout=its_end)
         finally:
-            os.close(their_end)
-        signal.pthread_sigmask(signal.SIG_BLOCK, _WATCHED)
+            os.close(its_end)
+        signal.pthread_sigmask(signal.SIG_BLOCK, _WATCHED)  # so that `_watch` can wait for them
         Thread(target=self._watch, daemon=True).start()
 
     def output(self) -> Iterator[bytes]:
         """Yield all that it prints, and pass on what is its own."""
-        own, heard = OwnOutput(self._write), time.monotonic()
         try:
-            for block in read_pipe(self._output, self._stop):
-                yield block
-                if block:
-                    own.feed(block)
-                    heard = time.monotonic()
-                    continue
-                own.flush()
-                if self._exited.is_set() and time.monotonic() - max(heard, self._end_ns / 1e9) > _GRACE_S:
-                    self._stop.set()
-            own.flush()
-            self.left_running = self._stop.is_set()
-            if self.left_running:  # it must not die of a closed pipe when we exit
-                subprocess.Popen(["cat"], stdin=self._output, stderr=subprocess.DEVNULL)
+            yield from self._read_output()
+            self.left_a_process_running = self._stop_reading.is_set()
+            if self.left_a_process_running:  # it must not die of a closed pipe when we exit
+                subprocess.Popen(["cat"], stdin=self._our_end, stderr=subprocess.DEVNULL)
         except BrokenPipeError:  # closing its stdout lets the program find that out as it would have
             self.problems.add("its output was closed, so later calls are missing")
         finally:
-            os.close(self._output)
+            os.close(self._our_end)
 
-    def _write(self, data: bytes) -> None:
+    def count_calls(self, batches: Iterable[Batch]) -> None:
+        """A consumer, which lets each sample of the history say how many calls there have been."""
+        for batch in batches:
+            self._calls += batch.size
+
+    def wait(self, rank: int | None) -> Run:
+        self._has_exited.wait()
+        wall_ns = self._end_ns - self._start_ns
+        exit_code = self._process.returncode
+        if exit_code < 0:
+            self.problems.add(f"ended by a signal: {signal.strsignal(-exit_code)}")
+            exit_code = 128 - exit_code  # as a shell reports it
+
+        history = self._history
+        last_memory_bytes = history.samples[-1].memory_bytes if history.samples else 0
+        history.add(Sample(wall_ns, last_memory_bytes, self._calls))
+        peak_bytes = max(history.peak_memory_bytes, _peak_known_to_the_kernel())
+        return Run(shlex.join(self._command), rank, exit_code, wall_ns, peak_bytes, tuple(history.samples))
+
+    def _read_output(self) -> Iterator[bytes]:
+        own_output = OwnOutput(self._write_to_stdout)
+        last_heard_ns = time.monotonic_ns()
+        for block in read_pipe(self._our_end, self._stop_reading):
+            yield block
+            if block:
+                own_output.feed(block)
+                last_heard_ns = time.monotonic_ns()
+                continue
+            own_output.flush()
+            silent_ns = time.monotonic_ns() - max(last_heard_ns, self._end_ns)
+            if self._has_exited.is_set() and silent_ns > _GRACE_NS:
+                self._stop_reading.set()
+        own_output.flush()
+
+    def _write_to_stdout(self, data: bytes) -> None:
         while data:
             try:
-                data = data[os.write(_STDOUT, data) :]
+                written = os.write(_STDOUT, data)
+                data = data[written:]
             except BlockingIOError:  # another process made the shared descriptor non-blocking
                 time.sleep(0.001)
             except BrokenPipeError:
@@ -80,52 +109,63 @@ class Child:
                 self.problems.add(f"its output could not be written: {error.strerror}")
                 return
 
-    def count_calls(self, batches: Iterable[Batch]) -> None:
-        for batch in batches:
-            self._calls += len(batch.ids)
-
-    def wait(self, rank: int | None) -> Run:
-        self._exited.wait()
-        wall_ns, code = self._end_ns - self._start_ns, self._process.returncode
-        if code < 0:
-            self.problems.add(f"ended by a signal: {signal.strsignal(-code)}")
-        samples = self._history.samples
-        self._history.add(Sample(wall_ns, samples[-1].memory_bytes if samples else 0, self._calls))
-        peak = max(sample.memory_bytes for sample in self._history.samples)
-        # The kernel's figure sees spikes between samples, but it starts from our own size at the fork.
-        theirs, ours = (
-            1024 * resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_CHILDREN, resource.RUSAGE_SELF)
-        )
-        exit_code = code if code >= 0 else 128 - code
-        peak = max(peak, theirs if theirs > ours else 0)
-        return Run(shlex.join(self._command), rank, exit_code, wall_ns, peak, tuple(self._history.samples))
-
     def _watch(self) -> None:
+        """In a thread: sample the memory, and forward signals. After the exit, a signal ends the reading."""
         while self._process.poll() is None:
-            if memory := resident_bytes(self._process.pid):
-                self._history.add(Sample(time.monotonic_ns() - self._start_ns, memory, self._calls))
+            if memory_bytes := resident_bytes(self._process.pid):
+                self._history.add(Sample(time.monotonic_ns() - self._start_ns, memory_bytes, self._calls))
             received = signal.sigtimedwait(_WATCHED, self._history.pause_s)
-            # What the terminal sends, such as Ctrl-C, has no sender and has reached the program too.
-            if received and received.si_signo in _FORWARDED and (received.si_pid or received.si_signo == signal.SIGHUP):
+            if received and _needs_forwarding(received):
                 self._process.send_signal(received.si_signo)
         self._end_ns = time.monotonic_ns()
-        self._exited.set()
+        self._has_exited.set()
         signal.sigwait(_FORWARDED)
-        self._stop.set()
+        self._stop_reading.set()
 
 
-def cannot_start(command: Sequence[str], error: OSError) -> Error:
+def become(command: Sequence[str]) -> NoReturn:
+    """Replace this process by the program, untraced."""
+    for ignored_by_python in signal.SIGPIPE, signal.SIGXFSZ:
+        signal.signal(ignored_by_python, signal.SIG_DFL)
+    try:
+        os.execvp(command[0], list(command))
+    except OSError as error:
+        raise _cannot_start(command, error) from None
+
+
+def _start(command: Sequence[str], environment: Mapping[str, str], stdout: int) -> "subprocess.Popen[bytes]":
+    # Where both streams end in one place, they take one way there and so keep their order.
+    stderr = stdout if os.path.sameopenfile(_STDOUT, _STDERR) else None
+    try:  # an MPI launcher may have passed it descriptors, so those stay open
+        return subprocess.Popen(command, stdout=stdout, stderr=stderr, env=environment, close_fds=False)
+    except OSError as error:
+        raise _cannot_start(command, error) from None
+
+
+def _cannot_start(command: Sequence[str], error: OSError) -> Error:
     return Error(f"cannot run {command[0]}: {error.strerror}")
 
 
-def _terminal() -> tuple[int, int]:
-    """A pseudo-terminal, so that the program buffers and colours its output as it would on ours."""
-    ours, theirs = os.openpty()
-    settings = termios.tcgetattr(theirs)
-    settings[1] &= ~termios.OPOST
-    termios.tcsetattr(theirs, termios.TCSANOW, settings)
-    with suppress(OSError):
-        import fcntl
+def _needs_forwarding(received: signal.struct_siginfo) -> bool:
+    """What the terminal sends, such as Ctrl-C, has no sender and has reached the program too."""
+    is_from_terminal = not received.si_pid and received.si_signo != signal.SIGHUP
+    return received.si_signo in _FORWARDED and not is_from_terminal
 
-        fcntl.ioctl(theirs, termios.TIOCSWINSZ, fcntl.ioctl(_STDOUT, termios.TIOCGWINSZ, bytes(8)))
-    return ours, theirs
+
+def _peak_known_to_the_kernel() -> int:
+    """In bytes. It sees spikes between samples, but starts from our own size at the fork."""
+    children_kb = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    own_kb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return 1024 * children_kb if children_kb > own_kb else 0
+
+
+def _open_terminal() -> tuple[int, int]:
+    """A pseudo-terminal, so that the program buffers and colours its output as it would on ours."""
+    our_end, its_end = os.openpty()
+    modes = termios.tcgetattr(its_end)
+    modes[tty.OFLAG] &= ~termios.OPOST  # our own terminal will add the carriage returns
+    termios.tcsetattr(its_end, termios.TCSANOW, modes)
+    with suppress(OSError):
+        window_size = fcntl.ioctl(_STDOUT, termios.TIOCGWINSZ, bytes(8))
+        fcntl.ioctl(its_end, termios.TIOCSWINSZ, window_size)
+    return our_end, its_end

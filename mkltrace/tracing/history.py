@@ -21,6 +21,10 @@ class History:
         """Until the next look. Finding a process's children is slow on a large node."""
         return min(self._step_ns / 1e9, _MAX_PAUSE_S)
 
+    @property
+    def peak_memory_bytes(self) -> int:
+        return max((sample.memory_bytes for sample in self.samples), default=0)
+
     def add(self, sample: Sample) -> None:
         """Keep one sample for each step of time: the latest, with the step's peak memory."""
         last = self.samples[-1] if self.samples else None
@@ -29,10 +33,13 @@ class History:
             return
         self.samples.append(sample)
         if len(self.samples) > MAX_SAMPLES:
-            finer, self.samples = self.samples, []
-            self._step_ns *= 2
-            for earlier in finer:
-                self.add(earlier)
+            self._double_the_step()
+
+    def _double_the_step(self) -> None:
+        finer_samples, self.samples = self.samples, []
+        self._step_ns *= 2
+        for sample in finer_samples:
+            self.add(sample)
 
 
 def resident_bytes(pid: int) -> int:

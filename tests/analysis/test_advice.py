@@ -1,9 +1,8 @@
 import pytest
 
 from mkltrace.analysis.advice import RULES, advise
-from mkltrace.analysis.advice.algorithms import next_smooth
-from tests.dialects.test_onednn import primitive
-from tests.support import BANNER, LOGS, STATE, dot, gemm, line, study
+from mkltrace.analysis.advice.fft import next_smooth
+from tests.support import BANNER, LOGS, STATE, dot, gemm, line, primitive, study_of
 
 ONE_THREAD = STATE.replace("NThr:2", "NThr:1")
 LARGE = gemm(2000, time="1.00s")
@@ -52,7 +51,7 @@ CASES = [
 
 
 def rules(*log):
-    return [finding.rule for finding in advise(study(*log))]
+    return [finding.rule for finding in advise(study_of(*log))]
 
 
 @pytest.mark.parametrize(("rule", "firing", "quiet"), CASES, ids=[case[0] for case in CASES])
@@ -87,4 +86,4 @@ def test_real_workloads(name, expected):
 def test_the_next_good_length_is_what_a_search_finds():
     smooth = [n for n in range(1, 1100) if (2 * 3 * 5 * 7) ** 11 % n == 0]
     assert [next_smooth(n) for n in range(1, 1000)] == [min(m for m in smooth if m >= n) for n in range(1, 1000)]
-    assert "10007 to 10080" in advise(study(line("FFT(dcfo10007,desc:@)", "1.00ms")))[0].advice
+    assert "10007 to 10080" in advise(study_of(line("FFT(dcfo10007,desc:@)", "1.00ms")))[0].remedy

@@ -2,32 +2,38 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mkltrace.analysis.diff.compare import Gate, compare
-from mkltrace.analysis.diff.explain import diff_document, diff_json
+from mkltrace.analysis.diff.compare import compare
+from mkltrace.analysis.diff.gate import Gate
 from mkltrace.analysis.diff.pairing import edits_of
-from mkltrace.model.profile import merge
-from tests.support import BANNER, LOGS, STATE, A, B, dot, gemm, read
+from mkltrace.analysis.diff.report import DiffReport
+from mkltrace.model.merge import merge
+from tests.support import BANNER, LOG_A, LOG_B, LOGS, STATE, dot, gemm, ingest
 
 logs = st.lists(st.sampled_from([dot(1), dot(2), dot(3), gemm(4), gemm(5), gemm(4, name="SGEMM")])).map("".join)
 
 
 def compared(base, new, **gate):
-    return compare(read(base), read(new), Gate(**gate))
+    return compare(ingest(base), ingest(new), Gate(**gate))
+
+
+def as_runs(logs):
+    return merge(ingest(log, name=f"run-{number}.log") for number, log in enumerate(logs))
 
 
 def test_a_real_regression_reads_as_its_three_changes():
-    assert diff_json(compared(A.read_bytes(), B.read_bytes()))["summary"] == [
-        "changed: SGEMM -> DGEMM, same shape, 20 calls",
-        "more: DPOTRF uplo=U n=600 lda=600",
-        "changed: DGEQRF n=64 -> 96; DORGQR n=k=64 -> 96, 4 calls",
+    report = DiffReport(compared(LOG_A.read_bytes(), LOG_B.read_bytes()), "a -> b")
+    assert [(edit.label, report.describe(edit)) for edit in report.edits] == [
+        ("changed", "SGEMM -> DGEMM, same shape, 20 calls"),
+        ("more", "DPOTRF uplo=U n=600 lda=600"),
+        ("changed", "DGEQRF n=64 -> 96; DORGQR n=k=64 -> 96, 4 calls"),
     ]
 
 
 @pytest.mark.parametrize(
     ("base", "new"),
     [
-        (A.name, "mkl2025-regression-a-rerun.log.zst"),
-        (A.name, "mkl2025-regression-a-contended.log.zst"),
+        (LOG_A.name, "mkl2025-regression-a-rerun.log.zst"),
+        (LOG_A.name, "mkl2025-regression-a-contended.log.zst"),
         ("mkl2025-fft.log", "mkl2026-fft.log"),
     ],
 )
@@ -82,16 +88,15 @@ def test_the_gate(new, gate, fails):
     ],
 )
 def test_the_time_gate_compares_the_best_runs_above_a_floor(base_ms, new_ms, fails):
-    base, new = (
-        merge(read(dot(time=f"{ms}.00ms"), name=str(i)) for i, ms in enumerate(runs)) for runs in (base_ms, new_ms)
-    )
+    base = as_runs(dot(time=f"{ms}.00ms") for ms in base_ms)
+    new = as_runs(dot(time=f"{ms}.00ms") for ms in new_ms)
     comparison = compare(base, new, Gate(max_slowdown_percent=50))
     assert (comparison.changes, comparison.failed) == ([], fails)
 
 
 def test_the_document_tells_of_damage_the_environment_and_the_work():
     new = BANNER.replace("Update 3", "Update 4") + gemm(10, state=STATE.replace("OFF", "AUTO")) * 2 + gemm()[:30]
-    document = diff_document(compared(BANNER + gemm(10), new), "a -> b", 10)
+    document = DiffReport(compared(BANNER + gemm(10), new), "a -> b").document()
     assert document.headline[0] == "FAILED: 1 change in the calls, 1 damaged line in new may hide calls"
     assert document.tables[0].rows[0][2:] == [1, 2, 5000, 2000]
     assert document.notes[1:] == [
@@ -102,6 +107,6 @@ def test_the_document_tells_of_damage_the_environment_and_the_work():
 
 @pytest.mark.parametrize(("base", "new", "found"), [([10] * 3, [5, 10, 16], [(10, 16)]), ([5, 10], [10, 5, 5], [])])
 def test_runs_that_disagree_are_not_averaged(base, new, found):
-    sides = (merge(read(dot() * calls, name=str(i)) for i, calls in enumerate(runs)) for runs in (base, new))
-    changes = compare(*sides, Gate(max_slowdown_percent=50)).changes
+    base_runs, new_runs = as_runs(dot() * calls for calls in base), as_runs(dot() * calls for calls in new)
+    changes = compare(base_runs, new_runs, Gate(max_slowdown_percent=50)).changes
     assert [(change.base.calls, change.new.calls) for change in changes] == found

@@ -3,13 +3,13 @@ import json
 import shlex
 import shutil
 
-from tests.support import LOGS, A, B, as_json, dot, mkltrace, unpacked
+from tests.support import LOG_A, LOG_B, LOGS, as_json, dot, mkltrace, unpacked
 
 RERUNS = [LOGS / "mkl2025-regression-a-rerun.log.zst", LOGS / "mkl2025-regression-a-contended.log.zst"]
 
 
 def test_a_baseline_is_the_same_for_every_run_with_one_shape_a_line():
-    (text,) = {mkltrace("baseline", log).stdout for log in (A, *RERUNS)}
+    (text,) = {mkltrace("baseline", log).stdout for log in (LOG_A, *RERUNS)}
     rows = [json.loads(line.rstrip(",")) for line in text.splitlines() if '"name"' in line]
     assert rows == json.loads(text)["shapes"] == sorted(rows, key=lambda row: row["name"])
     assert sum(row["calls"] for row in rows) == 545
@@ -17,16 +17,16 @@ def test_a_baseline_is_the_same_for_every_run_with_one_shape_a_line():
 
 def test_the_gate_passes_a_rerun_fails_a_change_and_says_how_to_accept_it(tmp_path):
     baseline, filters = tmp_path / "my kernels.json", ["--exclude", "ddot,i*", "--warmup", "1"]
-    mkltrace("baseline", A, "-o", baseline, *filters)
+    mkltrace("baseline", LOG_A, "-o", baseline, *filters)
     assert mkltrace("diff", baseline, "-", *filters, stdin=unpacked(RERUNS[1])).returncode == 0
-    failed = mkltrace("diff", baseline, B, *filters)
+    failed = mkltrace("diff", baseline, LOG_B, *filters)
     assert failed.returncode == 1
     mkltrace(*shlex.split(failed.stdout.splitlines()[-1])[1:])
-    assert mkltrace("diff", baseline, B, *filters).returncode == 0
+    assert mkltrace("diff", baseline, LOG_B, *filters).returncode == 0
 
 
 def test_a_side_that_is_cut_short_cannot_pass(write):
-    done = mkltrace("diff", A, write("cut.gz", gzip.compress(unpacked(A))[:-2]), "--fail-on", "never")
+    done = mkltrace("diff", LOG_A, write("cut.gz", gzip.compress(unpacked(LOG_A))[:-2]), "--fail-on", "never")
     assert (done.returncode, done.stdout.split(":")[0]) == (2, "INCOMPLETE")
 
 
@@ -50,7 +50,7 @@ def test_saved_runs_count_as_runs_though_each_was_read_from_stdin(write, tmp_pat
 
 def test_the_time_gate_refuses_a_side_without_times(tmp_path):
     shutil.copy(LOGS.parent / "formats" / "baseline-1.json", tmp_path)
-    done = mkltrace("diff", tmp_path, A, "--max-slowdown", "50%")
+    done = mkltrace("diff", tmp_path, LOG_A, "--max-slowdown", "50%")
     assert (done.returncode, "needs times on both sides" in done.stderr) == (2, True)
 
 

@@ -1,32 +1,12 @@
-import fcntl
 import gzip
 import json
 import os
-import pty
 import signal
-import struct
 import subprocess
-import termios
-from contextlib import suppress
 
 import pytest
 
-from tests.support import COMMAND, EXPECTED, LOGS, A, B, as_json, dot, gemm, mkltrace, unpacked
-
-
-def on_terminal(*arguments, streams=("stdin", "stdout", "stderr"), env=None):
-    ours, theirs = pty.openpty()
-    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, 100, 0, 0))
-    connections = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL) | dict.fromkeys(streams, theirs)
-    environment = {**os.environ, "TERM": "xterm", "NO_COLOR": "", **(env or {})}
-    with subprocess.Popen([*COMMAND, *map(str, arguments)], env=environment, **connections):
-        os.close(theirs)
-        shown = b""
-        with suppress(OSError):
-            while data := os.read(ours, 4096):
-                shown += data
-    os.close(ours)
-    return shown.decode()
+from tests.support import COMMAND, EXPECTED, LOG_A, LOG_B, LOGS, as_json, dot, gemm, mkltrace, on_terminal, unpacked
 
 
 def live(*arguments):
@@ -45,18 +25,18 @@ def test_the_version_says_which_loops_run(native):
 
 
 def test_json_has_the_fixed_keys():
-    profile = as_json("--num_routines", 2, stdin=gzip.compress(unpacked(A)))
+    profile = as_json("--num_routines", 2, stdin=gzip.compress(unpacked(LOG_A)))
     assert (profile["schema"], profile["complete"], profile["lines"]) == (1, True, {"total": 546, "damaged": 0})
-    assert {row["name"]: row["calls"] for row in profile["routines"]} == EXPECTED[A.name]["calls"]
-    assert (profile["calls"], profile["time_ns"], len(profile["slowest"])) == (545, EXPECTED[A.name]["time_ns"], 2)
+    assert {row["name"]: row["calls"] for row in profile["routines"]} == EXPECTED[LOG_A.name]["calls"]
+    assert (profile["calls"], profile["time_ns"], len(profile["slowest"])) == (545, EXPECTED[LOG_A.name]["time_ns"], 2)
     assert profile["shapes"][0].keys() >= {"name", "library", "args", "calls", "time_ns", "min_ns", "max_ns", "flops"}
     slowest = profile["slowest"][0]
-    assert unpacked(A).decode().splitlines()[slowest["line"] - 1].startswith(f"MKL_VERBOSE {slowest['name']}(")
+    assert unpacked(LOG_A).decode().splitlines()[slowest["line"] - 1].startswith(f"MKL_VERBOSE {slowest['name']}(")
 
 
 def test_a_saved_profile_prints_the_same_report(tmp_path):
-    assert mkltrace(A, LOGS / "mkl2026-fft.log", "-o", tmp_path / "p.json.gz").stdout == ""
-    assert mkltrace(tmp_path / "p.json.gz").stdout == mkltrace("report", A, LOGS / "mkl2026-fft.log").stdout
+    assert mkltrace(LOG_A, LOGS / "mkl2026-fft.log", "-o", tmp_path / "p.json.gz").stdout == ""
+    assert mkltrace(tmp_path / "p.json.gz").stdout == mkltrace("report", LOG_A, LOGS / "mkl2026-fft.log").stdout
 
 
 def test_a_folder_with_odd_names_is_merged(write, tmp_path):
@@ -81,13 +61,13 @@ def test_a_folder_with_odd_names_is_merged(write, tmp_path):
         (["-n", "-1"], dot(), "not a whole number"),
         (["-o", "gone/out.md"], dot(), "the folder gone does not exist"),
         (["-o", "/dev/full"], dot(), "No space left"),
-        ([A, "-o", A], "", "it is one of the inputs"),
+        ([LOG_A, "-o", LOG_A], "", "it is one of the inputs"),
         (["diff", "-", "-"], dot(), "only one side"),
-        (["diff", A, "-"], "", "no calls"),
-        (["diff", A, B, "--only", "typo"], "", "nothing to compare"),
-        (["diff", A, B, "--by", "typo"], "", "neither a field nor an argument"),
-        (["export", A, "--format", "sqlite"], "", "needs a plain file"),
-        (["export", A, "-o", "calls.parquet"], "", "does not tell the format"),
+        (["diff", LOG_A, "-"], "", "no calls"),
+        (["diff", LOG_A, LOG_B, "--only", "typo"], "", "nothing to compare"),
+        (["diff", LOG_A, LOG_B, "--by", "typo"], "", "neither a field nor an argument"),
+        (["export", LOG_A, "--format", "sqlite"], "", "needs a plain file"),
+        (["export", LOG_A, "-o", "calls.parquet"], "", "does not tell the format"),
         (["run", "--", "./gone"], "", "cannot run ./gone: No such file or directory"),
     ],
 )
@@ -98,7 +78,7 @@ def test_trouble_is_one_line_and_exit_code_2(arguments, stdin, cause, tmp_path):
 
 
 def test_what_was_read_before_trouble_is_reported_as_incomplete(write):
-    done = mkltrace(A, write("cut.gz", gzip.compress(dot().encode() * 9)[:-4]), "gone.log")
+    done = mkltrace(LOG_A, write("cut.gz", gzip.compress(dot().encode() * 9)[:-4]), "gone.log")
     assert (done.returncode, done.stderr.count("the result is incomplete")) == (2, 2)
     assert "INCOMPLETE" in done.stdout
     assert "554" in done.stdout
@@ -113,7 +93,7 @@ def test_damage_gives_one_warning_and_fails_only_if_strict():
 
 
 def test_a_filter_tells_what_it_left_out_and_warns_if_it_matches_nothing():
-    done = mkltrace(A, "--only", "?GEMM,typo")
+    done = mkltrace(LOG_A, "--only", "?GEMM,typo")
     assert "--only ?GEMM,typo left out 524 calls" in done.stdout
     assert done.stderr == "mkltrace: warning: --only typo matches nothing\n"
 
@@ -135,9 +115,9 @@ def test_head_is_silent(arguments):
 
 def test_a_terminal_gets_help_progress_and_colour():
     assert "Usage: mkltrace" in on_terminal()
-    assert "%|" in on_terminal(A, streams=["stderr"])
-    assert "\x1b[31mFAILED" in on_terminal("diff", A, B, streams=["stdout"])
-    assert "\x1b" not in on_terminal("diff", A, B, streams=["stdout"], env={"NO_COLOR": "1"})
+    assert "%|" in on_terminal(LOG_A, streams=["stderr"])
+    assert "\x1b[31mFAILED" in on_terminal("diff", LOG_A, LOG_B, streams=["stdout"])
+    assert "\x1b" not in on_terminal("diff", LOG_A, LOG_B, streams=["stdout"], env={"NO_COLOR": "1"})
 
 
 def test_ctrl_c_on_a_live_pipe_gives_the_report_so_far():
@@ -159,12 +139,12 @@ def test_reading_stops_at_the_end_of_a_window_though_the_pipe_stays_open():
 
 
 def test_advise_gives_findings_on_a_saved_profile_and_the_report_points_to_it(tmp_path):
-    mkltrace(B, "-o", tmp_path / "b.json")
+    mkltrace(LOG_B, "-o", tmp_path / "b.json")
     (finding,) = as_json("advise", tmp_path / "b.json")["findings"]
     assert (finding["rule"], finding["name"]) == ("repeated-factorization", "DPOTRF")
-    assert "Is it the same matrix" in mkltrace("advise", B).stdout
-    assert mkltrace(B).stdout.splitlines()[-1] == "Run mkltrace advise for 1 finding: repeated-factorization"
-    assert "No findings" in mkltrace("advise", A).stdout
+    assert "Is it the same matrix" in mkltrace("advise", LOG_B).stdout
+    assert mkltrace(LOG_B).stdout.splitlines()[-1] == "Run mkltrace advise for 1 finding: repeated-factorization"
+    assert "No findings" in mkltrace("advise", LOG_A).stdout
 
 
 def test_a_log_beside_its_own_profile_gives_a_warning(write, tmp_path):

@@ -1,17 +1,12 @@
 """With a shell that prints what MKL would. tests/real_mkl has the real thing."""
 
 import json
-import os
 import signal
 import subprocess
 
 import pytest
 
-from mkltrace.model.profile import Sample
-from mkltrace.tracing.environment import rank_in, traced_environment
-from mkltrace.tracing.history import MAX_SAMPLES, History
-from tests.cli.test_report import on_terminal
-from tests.support import COMMAND, dot, mkltrace, read
+from tests.support import COMMAND, dot, ingest, mkltrace, on_terminal
 
 CALL = f"printf '{dot()}'"
 
@@ -69,9 +64,9 @@ def test_the_raw_log_is_kept_and_not_overwritten_unless_forced(tmp_path):
     log = tmp_path / "app.log.zst"
     run(CALL, "--log", log)
     refused = run("echo ran", "--log", log)
-    assert (refused.returncode, refused.stdout, read(log.read_bytes()).total.calls) == (2, "", 1)
+    assert (refused.returncode, refused.stdout, ingest(log.read_bytes()).total.calls) == (2, "", 1)
     run(f"{CALL}; {CALL}", "--log", log, "--force")
-    assert read(log.read_bytes()).total.calls == 2
+    assert ingest(log.read_bytes()).total.calls == 2
 
 
 def test_a_log_that_cannot_be_written_does_not_stop_the_program():
@@ -86,21 +81,6 @@ def test_a_log_that_cannot_be_written_does_not_stop_the_program():
 def test_a_rank_that_is_not_chosen_runs_untouched():
     done = run("echo ${MKL_VERBOSE:-unset}", "--ranks", "0,4-7", env={"PMI_RANK": "3"})
     assert (done.stdout, done.stderr) == ("unset\n", "")
-
-
-def test_the_environment():
-    assert rank_in({"SLURM_PROCID": "1", "PALS_RANKID": "9"}) == 9
-    traced = traced_environment({"MKL_VERBOSE": "2", "MKL_VERBOSE_OUTPUT_FILE": os.devnull}, ["mkl", "cublas"])
-    assert traced.items() >= {"MKL_VERBOSE": "2", "CUBLAS_LOGINFO_DBG": "1", "CUBLAS_LOGDEST_DBG": "stdout"}.items()
-    assert not {"MKL_VERBOSE_OUTPUT_FILE", "ONEDNN_VERBOSE"} & set(traced)
-
-
-def test_the_history_is_bounded_and_keeps_its_peak():
-    history = History()
-    for step in range(20_000):
-        history.add(Sample(step * 50_000_000, 999 if step == 777 else 1, step))
-    assert MAX_SAMPLES // 2 <= len(history.samples) <= MAX_SAMPLES
-    assert (max(sample.memory_bytes for sample in history.samples), history.samples[-1].calls) == (999, 19_999)
 
 
 def test_output_that_cannot_be_written_is_trouble():

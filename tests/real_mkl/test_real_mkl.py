@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import COMMAND, EXPECTED, LOGS, ROOT, as_json, mkltrace, need
+from mkltrace.routines.table import signature_of
+from tests.support import COMMAND, EXPECTED, LOGS, as_json, mkltrace, need
+from tools.generate_routines import from_headers
 
 PROGRAM = [sys.executable, str(Path(__file__).with_name("program.py"))]
 MADE = {("DDOT", 5, None): 1, ("DDOT", 7, "outer"): 2, ("FFT", 64, "outer/inner"): 3}
@@ -22,20 +24,11 @@ def env():
 @pytest.fixture
 def mpirun():
     need(shutil.which("ompi_info"), "Open MPI")
-    as_root = ["--allow-run-as-root"] * (os.geteuid() == 0)
-    return [
-        "mpirun",
-        *as_root,
-        "--oversubscribe",
-        "--mca",
-        "btl",
-        "self,vader",
-        "--mca",
-        "oob_tcp_if_include",
-        "lo",
-        "-n",
-        "4",
-    ]
+    command = ["mpirun", "-n", "4", "--oversubscribe"]
+    command += ["--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo"]  # no network
+    if os.geteuid() == 0:
+        command.append("--allow-run-as-root")
+    return command
 
 
 def output_of(command, env=None):
@@ -43,20 +36,19 @@ def output_of(command, env=None):
 
 
 def calls_in(profile):
-    return {
-        (shape["name"], shape["args"].get("n") or shape["args"]["lengths"][0], part.get("region")): part["calls"]
-        for shape in profile["shapes"]
-        for part in shape["parts"]
-    }
+    """By routine, size and region."""
+    calls = {}
+    for shape in profile["shapes"]:
+        size = shape["args"].get("n") or shape["args"]["lengths"][0]
+        for part in shape["parts"]:
+            calls[shape["name"], size, part.get("region")] = part["calls"]
+    return calls
 
 
 def calls_by_rank(profile):
-    return {
-        part["rank"]: part["calls"]
-        for shape in profile["shapes"]
-        if shape["args"].get("n") == 7
-        for part in shape["parts"]
-    }
+    """Of the one shape that each rank calls a different number of times."""
+    (shape,) = (shape for shape in profile["shapes"] if shape["args"].get("n") == 7)
+    return {part["rank"]: part["calls"] for part in shape["parts"]}
 
 
 def test_a_piped_program_gives_exactly_its_calls(env):
@@ -111,13 +103,12 @@ def test_files_spread_over_mpi_ranks_give_the_local_result(mpirun, tmp_path):
     assert json.loads((tmp_path / "p.json").read_text()) == as_json(*logs)
 
 
-def test_the_table_of_names_is_what_the_generator_makes_of_the_headers(env):
-    def entries(table):
-        rows = [row.split("\t") for row in table.splitlines()[1:]]
-        return {(name, family, words) for family, words, names in rows for name in names.split()}
+def test_the_table_of_routines_agrees_with_the_headers(env):
+    def declared(signature):
+        return [(parameter.name, parameter.type, parameter.is_written) for parameter in signature.parameters]
 
-    made = entries(output_of([sys.executable, ROOT / "tools" / "generate_routines.py", Path(sys.prefix, "include")]))
-    built_in = entries((ROOT / "mkltrace" / "dialects" / "mkl" / "routines.tsv").read_text())
-    known = {name for name, _, _ in built_in}  # a later MKL may add routines
-    assert len(made) > 2600
-    assert {entry for entry in made if entry[0] in known} <= built_in
+    installed = from_headers([Path(sys.prefix, "include")])
+    known = [name for name in installed if signature_of(name)]  # a later MKL may add routines
+    assert len(known) > 2600
+    for name in known:
+        assert declared(signature_of(name)) == declared(installed[name]), name

@@ -3,16 +3,15 @@
 import shutil
 
 import pytest
+from playwright.sync_api import sync_playwright
 
-from tests.support import LOGS, A, B, dot, mkltrace, need
+from tests.support import LOG_A, LOG_B, LOGS, dot, mkltrace, need
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
 @pytest.fixture(scope="module")
 def browser():
-    from playwright.sync_api import sync_playwright
-
     program = need(shutil.which("chromium") or shutil.which("google-chrome"), "Chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])
@@ -24,7 +23,8 @@ def show(browser, tmp_path):
     page = browser.new_page()
     for event in "console", "pageerror", "dialog":
         page.on(event, lambda trouble: troubles.append(trouble))
-    page.on("request", lambda request: request.url.startswith("file:") or troubles.append(request))
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
 
     def show(command, *arguments):
         mkltrace(command, "-o", tmp_path / "page.html", *arguments)
@@ -34,10 +34,11 @@ def show(browser, tmp_path):
     yield show
     page.close()
     assert troubles == []
+    assert all(url.startswith("file:") for url in requests)
 
 
 def test_tables_sort_and_filter(show):
-    card = show("report", A).locator(".card", has_text="BLAS / LAPACK by name")
+    card = show("report", LOG_A).locator(".card", has_text="BLAS / LAPACK by name")
     names = card.locator("tbody tr:visible td:first-child")
     card.get_by_role("button", name="Calls").click()
     assert names.all_inner_texts()[:3] == ["DDOT", "SGEMM", "DPOTRS"]
@@ -48,7 +49,7 @@ def test_tables_sort_and_filter(show):
 
 
 def test_charts_have_tooltips_and_the_page_fits_a_phone(show):
-    page = show("report", A, LOGS / "mkl2025-scalapack-impi-tagged.log")
+    page = show("report", LOG_A, LOGS / "mkl2025-scalapack-impi-tagged.log")
     assert page.locator("figure h3").all_inner_texts() == [
         "Time by family, routine and shape",
         "GEMM sizes by calls",
@@ -81,5 +82,5 @@ def test_markup_in_names_stays_text(show, write):
 
 
 def test_a_diff_gives_its_verdict(show):
-    page = show("diff", A, B)
+    page = show("diff", LOG_A, LOG_B)
     assert (page.locator("h1").inner_text(), page.locator("tbody tr").count()) == ("FAILED: 3 changes in the calls", 3)

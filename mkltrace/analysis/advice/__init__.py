@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from mkltrace.analysis.advice import algorithms, measurement, onednn, parallelism
+from mkltrace.analysis.advice import algorithms, fft, measurement, onednn, parallelism
 from mkltrace.analysis.advice.finding import MIN_SHARE, Advice, Finding
 from mkltrace.analysis.study import Study
 
@@ -10,7 +10,7 @@ RULES: dict[str, Callable[[Study], Iterable[Advice]]] = {
     "failed-call": measurement.failed_call,
     "timer-floor": measurement.timer_floor,
     "explicit-inverse": algorithms.explicit_inverse,
-    "awkward-fft-size": algorithms.awkward_fft_size,
+    "awkward-fft-size": fft.awkward_size,
     "slower-driver": algorithms.slower_driver,
     "gemv-loop": algorithms.gemv_loop,
     "tiny-gemms": algorithms.tiny_gemms,
@@ -21,14 +21,14 @@ RULES: dict[str, Callable[[Study], Iterable[Advice]]] = {
     "onednn-reorders": onednn.reorders,
     "onednn-reference": onednn.reference_implementation,
 }
+_WHATEVER_THEIR_TIME = ("failed-call",)
 
 
 def advise(study: Study) -> list[Finding]:
     least_ns = max(MIN_SHARE * study.whole_ns, 1)
-    findings = [
-        Finding(rule, advice.name, advice.time_ns, study.share(advice.time_ns), *advice[2:])
-        for rule, check in RULES.items()
-        for advice in check(study)
-        if advice.time_ns >= least_ns or check is measurement.failed_call
-    ]
+    findings = []
+    for rule, check in RULES.items():
+        for advice in check(study):
+            if advice.time_ns >= least_ns or rule in _WHATEVER_THEIR_TIME:
+                findings.append(Finding.of(rule, advice, study))
     return sorted(findings, key=lambda finding: (-finding.time_ns, finding.rule, finding.name, finding.evidence))

@@ -1,119 +1,98 @@
-"""Rules about calls that have a cheaper equivalent."""
+"""Rules about dense calls that have a cheaper equivalent."""
 
 from collections.abc import Iterator
-from functools import lru_cache
+from typing import NamedTuple
 
-from mkltrace.analysis.advice.finding import Advice, costliest, repeated, routines, sample
+from mkltrace.analysis.advice.evidence import calls_of, describe, repeated
+from mkltrace.analysis.advice.finding import Advice
 from mkltrace.analysis.study import Study
-from mkltrace.dialects.mkl.fft import lengths_of
-from mkltrace.model.tally import Tally
+from mkltrace.model.shape import Shape
 
-_SMALL_PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53, 59)
-_TINY = 16  # batching gains nothing from 32 on
-_LOOP = 100
-_MANY_TINY = 1000
-_REFACTORED = 5
+_TINY_SIZE = 16  # batching gains nothing from 32 on
+_MIN_TINY_CALLS = 1000
+_MIN_LOOP_CALLS = 100
+_MIN_REFACTORIZATIONS = 5
+_FACTORIZING = {"getrf", "potrf", "sytrf", "hetrf", "gesv", "posv", "sysv", "hesv"}
+
+
+class _FasterDriver(NamedTuple):
+    slow: str
+    fast: str
+    gain: str
+
+
+_FASTER_DRIVERS = (_FasterDriver("syev", "syevd", "2.0x"), _FasterDriver("gesvd", "gesdd", "1.9x"))
 
 
 def explicit_inverse(study: Study) -> Iterator[Advice]:
     gain = "3.2x for one right-hand side, 1.2 to 1.5x for n of them"
-    for name, group in routines(study, {"getri"}):
-        advice = f"If the inverse is only multiplied, solve with the factors instead ({_sibling(name, 'RI', 'RS')})."
-        yield Advice(name, group.time_ns, f"{sample(group)}.", advice, gain)
-    for name, group in routines(study, {"gesv"}, _solves_for_a_square):
-        advice = "Is this numpy.linalg.inv, which logs so? If the inverse is only multiplied, use solve."
-        yield Advice(name, group.time_ns, f"As many right-hand sides as rows: {sample(group)}.", advice, gain)
-
-
-def _solves_for_a_square(tally: Tally) -> bool:
-    args = tally.shape.args
-    return args.get("nrhs") == args.get("n") not in (None, 1)
-
-
-def awkward_fft_size(study: Study) -> Iterator[Advice]:
-    for name, group in routines(study, {"fft"}, _awkward_lengths):
-        worst = _awkward_lengths(costliest(group)[1].tallies[0])
-        lengths = list(dict.fromkeys([*worst, *sorted({n for t in group.tallies for n in _awkward_lengths(t)})]))
-        padded = ", ".join(f"{n} to {next_smooth(n)}" for n in lengths[:3]) + (", ..." if lengths[3:] else "")
-        yield Advice(
-            name,
-            group.time_ns,
-            f"A length has a prime factor of 61 or more: {sample(group)}.",
-            f"Pad {padded}, if the method allows it: padding changes the result.",
-            "5.5 to 9x",
-        )
-
-
-def _awkward_lengths(tally: Tally) -> list[int]:
-    return list(filter(_has_large_prime, lengths_of(tally.shape.args)))
-
-
-@lru_cache(maxsize=4096)
-def _has_large_prime(n: int) -> bool:
-    for prime in _SMALL_PRIMES:
-        while n and n % prime == 0:
-            n //= prime
-    return n > 1
-
-
-def next_smooth(n: int) -> int:
-    """The least length from n on with no prime factor above 7."""
-    odd = [1]
-    for prime in 3, 5, 7:
-        for product in odd:  # grows as it is walked
-            if product < n:
-                odd.append(product * prime)
-    return min(product << (-(-n // product) - 1).bit_length() for product in odd)
+    for name, group in calls_of(study, {"getri"}).items():
+        solver = _with_operation(name, "getri", "getrs")
+        remedy = f"If the inverse is only multiplied, solve with the factors instead ({solver})."
+        yield Advice(name, group.time_ns, f"{describe(group)}.", remedy, gain)
+    for name, group in calls_of(study, {"gesv"}, where=_solves_for_a_square).items():
+        remedy = "Is this numpy.linalg.inv, which logs so? If the inverse is only multiplied, use solve."
+        yield Advice(name, group.time_ns, f"As many right-hand sides as rows: {describe(group)}.", remedy, gain)
 
 
 def slower_driver(study: Study) -> Iterator[Advice]:
-    for operation, old, new, gain in ("syev", "SYEV", "SYEVD", "2.0x"), ("gesvd", "GESVD", "GESDD", "1.9x"):
-        for name, group in routines(study, {operation}, _wants_vectors):
-            advice = f"Call {_sibling(name, old, new)}, which divides and conquers. It needs more workspace."
-            yield Advice(name, group.time_ns, f"{sample(group)}.", advice, gain)
-
-
-def _wants_vectors(tally: Tally) -> bool:
-    return any(key.startswith("job") and value != "N" for key, value in tally.shape.args.items())
+    for driver in _FASTER_DRIVERS:
+        for name, group in calls_of(study, {driver.slow}, where=_wants_vectors).items():
+            faster = _with_operation(name, driver.slow, driver.fast)
+            remedy = f"Call {faster}, which divides and conquers. It needs more workspace."
+            yield Advice(name, group.time_ns, f"{describe(group)}.", remedy, driver.gain)
 
 
 def gemv_loop(study: Study) -> Iterator[Advice]:
-    for name, group in routines(study, {"gemv"}):
-        if "BATCH" not in name.upper() and (loops := repeated(group, _LOOP)).tallies:
-            advice = "Is it one matrix, and are the vectors independent? Then stack them and call GEMM once."
-            yield Advice(name, loops.time_ns, f"One shape over and over: {sample(loops)}.", advice, "3x")
+    for name, group in calls_of(study, {"gemv"}).items():
+        loops = repeated(group, _MIN_LOOP_CALLS)
+        if loops.calls and not _is_batched(name):
+            remedy = "Is it one matrix, and are the vectors independent? Then stack them and call GEMM once."
+            yield Advice(name, loops.time_ns, f"One shape over and over: {describe(loops)}.", remedy, gain="3x")
 
 
 def tiny_gemms(study: Study) -> Iterator[Advice]:
-    for name, group in routines(study, {"gemm"}, _is_tiny):
-        if "BATCH" not in name.upper() and group.calls >= _MANY_TINY:
+    for name, group in calls_of(study, {"gemm"}, where=_is_tiny).items():
+        if group.calls >= _MIN_TINY_CALLS and not _is_batched(name):
             yield Advice(
                 name,
                 group.time_ns,
-                f"No size above {_TINY}: {sample(group)}. Tracing inflates such short times.",
-                "Are they independent? Then one GEMM_BATCH_STRIDED call can do them.",
-                "1.7x at n=4, 1.15x at n=16",
+                evidence=f"No size above {_TINY_SIZE}: {describe(group)}. Tracing inflates such short times.",
+                remedy="Are they independent? Then one GEMM_BATCH_STRIDED call can do them.",
+                gain="1.7x at n=4, 1.15x at n=16",
             )
-
-
-def _is_tiny(tally: Tally) -> bool:
-    if not 0 < (tally.shape.flops or 0) <= 8 * _TINY**3:
-        return False
-    return all(isinstance(size, int) and size <= _TINY for size in map(tally.shape.args.get, "mnk"))
 
 
 def repeated_factorization(study: Study) -> Iterator[Advice]:
-    operations = {"getrf", "potrf", "sytrf", "hetrf", "gesv", "posv", "sysv", "hesv"}
-    for name, group in routines(study, operations):
-        if (again := repeated(group, _REFACTORED)).tallies:
-            yield Advice(
-                name,
-                again.time_ns,
-                f"One shape is factored again and again: {sample(again)}.",
-                "Is it the same matrix each time? The log cannot tell. If so, factor it once and keep the factors.",
-                "7 to 10x for 10 solves",
-            )
+    remedy = "Is it the same matrix each time? The log cannot tell. If so, factor it once and keep the factors."
+    for name, group in calls_of(study, _FACTORIZING).items():
+        again = repeated(group, _MIN_REFACTORIZATIONS)
+        if again.calls:
+            evidence = f"One shape is factored again and again: {describe(again)}."
+            yield Advice(name, again.time_ns, evidence, remedy, gain="7 to 10x for 10 solves")
 
 
-def _sibling(name: str, old: str, new: str) -> str:
-    return name.replace(old, new).replace(old.lower(), new.lower())
+def _solves_for_a_square(shape: Shape) -> bool:
+    args = shape.args
+    return args.get("n") not in (None, 1) and args.get("nrhs") == args["n"]
+
+
+def _wants_vectors(shape: Shape) -> bool:
+    return any(name.startswith("job") and value != "N" for name, value in shape.args.items())
+
+
+def _is_tiny(shape: Shape) -> bool:
+    most_flops = 8 * _TINY_SIZE**3  # of a complex product; a look at the FLOPs spares most shapes their `args`
+    if not shape.flops or shape.flops > most_flops:
+        return False
+    args = shape.args
+    return all(isinstance(size, int) and size <= _TINY_SIZE for size in (args.get("m"), args.get("n"), args.get("k")))
+
+
+def _is_batched(name: str) -> bool:
+    return "batch" in name.lower()
+
+
+def _with_operation(name: str, old: str, new: str) -> str:
+    """DGETRS for DGETRI, and the like for a GPU routine's lower case."""
+    return name.replace(old.upper(), new.upper()).replace(old, new)

@@ -1,80 +1,106 @@
 """Rules about threads and ranks."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from mkltrace.analysis.advice.finding import MIN_SHARE, Advice, sample
+from mkltrace.analysis.advice.evidence import describe
+from mkltrace.analysis.advice.finding import MIN_SHARE, Advice
 from mkltrace.analysis.study import Study
-from mkltrace.model.tally import Group, by_name, by_shape, group_by
+from mkltrace.model.tally import Group, Tally, by_name, by_shape, group_by
+from mkltrace.routines.families import BLAS3
 from mkltrace.units import duration, plural
 
 _LARGE_FLOPS = 10**9
+
 _STALL_NS = 1_000_000  # a scheduler's time slice is at least this
-_SAME_TIME, _DIFFERENT_WORK = 1.15, 8
+_MIN_CALLS_OF_A_SHAPE = 3
+_MIN_SHAPES = 3
+_CANDIDATE_TIMES = 10  # of the costliest shapes
+_SAME_TIME_RATIO = 1.15
+_DIFFERENT_WORK_RATIO = 8
 _STALLED_GFLOPS = 5  # below what one core does on any product that takes a millisecond
-_IMBALANCE = 1.2
-_START_UP_NS = 14_000_000
+
+_IMBALANCE_RATIO = 1.2
+_START_UP_NS = 14_000_000  # what a process's first call can include
 
 
 def single_threaded(study: Study) -> Iterator[Advice]:
     profile = study.profile
     if len(profile.rank_time_ns) > 1 or any(context.thread for context in study.contexts):
         return  # one thread each is the usual plan where ranks or the program's own threads fill the cores
-    sequential = {banner.threading for banner in profile.banners} - {None} == {"sequential"}
-    if not (sequential or any(context.threads == 1 for context in study.contexts)):
+    layers = {banner.threading for banner in profile.banners if banner.threading}
+    is_sequential = layers == {"sequential"}
+    if not is_sequential and all(context.threads != 1 for context in study.contexts):
         return
-    large = [
-        tally
-        for tally in profile.tallies
-        if (tally.shape.flops or 0) >= _LARGE_FLOPS and tally.context.device == "CPU"
-        if tally.shape.form.library == "mkl" and (sequential or tally.context.threads == 1)
-    ]
-    remedy = "link a threaded layer" if sequential else "raise MKL_NUM_THREADS or OMP_NUM_THREADS"
-    for name, group in group_by(study.rates.measurable(large), by_name).items():
-        evidence = f"Large calls were allowed one thread: {sample(group)}."
-        yield Advice(name, group.time_ns, evidence, f"Are other cores idle? Then {remedy}.")
+    large = [tally for tally in profile.tallies if _is_large_cpu_call(tally)]
+    confined = [tally for tally in large if is_sequential or tally.context.threads == 1]
+    how = "link a threaded layer" if is_sequential else "raise MKL_NUM_THREADS or OMP_NUM_THREADS"
+    for name, group in group_by(study.rates.measurable(confined), by_name).items():
+        evidence = f"Large calls were allowed one thread: {describe(group)}."
+        yield Advice(name, group.time_ns, evidence, remedy=f"Are other cores idle? Then {how}.")
+
+
+def _is_large_cpu_call(tally: Tally) -> bool:
+    is_large = (tally.shape.flops or 0) >= _LARGE_FLOPS
+    return is_large and tally.context.device == "CPU" and tally.shape.routine.library == "mkl"
+
+
+class _SlowShape(NamedTuple):
+    median_ns: int
+    flops: int
+    time_ns: int
 
 
 def thread_contention(study: Study) -> Iterator[Advice]:
     """Threads that wait for a core make very different products take the same time."""
-    for routines in study.sections.values():
-        for name, routine in routines.items():
-            if routine.tallies[0].shape.form.family != "BLAS 3" or routine.time_ns < MIN_SHARE * study.whole_ns:
-                continue
-            slow = [t for t in routine.tallies if t.max_ns >= _STALL_NS and (t.context.threads or 0) > 1]
-            timed = [
-                (median, shape.flops, group)
-                for shape, group in group_by(slow, by_shape).items()
-                if shape.flops and group.timed >= 3 and (median := group.median_ns or 0) >= _STALL_NS
-            ]
-            if advice := _plateau(name, sorted(timed, key=lambda entry: entry[:2])):
-                yield advice
+    for groups in study.sections.values():
+        for name, group in groups.items():
+            is_level_3 = group.tallies[0].shape.routine.family == BLAS3
+            if is_level_3 and group.time_ns >= MIN_SHARE * study.whole_ns:
+                yield from _first_plateau(name, _slow_threaded_shapes(group))
 
 
-def _plateau(name: str, timed: list[tuple[int, int, Group]]) -> Advice | None:
-    costliest = sorted(timed, key=lambda entry: -entry[2].time_ns)[:10]
-    for centre, _, _ in costliest:
-        alike = [entry for entry in timed if centre / _SAME_TIME <= entry[0] <= centre * _SAME_TIME]
-        least, most = min(flops for _, flops, _ in alike), max(flops for _, flops, _ in alike)
-        if len(alike) >= 3 and most >= _DIFFERENT_WORK * least and least / centre < _STALLED_GFLOPS:
-            return Advice(
+def _slow_threaded_shapes(group: Group) -> list[_SlowShape]:
+    candidates = [tally for tally in group.tallies if tally.max_ns >= _STALL_NS and (tally.context.threads or 0) > 1]
+    slow_shapes = []
+    for shape, calls in group_by(candidates, by_shape).items():
+        if shape.flops and calls.timed >= _MIN_CALLS_OF_A_SHAPE and (median_ns := calls.median_ns or 0) >= _STALL_NS:
+            slow_shapes.append(_SlowShape(median_ns, shape.flops, calls.time_ns))
+    return slow_shapes
+
+
+def _first_plateau(name: str, shapes: list[_SlowShape]) -> Iterator[Advice]:
+    """Around the median of each costly shape in turn, look for shapes of one time and very different work."""
+    costliest = sorted(shapes, key=lambda shape: (-shape.time_ns, shape.median_ns, shape.flops))
+    for centre in costliest[:_CANDIDATE_TIMES]:
+        shortest_ns, longest_ns = centre.median_ns / _SAME_TIME_RATIO, centre.median_ns * _SAME_TIME_RATIO
+        alike = [shape for shape in shapes if shortest_ns <= shape.median_ns <= longest_ns]
+        least_flops, most_flops = min(shape.flops for shape in alike), max(shape.flops for shape in alike)
+        work_differs = most_flops >= _DIFFERENT_WORK_RATIO * least_flops
+        is_stalled = least_flops / centre.median_ns < _STALLED_GFLOPS
+        if len(alike) >= _MIN_SHAPES and work_differs and is_stalled:
+            yield Advice(
                 name,
-                sum(group.time_ns for _, _, group in alike),
-                f"{len(alike)} threaded shapes all take about {duration(centre)}, "
-                f"though their work differs {most // least:,}-fold.",
-                "Is the machine busy or oversubscribed? Try fewer threads (MKL_NUM_THREADS=1), or pin them.",
-                "9.6x with one thread on a busy machine",
+                sum(shape.time_ns for shape in alike),
+                evidence=f"{len(alike)} threaded shapes all take about {duration(centre.median_ns)}, "
+                f"though their work differs {most_flops // least_flops:,}-fold.",
+                remedy="Is the machine busy or oversubscribed? Try fewer threads (MKL_NUM_THREADS=1), or pin them.",
+                gain="9.6x with one thread on a busy machine",
             )
-    return None
+            return
 
 
 def rank_imbalance(study: Study) -> Iterator[Advice]:
-    times = study.profile.rank_time_ns
-    found = study.imbalance
-    if found and found.max_ns >= max(_IMBALANCE * found.mean_ns, found.mean_ns + _START_UP_NS):
+    imbalance = study.imbalance
+    if not imbalance:
+        return
+    excess_ns = imbalance.max_ns - imbalance.mean_ns
+    rank_count = len(study.profile.rank_time_ns)
+    if imbalance.max_ns >= _IMBALANCE_RATIO * imbalance.mean_ns and excess_ns >= _START_UP_NS:
         yield Advice(
-            f"rank {found.slowest_rank}",
-            round(found.max_ns - found.mean_ns) * len(times),
-            f"It has {duration(found.max_ns)} of calls, {found.max_ns / found.mean_ns:.2f} times the mean of "
-            f"{plural(len(times), 'rank')}.",
-            "Do the others wait for it? `--by rank,name` shows whether it has more work or runs slower.",
+            f"rank {imbalance.slowest_rank}",
+            round(excess_ns) * rank_count,  # what all ranks together could wait
+            evidence=f"It has {duration(imbalance.max_ns)} of calls, {imbalance.ratio:.2f} times the mean of "
+            f"{plural(rank_count, 'rank')}.",
+            remedy="Do the others wait for it? `--by rank,name` shows whether it has more work or runs slower.",
         )

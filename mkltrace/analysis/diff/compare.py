@@ -1,54 +1,28 @@
-"""Which counts differ, and whether that or a slowdown fails the gate."""
+"""Find the counts that differ and the routines that got slower, and decide whether the gate holds.
+
+Calls are counted in rows. A row is one shape, or one routine under `--by name`, and further
+fields such as `region` split it. Each row whose count moved beyond the tolerance is a Change.
+"""
 
 from collections.abc import Callable, Hashable
-from operator import attrgetter
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
-from mkltrace.analysis.fields import FieldValue, key_of
+from mkltrace.analysis.diff.gate import Gate
+from mkltrace.analysis.diff.sides import Amount, Side
+from mkltrace.analysis.fields import FieldValue, by_fields
 from mkltrace.model.profile import Profile
 from mkltrace.model.shape import Shape, value_order
-from mkltrace.model.tally import Group, Tally, by_name, group_by, partition
+from mkltrace.model.tally import Group, Tally, group_by
 
-SLOWDOWN_FLOOR_NS = 5_000_000
-ADDED, REMOVED, MORE, FEWER = "added", "removed", "more", "fewer"
-
-
-class Gate(NamedTuple):
-    by: tuple[str, ...] = ()  # `name` in place of the shape, and any fields besides
-    fail_on: str = "change"
-    tolerance_calls: int = 0
-    tolerance_percent: float = 0
-    max_slowdown_percent: float | None = None
-    slowdown_floor_ns: int = SLOWDOWN_FLOOR_NS
-
-    @property
-    def fields(self) -> tuple[str, ...]:
-        return tuple(field for field in self.by if field not in ("name", "shape"))
-
-    @property
-    def by_shape(self) -> bool:
-        return "shape" in self.by or "name" not in self.by
-
-    def tolerates(self, base_calls: int, new_calls: int) -> bool:
-        difference = abs(new_calls - base_calls)
-        return difference <= self.tolerance_calls or 100 * difference <= self.tolerance_percent * base_calls
-
-    def fails(self, base_calls: int, new_calls: int) -> bool:
-        forbidden = self.fail_on == "change" or (self.fail_on == "increase" and new_calls > base_calls)
-        return forbidden and not self.tolerates(base_calls, new_calls)
-
-
-class Amount(NamedTuple):
-    calls: int = 0
-    time_ns: int | None = None
-    flops: int | None = None
+RowKey: TypeAlias = Hashable
+RowsOfRun: TypeAlias = dict[RowKey, Group]
 
 
 class Change(NamedTuple):
     name: str
     library: str
     shape: Shape | None  # None when comparing by name
-    place: tuple[FieldValue, ...]  # the values of the gate's fields
+    field_values: tuple[FieldValue, ...]  # of the gate's fields
     base: Amount
     new: Amount
     fails: bool
@@ -58,29 +32,21 @@ class Change(NamedTuple):
         return self.new.calls - self.base.calls
 
     @property
-    def kind(self) -> str:
-        if self.base.calls and self.new.calls:
-            return MORE if self.delta > 0 else FEWER
-        return ADDED if self.new.calls else REMOVED
+    def direction(self) -> str:
+        if not self.base.calls:
+            return "added"
+        if not self.new.calls:
+            return "removed"
+        return "more" if self.delta > 0 else "fewer"
 
     def sort_key(self) -> tuple[object, ...]:
-        return self.name, self.shape.sort_key() if self.shape else (), tuple(map(value_order, self.place))
+        return self.name, self.shape.sort_key() if self.shape else (), value_order(self.field_values)
 
 
 class Slowdown(NamedTuple):
     name: str
     base_ns: int
     new_ns: int
-
-
-class Side(NamedTuple):
-    profile: Profile
-    runs: list[list[Tally]]  # one, unless the time gate is on and the files repeat one program
-
-    @property
-    def total(self) -> Amount:
-        """Of its fastest run."""
-        return min((_amount(Group(run)) for run in self.runs), key=lambda amount: amount.time_ns or 0)
 
 
 class Comparison(NamedTuple):
@@ -90,7 +56,6 @@ class Comparison(NamedTuple):
     changes: list[Change]
     tolerated: int  # rows that differ, but within the tolerance
     slowdowns: list[Slowdown]
-    names: list[str]  # of every routine on either side
 
     @property
     def complete(self) -> bool:
@@ -100,71 +65,92 @@ class Comparison(NamedTuple):
     def failed(self) -> bool:
         return bool(self.slowdowns) or any(change.fails for change in self.changes)
 
+    @property
+    def passed(self) -> bool:
+        return self.complete and not self.failed
+
 
 def compare(base_profile: Profile, new_profile: Profile, gate: Gate) -> Comparison:
-    base, new = _side(base_profile, gate), _side(new_profile, gate)
-    key = _key(gate)
-    before, after = ([group_by(run, key) for run in side.runs] for side in (base, new))
-    changes, tolerated, place_of = [], 0, key_of(gate.fields)
-    for row, group in {row: group for run in before + after for row, group in run.items()}.items():
-        # Where runs disagree, the fewest calls are set against the fewest and the most against the most.
-        was, now = max(
-            zip(_extremes(before, row), _extremes(after, row)),
-            key=lambda pair: (gate.fails(pair[0].calls, pair[1].calls), abs(pair[1].calls - pair[0].calls)),
-        )
-        if gate.tolerates(was.calls, now.calls):
-            tolerated += was.calls != now.calls
-            continue
-        shape, place, fails = group.tallies[0].shape, place_of(group.tallies[0]), gate.fails(was.calls, now.calls)
-        changes.append(Change(shape.name, shape.form.library, shape if gate.by_shape else None, place, was, now, fails))
-    names = sorted({*map(by_name, base_profile.tallies), *map(by_name, new_profile.tallies)})
-    return Comparison(
-        gate, base, new, sorted(changes, key=Change.sort_key), tolerated, _slowdowns(base, new, gate), names
+    base, new = Side.of(base_profile, gate), Side.of(new_profile, gate)
+    row_of = _row_key(gate)
+    base_runs = [group_by(run, row_of) for run in base.runs]
+    new_runs = [group_by(run, row_of) for run in new.runs]
+
+    changes, tolerated = [], 0
+    for row, example in _example_of_each_row(base_runs + new_runs).items():
+        before, after = _widest_difference(_amounts(row, base_runs), _amounts(row, new_runs), gate)
+        if not gate.tolerates(before.calls, after.calls):
+            changes.append(_change(example, before, after, gate))
+        elif before.calls != after.calls:
+            tolerated += 1
+
+    changes.sort(key=Change.sort_key)
+    return Comparison(gate, base, new, changes, tolerated, _slowdowns(base, new, gate))
+
+
+def _row_key(gate: Gate) -> Callable[[Tally], RowKey]:
+    field_values_of = by_fields(gate.fields)
+
+    def row_of(tally: Tally) -> RowKey:
+        # As a set, because a tool such as `jq -S` may have put a baseline's arguments in another order.
+        args = frozenset(tally.shape.args.items()) if gate.by_shape else None
+        return tally.shape.name, args, field_values_of(tally)
+
+    return row_of
+
+
+def _example_of_each_row(runs: list[RowsOfRun]) -> dict[RowKey, Tally]:
+    examples = {}
+    for run in runs:
+        for row, group in run.items():
+            examples[row] = group.tallies[0]
+    return examples
+
+
+def _amounts(row: RowKey, runs: list[RowsOfRun]) -> list[Amount]:
+    """What each run has in that row, the fastest first."""
+    amounts = [Amount.of(run[row]) if row in run else Amount() for run in runs]
+    return sorted(amounts, key=lambda amount: amount.time_ns or 0)
+
+
+def _widest_difference(before: list[Amount], after: list[Amount], gate: Gate) -> tuple[Amount, Amount]:
+    """Choose one run of each side. Where runs disagree, an average could hide a change.
+
+    So the fewest calls are set against the fewest, and the most against the most, and the worse pair counts.
+    """
+
+    def calls(amount: Amount) -> int:
+        return amount.calls
+
+    def severity(pair: tuple[Amount, Amount]) -> tuple[bool, int]:
+        was, now = pair
+        return gate.fails(was.calls, now.calls), abs(now.calls - was.calls)
+
+    fewest = min(before, key=calls), min(after, key=calls)
+    most = max(before, key=calls), max(after, key=calls)
+    return max(fewest, most, key=severity)
+
+
+def _change(example: Tally, before: Amount, after: Amount, gate: Gate) -> Change:
+    return Change(
+        name=example.shape.name,
+        library=example.shape.routine.library,
+        shape=example.shape if gate.by_shape else None,
+        field_values=by_fields(gate.fields)(example),
+        base=before,
+        new=after,
+        fails=gate.fails(before.calls, after.calls),
     )
 
 
-def _amount(group: Group | None) -> Amount:
-    return Amount(group.calls, group.time_ns if group.timed else None, group.flops) if group else Amount()
-
-
-def _extremes(runs: list[dict[Hashable, Group]], row: Hashable) -> tuple[Amount, Amount]:
-    amounts = sorted((_amount(run.get(row)) for run in runs), key=lambda amount: amount.time_ns or 0)
-    return min(amounts, key=attrgetter("calls")), max(amounts, key=attrgetter("calls"))
-
-
-def _key(gate: Gate) -> Callable[[Tally], Hashable]:
-    place_of = key_of(gate.fields)
-    if gate.by_shape:  # a tool such as `jq -S` may have put the arguments in another order
-        return lambda tally: (tally.shape.name, frozenset(tally.shape.args.items()), place_of(tally))
-    return lambda tally: (tally.shape.name, place_of(tally))
-
-
-def _side(profile: Profile, gate: Gate) -> Side:
-    """Files are runs if they all hold the same ranks; otherwise they are the parts of one run."""
-    if gate.max_slowdown_percent is not None:
-        files = list(partition(profile.tallies, lambda tally: tally.context.file).values())
-        if len({frozenset(tally.context.rank for tally in tallies) for tallies in files}) == 1:
-            return Side(profile, files)
-    return Side(profile, [profile.tallies])
-
-
 def _slowdowns(base: Side, new: Side, gate: Gate) -> list[Slowdown]:
-    if gate.max_slowdown_percent is None:
+    """The largest first."""
+    if not gate.checks_time:
         return []
-    before, after = _best_times(base), _best_times(new)
-    slower = [
-        Slowdown(name, base_ns, after[name])
-        for name, base_ns in before.items()
-        if after.get(name, 0) - base_ns > max(gate.slowdown_floor_ns, base_ns * gate.max_slowdown_percent / 100)
-    ]
-    return sorted(slower, key=lambda slowdown: (slowdown.base_ns - slowdown.new_ns, slowdown.name))
-
-
-def _best_times(side: Side) -> dict[str, int]:
-    """Noise only ever adds time, so the best run of each routine is the truest."""
-    best: dict[str, int] = {}
-    for run in side.runs:
-        for name, group in group_by(run, by_name).items():
-            if group.timed:
-                best[name] = min(best.get(name, group.time_ns), group.time_ns)
-    return best
+    new_times_ns = new.best_times_ns()
+    slowdowns = []
+    for name, base_ns in base.best_times_ns().items():
+        new_ns = new_times_ns.get(name, 0)
+        if gate.is_too_slow(base_ns, new_ns):
+            slowdowns.append(Slowdown(name, base_ns, new_ns))
+    return sorted(slowdowns, key=lambda slowdown: (slowdown.base_ns - slowdown.new_ns, slowdown.name))

@@ -1,101 +1,130 @@
-"""Tell changed counts as the few edits that caused them."""
+"""Tell changed counts as the few edits that caused them.
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
+Twenty SGEMM calls fewer and twenty DGEMM calls more, of the same sizes, are one edit: the calls
+moved. So a loss is paired with an equal gain, first in another routine, and then in another shape.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from itertools import product
 from typing import NamedTuple
 
 from mkltrace.analysis.diff.compare import Change
-from mkltrace.model.shape import Value, spell
+from mkltrace.model.shape import Shape, Value, spell
 
 _MAX_CANDIDATES = 50  # beyond that, any pairing would be a guess
 
 
 class Edit(NamedTuple):
-    """One line of a diff. Calls that moved have two changes each: where they left, and where they went."""
+    """One line of a diff."""
 
-    kind: str
+    label: str  # "changed", or the direction of its only change
     routines: str
-    detail: str
-    changes: list[Change]
-    moved: int = 0
+    description: str
+    changes: list[Change]  # where calls moved, each loss is followed by its gain
+    moved_calls: int = 0
 
     @property
     def size(self) -> int:
-        return self.moved or abs(self.changes[0].delta)
+        return self.moved_calls or abs(self.changes[0].delta)
+
+
+class _Substitution(NamedTuple):
+    old: Value
+    new: Value
+
+
+class _Move(NamedTuple):
+    loss: Change
+    gain: Change
+
+    def substitutions(self) -> dict[_Substitution, list[str]]:
+        """The names of the arguments that went from one value to another."""
+        old_args = self.loss.shape.args if self.loss.shape else {}
+        new_args = self.gain.shape.args if self.gain.shape else {}
+        names = defaultdict(list)
+        for name, old_value in old_args.items():
+            if old_value != new_args[name]:
+                names[_Substitution(old_value, new_args[name])].append(name)
+        return names
 
 
 def edits_of(changes: list[Change]) -> list[Edit]:
     """Grouped by routine, the routine with most changed calls first."""
-    rest = dict(enumerate(changes))
-    moves: defaultdict[Hashable, list[tuple[Change, Change]]] = defaultdict(list)
-    for old, new in _pairs(rest, _all_but_routine, lambda old, new: 0):
-        moves[old.name, new.name, old.place].append((old, new))
-    edits = [_renamed(pairs) for pairs in moves.values()]
-    moves.clear()
-    for old, new in _pairs(rest, _all_but_values, _distance):
-        # One matrix that grows changes several routines' arguments from one number to another.
-        moves[frozenset(_substitutions(old, new).values()), old.place].append((old, new))
-    edits += map(_resized, moves.values())
-    for change in rest.values():
-        edits.append(Edit(change.kind, change.name, change.shape.describe() if change.shape else "", [change]))
-    sizes: defaultdict[str, int] = defaultdict(int)
+    to_other_routines, unpaired = _pair_up(changes, having_same=_operation_and_arguments)
+    to_other_shapes, unpaired = _pair_up(unpaired, having_same=lambda shape: shape.routine)
+
+    edits = [_renaming(moves) for moves in _grouped(to_other_routines, _both_names)]
+    # One matrix that grows changes the arguments of several routines from one number to another.
+    edits += [_resizing(moves) for moves in _grouped(to_other_shapes, lambda move: frozenset(move.substitutions()))]
+    edits += [_single(change) for change in unpaired]
+
+    sizes: Counter[str] = Counter()
     for edit in edits:
         sizes[edit.routines] += edit.size
     return sorted(edits, key=lambda edit: (-sizes[edit.routines], edit.routines, -edit.size))
 
 
-def _all_but_routine(change: Change) -> Hashable:
-    shape = change.shape
-    return shape and (shape.form.operation or shape.name, shape.form.keys, shape.values)
+def _operation_and_arguments(shape: Shape) -> Hashable:
+    return shape.routine.operation or shape.name, shape.routine.arg_names, shape.values
 
 
-def _all_but_values(change: Change) -> Hashable:
-    return change.shape and change.shape.form
+def _both_names(move: _Move) -> Hashable:
+    return move.loss.name, move.gain.name
 
 
-def _pairs(
-    rest: dict[int, Change], shared: Callable[[Change], Hashable], distance: Callable[[Change, Change], int]
-) -> Iterator[tuple[Change, Change]]:
-    """Take out of `rest` the losses that are matched by an equal gain, closest first."""
-    pools: defaultdict[Hashable, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
-    for index, change in rest.items():
-        if common := shared(change):
-            pools[common, change.place, abs(change.delta)][change.delta > 0].append(index)
-    for losses, gains in pools.values():
-        if max(len(losses), len(gains)) <= _MAX_CANDIDATES:
-            for _, loss, gain in sorted((distance(rest[i], rest[j]), i, j) for i in losses for j in gains):
-                if loss in rest and gain in rest:
-                    yield rest.pop(loss), rest.pop(gain)
+def _pair_up(changes: list[Change], having_same: Callable[[Shape], Hashable]) -> tuple[list[_Move], list[Change]]:
+    """Match losses with equal gains, the most alike first. Also return the changes that are left."""
+    pools = defaultdict(list)
+    for change in changes:
+        if change.shape:
+            pools[having_same(change.shape), change.field_values, abs(change.delta)].append(change)
+
+    moves = []
+    paired: set[Change] = set()
+    for pool in pools.values():
+        losses = [change for change in pool if change.delta < 0]
+        gains = [change for change in pool if change.delta > 0]
+        if max(len(losses), len(gains)) > _MAX_CANDIDATES:
+            continue
+        candidates = [_Move(loss, gain) for loss, gain in product(losses, gains)]
+        for move in sorted(candidates, key=lambda move: len(move.substitutions())):
+            if paired.isdisjoint(move):
+                paired.update(move)
+                moves.append(move)
+    return moves, [change for change in changes if change not in paired]
 
 
-def _substitutions(old: Change, new: Change) -> dict[str, tuple[Value, Value]]:
-    assert old.shape
-    assert new.shape
-    arguments = zip(old.shape.form.keys, old.shape.values, new.shape.values)
-    return {key: (was, now) for key, was, now in arguments if was != now}
+def _grouped(moves: list[_Move], key: Callable[[_Move], Hashable]) -> Iterable[list[_Move]]:
+    groups = defaultdict(list)
+    for move in moves:
+        groups[key(move), move.loss.field_values].append(move)
+    return groups.values()
 
 
-def _distance(old: Change, new: Change) -> int:
-    return len(set(_substitutions(old, new).values()))
+def _single(change: Change) -> Edit:
+    arguments = change.shape.describe() if change.shape else ""
+    return Edit(change.direction, change.name, f"{change.name} {arguments}".rstrip(), [change])
 
 
-def _moved(routines: str, detail: str, pairs: list[tuple[Change, Change]]) -> Edit:
-    return Edit("changed", routines, detail, [c for pair in pairs for c in pair], sum(new.delta for _, new in pairs))
+def _renaming(moves: list[_Move]) -> Edit:
+    """SGEMM -> DGEMM, same shape"""
+    routines = f"{moves[0].loss.name} -> {moves[0].gain.name}"
+    shapes = "same shape" if len(moves) == 1 else f"same {len(moves):,} shapes"
+    return _moved(routines, f"{routines}, {shapes}", moves)
 
 
-def _renamed(pairs: list[tuple[Change, Change]]) -> Edit:
-    old, new = pairs[0]
-    detail = "same shape" if len(pairs) == 1 else f"same {len(pairs):,} shapes"
-    return _moved(f"{old.name} -> {new.name}", detail, pairs)
+def _resizing(moves: list[_Move]) -> Edit:
+    """DGEQRF n=64 -> 96; DORGQR n=k=64 -> 96"""
+    told_by_routine: dict[str, str] = {}
+    for move in moves:
+        parts = [
+            f"{'='.join(names)}={spell(old)} -> {spell(new)}" for (old, new), names in move.substitutions().items()
+        ]
+        told_by_routine.setdefault(move.loss.name, " ".join([move.loss.name, *parts]))
+    return _moved(moves[0].loss.name, "; ".join(told_by_routine.values()), moves)
 
 
-def _resized(pairs: list[tuple[Change, Change]]) -> Edit:
-    told: dict[str, str] = {}
-    for old, new in pairs:
-        keys = defaultdict(list)
-        for key, values in _substitutions(old, new).items():
-            keys[values].append(key)
-        text = " ".join(f"{'='.join(names)}={spell(was)} -> {spell(now)}" for (was, now), names in keys.items())
-        told.setdefault(old.name, text)
-    (first, detail), *others = told.items()
-    return _moved(first, "; ".join([detail, *(f"{name} {text}" for name, text in others)]), pairs)
+def _moved(routines: str, description: str, moves: list[_Move]) -> Edit:
+    changes = [change for move in moves for change in move]
+    return Edit("changed", routines, description, changes, moved_calls=sum(move.gain.delta for move in moves))

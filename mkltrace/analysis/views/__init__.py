@@ -1,34 +1,36 @@
-"""The tables of a report. To add a view, add its function to this table."""
+"""The tables of a report. To add a view, add its function to one of these two tables."""
 
 from collections.abc import Callable, Iterable
 
-from mkltrace.analysis.columns import Settings
 from mkltrace.analysis.document import Table
 from mkltrace.analysis.study import Study
-from mkltrace.analysis.views import breakdown, durations, merged, summary
+from mkltrace.analysis.tables import TableOptions
+from mkltrace.analysis.views import breakdown, histogram, merged, slowest, summary, tree
 
-# Views of the whole profile, and views that make a table for each section.
-WHOLE_VIEWS: dict[str, Callable[[Study, Settings], Iterable[Table]]] = {
-    "summary": summary.summary,
-    "by": breakdown.by_fields,
-    "tree": breakdown.tree,
-    "hist": durations.histograms,
+# Views of the whole profile. They come first.
+WHOLE_VIEWS: dict[str, Callable[[Study, TableOptions], Iterable[Table]]] = {
+    "summary": summary.summary_view,
+    "by": breakdown.breakdown_view,  # chosen by --by, not by --view
+    "tree": tree.tree_view,
+    "hist": histogram.histogram_view,
 }
-SECTION_VIEWS: dict[str, Callable[[Study, Settings, str], Iterable[Table]]] = {
-    "name": merged.by_name,
-    "args": merged.by_arguments,
-    "raw": durations.slowest,
+# Views that are made for each section, whose name they get.
+SECTION_VIEWS: dict[str, Callable[[Study, TableOptions, str], Iterable[Table]]] = {
+    "name": merged.name_view,
+    "args": merged.arguments_view,
+    "raw": slowest.slowest_view,
 }
 DEFAULT_VIEWS = ("summary", "name", "args", "raw")
 
 
-def tables_of(study: Study, settings: Settings, views: Iterable[str]) -> list[Table]:
+def tables_of(study: Study, options: TableOptions, views: Iterable[str]) -> list[Table]:
     chosen = list(dict.fromkeys(views))
-    whole = [table for view in chosen if view in WHOLE_VIEWS for table in WHOLE_VIEWS[view](study, settings)]
-    return whole + [
-        table
-        for section in study.sections
-        for view in chosen
-        if view in SECTION_VIEWS
-        for table in SECTION_VIEWS[view](study, settings, section)
-    ]
+    tables: list[Table] = []
+    for view in chosen:
+        if view in WHOLE_VIEWS:
+            tables += WHOLE_VIEWS[view](study, options)
+    for section in study.sections:
+        for view in chosen:
+            if view in SECTION_VIEWS:
+                tables += SECTION_VIEWS[view](study, options, section)
+    return tables

@@ -2,44 +2,51 @@
 
 from collections.abc import Iterator
 
-from mkltrace.analysis.columns import Rows, Settings, ranked
+from mkltrace.analysis.costliest import costliest_shapes
 from mkltrace.analysis.document import Column, Table
 from mkltrace.analysis.study import Study
+from mkltrace.analysis.tables import TableBuilder, TableOptions, top_keys
 from mkltrace.model.shape import Shape
-from mkltrace.model.tally import Group, by_shape, costliest_shapes, group_by
+from mkltrace.model.tally import Group, by_shape, group_by
 
-ROUTINE, ARGUMENTS = Column("name", "Routine"), Column("args", "Arguments")
+ROUTINE = Column("name", "Routine")
+ARGUMENTS = Column("args", "Arguments")
 
 
-def by_name(study: Study, settings: Settings, section: str) -> Iterator[Table]:
+def name_view(study: Study, options: TableOptions, section: str) -> Iterator[Table]:
     groups, whole = study.sections[section], study.section_totals[section]
-    rows = Rows(study, settings, [ROUTINE], _default(whole, "mean max gflops"))
-    shown = ranked(groups, study, settings, str)
+    builder = TableBuilder(study, options, [ROUTINE], _default_statistics(whole, "mean", "max", "gflops"))
+    shown = top_keys(groups, study, options)
     for name in shown:
-        rows.add([name], groups[name])
-    rows.add_others(len(groups) - len(shown), whole, [groups[name] for name in shown])
-    yield rows.table("name", f"{section} by name")
+        builder.add([name], groups[name])
+    builder.add_others(len(groups) - len(shown), whole, [groups[name] for name in shown])
+    yield builder.table("name", f"{section} by name")
 
 
-def by_arguments(study: Study, settings: Settings, section: str) -> Iterator[Table]:
+def arguments_view(study: Study, options: TableOptions, section: str) -> Iterator[Table]:
     whole = study.section_totals[section]
-    rows = Rows(study, settings, [ROUTINE, ARGUMENTS], _default(whole, "median gflops gbs"))
-    shown, count = top_shapes(whole, study, settings)
+    builder = TableBuilder(study, options, [ROUTINE, ARGUMENTS], _default_statistics(whole, "median", "gflops", "gbs"))
+    shown, shape_count = top_shapes(whole, study, options)
     for shape, group in shown.items():
-        rows.add([shape.name, shape.describe()], group)
-    rows.add_others(count - len(shown), whole, list(shown.values()))
-    yield rows.table("args", f"{section} by arguments")
+        builder.add([shape.name, shape.describe()], group)
+    builder.add_others(shape_count - len(shown), whole, list(shown.values()))
+    yield builder.table("args", f"{section} by arguments")
 
 
-def top_shapes(whole: Group, study: Study, settings: Settings) -> tuple[dict[Shape, Group], int]:
+def top_shapes(whole: Group, study: Study, options: TableOptions) -> tuple[dict[Shape, Group], int]:
     """The shapes to show, in order, and how many there are in all."""
-    tallies, count = whole.tallies, None
-    if settings.sort == "time" and settings.limit and whole.timed == whole.calls:
-        tallies, count = costliest_shapes(tallies, settings.limit, len(study.contexts) == 1)
-    groups = group_by(tallies, by_shape)
-    shown = ranked(groups, study, settings, Shape.sort_key)
-    return {shape: groups[shape] for shape in shown}, count or len(groups)
+    if options.sort == "time" and options.limit and not whole.untimed:  # the usual case has a short cut
+        costliest = costliest_shapes(whole.tallies, options.limit, one_tally_each=len(study.contexts) == 1)
+        groups, shape_count = group_by(costliest.tallies, by_shape), costliest.shape_count
+    else:
+        groups = group_by(whole.tallies, by_shape)
+        shape_count = len(groups)
+    shown = top_keys(groups, study, options, tie_break=Shape.sort_key)
+    return {shape: groups[shape] for shape in shown}, shape_count
 
 
-def _default(whole: Group, statistics: str) -> str:
-    return f"calls time share {statistics}" + " flops" * (whole.timed < whole.calls)
+def _default_statistics(whole: Group, *of_this_view: str) -> list[str]:
+    statistics = ["calls", "time", "share", *of_this_view]
+    if whole.untimed:  # their work is all that can be told of them
+        statistics.append("flops")
+    return statistics

@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from html import escape
 
-from mkltrace.units import printable
+from mkltrace.text import printable
+
+_WITHOUT_CONTENT = ("input",)
 
 
 class Html(str):
@@ -11,16 +13,21 @@ class Html(str):
 
 
 def tag(name: str, content: str | Iterable[str] = "", /, **attributes: object) -> Html:
-    """In attribute names, `class_` is class and `data_tip` is data-tip. Floats are coordinates."""
-    written = "".join(
-        f' {key.rstrip("_").replace("_", "-")}="{_attribute(value)}"'
-        for key, value in attributes.items()
-        if value not in (None, "")
-    )
+    """In attribute names, `class_` is class and `aria_label` is aria-label. Floats are coordinates."""
+    written = [_attribute(key, value) for key, value in attributes.items() if value not in (None, "")]
+    opening = f"<{' '.join([name, *written])}>"
+    if name in _WITHOUT_CONTENT:
+        return Html(opening)
     parts = [content] if isinstance(content, str) else content
-    inner = "".join(part if isinstance(part, Html) else escape(printable(part)) for part in parts)
-    return Html(f"<{name}{written}>" if name == "input" else f"<{name}{written}>{inner}</{name}>")
+    inner = "".join(part if isinstance(part, Html) else _escaped(part) for part in parts)
+    return Html(f"{opening}{inner}</{name}>")
 
 
-def _attribute(value: object) -> str:
-    return f"{value:.1f}" if isinstance(value, float) else escape(printable(str(value)))
+def _attribute(key: str, value: object) -> str:
+    name = key.rstrip("_").replace("_", "-")
+    text = f"{value:.1f}" if isinstance(value, float) else _escaped(str(value))
+    return f'{name}="{text}"'
+
+
+def _escaped(text: str) -> str:
+    return escape(printable(text))

@@ -1,49 +1,60 @@
 """Tables in HTML."""
 
-from mkltrace.analysis.document import BAR, Cell, Column, Document, Table
+from mkltrace.analysis.document import Cell, Column, Document, Row, Table, Unit
 from mkltrace.render.cells import format_cell, is_numeric
 from mkltrace.render.html.markup import Html, tag
 
 _FILTER_FROM_ROWS = 3
+_VIEWS_IN_FIXED_ORDER = ("tree", "hist")
 
 
 def table_card(table: Table) -> Html:
     """A table that page.js sorts and filters."""
-    heading = [tag("h3", table.title)] if table.title else []
+    bar = [tag("h3", table.title)] if table.title else []
     if len(table.rows) >= _FILTER_FROM_ROWS:
-        heading.append(tag("input", type="search", placeholder="Filter", aria_label=f"Filter {table.title}"))
+        bar.append(tag("input", type="search", placeholder="Filter", aria_label=f"Filter {table.title}"))
     notes = list(table.notes)
     if table.footer and table.view != "summary" and not notes:
         notes.append(f"The top {len(table.rows):,} are shown, and the last row sums up the rest. -n shows more.")
-    content = [tag("div", heading, class_="bar")] if heading else []
-    content += [tag("div", _table(table, table.view not in ("tree", "hist")), class_="scroll")]
-    return tag("div", content + [tag("p", note, class_="muted") for note in notes], class_="card")
+
+    content = [tag("div", bar, class_="bar")] if bar else []
+    content.append(tag("div", _table(table, is_sortable=table.view not in _VIEWS_IN_FIXED_ORDER), class_="scroll"))
+    content += [tag("p", note, class_="muted") for note in notes]
+    return tag("div", content, class_="card")
 
 
-def fragment(document: Document) -> str:
-    """For a notebook, which brings its own style."""
-    parts = [tag("p", line) for line in document.headline]
+def notebook_fragment(document: Document) -> str:
+    """A notebook brings its own style."""
+    content = [tag("p", line) for line in document.headline]
     for table in document.tables:
-        parts += [tag("h4", table.title)] * bool(table.title) + [_table(table, sortable=False)]
-    return tag("div", parts + [tag("p", note) for note in document.notes])
+        if table.title:
+            content.append(tag("h4", table.title))
+        content.append(_table(table, is_sortable=False))
+    content += [tag("p", note) for note in document.notes]
+    return tag("div", content)
 
 
-def _table(table: Table, sortable: bool) -> Html:
-    def row(cells: list[Cell]) -> Html:
+def _table(table: Table, is_sortable: bool) -> Html:
+    def heading(column: Column) -> Html:
+        label = tag("button", column.heading) if is_sortable else column.heading
+        return tag("th", label, scope="col", class_=_style(column))
+
+    def row(cells: Row) -> Html:
         return tag("tr", map(_cell, cells, table.columns))
 
-    headings = [
-        tag("th", tag("button", column.heading) if sortable else column.heading, scope="col", class_=_style(column))
-        for column in table.columns
-    ]
-    parts = [tag("thead", tag("tr", headings)), tag("tbody", map(row, table.rows))]
-    return tag("table", parts + [tag("tfoot", map(row, table.footer))] * bool(table.footer))
+    parts = [tag("thead", tag("tr", map(heading, table.columns))), tag("tbody", map(row, table.rows))]
+    if table.footer:
+        parts.append(tag("tfoot", map(row, table.footer)))
+    return tag("table", parts)
 
 
 def _style(column: Column) -> str:
-    return "n" if is_numeric(column) else "args" if column.key in ("args", "node") or column.unit == BAR else ""
+    """A class of page.css."""
+    if is_numeric(column):
+        return "n"
+    return "args" if column.key in ("args", "node") or column.unit is Unit.BAR else ""
 
 
 def _cell(value: Cell, column: Column) -> Html:
-    exact = f"{value:.10g}" if isinstance(value, int | float) else None
-    return tag("td", format_cell(value, column), class_=_style(column), data_v=exact)
+    sort_value = f"{value:.10g}" if isinstance(value, int | float) else None
+    return tag("td", format_cell(value, column), class_=_style(column), data_v=sort_value)

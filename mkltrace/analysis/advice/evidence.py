@@ -1,0 +1,47 @@
+"""How rules look for their calls, and how they describe them."""
+
+from collections.abc import Callable, Collection
+
+from mkltrace.analysis.advice.finding import MIN_SHARE
+from mkltrace.analysis.costliest import costliest_shapes
+from mkltrace.analysis.study import Study
+from mkltrace.model.shape import QUERY, Shape
+from mkltrace.model.tally import Group, Tally, by_shape, partition
+from mkltrace.units import duration, plural
+
+
+def calls_of(
+    study: Study, operations: Collection[str], where: Callable[[Shape], object] | None = None
+) -> dict[str, Group]:
+    """For each routine of these operations, its calls that pass `where` and whose time means something."""
+    by_name: dict[str, list[Tally]] = {}
+    for routine, tallies in study.by_routine.items():
+        if routine.operation not in operations or QUERY in routine.arg_names:
+            continue
+        if study.sections[routine.section][routine.name].time_ns < MIN_SHARE * study.whole_ns:
+            continue
+        if where:
+            tallies = [tally for tally in tallies if where(tally.shape)]
+        by_name.setdefault(routine.name, []).extend(study.rates.measurable(tallies))
+    return {name: Group(tallies) for name, tallies in by_name.items() if tallies}
+
+
+def repeated(group: Group, min_calls: int) -> Group:
+    """The calls of those shapes that ran at least so often."""
+    kept = []
+    for tallies in partition(group.tallies, by_shape).values():
+        if sum(tally.calls for tally in tallies) >= min_calls:
+            kept += tallies
+    return Group(kept)
+
+
+def costliest(group: Group) -> Group:
+    """The calls of the shape that took most time."""
+    return Group(costliest_shapes(group.tallies, limit=1).tallies)
+
+
+def describe(group: Group) -> str:
+    """300 calls in 126 ms, led by uplo=U n=600 lda=600"""
+    top = costliest(group)
+    link = "with" if top.calls == group.calls else "led by"
+    return f"{plural(group.calls, 'call')} in {duration(group.time_ns)}, {link} {top.tallies[0].shape.describe()}"

@@ -1,0 +1,150 @@
+"""The result of `mkltrace diff`: a comparison in words."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from mkltrace.analysis import remarks
+from mkltrace.analysis.diff.compare import Change, Comparison, Slowdown
+from mkltrace.analysis.diff.pairing import Edit, edits_of
+from mkltrace.analysis.document import Column, Document, Row, ShellCommand, Table, Unit
+from mkltrace.units import duration, plural, work
+
+DEFAULT_DIFF_ROWS = 30
+_STEADY_RUNS = 3
+
+_CHANGE_COLUMNS = [
+    Column("change", "Change"),
+    Column("args", "What"),
+    Column("base_calls", "Before", Unit.COUNT),
+    Column("new_calls", "After", Unit.COUNT),
+    Column("time_change_ns", "Time", Unit.NS, is_change=True),
+    Column("flops_change", "Work", Unit.FLOPS, is_change=True),
+]
+_SLOWDOWN_COLUMNS = [
+    Column("name", "Routine"),
+    Column("base_ns", "Before", Unit.NS),
+    Column("new_ns", "After", Unit.NS),
+    Column("percent", "+%", Unit.PERCENT),
+]
+
+
+class DiffReport:
+    def __init__(
+        self, comparison: Comparison, title: str, limit: int = DEFAULT_DIFF_ROWS, accept_command: str | None = None
+    ) -> None:
+        self.comparison = comparison
+        self.title = title
+        self._limit = limit  # 0 for no limit
+        self._accept_command = accept_command
+        self._sides = {"base": comparison.base, "new": comparison.new}
+
+    @cached_property
+    def edits(self) -> list[Edit]:
+        return edits_of(self.comparison.changes)
+
+    def document(self) -> Document:
+        return Document(
+            [self.verdict(), self.title], self.tables(), [self.totals(), *self.notes(), *self.how_to_accept()]
+        )
+
+    def verdict(self) -> str:
+        """FAILED: 3 changes in the calls, 1 slower routine"""
+        comparison = self.comparison
+        changes = plural(len(self.edits), "change") if self.edits else "no change"
+        if comparison.tolerated:
+            parts = [f"{changes} beyond the tolerance ({comparison.tolerated:,} within it)"]
+        else:
+            parts = [f"{changes} in the calls"]
+        if comparison.gate.checks_time:
+            parts.append(plural(len(comparison.slowdowns), "slower routine"))
+        for label, side in self._sides.items():
+            if side.profile.damaged:
+                parts.append(f"{plural(side.profile.damaged, 'damaged line')} in {label} may hide calls")
+        return f"{_outcome(comparison)}: {', '.join(parts)}"
+
+    def describe(self, edit: Edit) -> str:
+        """SGEMM -> DGEMM, same shape, 20 calls, in region solve"""
+        parts = [edit.description]
+        if edit.moved_calls:
+            parts.append(plural(edit.moved_calls, "call"))
+        for field, value in zip(self.comparison.gate.fields, edit.changes[0].field_values):
+            if value is not None:
+                parts.append(f"in {field} {value}")
+        return ", ".join(parts)
+
+    def tables(self) -> list[Table]:
+        tables = []
+        if self.edits:
+            tables.append(self._changes_table())
+        if slowdowns := self.comparison.slowdowns:
+            tables.append(Table("slowdowns", "Slower", _SLOWDOWN_COLUMNS, list(map(_slowdown_row, slowdowns))))
+        return tables
+
+    def totals(self) -> str:
+        before, after = self.comparison.base.total, self.comparison.new.total
+        parts = [f"Calls {before.calls:,} -> {after.calls:,}"]
+        if before.flops and after.flops:
+            parts.append(f"known work {work(before.flops)} -> {work(after.flops)}")
+        if before.time_ns and after.time_ns:
+            parts.append(f"time {duration(before.time_ns)} -> {duration(after.time_ns)}")
+        return ", ".join(parts) + "."
+
+    def notes(self) -> Iterator[str]:
+        for fact, (before, after) in self.environment_changes().items():
+            yield f"The {fact} differs: {before} -> {after}."
+        for label, side in self._sides.items():
+            for note in remarks.filter_notes(side.profile):
+                if note.startswith("--"):  # about an option, unlike a baseline's note that it has no times
+                    yield f"{label.capitalize()}: {note}"
+            if side.profile.problems:
+                yield f"{label.capitalize()} is incomplete: {remarks.abridged(side.profile.problems)}"
+        if self.comparison.gate.checks_time:
+            yield self._about_runs()
+
+    def how_to_accept(self) -> list[str]:
+        counts_fail = any(change.fails for change in self.comparison.changes)
+        if self._accept_command and counts_fail and self.comparison.complete:
+            return ["If this is intended, accept it with", ShellCommand(self._accept_command)]
+        return []
+
+    def environment_changes(self) -> dict[str, tuple[str, str]]:
+        """Of the facts that both sides tell."""
+        base, new = self.comparison.base.profile, self.comparison.new.profile
+        before, after = remarks.environment(base, base.contexts), remarks.environment(new, new.contexts)
+        return {fact: (before[fact], after[fact]) for fact in before if fact in after and before[fact] != after[fact]}
+
+    def _changes_table(self) -> Table:
+        has_times = all(side.profile.total.timed for side in self._sides.values())
+        shown = self.edits[: self._limit or None]
+        rows = [[edit.label, self.describe(edit), *_amount_cells(edit.changes, has_times)] for edit in shown]
+        footer: list[Row] = []
+        if others := self.edits[len(shown) :]:
+            other_changes = [change for edit in others for change in edit.changes]
+            footer.append([plural(len(others), "other"), None, *_amount_cells(other_changes, has_times)])
+        return Table("changes", "", _CHANGE_COLUMNS, rows, footer).without_empty_columns(always_kept=4)
+
+    def _about_runs(self) -> str:
+        base_runs, new_runs = len(self.comparison.base.runs), len(self.comparison.new.runs)
+        method = f"The time gate compared the best of {plural(base_runs, 'run')} with the best of {new_runs:,}."
+        if min(base_runs, new_runs) >= _STEADY_RUNS:
+            return f"{method} Counts are those of single runs."
+        return f"{method} With fewer than {_STEADY_RUNS} a side, noise often fails it."
+
+
+def _outcome(comparison: Comparison) -> str:
+    if not comparison.complete:
+        return "INCOMPLETE"
+    return "FAILED" if comparison.failed else "PASSED"
+
+
+def _amount_cells(changes: list[Change], has_times: bool) -> Row:
+    base_calls = sum(change.base.calls for change in changes)
+    new_calls = sum(change.new.calls for change in changes)
+    added_ns = sum((change.new.time_ns or 0) - (change.base.time_ns or 0) for change in changes)
+    added_flops = sum((change.new.flops or 0) - (change.base.flops or 0) for change in changes)
+    return [base_calls, new_calls, added_ns if has_times else None, added_flops or None]
+
+
+def _slowdown_row(slowdown: Slowdown) -> Row:
+    percent = 100 * (slowdown.new_ns / slowdown.base_ns - 1) if slowdown.base_ns else None
+    return [slowdown.name, slowdown.base_ns, slowdown.new_ns, percent]

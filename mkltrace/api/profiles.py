@@ -1,0 +1,146 @@
+"""mkltrace.load, iter_calls and diff, and the Profile that users see."""
+
+import os
+import warnings
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor
+from typing import Any
+
+from mkltrace.analysis.diff.compare import compare
+from mkltrace.analysis.diff.gate import Gate
+from mkltrace.analysis.remarks import abridged, label_of
+from mkltrace.analysis.report import Report
+from mkltrace.analysis.tables import TableOptions
+from mkltrace.errors import Error
+from mkltrace.files.output import writing
+from mkltrace.ingest import ingest_paths, iter_batches
+from mkltrace.logs.threads import default_jobs
+from mkltrace.model import profile as model
+from mkltrace.model.options import IngestOptions
+from mkltrace.model.selection import Selection
+from mkltrace.render.html.tables import notebook_fragment
+from mkltrace.render.json import change_row
+from mkltrace.render.screen import Screen
+from mkltrace.render.terminal import render_terminal
+from mkltrace.storage.save import profile_json, routine_rows, shape_rows
+from mkltrace.stream.export.fields import SingleCalls, context_fields, shape_fields
+from mkltrace.units import duration, plural
+
+StrPath = str | os.PathLike[str]
+Row = dict[str, Any]
+
+
+class Profile:
+    """The calls of one or more logs. Rows are plain dictionaries, the most time first."""
+
+    def __init__(self) -> None:
+        self._model = model.Profile()
+
+    @property
+    def calls(self) -> int:
+        return self._model.total.calls
+
+    @property
+    def time_ns(self) -> int:
+        return self._model.total.time_ns
+
+    @property
+    def complete(self) -> bool:
+        """False if an input was unreadable or cut short."""
+        return self._model.complete
+
+    @property
+    def damaged_lines(self) -> int:
+        return self._model.damaged
+
+    @property
+    def routines(self) -> list[Row]:
+        return list(routine_rows(self._model))
+
+    @property
+    def shapes(self) -> list[Row]:
+        return list(shape_rows(self._model, with_parts=False))
+
+    def select(self, *globs: str, exclude: str | Iterable[str] = (), region: str | None = None) -> "Profile":
+        """The calls whose routine matches any of the globs (all, if there are none), in any letter case."""
+        selection = Selection(
+            only=globs,
+            exclude=(exclude,) if isinstance(exclude, str) else tuple(exclude),
+            regions=() if region is None else (region,),
+        )
+        return _public(selection.apply(self._model))
+
+    def save(self, path: StrPath) -> None:
+        """Write the JSON that every command and `load` read back."""
+        with writing(os.fspath(path)) as file:
+            for piece in profile_json(self._model):
+                file.write(piece.encode())
+
+    def __repr__(self) -> str:
+        return f"<mkltrace.Profile: {plural(self.calls, 'call')}, {duration(self.time_ns)}>"
+
+    def __str__(self) -> str:
+        report = Report(self._model, ("summary", "name", "args"), TableOptions())
+        return "".join(render_terminal(report.document(), Screen()))
+
+    def _repr_html_(self) -> str:
+        report = Report(self._model, ("summary", "name"), TableOptions())
+        return notebook_fragment(report.document())
+
+
+def load(*paths: StrPath, executor: Executor | None = None) -> Profile:
+    """Read and merge logs, folders and saved profiles. With an executor, its workers read the files.
+
+    Raises Error if there are no calls. Damaged lines and unreadable files give a warning.
+    """
+    if not paths:
+        raise Error("load() needs at least one path")
+    options = IngestOptions(jobs=default_jobs())
+    profile = ingest_paths([os.fspath(path) for path in paths], options, executor=executor)
+    _raise_or_warn(profile, has_calls=bool(profile.tallies), path=paths[0])
+    return _public(profile)
+
+
+def iter_calls(path: StrPath) -> Iterator[Row]:
+    """Yield each call of a log or folder in order, in flat memory, with the fields of `mkltrace export`."""
+    profile = model.Profile()
+    has_calls = False
+    calls = SingleCalls(lambda shape, context: shape_fields(shape) | context_fields(context))
+    for batch in iter_batches(os.fspath(path), profile):
+        for shared, time_ns, rank, line in calls.of(batch):
+            has_calls = True
+            args = dict(shared["args"])  # the caller may change it
+            yield shared | {"args": args, "time_ns": time_ns, "rank": rank, "source": batch.source, "line": line}
+    _raise_or_warn(profile, has_calls, path)
+
+
+def diff(base: Profile | StrPath, new: Profile | StrPath, *, by: str = "shape") -> list[Row]:
+    """The shapes, or with `by="name"` the routines, whose counts differ. Empty if none does."""
+    if by not in ("shape", "name"):
+        raise Error(f"by is 'shape' or 'name', not {by!r}")
+    base_model, new_model = _model_of(base), _model_of(new)
+    if problems := base_model.problems | new_model.problems:
+        raise Error(f"cannot compare incomplete input: {abridged(problems)}")
+    gate = Gate(by=(by,))
+    return [change_row(change, gate) for change in compare(base_model, new_model, gate).changes]
+
+
+def _public(inner: model.Profile) -> Profile:
+    profile = Profile()
+    profile._model = inner
+    return profile
+
+
+def _model_of(side: Profile | StrPath) -> model.Profile:
+    return side._model if isinstance(side, Profile) else load(side)._model
+
+
+def _raise_or_warn(profile: model.Profile, has_calls: bool, path: StrPath) -> None:
+    if not has_calls:
+        raise Error(abridged(profile.problems) or f"{label_of(profile) or os.fspath(path)}: no calls")
+    doubts = profile.problems | profile.warnings
+    if profile.damaged:
+        first = profile.damage[0]
+        doubts.add(f"{plural(profile.damaged, 'damaged line')}, the first at {first.source}:{first.line}")
+    if doubts:
+        warnings.warn(abridged(doubts), stacklevel=3)

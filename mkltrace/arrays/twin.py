@@ -1,0 +1,82 @@
+"""The Python twin of the extension in `c/`. Arrays come in as sequences and go out as bytes of int64."""
+
+from array import array
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import compress
+from operator import mul
+from typing import TypeVar
+
+from mkltrace.model.histogram import bucket_of, pack
+
+Row = TypeVar("Row", bound=tuple[object, ...])
+
+_bucket_of = lru_cache(maxsize=1 << 16)(bucket_of)  # a log has three or four digits of each time
+
+
+def take(values: Sequence[int], indexes: Sequence[int], /) -> bytes:
+    """Return `values[index]` for each index."""
+    return array("q", [values[index] for index in indexes]).tobytes()
+
+
+class _Statistics:
+    __slots__ = ("buckets", "calls", "max_ns", "min_ns", "squares", "time_ns", "untimed")
+
+    def __init__(self) -> None:
+        self.calls = self.untimed = self.time_ns = self.min_ns = self.max_ns = self.squares = 0
+        self.buckets: Counter[int] = Counter()
+
+    def add(self, sorted_times_ns: list[int]) -> None:
+        had_times = self.calls > self.untimed
+        untimed = bisect_left(sorted_times_ns, 0)
+        self.calls += len(sorted_times_ns)
+        self.untimed += untimed
+        if times_ns := sorted_times_ns[untimed:]:
+            self.time_ns += sum(times_ns)
+            self.squares += sum(map(mul, times_ns, times_ns))
+            self.min_ns = min(self.min_ns, times_ns[0]) if had_times else times_ns[0]
+            self.max_ns = max(self.max_ns, times_ns[-1])
+            self.buckets.update(map(_bucket_of, times_ns))
+
+    def fields(self) -> tuple[object, ...]:
+        histogram = pack(self.buckets.items())
+        return self.calls, self.untimed, self.time_ns, self.min_ns, self.max_ns, self.squares, histogram
+
+
+class Accumulator:
+    """Exact statistics of durations, in numbered slots. Not for use by two threads at once."""
+
+    def __init__(self) -> None:
+        self._slots: defaultdict[int, _Statistics] = defaultdict(_Statistics)
+
+    def fold(self, slots: Sequence[int], ids: Sequence[int], times_ns: Sequence[int], above_ns: int, /) -> bytes:
+        """Add each time to the slot `slots[id]`, unless that is negative. A negative time is untimed.
+
+        Returns the indexes of the added calls that took longer than `above_ns`.
+        """
+        times_by_id: dict[int, list[int]] = {id_: [] for id_ in set(ids) if slots[id_] >= 0}
+        has_slot = [id_ in times_by_id for id_ in ids]
+        for id_, time_ns in zip(compress(ids, has_slot), compress(times_ns, has_slot)):
+            times_by_id[id_].append(time_ns)
+        for id_, times in times_by_id.items():
+            times.sort()
+            self._slots[slots[id_]].add(times)
+
+        if all(times[-1] <= above_ns for times in times_by_id.values()):
+            return b""
+        added = compress(range(len(ids)), has_slot)
+        return array("q", [index for index in added if times_ns[index] > above_ns]).tobytes()
+
+    def drain(self, heads: Iterable[tuple[object, ...]], row_type: type[Row], /) -> list[Row]:
+        """Return, and forget, a row for each slot that has calls.
+
+        It is the slot's head, then its calls, untimed calls, total, min, max, squares and histogram.
+        """
+        slots, self._slots = self._slots, defaultdict(_Statistics)
+        rows = []
+        for number, head in enumerate(heads):
+            if number in slots:
+                rows.append(tuple.__new__(row_type, head + slots[number].fields()))  # any tuple type, as in C
+        return rows

@@ -1,0 +1,114 @@
+"""A command whose options come in groups. --help shows each under a title, and the function gets each as one object."""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, NamedTuple
+
+import click
+
+from mkltrace.units import parse_duration, parse_percent
+
+
+class OptionGroup(NamedTuple):
+    """The function's parameter `keyword` gets `build(**values)`, with the value of each option by its name."""
+
+    title: str
+    keyword: str
+    build: Callable[..., object]
+    options: Sequence[click.Option]
+
+
+class Command(click.Command):
+    """Its help is the function's docstring, and its exit code what the function returns."""
+
+    def __init__(
+        self,
+        name: str,
+        function: Callable[..., int],
+        arguments: Sequence[click.Argument],
+        groups: Sequence[OptionGroup],
+        **context_settings: Any,
+    ) -> None:
+        options = [option for group in groups for option in group.options]
+        super().__init__(name, context_settings, self._call, [*arguments, *options], help=function.__doc__)
+        self._function = function
+        self._groups = groups
+
+    def _call(self, **values: Any) -> int:
+        built = {}
+        for group in self._groups:
+            names = [str(option.name) for option in group.options]
+            built[group.keyword] = group.build(**{name: values.pop(name) for name in names})
+        return self._function(**values, **built)  # what is left are the arguments
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        by_title: dict[str, list[click.Option]] = {}
+        for group in self._groups:
+            by_title.setdefault(group.title, []).extend(group.options)
+        for title, options in by_title.items():
+            records = [option.get_help_record(ctx) for option in options]
+            with formatter.section(title):
+                formatter.write_dl([record for record in records if record], col_max=26)
+
+
+class Parsed(click.ParamType):  # type: ignore[type-arg, unused-ignore]
+    """A value that a function reads, raising ValueError with the reason if it cannot."""
+
+    def __init__(self, metavar: str, parse: Callable[[str], object]) -> None:
+        self.name = metavar
+        self._parse = parse
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> object:
+        if not isinstance(value, str):  # a default
+            return value
+        try:
+            return self._parse(value)
+        except (ValueError, OverflowError, RecursionError, re.error) as error:
+            self.fail(str(error), param, ctx)
+
+
+def option(*names: str, **settings: Any) -> click.Option:
+    return click.Option(names, **settings)
+
+
+def word_list(*names: str, choices: Collection[str] = (), keep_case: bool = False, **settings: Any) -> click.Option:
+    """An option that takes words separated by commas, and may be repeated."""
+
+    def split(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
+        words = []
+        for text in given:
+            words += _split_words(text if keep_case else text.lower())
+        for word in words:
+            if choices and word not in choices:
+                raise click.BadParameter(f"{word!r} is not one of {', '.join(choices)}")
+            if not word:
+                raise click.BadParameter("it is empty")
+        return tuple(dict.fromkeys(words))
+
+    return option(*names, multiple=True, callback=split, **settings)
+
+
+def _split_words(text: str) -> list[str]:
+    comma_outside_brackets = r",(?![^\[]*\])"  # gemm[half,float] is one name
+    return [word.strip() for word in re.split(comma_outside_brackets, text)]
+
+
+def whole_number(least: int) -> Parsed:
+    def parse(text: str) -> int:
+        if not re.fullmatch(r"[0-9_]{1,18}", text) or int(text) < least:
+            raise ValueError(f"{text!r} is not a whole number from {least} up")
+        return int(text)
+
+    return Parsed("N", parse)
+
+
+def _parse_positive_duration(text: str) -> int:
+    ns = parse_duration(text)
+    if not ns:
+        raise ValueError("it must be more than 0")
+    return ns
+
+
+DURATION = Parsed("TIME", parse_duration)
+POSITIVE_DURATION = Parsed("TIME", _parse_positive_duration)
+PERCENT = Parsed("P%", parse_percent)

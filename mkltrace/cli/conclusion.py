@@ -1,0 +1,68 @@
+"""Say on stderr what was wrong with the input or the filters, and choose the exit code."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from mkltrace.analysis.remarks import abridged
+from mkltrace.cli.console import FINE, TROUBLE, complain, warn
+from mkltrace.model.options import IngestOptions
+from mkltrace.model.profile import Profile
+from mkltrace.units import plural
+
+_MAX_PROBLEMS = 10
+
+
+def conclude(profiles: Sequence[Profile], options: IngestOptions, strict: bool) -> int:
+    for profile in profiles:
+        for warning in _about_input(profile, options):
+            warn(warning)
+    for warning in _about_filters(profiles, options):
+        warn(warning)
+
+    problems = sorted(problem for profile in profiles for problem in profile.problems)
+    for problem in problems[:_MAX_PROBLEMS]:
+        complain(f"{problem}; the result is incomplete")
+    if len(problems) > _MAX_PROBLEMS:
+        complain(f"and {plural(len(problems) - _MAX_PROBLEMS, 'more input')} could not be read")
+
+    is_damaged = any(profile.damaged for profile in profiles)
+    return TROUBLE if problems or (strict and is_damaged) else FINE
+
+
+def why_no_calls(profile: Profile, variable_is_set: bool = False) -> str:
+    if profile.damaged:
+        return f"no readable calls, only {_describe_damage(profile)}"
+    if profile.failures:
+        return f"no calls, so is MKL_VERBOSE=1 set? MKL did report an error: {min(profile.failures).message}"
+    if profile.banners or profile.creation.calls:
+        return "no calls, only the library's version or set-up lines (MKL does not log VML, PARDISO or direct calls)"
+    seen = f"no calls in {plural(profile.lines, 'line')}" if profile.lines else "no calls, and no output"
+    first_question = "does its stdout reach us" if variable_is_set else "is MKL_VERBOSE=1 set"
+    return f"{seen}: {first_question}, and does the program use MKL? NumPy from PyPI uses OpenBLAS"
+
+
+def _about_input(profile: Profile, options: IngestOptions) -> Iterator[str]:
+    if profile.damaged:
+        yield _describe_damage(profile)
+    repeated = [name for name, times in Counter(profile.sources).items() if times > 1 and os.path.isfile(name)]
+    if repeated and not options.for_diff:
+        yield f"{repeated[0]} counts more than once: is it named twice, or is its saved profile among the inputs?"
+    if profile.warnings:
+        yield abridged(profile.warnings)
+
+
+def _about_filters(profiles: Sequence[Profile], options: IngestOptions) -> Iterator[str]:
+    for option in options.selection.unmatched(*profiles):
+        yield f"{option} matches nothing"
+    if options.phase and not any(context.region for profile in profiles for context in profile.contexts):
+        yield f"--phase {options.phase} matches nothing before a call"
+    if any(profile.left_out.calls for profile in profiles) and not any(profile.tallies for profile in profiles):
+        yield "the filters left out every call"
+
+
+def _describe_damage(profile: Profile) -> str:
+    samples = [f"{damaged.source}:{damaged.line}: {damaged.text}" for damaged in profile.damage]
+    if profile.damaged > len(samples):
+        samples.append("...")
+    return f"{plural(profile.damaged, 'damaged line')}: {'; '.join(samples)}"

@@ -1,1 +1,0 @@
-"""The lines of MKL_VERBOSE."""

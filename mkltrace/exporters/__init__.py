@@ -1,1 +1,0 @@
-"""Consumers that write every call as it passes, in flat memory."""

@@ -1,0 +1,89 @@
+"""Read a file or a pipe in blocks, until it ends or `stop` is set."""
+
+import errno
+import os
+import select
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from io import FileIO
+from threading import Event
+
+from mkltrace.errors import InputError
+from mkltrace.files.paths import STDIN
+
+if sys.platform == "linux":
+    import fcntl
+
+BLOCK_SIZE = 1 << 21
+_LINE_END_SEARCH = 512  # bytes past a block
+_PIPE_SIZE = 1 << 20  # the most that Linux grants by default
+_LINGER_S = 0.02  # how long a pipe's data waits for more, so that batches are not single lines
+_POLL_S = 0.1  # how often a silent pipe lets its reader look up
+
+
+def read_file(path: str, stop: Event) -> Iterator[bytes]:
+    try:
+        with open(0 if path == STDIN else path, "rb", buffering=0, closefd=path != STDIN) as file:
+            if file.seekable() or os.name != "posix":
+                while not stop.is_set() and (block := file.read(_next_block_size(file))):
+                    yield block
+            else:
+                yield from read_pipe(file.fileno(), stop)
+    except OSError as error:
+        raise InputError(error.strerror) from None
+    if stop.is_set():
+        raise InputError("interrupted")
+
+
+def read_pipe(descriptor: int, stop: Event) -> Iterator[bytes]:
+    """Yield data soon after it comes, and an empty block for each moment of silence."""
+    _let_the_writer_run_ahead(descriptor)
+    held: list[bytes] = []
+    held_size = 0
+    deadline = 0.0
+    stopping = False
+    while not stopping:
+        stopping = stop.is_set()  # one more read then takes what the pipe already holds
+        wait_s = _LINGER_S if held else _POLL_S
+        if _is_readable(descriptor, 0 if stopping else wait_s):
+            data = _read_available(descriptor)
+            if not data:
+                break
+            if not held:
+                deadline = time.monotonic() + _LINGER_S
+            held.append(data)
+            held_size += len(data)
+        if not held or held_size >= BLOCK_SIZE // 2 or time.monotonic() >= deadline:
+            yield b"".join(held)
+            held, held_size = [], 0
+    yield b"".join(held)
+
+
+def _next_block_size(file: FileIO) -> int:
+    """About a block, but up to a line's end if one is near: that saves copying it later."""
+    if not hasattr(os, "pread"):
+        return BLOCK_SIZE
+    beyond = os.pread(file.fileno(), _LINE_END_SEARCH, file.tell() + BLOCK_SIZE)
+    return BLOCK_SIZE + beyond.find(b"\n") + 1
+
+
+def _let_the_writer_run_ahead(descriptor: int) -> None:
+    if sys.platform == "linux":
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, _PIPE_SIZE)
+
+
+def _is_readable(descriptor: int, wait_s: float) -> bool:
+    readable, _, _ = select.select([descriptor], [], [], wait_s)
+    return bool(readable)
+
+
+def _read_available(descriptor: int) -> bytes:
+    try:
+        return os.read(descriptor, _PIPE_SIZE)
+    except OSError as error:
+        if error.errno == errno.EIO:  # how a pseudo-terminal ends
+            return b""
+        raise

@@ -1,0 +1,62 @@
+"""Blocks of bytes with look-ahead, so that even a pipe can be told by its content."""
+
+from collections.abc import Iterable, Iterator
+
+from mkltrace.errors import InputError
+
+
+class Lookahead:
+    """A fault in the input is raised only once all that precedes it has been consumed."""
+
+    def __init__(self, blocks: Iterable[bytes]) -> None:
+        self._blocks: Iterator[bytes] = (block for block in blocks if block)
+        self._block = b""
+        self._position = 0
+        self._fault: InputError | None = None
+
+    def peek(self, size: int) -> bytes:
+        """Return the next `size` bytes, or as many as are left, without consuming them."""
+        while len(self._block) - self._position < size and (block := self._next_block()):
+            self._block = self._block[self._position :] + block
+            self._position = 0
+        data = self._block[self._position : self._position + size]
+        if size and not data and self._fault:
+            raise self._fault
+        return data
+
+    def peek_at_hand(self, size: int) -> bytes:
+        """Like `peek`, but waits for no more than one byte."""
+        self.peek(1)
+        return self._block[self._position : self._position + size]
+
+    def read(self, size: int) -> bytes:
+        data = self.peek(size)
+        self._position += len(data)
+        return data
+
+    def read_at_hand(self, size: int) -> bytes:
+        """Like `read`, but waits for no more than one byte."""
+        data = self.peek_at_hand(size)
+        self._position += len(data)
+        return data
+
+    def unread(self, size: int) -> None:
+        """Step back over the end of what the last read returned."""
+        self._position -= size
+
+    def __iter__(self) -> Iterator[bytes]:
+        """All that is left."""
+        rest = self._block[self._position :]
+        self._block, self._position = b"", 0
+        if rest:
+            yield rest
+        if self._fault:
+            raise self._fault
+        yield from self._blocks
+
+    def _next_block(self) -> bytes:
+        try:
+            return next(self._blocks, b"")
+        except InputError as fault:
+            self._fault = fault
+            return b""

@@ -1,0 +1,71 @@
+"""Write a file whole or not at all, compressed as its name says."""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
+
+from mkltrace.errors import Error
+from mkltrace.files.compression import compressing, compression_named_by
+from mkltrace.files.paths import status_of
+
+
+def extension_of(path: str) -> str:
+    """The extension that tells the format: `csv` for calls.csv.gz."""
+    if compression_named_by(path):
+        path, _ = os.path.splitext(path)
+    _, extension = os.path.splitext(path)
+    return extension.lower().lstrip(".")
+
+
+def is_device_or_pipe(path: str) -> bool:
+    return os.path.exists(path) and not os.path.isfile(path)
+
+
+def check_target(path: str, inputs: Iterable[str]) -> None:
+    """Fail before a long read, not after it."""
+    if os.path.isdir(path):
+        raise Error(f"cannot write {path}: it is a folder")
+    if not os.path.isdir(os.path.dirname(os.path.realpath(path))):
+        raise Error(f"cannot write {path}: the folder {os.path.dirname(path)} does not exist")
+    if not os.path.isfile(path):
+        return
+    target = os.stat(path)
+    for source in map(status_of, inputs):
+        if source and os.path.samestat(target, source):
+            raise Error(f"will not write {path}: it is one of the inputs")
+
+
+@contextmanager
+def writing(path: str) -> Iterator[BinaryIO]:
+    with replacing(path) as temporary, open(temporary, "ab") as file, compressing(file, path) as writer:
+        yield writer
+
+
+@contextmanager
+def replacing(path: str) -> Iterator[str]:
+    """Yield a name to write to. The file takes the place of `path` only if all goes well."""
+    try:
+        if is_device_or_pipe(path) or path.startswith(("/dev/std", "/dev/fd/")):
+            yield path  # those cannot be replaced
+        else:
+            with _temporary_for(os.path.realpath(path)) as temporary:
+                yield temporary
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise Error(f"cannot write {path}: {error.strerror or error}") from None
+
+
+@contextmanager
+def _temporary_for(path: str) -> Iterator[str]:
+    temporary = os.path.join(os.path.dirname(path), f".mkltrace-{os.urandom(8).hex()}.tmp")
+    try:
+        yield temporary
+        with suppress(FileNotFoundError):
+            os.chmod(temporary, stat.S_IMODE(os.stat(path).st_mode))
+        os.replace(temporary, path)
+    finally:
+        with suppress(OSError):
+            os.unlink(temporary)

@@ -1,0 +1,51 @@
+"""Find and name the files that a user means."""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator
+
+STDIN = "-"
+
+
+def expand(paths: Iterable[str]) -> list[str]:
+    """Replace each folder by the files below it, in order of name. Hidden ones are no logs."""
+    files: list[str] = []
+    for path in paths:
+        files += _walk(path) if os.path.isdir(path) else [path]
+    return files
+
+
+def source_name(path: str) -> str:
+    """The name that reports use. Bytes that are no UTF-8 are spelled out."""
+    return "<stdin>" if path == STDIN else os.fsencode(path).decode(errors="backslashreplace")
+
+
+def status_of(path: str) -> os.stat_result | None:
+    try:
+        return os.stat(0 if path == STDIN else path)
+    except OSError:
+        return None
+
+
+def file_size(path: str) -> int | None:
+    """None for a pipe, and for what cannot be read."""
+    status = status_of(path)
+    return status.st_size if status and stat.S_ISREG(status.st_mode) else None
+
+
+def _walk(folder: str, parents: tuple[str, ...] = ()) -> Iterator[str]:
+    real_path = os.path.realpath(folder)
+    if real_path in parents:  # a link back up
+        return
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except OSError:
+        yield folder  # reading it names the cause
+        return
+    for entry in entries:
+        if entry.name.startswith("."):
+            continue
+        if entry.is_dir():
+            yield from _walk(entry.path, (*parents, real_path))
+        else:
+            yield entry.path

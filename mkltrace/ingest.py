@@ -1,0 +1,172 @@
+"""Read logs and saved profiles into one profile. This is where `files`, `logs`, `stream` and `storage` meet."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from functools import partial
+from typing import TYPE_CHECKING, NoReturn
+
+from mkltrace.errors import Error, InputError
+from mkltrace.files.compression import is_compressed
+from mkltrace.files.paths import expand, file_size
+from mkltrace.files.sources import Hooks, Source, file_source
+from mkltrace.logs import scanner
+from mkltrace.logs.chunks import SavedProfile
+from mkltrace.logs.reader import read_batches
+from mkltrace.model.batch import Batch
+from mkltrace.model.merge import Merger, merge
+from mkltrace.model.options import IngestOptions
+from mkltrace.model.profile import Profile
+from mkltrace.model.shape import Shape
+from mkltrace.model.tally import Tally, combine
+from mkltrace.stream.aggregators.events import EventCollector
+from mkltrace.stream.profiling import Consumer, placed_and_filtered, profile_of
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+
+def ingest_paths(
+    paths: Sequence[str],
+    options: IngestOptions,
+    hooks: Hooks | None = None,
+    consumers: Sequence[Consumer] = (),
+    executor: "Executor | None" = None,
+    max_tasks: int = 256,
+) -> Profile:
+    """Read files and folders. They are spread over the executor, or over threads, where that is possible and helps."""
+    files = expand(paths)
+    needs_one_order = consumers or options.window.spans_files or (hooks and hooks.on_own_output)
+    can_spread = len(files) > 1 and not needs_one_order
+    if can_spread and executor:
+        profile = _spread(files, max_tasks, executor, options, hooks=None)
+    elif can_spread and _gains_from_threads(files, options):
+        profile = _spread_over_threads(files, options, hooks)
+    else:
+        profile = _ingest_files(files, options, hooks, consumers)
+    return limit_shapes(profile, options.max_shapes)
+
+
+def ingest_sources(
+    sources: Sequence[Source], options: IngestOptions, hooks: Hooks, consumers: Sequence[Consumer] = ()
+) -> Profile:
+    """Read in one pass. What goes wrong with one source is among the profile's `problems`."""
+    merger = Merger()
+
+    def merge_saved(saved: SavedProfile) -> None:
+        merger.add(_load_saved(saved, options))
+
+    with closing(read_batches(sources, options, hooks, _refuse if consumers else merge_saved)) as batches:
+        merger.add(profile_of(batches, options, consumers))
+    return merger.result()
+
+
+def iter_batches(path: str, profile: Profile) -> Iterator[Batch]:
+    """Yield the calls of a log or a folder. The profile gets all that the lines held besides."""
+    hooks, options = Hooks(), IngestOptions(keep_origin=False)
+    sources = [file_source(file, hooks) for file in expand([path])]
+    events = EventCollector(profile)
+    for batch in placed_and_filtered(read_batches(sources, options, hooks, _refuse), options, profile):
+        events.add(batch)
+        yield batch
+
+
+def limit_shapes(profile: Profile, max_shapes: int) -> Profile:
+    """Hold a merged profile to the limit that each pass keeps, and say so where it bites."""
+    if len(profile.tallies) > max_shapes:
+        profile.tallies = _with_first_shapes_apart(profile.tallies, max_shapes)
+    if _has_other_shapes(profile):
+        profile.warnings.add(
+            f"more than {max_shapes:,} shapes: the rest share one row for each routine (see --max-shapes)"
+        )
+    return profile
+
+
+def _ingest_files(
+    files: Sequence[str], options: IngestOptions, hooks: Hooks | None, consumers: Sequence[Consumer] = ()
+) -> Profile:
+    hooks = hooks or Hooks()
+    return ingest_sources([file_source(path, hooks) for path in files], options, hooks, consumers)
+
+
+def _gains_from_threads(files: list[str], options: IngestOptions) -> bool:
+    """One pass already scans on all cores, but it decompresses on one."""
+    return scanner.IS_NATIVE and options.jobs > 1 and all(map(is_compressed, files))
+
+
+def _spread_over_threads(files: list[str], options: IngestOptions, hooks: Hooks | None) -> Profile:
+    from concurrent.futures import ThreadPoolExecutor  # noqa: PLC0415 - it would add a twentieth to every start
+
+    with ThreadPoolExecutor(options.jobs) as threads:
+        profile = _spread(files, options.jobs, threads, options, hooks)
+    if _has_other_shapes(profile):  # which shapes stay apart must not depend on the number of jobs
+        return _ingest_files(files, options, hooks)
+    return profile
+
+
+def _spread(
+    files: list[str], max_tasks: int, executor: "Executor", options: IngestOptions, hooks: Hooks | None
+) -> Profile:
+    ingest_task = partial(_ingest_files, options=options._replace(jobs=1), hooks=hooks)
+    return merge(executor.map(ingest_task, _split_into_tasks(files, max_tasks)))
+
+
+def _split_into_tasks(files: list[str], count: int) -> list[list[str]]:
+    """Consecutive files, about equally many bytes for each task. A task parses each distinct text only once."""
+    sizes = [(file_size(path) or 0) + 1 for path in files]
+    total = sum(sizes)
+    tasks: list[list[str]] = [[] for _ in range(count)]
+    start = 0
+    for path, size in zip(files, sizes):
+        middle = start + size // 2
+        tasks[middle * count // total].append(path)
+        start += size
+    return [task for task in tasks if task]
+
+
+def _has_other_shapes(profile: Profile) -> bool:
+    one_of_each_routine = {tally.shape.routine: tally.shape for tally in profile.tallies}
+    return any(shape.is_other_shapes for shape in one_of_each_routine.values())
+
+
+def _with_first_shapes_apart(tallies: list[Tally], count: int) -> list[Tally]:
+    apart: set[Shape] = set()
+    limited = []
+    for tally in tallies:
+        if len(apart) < count and not tally.shape.is_other_shapes:
+            apart.add(tally.shape)
+        limited.append(tally if tally.shape in apart else tally._replace(shape=tally.shape.as_other_shapes()))
+    return combine(limited)
+
+
+def _load_saved(saved: SavedProfile, options: IngestOptions) -> Profile:
+    """Apply the options to a saved profile, as far as that can be done without its single calls."""
+    from mkltrace.storage.load import load_profile  # noqa: PLC0415 - with json, a twentieth of a start
+
+    try:
+        profile = options.selection.apply(load_profile(saved.data, saved.name))
+    except InputError as error:
+        return Profile(sources=[saved.name], problems={f"{saved.name}: {error}"})
+
+    # A baseline was made with the filters that its diffs repeat, so it has been through them.
+    if not (options.for_diff and profile.is_baseline):
+        if not options.window.keeps_all:
+            _refuse(saved)
+        if options.phase:
+            profile.warnings.add(f"--phase has no effect on {saved.name}, which is a saved profile")
+
+    if not options.keep_origin:
+        profile.tallies = combine(_in_context(tally, file=None, rank=None) for tally in profile.tallies)
+    elif options.for_diff:  # saved runs stay apart, though each may call its log <stdin>
+        profile.tallies = [
+            _in_context(tally, file=f"{saved.name}:{tally.context.file}", rank=tally.context.rank)
+            for tally in profile.tallies
+        ]
+    return profile
+
+
+def _in_context(tally: Tally, file: str | None, rank: int | None) -> Tally:
+    return tally._replace(context=tally.context._replace(file=file, rank=rank))
+
+
+def _refuse(saved: SavedProfile) -> NoReturn:
+    raise Error(f"{saved.name} is a saved profile, which has no single calls: use its log")

@@ -1,0 +1,68 @@
+"""Chain any number of sources into one sequence of chunks of whole lines."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from mkltrace.errors import InputError
+from mkltrace.files.blocks import BLOCK_SIZE
+from mkltrace.files.content import Content, open_content
+from mkltrace.files.lines import whole_lines
+from mkltrace.files.sources import Hooks, Source
+from mkltrace.logs.dialects import LINE_STARTS
+from mkltrace.logs.own_output import OwnOutput
+
+
+class Chunk(NamedTuple):
+    """Every source ends with an empty one, which says how it ended."""
+
+    source: Source
+    data: bytes
+    ends_source: bool = False
+    lacks_last_newline: bool = False
+    problem: str | None = None
+
+
+class SavedProfile(NamedTuple):
+    """A source that turned out to be no log."""
+
+    name: str
+    data: bytes
+
+
+def chunks_of(sources: Iterable[Source], hooks: Hooks) -> Iterator[Chunk | SavedProfile]:
+    for source in sources:
+        lacks_last_newline, problem = False, None
+        try:
+            content = Content(source.blocks) if source.is_live_output else open_content(source.blocks)
+            if content.is_profile:
+                yield SavedProfile(source.name, b"".join(content.blocks))
+                continue
+            for data in _lines_of(content, hooks):
+                lacks_last_newline = not data.endswith(b"\n")
+                yield Chunk(source, data)
+        except InputError as error:
+            problem = f"{source.name}: {error}"
+        yield Chunk(source, b"", ends_source=True, lacks_last_newline=lacks_last_newline, problem=problem)
+        if problem and hooks.stop.is_set():
+            return
+
+
+def _lines_of(content: Content, hooks: Hooks) -> Iterator[bytes]:
+    blocks = content.blocks
+    if hooks.on_own_output:
+        blocks = _passing_own_output_on(blocks, hooks.on_own_output)
+    min_size = BLOCK_SIZE // 2 if content.is_compressed else 0  # a decompressor starts with small steps
+    for data in whole_lines(blocks, LINE_STARTS, min_size):
+        yield data
+        if content.is_compressed and hooks.stop.is_set():  # one block can unpack to gigabytes
+            raise InputError("interrupted")
+
+
+def _passing_own_output_on(blocks: Iterable[bytes], write: Callable[[bytes], object]) -> Iterator[bytes]:
+    own_output = OwnOutput(write)
+    try:
+        for block in blocks:
+            own_output.feed(block)
+            yield block
+    finally:
+        own_output.flush()

@@ -1,0 +1,122 @@
+"""From the text of a call, `MKL_VERBOSE NAME(arguments) state`, to its shape and context."""
+
+import re
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from mkltrace.logs.dialects.base import ParsedCall
+from mkltrace.logs.dialects.mkl import KEYWORD, ROUTINE_NAME
+from mkltrace.logs.dialects.mkl.arguments import read_arguments
+from mkltrace.logs.dialects.mkl.fft import read_fft_shape
+from mkltrace.logs.dialects.mkl.layouts import Layout
+from mkltrace.logs.dialects.mkl.sparse import read_sparse_shape
+from mkltrace.logs.scanner import split_integers
+from mkltrace.model.shape import Context
+from mkltrace.patterns import regex
+from mkltrace.picking import Picker, picker
+from mkltrace.routines.fft import FftRoutine
+from mkltrace.routines.mkl import UNNAMED, RngRoutine, SparseRoutine, routine_class
+
+_HEAD = regex(KEYWORD + rb"[ ] (?P<name> %s )?" % ROUTINE_NAME)
+_CNR = regex(rb"CNR: (?P<mode> [\w?]+ (?: ,STRICT )? ) [ ] Dyn:")
+_THREADS = regex(
+    rb"""  # TID:0  NThr:8,BLAS:2,FFT:1
+    (?: ^ | [ ] ) TID: (?P<thread> \d{1,9} ) [ ]+ NThr: (?P<limit> \d{1,9} )
+    (?P<domain_limits> (?: , [A-Z]+ : \d{1,9} )* )
+    """
+)
+_GPU = regex(rb"GPU \d{0,9}")
+
+# These routines have arguments of their own kind.
+_SHAPE_READERS = {FftRoutine: read_fft_shape, SparseRoutine: read_sparse_shape}
+
+_CACHE_SIZE = 1 << 14
+_layout_for = lru_cache(maxsize=_CACHE_SIZE)(Layout)
+
+
+class _Template(NamedTuple):
+    """What is known of all the texts that differ only in their integers, once one has been parsed.
+
+    With it, a log of a million shapes needs no regular expression for each.
+    """
+
+    layout: Layout
+    first_values: tuple[Any, ...]
+    pick_values: Picker  # from a text's own integers, followed by `first_values`
+    context: Context
+
+
+_templates: dict[bytes, _Template] = {}  # by the text with a 0 for each integer
+
+
+def parse_text(text: bytes) -> ParsedCall | None:
+    """None if the text is damaged."""
+    zeroed_text, integers = split_integers(text)
+    if template := _templates.get(zeroed_text):
+        values = template.pick_values(integers + template.first_values)
+        return template.layout.parse(values, template.context)
+
+    call, _, state = text.partition(b") ")
+    head, parenthesis, printed = call.partition(b"(")
+    named = _HEAD.fullmatch(head)
+    if not (named and parenthesis):
+        return None
+    name = named["name"].decode() if named["name"] else UNNAMED
+
+    if read_shape := _SHAPE_READERS.get(routine_class(name)):
+        shape = read_shape(name, printed)
+        return ParsedCall(shape, _read_state(state, shape.routine.family)) if shape else None
+
+    prints_a_file_name = routine_class(name) is RngRoutine and name.endswith("StreamF")
+    arguments = [] if prints_a_file_name else read_arguments(printed)
+    if arguments is None or (name == UNNAMED and arguments):
+        return None
+    looks = tuple(argument.look for argument in arguments)
+    labels = tuple(argument.label for argument in arguments)
+    values = tuple(argument.value for argument in arguments)
+    layout = _layout_for(name, looks, labels)
+    context = _read_state(state, layout.routine.family)
+
+    if pick_values := _value_picker(zeroed_text, len(integers), len(values)):
+        if len(_templates) >= _CACHE_SIZE:
+            _templates.clear()
+        _templates[zeroed_text] = _Template(layout, values, pick_values, context)
+    return layout.parse(values, context)
+
+
+def is_sound(text: bytes) -> bool:
+    """Whether the text is a call that nothing casts doubt on."""
+    call = parse_text(text)
+    return call is not None and not call.is_doubtful
+
+
+def _value_picker(zeroed_text: bytes, integer_count: int, argument_count: int) -> Picker | None:
+    """None unless each integer is a whole argument, and not part of a list or of a real number."""
+    call, _, _ = zeroed_text.partition(b") ")
+    _, _, printed = call.partition(b"(")
+    tokens = printed.split(b",")
+    if len(tokens) != argument_count or tokens.count(b"0") != integer_count:
+        return None
+    integer_indexes = iter(range(integer_count))
+    return picker(
+        [next(integer_indexes) if token == b"0" else integer_count + index for index, token in enumerate(tokens)]
+    )
+
+
+@lru_cache(maxsize=_CACHE_SIZE)
+def _read_state(state: bytes, family: str) -> Context:
+    """From `CNR:OFF Dyn:1 FastMM:1 TID:0  NThr:8` or `GPU0`. It may be cut anywhere, so each part stands alone."""
+    gpu, cnr, threads = _GPU.match(state), _CNR.match(state), _THREADS.search(state)
+    return Context(
+        device=gpu[0].decode() if gpu else "CPU",
+        cnr=cnr["mode"].decode() if cnr else None,
+        thread=int(threads["thread"]) if threads else None,
+        threads=_thread_limit(threads, family) if threads else None,
+    )
+
+
+def _thread_limit(threads: re.Match[bytes], family: str) -> int:
+    """The limit of the routine's own domain, where it has one, comes before the general one."""
+    domain = family.split()[0].encode()
+    own_limit = re.search(rb",%s:(\d+)" % domain, threads["domain_limits"])
+    return int(own_limit[1] if own_limit else threads["limit"])

@@ -1,0 +1,46 @@
+"""Separate what a program prints itself from what the libraries print."""
+
+import re
+from collections.abc import Callable
+
+from mkltrace.logs import dialects, markers
+from mkltrace.logs.ranks import ADDED_PREFIX
+
+_STARTS = (*dialects.LINE_STARTS, markers.KEYWORD)
+_PARTIAL_STARTS = tuple(start[:size] for start in _STARTS for size in range(1, len(start)))
+_MAX_HELD = 1 << 16
+
+_RUN_OF_CALLS = rb"(?:MKL_VERBOSE \w+\(.*[^(,\r\n]\n)+"  # a short cut: many lines in one match
+_ANY_LIBRARY_LINE = rb"(?:^%s)?(?:%s|%s)[^\n]*\n" % (ADDED_PREFIX, dialects.LINE_PATTERN, markers.LINE_PATTERN)
+
+
+class OwnOutput:
+    """Passes the program's own bytes to `write` as they come, unfinished lines such as prompts too."""
+
+    def __init__(self, write: Callable[[bytes], object]) -> None:
+        self._write = write
+        self._library_lines = re.compile(_RUN_OF_CALLS + b"|" + _ANY_LIBRARY_LINE, re.MULTILINE)
+        self._held = b""
+
+    def feed(self, block: bytes) -> None:
+        data = self._held + block
+        decided = _decided_size(data)
+        self._held = data[decided:]
+        self._pass_on(data[:decided])
+
+    def flush(self) -> None:
+        """Give up waiting for the rest of a line."""
+        held, self._held = self._held, b""
+        self._pass_on(held)
+
+    def _pass_on(self, data: bytes) -> None:
+        if own := self._library_lines.sub(b"", data):
+            self._write(own)
+
+
+def _decided_size(data: bytes) -> int:
+    """All of it, but for an unfinished last line that may still turn out to be a library's."""
+    line_start = data.rfind(b"\n") + 1
+    line = data[line_start:]
+    is_undecided = line.endswith(_PARTIAL_STARTS) or any(start in line for start in _STARTS)
+    return line_start if is_undecided and len(line) < _MAX_HELD else len(data)

@@ -1,0 +1,229 @@
+/* One chunk of lines to flat columns, without the GIL. Twin: twin.py. */
+#include "intern.h"
+#include "repeat.h"
+
+enum { MAX_KEYWORDS = 32, MAX_INITIALS = 8, FOLLOWING = 2, ESCAPE = 27 };
+enum { IDS, TIMES, LINES, RANK_IDS, STAMPS, COLUMNS };
+
+typedef struct {
+    const char *texts[MAX_KEYWORDS];
+    size_t sizes[MAX_KEYWORDS], count;
+    char initials[MAX_INITIALS + 1];
+} Keywords;
+
+typedef struct {
+    int64_t number;
+    const char *start, *end;
+} Line;
+
+typedef struct {
+    Keywords keywords;
+    bool every_line, has_stamps, out_of_memory;
+    Interner texts, ranks;
+    Recent recent;
+    int64_t last_rank, last_rank_id, newlines;
+    Buffer rows, other_lines;
+} Scanner;
+
+/* The start of the first keyword, or the end of the line. */
+static const char *find_keyword(const Keywords *keywords, const char *p, Bounds in)
+{
+    const char *c = keywords->initials;
+    for (;; p++) {
+        const char *next = find_any(p, in, c[0], c[1], c[2], c[3]);
+        p = c[4] ? find_any(p, (Bounds){next, in.readable}, c[4], c[5], c[6], c[7]) : next;
+        if (p == in.end)
+            return p;
+        for (size_t k = 0; k < keywords->count; k++) {
+            const char *keyword = keywords->texts[k];
+            size_t size = keywords->sizes[k];
+            if (*p == *keyword && (size_t)(in.end - p) >= size && !memcmp(p, keyword, size))
+                return p;
+        }
+    }
+}
+
+/* Whether a text holds a colour code or part of a second call, or is the END of a pair.
+ * Asked once for each distinct text. */
+static bool needs_grammar(const Call *call)
+{
+    const char *end = call->text + call->size;
+    Bounds in = {end, end};
+    int states = 0;
+    for (const char *p = call->text + strlen("MKL_"); (p = find_any(p, in, '_', 'C', ESCAPE, ESCAPE)) < end; p++) {
+        states += STARTS_WITH(p, end, "CNR:");
+        if (*p == ESCAPE || states > 1 || STARTS_WITH(p, end, "_VERBOSE") || STARTS_WITH(p, end, "_verbose,"))
+            return true;
+    }
+    return STARTS_WITH(call->text, end, "MKL_VERBOSE END ");
+}
+
+static int64_t rank_id(Scanner *scanner, int64_t rank)
+{
+    if (rank != scanner->last_rank || !scanner->ranks.slots) {
+        int64_t padded[1 + WIDTH / sizeof rank] = {rank};
+        const char *text = (const char *)padded;
+        uint64_t hash = hash_text(text, sizeof rank);
+        int64_t id = look_up(&scanner->ranks, text, sizeof rank, hash);
+        if (id < 0 && (id = insert(&scanner->ranks, text, sizeof rank, hash)) < 0)
+            scanner->out_of_memory = true;
+        scanner->last_rank = rank;
+        scanner->last_rank_id = id;
+    }
+    return scanner->last_rank_id;
+}
+
+/* The id of the call's text, or NONE if the line is not in regular form. */
+static int64_t parse_call(Scanner *scanner, const char *keyword, Bounds in, Call *call)
+{
+    if (in.end - keyword > MAX_REGULAR)
+        return NONE;
+    if (!(STARTS_WITH(keyword, in.end, "MKL_VERBOSE ") ? read_mkl(keyword, in, call)
+          : STARTS_WITH(keyword, in.end, "_verbose,") && read_onednn(keyword, in, call)))
+        return NONE;
+    if (call->rest < in.end && find_keyword(&scanner->keywords, call->rest, in) < in.end)
+        return NONE;
+
+    memset(call->text + call->size, 0, WIDTH);
+    uint64_t hash = hash_text(call->text, call->size);
+    int64_t id = look_up(&scanner->texts, call->text, call->size, hash);
+    if (id < 0 && !needs_grammar(call) && (id = insert(&scanner->texts, call->text, call->size, hash)) < 0)
+        scanner->out_of_memory = true;
+    if (id >= 0)
+        remember(&scanner->recent, keyword, in.end, call, id);
+    return id;
+}
+
+/* Record the line if it is a call in regular form. `keyword` is the first one in the line. */
+static inline bool take_call(Scanner *scanner, const char *start, const char *keyword, Bounds in)
+{
+    Call call;
+    call.stamp_ns = NONE;
+    int64_t id = recall(&scanner->recent, keyword, in.end, &call.time_ns);
+    if (id == NONE && (id = parse_call(scanner, keyword, in, &call)) == NONE)
+        return false;
+    int64_t rank = keyword == start ? NONE : read_rank(start, (Bounds){keyword, in.readable});
+    int64_t row[COLUMNS] = {id, call.time_ns, scanner->newlines, rank_id(scanner, rank), call.stamp_ns};
+    scanner->has_stamps |= call.stamp_ns != NONE;
+    if (!append(&scanner->rows, row, sizeof row))
+        scanner->out_of_memory = true;
+    return true;
+}
+
+static void scan_lines(Scanner *scanner, const char *p, const char *end)
+{
+    int following = FOLLOWING;
+    while (p < end && !scanner->out_of_memory) {
+        const char *newline = memchr(p, '\n', (size_t)(end - p));
+        Bounds in = {newline ? newline : end, end};
+        const char *keyword = STARTS_WITH(p, in.end, "MKL_VERBOSE ") ? p : find_keyword(&scanner->keywords, p, in);
+        if (keyword < in.end && take_call(scanner, p, keyword, in))
+            following = 0;
+        else if (keyword < in.end || following || scanner->every_line) {
+            following = keyword < in.end ? FOLLOWING : following - (following > 0);
+            Line line = {scanner->newlines, p, in.end};
+            scanner->out_of_memory = !append(&scanner->other_lines, &line, sizeof line);
+        }
+        scanner->newlines += newline != NULL;
+        p = newline ? newline + 1 : end;
+    }
+}
+
+static bool read_keywords(PyObject *tuple, Keywords *keywords)
+{
+    size_t initials = 0;
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(tuple); i++) {
+        char *text;
+        Py_ssize_t size;
+        if (PyBytes_AsStringAndSize(PyTuple_GET_ITEM(tuple, i), &text, &size) < 0)
+            return false;
+        bool is_new = !memchr(keywords->initials, *text, initials);
+        if (!*text || i == MAX_KEYWORDS || (is_new && initials == MAX_INITIALS)) {
+            PyErr_SetString(PyExc_ValueError, "too many keywords, or an empty one");
+            return false;
+        }
+        if (is_new)
+            keywords->initials[initials++] = *text;
+        keywords->texts[i] = text;
+        keywords->sizes[keywords->count++] = (size_t)size;
+    }
+    return true;
+}
+
+static PyObject *text_item(const Scanner *scanner, size_t id)
+{
+    const Text *text = text_at(&scanner->texts, id);
+    return PyBytes_FromStringAndSize(scanner->texts.bytes.data + text->offset, (Py_ssize_t)text->size);
+}
+
+static PyObject *rank_item(const Scanner *scanner, size_t id)
+{
+    int64_t rank;
+    memcpy(&rank, scanner->ranks.bytes.data + text_at(&scanner->ranks, id)->offset, sizeof rank);
+    return rank == NONE ? Py_NewRef(Py_None) : PyLong_FromLongLong(rank);
+}
+
+static PyObject *line_item(const Scanner *scanner, size_t index)
+{
+    const Line *line = (const Line *)scanner->other_lines.data + index;
+    return Py_BuildValue("Ly#", (long long)line->number, line->start, (Py_ssize_t)(line->end - line->start));
+}
+
+static PyObject *list_of(const Scanner *scanner, size_t count, PyObject *(*item)(const Scanner *, size_t))
+{
+    PyObject *list = PyList_New((Py_ssize_t)count);
+    for (size_t i = 0; list && i < count; i++) {
+        PyObject *value = item(scanner, i);
+        if (value)
+            PyList_SET_ITEM(list, i, value);
+        else
+            Py_CLEAR(list);
+    }
+    return list;
+}
+
+static PyObject *column_at(const Scanner *scanner, int column, bool wanted)
+{
+    const int64_t(*rows)[COLUMNS] = (const void *)scanner->rows.data;
+    size_t count = wanted ? scanner->rows.size / sizeof *rows : 0;
+    PyObject *bytes = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)(count * sizeof(int64_t)));
+    for (size_t i = 0; bytes && i < count; i++)
+        memcpy(PyBytes_AS_STRING(bytes) + i * sizeof(int64_t), &rows[i][column], sizeof(int64_t));
+    return bytes;
+}
+
+static PyObject *result_of(const Scanner *scanner)
+{
+    return Py_BuildValue(
+        "NNNL(NNNNN)", list_of(scanner, text_count(&scanner->texts), text_item),
+        list_of(scanner, text_count(&scanner->ranks), rank_item),
+        list_of(scanner, scanner->other_lines.size / sizeof(Line), line_item), (long long)scanner->newlines,
+        column_at(scanner, IDS, true), column_at(scanner, TIMES, true), column_at(scanner, LINES, true),
+        column_at(scanner, RANK_IDS, text_count(&scanner->ranks) > 1), column_at(scanner, STAMPS, scanner->has_stamps));
+}
+
+PyObject *scan(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    Scanner scanner = {0};
+    Py_buffer chunk;
+    PyObject *keywords, *result = NULL;
+    int every_line;
+    if (!PyArg_ParseTuple(args, "y*O!p", &chunk, &PyTuple_Type, &keywords, &every_line))
+        return NULL;
+    if (read_keywords(keywords, &scanner.keywords)) {
+        scanner.every_line = every_line;
+        scanner.recent.patterns = malloc(sizeof(Pattern) << PATTERN_BITS);
+        scanner.out_of_memory = !scanner.recent.patterns;
+        Py_BEGIN_ALLOW_THREADS
+        scan_lines(&scanner, chunk.buf, (const char *)chunk.buf + chunk.len);
+        Py_END_ALLOW_THREADS
+        result = scanner.out_of_memory ? PyErr_NoMemory() : result_of(&scanner);
+    }
+    free(scanner.rows.data);
+    free(scanner.other_lines.data);
+    free(scanner.recent.patterns);
+    release(&scanner.texts);
+    release(&scanner.ranks);
+    PyBuffer_Release(&chunk);
+    return result;
+}

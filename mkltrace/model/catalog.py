@@ -1,0 +1,49 @@
+"""Number the tallies of a pass, so that a batch can give each call as one integer."""
+
+from array import array
+from collections import defaultdict
+
+from mkltrace.model.sections import SECTIONS
+from mkltrace.model.selection import Selection
+from mkltrace.model.shape import Context, Shape
+
+
+class Catalog:
+    """The shape and context of each tally id. It only grows, and all batches of a pass share it."""
+
+    def __init__(self, max_shapes: int, selection: Selection) -> None:
+        self.shapes: list[Shape] = []
+        self.contexts: list[Context] = []
+        self.ids_by_section = {section: array("q") for section in SECTIONS}
+        self._ids: defaultdict[Context, dict[Shape, int]] = defaultdict(dict)
+        self._max_shapes = max_shapes
+        self._kept_apart: set[Shape] | None = None  # tracked only once the limit is in reach
+        self._name_filter = selection._replace(regions=()) if selection.only or selection.exclude else None
+
+    def __len__(self) -> int:
+        return len(self.shapes)
+
+    def __getitem__(self, tally_id: int) -> tuple[Shape, Context]:
+        return self.shapes[tally_id], self.contexts[tally_id]
+
+    def id_of(self, shape: Shape, context: Context) -> int:
+        """Past `max_shapes`, the new shapes of a routine share one id for each context."""
+        next_id = len(self.shapes)
+        if self._name_filter and self._name_filter.left_out_by(shape.name, region=None):
+            shape = shape.as_other_shapes()  # it will only be counted, and must not use up the limit
+        elif next_id >= self._max_shapes and not self._has_room_for(shape):
+            shape = shape.as_other_shapes()
+
+        tally_id = self._ids[context].setdefault(shape, next_id)
+        if tally_id == next_id:
+            self.shapes.append(shape)
+            self.contexts.append(context)
+            self.ids_by_section[shape.routine.section].append(tally_id)
+        return tally_id
+
+    def _has_room_for(self, shape: Shape) -> bool:
+        if self._kept_apart is None:
+            self._kept_apart = {known for known in self.shapes if not known.is_other_shapes}
+        if len(self._kept_apart) < self._max_shapes:
+            self._kept_apart.add(shape)
+        return shape in self._kept_apart

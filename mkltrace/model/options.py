@@ -1,0 +1,40 @@
+"""What one pass over the calls is asked to do."""
+
+from typing import NamedTuple
+
+from mkltrace.model.selection import Selection
+
+MAX_SHAPES = 1_000_000
+
+
+class Window(NamedTuple):
+    """The filters that need single calls in their order. They apply in the order of these fields."""
+
+    warmup: int = 0
+    skip: int = 0
+    max_calls: int | None = None
+    max_time_ns: int | None = None
+    min_time_ns: int = 0
+
+    @property
+    def keeps_all(self) -> bool:
+        return self == Window()
+
+    @property
+    def spans_files(self) -> bool:
+        """Whether what it keeps of one file depends on the files before."""
+        return bool(self.skip or self.max_calls or self.max_time_ns)
+
+
+class IngestOptions(NamedTuple):
+    selection: Selection = Selection()
+    window: Window = Window()
+    phase: str | None = None  # a regular expression for the lines that start one
+    slowest: int = 10  # single calls to keep, for each section
+    max_shapes: int = MAX_SHAPES
+    # The origin is a call's file and rank. Thousands of ranks times thousands of shapes
+    # is too much to keep unless somebody asks.
+    keep_origin: bool = True
+    jobs: int = 1
+    read_to_end: bool = False  # count the calls after the window as left out, as a traced program must go on
+    for_diff: bool = False

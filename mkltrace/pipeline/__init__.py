@@ -1,1 +1,0 @@
-"""One pass: chunks become batches, batches pass the filters, and every consumer gets each one."""

@@ -1,0 +1,88 @@
+"""The JSON of each command. docs/formats.md describes it, and `storage` has what is read back."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from mkltrace.analysis.advice.finding import Finding
+from mkltrace.analysis.advice.report import AdviceReport
+from mkltrace.analysis.diff.compare import Change, Slowdown
+from mkltrace.analysis.diff.gate import Gate
+from mkltrace.analysis.diff.report import DiffReport
+from mkltrace.analysis.diff.sides import Side
+from mkltrace.analysis.report import Report
+from mkltrace.storage import SCHEMA
+from mkltrace.storage.layout import json_text
+from mkltrace.storage.save import profile_json
+
+
+def render_report(report: Report) -> Iterator[str]:
+    return profile_json(report.profile)
+
+
+def render_advice(report: AdviceReport) -> Iterator[str]:
+    findings = [_finding_row(finding) for finding in report.findings]
+    return json_text({"schema": SCHEMA, "kind": "advise", "complete": report.profile.complete, "findings": findings})
+
+
+def render_diff(report: DiffReport) -> Iterator[str]:
+    comparison = report.comparison
+    changes = (change for edit in report.edits for change in edit.changes)
+    document = {
+        "schema": SCHEMA,
+        "kind": "diff",
+        "complete": comparison.complete,
+        "passed": comparison.passed,
+        "base": _side_row(comparison.base),
+        "new": _side_row(comparison.new),
+        "summary": [f"{edit.label}: {report.describe(edit)}" for edit in report.edits],
+        "changes": (change_row(change, comparison.gate) for change in changes),
+        "tolerated": comparison.tolerated,
+        "slowdowns": [_slowdown_row(slowdown) for slowdown in comparison.slowdowns],
+        "environment": report.environment_changes(),
+    }
+    return json_text(document)
+
+
+def change_row(change: Change, gate: Gate) -> dict[str, Any]:
+    return {
+        "change": change.direction,
+        "name": change.name,
+        "library": change.library,
+        "args": change.shape.args if change.shape else None,
+        **dict(zip(gate.fields, change.field_values)),
+        "base_calls": change.base.calls,
+        "base_time_ns": change.base.time_ns,
+        "base_flops": change.base.flops,
+        "new_calls": change.new.calls,
+        "new_time_ns": change.new.time_ns,
+        "new_flops": change.new.flops,
+        "fails": change.fails,
+    }
+
+
+def _finding_row(finding: Finding) -> dict[str, Any]:
+    return {
+        "rule": finding.rule,
+        "name": finding.name,
+        "time_ns": finding.time_ns,
+        "share_percent": finding.share_percent,
+        "evidence": finding.evidence,
+        "advice": finding.remedy,
+        "gain": finding.gain,
+    }
+
+
+def _side_row(side: Side) -> dict[str, Any]:
+    total = side.total
+    return {
+        "sources": side.profile.sources,
+        "runs": len(side.runs),
+        "damaged": side.profile.damaged,
+        "calls": total.calls,
+        "time_ns": total.time_ns,
+        "flops": total.flops,
+    }
+
+
+def _slowdown_row(slowdown: Slowdown) -> dict[str, Any]:
+    return {"name": slowdown.name, "base_ns": slowdown.base_ns, "new_ns": slowdown.new_ns}

@@ -1,0 +1,113 @@
+"""Aligned tables that fit a terminal. Cells wrap, so nothing is cut."""
+
+from collections.abc import Iterator
+from itertools import zip_longest
+
+from tabulate import tabulate
+
+from mkltrace.analysis.document import Document, ShellCommand, Table, Unit
+from mkltrace.render.cells import format_cell, is_numeric
+from mkltrace.render.screen import BOLD, GREEN, RED, YELLOW, Screen, wrap
+from mkltrace.text import printable
+
+_GAP = 2  # between columns
+_NARROWEST = 16  # of a text column
+_VERDICT_COLOURS = {"PASSED:": GREEN, "FAILED:": RED, "INCOMPLETE:": RED}
+# More calls are what a gate is there to catch.
+_CHANGE_COLOURS = {"added": RED, "more": RED, "removed": GREEN, "fewer": GREEN, "changed": YELLOW}
+
+
+def render_terminal(document: Document, screen: Screen) -> Iterator[str]:
+    blocks = [headline_lines(document.headline, screen)]
+    blocks += [_table_lines(table, screen) for table in document.tables]
+    blocks.append(note_lines(document.notes, screen))
+    yield joined(blocks)
+
+
+def joined(blocks: list[list[str]]) -> str:
+    """With an empty line between them."""
+    return "\n\n".join("\n".join(lines) for lines in blocks if lines) + "\n"
+
+
+def headline_lines(headline: list[str], screen: Screen) -> list[str]:
+    lines = []
+    for sentence in headline:
+        first_word, _, _ = sentence.partition(" ")
+        colour = _VERDICT_COLOURS.get(first_word)
+        lines += [screen.paint(line, colour) for line in wrap(printable(sentence), screen.width)]
+    return lines
+
+
+def note_lines(notes: list[str], screen: Screen) -> list[str]:
+    lines = []
+    for note in notes:
+        lines += [f"  {printable(note)}"] if isinstance(note, ShellCommand) else wrap(printable(note), screen.width)
+    return lines
+
+
+def _table_lines(table: Table, screen: Screen) -> list[str]:
+    rows = [[printable(column.heading) for column in table.columns]]
+    rows += [list(map(format_cell, row, table.columns)) for row in table.all_rows]
+    styles = [_row_style(table, row, is_heading=index == 0) for index, row in enumerate(rows)]
+    long_labels = _take_out_long_labels(table, rows)
+
+    widths = _fitted_widths(table, rows, screen.width)
+    wrapped_rows = [_wrapped(row, widths) for row in rows]
+    aligned_lines = iter(_aligned(table, [line for wrapped in wrapped_rows for line in wrapped]))
+
+    lines = [screen.paint(printable(table.title), BOLD)] if table.title else []
+    for index, wrapped in enumerate(wrapped_rows):
+        row_lines = [next(aligned_lines, "") for _ in wrapped]
+        if label := long_labels.get(index):
+            row_lines[0] = label + row_lines[0][len(label) :]
+        lines += [screen.paint(line.rstrip(), styles[index]) for line in row_lines]
+    return lines + note_lines(list(table.notes), screen)
+
+
+def _row_style(table: Table, row: list[str], is_heading: bool) -> str | None:
+    if is_heading:
+        return None if table.title else BOLD
+    return _CHANGE_COLOURS.get(row[0]) if table.view == "changes" else None
+
+
+def _take_out_long_labels(table: Table, rows: list[list[str]]) -> dict[int, str]:
+    """ "1,234 others" may run on into an empty neighbour, and so need not widen the first column.
+
+    Such labels are blanked in `rows`, and returned by row to be laid over the finished line.
+    """
+    if len(table.columns) < 2 or table.columns[1].unit is not Unit.TEXT:
+        return {}
+    footer_indexes = range(len(rows) - len(table.footer), len(rows))
+    labels = {index: rows[index][0] for index in footer_indexes if not rows[index][1]}
+    for index, label in labels.items():
+        rows[index][0] = ""
+        first_width = max(len(row[0]) for row in rows)
+        rows[index][1] = " " * (len(label) - first_width - _GAP)  # room for what runs over
+    return labels
+
+
+def _fitted_widths(table: Table, rows: list[list[str]], available: int) -> list[int]:
+    """Narrow the widest text columns until the table fits."""
+    widths = [min(max(map(len, cells)), available) for cells in zip(*rows)]
+    text_columns = [index for index, column in enumerate(table.columns) if column.unit is Unit.TEXT]
+    while text_columns and sum(widths) + _GAP * (len(widths) - 1) > available:
+        widest = max(text_columns, key=lambda index: widths[index])
+        if widths[widest] <= _NARROWEST:
+            break
+        widths[widest] -= 1
+    return widths
+
+
+def _wrapped(row: list[str], widths: list[int]) -> list[tuple[str, ...]]:
+    """The cells of each line that the row takes."""
+    lines_by_cell = []
+    for cell, width in zip(row, widths):
+        indent = len(cell) - len(cell.lstrip())
+        lines_by_cell.append(wrap(cell, width, hanging=" " * (indent + 2), break_long_words=True))
+    return list(zip_longest(*lines_by_cell, fillvalue=""))
+
+
+def _aligned(table: Table, lines: list[tuple[str, ...]]) -> list[str]:
+    alignments = ["right" if is_numeric(column) else "left" for column in table.columns]
+    text = tabulate(lines, tablefmt="plain", disable_numparse=True, colalign=alignments, preserve_whitespace=True)
+    return text.split("\n")

@@ -1,0 +1,131 @@
+"""Apply a formula to the shapes of one dense routine, batched or not."""
+
+from collections.abc import Callable
+from typing import Any
+
+from mkltrace.model.shape import QUERY, Args, Operands, Routine, Value
+from mkltrace.picking import picker
+from mkltrace.routines.counts import Count
+from mkltrace.routines.formulas import FORMULAS, Formula
+from mkltrace.routines.names import ParsedName, parse_name
+
+_BATCH_SIZES = ("batch_size", "group_size", "batchSize", "batchCount")
+_LETTERS = ("side", "trans", "transa", "transb")  # all other arguments of a formula are sizes
+
+
+class DenseRoutine(Routine):
+    """A routine that does what a Fortran BLAS or LAPACK routine does, under that name or another."""
+
+    def __init__(self, name: str, arg_names: tuple[str, ...]) -> None:
+        super().__init__(name, arg_names)
+        parsed = parse_name(self.fortran_name())
+        self.operation = parsed.operation
+        self._precision = parsed.precision
+        self._work: _Work | None = None
+        if formula := FORMULAS.get(parsed.operation):
+            self.family = formula.family
+            self._work = _Work.where_known(self, formula, parsed)
+
+    def fortran_name(self) -> str:
+        return self.name
+
+    def precision(self, args: Args) -> str | None:
+        return self._precision
+
+    def flops(self, values: tuple[Value, ...]) -> int | None:
+        return self._work.flops(values) if self._work else None
+
+    def operands(self, args: Args) -> Operands:
+        return self._work.operands(tuple(args.values())) if self._work else {}
+
+
+class _Work:
+    """A formula, bound to where one routine's shapes have its arguments."""
+
+    @classmethod
+    def where_known(cls, routine: Routine, formula: Formula, name: ParsedName) -> "_Work | None":
+        indexes = {arg_name: index for index, arg_name in enumerate(routine.arg_names)}
+        if name.operation == "getrf" and "n" in indexes:  # some batches take square matrices only, and have no m
+            indexes.setdefault("m", indexes["n"])
+        has_sizes = all(parameter in indexes for parameter in _parameters(formula.count_of))
+        lacks_batch_size = "batch" in routine.name.lower() and indexes.keys().isdisjoint(_BATCH_SIZES)
+        if not has_sizes or lacks_batch_size or QUERY in indexes:
+            return None
+        return cls(formula, name, indexes)
+
+    def __init__(self, formula: Formula, name: ParsedName, indexes: dict[str, int]) -> None:
+        self._formula = formula
+        self._indexes = indexes
+        self._batch_index = next((indexes[key] for key in _BATCH_SIZES if key in indexes), None)
+        parameters = _parameters(formula.count_of)
+        self._pick_arguments = picker([indexes[parameter] for parameter in parameters])
+        self._pick_sizes = picker([i for i, parameter in enumerate(parameters) if parameter not in _LETTERS])
+        self._is_banded = name.operation[1:2] == "b"
+        self._flops_each = _flops_each(name)
+
+    def flops(self, values: tuple[Value, ...]) -> int | None:
+        arguments = self._pick_arguments(values)
+        if self._batch_index is None:
+            return self._flops_of_one(arguments)
+        return self._flops_of_batch(values[self._batch_index], arguments)
+
+    def operands(self, values: tuple[Value, ...]) -> Operands:
+        if self.flops(values) is None:
+            return {}
+        arguments = []
+        for parameter in _parameters(self._formula.operands_of):
+            value = values[self._indexes[parameter]] if parameter in self._indexes else None
+            if not isinstance(value, str if parameter in _LETTERS else int):  # several groups have no one shape
+                return {}
+            arguments.append(value)
+        operands = self._formula.operands_of(*arguments)
+        if self._batch_index is None:
+            return operands
+        batch_size = values[self._batch_index]
+        if not isinstance(batch_size, int):
+            return {}
+        return {name: (batch_size, *dimensions) for name, dimensions in operands.items()}
+
+    def _flops_of_one(self, arguments: tuple[Any, ...]) -> int | None:
+        try:
+            sizes = self._pick_sizes(arguments)
+            smallest = min(sizes)
+            if smallest < 0:
+                return None
+            if smallest == 0 and not (self._is_banded and sizes[0]):  # a band of width 0 still has its diagonal
+                return 0
+            count = self._formula.count_of(*arguments)
+        except TypeError:  # text in the place of a size
+            return None
+        each = self._flops_each
+        flops = each.multiplications * count.multiplications + each.additions * count.additions
+        return flops if flops >= 0 else None
+
+    def _flops_of_batch(self, group_sizes: Value, arguments: tuple[Any, ...]) -> int | None:
+        """A batch prints a list with an element for each group. A list that MKL cut short ends in text."""
+        printed = (group_sizes, *arguments)
+        lengths = {len(value) for value in printed if isinstance(value, tuple)}
+        if len(lengths) > 1:
+            return None
+        total = 0
+        for group in range(max(lengths, default=1)):
+            group_size, *group_arguments = (value[group] if isinstance(value, tuple) else value for value in printed)
+            flops = self._flops_of_one(tuple(group_arguments))
+            if flops is None or not isinstance(group_size, int) or group_size < 0:
+                return None
+            total += group_size * flops
+        return total
+
+
+def _parameters(function: Callable[..., object]) -> tuple[str, ...]:
+    code = function.__code__
+    return code.co_varnames[: code.co_argcount]
+
+
+def _flops_each(name: ParsedName) -> Count:
+    """The real operations in one multiplication, and in one addition."""
+    if name.multiplies_complex:
+        return Count(multiplications=6, additions=2)
+    if "complex" in (name.precision or ""):
+        return Count(multiplications=2, additions=2)
+    return Count(multiplications=1, additions=1)

@@ -1,0 +1,61 @@
+"""Fourier transforms. A shape has precision, domain, direction, placement, lengths and batch."""
+
+import math
+
+from mkltrace.model.sections import FFT
+from mkltrace.model.shape import Args, Operands, Routine, Value
+
+FFT_COMPUTE = "FFT"
+FFT_COMMIT = "FFT_COMMIT"  # a plan, which is all that MKL 2018 logs
+
+_MAX_POINTS = 2**200  # beyond it the count would overflow a float
+
+
+class FftRoutine(Routine):
+    library = "mkl"
+    section = family = FFT
+    operation = "fft"
+
+    def flops(self, values: tuple[Value, ...]) -> int | None:
+        """benchFFT's 5 N log2 N, halved for real data: a scaled speed, not a true count."""
+        args = dict(zip(self.arg_names, values))
+        operands = self.operands(args)
+        if not operands:
+            return None
+        batch, *lengths = operands["x"]
+        points = math.prod(lengths)
+        if not 0 < points < _MAX_POINTS:
+            return None
+        factor = 5 if args["domain"] == "complex" else 2.5
+        return round(factor * batch * points * math.log2(points))
+
+    def precision(self, args: Args) -> str | None:
+        if "precision" not in args:
+            return None
+        return f"{args['precision']} complex" if args.get("domain") == "complex" else str(args["precision"])
+
+    def operands(self, args: Args) -> Operands:
+        batch, lengths = args.get("batch"), lengths_of(args)
+        if self.name != FFT_COMPUTE or not (lengths and isinstance(batch, int) and "domain" in args):
+            return {}
+        dimensions = (batch, *lengths)
+        if args.get("placement") == "in-place":
+            return {"x": dimensions}
+        return {"x": dimensions, "y": dimensions}
+
+    def describe(self, args: Args) -> str:
+        """double complex forward in-place 64x64 batch=3"""
+        words = [str(args[key]) for key in ("precision", "domain", "direction", "placement") if key in args]
+        if "split" in args:
+            words.append("split")
+        words.append("x".join(map(str, lengths_of(args))))
+        if args.get("batch", 1) != 1:
+            words.append(f"batch={args['batch']}")
+        return " ".join(words)
+
+
+def lengths_of(args: Args) -> tuple[int, ...]:
+    lengths = args.get("lengths")
+    if not isinstance(lengths, tuple):
+        return ()
+    return tuple(length for length in lengths if isinstance(length, int))

@@ -1,0 +1,89 @@
+"""The signature of a routine: from the built-in table, else from the headers under $MKLROOT.
+
+routines.tsv is sorted, and has the name, family and parameters of one routine on each line:
+
+    DPOTRF  LAPACK  uplo char option; n int size; a double array written [lda; n]; ...
+
+Only this module knows that notation. tools/generate_routines.py makes the file.
+"""
+
+import os
+import re
+from bisect import bisect_left
+from functools import cache, lru_cache
+from pathlib import Path
+
+from mkltrace.patterns import regex
+from mkltrace.routines.headers import read_headers
+from mkltrace.routines.signature import Parameter, Role, Signature, Type
+
+TABLE_PATH = Path(__file__).with_name("routines.tsv")
+
+_PARAMETER = regex(
+    r"""  # a double array written [lda; n]
+    (?P<name> \w+ ) \s (?P<type> \w+ ) \s (?P<role> \w+ )
+    (?P<written> \s written )?
+    (?: \s \[ (?P<extent> [^]]* ) \] )?
+    """,
+)
+
+
+@lru_cache(maxsize=4096)
+def signature_of(name: str) -> Signature | None:
+    """By the name as MKL prints it."""
+    name = name.removesuffix("_64")
+    if not name.isupper():
+        return None
+    signature = _built_in(name)
+    if not signature and name.endswith("_COMPACT"):
+        signature = _built_in(f"MKL_{name}")  # 2018 prints these without MKL_
+    if not signature and (root := os.environ.get("MKLROOT")):
+        signature = _installed(root).get(name)
+    return signature
+
+
+def routine_names() -> list[str]:
+    """Of the built-in table."""
+    return [row.partition("\t")[0] for row in _rows()]
+
+
+def encode_row(name: str, signature: Signature) -> str:
+    parameters = "; ".join(map(_encode_parameter, signature.parameters))
+    return f"{name}\t{signature.family}\t{parameters}"
+
+
+@cache
+def _rows() -> list[str]:
+    """A log uses a few dozen of the 2,700 routines, so a row is decoded only when it is asked for."""
+    _comment, *rows = TABLE_PATH.read_text(encoding="utf-8").rstrip("\n").split("\n")
+    return rows
+
+
+def _built_in(name: str) -> Signature | None:
+    rows = _rows()
+    index = bisect_left(rows, f"{name}\t")
+    if index == len(rows):
+        return None
+    found_name, family, parameters = rows[index].split("\t")
+    if found_name != name:
+        return None
+    return Signature(family, tuple(map(_decode_parameter, _PARAMETER.finditer(parameters))))
+
+
+@cache
+def _installed(root: str) -> dict[str, Signature]:
+    return read_headers(Path(root, "include", "mkl")) | read_headers(Path(root, "include"))
+
+
+def _decode_parameter(words: re.Match[str]) -> Parameter:
+    extent = tuple(words["extent"].split("; ")) if words["extent"] else ()
+    return Parameter(words["name"], Type(words["type"]), Role(words["role"]), bool(words["written"]), extent)
+
+
+def _encode_parameter(parameter: Parameter) -> str:
+    words = [parameter.name, parameter.type.value, parameter.role.value]
+    if parameter.is_written:
+        words.append("written")
+    if parameter.extent:
+        words.append(f"[{'; '.join(parameter.extent)}]")
+    return " ".join(words)

@@ -1,1 +1,0 @@
-"""Open, decompress and decode inputs, and cut them into chunks of whole lines."""

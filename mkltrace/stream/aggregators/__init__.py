@@ -1,0 +1,16 @@
+"""The loops that fill a profile. Each runs in its own greenlet and sees every batch."""
+
+from collections.abc import Callable
+from functools import partial
+
+from mkltrace.model.sections import SECTIONS
+from mkltrace.stream.aggregators.events import collect_events
+from mkltrace.stream.aggregators.ranks import total_rank_times
+from mkltrace.stream.aggregators.tallies import tally_section
+
+# BLAS/LAPACK, FFT and the other sections each have an aggregator, and so their own slowest calls.
+AGGREGATORS: list[Callable[..., None]] = [
+    *(partial(tally_section, section=section) for section in SECTIONS),
+    collect_events,
+    total_rank_times,
+]

@@ -1,0 +1,33 @@
+"""The way into this package: batches in, a profile out.
+
+batches --> regions and origins --> filters --+--> each aggregator --> the profile
+                                              +--> each exporter   --> its file
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import TypeAlias
+
+from mkltrace.model.batch import Batch
+from mkltrace.model.options import IngestOptions
+from mkltrace.model.profile import Profile
+from mkltrace.stream.aggregators import AGGREGATORS
+from mkltrace.stream.broadcast import broadcast
+from mkltrace.stream.filters import apply_filters
+from mkltrace.stream.placing import place_calls
+
+Consumer: TypeAlias = Callable[[Iterable[Batch]], object]  # a `for batch in batches` loop
+
+
+def profile_of(batches: Iterable[Batch], options: IngestOptions, consumers: Sequence[Consumer] = ()) -> Profile:
+    """The consumers see the calls that pass the filters, in the same pass as the aggregators."""
+    profile = Profile(slowest_limit=options.slowest)
+    aggregators = [partial(aggregator, profile=profile) for aggregator in AGGREGATORS]
+    broadcast(placed_and_filtered(batches, options, profile), [*aggregators, *consumers])
+    return profile
+
+
+def placed_and_filtered(batches: Iterable[Batch], options: IngestOptions, profile: Profile) -> Iterable[Batch]:
+    """What the filters leave out, and any warnings, go into the profile."""
+    placed = place_calls(batches, options.keep_origin, profile)
+    return apply_filters(placed, options, profile)

@@ -1,0 +1,26 @@
+"""Text from a log or a file name must stay text wherever it is shown."""
+
+_STARTS_A_FORMULA = ("=", "+", "-", "@")
+
+
+def decoded(data: bytes) -> str:
+    """Bytes that are no UTF-8 are spelled out."""
+    return data.decode(errors="backslashreplace")
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that they cannot drive a terminal or break a row."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
+
+
+def shorten(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 3] + "..."
+
+
+def inert_cell(text: str) -> str:
+    """Keep a spreadsheet from running the cell as a formula."""
+    text = printable(text)
+    is_formula = text.lstrip().startswith(_STARTS_A_FORMULA) and text != "-"
+    return f"'{text}" if is_formula else text

@@ -1,0 +1,64 @@
+"""Run a program with its libraries' logs switched on, and analyse them as they come."""
+
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from mkltrace.files.compression import compressing
+from mkltrace.files.paths import source_name
+from mkltrace.files.sources import Hooks, Source
+from mkltrace.ingest import ingest_sources, limit_shapes
+from mkltrace.model.options import IngestOptions
+from mkltrace.model.profile import Profile
+from mkltrace.text import shorten
+from mkltrace.tracing.child import Child
+from mkltrace.tracing.environment import traced_environment
+
+_MAX_NAME = 40
+
+
+class Traced(NamedTuple):
+    profile: Profile
+    exit_code: int
+    log_problems: list[str]  # the raw log could not be written, which leaves the profile complete
+
+
+def trace_program(
+    command: Sequence[str], libraries: Sequence[str], rank: int | None, log_path: str | None, options: IngestOptions
+) -> Traced:
+    child = Child(command, traced_environment(os.environ, libraries))
+    log_problems: list[str] = []
+    blocks = child.output()
+    if log_path:
+        blocks = _copied_to(log_path, blocks, log_problems)
+    name = source_name(log_path or _name_of(command, rank))
+    source = Source(name, blocks, rank, is_live_output=True)
+
+    options = options._replace(jobs=1, read_to_end=True)  # the cores are the program's
+    profile = ingest_sources([source], options, Hooks(), consumers=[child.count_calls])
+    profile = limit_shapes(profile, options.max_shapes)
+
+    run = child.wait(rank)
+    profile.runs.append(run)
+    if child.left_a_process_running:
+        profile.warnings.add("the program left a process running, whose later calls are not counted")
+    profile.problems |= {f"{name}: {problem}" for problem in child.problems}
+    return Traced(profile, run.exit_code, log_problems)
+
+
+def _name_of(command: Sequence[str], rank: int | None) -> str:
+    name = shorten(shlex.join(command), _MAX_NAME)
+    return name if rank is None else f"{name} (rank {rank})"
+
+
+def _copied_to(path: str, blocks: Iterator[bytes], problems: list[str]) -> Iterator[bytes]:
+    """Written in place, so that a killed job keeps what it logged. A full disk must not stop the program."""
+    try:
+        with open(path, "wb") as file, compressing(file, path) as writer:
+            for block in blocks:
+                yield block
+                writer.write(block)
+    except OSError as error:
+        problems.append(f"cannot write {path}: {error.strerror}")
+    yield from blocks

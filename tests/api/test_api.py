@@ -1,0 +1,69 @@
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pandas
+import pytest
+
+import mkltrace
+from tests.support import EXPECTED, LOG_A, LOG_B, TORCH, dot, gemm
+
+
+def test_the_public_names():
+    assert mkltrace.__all__ == ["Error", "Profile", "capture", "diff", "iter_calls", "load", "region"]
+    assert all(callable(getattr(mkltrace, name)) for name in mkltrace.__all__)
+
+
+def test_importing_and_marking_regions_loads_nothing_heavy():
+    code = "import sys, mkltrace; mkltrace.region('x').start(); print(*sorted(sys.modules))"
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"click", "greenlet", "tabulate", "mkltrace.logs"} & set(modules)
+
+
+def test_load_gives_rows_that_pandas_takes():
+    profile = mkltrace.load(LOG_A)
+    assert (profile.calls, profile.time_ns, profile.complete) == (545, EXPECTED[LOG_A.name]["time_ns"], True)
+    assert pandas.DataFrame(profile.routines).set_index("name").calls.to_dict() == EXPECTED[LOG_A.name]["calls"]
+    assert pandas.DataFrame(profile.shapes).time_ns.sum() == profile.time_ns
+    assert "<td>SGEMM</td>" in profile._repr_html_()
+    assert "BLAS / LAPACK by name" in str(profile)
+
+
+def test_select():
+    assert mkltrace.load(LOG_A).select("?gemm", "ddot", exclude="s*").calls == 501
+    assert mkltrace.load(TORCH).select(region="classifier").calls == 6
+
+
+def test_any_executor_will_do():
+    with ThreadPoolExecutor(2) as executor:
+        assert mkltrace.load(LOG_A, LOG_B, executor=executor).shapes == mkltrace.load(LOG_B, LOG_A).shapes
+
+
+def test_iter_calls_streams_single_calls(write):
+    calls = mkltrace.iter_calls(write("app.log", dot(3, "37ns") + "text\n[2] " + gemm()))
+    assert [(c["name"], c["args"]["n"], c["time_ns"], c["rank"], c["line"]) for c in calls] == [
+        ("DDOT", 3, 37, None, 1),
+        ("DGEMM", 8, 5000, 2, 3),
+    ]
+
+
+def test_diff():
+    assert mkltrace.diff(LOG_A, mkltrace.load(LOG_A)) == []
+    assert [(row["name"], row["base_calls"], row["new_calls"]) for row in mkltrace.diff(LOG_A, LOG_B, by="name")] == [
+        ("DGEMM", 1, 21),
+        ("DPOTRF", 1, 10),
+        ("SGEMM", 20, 0),
+    ]
+
+
+@pytest.mark.parametrize("function", [mkltrace.load, lambda path: list(mkltrace.iter_calls(path))])
+def test_nothing_is_lost_silently(write, function):
+    with pytest.raises(mkltrace.Error, match="No such file"):
+        function("gone.log")
+    with pytest.warns(UserWarning, match="1 damaged line"):
+        function(write("app.log", dot() + gemm()[:30]))
+
+
+def test_capture_without_mkl_says_so():
+    with pytest.raises(mkltrace.Error, match="no MKL is loaded"), mkltrace.capture():
+        pass

@@ -1,0 +1,59 @@
+import random
+import sys
+from array import array
+
+import pytest
+
+from mkltrace.model.histogram import unpack
+from tests import fuzz
+
+
+def ints(*values):
+    return array("q", values)
+
+
+def test_times_are_folded_into_their_slots(loops):
+    accumulator = loops.arrays.Accumulator()
+    slow = accumulator.fold(ints(1, -1, 0), ints(0, 2, 1, 0, 0), ints(10, 7, 99, -1, 30), 8)
+    assert array("q", slow) == ints(0, 4)
+    rows = accumulator.drain([("a",), ("b",)], tuple)
+    assert [row[:-1] for row in rows] == [("a", 1, 0, 7, 7, 7, 49), ("b", 3, 1, 40, 10, 30, 1000)]
+    assert unpack(rows[1][-1]) == [(10, 1), (30, 1)]
+    assert accumulator.drain([("a",)], tuple) == []
+
+
+def test_huge_times_do_not_overflow(loops):
+    accumulator, huge = loops.arrays.Accumulator(), 2**63 - 1
+    accumulator.fold(ints(0), ints(*[0] * 50), ints(*[huge] * 50), huge)
+    assert accumulator.drain([()], tuple)[0][:-1] == (50, 0, 50 * huge, huge, huge, 50 * huge**2)
+
+
+def test_thousands_of_slots_keep_their_heads(loops):
+    accumulator, numbers = loops.arrays.Accumulator(), ints(*range(5000))
+    accumulator.fold(numbers, numbers, numbers, 5000)
+    assert [(row[0], row[3]) for row in accumulator.drain(zip(numbers), tuple)] == list(zip(numbers, numbers))
+
+
+def test_an_id_without_a_slot_is_an_error(loops):
+    with pytest.raises(IndexError):
+        loops.arrays.Accumulator().fold(ints(0), ints(1), ints(5), 0)
+    with pytest.raises(IndexError):
+        loops.arrays.take(ints(0), ints(1))
+
+
+def test_the_twins_agree(native):
+    chance = random.Random(1)
+    for _ in range(60):
+        fuzz.compare_folds(native.arrays, chance)
+
+
+def test_the_extension_leaks_no_objects(native):
+    def exercise():
+        for _ in range(300):
+            accumulator = native.arrays.Accumulator()
+            accumulator.fold(ints(0), ints(0, 0), ints(2**40, 2**41), 0)
+            accumulator.drain([(object(),)], tuple)
+        return sys.getallocatedblocks()
+
+    settled = exercise()
+    assert exercise() - settled < 100

@@ -1,0 +1,48 @@
+import pytest
+
+from mkltrace.logs.own_output import OwnOutput
+from tests.support import BANNER, dot, line
+
+
+def passed(*blocks, flush=True):
+    out = []
+    own = OwnOutput(out.append)
+    for block in blocks:
+        own.feed(block.encode())
+    if flush:
+        own.flush()
+    return b"".join(out).decode()
+
+
+@pytest.mark.parametrize(
+    "trace",
+    [
+        BANNER,
+        dot(),
+        "[3] " + dot(),
+        "2026-12-25T01:56:43.1Z " + dot(),
+        line("DLACPY(\n,2,2,@,2,@,2)"),
+        line("vslGetNumRegBrngs"),
+        line(""),
+        "MKL_VERBOSE BEGIN mkl_sparse_order(A:[null])\n",
+        "MKLTRACE_BEGIN solve\n",
+        "onednn_verbose,v1,info,gpu,runtime:none\n",
+        "i!  n: type=int; val=48\n",
+    ],
+)
+def test_a_library_s_line_is_removed(trace):
+    assert passed("before\n" + trace + "after\n") == "before\nafter\n"
+
+
+def test_the_program_s_text_around_calls_is_kept():
+    own = "MKL_VERBOSE is set\nexport MKL_VERBOSE=1\nuse MKLTRACE_BEGIN name\n+ echo 'MKLTRACE_END x'\n"
+    assert passed(own + "working... " + dot() + "done") == own + "working... done"
+
+
+def test_a_prompt_passes_at_once():
+    assert passed("Name? ", flush=False) == "Name? "
+
+
+def test_a_call_is_removed_wherever_a_block_ends():
+    text = "a\n" + dot() + "b\n"
+    assert {passed(text[:cut], text[cut:]) for cut in range(len(text))} == {"a\nb\n"}

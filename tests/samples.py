@@ -1,0 +1,84 @@
+"""Made-up logs for the property tests and the fuzzer."""
+
+from typing import NamedTuple
+
+from hypothesis import strategies as st
+
+from mkltrace.logs.batching import KEYWORDS
+from tests.support import BANNER, LOGS, begin, dot, end, gemm, line
+
+
+class Adds(NamedTuple):
+    """What a piece adds to a profile."""
+
+    calls: int = 0
+    banners: int = 0
+    damaged: int = 0
+
+
+CUBLAS_RECORD = """\
+I! cuBLAS (v1.0) function int cublasX(int) called:
+i!  n: type=int; val=1
+i!Process=1; Thread=1; GPU=0
+"""
+PIECES = {
+    gemm(9, time="3.10ms"): Adds(calls=1),
+    "[1] " + dot(): Adds(calls=1),
+    "busy " + dot(time="37ns").rstrip() + dot(): Adds(calls=2),
+    line("DLACPY(\n,2,2,@,2,@,2)"): Adds(calls=1),
+    "MKL_VERBOSE BEGIN mkl_sparse_order(A:[null])\n" + line("END mkl_sparse_order()"): Adds(calls=1),
+    "dnnl_verbose,exec,cpu,sum,jit,undef,src_f32::blocked:a:f0,,,16,0.5\n": Adds(calls=1),
+    CUBLAS_RECORD: Adds(calls=1),
+    BANNER: Adds(banners=1),
+    BANNER.replace(" lp64", "\n lp64"): Adds(banners=1),
+    gemm()[:40] + "\n": Adds(damaged=1),
+    gemm().replace(",8)", ",?!)"): Adds(damaged=1),
+    begin("solve"): Adds(),
+    end("solve"): Adds(),
+    "iteration 7\n": Adds(),
+    "\n": Adds(),
+}
+pieces = st.lists(st.sampled_from(list(PIECES)), max_size=25)
+
+# What the grammars look for, to be put in the wrong places.
+FRAGMENTS = [
+    *KEYWORDS,
+    *rb"0x ( ) , . : - \n 0 9 f [3] [1,2]<stdout>: FFT( ,desc: END v1, s us ms ns e-05 000001D2A3B4C5D6".split(),
+    *(b") ", b" ", b"\n", b"\r", b"\0", b"\x1b[0m", b"\xff", b" 7: ", b'<stdout rank="4">'),
+    *(b"9" * 13, b"9" * 19, b"x" * 4000),
+]
+
+
+def _real_lines():
+    """Up to eight of each routine, so that the common ones do not drown the rest."""
+    by_start = {}
+    for path in sorted(LOGS.glob("*.log")):
+        for text in path.read_bytes().splitlines(keepends=True):
+            by_start.setdefault(text[:20], []).append(text)
+    chosen = []
+    for lines in by_start.values():
+        chosen += lines[:: len(lines) // 8 + 1]
+    return chosen
+
+
+REAL_LINES = _real_lines()
+
+
+def mutated(text, chance):
+    text = bytearray(text)
+    for _ in range(chance.choice((0, 1, 1, 2, 4))):
+        position = chance.randrange(len(text) + 1)
+        end_of_another_line = chance.choice(REAL_LINES)[chance.randrange(60) :]
+        hex_digit = b"%x" % (position % 16)
+        inserted = chance.choice((b"", chance.choice(FRAGMENTS), end_of_another_line, hex_digit))
+        removed = chance.choice((0, 0, 1, 1, len(inserted), chance.randrange(200)))
+        text[position : position + removed] = inserted
+    return bytes(text)
+
+
+def mutated_log(chance):
+    """Each line several times over, so that the scanner's memory of recent lines is put to work."""
+    originals = [mutated(text, chance) for text in chance.choices(REAL_LINES, k=chance.randint(1, 5))]
+    log = b"".join(mutated(text, chance) for text in chance.choices(originals, k=chance.randint(1, 30)))
+    is_cut = chance.random() < 0.5
+    return log[: chance.randrange(len(log) + 1)] if is_cut else log

@@ -1,0 +1,67 @@
+"""Read from LAPACK's documentation which parameters are arrays, and their dimensions."""
+
+import html
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+_ROUTINE = re.compile(r'<td class="memname">[^<]*?(?:subroutine|function) (?P<name>\w+) *</td>')
+_PARAMETER = re.compile(
+    r"""  # <td class="paramdir">[in]</td><td class="paramname">A</td><td><pre>A is REAL array, dimension (LDA,N)
+    class="paramname"> (?P<name> \w+ ) </td><td><pre [^>]* > (?P<text> .*? ) </pre>
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_DIMENSION = re.compile(r"array\W*(?:of\s+)?dimension(?:\s+at\s+least)?\s*(?=\()", re.IGNORECASE)
+_CONDITION = re.compile(r"\W*(?:if|when|or)\b")  # in lower case: an "If" starts the description
+
+
+class Documented(NamedTuple):
+    is_array: bool
+    dimensions: tuple[str, ...]  # as Python; empty unless they hold for every option
+
+
+def read_documentation(folder: Path) -> dict[str, dict[str, Documented]]:
+    """By routine and parameter, from the pages that Doxygen makes of LAPACK's sources."""
+    routines: dict[str, dict[str, Documented]] = {}
+    for page in sorted(folder.rglob("*_*.html")):
+        text = page.read_text(errors="replace")
+        names = _ROUTINE.findall(text)
+        if len(names) == 1:
+            found = {match["name"].lower(): _documented(match["text"]) for match in _PARAMETER.finditer(text)}
+            if found:
+                routines.setdefault(names[0].upper(), found)
+    return routines
+
+
+def _documented(markup: str) -> Documented:
+    text = html.unescape(markup).strip()
+    is_array = "array" in text.partition("\n")[0].lower()
+    start = _DIMENSION.search(text) if is_array else None
+    if not start:
+        return Documented(is_array, ())
+    dimensions, rest = _split_brackets(text[start.end() :])
+    if _CONDITION.match(rest):  # (LDA,M) if SIDE = 'L', (LDA,N) if SIDE = 'R'
+        return Documented(is_array, ())
+    return Documented(is_array, tuple(map(_as_python, dimensions)))
+
+
+def _split_brackets(text: str) -> tuple[list[str], str]:
+    """The items in the brackets that the text starts with, and what follows those."""
+    items: list[str] = []
+    start, depth = 1, 0
+    for index, char in enumerate(text):
+        if char == "(":
+            depth += 1
+        elif char == ")":
+            depth -= 1
+        if depth == 0:
+            return [*items, text[start:index]], text[index + 1 :]
+        if char == "," and depth == 1:
+            items.append(text[start:index])
+            start = index + 1
+    return [], ""
+
+
+def _as_python(fortran: str) -> str:
+    return "".join(fortran.lower().split()).replace("/", "//")
