@@ -3,13 +3,14 @@
 LOG, if given, is repeated to ten million calls in place of the fixture.
 """
 
+import math
 import random
 import re
 import shutil
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator
-from itertools import cycle, islice
+from itertools import cycle, islice, product, repeat
 from pathlib import Path
 
 import zstandard
@@ -17,6 +18,8 @@ import zstandard
 FIXTURES = Path(__file__).parent.parent / "fixtures" / "logs"
 CALLS, MILLION, RANK_FILES = 10_000_000, 1_000_000, 2_000
 _VARIANTS = 13  # the fixture has 1,200 argument lists, and the program that it was cut from 15,000
+_SIZE = re.compile(rb"(?<=[(,])\d{2,}(?=[,)])")  # an argument of two digits or more
+_JUNK_STRIDE = re.compile(rb"(?<=[:{,])\d{7,}")
 
 
 def lines_of(path: Path) -> list[bytes]:
@@ -26,26 +29,23 @@ def lines_of(path: Path) -> list[bytes]:
 
 
 def with_other_sizes(lines: list[bytes], step: int) -> list[bytes]:
-    parts = re.split(rb"(?<=[(,])(\d{2,})(?=[,)])", b"".join(lines))
-    parts[1::2] = [b"%d" % (int(size) + step) for size in parts[1::2]]
-    return b"".join(parts).splitlines(keepends=True)
+    shifted = _SIZE.sub(lambda size: b"%d" % (int(size[0]) + step), b"".join(lines))
+    return shifted.splitlines(keepends=True)
 
 
 def distinct_shapes(chance: random.Random) -> Iterator[bytes]:
-    lines = lines_of(FIXTURES / "mkl2026-blas.log")
-    real = next(line for line in lines if b" DGEMM(" in line)
-    fields = real[: real.index(b")")].split(b",")
-    state = real[real.index(b" CNR:") :]
-    for i in range(MILLION):
-        m, n, k = (b"%d" % (1 + i // scale % 100) for scale in (1, 100, 10_000))
-        fields[2:5], fields[7], fields[9], fields[12] = (m, n, k), m, k, m
-        yield b"%s) %.2fus%s" % (b",".join(fields), chance.uniform(5, 500), state)
+    real = next(line for line in lines_of(FIXTURES / "mkl2026-blas.log") if b" DGEMM(" in line)
+    pointer = next(field for field in real.split(b",") if field.startswith(b"0x")).decode()
+    state = real[real.index(b" CNR:") :].decode()
+    for k, n, m in product(range(1, 101), repeat=3):
+        arguments = f"N,N,{m},{n},{k},@,@,{m},@,{k},@,@,{m}".replace("@", pointer)
+        yield f"MKL_VERBOSE DGEMM({arguments}) {chance.uniform(5, 500):.2f}us{state}".encode()
 
 
 def junk_strides(chance: random.Random) -> Iterator[bytes]:
     real = [line for line in lines_of(FIXTURES / "mkl2026-fft-repeat.log") if re.search(rb":\d{7}", line)]
     for line in islice(cycle(real), MILLION):
-        yield re.sub(rb"(?<=[:{,])\d{7,}", b"%d" % chance.getrandbits(62), line)
+        yield _JUNK_STRIDE.sub(b"%d" % chance.getrandbits(62), line)
 
 
 def write(path: Path, lines: Iterable[bytes]) -> None:
@@ -53,36 +53,53 @@ def write(path: Path, lines: Iterable[bytes]) -> None:
         file.writelines(lines)
 
 
-def build(folder: Path, seed: Path | None) -> None:
+def with_rank_tags(lines: Iterable[bytes]) -> Iterator[bytes]:
+    """64 ranks take turns, twenty lines each."""
+    for number, line in enumerate(lines):
+        yield b"[%d] %s" % (number // 20 % 64, line)
+
+
+def with_time_stamps(lines: Iterable[bytes]) -> Iterator[bytes]:
+    for number, line in enumerate(lines):
+        seconds, fraction = divmod(number, MILLION)
+        yield b"2026-01-01T00:00:%02d.%07dZ %s" % (seconds, fraction, line)
+
+
+def seed_lines(seed: Path | None) -> list[bytes]:
     if seed:
-        lines = lines_of(seed)
-    else:
-        real = lines_of(FIXTURES / "mkl2025-numpy-scipy-sklearn.log.zst")
-        lines = [line for step in range(_VARIANTS) for line in with_other_sizes(real, step)]
-    count = len(lines) * -(-CALLS // sum(b" CNR:" in line for line in lines))
+        return lines_of(seed)
+    real = lines_of(FIXTURES / "mkl2025-numpy-scipy-sklearn.log.zst")
+    return [line for step in range(_VARIANTS) for line in with_other_sizes(real, step)]
+
+
+def write_rank_files(folder: Path, lines: Iterator[bytes], line_count: int) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    for rank in range(RANK_FILES):
+        write(folder / f"{rank:04}.log", islice(lines, math.ceil(line_count / RANK_FILES)))
+
+
+def build(folder: Path, seed: Path | None) -> None:
+    lines = seed_lines(seed)
+    calls = sum(b" CNR:" in line for line in lines)
+    line_count = len(lines) * math.ceil(CALLS / calls)
 
     def big() -> Iterator[bytes]:
-        return islice(cycle(lines), count)
+        return islice(cycle(lines), line_count)
 
     chance = random.Random(1)
+    long_line = [*repeat(b"x" * MILLION, 300), b"\n"]
+    onednn = [line for line in lines_of(FIXTURES / "mkl2024-onednn3.12-torch.log") if b",exec," in line]
     write(folder / "big.log", big())
     write(folder / "small.log", lines[:100])
     write(folder / "million.log", islice(big(), MILLION))
-    write(folder / "tagged.log", (b"[%d] %s" % (i // 20 % 64, line) for i, line in enumerate(big())))
-    write(
-        folder / "stamped.log",
-        (b"2026-01-01T00:00:%02d.%07dZ %s" % (*divmod(i, MILLION), l) for i, l in enumerate(big())),
-    )
+    write(folder / "tagged.log", with_rank_tags(big()))
+    write(folder / "stamped.log", with_time_stamps(big()))
     write(folder / "shapes.log", distinct_shapes(chance))
     write(folder / "junk.log", junk_strides(chance))
-    write(folder / "long-line.log", [*lines[:100], *[b"x" * MILLION] * 300, b"\n", *lines[:100]])
-    onednn = [line for line in lines_of(FIXTURES / "mkl2024-onednn3.12-torch.log") if b",exec," in line]
+    write(folder / "long-line.log", [*lines[:100], *long_line, *lines[:100]])
     write(folder / "onednn.log", islice(cycle(onednn), 3 * MILLION))
-    shutil.rmtree(folder / "ranks", ignore_errors=True)
-    (folder / "ranks").mkdir()
-    stream = big()
-    for rank in range(RANK_FILES):
-        write(folder / "ranks" / f"{rank:04}.log", islice(stream, -(-count // RANK_FILES)))
+    write_rank_files(folder / "ranks", big(), line_count)
     for compress in ("zstd", "-qf"), ("gzip", "-kf"):
         subprocess.run([*compress, folder / "big.log"], check=True)
 

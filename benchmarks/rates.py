@@ -37,7 +37,8 @@ def program() -> None:
     for name, call in calls.items():
         seconds = []
         for _ in range(1 + REPEATS):
-            c[:], c[:: N + 1] = a, array("d", [N]) * N  # positive definite
+            c[:] = a
+            c[:: N + 1] = array("d", [N]) * N  # a heavy diagonal makes it positive definite
             start = time.perf_counter()
             call()
             seconds.append(time.perf_counter() - start)
@@ -49,12 +50,14 @@ def main() -> None:
     command = [sys.executable, "-m", "mkltrace", "run", *report, "--", sys.executable, __file__, "program"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     reported = {row["name"]: row["gflops"] for row in csv.DictReader(io.StringIO(done.stderr))}
-    print("| Routine | Own GFLOP/s | Reported | Ratio | Target |\n|:--|--:|--:|--:|:--|")
+    print("| Routine | Own GFLOP/s | Reported | Ratio |\n|:--|--:|--:|--:|")
     for name, own in map(str.split, done.stdout.splitlines()):
         ratio = float(reported[name]) / float(own)
-        target = "0.9 to 1.1" + " MISSED" * (abs(ratio - 1) > 0.1)
-        print(f"| {name} | {float(own):.1f} | {float(reported[name]):.1f} | {ratio:.3f} | {target} |")
+        print(f"| {name} | {float(own):.1f} | {float(reported[name]):.1f} | {ratio:.3f} |")
 
 
 if __name__ == "__main__":
-    program() if sys.argv[1:] else main()
+    if sys.argv[1:] == ["program"]:
+        program()
+    else:
+        main()

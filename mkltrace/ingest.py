@@ -124,8 +124,8 @@ def _split_into_tasks(files: list[str], count: int) -> list[list[str]]:
 
 
 def _has_other_shapes(profile: Profile) -> bool:
-    one_of_each_routine = {tally.shape.routine: tally.shape for tally in profile.tallies}
-    return any(shape.is_other_shapes for shape in one_of_each_routine.values())
+    routines = {tally.shape.routine for tally in profile.tallies}
+    return any(routine.is_other_shapes for routine in routines)
 
 
 def _with_first_shapes_apart(tallies: list[Tally], count: int) -> list[Tally]:

@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from mkltrace import arrays
 from mkltrace.logs import scanner
+from mkltrace.logs.dialects.mkl import parsing
 from tests.support import need
 
 settings.register_profile(
@@ -41,6 +42,7 @@ def loops(request, monkeypatch):
     """Runs a test once with the extensions, and once with their twins."""
     chosen = request.getfixturevalue("native") if request.param == "C" else Loops.named("twin")
     monkeypatch.setattr(scanner, "loops", chosen.scanner)
+    monkeypatch.setattr(parsing, "split_integers", chosen.scanner.split_integers)
     monkeypatch.setattr(arrays, "loops", chosen.arrays)
     monkeypatch.setattr(arrays, "Accumulator", chosen.arrays.Accumulator)
     return chosen

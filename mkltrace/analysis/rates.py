@@ -65,8 +65,13 @@ class Rates:
 
     def floor_time_ns(self, tallies: Iterable[Tally]) -> int:
         """How much of their time could be the floor."""
-        floor_ns = self.floor_ns
-        return sum(min(tally.time_ns, floor_ns * tally.timed) for tally in tallies) if floor_ns else 0
+        if not self.floor_ns:
+            return 0
+        total_ns = 0
+        for tally in tallies:
+            floors_ns = self.floor_ns * (tally.calls - tally.untimed)
+            total_ns += floors_ns if floors_ns < tally.time_ns else tally.time_ns
+        return total_ns
 
     def measurable(self, tallies: Iterable[Tally]) -> list[Tally]:
         """Those that did their work and took clearly longer than the floor."""
@@ -105,6 +110,6 @@ class Rates:
         for tally in self.measurable(tallies):
             each = tally.shape.flops
             if each is not None and not 0 < each <= TRIVIAL_FLOPS:
-                flops += each * tally.timed
+                flops += each * (tally.calls - tally.untimed)
                 time_ns += tally.time_ns
         return _RatedWork(flops, time_ns)

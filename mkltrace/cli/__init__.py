@@ -8,9 +8,8 @@ from typing import NoReturn
 import click
 
 from mkltrace import __version__
-from mkltrace.cli.console import INTERRUPTED, TROUBLE, complain
+from mkltrace.cli.messages import INTERRUPTED, TROUBLE, complain
 from mkltrace.errors import Error
-from mkltrace.logs.scanner import IS_NATIVE
 
 COMMANDS = ("report", "diff", "baseline", "advise", "export", "run")  # each is `command` in its module
 
@@ -39,7 +38,8 @@ class _Commands(click.Group):
 
 def _show_version(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
     if wanted:
-        click.echo(f"mkltrace {__version__} ({'C extension' if IS_NATIVE else 'pure Python'})")
+        scanner = import_module("mkltrace.logs.scanner")
+        click.echo(f"mkltrace {__version__} ({'C extension' if scanner.IS_NATIVE else 'pure Python'})")
         ctx.exit()
 
 

@@ -3,8 +3,9 @@
 from mkltrace.analysis.advice.report import AdviceReport
 from mkltrace.cli import options
 from mkltrace.cli.command import Command
-from mkltrace.cli.console import warn, write_result
+from mkltrace.cli.console import write_result
 from mkltrace.cli.inputs import Inputs, logs_or_stdin
+from mkltrace.cli.messages import warn
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ingest_options
 
 

@@ -5,8 +5,9 @@ import os
 from mkltrace.analysis.remarks import filter_notes
 from mkltrace.cli import options
 from mkltrace.cli.command import Command
-from mkltrace.cli.console import FINE, complain, write_result
+from mkltrace.cli.console import write_result
 from mkltrace.cli.inputs import Inputs, logs_or_stdin
+from mkltrace.cli.messages import FINE, complain
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ingest_options
 from mkltrace.errors import Error
 

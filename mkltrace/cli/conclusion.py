@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from mkltrace.analysis.remarks import abridged
-from mkltrace.cli.console import FINE, TROUBLE, complain, warn
+from mkltrace.cli.messages import FINE, TROUBLE, complain, warn
 from mkltrace.model.options import IngestOptions
 from mkltrace.model.profile import Profile
 from mkltrace.units import plural

@@ -1,4 +1,4 @@
-"""Results, warnings and progress, each where it belongs."""
+"""Write results, show progress, and take Ctrl-C."""
 
 import os
 import shutil
@@ -14,25 +14,8 @@ from mkltrace.errors import Error
 from mkltrace.files.output import writing
 from mkltrace.files.paths import file_size
 from mkltrace.render.screen import DEFAULT_WIDTH, Screen
-from mkltrace.text import printable
-
-# Exit codes.
-FINE = 0
-GATE_FAILED = 1
-TROUBLE = 2
-INTERRUPTED = 130
 
 _NARROWEST = 80
-
-
-def complain(message: str) -> None:
-    with suppress(OSError, ValueError, AttributeError):  # with stderr gone there is nobody to tell
-        sys.stderr.write(f"mkltrace: {printable(message)}\n")
-        sys.stderr.flush()
-
-
-def warn(message: str) -> None:
-    complain(f"warning: {message}")
 
 
 def pass_to_stderr(data: bytes) -> None:

@@ -13,8 +13,9 @@ from mkltrace.analysis.fields import needs_origin, unknown_fields
 from mkltrace.analysis.remarks import label_of
 from mkltrace.cli import options
 from mkltrace.cli.command import DURATION, PERCENT, Command, OptionGroup, Parsed, option, word_list
-from mkltrace.cli.console import FINE, GATE_FAILED, write_result
+from mkltrace.cli.console import write_result
 from mkltrace.cli.inputs import Inputs
+from mkltrace.cli.messages import FINE, GATE_FAILED
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ingest_options
 from mkltrace.errors import Error
 from mkltrace.files.output import check_target

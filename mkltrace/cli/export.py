@@ -9,8 +9,9 @@ import click
 from mkltrace.analysis.remarks import filter_notes
 from mkltrace.cli import options
 from mkltrace.cli.command import Command
-from mkltrace.cli.console import FINE, complain, destination, warn
+from mkltrace.cli.console import destination
 from mkltrace.cli.inputs import Inputs, logs_or_stdin
+from mkltrace.cli.messages import FINE, complain, warn
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ingest_options
 from mkltrace.files.compression import compression_named_by
 from mkltrace.files.output import check_target, is_device_or_pipe, replacing

@@ -7,7 +7,8 @@ import click
 
 from mkltrace.analysis.remarks import abridged, label_of
 from mkltrace.cli.conclusion import conclude, why_no_calls
-from mkltrace.cli.console import INTERRUPTED, TROUBLE, pass_to_stderr, progress_bar, stopping_on_interrupt
+from mkltrace.cli.console import pass_to_stderr, progress_bar, stopping_on_interrupt
+from mkltrace.cli.messages import INTERRUPTED, TROUBLE
 from mkltrace.cli.mpi import ingest_with_mpi
 from mkltrace.cli.options import InputOptions
 from mkltrace.errors import Error

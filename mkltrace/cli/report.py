@@ -11,8 +11,9 @@ from mkltrace.analysis.tables import DEFAULT_ROWS, TableOptions
 from mkltrace.analysis.views import DEFAULT_VIEWS, SECTION_VIEWS, WHOLE_VIEWS
 from mkltrace.cli import options
 from mkltrace.cli.command import POSITIVE_DURATION, Command, OptionGroup, option, word_list
-from mkltrace.cli.console import warn, write_result
+from mkltrace.cli.console import write_result
 from mkltrace.cli.inputs import Inputs, logs_or_stdin
+from mkltrace.cli.messages import warn
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ingest_options
 from mkltrace.model.options import IngestOptions
 from mkltrace.model.profile import MAX_SLOWEST, Profile

@@ -10,7 +10,7 @@ import click
 from mkltrace.cli import options
 from mkltrace.cli.command import Command, OptionGroup, Parsed, option, word_list
 from mkltrace.cli.conclusion import conclude, why_no_calls
-from mkltrace.cli.console import FINE, TROUBLE, complain, warn
+from mkltrace.cli.messages import FINE, TROUBLE, complain, warn
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions
 from mkltrace.cli.report import TABLES, ReportOptions, ingest_options_for_report, write_report
 from mkltrace.errors import Error

@@ -48,8 +48,12 @@ class Routine:
         """What a worker process sends back must become this process's one instance."""
         return type(self).of, (self.name, self.arg_names)
 
+    @property
+    def is_other_shapes(self) -> bool:
+        return self.arg_names == (OTHER_SHAPES,)
+
     def shape(self, values: tuple[Value, ...]) -> "Shape":
-        return Shape(self, values, self.flops(values))
+        return tuple.__new__(Shape, (self, values, self.flops(values)))  # Shape(...) takes twice as long
 
     def flops(self, values: tuple[Value, ...]) -> int | None:
         """Of one call; None where there is no sound count."""
@@ -101,7 +105,7 @@ class Shape(NamedTuple):
 
     @property
     def is_other_shapes(self) -> bool:
-        return self.routine.arg_names == (OTHER_SHAPES,)
+        return self.routine.is_other_shapes
 
     def as_other_shapes(self) -> "Shape":
         """The shape under which this one is counted once it cannot be kept apart."""

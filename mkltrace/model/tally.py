@@ -65,11 +65,11 @@ class Group:
     def untimed(self) -> int:
         return self.calls - self.timed
 
-    @property
+    @cached_property
     def min_ns(self) -> int | None:
         return min((tally.min_ns for tally in self.tallies if tally.timed), default=None)
 
-    @property
+    @cached_property
     def max_ns(self) -> int | None:
         return max(tally.max_ns for tally in self.tallies) if self.timed else None
 

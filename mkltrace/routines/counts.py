@@ -12,7 +12,7 @@ class Count(NamedTuple):
 
 
 def multiply_adds(count: int) -> Count:
-    return Count(count, count)
+    return tuple.__new__(Count, (count, count))  # for most shapes of a log, and Count(...) takes twice as long
 
 
 def _sixths(multiplications: int, additions: int) -> Count:

@@ -33,10 +33,19 @@ class DenseRoutine(Routine):
         return self._precision
 
     def flops(self, values: tuple[Value, ...]) -> int | None:
-        return self._work.flops(values) if self._work else None
+        work = self._work
+        if work is None:
+            return None
+        arguments = work.pick_arguments(values)
+        if work.batch_index is None:
+            return work.flops_of_one(arguments)
+        return work.flops_of_batch(values[work.batch_index], arguments)
 
     def operands(self, args: Args) -> Operands:
-        return self._work.operands(tuple(args.values())) if self._work else {}
+        values = tuple(args.values())
+        if self._work is None or self.flops(values) is None:
+            return {}
+        return self._work.operands(values)
 
 
 class _Work:
@@ -56,22 +65,14 @@ class _Work:
     def __init__(self, formula: Formula, name: ParsedName, indexes: dict[str, int]) -> None:
         self._formula = formula
         self._indexes = indexes
-        self._batch_index = next((indexes[key] for key in _BATCH_SIZES if key in indexes), None)
+        self.batch_index = next((indexes[key] for key in _BATCH_SIZES if key in indexes), None)
         parameters = _parameters(formula.count_of)
-        self._pick_arguments = picker([indexes[parameter] for parameter in parameters])
+        self.pick_arguments = picker([indexes[parameter] for parameter in parameters])
         self._pick_sizes = picker([i for i, parameter in enumerate(parameters) if parameter not in _LETTERS])
         self._is_banded = name.operation[1:2] == "b"
-        self._flops_each = _flops_each(name)
-
-    def flops(self, values: tuple[Value, ...]) -> int | None:
-        arguments = self._pick_arguments(values)
-        if self._batch_index is None:
-            return self._flops_of_one(arguments)
-        return self._flops_of_batch(values[self._batch_index], arguments)
+        self._per_multiplication, self._per_addition = _flops_each(name)
 
     def operands(self, values: tuple[Value, ...]) -> Operands:
-        if self.flops(values) is None:
-            return {}
         arguments = []
         for parameter in _parameters(self._formula.operands_of):
             value = values[self._indexes[parameter]] if parameter in self._indexes else None
@@ -79,14 +80,14 @@ class _Work:
                 return {}
             arguments.append(value)
         operands = self._formula.operands_of(*arguments)
-        if self._batch_index is None:
+        if self.batch_index is None:
             return operands
-        batch_size = values[self._batch_index]
+        batch_size = values[self.batch_index]
         if not isinstance(batch_size, int):
             return {}
         return {name: (batch_size, *dimensions) for name, dimensions in operands.items()}
 
-    def _flops_of_one(self, arguments: tuple[Any, ...]) -> int | None:
+    def flops_of_one(self, arguments: tuple[Any, ...]) -> int | None:
         try:
             sizes = self._pick_sizes(arguments)
             smallest = min(sizes)
@@ -94,14 +95,13 @@ class _Work:
                 return None
             if smallest == 0 and not (self._is_banded and sizes[0]):  # a band of width 0 still has its diagonal
                 return 0
-            count = self._formula.count_of(*arguments)
+            multiplications, additions = self._formula.count_of(*arguments)
         except TypeError:  # text in the place of a size
             return None
-        each = self._flops_each
-        flops = each.multiplications * count.multiplications + each.additions * count.additions
+        flops = self._per_multiplication * multiplications + self._per_addition * additions
         return flops if flops >= 0 else None
 
-    def _flops_of_batch(self, group_sizes: Value, arguments: tuple[Any, ...]) -> int | None:
+    def flops_of_batch(self, group_sizes: Value, arguments: tuple[Any, ...]) -> int | None:
         """A batch prints a list with an element for each group. A list that MKL cut short ends in text."""
         printed = (group_sizes, *arguments)
         lengths = {len(value) for value in printed if isinstance(value, tuple)}
@@ -110,7 +110,7 @@ class _Work:
         total = 0
         for group in range(max(lengths, default=1)):
             group_size, *group_arguments = (value[group] if isinstance(value, tuple) else value for value in printed)
-            flops = self._flops_of_one(tuple(group_arguments))
+            flops = self.flops_of_one(tuple(group_arguments))
             if flops is None or not isinstance(group_size, int) or group_size < 0:
                 return None
             total += group_size * flops

@@ -23,6 +23,7 @@ def place_calls(batches: Iterable[Batch], keep_origin: bool, profile: Profile) -
     paths = RegionPaths()
     regions = RegionTracker(paths)
     placer = _Placer(keep_origin)
+    batch = None
     for batch in batches:
         placed = placer.place(batch, regions)
         if batch.ends_source:
@@ -34,6 +35,8 @@ def place_calls(batches: Iterable[Batch], keep_origin: bool, profile: Profile) -
         if paths.is_full:
             profile.warnings.add(f"regions past the first {MAX_REGIONS:,} are counted as {OTHER_REGIONS}")
         yield placed
+    if batch:
+        batch.catalog.close()  # nothing after this stage makes new ids
 
 
 class _Placer:

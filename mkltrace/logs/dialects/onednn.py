@@ -57,7 +57,7 @@ _ALGORITHM = regex(r"alg: (?! (?:de)? convolution ) (?P<name> \w+ )")
 
 
 class OneDnn(Dialect):
-    keywords = (b"_verbose,", "_ver".encode("utf-16-le"))
+    keywords = (b"_verbose,", b"_\0v\0e\0r\0")  # the second finds UTF-16 in mid-file
     line_starts = (b"onednn_verbose,", b"dnnl_verbose,", b"mkldnn_verbose,")
     line_pattern = b"|".join(line_starts)
     text_prefix = b"_verbose,"

@@ -21,6 +21,7 @@ else:
     loops = native_or_twin(__name__)
 
 IS_NATIVE = loops.__name__.endswith("_native")
+split_integers = loops.split_integers
 
 
 class Scan(NamedTuple):
@@ -44,8 +45,3 @@ class Scan(NamedTuple):
 def scan(chunk: bytes, keywords: tuple[bytes, ...], every_line: bool = False) -> Scan:
     texts, ranks, other_lines, newlines, arrays = loops.scan(chunk, keywords, every_line)
     return Scan(texts, ranks, other_lines, newlines, *map(from_bytes, arrays))
-
-
-def split_integers(text: bytes) -> tuple[bytes, tuple[int, ...]]:
-    """Return the text with a 0 for each integer in a list of arguments, and those integers."""
-    return loops.split_integers(text)

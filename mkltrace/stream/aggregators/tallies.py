@@ -25,7 +25,8 @@ def tally_section(batches: Iterable[Batch], profile: Profile, section: str) -> N
         if slow_indexes:
             slowest.add(batch, arrays.from_bytes(slow_indexes))
     if catalog is not None:
-        shapes_and_contexts = (catalog[tally_id] for tally_id in catalog.ids_by_section[section])
+        shapes, contexts = catalog.shapes, catalog.contexts
+        shapes_and_contexts = ((shapes[tally_id], contexts[tally_id]) for tally_id in catalog.ids_by_section[section])
         profile.tallies += accumulator.drain(shapes_and_contexts, Tally)
         profile.slowest += slowest.calls
 

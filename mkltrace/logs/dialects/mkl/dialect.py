@@ -14,7 +14,7 @@ No call may be lost silently, and none be reported twice. So both ends of every 
 
 from typing import ClassVar
 
-from mkltrace.logs.dialects.base import Dialect, ParsedCall, Sink
+from mkltrace.logs.dialects.base import Dialect, Sink
 from mkltrace.logs.dialects.mkl import KEYWORD, parsing, segments
 from mkltrace.logs.dialects.mkl.banner import read_banner
 from mkltrace.logs.dialects.mkl.segments import MAX_SEGMENT
@@ -26,6 +26,7 @@ from mkltrace.patterns import regex
 from mkltrace.text import decoded
 
 _MAX_TAG = 80
+_BANNER_STARTS = (b" oneMKL ", b" Intel(R) ")
 
 _ERROR = regex(
     rb"""  # Intel MKL ERROR: Parameter 4 was incorrect on entry to DLASCL.
@@ -58,7 +59,7 @@ _TAG_AT_END = regex(rb"\[ [\d,]+ \] \S* [ ]? $  # [1]   [1,3]<stdout>:")
 
 class Mkl(Dialect):
     # Besides whole lines, these find errors, the ends of torn calls, and UTF-16 in mid-file.
-    keywords = (KEYWORD, b"MKL ", b"CNR:", b"MM:", "MKL".encode("utf-16-le"))
+    keywords = (KEYWORD, b"MKL ", b"CNR:", b"MM:", b"M\0K\0L\0")
     line_starts = (KEYWORD,)
     line_pattern = rb"""(?x:
         MKL_VERBOSE [ ]
@@ -69,6 +70,7 @@ class Mkl(Dialect):
     )"""
     text_prefix = KEYWORD
     environment: ClassVar = {"MKL_VERBOSE": "1"}
+    parse_text = staticmethod(parsing.parse_text)  # a text means the same whatever came before it
 
     def __init__(self, sink: Sink) -> None:
         super().__init__(sink)
@@ -87,9 +89,6 @@ class Mkl(Dialect):
         calls_before = len(self.sink.calls)
         self._read_segments(number, line)
         self._account_for_endings(number, line, calls_read=len(self.sink.calls) - calls_before)
-
-    def parse_text(self, text: bytes) -> ParsedCall | None:
-        return parsing.parse_text(text)
 
     def end_chunk(self, next_number: int) -> None:
         if self._unfinished and self._unfinished.next_number < next_number:
@@ -121,13 +120,20 @@ class Mkl(Dialect):
                 rank = read_rank(next_tag[0])
 
     def _read_segment(self, number: int, line: bytes, segment: bytes, rank: int | None) -> None:
-        if begin := segments.SPARSE_BEGIN.match(segment):
+        if segment.startswith(_BANNER_STARTS):  # first, so that an ordinary log needs none of the forms of a call
+            self._read_other_segment(number, line, segment, rank)
+        elif begin := segments.SPARSE_BEGIN.match(segment):
             self._sparse_calls.begin(number, line[:MAX_SEGMENT], rank, begin["name"], begin["arguments"])
         elif (end := segments.SPARSE_END.match(segment)) and (time_ns := segments.time_of(end)) is not None:
             self._sparse_calls.end(number, rank, end["name"], time_ns, end["state"])
         elif call := segments.read_call(segment):
             self.sink.add_call(number, call.text, call.time_ns, rank)
-        elif (banner := read_banner(segment)) and banner.threading:
+        else:
+            self._read_other_segment(number, line, segment, rank)
+
+    def _read_other_segment(self, number: int, line: bytes, segment: bytes, rank: int | None) -> None:
+        banner = read_banner(segment)
+        if banner and banner.threading:
             self.sink.add_event(number, banner)
         elif banner or _STARTS_A_CALL.match(segment) or (not segment.strip() and _is_bare_keyword(line)):
             self._unfinished = Unfinished(number, line, segment, rank)

@@ -86,7 +86,10 @@ def _by_position(count: int) -> list[Parameter]:
 
 def _should_have_matched(name: str) -> bool:
     """Whether a call that fits no signature looks more like a splice than like a routine that we do not know."""
-    return routine_class(name) is CpuRoutine and (signature_of(name) is not None or _joins_two_names(name))
+    if routine_class(name) is not CpuRoutine:
+        return False
+    is_another_writer_s_word = not name.isupper()  # MKL prints all these routines in upper case
+    return signature_of(name) is not None or is_another_writer_s_word or _joins_two_names(name)
 
 
 def _joins_two_names(name: str) -> bool:

@@ -53,8 +53,8 @@ def parse_text(text: bytes) -> ParsedCall | None:
     """None if the text is damaged."""
     zeroed_text, integers = split_integers(text)
     if template := _templates.get(zeroed_text):
-        values = template.pick_values(integers + template.first_values)
-        return template.layout.parse(values, template.context)
+        layout, first_values, pick_values, context = template
+        return layout.parse(pick_values(integers + first_values), context)
 
     call, _, state = text.partition(b") ")
     head, parenthesis, printed = call.partition(b"(")
@@ -77,10 +77,10 @@ def parse_text(text: bytes) -> ParsedCall | None:
     layout = _layout_for(name, looks, labels)
     context = _read_state(state, layout.routine.family)
 
-    if pick_values := _value_picker(zeroed_text, len(integers), len(values)):
+    if value_picker := _value_picker(zeroed_text, len(integers), len(values)):
         if len(_templates) >= _CACHE_SIZE:
             _templates.clear()
-        _templates[zeroed_text] = _Template(layout, values, pick_values, context)
+        _templates[zeroed_text] = _Template(layout, values, value_picker, context)
     return layout.parse(values, context)
 
 
