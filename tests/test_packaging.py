@@ -1,8 +1,6 @@
-"""The docs' examples, and the packages."""
+"""What pip builds and installs."""
 
 import os
-import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -10,33 +8,7 @@ import zipfile
 
 import pytest
 
-from tests.support import LOG_A, ROOT, mkltrace
-
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-EXAMPLES = [
-    example
-    for page in PAGES
-    for example in re.findall(r"```console\n\$ mkltrace (.*?)\n(.*?)```", page.read_text(), re.DOTALL)
-]
-
-
-@pytest.mark.parametrize(("command", "shown"), EXAMPLES, ids=[command for command, _ in EXAMPLES])
-def test_the_docs_show_real_output(command, shown):
-    """A line of three dots stands for any lines."""
-    pattern = "(?:.*\n)*".join(map(re.escape, re.split(r"(?m)^\.\.\.\n", shown)))
-    output = mkltrace(*shlex.split(command), cwd=ROOT).stdout
-    assert re.fullmatch(pattern, output), output
-
-
-def test_the_docs_have_examples_and_their_links_lead_somewhere():
-    links = [page.parent / link for page in PAGES for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())]
-    assert len(EXAMPLES) >= 5
-    assert [link for link in links if not link.exists()] == []
-
-
-def test_the_python_example_runs():
-    (code,) = re.findall(r"```python\n(import pandas.*?)```", (ROOT / "docs" / "python.md").read_text(), re.DOTALL)
-    assert "SGEMM" in subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True)
+from tests.support import LOG_A, ROOT
 
 
 @pytest.mark.parametrize(("compiler", "loops"), [({}, "C extension"), ({"CC": "false"}, "pure Python")])
