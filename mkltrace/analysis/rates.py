@@ -76,7 +76,7 @@ class Rates:
     def measurable(self, tallies: Iterable[Tally]) -> list[Tally]:
         """Those that did their work and took clearly longer than the floor."""
         near_ns = _NEAR_FLOOR * (self.floor_ns or 0)
-        clear = [tally for tally in tallies if tally.time_ns > near_ns * tally.calls and not tally.context.info]
+        clear = [tally for tally in tallies if tally.time_ns > near_ns * tally.calls and tally.context.did_its_work]
         if self._rejected_names:
             return [tally for tally in clear if tally.shape.name not in self._rejected_names]
         return clear

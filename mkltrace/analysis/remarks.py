@@ -32,14 +32,17 @@ def abridged(messages: Iterable[str]) -> str:
 
 def environment(profile: Profile, contexts: Collection[Context]) -> dict[str, str]:
     """What can change the calls or their speed, where the log tells it."""
-    whole_banners = [banner for banner in profile.banners if banner.threading]
+    # MKL names no instruction set on other makers' processors. A banner without `threading` is cut short.
+    whole_banners = [
+        banner for banner in profile.banners if banner.threading and (banner.isa or "MKL" in banner.version)
+    ]
     cnr_modes = {context.cnr for context in contexts if context.cnr}
     values_by_fact: dict[str, set[str | None]] = {
         "version": {banner.version for banner in profile.banners},
         "instruction set": {banner.isa or "generic instruction set" for banner in whole_banners},
         "threading": {banner.threading for banner in profile.banners},
         "interface": {banner.interface for banner in profile.banners},
-        "thread limit": {_thread_limit(contexts)},
+        "thread limit": {_thread_limit(profile, contexts)},
         "CNR mode": {"CNR off" if mode == "OFF" else f"CNR {mode}" for mode in cnr_modes},
     }
     facts = {}
@@ -86,8 +89,9 @@ def notes(study: Study) -> Iterator[str]:
     yield from _about_tracing_cost(study)
 
 
-def _thread_limit(contexts: Iterable[Context]) -> str | None:
-    threads = max((context.threads or 0 for context in contexts), default=0)
+def _thread_limit(profile: Profile, contexts: Iterable[Context]) -> str | None:
+    limits = [context.threads for context in contexts] + [banner.threads for banner in profile.banners]
+    threads = max((limit for limit in limits if limit), default=0)
     if not threads:
         return None
     return "1 thread" if threads == 1 else f"up to {threads} threads"

@@ -7,17 +7,9 @@ from typing import NamedTuple
 from mkltrace.errors import InputError
 from mkltrace.files.compression import compression_of, decompress
 from mkltrace.files.lookahead import Lookahead
-from mkltrace.patterns import regex
+from mkltrace.files.saved import holds_a_profile
 
 _MAX_COMPRESSIONS = 4  # one inside the other
-_MAX_FIRST_LINE = 1 << 16
-
-_STARTS_LIKE_A_PROFILE = regex(rb""" \s* \{ \s* (
-      "schema" \s* : \s* \d                        # as we write it
-    | "banners" \s* : \s* \[                       # a profile with sorted keys
-    | "complete" \s* : \s* \w+ \s* , \s* "kind"    # a baseline with sorted keys
-)""")
-_OBJECT_AND_MORE = regex(rb"\s* \{ .* \} \s* \n \s* \S")  # a program's own JSON on its first line
 
 
 class _Unreadable(NamedTuple):
@@ -65,7 +57,7 @@ def open_content(blocks: Iterable[bytes]) -> Content:
         data.read(len(codecs.BOM_UTF8))
     elif encoding := _wide_encoding(head):
         data = Lookahead(_as_utf_8(data, encoding))
-    return Content(data, is_compressed=compressions > 0, is_profile=_is_profile(data))
+    return Content(data, is_compressed=compressions > 0, is_profile=holds_a_profile(data))
 
 
 def _wide_encoding(head: bytes) -> str | None:
@@ -84,12 +76,3 @@ def _wide_encoding(head: bytes) -> str | None:
 def _as_utf_8(blocks: Iterable[bytes], encoding: str) -> Iterator[bytes]:
     for text in codecs.iterdecode(blocks, encoding, errors="replace"):
         yield text.encode()
-
-
-def _is_profile(data: Lookahead) -> bool:
-    """Whether this is our JSON, and not a notebook or a program's own JSON."""
-    if not data.peek_at_hand(64).lstrip().startswith(b"{"):  # a live log is not kept waiting for more
-        return False
-    if not _STARTS_LIKE_A_PROFILE.match(data.peek(64)):
-        return False
-    return not _OBJECT_AND_MORE.match(data.peek(_MAX_FIRST_LINE))

@@ -10,6 +10,7 @@ class Banner(NamedTuple):
     isa: str | None = None
     threading: str | None = None
     interface: str | None = None
+    threads: int | None = None  # where the library says so once, and not with each call
 
 
 class Failure(NamedTuple):
@@ -39,6 +40,7 @@ class Marker(NamedTuple):
     action: Literal["begin", "end", "phase"]
     name: str
     rank: int | None
+    process: int | None = None  # a worker process says which it is, as several share one stream
 
 
 Event: TypeAlias = Banner | Creation | Damage | Failure | Marker

@@ -44,6 +44,11 @@ class Routine:
     def shape_of(cls, name: str, args: Args) -> "Shape":
         return cls.of(name, tuple(args)).shape(tuple(args.values()))
 
+    @classmethod
+    def restore(cls, name: str, args: Args) -> "Shape":
+        """Today's shape for the arguments in a saved file, which an earlier release may have written."""
+        return cls.shape_of(name, args)
+
     def __reduce__(self) -> tuple[object, ...]:
         """What a worker process sends back must become this process's one instance."""
         return type(self).of, (self.name, self.arg_names)
@@ -131,6 +136,14 @@ class Context(NamedTuple):
     implementation: str | None = None
     cnr: str | None = None  # MKL's mode of conditional numerical reproducibility
     info: int | None = None  # LAPACK's, where it is not 0
+    # True where other calls were logged inside this one. Those have their own time and work, so this
+    # one has only the rest of its time, and no work.
+    encloses: bool | None = None
+
+    @property
+    def did_its_work(self) -> bool:
+        """Whether the FLOPs of the call's shape were done, and in the call's own time."""
+        return not (self.info or self.encloses)
 
 
 def spell(value: Value) -> str:

@@ -105,11 +105,11 @@ class Group:
 
     @cached_property
     def flops(self) -> int | None:
-        """Of all the calls that have a count. A call that failed did not do its work."""
+        """Of all the calls that have a count."""
         known = [
             tally.shape.flops * tally.calls
             for tally in self.tallies
-            if tally.shape.flops is not None and not tally.context.info
+            if tally.shape.flops is not None and tally.context.did_its_work
         ]
         return sum(known) if known else None
 

@@ -14,7 +14,7 @@ from mkltrace.routines.libraries import ROUTINE_CLASSES
 from mkltrace.storage import SCHEMA
 
 Row: TypeAlias = dict[str, Any]
-Field = TypeVar("Field", int, str)
+Field = TypeVar("Field", bool, int, str)
 
 # Far beyond any real value, but within what a float can hold.
 _MAX_COUNT = 2**256
@@ -127,7 +127,7 @@ def _shape(row: Row) -> Shape:
     if library not in ROUTINE_CLASSES:
         raise InputError(f"it holds calls of the library {library!r}, which this mkltrace does not know")
     args = {key: _argument(value) for key, value in row["args"].items()}
-    return ROUTINE_CLASSES[library](name).shape_of(name, args)
+    return ROUTINE_CLASSES[library](name).restore(name, args)
 
 
 def _context(row: Row) -> Context:
@@ -141,6 +141,7 @@ def _context(row: Row) -> Context:
         implementation=_optional(row, "implementation", str),
         cnr=_optional(row, "cnr", str),
         info=_optional(row, "info", int),
+        encloses=_optional(row, "encloses", bool),
     )
 
 
@@ -155,6 +156,7 @@ def _banner(row: Row) -> Banner:
         isa=_optional(row, "isa", str),
         threading=_optional(row, "threading", str),
         interface=_optional(row, "interface", str),
+        threads=_optional(row, "threads", int),
     )
 
 

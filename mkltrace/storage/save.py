@@ -114,6 +114,7 @@ def _part(tally: Tally) -> Row:
         "implementation": context.implementation,
         "cnr": context.cnr,
         "info": context.info,
+        "encloses": context.encloses,
         "calls": tally.calls,
         "untimed": tally.untimed,
         "time_ns": tally.time_ns,
@@ -140,6 +141,7 @@ def _banner_row(banner: Banner, count: int) -> Row:
         "isa": banner.isa,
         "threading": banner.threading,
         "interface": banner.interface,
+        "threads": banner.threads,
         "count": count,
     }
 

@@ -169,7 +169,7 @@ def _template_for(shape: Shape, context: Context) -> _Template:
     flops = shape.flops or 0
     return _Template(
         head=compact_json(event).removesuffix("0}}"),
-        flops=flops if flops > TRIVIAL_FLOPS and not context.info else 0,
+        flops=flops if flops > TRIVIAL_FLOPS and context.did_its_work else 0,
         track_name=_track_name(shape, context),
         regions=context.region.split("/") if context.region else [],
     )
