@@ -16,7 +16,7 @@ from array import array
 from pathlib import Path
 
 from mkltrace.arrays import twin as arrays_twin
-from mkltrace.logs.batching import KEYWORDS
+from mkltrace.logs.other_lines import KEYWORDS
 from mkltrace.logs.scanner import twin as scanner_twin
 from mkltrace.model.histogram import unpack
 from tests.samples import mutated_log

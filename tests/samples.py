@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from hypothesis import strategies as st
 
-from mkltrace.logs.batching import KEYWORDS
+from mkltrace.logs.other_lines import KEYWORDS
 from tests.support import BANNER, LOGS, begin, dot, end, gemm, line
 
 

@@ -1,12 +1,14 @@
 """Loops over the arrays of a batch, which have millions of elements: in C where it was built, else in Python."""
 
 from array import array
+from bisect import bisect_left
 from collections.abc import Iterable
 from itertools import compress
 from typing import TYPE_CHECKING
 
 from mkltrace.extensions import native_or_twin
 from mkltrace.model.batch import Batch, IntArray
+from mkltrace.model.events import Event, Marker
 
 if TYPE_CHECKING:  # the twin is the contract, and gives the extension its types
     from mkltrace.arrays import twin as loops
@@ -44,4 +46,12 @@ def select_calls(batch: Batch, keep: Iterable[object]) -> Batch:
         line_offsets=take(batch.line_offsets, indexes),
         rank_ids=take(batch.rank_ids, indexes) if batch.rank_ids else batch.rank_ids,
         stamps_ns=take(batch.stamps_ns, indexes) if batch.stamps_ns else batch.stamps_ns,
+        events=[(line, _among_kept_calls(event, batch, line, indexes)) for line, event in batch.events],
     )
+
+
+def _among_kept_calls(event: Event, batch: Batch, line: int, kept: IntArray) -> Event:
+    if not (isinstance(event, Marker) and event.calls_before):
+        return event
+    first = batch.calls_before(line)
+    return event._replace(calls_before=bisect_left(kept, first + event.calls_before) - bisect_left(kept, first))

@@ -3,50 +3,52 @@
 import re
 
 from mkltrace.logs import dialects
-from mkltrace.logs.ranks import added_prefix_of, read_rank
+from mkltrace.logs.dialects.base import Line
 from mkltrace.model.events import Marker
 from mkltrace.patterns import regex
 from mkltrace.text import decoded
 
 KEYWORD = b"MKLTRACE_"
-LINE_PATTERN = rb"""(?x:
-    (?<! [a-z] [ ] ) (?<! [a-z] [ ] ['"] )  # not after a word, as in a sentence or the `echo` that a shell traces
-    MKLTRACE_ (?: BEGIN | END ) \b
-)"""
 MAX_NAME = 200
 
+# After one of these the keyword is spoken of, in code or in a sentence. Any other word may be a container's name.
+_SPEAKING_WORDS = b"echo print printf puts write grep use uses using with the a an and or to by of is are as for"
+_NOT_AFTER_A_SPEAKING_WORD = b"".join(rb"(?<! \b (?i: %s ) [ ] MKLTRACE_ )" % word for word in _SPEAKING_WORDS.split())
+LINE_PATTERN = rb"""(?x: MKLTRACE_ (?<! ['"`] MKLTRACE_ ) %s (?: BEGIN | END ) \b )""" % _NOT_AFTER_A_SPEAKING_WORD
+
 _MARKER = regex(
-    rb"""  # MKLTRACE_BEGIN fock build
-    (?P<keyword> %s ) (?: [ \t]+ (?P<name> .*? ) )?
-    (?:  # a name ends with its line, however that is written
-        \r .* | (?:\\r)? \\n .* | &\#010; .* | MKL_VERBOSE [ ] .*
-    )? $
+    rb"""  # MKLTRACE_BEGIN fock build      from a worker process: MKLTRACE_BEGIN@4242 fock build
+    (?P<keyword> %s ) (?: @ (?P<process> \d{1,10} ) )? (?: [ \t]+ (?P<name> .* ) )? $
     """
     % LINE_PATTERN,
 )
+_MARKER_START = regex(LINE_PATTERN)
 
 
-def read_region_marker(line: bytes) -> Marker | None:
-    marker = _MARKER.search(line) if KEYWORD in line else None
+def starts_at(text: bytes, position: int) -> bool:
+    return bool(_MARKER_START.match(text, position))
+
+
+def read_region_marker(line: Line) -> Marker | None:
+    marker = _MARKER.search(line.text) if KEYWORD in line.text else None
     if not marker:
         return None
     name = _tidy(decoded(marker["name"] or b""))
-    rank = read_rank(line[: marker.start()])
-    return Marker("begin" if marker["keyword"].endswith(b"BEGIN") else "end", name, rank)
+    process = int(marker["process"]) if marker["process"] else None
+    return Marker("begin" if marker["keyword"].endswith(b"BEGIN") else "end", name, line.rank, process)
 
 
-def read_phase(line: bytes, phase: re.Pattern[str]) -> Marker | None:
+def read_phase(line: Line, phase: re.Pattern[str]) -> Marker | None:
     """The user's pattern may be meant for the line with or without what a launcher put before it."""
-    if re.search(dialects.LINE_PATTERN, line):
+    if re.search(dialects.LINE_PATTERN, line.text):
         return None
-    prefix = added_prefix_of(line)
-    found = phase.search(decoded(line.removeprefix(prefix)))
-    if not found and prefix:
-        found = phase.search(decoded(line))
+    found = phase.search(decoded(line.text.removeprefix(line.prefix)))
+    if not found and line.prefix:
+        found = phase.search(decoded(line.text))
     if not found:
         return None
     name = found[1] if phase.groups else found[0]
-    return Marker("phase", _tidy(name or ""), read_rank(prefix))
+    return Marker("phase", _tidy(name or ""), line.rank)
 
 
 def _tidy(name: str) -> str:

@@ -10,7 +10,9 @@ _STARTS = (*dialects.LINE_STARTS, markers.KEYWORD)
 _PARTIAL_STARTS = tuple(start[:size] for start in _STARTS for size in range(1, len(start)))
 _MAX_HELD = 1 << 16
 
-_RUN_OF_CALLS = rb"(?:MKL_VERBOSE \w+\(.*[^(,\r\n]\n)+"  # a short cut: many lines in one match
+# A short cut that takes many lines like `MKL_VERBOSE DDOT(4,...) 5.06us CNR:OFF` in one match.
+_RUN_OF_CALLS = rb"(?:MKL_VERBOSE \w+\(.*[^(,\r\n]\n)+"
+# Such as `[3] onednn_verbose,...` with its tag, or what follows `working... ` on a line of the program.
 _ANY_LIBRARY_LINE = rb"(?:^%s)?(?:%s|%s)[^\n]*\n" % (ADDED_PREFIX, dialects.LINE_PATTERN, markers.LINE_PATTERN)
 
 

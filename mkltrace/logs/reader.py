@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from mkltrace.files.sources import Hooks, Source
 from mkltrace.logs import scanner
-from mkltrace.logs.batching import KEYWORDS, BatchBuilder
+from mkltrace.logs.batching import BatchBuilder
 from mkltrace.logs.chunks import Chunk, SavedProfile, chunks_of
+from mkltrace.logs.other_lines import KEYWORDS
 from mkltrace.logs.threads import ordered_map
 from mkltrace.model.batch import Batch
 from mkltrace.model.options import IngestOptions

@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from functools import cache, lru_cache
 
 from mkltrace.logs.dialects.base import NotACall
-from mkltrace.logs.scanner import Scan
+from mkltrace.logs.found_calls import Calls
 from mkltrace.logs.texts import UNSETTLED, TextIndex
 from mkltrace.model.batch import IntArray
 from mkltrace.model.catalog import Catalog
@@ -42,7 +42,7 @@ class SpliceDetector:
             self._name_pending_ids()
         self._pending_ids.update(tally_ids)
 
-    def settle(self, tally_ids: IntArray, scan: Scan, first_line: int) -> tuple[IntArray, EventsByLine]:
+    def settle(self, tally_ids: IntArray, calls: Calls, first_line: int) -> tuple[IntArray, EventsByLine]:
         """Give an id to each UNSETTLED call that counts. The others stay so, and may become events."""
         settled = array("q", tally_ids.tobytes())
         events: EventsByLine = []
@@ -52,12 +52,12 @@ class SpliceDetector:
         for index in unsettled:
             self.note_sound_calls(tally_ids[sound_from:index])
             sound_from = index + 1
-            text = scan.texts[scan.text_ids[index]]
-            line = first_line + scan.line_offsets[index]
+            text = calls.texts[calls.text_ids[index]]
+            line = first_line + calls.line_offsets[index]
             call = parse(text)
             if isinstance(call, NotACall):
                 if call.creates:
-                    events.append((line, Creation(call.creates, scan.times_ns[index])))
+                    events.append((line, Creation(call.creates, calls.times_ns[index])))
             elif call is None or self._is_suspect(call.shape.name, line):
                 events.append((line, Damage(text)))
                 self._note_tear(line)

@@ -1,5 +1,6 @@
 """What every source of calls produces, and every consumer takes."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import repeat
 from typing import NamedTuple, TypeAlias
@@ -50,6 +51,9 @@ class Batch(NamedTuple):
 
     def line_of(self, index: int) -> int:
         return self.first_line + self.line_offsets[index]
+
+    def calls_before(self, line: int) -> int:
+        return bisect_left(self.line_offsets, line - self.first_line)
 
     def call_lines(self) -> Iterator[int]:
         return (self.first_line + offset for offset in self.line_offsets)

@@ -41,6 +41,8 @@ class Marker(NamedTuple):
     name: str
     rank: int | None
     process: int | None = None  # a worker process says which it is, as several share one stream
+    calls_before: int = 0  # on its own line: a notebook may be saved as one
+    depth: int = 0  # how many regions are open after it; known once the calls are placed
 
 
 Event: TypeAlias = Banner | Creation | Damage | Failure | Marker

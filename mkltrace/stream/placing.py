@@ -5,7 +5,6 @@ Placing a call swaps that id for the id of the same shape in the fuller context.
 """
 
 from array import array
-from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import repeat
@@ -13,9 +12,9 @@ from itertools import repeat
 from mkltrace.arrays import int_array, take
 from mkltrace.model.batch import Batch
 from mkltrace.model.catalog import Catalog
-from mkltrace.model.events import Marker
+from mkltrace.model.events import EventsByLine, Marker
 from mkltrace.model.profile import Profile
-from mkltrace.stream.regions import MAX_REGIONS, OTHER_REGIONS, RegionPaths, RegionTracker
+from mkltrace.stream.regions import MAX_REGIONS, MIXED_REGIONS, OTHER_REGIONS, RegionPaths, RegionTracker
 from mkltrace.units import plural
 
 
@@ -34,27 +33,34 @@ def place_calls(batches: Iterable[Batch], keep_origin: bool, profile: Profile) -
             regions = RegionTracker(paths)
         if paths.is_full:
             profile.warnings.add(f"regions past the first {MAX_REGIONS:,} are counted as {OTHER_REGIONS}")
+        if placer.has_mixed_regions:
+            profile.warnings.add(
+                f"worker processes were in different regions at once, and a call does not say whose it is: "
+                f"those calls are counted as {MIXED_REGIONS}"
+            )
         yield placed
     if batch:
-        batch.catalog.close()  # nothing after this stage makes new ids
+        batch.catalog.close()  # this is the last stage that makes ids, so the index for finding them can go
 
 
 class _Placer:
     def __init__(self, keep_origin: bool) -> None:
+        self.has_mixed_regions = False
         self._keep_origin = keep_origin
-        self._placed_id = lru_cache(maxsize=1 << 18)(_placed_id)
+        self._placed_id = lru_cache(maxsize=1 << 18)(self._find_placed_id)
         self._id_map = array("q")  # kept from batch to batch, as it is as long as the catalog
 
     def place(self, batch: Batch, regions: RegionTracker) -> Batch:
         """Take the cheapest way that is right. Most batches need nothing, or have all calls in one place."""
-        markers = [(line, event) for line, event in batch.events if isinstance(event, Marker)]
+        has_markers = any(isinstance(event, Marker) for _, event in batch.events)
         needs_placing = self._keep_origin or any(regions.region_of(rank) for rank in batch.ranks)
         has_several_ranks = bool(batch.rank_ids)
 
-        # Regions go by the tags in the log, and origins by the rank wherever it is known from.
+        # Markers know only the ranks of tags, so regions go by `batch`. In `ranked`, a rank may also be the file's.
         ranked = batch._replace(ranks=[batch.rank_or_default(rank) for rank in batch.ranks])
-        if markers or (needs_placing and has_several_ranks):
-            return self._place_each_call(ranked, _region_of_each_call(batch, markers, regions))
+        if has_markers or (needs_placing and has_several_ranks):
+            call_regions, events = _follow_markers(batch, regions)
+            return self._place_each_call(ranked._replace(events=events), call_regions)
         if needs_placing and batch.size:
             return self._place_all_alike(ranked, regions.region_of(batch.ranks[0]))
         return ranked
@@ -79,19 +85,28 @@ class _Placer:
             distinct_ids=[id_map[tally_id] for tally_id in batch.distinct_ids],
         )
 
+    def _find_placed_id(
+        self, catalog: Catalog, tally_id: int, file: str | None, rank: int | None, region: str | None
+    ) -> int:
+        if region and region.endswith(MIXED_REGIONS):
+            self.has_mixed_regions = True
+        shape, context = catalog[tally_id]
+        return catalog.id_of(shape, context._replace(file=file, rank=rank, region=region))
 
-def _placed_id(catalog: Catalog, tally_id: int, file: str | None, rank: int | None, region: str | None) -> int:
-    shape, context = catalog[tally_id]
-    return catalog.id_of(shape, context._replace(file=file, rank=rank, region=region))
 
-
-def _region_of_each_call(batch: Batch, markers: list[tuple[int, Marker]], regions: RegionTracker) -> list[str | None]:
-    """This also moves `regions` on to the end of the batch."""
+def _follow_markers(batch: Batch, regions: RegionTracker) -> tuple[list[str | None], EventsByLine]:
+    """Move `regions` on through the batch. Return the region of each call, and the events with each marker's depth."""
     ranks = list(batch.call_ranks())
     call_regions: list[str | None] = []
-    for line, marker in markers:
-        calls_before_marker = bisect_left(batch.line_offsets, line - batch.first_line)
-        call_regions += map(regions.region_of, ranks[len(call_regions) : calls_before_marker])
-        regions.follow(line, marker)
+    events: EventsByLine = []
+    for line, event in batch.events:
+        if not isinstance(event, Marker):
+            events.append((line, event))
+            continue
+        calls_before = batch.calls_before(line) + event.calls_before
+        call_regions += map(regions.region_of, ranks[len(call_regions) : calls_before])
+        regions.follow(line, event)
+        region = regions.region_of(event.rank)
+        events.append((line, event._replace(depth=region.count("/") + 1 if region else 0)))
     call_regions += map(regions.region_of, ranks[len(call_regions) :])
-    return call_regions
+    return call_regions, events

@@ -5,15 +5,19 @@
     MKLTRACE_END fock       in `scf` again
 
 A phase is a region that lasts until the next phase, and lies outside all others.
+
+Worker processes share one stream, and only their markers say which they are, not their calls. So while workers are in
+different regions, a call could be in any of them.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from mkltrace.model.events import Marker
 
 MAX_DEPTH = 32
 MAX_REGIONS = 10_000
 OTHER_REGIONS = "(other regions)"
+MIXED_REGIONS = "(mixed regions)"
 
 
 class RegionPaths:
@@ -35,14 +39,35 @@ class RegionPaths:
         return path if path in self._known else OTHER_REGIONS
 
 
+class _OpenRegions:
+    """Of one process."""
+
+    def __init__(self) -> None:
+        self.names: list[str] = []  # outermost first
+        self.counts: Counter[str] = Counter()  # tells at once whether a name is open, however many are
+
+    def push(self, name: str) -> None:
+        self.names.append(name)
+        self.counts[name] += 1
+
+    def pop(self) -> str:
+        name = self.names.pop()
+        self.counts[name] -= 1
+        return name
+
+    def outermost(self) -> tuple[str, ...]:
+        return tuple(self.names[:MAX_DEPTH])
+
+
 class RegionTracker:
-    """For one source. A rank of None stands for the lines without a tag."""
+    """For one source. A rank of None stands for the lines without a tag, and a process of None for the main one."""
 
     def __init__(self, paths: RegionPaths) -> None:
         self.unbalanced_count = 0
         self.first_unbalanced: str | None = None
         self._paths = paths
-        self._open_names: defaultdict[int | None, list[str]] = defaultdict(list)  # outermost first
+        self._open: defaultdict[tuple[int | None, int | None], _OpenRegions] = defaultdict(_OpenRegions)
+        self._workers_by_names: defaultdict[int | None, Counter[tuple[str, ...]]] = defaultdict(Counter)  # by rank
         self._phases: dict[int | None, str] = {}
         self._current: dict[int | None, str | None] = {}
 
@@ -50,34 +75,44 @@ class RegionTracker:
         return self._current.get(rank)
 
     def follow(self, line: int, marker: Marker) -> None:
+        regions = self._open[marker.rank, marker.process]
+        names_before = regions.outermost()
         if marker.action == "phase":
             # What looks like a rank tag may be the program's own text, so untagged calls follow too.
             self._phases[marker.rank] = self._phases[None] = marker.name
             self._update(None)
         elif marker.action == "begin":
-            self._open_names[marker.rank].append(marker.name or "(unnamed)")
+            regions.push(marker.name or "(unnamed)")
         else:
-            self._close(line, marker.name, self._open_names[marker.rank])
+            self._close(line, marker.name, regions)
+
+        if marker.process is not None:
+            workers = self._workers_by_names[marker.rank]
+            workers -= Counter([names_before])
+            workers.update([regions.outermost()] if regions.names else [])
         self._update(marker.rank)
 
     def end_source(self) -> None:
-        for names in self._open_names.values():
-            for name in names:
+        for regions in self._open.values():
+            for name in regions.names:
                 self._note_unbalanced(f"{name!r} has no END")
 
-    def _close(self, line: int, name: str, open_names: list[str]) -> None:
+    def _close(self, line: int, name: str, regions: _OpenRegions) -> None:
         """An END without a name closes the innermost region. One with a name also closes all inside it."""
-        if open_names and name in ("", open_names[-1]):
-            open_names.pop()
-        elif name in open_names:
-            self._note_unbalanced(f"{open_names[-1]!r} is still open at the END of {name!r}, line {line}")
-            while open_names.pop() != name:
+        if regions.names and name in ("", regions.names[-1]):
+            regions.pop()
+        elif regions.counts[name]:
+            self._note_unbalanced(f"{regions.names[-1]!r} is still open at the END of {name!r}, line {line}")
+            while regions.pop() != name:
                 pass
         else:
             self._note_unbalanced(f"END of {name!r} has no BEGIN, line {line}")
 
     def _update(self, rank: int | None) -> None:
-        names = [self._phases.get(rank, ""), *self._open_names[rank][:MAX_DEPTH]]
+        names = [self._phases.get(rank, ""), *self._open[rank, None].outermost()]
+        workers = self._workers_by_names.get(rank)
+        if workers:
+            names += next(iter(workers)) if len(workers) == 1 else [MIXED_REGIONS]
         self._current[rank] = self._paths.path_of(names)
 
     def _note_unbalanced(self, message: str) -> None:

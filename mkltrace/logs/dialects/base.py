@@ -8,8 +8,20 @@ from abc import ABC, abstractmethod
 from typing import ClassVar, NamedTuple
 
 from mkltrace.model.batch import MISSING
-from mkltrace.model.events import Event, EventsByLine
+from mkltrace.model.events import Damage, Event, EventsByLine
 from mkltrace.model.shape import Context, Shape
+
+
+class Line(NamedTuple):
+    """One line as a library or the program printed it. `logs/unwrap` makes these from the lines of a file."""
+
+    number: int  # of the line in the file
+    text: bytes
+    prefix: bytes  # the start of `text` that stands before its record
+    rank: int | None
+    whole: bytes  # the line in the file, to show to the user
+    has_record: bool  # of any library, or a marker
+    is_cut: bool  # the next record follows with no newline, so this one may lack its last characters
 
 
 class FoundCall(NamedTuple):
@@ -39,11 +51,14 @@ class Sink:
         self.calls: list[FoundCall] = []
         self.events: EventsByLine = []
 
-    def add_call(self, line: int, text: bytes, time_ns: int, rank: int | None, stamp_ns: int = MISSING) -> None:
-        self.calls.append(FoundCall(line, text, time_ns, rank, stamp_ns))
+    def add_call(self, line: Line, text: bytes, time_ns: int, stamp_ns: int = MISSING) -> None:
+        self.calls.append(FoundCall(line.number, text, time_ns, line.rank, stamp_ns))
 
-    def add_event(self, line: int, event: Event) -> None:
-        self.events.append((line, event))
+    def add_event(self, line: Line, event: Event) -> None:
+        self.events.append((line.number, event))
+
+    def add_damage(self, line: Line, is_tear: bool = True) -> None:
+        self.add_event(line, Damage(line.whole, is_tear))
 
     def take_all(self) -> tuple[list[FoundCall], EventsByLine]:
         taken = self.calls, self.events
@@ -53,9 +68,9 @@ class Sink:
 
 class Dialect(ABC):
     # The scanner hands over each line that holds one of these. It looks for their first letters,
-    # of which all dialects together may have eight; rare ones are fastest.
+    # so rare ones are fastest.
     keywords: ClassVar[tuple[bytes, ...]]
-    # The words with which its lines begin. An overlong line is cut only before one.
+    # The words with which its lines begin. A line of the file that holds several is cut before each.
     line_starts: ClassVar[tuple[bytes, ...]]
     # A regular expression that tells the beginning of its lines from a sentence which merely uses such
     # a word. `run` keeps those lines out of the program's own output.
@@ -69,15 +84,20 @@ class Dialect(ABC):
         self.sink = sink
 
     @abstractmethod
-    def read_line(self, number: int, line: bytes) -> None:
+    def read_line(self, line: Line) -> None:
         """Put what the line holds into the sink. It may be any library's line, or the program's."""
 
     @abstractmethod
     def parse_text(self, text: bytes) -> ParsedCall | NotACall | None:
         """None if the text is damaged."""
 
-    def end_chunk(self, next_number: int) -> None:  # noqa: B027 - only records of several lines need it
-        """All lines before that number have been read."""
+    def is_cut_short(self, text: bytes) -> bool:
+        """Whether a line starts a record and does not end it. The next lines are then tried as its rest."""
+        return False
 
-    def end_source(self) -> None:  # noqa: B027 - likewise
+    def is_whole(self, text: bytes) -> bool:
+        """Whether such lines, joined, make a record that nothing casts doubt on."""
+        return False
+
+    def end_source(self) -> None:  # noqa: B027 - only records of several lines need it
         """No line will follow, and the next one is another source's first."""

@@ -6,7 +6,7 @@ without what changes from one call to the next, so a chunk has only a few distin
     MKL_VERBOSE DDOT(500,0x7ffd12ab34c0,1,0x55d0c8e1f2a0,1) 5.06us CNR:OFF Dyn:1 FastMM:1
     MKL_VERBOSE DDOT(500,0x,1,0x,1) CNR:OFF Dyn:1 FastMM:1
 
-The scanner does not know what a text means, and keeps nothing from one chunk to the next.
+The scanner does not know what a text or a tag means, and keeps nothing from one chunk to the next.
 """
 
 from typing import TYPE_CHECKING, NamedTuple
@@ -28,20 +28,20 @@ class Scan(NamedTuple):
     """One chunk. The arrays have an element for each call, and lines count from 0."""
 
     texts: list[bytes]  # each distinct one once
-    ranks: list[int | None]  # likewise
+    tags: list[bytes]  # likewise: what stands before a call, if a rank may be in it
     other_lines: list[tuple[int, bytes]]  # for the dialects to read, each with its offset
     newlines: int
     text_ids: IntArray  # indexes into `texts`
     times_ns: IntArray
     line_offsets: IntArray
-    rank_ids: IntArray  # indexes into `ranks`; empty unless there are several
+    tag_ids: IntArray  # indexes into `tags`; empty unless there are several
     stamps_ns: IntArray  # empty unless a call has one
 
     @property
     def arrays(self) -> tuple[IntArray, ...]:
-        return self.text_ids, self.times_ns, self.line_offsets, self.rank_ids, self.stamps_ns
+        return self.text_ids, self.times_ns, self.line_offsets, self.tag_ids, self.stamps_ns
 
 
 def scan(chunk: bytes, keywords: tuple[bytes, ...], every_line: bool = False) -> Scan:
-    texts, ranks, other_lines, newlines, arrays = loops.scan(chunk, keywords, every_line)
-    return Scan(texts, ranks, other_lines, newlines, *map(from_bytes, arrays))
+    texts, tags, other_lines, newlines, arrays = loops.scan(chunk, keywords, every_line)
+    return Scan(texts, tags, other_lines, newlines, *map(from_bytes, arrays))

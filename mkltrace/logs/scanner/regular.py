@@ -1,4 +1,4 @@
-"""The regular forms of a call line. Twin: c/regular.h."""
+"""The regular forms of a call line, and the tag before it. Twin: c/regular.h."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -7,6 +7,7 @@ from mkltrace.model.batch import MISSING
 from mkltrace.patterns import regex
 
 MAX_REGULAR = 4096  # bytes in a regular line, from its keyword on
+MAX_PREFIX = 512  # and before it
 UNIT_NS = {b"n": 1, b"u": 1_000, b"m": 1_000_000, b"": 1_000_000_000}  # by the letter before the s
 _BILLION = 1_000_000_000
 
@@ -27,16 +28,18 @@ _TIME = regex(
     (?= [ ] CNR: )
     """,
 )
-_STATE_END = regex(rb"[\\\r]")  # in JSON an escaped newline, which a time stamp may follow
+_STATE_END = regex(rb'[\\"\r]')  # in JSON an escaped newline or a quote, which a time stamp may follow
 _ONEDNN = regex(
     rb"""  # _verbose,v1,1700000000123.45,primitive,exec,cpu,sum,jit:uni,2x3,0.25
     (?P<head> _verbose, (?: v\d, )? )
     (?: (?P<stamp> \d{1,13} ) (?: \. (?P<stamp_fraction> \d{1,9} ) )? , )?
     (?:  # optional, so that a line without a time does not give its stamp back to the fields
-        (?P<fields> .* ) , (?P<time> \d{1,13} ) (?: \. (?P<time_fraction> \d{1,9} ) )? \r? \Z
+        (?P<fields> .* ) , (?P<time> \d{1,13} ) \. (?P<time_fraction> \d{1,9} ) \r? \Z
     )?
     """,
 )
+_POSSIBLE_RANK = regex(rb'(?<! [\d.:] ) ( \d{1,7} ) (?= \] | :[ ] | "> )  # [3]   3:   rank="3">')
+_DIGITS_TO_ZEROS = bytes.maketrans(b"123456789", b"000000000")
 
 
 class RegularCall(NamedTuple):
@@ -75,6 +78,18 @@ def read_onednn(line: bytes) -> RegularCall | None:
     if time_ns is None or stamp_ns is None:
         return None
     return RegularCall(parts["head"] + parts["fields"], time_ns, stamp_ns)
+
+
+def tag_of(prefix: bytes) -> bytes:
+    """The text before a call, with zeros for the digits that cannot be a rank; nothing if none can.
+
+    So the lines of one rank share a tag, though each has its own time stamp.
+    """
+    pieces = _POSSIBLE_RANK.split(prefix) if prefix else []
+    if len(pieces) < 2:
+        return b""
+    pieces[::2] = [between.translate(_DIGITS_TO_ZEROS) for between in pieces[::2]]
+    return b"".join(pieces)
 
 
 @lru_cache(maxsize=1 << 14)

@@ -5,7 +5,7 @@ written as text, not through `json`, which would take several times as long for 
 """
 
 import json
-from collections import deque
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import count, repeat
 from typing import BinaryIO, NamedTuple
@@ -55,15 +55,13 @@ class ChromeExporter:
             self._source = batch.source
             if self._first_stamp_ns is None:
                 self._first_stamp_ns = min((stamp for stamp in batch.stamps_ns if stamp != MISSING), default=None)
-            region_ends = deque(
-                (line, event) for line, event in batch.events if isinstance(event, Marker) and event.action != "begin"
-            )
-            for (template, time_ns, rank, line), stamp_ns in zip(calls.of(batch), batch.stamps_ns or repeat(MISSING)):
-                while region_ends and region_ends[0][0] < line:
-                    _, marker = region_ends.popleft()
+            ends_by_call = _region_ends_before_calls(batch)
+            stamps_ns = batch.stamps_ns or repeat(MISSING)
+            for index, ((template, time_ns, rank, line), stamp_ns) in enumerate(zip(calls.of(batch), stamps_ns)):
+                for marker in ends_by_call.get(index, ()):
                     self._end_region(marker, batch.rank_or_default(marker.rank))
                 self._add_call(template, time_ns, rank, line, stamp_ns)
-            for _, marker in region_ends:
+            for marker in ends_by_call.get(batch.size, ()):
                 self._end_region(marker, batch.rank_or_default(marker.rank))
             if batch.ends_source:
                 self._end_source()
@@ -130,13 +128,8 @@ class ChromeExporter:
     def _end_region(self, marker: Marker, rank: int | None) -> None:
         """Without this, two visits to one region with no call between them would show as one."""
         for (track_rank, _), track in self._tracks.items():
-            if track_rank != rank:
-                continue
-            if marker.action == "phase":
-                self._close_regions(track, staying=0)
-            elif marker.name in track.regions:
-                innermost = max(depth for depth, name in enumerate(track.regions) if name == marker.name)
-                self._close_regions(track, staying=innermost)
+            if track_rank == rank:
+                self._close_regions(track, staying=0 if marker.action == "phase" else marker.depth)
 
     def _close_regions(self, track: _Track, staying: int) -> None:
         """Close all but the outermost `staying`."""
@@ -161,6 +154,15 @@ class ChromeExporter:
             self._has_written = True
 
 
+def _region_ends_before_calls(batch: Batch) -> dict[int, list[Marker]]:
+    """By the index of the next call."""
+    ends = defaultdict(list)
+    for line, event in batch.events:
+        if isinstance(event, Marker) and event.action != "begin":
+            ends[batch.calls_before(line) + event.calls_before].append(event)
+    return ends
+
+
 def _template_for(shape: Shape, context: Context) -> _Template:
     details = {"region": context.region, "info": context.info, "implementation": context.implementation}
     known_details = {key: value for key, value in details.items() if value is not None}
@@ -168,7 +170,7 @@ def _template_for(shape: Shape, context: Context) -> _Template:
     event = {"name": shape.name, "cat": shape.routine.family, "ph": "X", "args": args}
     flops = shape.flops or 0
     return _Template(
-        head=compact_json(event).removesuffix("0}}"),
+        head=compact_json(event).removesuffix("0}}"),  # leaves {"name":"DDOT",...,"args":{"n":4,"line":
         flops=flops if flops > TRIVIAL_FLOPS and context.did_its_work else 0,
         track_name=_track_name(shape, context),
         regions=context.region.split("/") if context.region else [],

@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.support import counts, dot, ingest, only_call, report_of
 
@@ -80,3 +82,36 @@ def test_arguments_that_lost_their_header_are_damage_once():
 
 def test_a_line_that_is_damaged_for_two_libraries_counts_once():
     assert ingest(dot()[:20] + product()[0], dot()[:20] + "\n", dot(), *product()).damaged == 2
+
+
+def test_julia_s_logger_gives_the_same_call():
+    lines = [text.replace("I!", "┌ Debug: ").replace("i!", "│ ") for text in product()]
+    assert only_call(*lines).shape == only_call(*product()).shape
+
+
+def cube(size):
+    return record("cublasSgemm_v2", m=size, n=size, k=size, alpha=POINTER, lda=size)
+
+
+def sizes_in(profile):
+    return sorted(tuple(tally.shape.args.values()) for tally in profile.tallies for _ in range(tally.calls))
+
+
+def test_a_thread_may_print_whole_records_in_the_middle_of_another_s():
+    for cut in range(1, len(cube(1))):
+        profile = ingest(*cube(1), *cube(1)[:cut], *cube(2), *cube(3), *cube(1)[cut:])
+        assert (sizes_in(profile), profile.damaged) == ([(size,) * 4 for size in (1, 1, 2, 3)], 0), cut
+
+
+@given(st.lists(st.integers(0, 1), max_size=60))
+def test_two_threads_lose_no_call_and_invent_no_shape_unannounced(turns):
+    threads = [cube(1) * 3, cube(2) * 3]
+    log = [threads[turn].pop(0) for turn in turns if threads[turn]] + threads[0] + threads[1]
+    profile = ingest("".join(log))
+    assert profile.total.calls == 6
+    assert sizes_in(profile) == [(1,) * 4] * 3 + [(2,) * 4] * 3 or profile.damaged
+
+
+def test_records_that_alternate_line_by_line_count_without_a_shape():
+    profile = ingest(*(first + second for first, second in zip(cube(1), cube(2))))
+    assert (sizes_in(profile), profile.damaged) == ([(), ()], 2)

@@ -1,5 +1,6 @@
 import pytest
 
+from mkltrace.model.events import Banner
 from tests.support import ONEDNN_TENSORS, counts, dot, ingest, only_call, primitive
 
 pytestmark = pytest.mark.usefixtures("loops")
@@ -70,6 +71,9 @@ def test_a_time_that_runs_into_another_record_is_damage():
         ("inner_product", "mb5ic7ih2iw3oc11", 5 * 7 * 2 * 3 * 11),
         ("convolution", "g2mb3_ic4oc6_ih9oh7kh3sh1dh0ph0_iw9ow5kw5sw1dw0pw-1", 3 * 6 * 7 * 5 * (4 // 2) * 3 * 5),
         ("deconvolution", "mb1_ic4oc6_iw9ow19kw3sw2dw0pw0", 4 * 9 * 6 * 3),
+        ("matmul", "16x32:3x32x24", 16 * 32 * 24),  # grouped: each row meets one of the three matrices
+        ("sdpa", "2x4x10x8:2x4x8x12:2x4x12x6", 2 * 4 * 10 * 12 * (8 + 6)),
+        ("lrn", "mb2ic96ih27iw27ls5beta0.75", None),
         ("reorder", "5x7", None),
     ],
 )
@@ -80,3 +84,55 @@ def test_flops(name, problem, multiply_adds):
 @pytest.mark.parametrize(("algorithm", "kept"), [("eltwise_relu", "eltwise_relu"), ("convolution_direct", None)])
 def test_the_algorithm_is_in_the_shape_unless_the_cpu_may_choose_it(algorithm, kept):
     assert only_call(primitive("x", "4").replace(",,,", f",,alg:{algorithm} alpha:0,")).shape.args.get("alg") == kept
+
+
+@pytest.mark.parametrize(
+    ("name", "auxiliary", "problem", "multiply_adds"),
+    [
+        ("brgemm", "bs:3 beta:0", "5x7:7x11", 3 * 5 * 7 * 11),
+        ("rnn", "alg:vanilla_lstm direction:unidirectional_left2right", "l2t3mb5sic7slc7dhc7dic7", 30 * 28 * 14),
+        ("rnn", "alg:lbr_gru direction:bidirectional_concat", "l1t3mb5sic7slc11dhc7dic7", 2 * 15 * 21 * 18),
+        ("rnn", "alg:vanilla_lstm direction:unidirectional", "l1t1mb1sic2slc3dhc7dic2", 28 * 5 + 7 * 2),
+        ("rnn", "alg:vanilla_lstm", "l1t3mb5sic7slc7dhc7dic7", None),
+    ],
+)
+def test_flops_that_depend_on_the_auxiliary_field(name, auxiliary, problem, multiply_adds):
+    call = only_call(primitive(name, problem).replace(",,,", f",,{auxiliary},"))
+    assert call.shape.flops == (multiply_adds and 2 * multiply_adds)
+
+
+def test_an_attention_partition_has_the_work_of_its_two_products():
+    sizes = "1x2x10x8", "1x2x12x8", "1", "1x2x12x8", "1x2x10x8"
+    tensors = " ".join(f"in{index}_f32:{index}:strided:undef:{size}:1" for index, size in enumerate(sizes))
+    fields = f"cpu,7,sdp,qk;scale;softmax;v,,{tensors},fpm:strict,scratchpad:library:640,kernel_t,dnnl_backend"
+    assert only_call(f"onednn_verbose,v1,graph,exec,{fields},1.5\n").shape.flops == 2 * (2 * 2 * 10 * 12 * 8)
+
+
+def test_a_graph_operation_without_a_primitive_is_a_call():
+    tensors = "inputs:{f32:4:strided:undef:2x9:9x1},outputs:{s32:5:strided:undef:2x9:9x1}"
+    call = only_call(f"onednn_verbose,v1,graph,exec,gpu,_gen_index(_gen_index),17,attrs:{{axis:1}},{tensors},0.25\n")
+    assert (call.shape.name, call.shape.args) == ("_gen_index", {"problem": "2x9:2x9", "dtypes": "f32:s32"})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "onednn_verbose,v1,primitive,exec:external,GemmKernel/a64,0.37",
+        "other_verbose,exec,cpu,api,gemm:f32,m2,0.81",
+    ],
+)
+def test_what_only_looks_like_a_call_is_neither_that_nor_damage(text):
+    assert only_call(text + "\n" + primitive("sum", "4")).time_ns == 500_000
+
+
+def test_a_line_torn_anywhere_before_its_time_is_damage_once():
+    whole = primitive("reorder", "16x32")
+    for size in range(1, whole.index("0.5")):
+        profile = ingest("[0] " + whole[:size] + "[1] " + primitive("sum", "4") + "[0] " + whole[size:])
+        assert (counts(profile), profile.damaged) == ({"sum": 1}, 1), whole[:size]
+
+
+def test_the_header_tells_the_instruction_set_and_the_threads():
+    infos = "oneDNN v3.9.1 (commit N/A)", "cpu,runtime:OpenMP,nthr:6", "cpu,isa:Intel AVX2", "gpu,runtime:none"
+    profile = ingest(*(f"onednn_verbose,v1,info,{info}\n" for info in infos))
+    assert profile.banners == {Banner("oneDNN 3.9.1", isa="AVX2", threading="OpenMP", threads=6): 1}

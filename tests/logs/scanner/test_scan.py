@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from mkltrace.logs.batching import KEYWORDS
+from mkltrace.logs.other_lines import KEYWORDS
 from mkltrace.logs.scanner import scan
 from tests import fuzz
 from tests.samples import mutated_log
@@ -40,30 +40,21 @@ def test_windows_pointers_and_fft_junk_are_dropped():
 
 
 @pytest.mark.parametrize(
-    ("prefix", "rank"),
+    ("prefix", "tag"),
     [
-        ("[3] ", 3),
-        ("[1,12]<stdout>:", 12),
-        ("[0]<stdout>: ", 0),
-        ("[1,5][node7:4242]<stdout>: ", 5),
-        ("[Fri Dec 25 01:56:43 2026][1,2]<stdout>: ", 2),
-        ('<stdout rank="7">', 7),
-        (" 17: ", 17),
-        ("[1,0]<stdout>:unfinished[1,3]<stdout>:", 3),
-        ("2026-12-25T01:56:43.1234567Z [4] ", 4),
-        ("[Fri Dec 25 01:56:43 2026]<stdout>: ", None),
-        ("2026-12-25T01:56:43.1234567Z ", None),
-        ("12:30:01 ", None),
-        ("[1766627803] ", None),
-        ("app[812]: ", None),
-        ("step 4: ", None),
-        ("solver-1  | ", None),
-        ("\x1b[32m", None),
+        ("[3] ", "[3] "),
+        ("[1,5][node7:4242]<stdout>: ", "[0,5][node0:0000]<stdout>: "),
+        ('<stdout rank="7">', '<stdout rank="7">'),
+        ("2026-12-25T01:56:43.12Z 17: ", "0000-00-00T00:00:00.00Z 17: "),
+        ("2026-12-25T01:56:43.12Z ", ""),
+        ("[1766627803] ", ""),
+        ("[   12.3456] ", ""),
+        ("\x1b[32m", ""),
     ],
 )
-def test_a_prefixed_call_stays_on_the_fast_path_and_keeps_its_rank(prefix, rank):
+def test_a_prefixed_call_stays_on_the_fast_path_and_keeps_the_digits_that_may_be_a_rank(prefix, tag):
     result = scanned(prefix + dot())
-    assert (result.ranks, result.other_lines, len(result.text_ids)) == ([rank], [], 1)
+    assert (result.tags, result.other_lines, len(result.text_ids)) == ([tag.encode()], [], 1)
 
 
 def test_a_container_s_json_log_has_one_text_in_spite_of_its_stamps():
@@ -72,13 +63,13 @@ def test_a_container_s_json_log_has_one_text_in_spite_of_its_stamps():
 
 
 def test_only_lines_that_may_matter_are_handed_over():
-    log = dot() + "quiet\n" + BANNER + "one\ntwo\nthree\n" + dot() + "quiet\n"
-    assert [number for number, _ in scanned(log).other_lines] == [2, 3, 4]
-    assert [number for number, _ in scanned(log, every_line=True).other_lines] == [1, 2, 3, 4, 5, 7]
+    log = dot() + "quiet\n" + BANNER + "may continue it\n" * 12 + "too far\n" + dot() + "quiet\n"
+    assert [number for number, _ in scanned(log).other_lines] == [*range(2, 15)]
+    assert [number for number, _ in scanned(log, every_line=True).other_lines] == [*range(1, 16), 17]
 
 
 def test_onednn_lines_give_their_time_and_stamp():
-    result = scanned("onednn_verbose,v1,1700000000123.456789,primitive,exec,cpu,sum,2x2,0.0090336\r\n")
+    result = scanned("onednn_verbose,v1,1700000000123.456789,primitive,exec,cpu,sum,2x2,0.0090336\r\n" + "." * 50)
     assert result.texts == [b"_verbose,v1,primitive,exec,cpu,sum,2x2"]
     assert (list(result.times_ns), list(result.stamps_ns)) == ([9034], [1700000000123456789])
 

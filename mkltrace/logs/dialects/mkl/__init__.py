@@ -5,9 +5,8 @@
 
 From a line to a text and a time, for the lines that the scanner leaves:
 
-    dialect.py    takes each line apart, and accounts for what cannot be read
-    segments.py   the grammar of what follows one keyword
-    wrapping.py   joins a call that goes on in the next line
+    dialect.py    tells what each line is, and accounts for what cannot be read
+    segments.py   the grammar of what follows the keyword
     sparse.py     pairs the BEGIN and END of a sparse call
     banner.py     the version line
 

@@ -6,6 +6,7 @@ Vector Extensions 2 (Intel(R) AVX2) enabled processors, Lnx 2.60GHz lp64 intel_t
 
 import re
 
+from mkltrace.logs.dialects.isa import instruction_sets
 from mkltrace.logs.dialects.mkl import KEYWORD
 from mkltrace.model.events import Banner
 from mkltrace.patterns import regex
@@ -18,7 +19,6 @@ _VERSION = regex(
     (?: [ ] Beta | [ ] Product )? [ ] build [ ] \d
     """
 )
-_INSTRUCTION_SET = regex(rb"\b ( AMX | AVX10 (?:\.\d)? | AVX-512 | AVX2 | AVX | SSE4\.[12] | S?SSE[23] ) \b")
 _ENDING = regex(
     rb"""  # 2.60GHz lp64 intel_thread
     GHz \s+ (?: (?P<interface> i?lp64 | cdecl | stdcall ) \s* )? (?P<threading> [a-z]+_thread | sequential )?
@@ -35,7 +35,7 @@ def read_banner(line: bytes) -> Banner | None:
     ending = _ENDING.search(rest)
     return Banner(
         version=f"{version['product'].decode()} {_release(version)}",
-        isa=_instruction_sets(rest),
+        isa=instruction_sets(rest),
         threading=ending["threading"].decode() if ending and ending["threading"] else None,
         interface=ending["interface"].decode() if ending and ending["interface"] else None,
     )
@@ -46,11 +46,3 @@ def _release(version: re.Match[bytes]) -> str:
     is_year = len(major) == 4  # "2021.0 Update 1" is what Intel calls 2021.1
     numbers = (major, update or minor or b"0", patch) if is_year else (major, minor, update, patch)
     return b".".join(number for number in numbers if number).decode()
-
-
-def _instruction_sets(text: bytes) -> str | None:
-    """The first that is named, and AMX if it comes besides."""
-    names = [name.decode() for name in _INSTRUCTION_SET.findall(text)]
-    if not names:
-        return None
-    return f"{names[0]} + AMX" if "AMX" in names and names[0] != "AMX" else names[0]

@@ -1,31 +1,28 @@
-"""Read the MKL lines that are not regular: several calls on a line, banners, errors, and torn lines.
+"""Read the MKL lines that are not regular: rare forms of a call, banners, errors, and torn lines.
 
-A line is cut at each MKL_VERBOSE into a prefix and segments. Here a launcher has cut rank 0's call
-short and gone on with rank 1's, and the end of rank 0's call comes later:
+Here a launcher has cut rank 0's call short and gone on with rank 1's, and the end of rank 0's call comes later:
 
     [0] MKL_VERBOSE DGEMM(N,N,12,1[1] MKL_VERBOSE DDOT(4,0x55d0,1,0x55e0,1) 5.06us CNR:OFF Dyn:1
     [0] 2,12,0x55d0,0x55e0,12,0x55f0,12,0x55d8,0x5600,12) 1.66ms CNR:OFF Dyn:1
 
 No call may be lost silently, and none be reported twice. So both ends of every call are accounted for:
 
-- A start that gives no call is kept as unfinished. If the next line does not finish it, it is damage.
+- A start that gives no call is damage.
 - An ending (a time before `CNR:`) that gives no call belongs to such a start. If none is waiting, it is damage.
 """
 
 from typing import ClassVar
 
-from mkltrace.logs.dialects.base import Dialect, Sink
+from mkltrace.logs.dialects.base import Dialect, Line, Sink
 from mkltrace.logs.dialects.mkl import KEYWORD, parsing, segments
 from mkltrace.logs.dialects.mkl.banner import read_banner
 from mkltrace.logs.dialects.mkl.segments import MAX_SEGMENT
 from mkltrace.logs.dialects.mkl.sparse import SparseCalls
-from mkltrace.logs.dialects.mkl.wrapping import Unfinished
-from mkltrace.logs.ranks import added_prefix_of, read_rank
-from mkltrace.model.events import Banner, Damage, Failure
+from mkltrace.logs.ranks import added_prefix_of
+from mkltrace.model.events import Failure
 from mkltrace.patterns import regex
 from mkltrace.text import decoded
 
-_MAX_TAG = 80
 _BANNER_STARTS = (b" oneMKL ", b" Intel(R) ")
 
 _ERROR = regex(
@@ -35,6 +32,7 @@ _ERROR = regex(
     """
 )
 _FAILED_ROUTINE = regex(rb"(?: entry [ ] to | function ) [ ] (?P<name> \w+ )")
+_LAPACKE_ERROR = regex(rb"Wrong [ ] parameter [ ] \d{1,3} [ ] in [ ] (?P<name> LAPACKE_ \w{1,80} )")
 _STARTS_A_CALL = regex(
     rb"""  # unlike a sentence that names the variable: MKL_VERBOSE is set
     [ ] (?! WARNING | [A-Z][a-z] )
@@ -53,13 +51,18 @@ _ENDING = regex(
     ) \** \s+ CNR:
     """
 )
-_CALL_WITHOUT_KEYWORD = regex(rb"(?: ^ | \s ) (?P<call> \w+ \( .* )")
-_TAG_AT_END = regex(rb"\[ [\d,]+ \] \S* [ ]? $  # [1]   [1,3]<stdout>:")
+_CALL_WITHOUT_KEYWORD = regex(rb"(?: ^ | \s ) (?P<call> \w+ \( .* )  # OSE DDOT(4,0x55d0,1,0x55e0,1) 5.06us CNR:OFF")
 
 
 class Mkl(Dialect):
-    # Besides whole lines, these find errors, the ends of torn calls, and UTF-16 in mid-file.
-    keywords = (KEYWORD, b"MKL ", b"CNR:", b"MM:", b"M\0K\0L\0")
+    keywords = (
+        KEYWORD,
+        b"MKL ",  # an error, or a banner that lost its keyword
+        b"CNR:",  # the end of a torn call
+        b"CKE_",  # Wrong parameter 5 in LAPACKE_dgetrf_work
+        b"MM:",  # FastMM: the very end of one
+        b"M\0K\0L\0",  # UTF-16 in mid-file
+    )
     line_starts = (KEYWORD,)
     line_pattern = rb"""(?x:
         MKL_VERBOSE [ ]
@@ -75,116 +78,93 @@ class Mkl(Dialect):
     def __init__(self, sink: Sink) -> None:
         super().__init__(sink)
         self._sparse_calls = SparseCalls(sink)
-        self._unfinished: Unfinished | None = None
         self._awaited_endings = 0  # of starts that were reported as damage
 
-    def read_line(self, number: int, line: bytes) -> None:
-        if not (self._unfinished or b"MKL" in line or b"CNR:" in line or b"MM:" in line):
+    def read_line(self, line: Line) -> None:
+        text = line.text
+        if b"Wrong parameter " in text and (error := _LAPACKE_ERROR.search(text)):
+            self.sink.add_event(line, Failure(decoded(error["name"]), decoded(error[0])))
+        if not (b"MKL" in text or b"CNR:" in text or b"MM:" in text):
             return
-        if KEYWORD not in line and self._continue_unfinished(number, line):
-            return
-        self._give_up_unfinished()
-        if b"ERROR" in line:
-            self._read_errors(number, line)
-        calls_before = len(self.sink.calls)
-        self._read_segments(number, line)
-        self._account_for_endings(number, line, calls_read=len(self.sink.calls) - calls_before)
+        if b"ERROR" in text:
+            self._read_errors(line)
 
-    def end_chunk(self, next_number: int) -> None:
-        if self._unfinished and self._unfinished.next_number < next_number:
-            self._give_up_unfinished()
+        calls_before = len(self.sink.calls)
+        prefix, keyword, segment = text.partition(KEYWORD)
+        if b" CNR:" in prefix:
+            self._read_call_without_keyword(line, prefix)
+        if keyword:
+            self._read_segment(line, segment[:MAX_SEGMENT])
+        elif banner := read_banner(text):
+            self.sink.add_event(line, banner)
+        if b"CNR:" in text or b"\0" in text:
+            self._account_for_endings(line, calls_read=len(self.sink.calls) - calls_before)
+
+    def is_cut_short(self, text: bytes) -> bool:
+        _, keyword, segment = text.partition(KEYWORD)
+        if banner := b"MKL " in text and read_banner(text):
+            return not banner.threading
+        return bool(keyword) and b" CNR:" not in segment and not segments.SPARSE_BEGIN.match(segment)
+
+    def is_whole(self, text: bytes) -> bool:
+        _, _, segment = text.partition(KEYWORD)
+        if banner := read_banner(text):
+            return bool(banner.threading) and b"\n" not in text
+        if segments.SPARSE_BEGIN.match(segment) or segments.SPARSE_END.match(segment):
+            return True
+        has_ending = b" CNR:" in segment or segment.rstrip(b"0123456789").endswith(b" GPU")
+        call = segments.read_call(segment) if has_ending else None
+        return call is not None and parsing.is_sound(call.text)
 
     def end_source(self) -> None:
-        self._give_up_unfinished()
         self._sparse_calls.end_source()
         self._awaited_endings = 0
 
-    def _read_errors(self, number: int, line: bytes) -> None:
-        for error in _ERROR.finditer(line):
+    def _read_errors(self, line: Line) -> None:
+        for error in _ERROR.finditer(line.text):
             routine = _FAILED_ROUTINE.search(error["message"])
             name = decoded(routine["name"]) if routine else ""
-            self.sink.add_event(number, Failure(name, decoded(error["message"].rstrip(b' ."'))))
+            self.sink.add_event(line, Failure(name, decoded(error["message"].rstrip(b' ."'))))
 
-    def _read_segments(self, number: int, line: bytes) -> None:
-        prefix, *line_segments = line.split(KEYWORD)
-        rank = read_rank(prefix)
-        if not line_segments and read_banner(line):  # it lost its keyword
-            line_segments = [b" " + line]
-        elif b" CNR:" in prefix:
-            self._read_call_without_keyword(number, prefix, rank)
-
-        for segment in line_segments:
-            self._give_up_unfinished()  # a segment that another follows cannot go on in the next line
-            self._read_segment(number, line, segment[:MAX_SEGMENT], rank)
-            if next_tag := _TAG_AT_END.search(segment[-_MAX_TAG:]):
-                rank = read_rank(next_tag[0])
-
-    def _read_segment(self, number: int, line: bytes, segment: bytes, rank: int | None) -> None:
+    def _read_segment(self, line: Line, segment: bytes) -> None:
         if segment.startswith(_BANNER_STARTS):  # first, so that an ordinary log needs none of the forms of a call
-            self._read_other_segment(number, line, segment, rank)
+            self._read_other_segment(line, segment)
         elif begin := segments.SPARSE_BEGIN.match(segment):
-            self._sparse_calls.begin(number, line[:MAX_SEGMENT], rank, begin["name"], begin["arguments"])
+            self._sparse_calls.begin(line, begin["name"], begin["arguments"])
         elif (end := segments.SPARSE_END.match(segment)) and (time_ns := segments.time_of(end)) is not None:
-            self._sparse_calls.end(number, rank, end["name"], time_ns, end["state"])
+            self._sparse_calls.end(line, end["name"], time_ns, end["state"])
         elif call := segments.read_call(segment):
-            self.sink.add_call(number, call.text, call.time_ns, rank)
+            self.sink.add_call(line, call.text, call.time_ns)
         else:
-            self._read_other_segment(number, line, segment, rank)
+            self._read_other_segment(line, segment)
 
-    def _read_other_segment(self, number: int, line: bytes, segment: bytes, rank: int | None) -> None:
-        banner = read_banner(segment)
-        if banner and banner.threading:
-            self.sink.add_event(number, banner)
-        elif banner or _STARTS_A_CALL.match(segment) or (not segment.strip() and _is_bare_keyword(line)):
-            self._unfinished = Unfinished(number, line, segment, rank)
+    def _read_other_segment(self, line: Line, segment: bytes) -> None:
+        if banner := read_banner(segment):  # a part of one is better than none
+            self.sink.add_event(line, banner)
+        elif _STARTS_A_CALL.match(segment) or (not segment.strip() and _is_bare_keyword(line)):
+            self._awaited_endings += 1
+            its_begin_will_be_reported = segment.startswith(b" END ") and self._sparse_calls.are_open
+            if not its_begin_will_be_reported:
+                self.sink.add_damage(line)
 
-    def _read_call_without_keyword(self, number: int, text: bytes, rank: int | None) -> None:
+    def _read_call_without_keyword(self, line: Line, text: bytes) -> None:
         if self._awaited_endings:  # then it may have lost the start of its name too
             return
         found = _CALL_WITHOUT_KEYWORD.search(text[-MAX_SEGMENT:])
         call = segments.read_call(b" " + found["call"]) if found else None
         if call and parsing.is_sound(call.text):
-            self.sink.add_call(number, call.text, call.time_ns, rank)
+            self.sink.add_call(line, call.text, call.time_ns)
 
-    def _continue_unfinished(self, number: int, line: bytes) -> bool:
-        """Whether the line was taken as the middle or the end of the unfinished segment."""
-        unfinished = self._unfinished
-        if not unfinished or not unfinished.can_go_on_in(number, line):
-            return False
-        finished = unfinished.finished_by(line)
-        if finished is None:
-            return unfinished.extend(line)
-        if isinstance(finished, Banner):
-            self.sink.add_event(unfinished.number, finished)
-        else:
-            self.sink.add_call(unfinished.number, finished.text, finished.time_ns, unfinished.rank)
-        self._unfinished = None
-        return True
-
-    def _give_up_unfinished(self) -> None:
-        unfinished, self._unfinished = self._unfinished, None
-        if not unfinished:
-            return
-        if banner := read_banner(unfinished.segment):  # a part of one is better than none
-            self.sink.add_event(unfinished.number, banner)
-            return
-        self._awaited_endings += 1
-        its_begin_will_be_reported = unfinished.segment.startswith(b" END ") and self._sparse_calls.are_open
-        if not its_begin_will_be_reported:
-            self.sink.add_event(unfinished.number, Damage(unfinished.line))
-
-    def _account_for_endings(self, number: int, line: bytes, calls_read: int) -> None:
-        stray_endings = max(len(_ENDING.findall(line)) - calls_read, 0)
-        if stray_endings:
-            self._give_up_unfinished()  # its own ending may be among them
+    def _account_for_endings(self, line: Line, calls_read: int) -> None:
+        stray_endings = max(len(_ENDING.findall(line.text)) - calls_read, 0)
         # A crash can leave zeros in a file, in place of all of a call but its last words.
-        is_zeroed = b"\0" in line and b"FastMM:" in line and KEYWORD not in line and not calls_read
+        is_zeroed = b"\0" in line.text and b"FastMM:" in line.text and KEYWORD not in line.text and not calls_read
         if stray_endings > self._awaited_endings or is_zeroed:
-            self.sink.add_event(number, Damage(line))
+            self.sink.add_damage(line)
         self._awaited_endings = max(self._awaited_endings - stray_endings, 0)
 
 
-def _is_bare_keyword(line: bytes) -> bool:
+def _is_bare_keyword(line: Line) -> bool:
     """Whether the line was cut right after its keyword, unlike a sentence that ends with that word."""
-    prefix = line.rstrip().removesuffix(KEYWORD)
+    prefix = line.whole.rstrip().removesuffix(KEYWORD)
     return prefix == added_prefix_of(prefix)

@@ -1,4 +1,4 @@
-"""The grammar of a segment: what follows one MKL_VERBOSE, up to the next or the end of the line.
+"""The grammar of a segment: what follows MKL_VERBOSE in a line.
 
 The scanner reads only the commonest form of a call. This module reads all forms, and gives each
 the text that the scanner would, so that a call has one shape whichever way it came.
@@ -31,7 +31,7 @@ _PIECES = {
           | s (?! [A-Za-z] )               # before a letter, it more likely starts another writer's word
         ) \**
     """,
-    b"state": rb"(?P<state> \s+ CNR: [^\\\r]* )",
+    b"state": rb'(?P<state> \s+ CNR: [^\\"\r]* )',
 }
 
 
@@ -45,6 +45,7 @@ _WHOLE_CALL = _form(rb"%(call)s \) \s+ %(time)s %(state)s?")
 _UNCLOSED_CALL = _form(rb"%(call)s [ ] %(time)s %(state)s")
 # oneapi::mkl::blas::ddot(0x55d0,...) mode:standard host:9.00ms device:2.00ms GPU0
 _GPU_CALL = _form(rb"%(call)s \) \s+ (?P<times> (?: mode: \S+ \s+ )? (?: host: | device: | \S+ \s+ GPU\d ) (?s: .* ) )")
+# host:9.00ms   device:nan   2.00ms
 _GPU_TIME = _form(rb"(?: ^ | \s ) (?P<clock> host: | device: | ) (?: %(time)s | -?nan \w* | N/A ) (?= \s | \\ | \Z )")
 # FFT: MAIN_DESC | sro16:1:1*4:16:9 | PACK = CCS | THR_LIMIT = 1 | 0.00s CNR:OFF Dyn:1 FastMM:1
 _FFT_PLAN = _form(rb"[ ]FFT:[ ] [^|]* \| [ ] (?P<descriptor> \S+ ) [ ] \| (?: [^|\[]* \| )* [ ] %(time)s %(state)s?")
@@ -114,8 +115,10 @@ def _read_gpu_call(parts: re.Match[bytes]) -> TimedText | None:
     for time in _GPU_TIME.finditer(parts["times"]):
         times_ns[time["clock"]] = time_of(time) if time["whole"] else None
     device = _GPU_NAME.search(parts["times"])
-    is_whole = b"device:" in times_ns if b"device:" in parts["times"] else times_ns and device
-    if not is_whole:
+    if b"device:" in parts["times"]:
+        if b"device:" not in times_ns:  # cut in its last time
+            return None
+    elif not (times_ns and device):
         return None
     time_ns = times_ns.get(b"device:") or times_ns.get(b"host:") or times_ns.get(b"") or MISSING
     arguments = _fft_descriptor(parts["arguments"]) if parts["name"] == b"FFT" else parts["arguments"]
@@ -146,6 +149,7 @@ def _fft_descriptor(arguments: bytes) -> bytes:
     return descriptor
 
 
+# The first that matches decides, so a form stands before those that would also match it.
 _FORMS: tuple[tuple[re.Pattern[bytes], Callable[[re.Match[bytes]], TimedText | None]], ...] = (
     (_GPU_CALL, _read_gpu_call),
     (_WHOLE_CALL, _read_whole_call),

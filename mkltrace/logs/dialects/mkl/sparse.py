@@ -8,9 +8,8 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from mkltrace.logs.dialects.base import Sink
+from mkltrace.logs.dialects.base import Line, Sink
 from mkltrace.logs.dialects.mkl import text_of
-from mkltrace.model.events import Damage
 from mkltrace.model.shape import Args, Shape
 from mkltrace.patterns import regex
 from mkltrace.routines.mkl import SparseRoutine
@@ -32,8 +31,7 @@ _PAIR = regex(
 
 
 class _Begun(NamedTuple):
-    number: int
-    line: bytes
+    line: Line
     arguments: bytes
 
 
@@ -48,14 +46,14 @@ class SparseCalls:
     def are_open(self) -> bool:
         return bool(self._begun)
 
-    def begin(self, number: int, line: bytes, rank: int | None, name: bytes, arguments: bytes) -> None:
-        if overtaken := self._begun.get((rank, name)):
+    def begin(self, line: Line, name: bytes, arguments: bytes) -> None:
+        if overtaken := self._begun.get((line.rank, name)):
             self._report_unended(overtaken)
-        self._begun[rank, name] = _Begun(number, line, _shape_arguments(arguments))
+        self._begun[line.rank, name] = _Begun(line, _shape_arguments(arguments))
 
-    def end(self, number: int, rank: int | None, name: bytes, time_ns: int, state: bytes | None) -> None:
-        if begun := self._begun.pop((rank, name), None):
-            self._sink.add_call(number, text_of(name, begun.arguments, state), time_ns, rank)
+    def end(self, line: Line, name: bytes, time_ns: int, state: bytes | None) -> None:
+        if begun := self._begun.pop((line.rank, name), None):
+            self._sink.add_call(line, text_of(name, begun.arguments, state), time_ns)
 
     def end_source(self) -> None:
         for begun in self._begun.values():
@@ -63,7 +61,7 @@ class SparseCalls:
         self._begun.clear()
 
     def _report_unended(self, begun: _Begun) -> None:
-        self._sink.add_event(begun.number, Damage(begun.line, is_tear=False))
+        self._sink.add_damage(begun.line, is_tear=False)
 
 
 def read_sparse_shape(name: str, arguments: bytes) -> Shape | None:

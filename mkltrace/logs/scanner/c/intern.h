@@ -23,6 +23,12 @@ static inline const Text *text_at(const Interner *interner, size_t id)
     return (const Text *)interner->texts.data + id;
 }
 
+static inline bool is_text(const Interner *interner, size_t id, const char *text, size_t size)
+{
+    const Text *known = text_at(interner, id);
+    return known->size == size && (!size || !memcmp(interner->bytes.data + known->offset, text, size));
+}
+
 /* Here and below, `text` is followed by WIDTH zeros, so that it can be read in whole words. */
 static inline uint64_t hash_text(const char *text, size_t size)
 {
@@ -44,8 +50,7 @@ static inline int64_t look_up(const Interner *interner, const char *text, size_t
         uint32_t slot = interner->slots[i & (interner->slot_count - 1)];
         if (!slot)
             return -1;
-        const Text *known = text_at(interner, slot - 1);
-        if (known->hash == hash && known->size == size && !memcmp(interner->bytes.data + known->offset, text, size))
+        if (text_at(interner, slot - 1)->hash == hash && is_text(interner, slot - 1, text, size))
             return slot - 1;
     }
 }

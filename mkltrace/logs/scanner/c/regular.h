@@ -1,13 +1,12 @@
-/* The regular forms of a call line, and the rank tag before it. Twin: regular.py.
+/* The regular forms of a call line, and the tag before it. Twin: regular.py.
  * A reader that returns false leaves the line to the Python grammar. */
 #ifndef MKLTRACE_REGULAR_H
 #define MKLTRACE_REGULAR_H
 
 #include "search.h"
 
-#define XML_TAG "<stdout rank=\""
-
-enum { MAX_REGULAR = 4096, MAX_PATTERN = 256, NONE = -1, BILLION = 1000000000, MILLION = 1000000 };
+enum { MAX_REGULAR = 4096, MAX_PATTERN = 256, MAX_PREFIX = 512, MAX_RANK_DIGITS = 7 };
+enum { NONE = -1, BILLION = 1000000000, MILLION = 1000000 };
 
 typedef struct {
     char text[MAX_REGULAR + 2 * WIDTH]; /* the call without what changes from one call to the next */
@@ -146,8 +145,8 @@ static inline bool read_mkl(const char *start, Bounds in, Call *call)
     call->time_offset = (size_t)(time - start);
     for (; time < p; time++)
         call->varies[time - start] = -is_digit(*time);
-    /* In JSON the state ends at an escaped newline, and a time stamp may follow. */
-    call->rest = find_either(p, in, '\\', '\r');
+    /* In JSON the state ends at an escaped newline or a quote, and a time stamp may follow. */
+    call->rest = find_any(p, in, '\\', '"', '\r', '\r');
     call->size = (size_t)(copy(out, p, call->rest, in) - call->text);
     return true;
 }
@@ -169,6 +168,8 @@ static inline bool read_onednn(const char *p, Bounds in, Call *call)
     const char *time = end;
     while (time > fields && time[-1] != ',')
         time--;
+    if (!memchr(time, '.', (size_t)(end - time))) /* it may be the digits after a decimal comma */
+        return false;
     if (time == fields || read_decimal(time, end, '.', &number) != end || !to_ns(number, MILLION, &call->time_ns))
         return false;
     call->size = (size_t)(copy(out, fields, time - 1, in) - call->text);
@@ -176,30 +177,29 @@ static inline bool read_onednn(const char *p, Bounds in, Call *call)
     return true;
 }
 
-/* After a "[": Intel MPI's `3] `, or Open MPI's `1,3]<stdout>` and `1,3][host:pid]<stdout>`. */
-static inline int64_t read_bracketed_rank(const char *p, const char *end)
+/* Whether the digits from `start` to `stop` stand where a launcher puts a rank. */
+static inline bool may_be_rank(const char *prefix, const char *start, const char *stop, const char *end)
 {
-    int64_t rank;
-    if ((p = read_digits(p, end, 7, &rank)) && p < end && *p == ',')
-        p = read_digits(p + 1, end, 7, &rank);
-    return p && end - p >= 2 && p[0] == ']' && (p[1] == ' ' || p[1] == '<' || p[1] == '[') ? rank : NONE;
+    bool ends_a_time = start > prefix && (start[-1] == '.' || start[-1] == ':');
+    bool ends_a_tag = STARTS_WITH(stop, end, "]") || STARTS_WITH(stop, end, ": ") || STARTS_WITH(stop, end, "\">");
+    return ends_a_tag && !ends_a_time && stop - start <= MAX_RANK_DIGITS;
 }
 
-/* The rank in the prefix of a call, or NONE. The last tag counts: another rank's unfinished line may precede it. */
-static inline int64_t read_rank(const char *start, Bounds in)
+/* Copy the text before a call with zeros for the digits that cannot be a rank. Returns its size: 0 if none can. */
+static inline size_t copy_tag(const char *prefix, const char *end, char *tag)
 {
-    const char *p = start;
-    int64_t rank, last = NONE;
-    while (p < in.end && *p == ' ')
-        p++;
-    if ((p = read_digits(p, in.end, 7, &rank)) && STARTS_WITH(p, in.end, ": "))
-        return rank;
-    for (p = start; (p = find_either(p, in, '[', '<')) < in.end; p++) {
-        if (*p == '[' ? (rank = read_bracketed_rank(p + 1, in.end)) != NONE
-                      : STARTS_WITH(p, in.end, XML_TAG) && read_digits(p + strlen(XML_TAG), in.end, 7, &rank))
-            last = rank;
+    bool has_rank = false;
+    memcpy(tag, prefix, (size_t)(end - prefix));
+    for (const char *p = prefix; p < end; p++) {
+        const char *digits = p;
+        while (p < end && is_digit(*p))
+            tag[p++ - prefix] = '0';
+        if (p > digits && may_be_rank(prefix, digits, p, end)) {
+            memcpy(tag + (digits - prefix), digits, (size_t)(p - digits));
+            has_rank = true;
+        }
     }
-    return last;
+    return has_rank ? (size_t)(end - prefix) : 0;
 }
 
 #endif

@@ -2,13 +2,13 @@
 #include "intern.h"
 #include "repeat.h"
 
-enum { MAX_KEYWORDS = 32, MAX_INITIALS = 8, FOLLOWING = 2, ESCAPE = 27 };
-enum { IDS, TIMES, LINES, RANK_IDS, STAMPS, COLUMNS };
+enum { MAX_KEYWORDS = 32, FOLLOWING = 12, MAX_REMAINDER = 48, ESCAPE = 27 };
+enum { IDS, TIMES, LINES, TAG_IDS, STAMPS, COLUMNS };
 
 typedef struct {
     const char *texts[MAX_KEYWORDS];
     size_t sizes[MAX_KEYWORDS], count;
-    char initials[MAX_INITIALS + 1];
+    char initials[MAX_KEYWORDS + 4]; /* each once, then zeros */
 } Keywords;
 
 typedef struct {
@@ -19,19 +19,20 @@ typedef struct {
 typedef struct {
     Keywords keywords;
     bool every_line, has_stamps, out_of_memory;
-    Interner texts, ranks;
+    Interner texts, tags;
     Recent recent;
-    int64_t last_rank, last_rank_id, newlines;
+    int64_t last_tag_id, newlines;
     Buffer rows, other_lines;
 } Scanner;
 
 /* The start of the first keyword, or the end of the line. */
 static const char *find_keyword(const Keywords *keywords, const char *p, Bounds in)
 {
-    const char *c = keywords->initials;
     for (;; p++) {
-        const char *next = find_any(p, in, c[0], c[1], c[2], c[3]);
-        p = c[4] ? find_any(p, (Bounds){next, in.readable}, c[4], c[5], c[6], c[7]) : next;
+        const char *next = in.end;
+        for (const char *c = keywords->initials; *c; c += 4)
+            next = find_any(p, (Bounds){next, in.readable}, c[0], c[1], c[2], c[3]);
+        p = next;
         if (p == in.end)
             return p;
         for (size_t k = 0; k < keywords->count; k++) {
@@ -43,7 +44,7 @@ static const char *find_keyword(const Keywords *keywords, const char *p, Bounds 
     }
 }
 
-/* Whether a text holds a colour code or part of a second call, or is the END of a pair.
+/* Whether a text holds a colour code or part of a second line, or is the END of a pair.
  * Asked once for each distinct text. */
 static bool needs_grammar(const Call *call)
 {
@@ -52,34 +53,52 @@ static bool needs_grammar(const Call *call)
     int states = 0;
     for (const char *p = call->text + strlen("MKL_"); (p = find_any(p, in, '_', 'C', ESCAPE, ESCAPE)) < end; p++) {
         states += STARTS_WITH(p, end, "CNR:");
-        if (*p == ESCAPE || states > 1 || STARTS_WITH(p, end, "_VERBOSE") || STARTS_WITH(p, end, "_verbose,"))
+        if (*p == ESCAPE || states > 1 || STARTS_WITH(p, end, "_VERBOSE") || STARTS_WITH(p, end, "_verbose"))
             return true;
     }
+    if (STARTS_WITH(call->text, end, "_verbose,"))
+        return find_any(call->text, in, '\\', '"', '\r', '\r') < end;
     return STARTS_WITH(call->text, end, "MKL_VERBOSE END ");
 }
 
-static int64_t rank_id(Scanner *scanner, int64_t rank)
+static inline int64_t tag_id(Scanner *scanner, const char *prefix, const char *end)
 {
-    if (rank != scanner->last_rank || !scanner->ranks.slots) {
-        int64_t padded[1 + WIDTH / sizeof rank] = {rank};
-        const char *text = (const char *)padded;
-        uint64_t hash = hash_text(text, sizeof rank);
-        int64_t id = look_up(&scanner->ranks, text, sizeof rank, hash);
-        if (id < 0 && (id = insert(&scanner->ranks, text, sizeof rank, hash)) < 0)
-            scanner->out_of_memory = true;
-        scanner->last_rank = rank;
-        scanner->last_rank_id = id;
-    }
-    return scanner->last_rank_id;
+    char tag[MAX_PREFIX + WIDTH];
+    size_t size = prefix == end ? 0 : copy_tag(prefix, end, tag);
+    if (scanner->tags.slots && is_text(&scanner->tags, (size_t)scanner->last_tag_id, tag, size))
+        return scanner->last_tag_id;
+
+    memset(tag + size, 0, WIDTH);
+    uint64_t hash = hash_text(tag, size);
+    int64_t id = look_up(&scanner->tags, tag, size, hash);
+    if (id < 0 && (id = insert(&scanner->tags, tag, size, hash)) < 0)
+        scanner->out_of_memory = true;
+    return scanner->last_tag_id = id;
+}
+
+/* Other tools copy oneDNN's form under names of their own. */
+static bool is_onednn(const char *start, const char *keyword, Bounds in)
+{
+    bool has_name = ENDS_WITH(start, keyword, "onednn") || ENDS_WITH(start, keyword, "dnnl")
+                    || ENDS_WITH(start, keyword, "mkldnn");
+    return has_name && STARTS_WITH(keyword, in.end, "_verbose,");
+}
+
+/* Whether the next line is short enough to be the last digits of this one's time, or is not in the chunk. */
+static bool may_go_on(Bounds in)
+{
+    return in.readable - in.end <= MAX_REMAINDER || memchr(in.end + 1, '\n', MAX_REMAINDER);
 }
 
 /* The id of the call's text, or NONE if the line is not in regular form. */
-static int64_t parse_call(Scanner *scanner, const char *keyword, Bounds in, Call *call)
+static int64_t parse_call(Scanner *scanner, const char *start, const char *keyword, Bounds in, Call *call)
 {
     if (in.end - keyword > MAX_REGULAR)
         return NONE;
-    if (!(STARTS_WITH(keyword, in.end, "MKL_VERBOSE ") ? read_mkl(keyword, in, call)
-          : STARTS_WITH(keyword, in.end, "_verbose,") && read_onednn(keyword, in, call)))
+    bool is_regular = STARTS_WITH(keyword, in.end, "MKL_VERBOSE ")
+                          ? read_mkl(keyword, in, call)
+                          : is_onednn(start, keyword, in) && !may_go_on(in) && read_onednn(keyword, in, call);
+    if (!is_regular)
         return NONE;
     if (call->rest < in.end && find_keyword(&scanner->keywords, call->rest, in) < in.end)
         return NONE;
@@ -97,13 +116,14 @@ static int64_t parse_call(Scanner *scanner, const char *keyword, Bounds in, Call
 /* Record the line if it is a call in regular form. `keyword` is the first one in the line. */
 static inline bool take_call(Scanner *scanner, const char *start, const char *keyword, Bounds in)
 {
+    if (keyword - start > MAX_PREFIX)
+        return false;
     Call call;
     call.stamp_ns = NONE;
     int64_t id = recall(&scanner->recent, keyword, in.end, &call.time_ns);
-    if (id == NONE && (id = parse_call(scanner, keyword, in, &call)) == NONE)
+    if (id == NONE && (id = parse_call(scanner, start, keyword, in, &call)) == NONE)
         return false;
-    int64_t rank = keyword == start ? NONE : read_rank(start, (Bounds){keyword, in.readable});
-    int64_t row[COLUMNS] = {id, call.time_ns, scanner->newlines, rank_id(scanner, rank), call.stamp_ns};
+    int64_t row[COLUMNS] = {id, call.time_ns, scanner->newlines, tag_id(scanner, start, keyword), call.stamp_ns};
     scanner->has_stamps |= call.stamp_ns != NONE;
     if (!append(&scanner->rows, row, sizeof row))
         scanner->out_of_memory = true;
@@ -137,12 +157,11 @@ static bool read_keywords(PyObject *tuple, Keywords *keywords)
         Py_ssize_t size;
         if (PyBytes_AsStringAndSize(PyTuple_GET_ITEM(tuple, i), &text, &size) < 0)
             return false;
-        bool is_new = !memchr(keywords->initials, *text, initials);
-        if (!*text || i == MAX_KEYWORDS || (is_new && initials == MAX_INITIALS)) {
+        if (!*text || i == MAX_KEYWORDS) {
             PyErr_SetString(PyExc_ValueError, "too many keywords, or an empty one");
             return false;
         }
-        if (is_new)
+        if (!memchr(keywords->initials, *text, initials))
             keywords->initials[initials++] = *text;
         keywords->texts[i] = text;
         keywords->sizes[keywords->count++] = (size_t)size;
@@ -150,18 +169,15 @@ static bool read_keywords(PyObject *tuple, Keywords *keywords)
     return true;
 }
 
-static PyObject *text_item(const Scanner *scanner, size_t id)
+static PyObject *interned(const Interner *interner, size_t id)
 {
-    const Text *text = text_at(&scanner->texts, id);
-    return PyBytes_FromStringAndSize(scanner->texts.bytes.data + text->offset, (Py_ssize_t)text->size);
+    const Text *text = text_at(interner, id);
+    return PyBytes_FromStringAndSize(interner->bytes.data + text->offset, (Py_ssize_t)text->size);
 }
 
-static PyObject *rank_item(const Scanner *scanner, size_t id)
-{
-    int64_t rank;
-    memcpy(&rank, scanner->ranks.bytes.data + text_at(&scanner->ranks, id)->offset, sizeof rank);
-    return rank == NONE ? Py_NewRef(Py_None) : PyLong_FromLongLong(rank);
-}
+static PyObject *text_item(const Scanner *scanner, size_t id) { return interned(&scanner->texts, id); }
+
+static PyObject *tag_item(const Scanner *scanner, size_t id) { return interned(&scanner->tags, id); }
 
 static PyObject *line_item(const Scanner *scanner, size_t index)
 {
@@ -196,10 +212,10 @@ static PyObject *result_of(const Scanner *scanner)
 {
     return Py_BuildValue(
         "NNNL(NNNNN)", list_of(scanner, text_count(&scanner->texts), text_item),
-        list_of(scanner, text_count(&scanner->ranks), rank_item),
+        list_of(scanner, text_count(&scanner->tags), tag_item),
         list_of(scanner, scanner->other_lines.size / sizeof(Line), line_item), (long long)scanner->newlines,
         column_at(scanner, IDS, true), column_at(scanner, TIMES, true), column_at(scanner, LINES, true),
-        column_at(scanner, RANK_IDS, text_count(&scanner->ranks) > 1), column_at(scanner, STAMPS, scanner->has_stamps));
+        column_at(scanner, TAG_IDS, text_count(&scanner->tags) > 1), column_at(scanner, STAMPS, scanner->has_stamps));
 }
 
 PyObject *scan(PyObject *Py_UNUSED(module), PyObject *args)
@@ -223,7 +239,7 @@ PyObject *scan(PyObject *Py_UNUSED(module), PyObject *args)
     free(scanner.other_lines.data);
     free(scanner.recent.patterns);
     release(&scanner.texts);
-    release(&scanner.ranks);
+    release(&scanner.tags);
     PyBuffer_Release(&chunk);
     return result;
 }

@@ -38,6 +38,8 @@ static inline const char *earlier(const char *a, const char *b) { return a < b ?
 
 #define STARTS_WITH(p, end, literal) \
     ((end) - (p) >= (ptrdiff_t)sizeof(literal) - 1 && !memcmp(p, literal, sizeof(literal) - 1))
+#define ENDS_WITH(start, end, literal) \
+    ((end) - (start) >= (ptrdiff_t)sizeof(literal) - 1 && STARTS_WITH((end) - (sizeof(literal) - 1), end, literal))
 
 /* The first byte that is one of the four, or the end of the line. */
 static inline const char *find_any(const char *p, Bounds in, char a, char b, char c, char d)

@@ -1,4 +1,4 @@
-"""Remove what terminals, editors and shells add to a line, before any dialect reads it."""
+"""Remove what terminals, editors and shells add to a line."""
 
 from mkltrace.patterns import regex
 
@@ -12,7 +12,7 @@ _COLOUR_CODE = regex(
 _NO_BREAK_SPACE = "\N{NO-BREAK SPACE}".encode()
 
 
-def unwrap(line: bytes) -> bytes:
+def clean(line: bytes) -> bytes:
     # Looking for a byte first spares most lines the patterns.
     if b"\0" in line and _UTF_16.search(line):  # appended in mid-file
         line = line.replace(b"\0", b"")

@@ -1,0 +1,62 @@
+"""Read the lines that the scanner hands over: unwrap each, and show it to the dialects and the markers."""
+
+import re
+from collections.abc import Sequence
+
+from mkltrace.logs import dialects, markers, ranks
+from mkltrace.logs.dialects.base import Dialect, Line, Sink
+from mkltrace.logs.ranks import RankReader
+from mkltrace.logs.unwrap.cleaning import clean
+from mkltrace.logs.unwrap.joining import Joiner
+from mkltrace.logs.unwrap.splitting import split_line
+from mkltrace.model.events import Banner
+
+KEYWORDS = (*dialects.KEYWORDS, markers.KEYWORD, ranks.KEYWORD)  # the scanner hands over the lines that hold one
+_MAX_OWN_LINE = 1 << 14  # of a line without a keyword, so that a slow --phase pattern cannot hang on binary output
+
+
+class OtherLineReader:
+    """For one source."""
+
+    def __init__(self, dialects: Sequence[Dialect], sink: Sink, phase: re.Pattern[str] | None) -> None:
+        self.ranks = RankReader()
+        self._dialects = dialects
+        self._sink = sink
+        self._phase = phase
+        self._joiner = Joiner(dialects, self._read_unwrapped)
+        self._number = 0  # of the line in hand
+        self._calls_before_line = 0
+
+    def read(self, number: int, raw_line: bytes) -> None:
+        if len(raw_line) > _MAX_OWN_LINE and not any(keyword in raw_line for keyword in KEYWORDS):
+            raw_line = raw_line[:_MAX_OWN_LINE]
+        whole = clean(raw_line)
+        self.ranks.note_line(whole)
+        for line in split_line(number, whole, self.ranks):
+            self._joiner.add(line)
+
+    def end_chunk(self, next_number: int) -> None:
+        self._joiner.end_chunk(next_number)
+        self._calls_before_line = 0  # the sink is about to be emptied
+
+    def end_source(self) -> None:
+        self._joiner.end_source()
+        for dialect in self._dialects:
+            dialect.end_source()
+
+    def _read_unwrapped(self, line: Line) -> None:
+        sink = self._sink
+        if line.number != self._number:
+            self._number, self._calls_before_line = line.number, len(sink.calls)
+
+        events_before = len(sink.events)
+        for dialect in self._dialects:
+            dialect.read_line(line)
+        if line.prefix and any(isinstance(event, Banner) for _, event in sink.events[events_before:]):
+            self.ranks.note_banner(line.prefix)
+
+        marker = markers.read_region_marker(line)
+        if not marker and self._phase:
+            marker = markers.read_phase(line, self._phase)
+        if marker:
+            sink.add_event(line, marker._replace(calls_before=len(sink.calls) - self._calls_before_line))

@@ -1,0 +1,91 @@
+"""Cut a line of a file into the lines that the program printed.
+
+One line of a file can hold many:
+
+    {"text": ["MKL_VERBOSE DDOT(...) 5.06us CNR:OFF\\n", "MKLTRACE_END solve\\n"]}
+    [0] MKL_VERBOSE DGEMM(N,N,12,1[1] MKL_VERBOSE DDOT(...) 5.06us CNR:OFF
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from mkltrace.logs import dialects, markers
+from mkltrace.logs.dialects.base import Line
+from mkltrace.logs.ranks import RankReader, added_prefix_of
+from mkltrace.patterns import regex
+
+_MAX_PREFIX = 512
+_MAX_TAG = 80
+
+_STARTS = (*dialects.LINE_STARTS, markers.KEYWORD)
+_RECORD_START = regex(b"|".join(map(re.escape, _STARTS)))
+_LINE_END = regex(rb"(?: \\r )? \\n | &\#010;  # as JSON, Python and XML spell it")
+_CARRIAGE_RETURN = regex(rb"\r | \\r")
+_LOOKS_LIKE_JSON = regex(rb"""  ^ \s* " | " \s* : \s* ["\[] | \\n" | \[" """)
+_JSON_QUOTE = regex(rb"""(?<! \\ ) "  # that opens or closes a string""")
+_JSON_ESCAPE = regex(rb"""\\ (?: u00 (?P<code> [2-7][0-9a-fA-F] ) | (?P<itself> ["/] ) )  # \u003c  \" """)
+_JSON_PUNCTUATION = b" \t,:[]{}"
+_BRACKETED_TAG_AT_END = regex(rb"\[ [\w,.@-]* \d \] \S* [ ]? $  # [1]   [1,3]<stdout>:   [default1]:")
+_LABEL_AT_END = regex(rb"[ ]* \d+ : [ ] $")
+
+
+def split_line(number: int, whole: bytes, ranks: RankReader) -> Iterator[Line]:
+    for printed in _printed_lines(whole):
+        rank = None
+        for part in printed:
+            records = _records_in(part)
+            for position, text in enumerate(records, 1):
+                start = _RECORD_START.search(text)
+                prefix = text[: start.start()][-_MAX_PREFIX:] if start else added_prefix_of(text)
+                if (own_rank := ranks.rank_in(prefix)) is not None:
+                    rank = own_rank  # else that of the text before it holds on
+                yield Line(number, text, prefix, rank, whole, bool(start), position < len(records))
+
+
+def _printed_lines(whole: bytes) -> list[list[bytes]]:
+    """Each in parts, where a carriage return or the quote of a JSON string divides it."""
+    has_divider = b"\r" in whole or b"\\" in whole or b'"' in whole or b"&#" in whole
+    if not has_divider or not _RECORD_START.search(whole):  # the program's own line stays whole, for --phase
+        return [[whole]]
+    is_json = bool(_LOOKS_LIKE_JSON.search(whole))
+    lines = [_CARRIAGE_RETURN.split(line) for line in _LINE_END.split(whole)]
+    if is_json:
+        return [[string for part in parts for string in _json_strings(part)] for parts in lines]
+    return [[part for part in parts if part] for parts in lines]
+
+
+def _json_strings(text: bytes) -> list[bytes]:
+    """This does not parse, as the text may begin or end inside a string."""
+    strings = [string for string in _JSON_QUOTE.split(text) if string.strip(_JSON_PUNCTUATION)]
+    return [_JSON_ESCAPE.sub(_unescaped, string) for string in strings]
+
+
+def _unescaped(escape: re.Match[bytes]) -> bytes:
+    return escape["itself"] or bytes([int(escape["code"], 16)])
+
+
+def _records_in(text: bytes) -> list[bytes]:
+    """Cut before each record but the first, and before its rank tag if it has one."""
+    starts = [start.start() for start in _RECORD_START.finditer(text) if not _is_mere_word(text, start)]
+    if len(starts) < 2:
+        return [text]
+    label = _LABEL_AT_END.search(text[: starts[0]][-_MAX_TAG:])
+    cuts = [0]
+    for previous, start in pairwise(starts):
+        before = text[max(previous + 1, start - _MAX_TAG) : start]
+        cuts.append(start - _size_of_tag_at_end(before, label_size=len(label[0]) if label else 0))
+    return [text[begin:end] for begin, end in pairwise([*cuts, len(text)])]
+
+
+def _is_mere_word(text: bytes, start: re.Match[bytes]) -> bool:
+    return start[0] == markers.KEYWORD and not markers.starts_at(text, start.start())
+
+
+def _size_of_tag_at_end(text: bytes, label_size: int) -> int:
+    """Slurm pads its labels to one size, which tells a label from the digits before it: `DDOT(121: `."""
+    if tag := _BRACKETED_TAG_AT_END.search(text):
+        return len(tag[0])
+    if label_size and _LABEL_AT_END.fullmatch(text[-label_size:]):
+        return label_size
+    return 0

@@ -1,0 +1,59 @@
+import pytest
+
+from tests.support import STATE, dot, gemm, ingest, primitive
+
+pytestmark = pytest.mark.usefixtures("loops")
+
+MS = 1_000_000
+TENSORS = "in0_f32:0:strided:undef:4x4:4s1 out0_f32:1:strided:undef:4x4:4s1"
+
+
+def partition(time):
+    return f"onednn_verbose,v1,graph,exec,cpu,7,mlp,fc;act,,{TENSORS},fpm:strict,kernel_t,dnnl_backend,{time}\n"
+
+
+def through_mkl(time):
+    return primitive("inner_product", "mb8ic8oc8", time, implementation="gemm:blas")
+
+
+def stamped(line, milliseconds):
+    return line.replace("v1,", f"v1,{1_700_000_000_000 + milliseconds}.0,")
+
+
+def times_of(*blocks):
+    times = {}
+    for tally in ingest(*blocks).tallies:
+        times[tally.shape.name] = times.get(tally.shape.name, 0) + tally.time_ns / MS
+    return times
+
+
+def test_each_level_keeps_only_its_own_time_wherever_the_blocks_end():
+    lines = [gemm(time="4.00ms"), through_mkl("5.0"), primitive("eltwise", "4", "2.0"), partition("7.5")] * 2
+    assert times_of("".join(lines)) == times_of(*lines) == {"DGEMM": 8, "inner_product": 2, "eltwise": 4, "mlp": 1}
+
+
+def test_the_work_of_a_nested_call_counts_once():
+    assert ingest(gemm(8, time="4.00ms") + through_mkl("5.0")).total.flops == 2 * 8**3
+
+
+def test_a_call_that_does_not_fit_ran_before():
+    assert (
+        times_of(primitive("sum", "4", "3.0") + primitive("matmul", "4x4:4x4", "2.0") + partition("2.5"))["mlp"] == 0.5
+    )
+
+
+def test_a_call_that_started_earlier_ran_before_though_it_would_fit():
+    assert times_of(stamped(primitive("sum", "4", "1.0"), 0) + stamped(partition("2.5"), 5))["mlp"] == 2.5
+
+
+def test_a_primitive_with_its_own_kernel_encloses_nothing():
+    assert times_of(dot(time="1.00ms") + primitive("matmul", "4x4:4x4", "2.0")) == {"DDOT": 1, "matmul": 2}
+
+
+def test_another_rank_s_calls_are_not_inside():
+    assert times_of("[0] " + gemm(time="4.00ms") + "[1] " + through_mkl("5.0"))["inner_product"] == 5
+
+
+def test_calls_on_two_threads_ran_side_by_side():
+    on_threads = (gemm(time="4.00ms", state=STATE.replace("TID:0", f"TID:{thread}")) for thread in (0, 1))
+    assert times_of(*on_threads, through_mkl("5.0")) == {"DGEMM": 8, "inner_product": 1}
