@@ -11,7 +11,7 @@ import re
 import sys
 from pathlib import Path
 
-from mkltrace.routines.families import BLAS_EXTENSION
+from mkltrace.routines.families import BLAS_EXTENSION, SCALAPACK
 from mkltrace.routines.headers import read_headers
 from mkltrace.routines.signature import Parameter, Role, Signature, Type
 from mkltrace.routines.table import TABLE_PATH, encode_row
@@ -36,6 +36,16 @@ _EXTENTS: dict[str, dict[str, tuple[str, ...]]] = {
     "(SY|HE)(EVR|EVX|GVX)": {"z": ("ldz", "n"), "isuppz": ("2*n",)},
 }
 
+# Integer arrays that pass for options by their names, in routines that LAPACK does not document.
+_UNDOCUMENTED_ARRAYS = {
+    "P[SDCZ]TR(EVC|SEN|ORD)": ("select", "para"),
+    "PI(GE|TR)MR2D": ("a",),
+    "P[SDCZ]LAEVSWP": ("nvs", "key"),
+    "PMPCOL": ("pmyils", "pmyius"),
+    "B[SD]LAAPP": ("itraf",),
+    "[SD]LARRV2": ("indexw",),
+}
+
 
 def from_headers(includes: list[Path]) -> dict[str, Signature]:
     signatures: dict[str, Signature] = {}
@@ -58,6 +68,30 @@ def _corrected(declared: dict[str, Signature]) -> dict[str, Signature]:
     scale = Parameter("scale", Type.FLOAT, Role.OUTPUT, is_written=True)
     signatures["STRSYL3"] = Signature(family, (*parameters[:11], scale, *parameters[11:]))
     return signatures
+
+
+def with_outputs(name: str, signature: Signature, documentation: dict[str, dict[str, Documented]]) -> Signature:
+    """Keep out of the shape what the routine writes. MKL logs a call as it returns, so those values follow the data."""
+    documented_name = name.removeprefix("P") if signature.family == SCALAPACK else name  # PDLAQGE is like DLAQGE
+    documented = documentation.get(documented_name, {})
+    arrays = next((names for routines, names in _UNDOCUMENTED_ARRAYS.items() if re.fullmatch(routines, name)), ())
+    parameters = []
+    for parameter in signature.parameters:
+        if parameter.name in arrays:
+            parameters.append(parameter._replace(role=Role.ARRAY))
+        elif parameter.defines_shape and _is_output(parameter, documented.get(parameter.name)):
+            parameters.append(parameter._replace(role=Role.OUTPUT, is_written=True))
+        else:
+            parameters.append(parameter)
+    return signature._replace(parameters=tuple(parameters))
+
+
+def _is_output(parameter: Parameter, documented: Documented | None) -> bool:
+    if documented is None or documented.is_array:
+        return False
+    if parameter.type is Type.CHAR:  # one that is also read is `equed`: see mkltrace/routines/conditions.py
+        return documented.direction == "out"
+    return "out" in documented.direction  # though the header says const
 
 
 def with_extents(name: str, signature: Signature, documented: dict[str, Documented]) -> Signature:
@@ -102,10 +136,10 @@ def _depends_only_on(expression: str, names: set[str]) -> bool:
 
 def main(documentation: Path, *includes: Path) -> None:
     documented = read_documentation(documentation)
-    rows = [
-        encode_row(name, with_extents(name, signature, documented.get(name, {})))
-        for name, signature in from_headers(list(includes)).items()
-    ]
+    rows = []
+    for name, declared in from_headers(list(includes)).items():
+        signature = with_outputs(name, declared, documented)
+        rows.append(encode_row(name, with_extents(name, signature, documented.get(name, {}))))
     TABLE_PATH.write_text("\n".join([COMMENT, *sorted(rows)]) + "\n")
 
 

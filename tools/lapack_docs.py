@@ -1,4 +1,4 @@
-"""Read from LAPACK's documentation which parameters are arrays, and their dimensions."""
+"""Read from LAPACK's documentation which parameters are outputs or arrays, and the dimensions of those."""
 
 import html
 import re
@@ -8,6 +8,7 @@ from typing import NamedTuple
 _ROUTINE = re.compile(r'<td class="memname">[^<]*?(?:subroutine|function) (?P<name>\w+) *</td>')
 _PARAMETER = re.compile(
     r"""  # <td class="paramdir">[in]</td><td class="paramname">A</td><td><pre>A is REAL array, dimension (LDA,N)
+    (?: \[ (?P<direction> [\w,]+ ) \] </td><td [ ] )?
     class="paramname"> (?P<name> \w+ ) </td><td><pre [^>]* > (?P<text> .*? ) </pre>
     """,
     re.VERBOSE | re.DOTALL,
@@ -17,6 +18,7 @@ _CONDITION = re.compile(r"\W*(?:if|when|or)\b")  # in lower case: an "If" starts
 
 
 class Documented(NamedTuple):
+    direction: str  # "in", "out" or "in,out"; empty where it is not given
     is_array: bool
     dimensions: tuple[str, ...]  # as Python; empty unless they hold for every option
 
@@ -28,22 +30,26 @@ def read_documentation(folder: Path) -> dict[str, dict[str, Documented]]:
         text = page.read_text(errors="replace")
         names = _ROUTINE.findall(text)
         if len(names) == 1:
-            found = {match["name"].lower(): _documented(match["text"]) for match in _PARAMETER.finditer(text)}
+            found = {match["name"].lower(): _documented(match) for match in _PARAMETER.finditer(text)}
             if found:
                 routines.setdefault(names[0].upper(), found)
     return routines
 
 
-def _documented(markup: str) -> Documented:
-    text = html.unescape(markup).strip()
+def _documented(parameter: re.Match[str]) -> Documented:
+    text = html.unescape(parameter["text"]).strip()
     is_array = "array" in text.partition("\n")[0].lower()
-    start = _DIMENSION.search(text) if is_array else None
+    return Documented(parameter["direction"] or "", is_array, _dimensions(text) if is_array else ())
+
+
+def _dimensions(text: str) -> tuple[str, ...]:
+    start = _DIMENSION.search(text)
     if not start:
-        return Documented(is_array, ())
+        return ()
     dimensions, rest = _split_brackets(text[start.end() :])
     if _CONDITION.match(rest):  # (LDA,M) if SIDE = 'L', (LDA,N) if SIDE = 'R'
-        return Documented(is_array, ())
-    return Documented(is_array, tuple(map(_as_python, dimensions)))
+        return ()
+    return tuple(map(_as_python, dimensions))
 
 
 def _split_brackets(text: str) -> tuple[list[str], str]:

@@ -1,6 +1,7 @@
 """What a call did (its shape) and where it ran (its context)."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 from mkltrace.model.sections import OTHER
@@ -33,16 +34,33 @@ class Routine:
     def __init__(self, name: str, arg_names: tuple[str, ...]) -> None:
         self.name = name
         self.arg_names = arg_names
+        self.is_query = QUERY in arg_names
 
     @classmethod
     def of(cls, name: str, arg_names: tuple[str, ...]) -> "Routine":
-        """Return the one instance for these names, so that routines can compare by identity."""
+        """Return the one instance for these names, so that routines can compare by identity.
+
+        The names may come in any order, as a JSON object has none. The instance has its own.
+        """
         key = cls, name, arg_names
-        return _INSTANCES.get(key) or _INSTANCES.setdefault(key, cls(name, arg_names))
+        if known := _INSTANCES.get(key):
+            return known
+        ordered = _in_order(arg_names, cls.arg_order(name, arg_names))
+        routine = cls(name, ordered) if ordered == arg_names else cls.of(name, ordered)
+        return _INSTANCES.setdefault(key, routine)
+
+    @classmethod
+    def arg_order(cls, name: str, arg_names: tuple[str, ...]) -> Sequence[str]:
+        """The routine's own order of arguments, as far as it is known. It must not depend on that of `arg_names`."""
+        return "problem", "dtypes", "prop", "alg"  # what is computed comes before how
 
     @classmethod
     def shape_of(cls, name: str, args: Args) -> "Shape":
-        return cls.of(name, tuple(args)).shape(tuple(args.values()))
+        arg_names = tuple(args)
+        routine = cls.of(name, arg_names)
+        if routine.arg_names == arg_names:  # as they are from a log
+            return routine.shape(tuple(args.values()))
+        return routine.shape(tuple(args[arg_name] for arg_name in routine.arg_names))
 
     @classmethod
     def restore(cls, name: str, args: Args) -> "Shape":
@@ -77,6 +95,13 @@ class Routine:
 
 
 _INSTANCES: dict[tuple[type[Routine], str, tuple[str, ...]], Routine] = {}
+
+
+def _in_order(arg_names: tuple[str, ...], known_order: Sequence[str]) -> tuple[str, ...]:
+    """Unknown names follow the known ones, the shorter first so that arg2 precedes arg10. A query's mark is last."""
+    known = [name for name in dict.fromkeys(known_order) if name in arg_names]
+    unknown = sorted(set(arg_names) - set(known), key=lambda name: (name == QUERY, len(name), name))
+    return *known, *unknown
 
 
 class Shape(NamedTuple):

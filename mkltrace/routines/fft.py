@@ -1,6 +1,7 @@
 """Fourier transforms. A shape has precision, domain, direction, placement, lengths and batch."""
 
 import math
+from collections.abc import Sequence
 
 from mkltrace.model.sections import FFT
 from mkltrace.model.shape import Args, Operands, Routine, Value
@@ -15,6 +16,10 @@ class FftRoutine(Routine):
     library = "mkl"
     section = family = FFT
     operation = "fft"
+
+    @classmethod
+    def arg_order(cls, name: str, arg_names: tuple[str, ...]) -> Sequence[str]:
+        return "precision", "domain", "direction", "placement", "split", "lengths", "batch"
 
     def flops(self, values: tuple[Value, ...]) -> int | None:
         """benchFFT's 5 N log2 N, halved for real data: a scaled speed, not a true count."""

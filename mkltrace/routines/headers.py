@@ -39,14 +39,16 @@ _TYPES = {
     "MKL_Complex16": Type.COMPLEX128,
 }
 
-_WORKSPACE = r"[bcirsz]?work\d?"
-_WORKSPACE_SIZE = r"l[icrz]?work|lds?work|lhous|ltb|tsize"
-_INTEGER_ARRAY = r"desc\w*|[ij]piv2?|jpvt|indx|iseed|ifail|isuppz|iblock|isplit|iclustr"
-_SINGLE_NUMBER = r"alpha|beta|abstol|orfac|anorm|rcond|scond|amax|vl|vu|cfrom|cto"
+# Patterns for the whole name of a parameter.
+_WORKSPACE = r"[bcirsz]?work\d?"  # work, iwork, work2
+_WORKSPACE_SIZE = r"l[icrz]?work|lds?work|lhous|ltb|tsize"  # lwork, liwork, ldwork
+_INTEGER_ARRAY = r"desc\w*|[ij]piv2?|jpvt|indx|iseed|ifail|isuppz|iblock|isplit|iclustr"  # desca, ipiv
+_SINGLE_NUMBER = r"alpha|beta|abstol|orfac|anorm|rcond|scond|amax|vl|vu|cfrom|cto"  # passed by pointer, yet no array
 _ROLES_OF_INTEGERS = {
+    # m, n1, kl, nb, bwu, group_size
     r"[mnklpq]\d?|k[abdlu]|[mn]b\d?|bw[lu]?|nrhs|nz|rows|cols|columns|batch_size|group_\w+": Role.SIZE,
-    r"ld\w*": Role.LEADING_DIMENSION,
-    r"inc\w+|\w*stride\w*": Role.STRIDE,
+    r"ld\w*": Role.LEADING_DIMENSION,  # lda, ldvt
+    r"inc\w+|\w*stride\w*": Role.STRIDE,  # incx, stridea, stride_ipiv
 }
 
 

@@ -1,20 +1,26 @@
 """MKL's routines: dense ones on a CPU or a GPU, sparse BLAS and random numbers. FFTs are in fft.py."""
 
 import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from mkltrace.model.sections import BLAS_LAPACK, RNG, SPARSE
-from mkltrace.model.shape import Args, Routine
+from mkltrace.model.shape import Args, Routine, Shape
+from mkltrace.routines.conditions import conditions_of, without_unread
 from mkltrace.routines.dense import DenseRoutine
 from mkltrace.routines.families import BLAS1, SCALAPACK
 from mkltrace.routines.fft import FFT_COMMIT, FFT_COMPUTE, FftRoutine
 from mkltrace.routines.names import PRECISIONS, parse_name
-from mkltrace.routines.table import signature_of
+from mkltrace.routines.signature import Signature
+from mkltrace.routines.table import parameter_names, signature_of
 
 UNNAMED = "(unnamed)"  # MKL 2026 prints ScaLAPACK calls without name or arguments
+GENERATOR_PREFIXES = ("vsRng", "vdRng", "viRng")  # of the routines that draw numbers, as vdRngGaussian does
 
 _SPARSE_PREFIX = "mkl_sparse_"
-_RNG_PREFIXES = ("vsRng", "vdRng", "viRng", "vsl", "GetStreamSize")
-_LEVEL_1_WITHOUT_FORMULA = {"rotg", "rotm", "rotmg", "axpyi", "doti", "dotci", "dotui", "gthr", "gthrz", "roti", "sctr"}
+_RNG_PREFIXES = (*GENERATOR_PREFIXES, "vsl", "GetStreamSize")
+_SCALAPACK_FIELDS = ("nb", "process_grid")  # printed after the arguments
+_LEVEL_1_WITHOUT_FORMULA = {"rotg", "rotmg", "gthr", "gthrz", "sctr"}
 _GPU_PRECISIONS = {"float": "S", "double": "D", "complex<float>": "C", "complex<double>": "Z", "half": "H"}
 
 
@@ -30,11 +36,27 @@ def routine_class(name: str) -> type[Routine]:
     return CpuRoutine
 
 
-class CpuRoutine(DenseRoutine):
-    """DGEMM, DPOTRF, PDGESV."""
-
+class _MklDenseRoutine(DenseRoutine):
     library = "mkl"
     section = BLAS_LAPACK
+
+    @classmethod
+    def restore(cls, name: str, args: Args) -> Shape:
+        """Earlier releases kept some outputs in a shape, and some arguments that the routine does not read."""
+        outputs = _outside_a_shape(name)
+        if not outputs.isdisjoint(args):
+            args = {arg_name: value for arg_name, value in args.items() if arg_name not in outputs}
+        if conditions := conditions_of(cls.of(name, tuple(args))):
+            args = without_unread(args, conditions)
+        return cls.shape_of(name, args)
+
+
+class CpuRoutine(_MklDenseRoutine):
+    """DGEMM, DPOTRF, PDGESV."""
+
+    @classmethod
+    def arg_order(cls, name: str, arg_names: tuple[str, ...]) -> Sequence[str]:
+        return *parameter_names(name), *_SCALAPACK_FIELDS
 
     def __init__(self, name: str, arg_names: tuple[str, ...]) -> None:
         super().__init__(name, arg_names)
@@ -50,11 +72,15 @@ class CpuRoutine(DenseRoutine):
             self.family = signature.family
 
 
-class GpuRoutine(DenseRoutine):
+class GpuRoutine(_MklDenseRoutine):
     """oneapi::mkl::blas::dgemm, oneapi::mkl::blas::row_major::gemm[double]."""
 
-    library = "mkl"
-    section = BLAS_LAPACK
+    @classmethod
+    def arg_order(cls, name: str, arg_names: tuple[str, ...]) -> Sequence[str]:
+        names = ["layout"]
+        for signature in gpu_signatures(name):
+            names += [parameter.name for parameter in signature.parameters]
+        return names
 
     def fortran_name(self) -> str:
         return fortran_name_of(self.name)
@@ -65,6 +91,12 @@ class SparseRoutine(Routine):
 
     library = "mkl"
     section = family = SPARSE
+
+    @classmethod
+    def arg_order(cls, name: str, arg_names: tuple[str, ...]) -> Sequence[str]:
+        matrices = [f"{matrix}_{fact}" for matrix in "abc" for fact in ("fmt", "dims", "nnz", "indexing", "prec")]
+        subject = [*matrices, "op"] if name.endswith("_hint") else ["op", *matrices]
+        return "int", *subject, "descr", "layout", "rows", "cols", "indexing", "ldx", "ldy", "calls"
 
     def precision(self, args: Args) -> str | None:
         letter = re.match("([sdcz])_", self.name.removeprefix(_SPARSE_PREFIX))
@@ -77,8 +109,19 @@ class RngRoutine(Routine):
     library = "mkl"
     section = family = RNG
 
+    @classmethod
+    def arg_order(cls, name: str, arg_names: tuple[str, ...]) -> Sequence[str]:
+        return "brng", "method", "n"
+
     def precision(self, args: Args) -> str | None:
         return {"vsRng": "single", "vdRng": "double"}.get(self.name[:5])
+
+
+@lru_cache(maxsize=4096)
+def _outside_a_shape(name: str) -> frozenset[str]:
+    signature = signature_of(name)
+    parameters = signature.parameters if signature else ()
+    return frozenset(parameter.name for parameter in parameters if not parameter.defines_shape)
 
 
 def fortran_name_of(gpu_name: str) -> str:
@@ -89,3 +132,18 @@ def fortran_name_of(gpu_name: str) -> str:
     if first_type == "bfloat16":
         return "GEMM_BF16BF16F32" + operation[len("gemm") :].upper()
     return _GPU_PRECISIONS.get(first_type, "") + operation.upper()
+
+
+def gpu_signatures(gpu_name: str) -> Iterator[Signature]:
+    """Of the Fortran routines that this one may stand for: gemm_batch names both kinds of batch."""
+    fortran_name = fortran_name_of(gpu_name)
+    for spelling in f"{fortran_name}_STRIDED", fortran_name:
+        if signature := signature_of(spelling) or signature_of(_in_double_precision(spelling)):
+            yield signature
+
+
+def _in_double_precision(name: str) -> str:
+    """A GPU has more routines in low precision than the headers do, and they take the same arguments."""
+    if name.startswith("H"):
+        return "D" + name[1:]
+    return name.replace("GEMM_BF16BF16F32", "DGEMM", 1)

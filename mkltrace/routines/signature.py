@@ -38,6 +38,7 @@ class Parameter(NamedTuple):
     is_written: bool = False
     # An array's dimensions as allocated, as Python expressions of the other parameters:
     # ("lda", "k if transa == 'N' else m"). Empty where unknown.
+    # No report needs it. It is for code that allocates the operands, to make a logged call again.
     extent: tuple[str, ...] = ()
 
     @property

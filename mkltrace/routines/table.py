@@ -42,6 +42,12 @@ def signature_of(name: str) -> Signature | None:
     return signature
 
 
+def parameter_names(name: str) -> list[str]:
+    """Empty for an unknown routine."""
+    signature = signature_of(name)
+    return [parameter.name for parameter in signature.parameters] if signature else []
+
+
 def routine_names() -> list[str]:
     """Of the built-in table."""
     return [row.partition("\t")[0] for row in _rows()]
@@ -54,7 +60,7 @@ def encode_row(name: str, signature: Signature) -> str:
 
 @cache
 def _rows() -> list[str]:
-    """A log uses a few dozen of the 2,700 routines, so a row is decoded only when it is asked for."""
+    """A log uses a few dozen of the 3,400 routines, so a row is decoded only when it is asked for."""
     _comment, *rows = TABLE_PATH.read_text(encoding="utf-8").rstrip("\n").split("\n")
     return rows
 

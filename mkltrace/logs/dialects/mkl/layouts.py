@@ -18,6 +18,7 @@ from mkltrace.logs.dialects.mkl.arguments import Look
 from mkltrace.logs.dialects.mkl.matching import match_parameters
 from mkltrace.model.shape import QUERY, Args, Context, Shape
 from mkltrace.picking import picker
+from mkltrace.routines.conditions import conditions_of, without_unread
 from mkltrace.routines.fft import FFT_COMPUTE
 from mkltrace.routines.mkl import CpuRoutine, routine_class
 from mkltrace.routines.signature import Parameter, Role, Type
@@ -51,8 +52,9 @@ class Layout:
                     self._letters.append(parameter.name)
 
         self.routine = routine_class(name).of(name, tuple(shape_indexes))
-        self._pick_shape_values = picker(list(shape_indexes.values()))
-        self._needs_editing = bool(self._letters) or "range" in shape_indexes
+        self._pick_shape_values = picker([shape_indexes[arg_name] for arg_name in self.routine.arg_names])
+        self._conditions = conditions_of(self.routine)
+        self._needs_editing = bool(self._letters or self._conditions)
 
     def parse(self, values: tuple[Any, ...], context: Context) -> ParsedCall:
         """`values` has an element for each argument."""
@@ -72,9 +74,8 @@ class Layout:
         args: Args = dict(zip(self.routine.arg_names, self._pick_shape_values(values)))
         for name in self._letters:
             args[name] = str(args[name])[0]
-        if args.get("range", "I") != "I":  # LAPACK does not read these then, so callers leave junk in them
-            args.pop("il", None)
-            args.pop("iu", None)
+        if self._conditions:
+            args = without_unread(args, self._conditions)
         if is_query:
             args[QUERY] = True
         return self.routine.shape_of(self.routine.name, args)
@@ -88,8 +89,9 @@ def _should_have_matched(name: str) -> bool:
     """Whether a call that fits no signature looks more like a splice than like a routine that we do not know."""
     if routine_class(name) is not CpuRoutine:
         return False
-    is_another_writer_s_word = not name.isupper()  # MKL prints all these routines in upper case
-    return signature_of(name) is not None or is_another_writer_s_word or _joins_two_names(name)
+    # MKL prints all these routines in upper case, so any other word is the program's own output, cut into the line.
+    is_program_output = not name.isupper()
+    return signature_of(name) is not None or is_program_output or _joins_two_names(name)
 
 
 def _joins_two_names(name: str) -> bool:

@@ -9,15 +9,15 @@ from collections.abc import Sequence
 
 from mkltrace.logs.dialects.mkl.arguments import Look
 from mkltrace.routines.families import SCALAPACK
-from mkltrace.routines.mkl import UNNAMED, GpuRoutine, RngRoutine, fortran_name_of, routine_class
+from mkltrace.routines.mkl import GENERATOR_PREFIXES, UNNAMED, GpuRoutine, RngRoutine, gpu_signatures, routine_class
 from mkltrace.routines.signature import Parameter, Role, Type
 from mkltrace.routines.table import signature_of
 
 # Stand-ins for what the log prints besides the routine's parameters.
-_IGNORED = Parameter("ignored", Type.OTHER, Role.SCALAR)
-_JUNK = Parameter("junk", Type.OTHER, Role.SCALAR)  # may look like any number
+_HANDLE = Parameter("handle", Type.OTHER, Role.SCALAR)  # a GPU's queue, or a stream of random numbers
+_MISPRINTED = Parameter("misprinted", Type.OTHER, Role.SCALAR)  # MKL prints a wrong value, which may look like any
 _FIELD = Parameter("field", Type.OTHER, Role.OPTION)  # brings its own name
-_LAYOUT = Parameter("layout", Type.OTHER, Role.OPTION)  # ColumnMajor
+_STORAGE_ORDER = Parameter("layout", Type.OTHER, Role.OPTION)  # ColumnMajor
 
 
 def match_parameters(name: str, looks: Sequence[Look]) -> Sequence[Parameter] | None:
@@ -45,9 +45,9 @@ def printed_parameters(name: str) -> Sequence[Parameter] | None:
         return [jitter, transa._replace(type=Type.CHAR), transb._replace(type=Type.CHAR), *rest]
     if re.fullmatch("[SD](GEMM|TRSM)_COMPACT", name):  # alpha, passed by value, is skipped, which shifts the rest
         alpha_index = [parameter.name for parameter in parameters].index("alpha")
-        return [parameter if index < alpha_index else _JUNK for index, parameter in enumerate(parameters)]
+        return [parameter if index < alpha_index else _MISPRINTED for index, parameter in enumerate(parameters)]
     if name.endswith("TREVC3"):  # 2018 and 2019 print the workspace as an integer
-        return [_JUNK if parameter.role is Role.WORKSPACE else parameter for parameter in parameters]
+        return [_MISPRINTED if parameter.role is Role.WORKSPACE else parameter for parameter in parameters]
     return parameters
 
 
@@ -70,7 +70,7 @@ def _match_on_cpu(name: str, looks: Sequence[Look]) -> Sequence[Parameter] | Non
 
 
 def _looks_on_cpu(parameter: Parameter) -> tuple[Look, ...]:
-    if parameter is _JUNK:
+    if parameter is _MISPRINTED:
         return Look.INTEGER, Look.REAL, Look.POINTER
     if parameter is _FIELD:
         return (Look.FIELD,)
@@ -82,29 +82,18 @@ def _looks_on_cpu(parameter: Parameter) -> tuple[Look, ...]:
 
 
 def _match_on_gpu(name: str, looks: Sequence[Look]) -> Sequence[Parameter] | None:
-    """A queue, perhaps a layout, the Fortran arguments without `info`, and then extras that do not matter."""
-    prints_layout = not any(namespace in name for namespace in ("major::", "layout]::", "::lapack::"))
-    leading = [_IGNORED, _LAYOUT] if prints_layout else [_IGNORED]
-    fortran_name = fortran_name_of(name)
-    for spelling in f"{fortran_name}_STRIDED", fortran_name:  # gemm_batch names both kinds of batch
-        signature = signature_of(spelling) or signature_of(_in_double_precision(spelling))
-        if not signature:
-            continue
+    """A queue, perhaps the storage order, the Fortran arguments without `info`, and extras that do not matter."""
+    prints_order = not any(namespace in name for namespace in ("major::", "layout]::", "::lapack::"))
+    leading = [_HANDLE, _STORAGE_ORDER] if prints_order else [_HANDLE]
+    for signature in gpu_signatures(name):
         parameters = leading + [parameter for parameter in signature.parameters if not parameter.is_info]
         if len(parameters) <= len(looks) and all(map(_fits_on_gpu, parameters, looks)):
             return parameters
     return None
 
 
-def _in_double_precision(name: str) -> str:
-    """A GPU has more routines in low precision than the headers do, and they take the same arguments."""
-    if name.startswith("H"):
-        return "D" + name[1:]
-    return name.replace("GEMM_BF16BF16F32", "DGEMM", 1)
-
-
 def _fits_on_gpu(parameter: Parameter, look: Look) -> bool:
-    if parameter.type is Type.CHAR or parameter is _LAYOUT:
+    if parameter.type is Type.CHAR or parameter is _STORAGE_ORDER:
         return look in (Look.WORD, Look.LETTER)
     if parameter.type is Type.INT and not parameter.is_written:
         return look is Look.INTEGER
@@ -114,7 +103,7 @@ def _fits_on_gpu(parameter: Parameter, look: Look) -> bool:
 def _rng_parameters(name: str) -> Sequence[Parameter]:
     """Seeds, skip counts and the parameters of a distribution are left out."""
     if name.startswith("vslNewStream"):
-        return [_IGNORED, Parameter("brng", Type.INT, Role.OPTION)]
-    if name[2:5] == "Rng":
-        return [Parameter("method", Type.INT, Role.OPTION), _IGNORED, Parameter("n", Type.INT, Role.SIZE)]
+        return [_HANDLE, Parameter("brng", Type.INT, Role.OPTION)]
+    if name.startswith(GENERATOR_PREFIXES):
+        return [Parameter("method", Type.INT, Role.OPTION), _HANDLE, Parameter("n", Type.INT, Role.SIZE)]
     return []

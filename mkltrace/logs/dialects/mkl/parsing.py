@@ -91,16 +91,30 @@ def is_sound(text: bytes) -> bool:
 
 
 def _value_picker(zeroed_text: bytes, integer_count: int, argument_count: int) -> Picker | None:
-    """None unless each integer is a whole argument, and not part of a list or of a real number."""
+    """Say where to find each argument's value in a later text of this template.
+
+        first text    DPOTRF(U,600,0x,600,0)   first_values = ("U", 600, None, 600, 0)
+        later text    DPOTRF(U,32,0x,40,0)     integers = (32, 40, 0)
+
+    Only the integers are new. So from `integers + first_values` the picker takes the positions
+    3, 0, 5, 1 and 2, which gives ("U", 32, None, 40, 0).
+
+    None unless each integer is a whole argument, and not part of a list or of a real number.
+    """
     call, _, _ = zeroed_text.partition(b") ")
     _, _, printed = call.partition(b"(")
     tokens = printed.split(b",")
     if len(tokens) != argument_count or tokens.count(b"0") != integer_count:
         return None
-    integer_indexes = iter(range(integer_count))
-    return picker(
-        [next(integer_indexes) if token == b"0" else integer_count + index for index, token in enumerate(tokens)]
-    )
+    positions = []
+    integers_seen = 0
+    for index, token in enumerate(tokens):
+        if token == b"0":
+            positions.append(integers_seen)
+            integers_seen += 1
+        else:
+            positions.append(integer_count + index)
+    return picker(positions)
 
 
 @lru_cache(maxsize=_CACHE_SIZE)
