@@ -1,16 +1,16 @@
 """Apply a formula to the shapes of one dense routine, batched or not."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
-from mkltrace.model.shape import QUERY, Args, Operands, Routine, Value
+from mkltrace.model.shape import Args, Operands, Routine, Value
 from mkltrace.picking import picker
-from mkltrace.routines.counts import Count
 from mkltrace.routines.formulas import FORMULAS, Formula
 from mkltrace.routines.names import ParsedName, parse_name
 
 _BATCH_SIZES = ("batch_size", "group_size", "batchSize", "batchCount")
-_LETTERS = ("side", "trans", "transa", "transb")  # all other arguments of a formula are sizes
+# All other arguments of a formula are sizes.
+_LETTERS = ("side", "uplo", "trans", "transa", "transb", "vect", "compq", "compz")
 
 
 class DenseRoutine(Routine):
@@ -58,7 +58,7 @@ class _Work:
             indexes.setdefault("m", indexes["n"])
         has_sizes = all(parameter in indexes for parameter in _parameters(formula.count_of))
         lacks_batch_size = "batch" in routine.name.lower() and indexes.keys().isdisjoint(_BATCH_SIZES)
-        if not has_sizes or lacks_batch_size or QUERY in indexes:
+        if not has_sizes or lacks_batch_size or routine.is_query:
             return None
         return cls(formula, name, indexes)
 
@@ -69,8 +69,7 @@ class _Work:
         parameters = _parameters(formula.count_of)
         self.pick_arguments = picker([indexes[parameter] for parameter in parameters])
         self._pick_sizes = picker([i for i, parameter in enumerate(parameters) if parameter not in _LETTERS])
-        self._is_banded = name.operation[1:2] == "b"
-        self._per_multiplication, self._per_addition = _flops_each(name)
+        self._per_multiplication, self._per_addition = _weights(name, formula)
 
     def operands(self, values: tuple[Value, ...]) -> Operands:
         arguments = []
@@ -89,17 +88,20 @@ class _Work:
 
     def flops_of_one(self, arguments: tuple[Any, ...]) -> int | None:
         try:
-            sizes = self._pick_sizes(arguments)
-            smallest = min(sizes)
+            smallest = min(self._pick_sizes(arguments))
             if smallest < 0:
                 return None
-            if smallest == 0 and not (self._is_banded and sizes[0]):  # a band of width 0 still has its diagonal
+            if smallest == 0 and self._is_empty(arguments):
                 return 0
             multiplications, additions = self._formula.count_of(*arguments)
         except TypeError:  # text in the place of a size
             return None
         flops = self._per_multiplication * multiplications + self._per_addition * additions
         return flops if flops >= 0 else None
+
+    def _is_empty(self, arguments: tuple[Any, ...]) -> bool:
+        named = zip(_parameters(self._formula.count_of), arguments)
+        return any(value == 0 and name not in self._formula.may_be_zero for name, value in named)
 
     def flops_of_batch(self, group_sizes: Value, arguments: tuple[Any, ...]) -> int | None:
         """A batch prints a list with an element for each group. A list that MKL cut short ends in text."""
@@ -122,10 +124,16 @@ def _parameters(function: Callable[..., object]) -> tuple[str, ...]:
     return code.co_varnames[: code.co_argcount]
 
 
-def _flops_each(name: ParsedName) -> Count:
+class _Weights(NamedTuple):
     """The real operations in one multiplication, and in one addition."""
-    if name.multiplies_complex:
-        return Count(multiplications=6, additions=2)
+
+    per_multiplication: int
+    per_addition: int
+
+
+def _weights(name: ParsedName, formula: Formula) -> _Weights:
+    if name.multiplies_complex and not formula.has_real_factors:
+        return _Weights(per_multiplication=6, per_addition=2)
     if "complex" in (name.precision or ""):
-        return Count(multiplications=2, additions=2)
-    return Count(multiplications=1, additions=1)
+        return _Weights(per_multiplication=2, per_addition=2)
+    return _Weights(per_multiplication=1, per_addition=1)

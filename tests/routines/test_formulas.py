@@ -91,9 +91,10 @@ def test_a_band_counts_its_elements(m, n, kl, ku):
 def test_every_formula_fits_the_arguments_of_its_routines():
     for operation in FORMULAS:
         names = [f"{letter}{operation.upper()}" for letter in ("D", "Z", "ID", "MKL_D")]
+        names += [f"{name}_BATCH_STRIDED" for name in names]
         name = next((name for name in names if signature_of(name)), None)
         assert name, operation
-        assert shape(name, m=N).flops is not None, name
+        assert shape(name, m=N, nz=N, p=K).flops is not None, name
         assert shape(name, m=N).operand_bytes, name
 
 
