@@ -1,12 +1,14 @@
 """The statistics that a table can show or be sorted by: the values of --columns and --sort."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from operator import attrgetter
 from typing import NamedTuple
 
 from mkltrace.analysis.document import Cell, Column, Unit
 from mkltrace.analysis.rates import Rate
 from mkltrace.analysis.study import Study
 from mkltrace.model.tally import Group
+from mkltrace.units import plural
 
 _MIN_COVERED = 0.5  # a rate from less of a row's time would not describe the row
 
@@ -22,6 +24,28 @@ def _time(group: Group, study: Study) -> int | None:
 
 def _share(group: Group, study: Study) -> float | None:
     return study.share_percent(group.time_ns) if group.timed else None
+
+
+def _of_real_calls(figure: str) -> Callable[[Group, Study], Cell]:
+    """For a figure that describes the typical call. Half of a LAPACK routine's calls may be workspace queries."""
+    figure_of = attrgetter(figure)
+    return lambda group, study: figure_of(_without_queries(group, study))
+
+
+def _without_queries(group: Group, study: Study) -> Group:
+    """A row of nothing but queries keeps them."""
+    if len(group.tallies) < 2 or not any(routine.is_query for routine in study.by_routine):
+        return group
+    real = [tally for tally in group.tallies if not tally.shape.routine.is_query]
+    return Group(real) if 0 < len(real) < len(group.tallies) else group
+
+
+def notes_on_queries(study: Study) -> Iterator[str]:
+    """For the reader who finds that Mean times Calls is not Time."""
+    queries = Group([tally for routine, tallies in study.by_routine.items() if routine.is_query for tally in tallies])
+    if 0 < queries.timed < study.total.timed:
+        calls = plural(queries.calls, "call")
+        yield f"Workspace queries ({calls}) count in Calls and Time, but not in a routine's Mean or Median."
 
 
 def _gflops(group: Group, study: Study) -> float | None:
@@ -46,11 +70,11 @@ STATISTICS = {
     "time": Statistic(Column("time_ns", "Time", Unit.NS), _time),
     "share": Statistic(Column("share_percent", "%", Unit.PERCENT), _share),
     "cumulative": Statistic(Column("cumulative_percent", "Cum. %", Unit.PERCENT), _share),  # TableBuilder sums it
-    "mean": Statistic(Column("mean_ns", "Mean", Unit.NS), lambda group, _: group.mean_ns),
-    "stddev": Statistic(Column("stddev_percent", "SD %", Unit.PERCENT), lambda group, _: group.deviation_percent),
-    "min": Statistic(Column("min_ns", "Min", Unit.NS), lambda group, _: group.min_ns),
-    "median": Statistic(Column("median_ns", "Median", Unit.NS), lambda group, _: group.median_ns),
-    "p99": Statistic(Column("p99_ns", "p99", Unit.NS), lambda group, _: group.p99_ns),
+    "mean": Statistic(Column("mean_ns", "Mean", Unit.NS), _of_real_calls("mean_ns")),
+    "stddev": Statistic(Column("stddev_percent", "SD %", Unit.PERCENT), _of_real_calls("deviation_percent")),
+    "min": Statistic(Column("min_ns", "Min", Unit.NS), _of_real_calls("min_ns")),
+    "median": Statistic(Column("median_ns", "Median", Unit.NS), _of_real_calls("median_ns")),
+    "p99": Statistic(Column("p99_ns", "p99", Unit.NS), _of_real_calls("p99_ns")),
     "max": Statistic(Column("max_ns", "Max", Unit.NS), lambda group, _: group.max_ns),
     "flops": Statistic(Column("flops", "Work", Unit.FLOPS), lambda group, _: group.flops),
     "gflops": Statistic(Column("gflops", "GFLOP/s", Unit.RATE), _gflops),
