@@ -5,6 +5,7 @@ from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
+from mkltrace.analysis.failures import describe_error, describe_info, failed
 from mkltrace.analysis.rates import Rates, timer_floor_ns
 from mkltrace.model.profile import Profile
 from mkltrace.model.sections import SECTIONS
@@ -46,11 +47,10 @@ class Study:
         """By routine name and what was wrong: `info`, or MKL's ERROR message."""
         counts: Counter[tuple[str, str]] = Counter()
         for failure, count in self.profile.failures.items():
-            counts[failure.name, f"ERROR: {failure.message}"] = count
+            counts[failure.name, f"ERROR: {describe_error(failure)}"] = count
         if any(context.info for context in self.contexts):
-            for tally in self.profile.tallies:
-                if tally.context.info:
-                    counts[tally.shape.name, f"info={tally.context.info}"] += tally.calls
+            for tally in failed(self.profile.tallies):
+                counts[tally.shape.name, describe_info(tally)] += tally.calls
         return counts
 
     @property

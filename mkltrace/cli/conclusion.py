@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from mkltrace.analysis.failures import describe_error
 from mkltrace.analysis.remarks import abridged
 from mkltrace.cli.messages import FINE, TROUBLE, complain, warn
 from mkltrace.model.options import IngestOptions
@@ -11,6 +12,7 @@ from mkltrace.model.profile import Profile
 from mkltrace.units import plural
 
 _MAX_PROBLEMS = 10
+_MAX_ERRORS = 3
 
 
 def conclude(profiles: Sequence[Profile], options: IngestOptions, strict: bool) -> int:
@@ -34,7 +36,8 @@ def why_no_calls(profile: Profile, variable_is_set: bool = False) -> str:
     if profile.damaged:
         return f"no readable calls, only {_describe_damage(profile)}"
     if profile.failures:
-        return f"no calls, so is MKL_VERBOSE=1 set? MKL did report an error: {min(profile.failures).message}"
+        no_calls = "no calls." if variable_is_set else "no calls, so is MKL_VERBOSE=1 set?"
+        return f"{no_calls} MKL did report {_describe_errors(profile)}"
     if profile.banners or profile.creation.calls:
         return "no calls, only the library's version or set-up lines (MKL does not log VML, PARDISO or direct calls)"
     seen = f"no calls in {plural(profile.lines, 'line')}" if profile.lines else "no calls, and no output"
@@ -59,6 +62,17 @@ def _about_filters(profiles: Sequence[Profile], options: IngestOptions) -> Itera
         yield f"--phase {options.phase} matches nothing before a call"
     if any(profile.left_out.calls for profile in profiles) and not any(profile.tallies for profile in profiles):
         yield "the filters left out every call"
+
+
+def _describe_errors(profile: Profile) -> str:
+    """The commonest first."""
+    counts = profile.failures
+    errors = sorted(counts, key=lambda error: (-counts[error], error))
+    samples = [describe_error(error) for error in errors[:_MAX_ERRORS]]
+    if len(errors) > len(samples):
+        samples.append("...")
+    how_many = "an error" if counts.total() == 1 else plural(counts.total(), "error")
+    return f"{how_many}: {'; '.join(samples)}"
 
 
 def _describe_damage(profile: Profile) -> str:

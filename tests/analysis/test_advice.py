@@ -2,7 +2,9 @@ import pytest
 
 from mkltrace.analysis.advice import RULES, advise
 from mkltrace.analysis.advice.fft import next_smooth
-from tests.support import BANNER, LOGS, STATE, dot, gemm, line, primitive, study_of
+from mkltrace.analysis.study import Study
+from mkltrace.model.profile import Run
+from tests.support import BANNER, LOGS, STATE, dot, gemm, ingest, line, primitive, report_of, study_of
 
 ONE_THREAD = STATE.replace("NThr:2", "NThr:1")
 LARGE = gemm(2000, time="1.00s")
@@ -12,16 +14,16 @@ def gesv(nrhs, info=0):
     return line(f"DGESV(500,{nrhs},@,500,@,@,500,{info})", "20.00ms")
 
 
-def gemv(m):
-    return line(f"DGEMV(N,{m},500,@,@,{m},@,1,@,@,1)", "90.00us")
+def gemv(m, trans="N"):
+    return line(f"DGEMV({trans},{m},500,@,@,{m},@,1,@,@,1)", "90.00us")
 
 
 def stalled(state):
     return "".join(gemm(size, time="15.80ms", state=state) * 3 for size in (64, 128, 256))
 
 
-def syev(job):
-    return line(f"DSYEV({job},U,500,@,500,@,@,9000,0)", "90.00ms")
+def syev(job, n=500):
+    return line(f"DSYEV({job},U,{n},@,500,@,@,9000,0)", "90.00ms")
 
 
 # A log on which the rule fires, and a close one on which it must not.
@@ -34,6 +36,13 @@ CASES = [
     ("awkward-fft-size", line("FFT(dcfi64x122,desc:@)", "1.00ms"), line("FFT(dcfi64x118,desc:@)", "1.00ms")),
     ("slower-driver", syev("V"), syev("N")),
     ("gemv-loop", gemv(500) * 200, "".join(map(gemv, range(400, 600)))),
+    ("gemv-loop", gemv(500, "T") * 200, (gemv(500, "T") + gemv(500)) * 200),
+    ("slower-driver", syev("V", n=26), syev("V", n=25)),
+    (
+        "single-threaded",
+        gemm(2000, time="1.00s", state=ONE_THREAD),
+        line("DPBTRF(L,9000000,20,@,21,0)", "2.00s", ONE_THREAD),
+    ),
     ("tiny-gemms", gemm(16) * 1000, gemm(32) * 1000),
     ("tiny-gemms", gemm(4) * 1000, gemm(4) * 1000 + dot() * 30),
     ("repeated-factorization", gesv(1) * 10, "".join(map(gesv, range(1, 11)))),
@@ -46,7 +55,7 @@ CASES = [
         primitive("reorder", "4") + primitive("sum", "4"),
         primitive("reorder", "4") + primitive("sum", "4", "9"),
     ),
-    ("onednn-reference", primitive("sum", "4", implementation="ref:any"), primitive("sum", "4")),
+    ("onednn-reference", primitive("eltwise", "4", implementation="ref:any"), primitive("eltwise", "4")),
 ]
 
 
@@ -87,3 +96,38 @@ def test_the_next_good_length_is_what_a_search_finds():
     smooth = [n for n in range(1, 1100) if (2 * 3 * 5 * 7) ** 11 % n == 0]
     assert [next_smooth(n) for n in range(1, 1000)] == [min(m for m in smooth if m >= n) for n in range(1, 1000)]
     assert "10007 to 10080" in advise(study_of(line("FFT(dcfo10007,desc:@)", "1.00ms")))[0].remedy
+
+
+@pytest.mark.parametrize(
+    ("name", "implementation", "is_reference"),
+    [
+        ("rnn", "ref:any", False),
+        ("concat", "ref:any", False),
+        ("sum", "ocl:ref:any", False),
+        ("convolution", "ref_fused_convolution:any:jit_1x1:avx2:jit_dw:avx2", False),
+        ("convolution", "ref_fused_convolution:any:ref:any:jit_dw:avx2", True),
+        ("deconvolution", "ocl:ref:any+jit:ir", False),
+        ("deconvolution", "conv:any+ref:any", True),
+        ("matmul", "ref_int8:any", True),
+        ("inner_product", "gemm:ref", True),
+    ],
+)
+def test_a_wrapper_around_optimized_code_is_no_reference_code(name, implementation, is_reference):
+    assert ("onednn-reference" in rules(primitive(name, "4", implementation=implementation))) == is_reference
+
+
+def test_a_call_that_encloses_others_is_not_judged_by_their_work():
+    profile = ingest(primitive("matmul", "4", time="90", implementation="ref:any"), stalled(STATE))
+    assert {finding.rule for finding in advise(Study(profile))} == {"onednn-reference", "thread-contention"}
+    profile.tallies = [tally._replace(context=tally.context._replace(encloses=True)) for tally in profile.tallies]
+    assert advise(Study(profile)) == []
+
+
+def test_the_wall_time_of_a_run_changes_no_finding():
+    log = gesv(500), syev("V"), stalled(STATE), dot() * 9000
+    of_log, of_run = ingest(*log), ingest(*log)
+    of_run.runs = [Run("app", rank=None, exit_code=0, wall_ns=10**12, peak_memory_bytes=0, history=())]
+    assert Study(of_run).wall_ns == 10**12
+    assert len(advise(Study(of_log))) == 3
+    assert advise(Study(of_run)) == advise(Study(of_log))
+    assert report_of(of_run).notes[-1] == report_of(of_log).notes[-1]

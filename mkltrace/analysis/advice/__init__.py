@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from mkltrace.analysis.advice import algorithms, fft, measurement, onednn, parallelism
-from mkltrace.analysis.advice.finding import MIN_SHARE, Advice, Finding
+from mkltrace.analysis.advice.finding import Advice, Finding, least_time_ns
 from mkltrace.analysis.study import Study
 
 RULES: dict[str, Callable[[Study], Iterable[Advice]]] = {
@@ -25,7 +25,7 @@ _WHATEVER_THEIR_TIME = ("failed-call",)
 
 
 def advise(study: Study) -> list[Finding]:
-    least_ns = max(MIN_SHARE * study.whole_ns, 1)
+    least_ns = least_time_ns(study)
     findings = []
     for rule, check in RULES.items():
         for advice in check(study):

@@ -6,12 +6,14 @@ from typing import NamedTuple
 from mkltrace.analysis.advice.evidence import calls_of, describe, repeated
 from mkltrace.analysis.advice.finding import Advice
 from mkltrace.analysis.study import Study
-from mkltrace.model.shape import Shape
+from mkltrace.model.shape import Shape, Value
+from mkltrace.model.tally import Group
 
 _TINY_SIZE = 16  # batching gains nothing from 32 on
 _MIN_TINY_CALLS = 1000
 _MIN_LOOP_CALLS = 100
 _MIN_REFACTORIZATIONS = 5
+_UNDIVIDED_SIZE = 25  # up to it, LAPACK's divide-and-conquer drivers run the same QR iteration
 _FACTORIZING = {"getrf", "potrf", "sytrf", "hetrf", "gesv", "posv", "sysv", "hesv"}
 
 
@@ -37,7 +39,7 @@ def explicit_inverse(study: Study) -> Iterator[Advice]:
 
 def slower_driver(study: Study) -> Iterator[Advice]:
     for driver in _FASTER_DRIVERS:
-        for name, group in calls_of(study, {driver.slow}, where=_wants_vectors).items():
+        for name, group in calls_of(study, {driver.slow}, where=_gains_by_dividing).items():
             faster = _with_operation(name, driver.slow, driver.fast)
             remedy = f"Call {faster}, which divides and conquers. It needs more workspace."
             yield Advice(name, group.time_ns, f"{describe(group)}.", remedy, driver.gain)
@@ -45,7 +47,7 @@ def slower_driver(study: Study) -> Iterator[Advice]:
 
 def gemv_loop(study: Study) -> Iterator[Advice]:
     for name, group in calls_of(study, {"gemv"}).items():
-        loops = repeated(group, _MIN_LOOP_CALLS)
+        loops = _without_iterations(repeated(group, _MIN_LOOP_CALLS))
         if loops.calls and not _is_batched(name):
             remedy = "Is it one matrix, and are the vectors independent? Then stack them and call GEMM once."
             yield Advice(name, loops.time_ns, f"One shape over and over: {describe(loops)}.", remedy, gain="3x")
@@ -77,8 +79,27 @@ def _solves_for_a_square(shape: Shape) -> bool:
     return args.get("n") not in (None, 1) and args.get("nrhs") == args["n"]
 
 
-def _wants_vectors(shape: Shape) -> bool:
-    return any(name.startswith("job") and value != "N" for name, value in shape.args.items())
+def _gains_by_dividing(shape: Shape) -> bool:
+    args = shape.args
+    wants_vectors = any(name.startswith("job") and value != "N" for name, value in args.items())
+    sizes = [size for size in (args.get("m"), args.get("n")) if isinstance(size, int)]
+    return wants_vectors and min(sizes, default=0) > _UNDIVIDED_SIZE
+
+
+def _without_iterations(loops: Group) -> Group:
+    """Leave out each matrix that is applied over and over both as it is and transposed.
+
+    Gram-Schmidt and Krylov methods do that. Each of their products needs the one before, so none can be stacked.
+    """
+    plain = {_matrix_of(tally.shape) for tally in loops.tallies if tally.shape.args.get("trans") == "N"}
+    transposed = {_matrix_of(tally.shape) for tally in loops.tallies if tally.shape.args.get("trans") != "N"}
+    iterated = plain & transposed
+    return Group([tally for tally in loops.tallies if _matrix_of(tally.shape) not in iterated])
+
+
+def _matrix_of(gemv: Shape) -> tuple[Value | None, ...]:
+    args = gemv.args
+    return args.get("m"), args.get("n"), args.get("lda")
 
 
 def _is_tiny(shape: Shape) -> bool:

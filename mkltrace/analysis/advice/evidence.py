@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Collection
 
-from mkltrace.analysis.advice.finding import MIN_SHARE
+from mkltrace.analysis.advice.finding import least_time_ns
 from mkltrace.analysis.costliest import costliest_shapes
 from mkltrace.analysis.study import Study
-from mkltrace.model.shape import QUERY, Shape
+from mkltrace.model.shape import Shape
 from mkltrace.model.tally import Group, Tally, by_shape, partition
 from mkltrace.units import duration, plural
 
@@ -16,9 +16,9 @@ def calls_of(
     """For each routine of these operations, its calls that pass `where` and whose time means something."""
     by_name: dict[str, list[Tally]] = {}
     for routine, tallies in study.by_routine.items():
-        if routine.operation not in operations or QUERY in routine.arg_names:
+        if routine.operation not in operations or routine.is_query:
             continue
-        if study.sections[routine.section][routine.name].time_ns < MIN_SHARE * study.whole_ns:
+        if study.sections[routine.section][routine.name].time_ns < least_time_ns(study):
             continue
         if where:
             tallies = [tally for tally in tallies if where(tally.shape)]

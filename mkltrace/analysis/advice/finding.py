@@ -4,7 +4,16 @@ from typing import NamedTuple
 
 from mkltrace.analysis.study import Study
 
-MIN_SHARE = 0.01  # of the time, for a finding to be shown
+_MIN_SHARE = 0.01
+
+
+def least_time_ns(study: Study) -> float:
+    """What must be at stake for a finding to be shown.
+
+    Advice goes by the time of the calls, never by the wall time. A log has none, and must get the
+    same findings as the profile of its run.
+    """
+    return max(_MIN_SHARE * study.total.time_ns, 1)
 
 
 class Advice(NamedTuple):
@@ -16,7 +25,7 @@ class Advice(NamedTuple):
 
 
 class Finding(NamedTuple):
-    """Advice as it is shown, with its rule and its share of the time."""
+    """Advice as it is shown, with its rule and its share of the time of all calls."""
 
     rule: str
     name: str
@@ -28,5 +37,6 @@ class Finding(NamedTuple):
 
     @classmethod
     def of(cls, rule: str, advice: Advice, study: Study) -> "Finding":
-        share_percent = study.share_percent(advice.time_ns)
+        total_ns = study.total.time_ns
+        share_percent = 100 * advice.time_ns / total_ns if total_ns else None
         return cls(rule, advice.name, advice.time_ns, share_percent, advice.evidence, advice.remedy, advice.gain)

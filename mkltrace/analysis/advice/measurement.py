@@ -4,18 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from mkltrace.analysis.advice.finding import Advice
+from mkltrace.analysis.failures import failed, is_about_an_argument
 from mkltrace.analysis.study import Study
 from mkltrace.model.tally import Tally
+from mkltrace.routines.errors import has_own_codes, numerical_cause
 from mkltrace.units import duration, plural
 
 _MIN_FLOOR_SHARE = 0.2
 _NAMED_FAILURES = 3
-_POSITIVE_INFO = {
-    "potrf": "The matrix is not positive definite.",
-    "posv": "The matrix is not positive definite.",
-    "getrf": "The matrix is exactly singular.",
-    "gesv": "The matrix is exactly singular.",
-}
 
 
 def failed_call(study: Study) -> Iterator[Advice]:
@@ -23,13 +19,14 @@ def failed_call(study: Study) -> Iterator[Advice]:
     for (name, what), count in sorted(study.failures.items()):
         failures_by_name[name].append(f"{what} ({plural(count, 'time')})")
     for name, failures in failures_by_name.items():
-        failed = _calls_with_info(study, name)
+        calls = _failed_calls(study, name)
+        causes = " ".join(_causes(study, name, calls))
         ending = "; ..." if len(failures) > _NAMED_FAILURES else "."
         yield Advice(
             name or "MKL",
-            sum(tally.time_ns for tally in failed),
+            sum(tally.time_ns for tally in calls),
             evidence="; ".join(failures[:_NAMED_FAILURES]) + ending,
-            remedy=f"{_cause(failed)} Does the program expect that, and check for it?",
+            remedy=f"{causes} Does the program expect that, and check for it?",
         )
 
 
@@ -45,16 +42,22 @@ def timer_floor(study: Study) -> Iterator[Advice]:
         )
 
 
-def _calls_with_info(study: Study, name: str) -> list[Tally]:
+def _failed_calls(study: Study, name: str) -> list[Tally]:
     found = []
     for routine, tallies in study.by_routine.items():
         if routine.name == name:
-            found += [tally for tally in tallies if tally.context.info]
+            found += failed(tallies)
     return found
 
 
-def _cause(failed: list[Tally]) -> str:
+def _causes(study: Study, name: str, calls: list[Tally]) -> list[str]:
     """A positive `info` is about the data, and a negative one about an argument."""
-    if failed and all((tally.context.info or 0) > 0 for tally in failed):
-        return _POSITIVE_INFO.get(failed[0].shape.routine.operation, "The computation failed numerically.")
-    return "MKL rejected an argument and computed nothing."
+    infos = [tally.context.info or 0 for tally in calls]
+    is_rejected = any(info < 0 for info in infos) and not has_own_codes(name)
+    errors = [error for error in study.profile.failures if error.name == name]
+    causes = []
+    if is_rejected or any(map(is_about_an_argument, errors)):
+        causes.append("MKL rejected an argument and computed nothing.")
+    if any(info > 0 for info in infos):
+        causes.append(numerical_cause(calls[0].shape.routine.operation))
+    return causes or ["MKL reported an error."]

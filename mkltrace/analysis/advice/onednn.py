@@ -11,6 +11,11 @@ from mkltrace.model.tally import Group, Tally
 _MIN_REORDER_SHARE = 0.2
 _MIN_REFERENCE_SHARE = 0.05
 
+# Their "ref" is the ordinary implementation, which hands the work on: to GEMM in an RNN, and to
+# reorders in a concat or a sum. A zero_pad has no other.
+_ALWAYS_CALLED_REF = ("rnn", "concat", "sum", "zero_pad")
+_FUSING_WRAPPER = "ref_fused_convolution"  # followed by the implementations that it calls
+
 
 def reorders(study: Study) -> Iterator[Advice]:
     group = study.sections.get(ONEDNN, {}).get("reorder")
@@ -29,5 +34,11 @@ def reference_implementation(study: Study) -> Iterator[Advice]:
 
 def _ran_reference_code(tally: Tally) -> bool:
     """As in `ref:any`, `ocl:ref:any` or `conv:any+ref:any`."""
-    parts = (tally.context.implementation or "").replace("+", ":").split(":")
-    return any(part.startswith("ref") for part in parts)
+    name, context = tally.shape.name, tally.context
+    if name in _ALWAYS_CALLED_REF or context.encloses:  # the calls inside did the work, and are judged themselves
+        return False
+    implementation = context.implementation or ""
+    if name == "deconvolution":  # a wrapper, and after the plus the convolution that does the work
+        implementation = implementation.split("+", maxsplit=1)[-1]
+    parts = implementation.replace("+", ":").split(":")
+    return any(part.startswith("ref") and part != _FUSING_WRAPPER for part in parts)

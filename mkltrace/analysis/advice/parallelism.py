@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from mkltrace.analysis.advice.evidence import describe
-from mkltrace.analysis.advice.finding import MIN_SHARE, Advice
+from mkltrace.analysis.advice.finding import Advice, least_time_ns
 from mkltrace.analysis.study import Study
 from mkltrace.model.tally import Group, Tally, by_name, by_shape, group_by
 from mkltrace.routines.families import BLAS3
 from mkltrace.units import duration, plural
 
 _LARGE_FLOPS = 10**9
+# Band and tridiagonal routines go row by row, so a large count does not mean work for more threads.
+_NARROW_MATRICES = ("gb", "pb", "tb", "gt", "pt")
 
 _STALL_NS = 1_000_000  # a scheduler's time slice is at least this
 _MIN_CALLS_OF_A_SHAPE = 3
@@ -41,8 +43,10 @@ def single_threaded(study: Study) -> Iterator[Advice]:
 
 
 def _is_large_cpu_call(tally: Tally) -> bool:
-    is_large = (tally.shape.flops or 0) >= _LARGE_FLOPS
-    return is_large and tally.context.device == "CPU" and tally.shape.routine.library == "mkl"
+    shape = tally.shape
+    if (shape.flops or 0) < _LARGE_FLOPS or shape.routine.operation.startswith(_NARROW_MATRICES):
+        return False
+    return tally.context.device == "CPU" and shape.routine.library == "mkl"
 
 
 class _SlowShape(NamedTuple):
@@ -56,12 +60,13 @@ def thread_contention(study: Study) -> Iterator[Advice]:
     for groups in study.sections.values():
         for name, group in groups.items():
             is_level_3 = group.tallies[0].shape.routine.family == BLAS3
-            if is_level_3 and group.time_ns >= MIN_SHARE * study.whole_ns:
+            if is_level_3 and group.time_ns >= least_time_ns(study):
                 yield from _first_plateau(name, _slow_threaded_shapes(group))
 
 
 def _slow_threaded_shapes(group: Group) -> list[_SlowShape]:
-    candidates = [tally for tally in group.tallies if tally.max_ns >= _STALL_NS and (tally.context.threads or 0) > 1]
+    slow = [tally for tally in group.tallies if tally.max_ns >= _STALL_NS and tally.context.did_its_work]
+    candidates = [tally for tally in slow if (tally.context.threads or 0) > 1]
     slow_shapes = []
     for shape, calls in group_by(candidates, by_shape).items():
         if shape.flops and calls.timed >= _MIN_CALLS_OF_A_SHAPE and (median_ns := calls.median_ns or 0) >= _STALL_NS:

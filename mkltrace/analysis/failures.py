@@ -1,0 +1,44 @@
+"""What went wrong in a profile, in words: calls whose `info` tells of a failure, and MKL's ERROR lines."""
+
+from collections.abc import Iterable
+
+from mkltrace.model.events import Failure
+from mkltrace.model.tally import Tally
+from mkltrace.patterns import regex
+from mkltrace.routines.errors import is_failure, parameter_at, rejected_by_info
+
+_NUMBERED = regex(
+    r"""
+      [Pp]arameter [ ] (?P<parameter> \d{1,4} ) \b  # Parameter 5 was incorrect on entry to DGEMM
+    | Condition [ ] (?P<info> -\d{1,4} ) \b         # Condition -5 detected in function DGEMM
+    """
+)
+
+
+def failed(tallies: Iterable[Tally]) -> list[Tally]:
+    return [tally for tally in tallies if tally.context.info and is_failure(tally.shape, tally.context.info)]
+
+
+def describe_info(tally: Tally) -> str:
+    """info=-4: bad lda"""
+    info = tally.context.info or 0
+    return _with_parameter(f"info={info}", rejected_by_info(tally.shape.name, info))
+
+
+def describe_error(error: Failure) -> str:
+    """Parameter 5 was incorrect on entry to DGEMM: bad k"""
+    numbered = _NUMBERED.search(error.message)
+    if not numbered:
+        return error.message
+    if numbered["info"]:
+        return _with_parameter(error.message, rejected_by_info(error.name, int(numbered["info"])))
+    return _with_parameter(error.message, parameter_at(error.name, int(numbered["parameter"])))
+
+
+def is_about_an_argument(error: Failure) -> bool:
+    """MKL also reports a library that it cannot load, or memory that it cannot get."""
+    return _NUMBERED.search(error.message) is not None
+
+
+def _with_parameter(text: str, parameter: str | None) -> str:
+    return f"{text}: bad {parameter}" if parameter else text
