@@ -80,7 +80,7 @@ def with_outputs(name: str, signature: Signature, documentation: dict[str, dict[
         if parameter.name in arrays:
             parameters.append(parameter._replace(role=Role.ARRAY))
         elif parameter.defines_shape and _is_output(parameter, documented.get(parameter.name)):
-            parameters.append(parameter._replace(role=Role.OUTPUT, is_written=True))
+            parameters.append(parameter._replace(role=Role.OUTPUT))
         else:
             parameters.append(parameter)
     return signature._replace(parameters=tuple(parameters))
