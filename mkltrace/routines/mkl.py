@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cache
 
 from mkltrace.model.sections import BLAS_LAPACK, RNG, SPARSE
 from mkltrace.model.shape import Args, Routine, Shape
@@ -43,12 +43,12 @@ class _MklDenseRoutine(DenseRoutine):
     @classmethod
     def restore(cls, name: str, args: Args) -> Shape:
         """Earlier releases kept some outputs in a shape, and some arguments that the routine does not read."""
-        outputs = _outside_a_shape(name)
-        if not outputs.isdisjoint(args):
-            args = {arg_name: value for arg_name, value in args.items() if arg_name not in outputs}
-        if conditions := conditions_of(cls.of(name, tuple(args))):
-            args = without_unread(args, conditions)
-        return cls.shape_of(name, args)
+        saved = cls.shape_of(name, args)
+        outputs, conditions = _outputs_of(saved.routine), conditions_of(saved.routine)
+        if not (outputs or conditions):
+            return saved
+        read = without_unread(args, conditions)
+        return cls.shape_of(name, {arg_name: value for arg_name, value in read.items() if arg_name not in outputs})
 
 
 class CpuRoutine(_MklDenseRoutine):
@@ -117,11 +117,13 @@ class RngRoutine(Routine):
         return {"vsRng": "single", "vdRng": "double"}.get(self.name[:5])
 
 
-@lru_cache(maxsize=4096)
-def _outside_a_shape(name: str) -> frozenset[str]:
-    signature = signature_of(name)
+@cache
+def _outputs_of(routine: Routine) -> frozenset[str]:
+    """Those of its arguments that today's signature keeps out of a shape."""
+    signature = signature_of(routine.name)
     parameters = signature.parameters if signature else ()
-    return frozenset(parameter.name for parameter in parameters if not parameter.defines_shape)
+    outside = frozenset(parameter.name for parameter in parameters if not parameter.defines_shape)
+    return outside.intersection(routine.arg_names)
 
 
 def fortran_name_of(gpu_name: str) -> str:
