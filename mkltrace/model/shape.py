@@ -52,7 +52,7 @@ class Routine:
     @classmethod
     def arg_order(cls, name: str, arg_names: tuple[str, ...]) -> Sequence[str]:
         """The routine's own order of arguments, as far as it is known. It must not depend on that of `arg_names`."""
-        return "problem", "dtypes", "prop", "alg"  # what is computed comes before how
+        return ()
 
     @classmethod
     def shape_of(cls, name: str, args: Args) -> "Shape":

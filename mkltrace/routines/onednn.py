@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from itertools import zip_longest
 
 from mkltrace.model.sections import ONEDNN
@@ -22,6 +23,10 @@ class OneDnnRoutine(Routine):
     def __init__(self, name: str, arg_names: tuple[str, ...]) -> None:
         super().__init__(name, arg_names)
         self.operation = name
+
+    @classmethod
+    def arg_order(cls, name: str, arg_names: tuple[str, ...]) -> Sequence[str]:
+        return "problem", "dtypes", "prop", "alg", "direction", "batch", "ops"
 
     @property
     def is_partition(self) -> bool:

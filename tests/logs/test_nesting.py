@@ -37,9 +37,8 @@ def test_the_work_of_a_nested_call_counts_once():
 
 
 def test_a_call_that_does_not_fit_ran_before():
-    assert (
-        times_of(primitive("sum", "4", "3.0") + primitive("matmul", "4x4:4x4", "2.0") + partition("2.5"))["mlp"] == 0.5
-    )
+    log = primitive("sum", "4", "3.0") + primitive("matmul", "4x4:4x4", "2.0") + partition("2.5")
+    assert times_of(log) == {"sum": 3, "matmul": 2, "mlp": 0.5}
 
 
 def test_a_call_that_started_earlier_ran_before_though_it_would_fit():

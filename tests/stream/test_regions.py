@@ -57,3 +57,14 @@ def test_the_number_of_regions_is_bounded(monkeypatch):
 @pytest.mark.parametrize("ending", ["\r 50%|##  |", '\\n",', '\\r\\n",', "&#010;</stdout>"])
 def test_a_region_s_name_ends_with_its_line_however_that_is_written(ending):
     assert region_by_size(ingest(f"MKLTRACE_BEGIN solve{ending}\n", dot(1), end("solve"))) == {1: "solve"}
+
+
+def test_workers_share_a_region_but_do_not_nest_in_each_other_s():
+    log = (
+        f"{begin('fit')}MKLTRACE_BEGIN@11 fold\nMKLTRACE_BEGIN@12 fold\n{dot(1)}MKLTRACE_END@11 fold\n{dot(2)}"
+        f"MKLTRACE_BEGIN@11 score\n{dot(3)}MKLTRACE_END@12 fold\n{dot(4)}MKLTRACE_END@11 score\n{dot(5)}{end()}"
+    )
+    profile = ingest(log)
+    assert region_by_size(profile) == {1: "fit/fold", 2: "fit/fold", 3: "fit/(mixed regions)", 4: "fit/score", 5: "fit"}
+    (warning,) = profile.warnings
+    assert warning.startswith("worker processes were in different regions")

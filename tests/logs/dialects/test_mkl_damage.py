@@ -4,12 +4,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support import BANNER, counts, dot, gemm, ingest, line, only_call
+from tests.support import BANNER, POINTER, counts, dot, gemm, ingest, line, only_call
 
 pytestmark = pytest.mark.usefixtures("loops")
 
 CALL = gemm(12, time="1.66ms")
 FFT = line("FFT(dcfi64,input_strides:{0,1},tLim:1,desc:@)")
+# What is left when a launcher cuts one such line and goes on with the end of another.
+LACKS_A_LETTER = CALL.replace("DGEMM", "DGMM")
+HAS_A_LETTER_TWICE = CALL.replace("DGEMM", "DGEEMM")
+LACKS_AN_ARGUMENT = CALL.replace(f"{POINTER},{POINTER},12", f"{POINTER},12", 1)
 
 
 @pytest.mark.parametrize(
@@ -103,9 +107,7 @@ def test_the_rest_of_a_torn_line_is_not_damage_again():
 
 def test_a_torn_log_gets_no_routine_or_shape_from_a_splice():
     torn = CALL[:30] + dot()
-    spliced = CALL[:14] + CALL[15:] + CALL[:46] + CALL[61:]
-    assert [text.partition("(")[0] for text in spliced.splitlines()] == ["MKL_VERBOSE DGMM", "MKL_VERBOSE DGEMM"]
-    profile = ingest(torn, spliced, line("DBRANDNEW(3,@)"))
+    profile = ingest(torn, LACKS_A_LETTER + LACKS_AN_ARGUMENT, line("DBRANDNEW(3,@)"))
     assert (counts(profile), profile.damaged) == ({"DDOT": 1, "DBRANDNEW": 1}, 3)
 
 
@@ -123,7 +125,12 @@ def test_a_launcher_that_tears_lines_loses_no_call_silently(sizes, tagged):
     assert profile.total.calls == 30 or (profile.total.calls < 30 and profile.damaged)
 
 
-@pytest.mark.parametrize("spliced", [CALL[:15] + CALL[14:], CALL[:46] + CALL[61:]])
+@pytest.mark.parametrize("spliced", [HAS_A_LETTER_TWICE, LACKS_AN_ARGUMENT])
 def test_a_splice_of_a_routine_that_the_log_has_shown_is_damage_even_with_no_other(spliced):
     for profile in ingest(CALL + spliced), ingest(CALL, spliced):
         assert (counts(profile), profile.damaged) == ({"DGEMM": 1}, 1)
+
+
+def test_lapacke_s_own_error_names_its_function():
+    (failure,) = ingest(dot() * 20 + "Wrong parameter 5 in LAPACKE_dgetrf_work\n").failures
+    assert failure == ("LAPACKE_dgetrf_work", "Wrong parameter 5 in LAPACKE_dgetrf_work")

@@ -97,8 +97,9 @@ def test_a_trace_has_every_call_and_no_overlap_on_a_track():
     assert len({pid for pid, _ in tracks}) == 5 + 4  # files, and ranks
 
 
-def test_regions_lie_around_their_calls_once_per_visit():
-    visit = "MKLTRACE_BEGIN in\n" + gemm(100, time="1.00ms") + "MKLTRACE_END in\n"
+@pytest.mark.parametrize("end", ["MKLTRACE_END in\n", "MKLTRACE_END\n", "MKLTRACE_END\r"])
+def test_regions_lie_around_their_calls_once_per_visit(end):
+    visit = "MKLTRACE_BEGIN in\n" + gemm(100, time="1.00ms") + end
     events = trace(stdin=dot() + "MKLTRACE_BEGIN out\n" + visit * 2 + dot() + "MKLTRACE_END out\n")
     regions = sorted((e["ts"], -e["dur"], e["name"]) for e in events if e.get("cat") == "region")
     assert regions == [(5, -2005, "out"), (5, -1000, "in"), (1005, -1000, "in")]
