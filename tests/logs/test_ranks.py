@@ -39,6 +39,8 @@ def ranks_of(*blocks):
         ("[27326] ", None),
         ("app[812]: ", None),
         ("app[812] ", None),
+        ("test_solver.py::test_size[4] ", None),
+        ("test_solver.py::test_size[2-4] ", None),
         ("step 4: ", None),
         ("solver-1  | ", None),
     ],

@@ -77,8 +77,9 @@ def test_a_wrapped_line_may_have_a_tag_on_each_piece():
     assert calls_in(wrapped) == calls_in(each_line(lambda line: "[2] " + line))
 
 
-def test_a_number_that_the_program_prints_is_not_the_end_of_a_time():
-    assert ingest(primitive("sum", "4", "0.25") + "17\n").total.time_ns == 250_000
+@pytest.mark.parametrize(("time", "time_ns"), [("81\n2.504", 812_504_000), ("812.504\n17", 812_504_000)])
+def test_digits_on_the_next_line_end_a_time_only_if_it_lacks_them(time, time_ns):
+    assert ingest(primitive("sum", "4", time)).total.time_ns == time_ns
 
 
 def test_lines_that_do_not_finish_a_torn_call_are_still_read():

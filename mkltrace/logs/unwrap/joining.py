@@ -25,18 +25,15 @@ class Joiner:
         self._pass_on = pass_on
         self._held: list[Line] = []  # the first line of a record, and those that may continue it
         self._joined: Line | None = None  # what they make, if it is whole but may still go on
-        self._width: int | None = None  # of the last line that was wrapped at a column
 
     def add(self, line: Line) -> None:
         if self._held and self._may_continue(line) and self._continue_with(line):
             return
         self._release()
-        if line.is_cut or len(line.text) > _MAX_PIECE:
-            self._pass_on(line)
-        elif self._is_cut_short(line.text):
+        can_go_on = not line.is_cut and len(line.text) <= _MAX_PIECE
+        if can_go_on and self._is_cut_short(line.text):
             self._held = [line]
-        elif line.has_record and len(line.text) == self._width:
-            self._held, self._joined = [line], line
+            self._joined = line if self._is_whole(line.text) else None
         else:
             self._pass_on(line)
 
@@ -47,7 +44,6 @@ class Joiner:
 
     def end_source(self) -> None:
         self._release()
-        self._width = None
 
     def _is_cut_short(self, text: bytes) -> bool:
         return any(dialect.is_cut_short(text) for dialect in self._dialects)
@@ -72,8 +68,7 @@ class Joiner:
             return True
 
         self._joined = lines[0]._replace(text=text, whole=text)
-        self._width = len(lines[0].text)
-        if len(line.text) != self._width:  # else it too may have been wrapped, in its last digits
+        if len(line.text) != len(lines[0].text):  # else it too may have been wrapped, in its last digits
             self._release()
         return True
 

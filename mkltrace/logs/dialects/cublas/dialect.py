@@ -19,7 +19,7 @@ _HEADER_START = regex(rb"I! [ ] cuBLAS [ ] \( | cuBLAS [ ] \(v [\d.]+ \) [ ] fun
 _HEADER = regex(
     rb"""  # I! cuBLAS (v12.1) function cublasStatus_t cublasDdot_v2(cublasHandle_t, int) called:
     cuBLAS [ ] \(v (?P<version> [\d.]+ ) \) [ ] function [ ]
-    .*? \b (?P<name> \w+ ) \( (?P<types> .* ) \) [ ]? called:
+    .*? [ *] (?P<name> \w+ ) \( (?P<types> .* ) \) [ ]? called:
     """
 )
 _ARGUMENT = regex(

@@ -104,7 +104,7 @@ class Mkl(Dialect):
         _, keyword, segment = text.partition(KEYWORD)
         if banner := b"MKL " in text and read_banner(text):
             return not banner.threading
-        return bool(keyword) and b" CNR:" not in segment and not segments.SPARSE_BEGIN.match(segment)
+        return bool(keyword) and not _has_ending(segment) and not segments.SPARSE_BEGIN.match(segment)
 
     def is_whole(self, text: bytes) -> bool:
         _, _, segment = text.partition(KEYWORD)
@@ -112,8 +112,7 @@ class Mkl(Dialect):
             return bool(banner.threading) and b"\n" not in text
         if segments.SPARSE_BEGIN.match(segment) or segments.SPARSE_END.match(segment):
             return True
-        has_ending = b" CNR:" in segment or segment.rstrip(b"0123456789").endswith(b" GPU")
-        call = segments.read_call(segment) if has_ending else None
+        call = segments.read_call(segment) if _has_ending(segment) else None
         return call is not None and parsing.is_sound(call.text)
 
     def end_source(self) -> None:
@@ -162,6 +161,10 @@ class Mkl(Dialect):
         if stray_endings > self._awaited_endings or is_zeroed:
             self.sink.add_damage(line)
         self._awaited_endings = max(self._awaited_endings - stray_endings, 0)
+
+
+def _has_ending(segment: bytes) -> bool:
+    return b" CNR:" in segment or segment.rstrip(b"0123456789").endswith(b" GPU")
 
 
 def _is_bare_keyword(line: Line) -> bool:

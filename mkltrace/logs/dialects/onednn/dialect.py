@@ -11,6 +11,7 @@ from mkltrace.patterns import regex
 from mkltrace.text import decoded
 
 _MAX_RECORD = 1 << 16
+_DIGITS_PRINTED = 6  # of a time; it has fewer only if the last are zeros, or were wrapped onto the next line
 
 _LIBRARY_NAME = regex(rb"(?: onednn | dnnl | mkldnn ) (?= _verbose, )")
 _RECORD = regex(
@@ -84,13 +85,15 @@ class OneDnn(Dialect):
     def is_cut_short(self, text: bytes) -> bool:
         if self.text_prefix not in text or not _LIBRARY_NAME.search(text):
             return False
-        return (b",info," not in text or b",template:" in text) and not self.is_whole(text)
+        if b",info," in text:
+            return b",template:" in text and not self.is_whole(text)
+        return _digits_in_time(text) < _DIGITS_PRINTED or not self.is_whole(text)
 
     def is_whole(self, text: bytes) -> bool:
         record = _record_in(text)
         if b",template:" in record:
             return bool(_TEMPLATE.search(decoded(record)))
-        if not record or b"\n" in record or _RUN_TOGETHER.search(record):
+        if not record or b"\n" in record or _RUN_TOGETHER.search(record) or _digits_in_time(record) > _DIGITS_PRINTED:
             return False
         call = self._read_timed(record)
         return call is not None and self._is_sound(call)
@@ -151,6 +154,11 @@ def _record_in(text: bytes) -> bytes:
     """From `_verbose,` on, or nothing."""
     name = _LIBRARY_NAME.search(text) if b"_verbose," in text else None
     return text[name.end() :] if name else b""
+
+
+def _digits_in_time(record: bytes) -> int:
+    mantissa, _, _ = record.rpartition(b",")[2].partition(b"e")
+    return len(mantissa.strip().replace(b".", b"").lstrip(b"0"))
 
 
 def _as_regular(record: bytes) -> RegularCall | None:
