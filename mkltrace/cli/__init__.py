@@ -1,93 +1,67 @@
-"""The command line: the one place that prints, and that turns errors into exit codes."""
+"""The command line: the one place that prints, and that turns errors into exit codes.
+
+Python exits with 1 on an uncaught exception, and 1 means that a gate failed. So whatever could fail is imported
+inside `main`: under a memory cap, even an import does.
+"""
 
 import gc
+import os
 import sys
-from importlib import import_module
-from typing import NoReturn
 
-import click
-
-from mkltrace import __version__
-from mkltrace.cli.messages import INTERRUPTED, TROUBLE, complain
-from mkltrace.errors import Error
-
-COMMANDS = ("report", "diff", "baseline", "advise", "export", "run")  # each is `command` in its module
+_TROUBLE = 2  # as in messages.py, which may be what cannot be imported
+_INTERRUPTED = 130
+_STDERR = 2
 
 
-class _Commands(click.Group):
-    """Imports only the command that runs, and runs `report` when none is named."""
-
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
-        command: click.Command = import_module(f"mkltrace.cli.{cmd_name}").command
-        return command
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if not args and sys.stdin and sys.stdin.isatty():
-            args = ["--help"]
-        elif not args or args[0] not in (*COMMANDS, "-h", "--help", "--version"):
-            args = ["report", *args]
-        return super().parse_args(ctx, args)
-
-    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        self.format_commands(ctx, formatter)
-        self.get_command(ctx, "report").format_options(ctx, formatter)
-
-
-def _show_version(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
-    if wanted:
-        scanner = import_module("mkltrace.logs.scanner")
-        click.echo(f"mkltrace {__version__} ({'C extension' if scanner.IS_NATIVE else 'pure Python'})")
-        ctx.exit()
-
-
-@click.group(
-    cls=_Commands,
-    options_metavar="",
-    subcommand_metavar="[COMMAND] [OPTIONS] [LOG...]",
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-@click.option("--version", is_flag=True, is_eager=True, expose_value=False, callback=_show_version)
-def _mkltrace() -> None:
-    """Show where the time in BLAS, LAPACK and FFT goes, from Intel MKL's verbose log.
-
-    \b
-      MKL_VERBOSE=1 ./app | mkltrace
-      mkltrace app.log.zst
-      mkltrace run -- python solve.py
-      mkltrace --version
-
-    With no command it runs `report`, whose options are below.
-    """
-
-
-def main() -> NoReturn:
-    _tune_the_interpreter()
-    exit_code = _run_command()
+def main() -> None:
+    gc.disable()  # a pass makes no cycles, and collections would walk a million shapes again and again
+    try:
+        exit_code = _run_command()
+    except KeyboardInterrupt:
+        exit_code = _INTERRUPTED
+    except Exception as error:
+        exit_code = _TROUBLE
+        _report_unexpected(error)
     gc.freeze()  # spares the collection at exit
     sys.exit(exit_code)
 
 
-def _tune_the_interpreter() -> None:
-    gc.disable()  # a pass makes no cycles, and collections would walk a million shapes again and again
-    sys.setswitchinterval(0.0002)  # the scanning threads need the GIL only for a moment, but often
-    bytes(24 << 20)  # once it has freed a block this large, glibc reuses chunks instead of mapping each anew
-
-
 def _run_command() -> int:
+    from mkltrace.cli.group import run_command  # noqa: PLC0415
+    from mkltrace.cli.messages import complain  # noqa: PLC0415
+    from mkltrace.errors import Error  # noqa: PLC0415
+
+    _tune_the_interpreter()
     try:
         if sys.stdout is None:
             raise Error("standard output is closed")
-        exit_code: int = _mkltrace.main(prog_name="mkltrace", standalone_mode=False)
-        return exit_code
-    except (click.Abort, KeyboardInterrupt):
-        return INTERRUPTED
-    except click.ClickException as error:
-        complain(error.format_message())
+        return run_command()
     except (Error, OSError) as error:
         complain(str(error))
+        return _TROUBLE
+
+
+def _tune_the_interpreter() -> None:
+    sys.setswitchinterval(0.0002)  # the scanning threads need the GIL only for a moment, but often
+    try:
+        bytes(24 << 20)  # once it has freed a block this large, glibc reuses chunks instead of mapping each anew
     except MemoryError:
-        complain("out of memory: try a lower --max-shapes")
-    return TROUBLE
+        return  # a small log may still fit
+
+
+def _report_unexpected(error: Exception) -> None:
+    """With no more than is loaded already."""
+    try:
+        if sys.flags.dev_mode:
+            sys.excepthook(type(error), error, error.__traceback__)
+        error.__traceback__ = None  # which frees what the failed command held
+        os.write(_STDERR, f"mkltrace: {_describe(error)}\n".encode(errors="backslashreplace"))
+    except (OSError, MemoryError):
+        return  # the exit code still tells
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "out of memory: try a lower --max-shapes"
+    detail = ascii(" ".join(str(error).split()))[1:-1]
+    return f"unexpected {type(error).__name__}: {detail} (is memory limited? PYTHONDEVMODE=1 shows where it arose)"

@@ -1,4 +1,4 @@
-"""Write results, show progress, and take Ctrl-C."""
+"""Write results, show progress, and take Ctrl-C and other signals."""
 
 import os
 import shutil
@@ -11,11 +11,13 @@ from typing import IO, BinaryIO
 
 from mkltrace.cli.options import OutputOptions
 from mkltrace.errors import Error
-from mkltrace.files.output import writing
+from mkltrace.files.output import remove_temporaries, writing
 from mkltrace.files.paths import file_size
 from mkltrace.render.screen import DEFAULT_WIDTH, Screen
 
 _NARROWEST = 80
+# With which a scheduler, a CI runner or a closed terminal ends us. Windows has only the first.
+_FATAL_SIGNALS = ("SIGTERM", "SIGHUP", "SIGQUIT", "SIGXCPU", "SIGALRM", "SIGUSR1", "SIGUSR2")
 
 
 def pass_to_stderr(data: bytes) -> None:
@@ -38,12 +40,35 @@ def write_result(command: str, result: object, output: OutputOptions, stream: IO
 def destination(path: str | None, stream: IO[str]) -> Iterator[BinaryIO]:
     """A reader that has left, such as `head`, ends the block and is no error."""
     try:
-        with writing(path) if path else open(stream.fileno(), "wb", closefd=False) as file:
+        with (
+            leaving_no_temporaries(),
+            writing(path) if path else open(stream.fileno(), "wb", closefd=False) as file,
+        ):
             yield file
     except BrokenPipeError:
         pass
     except OSError as error:
         raise Error(f"cannot write the result: {error.strerror}") from None
+
+
+@contextmanager
+def leaving_no_temporaries() -> Iterator[None]:
+    """A signal still ends us, but only after half-written files are gone. One that is ignored stays so."""
+
+    def die(number: int, _: object) -> None:
+        remove_temporaries()
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    numbers = [getattr(signal, name) for name in _FATAL_SIGNALS if hasattr(signal, name)]
+    fatal = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    for number in fatal:
+        signal.signal(number, die)
+    try:
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
 
 
 @contextmanager

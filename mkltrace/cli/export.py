@@ -9,7 +9,7 @@ import click
 from mkltrace.analysis.remarks import filter_notes
 from mkltrace.cli import options
 from mkltrace.cli.command import Command
-from mkltrace.cli.console import destination
+from mkltrace.cli.console import destination, leaving_no_temporaries
 from mkltrace.cli.inputs import Inputs, logs_or_stdin
 from mkltrace.cli.messages import FINE, complain, warn
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ingest_options
@@ -55,7 +55,7 @@ def _open_exporter(output: OutputOptions) -> Iterator[Exporter]:
         return
     if not output.path or compression_named_by(output.path) or is_device_or_pipe(output.path):
         raise click.UsageError("a database needs a plain file: use -o calls.db")
-    with replacing(output.path) as temporary, make_exporter(temporary) as exporter:
+    with leaving_no_temporaries(), replacing(output.path) as temporary, make_exporter(temporary) as exporter:
         yield exporter
 
 

@@ -3,6 +3,7 @@
 import errno
 import os
 import select
+import stat
 import sys
 import time
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ if sys.platform == "linux":
 
 BLOCK_SIZE = 1 << 21
 _LINE_END_SEARCH = 512  # bytes past a block
+_TAIL_SIZE = 512
 _PIPE_SIZE = 1 << 20  # the most that Linux grants by default
 _LINGER_S = 0.02  # how long a pipe's data waits for more, so that batches are not single lines
 _POLL_S = 0.1  # how often a silent pipe lets its reader look up
@@ -26,7 +28,9 @@ _POLL_S = 0.1  # how often a silent pipe lets its reader look up
 def read_file(path: str, stop: Event) -> Iterator[bytes]:
     try:
         with open(0 if path == STDIN else path, "rb", buffering=0, closefd=path != STDIN) as file:
-            if file.seekable() or os.name != "posix":
+            if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+                yield from _read_regular(file, stop)
+            elif file.seekable() or os.name != "posix":
                 while not stop.is_set() and (block := file.read(_next_block_size(file))):
                     yield block
             else:
@@ -59,6 +63,27 @@ def read_pipe(descriptor: int, stop: Event) -> Iterator[bytes]:
             yield b"".join(held)
             held, held_size = [], 0
     yield b"".join(held)
+
+
+def _read_regular(file: FileIO, stop: Event) -> Iterator[bytes]:
+    """It may grow meanwhile. If it shrinks or is written anew, as by log rotation or a rerun, calls are lost."""
+    largest_size = os.fstat(file.fileno()).st_size
+    tail = b""  # the last bytes read
+    while not stop.is_set():
+        position = file.tell()
+        block = file.read(_next_block_size(file))
+        size = os.fstat(file.fileno()).st_size
+        was_rewritten = size > 0 and not _still_holds(file, tail, end=position)  # files in /proc have no size
+        if size < largest_size or was_rewritten:
+            raise InputError("it was truncated while it was read")
+        if not block:
+            return
+        largest_size, tail = size, block[-_TAIL_SIZE:]
+        yield block
+
+
+def _still_holds(file: FileIO, data: bytes, end: int) -> bool:
+    return not hasattr(os, "pread") or os.pread(file.fileno(), len(data), end - len(data)) == data
 
 
 def _next_block_size(file: FileIO) -> int:

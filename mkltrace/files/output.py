@@ -2,13 +2,17 @@
 
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 from mkltrace.errors import Error
 from mkltrace.files.compression import compressing, compression_named_by
 from mkltrace.files.paths import status_of
+
+_WRITE_BITS = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
+
+_temporaries: set[str] = set()  # being written now
 
 
 def extension_of(path: str) -> str:
@@ -35,6 +39,30 @@ def check_target(path: str, inputs: Iterable[str]) -> None:
     for source in map(status_of, inputs):
         if source and os.path.samestat(target, source):
             raise Error(f"will not write {path}: it is one of the inputs")
+    _refuse_if_read_only(path)
+
+
+def remove_temporaries() -> None:
+    """For a process that is about to die of a signal."""
+    for temporary in list(_temporaries):
+        with suppress(OSError):
+            os.unlink(temporary)
+
+
+def move_without_loss(source: str, path: str, spare_name: Callable[[], str]) -> list[str]:
+    """Rename a file. One that is in the way gets a spare name, also if it arrives just now. Returns those names."""
+    moved_aside = []
+    while True:
+        try:
+            os.link(source, path)  # unlike a rename, it never replaces
+        except FileExistsError:
+            spare = spare_name()
+            with suppress(FileNotFoundError):  # another process has moved it first
+                os.rename(path, spare)
+                moved_aside.append(spare)
+        else:
+            os.unlink(source)
+            return moved_aside
 
 
 @contextmanager
@@ -50,6 +78,7 @@ def replacing(path: str) -> Iterator[str]:
         if is_device_or_pipe(path) or path.startswith(("/dev/std", "/dev/fd/")):
             yield path  # those cannot be replaced
         else:
+            _refuse_if_read_only(path)
             with _temporary_for(os.path.realpath(path)) as temporary:
                 yield temporary
     except BrokenPipeError:
@@ -58,9 +87,17 @@ def replacing(path: str) -> Iterator[str]:
         raise Error(f"cannot write {path}: {error.strerror or error}") from None
 
 
+def _refuse_if_read_only(path: str) -> None:
+    """Replacing a file asks only its folder for permission. The mode counts too, as root may write anything."""
+    status = status_of(path)
+    if status and not (status.st_mode & _WRITE_BITS and os.access(path, os.W_OK)):
+        raise Error(f"cannot write {path}: it is read-only")
+
+
 @contextmanager
 def _temporary_for(path: str) -> Iterator[str]:
     temporary = os.path.join(os.path.dirname(path), f".mkltrace-{os.urandom(8).hex()}.tmp")
+    _temporaries.add(temporary)
     try:
         yield temporary
         with suppress(FileNotFoundError):
@@ -69,3 +106,4 @@ def _temporary_for(path: str) -> Iterator[str]:
     finally:
         with suppress(OSError):
             os.unlink(temporary)
+        _temporaries.discard(temporary)

@@ -8,7 +8,7 @@ STDIN = "-"
 
 
 def expand(paths: Iterable[str]) -> list[str]:
-    """Replace each folder by the files below it, in order of name. Hidden ones are no logs."""
+    """Replace each folder by the files below it, in order of name. Hidden ones, pipes and devices are no logs."""
     files: list[str] = []
     for path in paths:
         files += _walk(path) if os.path.isdir(path) else [path]
@@ -45,7 +45,12 @@ def _walk(folder: str, parents: tuple[str, ...] = ()) -> Iterator[str]:
     for entry in entries:
         if entry.name.startswith("."):
             continue
-        if entry.is_dir():
+        if os.path.isdir(entry.path):  # `entry.is_dir` raises on a link that leads to itself
             yield from _walk(entry.path, (*parents, real_path))
-        else:
+        elif not _is_special(entry.path):
             yield entry.path
+
+
+def _is_special(path: str) -> bool:
+    """A pipe, socket or device, whose reading might never end. A broken link is none: reading it names the cause."""
+    return not os.path.isfile(path) and os.path.exists(path)

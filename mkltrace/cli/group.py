@@ -1,0 +1,73 @@
+"""The `mkltrace` command, which hands on to one of its subcommands."""
+
+import sys
+from importlib import import_module
+
+import click
+
+from mkltrace import __version__
+from mkltrace.cli.messages import FINE, INTERRUPTED, TROUBLE
+from mkltrace.errors import Error
+
+COMMANDS = ("report", "diff", "baseline", "advise", "export", "run")  # each is `command` in its module
+
+
+class _Commands(click.Group):
+    """Imports only the command that runs, and runs `report` when none is named."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        command: click.Command = import_module(f"mkltrace.cli.{cmd_name}").command
+        return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not args and sys.stdin and sys.stdin.isatty():
+            args = ["--help"]
+        elif not args or args[0] not in (*COMMANDS, "-h", "--help", "--version"):
+            args = ["report", *args]
+        return super().parse_args(ctx, args)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        self.format_commands(ctx, formatter)
+        self.get_command(ctx, "report").format_options(ctx, formatter)
+
+
+def _show_version(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        scanner = import_module("mkltrace.logs.scanner")
+        click.echo(f"mkltrace {__version__} ({'C extension' if scanner.IS_NATIVE else 'pure Python'})")
+        ctx.exit()
+
+
+@click.group(
+    cls=_Commands,
+    options_metavar="",
+    subcommand_metavar="[COMMAND] [OPTIONS] [LOG...]",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.option("--version", is_flag=True, is_eager=True, expose_value=False, callback=_show_version)
+def _mkltrace() -> None:
+    """Show where the time in BLAS, LAPACK and FFT goes, from Intel MKL's verbose log.
+
+    \b
+      MKL_VERBOSE=1 ./app | mkltrace
+      mkltrace app.log.zst
+      mkltrace run -- python solve.py
+      mkltrace --version
+
+    With no command it runs `report`, whose options are below.
+    """
+
+
+def run_command() -> int:
+    try:
+        exit_code: int = _mkltrace.main(prog_name="mkltrace", standalone_mode=False)
+    except click.Abort:
+        return INTERRUPTED
+    except click.ClickException as error:
+        raise Error(error.format_message()) from None
+    except SystemExit as request:  # click exits with 1 on a closed pipe, but that is the code of a failed gate
+        return TROUBLE if request.code else FINE
+    return exit_code
