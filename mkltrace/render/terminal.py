@@ -12,6 +12,7 @@ from mkltrace.text import printable
 
 _GAP = 2  # between columns
 _NARROWEST = 16  # of a text column
+_GUARD = "\ue000"  # stands in for a space: one column wide, and never in printable text
 _VERDICT_COLOURS = {"PASSED:": GREEN, "FAILED:": RED, "INCOMPLETE:": RED}
 # More calls are what a gate is there to catch.
 _CHANGE_COLOURS = {"added": RED, "more": RED, "removed": GREEN, "fewer": GREEN, "changed": YELLOW}
@@ -59,7 +60,7 @@ def _table_lines(table: Table, screen: Screen) -> list[str]:
     for index, wrapped in enumerate(wrapped_rows):
         row_lines = [next(aligned_lines, "") for _ in wrapped]
         if label := long_labels.get(index):
-            row_lines[0] = label + row_lines[0][len(label) :]
+            row_lines[0] = _laid_over(row_lines[0], label)
         lines += [screen.paint(line.rstrip(), styles[index]) for line in row_lines]
     return lines + note_lines(list(table.notes), screen)
 
@@ -71,19 +72,32 @@ def _row_style(table: Table, row: list[str], is_heading: bool) -> str | None:
 
 
 def _take_out_long_labels(table: Table, rows: list[list[str]]) -> dict[int, str]:
-    """ "1,234 others" may run on into an empty neighbour, and so need not widen the first column.
+    """A label in the footer may run on into an empty neighbour, and so need not widen the first column.
 
-    Such labels are blanked in `rows`, and returned by row to be laid over the finished line.
+        Routine       Arguments  Calls          Routine  Arguments  Calls
+        DGEMM         m=8 n=8       20   -->    DGEMM    m=8 n=8       20
+        1,234 others              5678          1,234 others         5678
+
+    Such labels are blanked in `rows` before the columns are measured, and returned by the index of their row.
     """
-    if len(table.columns) < 2 or table.columns[1].unit is not Unit.TEXT:
+    second_column_is_text = len(table.columns) > 1 and table.columns[1].unit is Unit.TEXT
+    if not second_column_is_text:
         return {}
     footer_indexes = range(len(rows) - len(table.footer), len(rows))
     labels = {index: rows[index][0] for index in footer_indexes if not rows[index][1]}
-    for index, label in labels.items():
+    for index in labels:
         rows[index][0] = ""
-        first_width = max(len(row[0]) for row in rows)
-        rows[index][1] = " " * (len(label) - first_width - _GAP)  # room for what runs over
+
+    first_width = max(len(row[0]) for row in rows)
+    for index, label in labels.items():
+        overhang = len(label) - first_width - _GAP
+        rows[index][1] = " " * overhang  # keeps the second column wide enough to hold it
     return labels
+
+
+def _laid_over(line: str, label: str) -> str:
+    """The line has only blanks where the label goes."""
+    return label + line[len(label) :]
 
 
 def _fitted_widths(table: Table, rows: list[list[str]], available: int) -> list[int]:
@@ -109,5 +123,15 @@ def _wrapped(row: list[str], widths: list[int]) -> list[tuple[str, ...]]:
 
 def _aligned(table: Table, lines: list[tuple[str, ...]]) -> list[str]:
     alignments = ["right" if is_numeric(column) else "left" for column in table.columns]
-    text = tabulate(lines, tablefmt="plain", disable_numparse=True, colalign=alignments, preserve_whitespace=True)
-    return text.split("\n")
+    guarded = [[_with_edges_guarded(cell) for cell in line] for line in lines]
+    text = tabulate(guarded, tablefmt="plain", disable_numparse=True, colalign=alignments)
+    return text.replace(_GUARD, " ").split("\n")
+
+
+def _with_edges_guarded(cell: str) -> str:
+    """tabulate strips each cell, which would lose indents. Only from 0.10 on can it be told not to."""
+    if cell.startswith(" "):
+        cell = _GUARD + cell[1:]
+    if cell.endswith(" "):
+        cell = cell[:-1] + _GUARD
+    return cell
