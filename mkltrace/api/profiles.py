@@ -11,6 +11,7 @@ from mkltrace.analysis.diff.gate import Gate
 from mkltrace.analysis.remarks import abridged, label_of
 from mkltrace.analysis.report import Report
 from mkltrace.analysis.tables import TableOptions
+from mkltrace.api.selecting import Known, globs_in
 from mkltrace.errors import Error
 from mkltrace.files.output import writing
 from mkltrace.ingest import ingest_paths, iter_batches
@@ -34,7 +35,14 @@ class Profile:
     """The calls of one or more logs. Rows are plain dictionaries, the most time first."""
 
     def __init__(self) -> None:
-        self._model = model.Profile()
+        self._filled: model.Profile | None = model.Profile()  # None while `capture` is at work
+        self._known: Known | None = None  # of the profile that this one was selected from
+
+    @property
+    def _model(self) -> model.Profile:
+        if self._filled is None:
+            raise Error("the trace is filled in when its `with` block ends: read it after the block")
+        return self._filled
 
     @property
     def calls(self) -> int:
@@ -62,13 +70,20 @@ class Profile:
         return list(shape_rows(self._model, with_parts=False))
 
     def select(self, *globs: str, exclude: str | Iterable[str] = (), region: str | None = None) -> "Profile":
-        """The calls whose routine matches any of the globs (all, if there are none), in any letter case."""
+        """The calls whose routine matches any of the globs (all, if there are none), as --only does.
+
+        Raises Error for a glob that no routine could match, and for a region that the program did not mark.
+        """
         selection = Selection(
-            only=globs,
-            exclude=(exclude,) if isinstance(exclude, str) else tuple(exclude),
-            regions=() if region is None else (region,),
+            only=globs_in(globs),
+            exclude=globs_in([exclude] if isinstance(exclude, str) else exclude),
+            regions=() if region is None else globs_in([region]),
         )
-        return _public(selection.apply(self._model))
+        known = self._known or Known.of(self._model)
+        known.check(selection)
+        selected = _public(selection.apply(self._model))
+        selected._known = known
+        return selected
 
     def save(self, path: StrPath) -> None:
         """Write the JSON that every command and `load` read back."""
@@ -77,6 +92,8 @@ class Profile:
                 file.write(piece.encode())
 
     def __repr__(self) -> str:
+        if self._filled is None:
+            return "<mkltrace.Profile: still capturing>"
         return f"<mkltrace.Profile: {plural(self.calls, 'call')}, {duration(self.time_ns)}>"
 
     def __str__(self) -> str:
@@ -115,19 +132,24 @@ def iter_calls(path: StrPath) -> Iterator[Row]:
 
 
 def diff(base: Profile | StrPath, new: Profile | StrPath, *, by: str = "shape") -> list[Row]:
-    """The shapes, or with `by="name"` the routines, whose counts differ. Empty if none does."""
+    """The shapes, or with `by="name"` the routines, whose counts differ. Empty if none does.
+
+    Raises Error if it could not compare everything, as an empty list would pass for agreement.
+    """
     if by not in ("shape", "name"):
         raise Error(f"by is 'shape' or 'name', not {by!r}")
     base_model, new_model = _model_of(base), _model_of(new)
-    if problems := base_model.problems | new_model.problems:
-        raise Error(f"cannot compare incomplete input: {abridged(problems)}")
     gate = Gate(by=(by,))
-    return [change_row(change, gate) for change in compare(base_model, new_model, gate).changes]
+    comparison = compare(base_model, new_model, gate)
+    if not comparison.complete:
+        reasons = base_model.problems | new_model.problems
+        raise Error(f"cannot compare incomplete input: {abridged(reasons)}")
+    return [change_row(change, gate) for change in comparison.changes]
 
 
 def _public(inner: model.Profile) -> Profile:
     profile = Profile()
-    profile._model = inner
+    profile._filled = inner
     return profile
 
 

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import os
+import sys
 from contextlib import ContextDecorator, suppress
 
 from mkltrace.tracing.destination import is_logging, write_to_log
+
+_IMPORTING_PID = os.getpid()
 
 
 class region(ContextDecorator):
@@ -30,4 +34,28 @@ class region(ContextDecorator):
         if is_logging():
             name = " ".join(self._name.splitlines())
             with suppress(OSError):  # tracing must not break the program
-                write_to_log(f"MKLTRACE_{action} {name}\n".encode(errors="backslashreplace"))
+                if _is_worker():
+                    _mark_in_worker(action, name)
+                else:
+                    write_to_log(_marker(action, name))
+
+
+def _marker(keyword: str, name: str) -> bytes:
+    return f"MKLTRACE_{keyword} {name}\n".encode(errors="backslashreplace")
+
+
+def _is_worker() -> bool:
+    """Of multiprocessing, joblib or pytest-xdist, or a plain fork."""
+    if os.getpid() != _IMPORTING_PID or "PYTEST_XDIST_WORKER" in os.environ:
+        return True
+    processes = sys.modules.get("multiprocessing.process")
+    return processes is not None and processes.current_process().name != "MainProcess"
+
+
+def _mark_in_worker(action: str, name: str) -> None:
+    """Keep the region's calls apart if the reader offers that. Otherwise say at least whose region it is."""
+    from mkltrace.tracing.parts import WRITER  # noqa: PLC0415 - only a traced worker pays for ctypes
+
+    mark_in_part = WRITER.begin if action == "BEGIN" else WRITER.end
+    if not mark_in_part(_marker(action, name)):
+        write_to_log(_marker(f"{action}@{os.getpid()}", name))

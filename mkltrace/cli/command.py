@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import click
 
 from mkltrace.units import parse_duration, parse_percent
+from mkltrace.words import split_at_commas
 
 
 class OptionGroup(NamedTuple):
@@ -77,7 +78,7 @@ def word_list(*names: str, choices: Collection[str] = (), keep_case: bool = Fals
     def split(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
         words = []
         for text in given:
-            words += _split_words(text if keep_case else text.lower())
+            words += split_at_commas(text if keep_case else text.lower())
         for word in words:
             if choices and word not in choices:
                 raise click.BadParameter(f"{word!r} is not one of {', '.join(choices)}")
@@ -86,11 +87,6 @@ def word_list(*names: str, choices: Collection[str] = (), keep_case: bool = Fals
         return tuple(dict.fromkeys(words))
 
     return option(*names, multiple=True, callback=split, **settings)
-
-
-def _split_words(text: str) -> list[str]:
-    comma_outside_brackets = r",(?![^\[]*\])"  # gemm[half,float] is one name
-    return [word.strip() for word in re.split(comma_outside_brackets, text)]
 
 
 def whole_number(least: int) -> Parsed:

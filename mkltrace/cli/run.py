@@ -3,7 +3,10 @@
 import os
 import re
 import sys
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
@@ -14,16 +17,20 @@ from mkltrace.cli.messages import FINE, TROUBLE, complain, warn
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions
 from mkltrace.cli.report import TABLES, ReportOptions, ingest_options_for_report, write_report
 from mkltrace.errors import Error
-from mkltrace.files.output import check_target
+from mkltrace.files.output import check_target, move_without_loss
 from mkltrace.logs.dialects import DIALECTS
 from mkltrace.model.profile import Profile
-from mkltrace.tracing.environment import RANK_VARIABLES, rank_in
+from mkltrace.tracing.environment import rank_in
+
+if TYPE_CHECKING:
+    from mkltrace.tracing.program import Traced
 
 if sys.platform != "win32":  # these need POSIX, and --help imports this module everywhere
     from mkltrace.tracing.child import become
     from mkltrace.tracing.program import trace_program
 
 _RANK = "{rank}"
+_NO_RANK = "no rank is set in PMI_RANK, SLURM_PROCID, RANK or the like"
 
 
 class TracingOptions(NamedTuple):
@@ -36,7 +43,7 @@ class TracingOptions(NamedTuple):
         if not self.ranks:
             return False
         if rank is None:
-            raise Error(f"--ranks needs an MPI launcher, but none of {', '.join(RANK_VARIABLES)} is set")
+            raise Error(f"--ranks needs an MPI launcher, but {_NO_RANK}")
         return not any(rank in span for span in self.ranks)
 
 
@@ -81,15 +88,17 @@ def _run(
     if tracing.leaves_out(rank):
         become(command)
 
-    output = output._replace(path=_prepare_target(output.path, rank, tracing))
+    output_path = _prepare_target(output.path, rank, tracing)
     log_path = _prepare_target(tracing.log_path, rank, tracing)
     if log_path:
-        _check_log(log_path, output.path, tracing.force)
+        _check_log(log_path, output_path, tracing.force)
+        if _lacks_a_rank(tracing.log_path, rank) and not tracing.force:
+            Path(log_path).touch(exist_ok=False)  # of processes that start together, only one may have it
 
     ingest = ingest_options_for_report(tables, output, filters, input_options)
     traced = trace_program(command, tracing.libraries or ["mkl"], rank, log_path, ingest)
 
-    write_problems = traced.log_problems + _try_to_report(traced.profile, tables, output)
+    write_problems = traced.log_problems + _try_to_report(traced, tables, output, rank)
     for problem in write_problems:
         complain(problem)
     our_exit_code = conclude([traced.profile], ingest, input_options.strict)
@@ -103,12 +112,20 @@ def _prepare_target(path: str | None, rank: int | None, tracing: TracingOptions)
     if not path:
         return None
     if _RANK in path:
-        path = path.replace(_RANK, str(rank or 0))
+        path = _named_for(path, rank)
         os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
     elif rank == 1 and not tracing.ranks:  # one rank is enough to say it
         warn(f"every rank writes to {path}: put {_RANK} in the name")
     check_target(path, inputs=[])
     return path
+
+
+def _named_for(template: str, rank: int | None) -> str:
+    return template.replace(_RANK, str(rank or 0))
+
+
+def _lacks_a_rank(template: str | None, rank: int | None) -> bool:
+    return rank is None and _RANK in (template or "")
 
 
 def _check_log(log_path: str, output_path: str | None, force: bool) -> None:
@@ -118,17 +135,53 @@ def _check_log(log_path: str, output_path: str | None, force: bool) -> None:
         raise Error(f"{log_path} exists: add --force to overwrite it")
 
 
-def _try_to_report(profile: Profile, tables: ReportOptions, output: OutputOptions) -> list[str]:
+def _try_to_report(traced: "Traced", tables: ReportOptions, output: OutputOptions, rank: int | None) -> list[str]:
     """Return what went wrong, as raising it would lose the program's exit code."""
+    profile = traced.profile
     has_calls = profile.tallies or profile.left_out.calls
     if not has_calls:
-        warn(f"{profile.sources[0]}: {why_no_calls(profile, variable_is_set=True)}")
+        warn(f"{profile.sources[0]}: {_explain_no_calls(profile, traced.exit_code)}")
+
+    def write_to(path: str | None) -> None:
+        write_report(profile, tables, output._replace(path=path), sys.stderr)
+
     try:
-        if has_calls or output.path:
-            write_report(profile, tables, output, sys.stderr)
-    except Error as error:
+        if output.path and _lacks_a_rank(output.path, rank):
+            _write_as_rank_0(output.path, write_to)
+        elif output.path:
+            write_to(_named_for(output.path, rank))
+        elif has_calls:
+            write_to(None)
+    except (Error, OSError) as error:
         return [str(error)]
     return []
+
+
+def _explain_no_calls(profile: Profile, exit_code: int) -> str:
+    if exit_code == FINE:
+        return why_no_calls(profile, variable_is_set=True)
+    return f"the program failed with exit code {exit_code} before any call was logged"
+
+
+def _write_as_rank_0(template: str, write_to: Callable[[str], None]) -> None:
+    """Under a launcher that we do not know, every process comes here. None may lose another's result."""
+    path = _named_for(template, 0)
+    own_path = _spare_name(template)
+    write_to(own_path)
+    try:
+        moved_aside = move_without_loss(own_path, path, partial(_spare_name, template))
+    except OSError:  # a file system without hard links
+        warn(f"{_NO_RANK}, so the result is in {own_path}")
+        return
+    for spare in moved_aside:
+        warn(f"{_NO_RANK}, and {path} may be another process's: that file is now {spare}")
+
+
+def _spare_name(template: str) -> str:
+    """Beside rank 0's file, wherever in its path the rank is."""
+    folder, name = os.path.split(_named_for(template, 0))
+    stem, dot, extensions = name.partition(".")
+    return os.path.join(folder, f"{stem}-{os.urandom(4).hex()}{dot}{extensions}")
 
 
 command = Command(

@@ -1,10 +1,20 @@
-"""Switch the log on in the MKL that this process has loaded, and send it to a file."""
+"""Switch the log on in this process and in those that it starts, and send it to a file.
 
-import ctypes
+All of them write to one name, which leads to the innermost capture in progress:
+
+    <home>/current/log        current --> <home>/tmpab12    during a capture
+                              current --> <home>/idle       between captures; its log is a link to the usual place
+
+So workers that outlive a block, as joblib's do, stay quiet after it and are heard again in the next.
+"""
+
+import atexit
 import os
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from threading import Event
 
@@ -12,84 +22,152 @@ import psutil
 
 from mkltrace.errors import Error
 from mkltrace.files.blocks import read_file
-from mkltrace.tracing import destination
+from mkltrace.tracing import destination, links, parts
+from mkltrace.tracing.bystanders import Bystanders, descendants
+from mkltrace.tracing.switches import LoadedMkl, loaded_copies
 
-# PyTorch links its own copy of MKL into its CPU library.
-_LIBRARY = re.compile(r"lib(mkl_rt|mkl_(intel|gf)_i?lp64|torch_cpu)[.-]")
-_STDERR = 2
-
-
-class LoadedMkl:
-    """The verbose switches of one copy of MKL."""
-
-    def __init__(self, library: ctypes.CDLL) -> None:
-        self.set_mode = library.MKL_Verbose
-        self._saxpy = library.saxpy_
-        self._set_file = getattr(library, "MKL_Verbose_Output_File", None) or library.mkl_serv_verbose_output_file
-
-    def probe_mode(self, log_path: str) -> int:
-        """MKL cannot be asked, so see whether a call on no elements shows up in its log file."""
-        size_before = os.path.getsize(log_path)
-        zero = ctypes.byref(ctypes.c_int64(0))
-        self._saxpy(zero, zero, zero, zero, zero, zero)
-        if os.path.getsize(log_path) == size_before:
-            return 0
-        return 2 if os.environ.get("MKL_VERBOSE") == "2" else 1
-
-    def log_to(self, path: str | None) -> None:
-        """None is stdout. The only way back there is a name that MKL refuses, with a warning."""
-        if path:
-            self._set_file(os.fsencode(path))
-        else:
-            with _stderr_silenced():
-                self._set_file(b"")
+_LOG = "log"
 
 
-def loaded_copies() -> list[LoadedMkl]:
-    paths = {mapping.path for mapping in psutil.Process().memory_maps()}
-    libraries = [ctypes.CDLL(path) for path in sorted(paths) if _LIBRARY.match(os.path.basename(path))]
-    copies = [LoadedMkl(each) for each in libraries if hasattr(each, "MKL_Verbose") and hasattr(each, "saxpy_")]
+class _Home:
+    """The folder that the captures of one process share."""
+
+    def __init__(self) -> None:
+        self.path = ""
+        self.captures: list[str] = []  # the folders of those in progress, innermost last
+        self._traced: set[psutil.Process] = set()  # started in a capture, so they write to `log_path`
+        self._untraced: set[psutil.Process] = set()
+        self._owner = os.getpid()
+        atexit.register(self.remove)
+
+    @property
+    def log_path(self) -> str:
+        return os.path.join(self.path, "current", _LOG)
+
+    def untraced_processes(self) -> set[psutil.Process]:
+        if not self.captures:  # inside a capture no more can appear
+            self._untraced = descendants() - _with_descendants(self._traced)
+        return self._untraced
+
+    def enter(self) -> str:
+        """Returns the log of the new capture."""
+        self.path = self.path or os.path.abspath(tempfile.mkdtemp(prefix="mkltrace-"))
+        folder = tempfile.mkdtemp(dir=self.path)
+        log_path = os.path.join(folder, _LOG)
+        Path(log_path).touch()
+        os.mkdir(parts.folder_for(log_path))
+        self.captures.append(folder)
+        links.point(os.path.join(self.path, "current"), folder)
+        return log_path
+
+    def leave(self, log_path: str, usual_place: str) -> None:
+        self.captures.remove(os.path.dirname(log_path))
+        idle = os.path.join(self.path, "idle")
+        if not self.captures:
+            self._traced = descendants() - _with_descendants(self._untraced)
+            os.makedirs(idle, exist_ok=True)
+            links.point(os.path.join(idle, _LOG), usual_place)
+        links.point(os.path.join(self.path, "current"), self.captures[-1] if self.captures else idle)
+
+    def discard(self, log_path: str) -> None:
+        shutil.rmtree(os.path.dirname(log_path), ignore_errors=True)
+        if not self.captures and not self._traced:
+            self.remove()
+
+    def remove(self) -> None:
+        if self.path and os.getpid() == self._owner:
+            shutil.rmtree(self.path, ignore_errors=True)
+            self.path = ""
+
+
+@cache
+def _home_of(pid: int) -> _Home:
+    """A forked child gets its own."""
+    return _Home()
+
+
+@contextmanager
+def capturing(read: Callable[[Iterable[bytes], list[int]], object]) -> Iterator[None]:
+    """When the block ends, `read` gets its log, and the ids of processes whose calls that may lack."""
+    copies = loaded_copies()
     if not copies:
         raise Error("no MKL is loaded in this process: import what uses it first (NumPy from PyPI uses OpenBLAS)")
-    return copies
+    home = _home_of(os.getpid())
+    bystanders = Bystanders(home.untraced_processes())
+    log_path = home.enter()
+    modes = _probe_modes(copies, log_path)
+    was_logging = any(modes.values())
+    usual_place = _usual_place(was_logging)
+    try:
+        with _switched_on(copies, modes, home.log_path):
+            yield
+    finally:
+        home.leave(log_path, usual_place)
+        try:
+            blocks = (block for block, _ in parts.with_parts(read_file(log_path, Event()), log_path))
+            read(_copied_to_outer_log(blocks) if was_logging else blocks, bystanders.that_worked())
+        finally:
+            home.discard(log_path)
+
+
+def _with_descendants(processes: set[psutil.Process]) -> set[psutil.Process]:
+    family = set(processes)
+    for process in processes:
+        with suppress(psutil.Error):
+            family.update(process.children(recursive=True))
+    return family
+
+
+def _probe_modes(copies: list[LoadedMkl], log_path: str) -> dict[str, int]:
+    """By library. A banner that the probes cause stays in the log, but they do not."""
+    scratch = Path(f"{log_path}.probes")
+    scratch.touch()
+    modes = {copy.path: copy.probe_mode(str(scratch)) for copy in copies}
+    lines = scratch.read_bytes().splitlines(keepends=True)
+    with open(log_path, "ab") as log:
+        log.writelines(line for line in lines if b"SAXPY(" not in line)
+    return modes
+
+
+def _usual_place(was_logging: bool) -> str:
+    """Where a worker's lines would go had no capture started it."""
+    if not was_logging:
+        return os.devnull
+    path = destination.log_file()
+    return os.path.abspath(path) if path else "/dev/stdout"
 
 
 @contextmanager
-def logging_to(path: str, copies: list[LoadedMkl]) -> Iterator[None]:
+def _switched_on(copies: list[LoadedMkl], modes: dict[str, int], log_path: str) -> Iterator[None]:
     """Afterwards each copy has its mode and its destination back."""
-    Path(path).touch()
-    destination.capture_files.append(path)
-    for copy in copies:
-        copy.log_to(path)
-    modes = [copy.probe_mode(path) for copy in copies]
-    _remove_probes(path)
-    for copy, mode in zip(copies, modes):
-        copy.set_mode(mode or 1)
+    inherited_mode = {"1": 1, "2": 2}.get(os.environ.get("MKL_VERBOSE", ""), 0)
+    for_children = {"MKL_VERBOSE": str(inherited_mode or 1), destination.OUTPUT_FILE: log_path}
     try:
-        yield
+        with _variables_set(for_children):
+            for copy in copies:
+                copy.log_to(log_path)
+                copy.set_mode(modes[copy.path] or 1)
+            yield
     finally:
-        destination.capture_files.remove(path)
-        for copy, mode in zip(copies, modes):
-            copy.set_mode(mode)
+        for copy in loaded_copies():  # the block may have loaded more
+            copy.set_mode(modes.get(copy.path, inherited_mode))
             copy.log_to(destination.log_file())
-        if any(modes):  # a trace around this one must not lose these calls
-            for block in read_file(path, Event()):
-                destination.write_to_log(block)
-
-
-def _remove_probes(path: str) -> None:
-    """A banner that they caused stays."""
-    lines = Path(path).read_bytes().splitlines(keepends=True)
-    Path(path).write_bytes(b"".join(line for line in lines if b"SAXPY(" not in line))
 
 
 @contextmanager
-def _stderr_silenced() -> Iterator[None]:
-    saved = os.dup(_STDERR)
+def _variables_set(variables: dict[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
     try:
-        with open(os.devnull, "wb") as nowhere:
-            os.dup2(nowhere.fileno(), _STDERR)
         yield
     finally:
-        os.dup2(saved, _STDERR)
-        os.close(saved)
+        for name in variables:
+            os.environ.pop(name, None)
+        os.environ.update(before)
+
+
+def _copied_to_outer_log(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """A trace around this one must not lose these calls."""
+    for block in blocks:
+        destination.write_to_log(block)
+        yield block

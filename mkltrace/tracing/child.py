@@ -19,7 +19,11 @@ from mkltrace.files.blocks import read_pipe
 from mkltrace.logs.own_output import OwnOutput
 from mkltrace.model.batch import Batch
 from mkltrace.model.profile import Run, Sample
-from mkltrace.tracing.history import History, resident_bytes
+from mkltrace.tracing.environment import traced_environment
+from mkltrace.tracing.history import History, family_of
+from mkltrace.tracing.inlet import Inlet
+from mkltrace.tracing.parts import with_parts
+from mkltrace.tracing.route import Route, is_launcher
 
 _FORWARDED = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2}
 _WATCHED = _FORWARDED | {signal.SIGCHLD}
@@ -30,36 +34,41 @@ _STDOUT, _STDERR = 1, 2
 class Child:
     """Starts at once. Read `output` to its end, and then `wait`."""
 
-    def __init__(self, command: Sequence[str], environment: Mapping[str, str]) -> None:
+    def __init__(self, command: Sequence[str], libraries: Sequence[str], route: Route) -> None:
         if not hasattr(signal, "sigtimedwait"):
             raise Error("run needs Linux; elsewhere, pipe the program in: MKL_VERBOSE=1 ./app | mkltrace")
         self.problems: set[str] = set()
-        self.left_a_process_running = False
+        self.warnings: set[str] = set()
         self._command = command
         self._history = History()
         self._calls = 0
         self._has_exited = Event()
         self._stop_reading = Event()
 
-        self._our_end, its_end = _open_terminal() if os.isatty(_STDOUT) else os.pipe()
+        # We hold its end too until it exits. It may close its stdout, and still write through the inlet.
+        self._our_end, self._its_end = _open_terminal() if os.isatty(_STDOUT) else os.pipe()
+        self._inlet = self._open_inlet(libraries) if route.uses_inlet else None
+        environment = traced_environment(os.environ, libraries, self._inlet.path if self._inlet else None)
         self._start_ns = self._end_ns = time.monotonic_ns()
         try:
-            self._process = _start(command, environment, stdout=its_end)
-        finally:
-            os.close(its_end)
-        signal.pthread_sigmask(signal.SIG_BLOCK, _WATCHED)  # so that `_watch` can wait for them
-        Thread(target=self._watch, daemon=True).start()
+            self._process = _start(command, environment | route.variables, stdout=self._its_end)
+            signal.pthread_sigmask(signal.SIG_BLOCK, _WATCHED)  # so that `_watch` can wait for them
+            Thread(target=self._watch, daemon=True).start()
+        except BaseException:
+            self._remove_inlet()
+            raise
 
     def output(self) -> Iterator[bytes]:
         """Yield all that it prints, and pass on what is its own."""
         try:
             yield from self._read_output()
-            self.left_a_process_running = self._stop_reading.is_set()
-            if self.left_a_process_running:  # it must not die of a closed pipe when we exit
-                subprocess.Popen(["cat"], stdin=self._our_end, stderr=subprocess.DEVNULL)
+            if self._stop_reading.is_set():
+                self.warnings.add("the program left a process running, whose later calls are not counted")
+                self._hand_over_to_cat()
         except BrokenPipeError:  # closing its stdout lets the program find that out as it would have
             self.problems.add("its output was closed, so later calls are missing")
         finally:
+            self._remove_inlet()  # first, so that no line finds its way into a closed pipe
             os.close(self._our_end)
 
     def count_calls(self, batches: Iterable[Batch]) -> None:
@@ -81,20 +90,50 @@ class Child:
         peak_bytes = max(history.peak_memory_bytes, _peak_known_to_the_kernel())
         return Run(shlex.join(self._command), rank, exit_code, wall_ns, peak_bytes, tuple(history.samples))
 
+    def _open_inlet(self, libraries: Sequence[str]) -> Inlet | None:
+        try:  # the lines of other libraries cannot follow a worker into a part
+            return Inlet(self._its_end, wants_parts=set(libraries) == {"mkl"})
+        except OSError as error:
+            self.warnings.add(f"only calls that reach the program's stdout are counted: {error}")
+            return None
+
+    def _remove_inlet(self) -> None:
+        if self._inlet:
+            self._inlet.remove()
+
+    def _hand_over_to_cat(self) -> None:
+        """What is left running must not die of a closed pipe when we exit, nor complain of a missing inlet."""
+        command = ["cat"]
+        if inlet := self._inlet:
+            inlet.discard_later_lines()
+            command = ["sh", "-c", 'cat; rm -rf -- "$0"', inlet.folder]
+            self._inlet = None
+        subprocess.Popen(command, stdin=self._our_end, stderr=subprocess.DEVNULL)
+
     def _read_output(self) -> Iterator[bytes]:
         own_output = OwnOutput(self._write_to_stdout)
+        blocks = self._until_it_falls_silent()
+        pieces = with_parts(blocks, self._inlet.path) if self._inlet else ((block, False) for block in blocks)
+        for block, is_from_a_part in pieces:
+            yield block
+            if is_from_a_part:
+                continue
+            if block:
+                own_output.feed(block)
+            else:
+                own_output.flush()
+        own_output.flush()
+
+    def _until_it_falls_silent(self) -> Iterator[bytes]:
         last_heard_ns = time.monotonic_ns()
         for block in read_pipe(self._our_end, self._stop_reading):
             yield block
             if block:
-                own_output.feed(block)
                 last_heard_ns = time.monotonic_ns()
                 continue
-            own_output.flush()
             silent_ns = time.monotonic_ns() - max(last_heard_ns, self._end_ns)
             if self._has_exited.is_set() and silent_ns > _GRACE_NS:
                 self._stop_reading.set()
-        own_output.flush()
 
     def _write_to_stdout(self, data: bytes) -> None:
         while data:
@@ -112,15 +151,24 @@ class Child:
     def _watch(self) -> None:
         """In a thread: sample the memory, and forward signals. After the exit, a signal ends the reading."""
         while self._process.poll() is None:
-            if memory_bytes := resident_bytes(self._process.pid):
-                self._history.add(Sample(time.monotonic_ns() - self._start_ns, memory_bytes, self._calls))
+            with suppress(MemoryError, OSError):  # a sample may be missed, but not the exit
+                self._sample()
             received = signal.sigtimedwait(_WATCHED, self._history.pause_s)
             if received and _needs_forwarding(received):
                 self._process.send_signal(received.si_signo)
         self._end_ns = time.monotonic_ns()
+        os.close(self._its_end)
         self._has_exited.set()
         signal.sigwait(_FORWARDED)
         self._stop_reading.set()
+
+    def _sample(self) -> None:
+        family = family_of(self._process.pid)
+        if family.resident_bytes:
+            self._history.add(Sample(time.monotonic_ns() - self._start_ns, family.resident_bytes, self._calls))
+        if self._inlet:
+            for name in filter(is_launcher, family.names):
+                self.warnings.add(f"the program ran {name}: to tell its ranks apart, put `mkltrace run` inside that")
 
 
 def become(command: Sequence[str]) -> NoReturn:

@@ -3,27 +3,85 @@
 from collections.abc import Iterable, Mapping
 
 from mkltrace.logs.dialects import DIALECTS
+from mkltrace.tracing.destination import OUTPUT_FILE, TRACING
 
-# Slurm's comes last: under mpirun inside a job it numbers the nodes' daemons, not the ranks.
-RANK_VARIABLES = ("OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PALS_RANKID", "ALPS_APP_PE", "SLURM_PROCID")
+# Launchers nest, and the inner one numbers the program's processes. So torchrun's comes first, and the schedulers'
+# come last: under mpirun inside a job they number the nodes' daemons, not the ranks.
+RANK_VARIABLES = (
+    "OMPI_COMM_WORLD_RANK",
+    "MV2_COMM_WORLD_RANK",  # MVAPICH
+    "MVP_COMM_WORLD_RANK",
+    "PMIX_RANK",
+    "PMI_RANK",  # MPICH, Intel MPI
+    "PMI_ID",
+    "MPIRUN_RANK",  # mpirun_rsh
+    "MPI_RANKID",  # Platform MPI
+    "MPT_MPI_RANK",  # HPE MPT
+    "MP_CHILD",  # IBM POE
+    "PALS_RANKID",
+    "ALPS_APP_PE",
+    "JSM_NAMESPACE_RANK",
+    "FLUX_TASK_RANK",
+    "HOROVOD_RANK",
+    "RANK",  # PyTorch's convention, which DeepSpeed and Accelerate follow
+    "SLURM_PROCID",
+)
+_UNDER_TORCHRUN = "TORCHELASTIC_RUN_ID"
 
 # Buffered, a program's own lines would come late, and after calls that they preceded.
 _UNBUFFERED = {"PYTHONUNBUFFERED": "1", "GFORTRAN_UNBUFFERED_PRECONNECTED": "y"}
 
+_ONEDNN_SWITCHES = ("ONEDNN_VERBOSE", "DNNL_VERBOSE", "MKLDNN_VERBOSE")  # it obeys the first that is set
+_ONEDNN_FLAGS_WITH_CALLS = {"1", "2", "all", "profile", "profile_exec"}
+_OFF = ("", "0", "none")
+
 
 def rank_in(environment: Mapping[str, str]) -> int | None:
-    for name in RANK_VARIABLES:
+    # torchrun is often started by another launcher, once for each node.
+    names = ("RANK", *RANK_VARIABLES) if _UNDER_TORCHRUN in environment else RANK_VARIABLES
+    for name in names:
         if environment.get(name, "").isdecimal():
             return int(environment[name])
     return None
 
 
-def traced_environment(environment: Mapping[str, str], libraries: Iterable[str]) -> dict[str, str]:
-    traced = _UNBUFFERED | dict(environment)
-    traced.pop("MKL_VERBOSE_OUTPUT_FILE", None)
+def traced_environment(
+    environment: Mapping[str, str], libraries: Iterable[str], inlet_path: str | None = None
+) -> dict[str, str]:
+    """MKL's lines go to the inlet, if there is one. Those of other libraries can only go to stdout."""
+    traced = _UNBUFFERED | dict(environment) | {TRACING: "1"}
+    traced.pop(OUTPUT_FILE, None)
+    if inlet_path:
+        traced[OUTPUT_FILE] = inlet_path
+
     for library in libraries:
         for name, value in DIALECTS[library].environment.items():
-            user_asks_for_more = value == "1" and traced.get(name) == "2"  # times on a GPU, oneDNN's creations
-            if not user_asks_for_more:
-                traced[name] = value
+            traced[name] = _switched_on(name, value, environment)
+        if library != "mkl" or not inlet_path:
+            traced["PYTEST_ADDOPTS"] = _leaving_stdout_alone(environment.get("PYTEST_ADDOPTS", ""))
     return traced
+
+
+def _switched_on(name: str, value: str, environment: Mapping[str, str]) -> str:
+    """The value that a library needs, with whatever more the user has asked of it."""
+    if name in _ONEDNN_SWITCHES:
+        given = [environment[each] for each in (name, *_ONEDNN_SWITCHES) if environment.get(each, "") not in _OFF]
+        return _with_onednn_calls(given[0]) if given else value
+    user_asks_for_more = value == "1" and environment.get(name) == "2"  # times on a GPU
+    return "2" if user_asks_for_more else value
+
+
+def _with_onednn_calls(flags: str) -> str:
+    """oneDNN reads them from left to right, and `none` or 0 clears those before it."""
+    logs_calls = False
+    for flag in flags.lower().split(","):
+        if flag in ("0", "none"):
+            logs_calls = False
+        elif flag in _ONEDNN_FLAGS_WITH_CALLS:
+            logs_calls = True
+    return flags if logs_calls else f"{flags},profile_exec"
+
+
+def _leaving_stdout_alone(pytest_options: str) -> str:
+    """pytest then captures what Python prints, but not descriptor 1. A later option of the user's wins."""
+    return f"--capture=sys {pytest_options}".strip()

@@ -1,6 +1,7 @@
 """A program's memory and calls over time, in bounded space."""
 
 from contextlib import suppress
+from typing import NamedTuple
 
 import psutil
 
@@ -42,12 +43,19 @@ class History:
             self.add(sample)
 
 
-def resident_bytes(pid: int) -> int:
-    """Of a process and all its descendants. Memory that they share counts for each."""
-    total = 0
+class Family(NamedTuple):
+    """A process and all its descendants."""
+
+    resident_bytes: int  # memory that they share counts for each
+    names: set[str]
+
+
+def family_of(pid: int) -> Family:
+    resident_bytes, names = 0, set()
     with suppress(psutil.Error):
         root = psutil.Process(pid)
         for process in root, *root.children(recursive=True):
             with suppress(psutil.Error):
-                total += process.memory_info().rss
-    return total
+                resident_bytes += process.memory_info().rss
+                names.add(process.name())
+    return Family(resident_bytes, names)

@@ -1,6 +1,5 @@
 """Run a program with its libraries' logs switched on, and analyse them as they come."""
 
-import os
 import shlex
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -13,7 +12,7 @@ from mkltrace.model.options import IngestOptions
 from mkltrace.model.profile import Profile
 from mkltrace.text import shorten
 from mkltrace.tracing.child import Child
-from mkltrace.tracing.environment import traced_environment
+from mkltrace.tracing.route import choose_route
 
 _MAX_NAME = 40
 
@@ -27,7 +26,7 @@ class Traced(NamedTuple):
 def trace_program(
     command: Sequence[str], libraries: Sequence[str], rank: int | None, log_path: str | None, options: IngestOptions
 ) -> Traced:
-    child = Child(command, traced_environment(os.environ, libraries))
+    child = Child(command, libraries, choose_route(command, has_phases=options.phase is not None))
     log_problems: list[str] = []
     blocks = child.output()
     if log_path:
@@ -41,8 +40,7 @@ def trace_program(
 
     run = child.wait(rank)
     profile.runs.append(run)
-    if child.left_a_process_running:
-        profile.warnings.add("the program left a process running, whose later calls are not counted")
+    profile.warnings |= child.warnings
     profile.problems |= {f"{name}: {problem}" for problem in child.problems}
     return Traced(profile, run.exit_code, log_problems)
 
