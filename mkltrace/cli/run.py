@@ -160,7 +160,8 @@ def _try_to_report(traced: "Traced", tables: ReportOptions, output: OutputOption
 def _explain_no_calls(profile: Profile, exit_code: int) -> str:
     if exit_code == FINE:
         return why_no_calls(profile, variable_is_set=True)
-    return f"the program failed with exit code {exit_code} before any call was logged"
+    failure = f"the program failed with exit code {exit_code} before any call was logged"
+    return f"{failure}; MKL reported: {min(profile.failures).message}" if profile.failures else failure
 
 
 def _write_as_rank_0(template: str, write_to: Callable[[str], None]) -> None:

@@ -24,6 +24,7 @@ from mkltrace.errors import Error
 from mkltrace.files.blocks import read_file
 from mkltrace.tracing import destination, links, parts
 from mkltrace.tracing.bystanders import Bystanders, descendants
+from mkltrace.tracing.inserts import in_large_blocks, with_inserts
 from mkltrace.tracing.switches import LoadedMkl, loaded_copies
 
 _LOG = "log"
@@ -104,7 +105,7 @@ def capturing(read: Callable[[Iterable[bytes], list[int]], object]) -> Iterator[
     finally:
         home.leave(log_path, usual_place)
         try:
-            blocks = (block for block, _ in parts.with_parts(read_file(log_path, Event()), log_path))
+            blocks = in_large_blocks(with_inserts(read_file(log_path, Event()), log_path))
             read(_copied_to_outer_log(blocks) if was_logging else blocks, bystanders.that_worked())
         finally:
             home.discard(log_path)

@@ -22,7 +22,7 @@ from mkltrace.model.profile import Run, Sample
 from mkltrace.tracing.environment import traced_environment
 from mkltrace.tracing.history import History, family_of
 from mkltrace.tracing.inlet import Inlet
-from mkltrace.tracing.parts import with_parts
+from mkltrace.tracing.inserts import SILENCE, Piece, in_large_blocks, with_inserts
 from mkltrace.tracing.route import Route, is_launcher
 
 _FORWARDED = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2}
@@ -111,17 +111,18 @@ class Child:
         subprocess.Popen(command, stdin=self._our_end, stderr=subprocess.DEVNULL)
 
     def _read_output(self) -> Iterator[bytes]:
-        own_output = OwnOutput(self._write_to_stdout)
         blocks = self._until_it_falls_silent()
-        pieces = with_parts(blocks, self._inlet.path) if self._inlet else ((block, False) for block in blocks)
-        for block, is_from_a_part in pieces:
-            yield block
-            if is_from_a_part:
-                continue
-            if block:
-                own_output.feed(block)
-            else:
+        pieces = with_inserts(blocks, self._inlet.path if self._inlet else None)
+        return in_large_blocks(self._passing_own_output_on(pieces))
+
+    def _passing_own_output_on(self, pieces: Iterable[Piece]) -> Iterator[Piece]:
+        own_output = OwnOutput(self._write_to_stdout)
+        for piece in pieces:
+            yield piece
+            if piece == SILENCE:
                 own_output.flush()
+            elif not piece.is_inserted:
+                own_output.feed(piece.data)
         own_output.flush()
 
     def _until_it_falls_silent(self) -> Iterator[bytes]:

@@ -6,10 +6,13 @@ import os
 
 TRACING = "MKLTRACE_TRACING"  # set by `run`, whatever library it traces
 OUTPUT_FILE = "MKL_VERBOSE_OUTPUT_FILE"
+INLET_NAME = "mkltrace-inlet"
+INSERT = b"MKLTRACE_INSERT "  # starts a line that the reader takes out of the log: see inserts.py
 
 # With a plain pipe nobody sets TRACING, and only the library's own switch tells that somebody reads.
 _SWITCHES = (TRACING, "MKL_VERBOSE", "ONEDNN_VERBOSE", "CUBLAS_LOGINFO_DBG")
 _OFF = ("", "0", "none")
+_MARKERS = (b"MKLTRACE_BEGIN", b"MKLTRACE_END")
 _STDOUT = 1
 
 
@@ -24,15 +27,18 @@ def log_file() -> str | None:
 
 def write_to_log(data: bytes) -> None:
     """Past Python's buffers, to keep its place among MKL's lines."""
-    with open(_open_log(), "wb") as file:
+    path = log_file()
+    descriptor = _try_to_open(path) if path else None
+    if descriptor is None:  # MKL then prints to stdout too
+        descriptor = os.dup(_STDOUT)
+    elif path and path.endswith(INLET_NAME) and data.startswith(_MARKERS):
+        data = INSERT + data
+    with open(descriptor, "wb") as file:
         file.write(data)
 
 
-def _open_log() -> int:
-    path = log_file()
-    if not path:
-        return os.dup(_STDOUT)
+def _try_to_open(path: str) -> int | None:
     try:
         return os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
-    except OSError:  # MKL then prints to stdout too
-        return os.dup(_STDOUT)
+    except OSError:
+        return None

@@ -1,6 +1,6 @@
 """A file name that leads into the pipe or terminal which is the program's stdout.
 
-    /tmp/mkltrace-x1y2/log --> /proc/<our pid>/fd/517 --> the pipe
+    /tmp/mkltrace-x1y2/mkltrace-inlet --> /proc/<our pid>/fd/517 --> the pipe
 
 MKL writes there wherever the program has pointed its own stdout, and its lines keep their order among the
 program's. A named FIFO would do the same, but opening one blocks for ever once its reader has been killed.
@@ -14,6 +14,7 @@ import tempfile
 from contextlib import suppress
 
 from mkltrace.tracing import links, parts
+from mkltrace.tracing.destination import INLET_NAME
 
 # Should we be killed, a later process with our id is unlikely to have a descriptor this high.
 _LOWEST_DESCRIPTOR = 517
@@ -29,7 +30,7 @@ class Inlet:
         os.close(os.open(target, os.O_WRONLY | os.O_NOCTTY))  # some sandboxes refuse this
 
         self.folder = os.path.abspath(tempfile.mkdtemp(prefix="mkltrace-"))
-        self.path = os.path.join(self.folder, "log")
+        self.path = os.path.join(self.folder, INLET_NAME)
         try:
             links.point(self.path, target)
             if wants_parts:

@@ -1,48 +1,15 @@
 import json
-import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 from mkltrace.routines.table import signature_of
-from tests.support import COMMAND, EXPECTED, LOGS, as_json, mkltrace, need
+from tests.real_mkl.support import calls_in, output_of
+from tests.support import COMMAND, EXPECTED, LOGS, as_json, mkltrace
 from tools.generate_routines import from_headers
 
 PROGRAM = [sys.executable, str(Path(__file__).with_name("program.py"))]
 MADE = {("DDOT", 5, None): 1, ("DDOT", 7, "outer"): 2, ("FFT", 64, "outer/inner"): 3}
-
-
-@pytest.fixture
-def env():
-    library = need(next(Path(sys.prefix, "lib").glob("libmkl_rt.so*"), None), "MKL (make real-mkl)")
-    return {**os.environ, "MKL_LIBRARY": str(library), "MKL_NUM_THREADS": "1", "MKL_VERBOSE": "0"}
-
-
-@pytest.fixture
-def mpirun():
-    need(shutil.which("ompi_info"), "Open MPI")
-    command = ["mpirun", "-n", "4", "--oversubscribe"]
-    command += ["--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo"]  # no network
-    if os.geteuid() == 0:
-        command.append("--allow-run-as-root")
-    return command
-
-
-def output_of(command, env=None):
-    return subprocess.run(command, env=env, capture_output=True, text=True, check=True, timeout=100).stdout
-
-
-def calls_in(profile):
-    """By routine, size and region."""
-    calls = {}
-    for shape in profile["shapes"]:
-        size = shape["args"].get("n") or shape["args"]["lengths"][0]
-        for part in shape["parts"]:
-            calls[shape["name"], size, part.get("region")] = part["calls"]
-    return calls
 
 
 def calls_by_rank(profile):
