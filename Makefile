@@ -3,9 +3,11 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 BENCH_DIR ?= build/bench
 FUZZ_SECONDS ?= 600
+FLOORS := $(VENV)/floors
+FLOOR_TESTS := tests/golden tests/files tests/stream/test_broadcast.py tests/cli/test_report.py
 C_FILES := $(wildcard mkltrace/arrays/c/* mkltrace/logs/scanner/c/*)
 
-.PHONY: help demo test lint format real-mkl bench fuzz clean
+.PHONY: help demo test lint format real-mkl floors bench fuzz clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-10s %s\n", $$1, $$2}' Makefile
@@ -28,6 +30,12 @@ format: $(VENV)/.dev ## Format the Python code
 
 real-mkl: $(VENV)/.dev ## Install MKL (1 GB), so that the tests on it do not skip
 	$(BIN)/pip install -q -e '.[real-mkl]'
+
+floors: $(VENV)/.product ## Test with the oldest dependencies that pyproject.toml allows; needs Python 3.10 or 3.11
+	$(PYTHON) -m venv $(FLOORS)
+	$(FLOORS)/bin/pip install -q pytest pytest-xdist hypothesis \
+		$$(sed -n '/^dependencies/,/^]/ s/ *"\(.*\)>=\(.*\)",/\1==\2/p' pyproject.toml)
+	PYTHONPATH=$(CURDIR) $(FLOORS)/bin/pytest -q -n auto --maxprocesses 4 $(FLOOR_TESTS)
 
 bench: real-mkl $(BENCH_DIR)/big.log.gz ## Measure speed and memory; CASES='zstd pipe' picks some, LOG=FILE seeds the log
 	$(BIN)/python -m compileall -q mkltrace

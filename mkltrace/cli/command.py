@@ -1,5 +1,6 @@
 """A command whose options come in groups. --help shows each under a title, and the function gets each as one object."""
 
+import inspect
 import re
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
@@ -31,7 +32,7 @@ class Command(click.Command):
         **context_settings: Any,
     ) -> None:
         options = [option for group in groups for option in group.options]
-        super().__init__(name, context_settings, self._call, [*arguments, *options], help=function.__doc__)
+        super().__init__(name, context_settings, self._call, [*arguments, *options], help=inspect.getdoc(function))
         self._function = function
         self._groups = groups
 

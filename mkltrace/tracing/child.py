@@ -52,8 +52,7 @@ class Child:
         self._start_ns = self._end_ns = time.monotonic_ns()
         try:
             self._process = _start(command, environment | route.variables, stdout=self._its_end)
-            signal.pthread_sigmask(signal.SIG_BLOCK, _WATCHED)  # so that `_watch` can wait for them
-            Thread(target=self._watch, daemon=True).start()
+            self._start_watching()
         except BaseException:
             self._remove_inlet()
             raise
@@ -148,6 +147,14 @@ class Child:
             except OSError as error:
                 self.problems.add(f"its output could not be written: {error.strerror}")
                 return
+
+    def _start_watching(self) -> None:
+        signal.pthread_sigmask(signal.SIG_BLOCK, _WATCHED)  # so that `_watch` can wait for them
+        try:
+            Thread(target=self._watch, daemon=True).start()
+        except RuntimeError:  # no room for a thread, and the program must not run on unread
+            self._process.kill()
+            raise
 
     def _watch(self) -> None:
         """In a thread: sample the memory, and forward signals. After the exit, a signal ends the reading."""

@@ -40,6 +40,7 @@ class Inlet:
             raise
 
     def discard_later_lines(self) -> None:
+        shutil.rmtree(parts.folder_for(self.path), ignore_errors=True)
         with suppress(OSError):
             links.point(self.path, os.devnull)
 

@@ -6,6 +6,7 @@ import pandas
 import pytest
 
 import mkltrace
+from mkltrace.routines.known import could_match
 from tests.support import EXPECTED, LOG_A, LOG_B, TORCH, dot, gemm
 
 
@@ -67,3 +68,49 @@ def test_nothing_is_lost_silently(write, function):
 def test_capture_without_mkl_says_so():
     with pytest.raises(mkltrace.Error, match="no MKL is loaded"), mkltrace.capture():
         pass
+
+
+def test_select_takes_commas_as_the_command_line_does():
+    profile = mkltrace.load(LOG_A)
+    assert (profile.select("dgemm, sgemm").calls, profile.select("?gemm", exclude="sgemm,zgemm").calls) == (21, 1)
+    assert mkltrace.load(TORCH).select(region="classifier,features").calls > 6
+
+
+@pytest.mark.parametrize(
+    "glob",
+    ["?gesv", "DGEMM_64", "fft", "mkl_sparse_d_mv", "vdRng*", "convolution", "cublasDgemm*", "*::gemm[[]double]"],
+)
+def test_a_known_routine_that_was_not_called_has_no_calls(write, glob):
+    assert mkltrace.load(write("app.log", dot())).select(glob).calls == 0
+
+
+def test_every_routine_in_the_recorded_logs_is_known():
+    names = {name for log in EXPECTED.values() for name in log.get("calls", ())}
+    assert [name for name in names if not could_match(name)] == []
+
+
+@pytest.mark.parametrize(
+    ("globs", "options", "message"),
+    [
+        (["gesv"], {}, r"did you mean '\?gesv'"),
+        (["dgemm,dgemmm"], {}, "'dgemmm' matches no known routine"),
+        ([], {"exclude": ["cblas_ddot"]}, "did you mean 'ddot'"),
+        ([""], {}, "empty"),
+        ([["dgemm"]], {}, "is a string"),
+        ([], {"region": "clasifier"}, "this profile has classifier"),
+    ],
+)
+def test_a_pattern_that_can_match_nothing_raises(globs, options, message):
+    with pytest.raises(mkltrace.Error, match=message):
+        mkltrace.load(TORCH).select(*globs, **options)
+
+
+def test_a_selection_remembers_the_regions_that_it_left_out():
+    assert mkltrace.load(TORCH).select("convolution").select(region="classifier").calls == 0
+
+
+def test_diff_of_incomplete_input_raises():
+    with pytest.warns(UserWarning, match="gone"):
+        incomplete = mkltrace.load(LOG_A, "gone.log")
+    with pytest.raises(mkltrace.Error, match="cannot compare"):
+        mkltrace.diff(LOG_A, incomplete)

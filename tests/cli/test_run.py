@@ -1,12 +1,14 @@
 """With a shell that prints what MKL would. tests/real_mkl has the real thing."""
 
 import json
+import shutil
 import signal
 import subprocess
+import sys
 
 import pytest
 
-from tests.support import COMMAND, dot, ingest, mkltrace, on_terminal
+from tests.support import COMMAND, as_json, dot, ingest, mkltrace, on_terminal
 
 CALL = f"printf '{dot()}'"
 
@@ -104,3 +106,31 @@ def test_an_idle_rank_counts_in_the_imbalance(tmp_path):
     for rank, script in enumerate((CALL, "true")):
         run(script, "-o", tmp_path / "{rank}.json", env={"PMI_RANK": str(rank)})
     assert "Imbalance (max over mean) 2.00" in mkltrace(tmp_path, "--by", "rank").stdout
+
+
+def test_a_program_that_failed_before_any_call_is_not_asked_whether_it_uses_mkl():
+    for script, exit_code in ("exit 3", 3), ("kill -SEGV $$", 139):
+        done = run(script)
+        assert (done.returncode, "use MKL?" in done.stderr) == (exit_code, False)
+        assert f"failed with exit code {exit_code}" in done.stderr
+
+
+def test_processes_without_a_rank_lose_no_profile(tmp_path):
+    command = [*COMMAND, "run", "-o", tmp_path / "{rank}.json", "--", "sh", "-c", CALL]
+    processes = [subprocess.Popen(command, stderr=subprocess.PIPE, text=True) for _ in range(3)]
+    said = "".join(process.communicate(timeout=60)[1] for process in processes)
+    assert (as_json(tmp_path)["calls"], said.count("may be another process's")) == (3, 2)
+    assert (tmp_path / "0.json").exists()
+
+
+def test_regions_are_marked_whatever_library_is_traced():
+    code = "import os, mkltrace; del os.environ['MKL_VERBOSE']; mkltrace.region('solve').start()"
+    done = run(f'{sys.executable} -c "{code}"; {CALL}', "--by", "region", "--format", "csv")
+    assert ",solve," in done.stderr
+
+
+def test_a_launcher_that_was_not_foreseen_gives_a_warning(tmp_path):
+    (tmp_path / "mpirun").symlink_to(shutil.which("sh"))
+    # It lives long enough to be among the samples.
+    done = run(f"{CALL}; $LAUNCHER -c 'sleep 2; true'", env={"LAUNCHER": str(tmp_path / "mpirun")})
+    assert "the program ran mpirun" in done.stderr

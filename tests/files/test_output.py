@@ -1,7 +1,7 @@
 import pytest
 
 from mkltrace.errors import Error
-from mkltrace.files.output import writing
+from mkltrace.files.output import move_without_loss, writing
 from tests.support import dot, ingest
 
 
@@ -24,3 +24,17 @@ def test_output_is_compressed_as_its_name_says(tmp_path, extension):
         file.write(dot().encode() * 100)
     assert path.stat().st_size < 400
     assert ingest(path.read_bytes()).total.calls == 100
+
+
+def test_a_read_only_file_is_not_replaced(write):
+    path = write("out.csv", "old")
+    path.chmod(0o444)
+    with pytest.raises(Error, match="read-only"), writing(str(path)):
+        pass
+    assert path.read_text() == "old"
+
+
+def test_a_file_in_the_way_is_moved_aside(write, tmp_path):
+    source, path, spare = write("new", "new"), write("0.json", "old"), tmp_path / "spare"
+    assert move_without_loss(str(source), str(path), lambda: str(spare)) == [str(spare)]
+    assert (path.read_text(), spare.read_text(), source.exists()) == ("new", "old", False)
