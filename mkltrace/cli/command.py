@@ -1,5 +1,6 @@
 """A command whose options come in groups. --help shows each under a title, and the function gets each as one object."""
 
+import inspect
 import re
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
@@ -7,6 +8,7 @@ from typing import Any, NamedTuple
 import click
 
 from mkltrace.units import parse_duration, parse_percent
+from mkltrace.words import split_at_commas
 
 
 class OptionGroup(NamedTuple):
@@ -30,7 +32,7 @@ class Command(click.Command):
         **context_settings: Any,
     ) -> None:
         options = [option for group in groups for option in group.options]
-        super().__init__(name, context_settings, self._call, [*arguments, *options], help=function.__doc__)
+        super().__init__(name, context_settings, self._call, [*arguments, *options], help=inspect.getdoc(function))
         self._function = function
         self._groups = groups
 
@@ -77,7 +79,7 @@ def word_list(*names: str, choices: Collection[str] = (), keep_case: bool = Fals
     def split(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
         words = []
         for text in given:
-            words += _split_words(text if keep_case else text.lower())
+            words += split_at_commas(text if keep_case else text.lower())
         for word in words:
             if choices and word not in choices:
                 raise click.BadParameter(f"{word!r} is not one of {', '.join(choices)}")
@@ -86,11 +88,6 @@ def word_list(*names: str, choices: Collection[str] = (), keep_case: bool = Fals
         return tuple(dict.fromkeys(words))
 
     return option(*names, multiple=True, callback=split, **settings)
-
-
-def _split_words(text: str) -> list[str]:
-    comma_outside_brackets = r",(?![^\[]*\])"  # gemm[half,float] is one name
-    return [word.strip() for word in re.split(comma_outside_brackets, text)]
 
 
 def whole_number(least: int) -> Parsed:

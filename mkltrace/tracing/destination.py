@@ -4,24 +4,41 @@ from __future__ import annotations
 
 import os
 
-_SWITCHES = ("MKL_VERBOSE", "ONEDNN_VERBOSE", "CUBLAS_LOGINFO_DBG")
+TRACING = "MKLTRACE_TRACING"  # set by `run`, whatever library it traces
+OUTPUT_FILE = "MKL_VERBOSE_OUTPUT_FILE"
+INLET_NAME = "mkltrace-inlet"
+INSERT = b"MKLTRACE_INSERT "  # starts a line that the reader takes out of the log: see inserts.py
 
-capture_files: list[str] = []  # of the captures in progress, innermost last
+# With a plain pipe nobody sets TRACING, and only the library's own switch tells that somebody reads.
+_SWITCHES = (TRACING, "MKL_VERBOSE", "ONEDNN_VERBOSE", "CUBLAS_LOGINFO_DBG")
+_OFF = ("", "0", "none")
+_MARKERS = (b"MKLTRACE_BEGIN", b"MKLTRACE_END")
+_STDOUT = 1
 
 
 def is_logging() -> bool:
-    return bool(capture_files) or any(os.environ.get(name, "0") not in ("", "0") for name in _SWITCHES)
+    return any(os.environ.get(name, "") not in _OFF for name in _SWITCHES)
 
 
 def log_file() -> str | None:
     """Where MKL's lines go at present; None for stdout."""
-    if capture_files:
-        return capture_files[-1]
-    return os.environ.get("MKL_VERBOSE_OUTPUT_FILE") or None
+    return os.environ.get(OUTPUT_FILE) or None
 
 
 def write_to_log(data: bytes) -> None:
     """Past Python's buffers, to keep its place among MKL's lines."""
     path = log_file()
-    with open(path, "ab") if path else open(1, "wb", closefd=False) as file:
+    descriptor = _try_to_open(path) if path else None
+    if descriptor is None:  # MKL then prints to stdout too
+        descriptor = os.dup(_STDOUT)
+    elif path and path.endswith(INLET_NAME) and data.startswith(_MARKERS):
+        data = INSERT + data
+    with open(descriptor, "wb") as file:
         file.write(data)
+
+
+def _try_to_open(path: str) -> int | None:
+    try:
+        return os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+    except OSError:
+        return None
