@@ -7,19 +7,16 @@ floor. Each log has its own, which shows in the calls that do next to nothing.
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from mkltrace.model.sections import FFT
+from mkltrace.model.profile import Profile
 from mkltrace.model.shape import Routine
 from mkltrace.model.tally import Group, Tally
 from mkltrace.routines.families import BLAS1, BLAS2, BLAS_EXTENSION
 from mkltrace.routines.formulas import TRIVIAL_FLOPS
+from mkltrace.routines.trivial import can_show_the_floor, floor_calls, is_trivial
 
 _NEAR_FLOOR = 3  # times the floor; beyond it the floor is less than a third of the time
 _MEMORY_BOUND = (BLAS1, BLAS2, BLAS_EXTENSION)
-
 _MIN_TRIVIAL_CALLS = 20
-_LIGHT_FAMILIES = (BLAS1, BLAS2, FFT)  # the others do more than their FLOPs even on tiny input
-_SCALAR_OPERATIONS = {"lartg", "lartgp", "rotg", "rotmg", "lamch", "lapy2", "laev2", "ilaenv"}
-_TRIVIAL_ELEMENTS = 100  # of a routine that only moves data, perhaps with a stride
 
 
 class Rate(NamedTuple):
@@ -32,28 +29,15 @@ class _RatedWork(NamedTuple):
     time_ns: int
 
 
-def timer_floor_ns(by_routine: Mapping[Routine, list[Tally]]) -> int | None:
-    """The median of the trivial calls; None if there are too few."""
-    trivial: list[Tally] = []
-    for routine, tallies in by_routine.items():
-        if routine.family in _LIGHT_FAMILIES or routine.operation in _SCALAR_OPERATIONS:
-            trivial += filter(_is_trivial, tallies)
-    group = Group(trivial)
+def timer_floor_ns(profile: Profile, by_routine: Mapping[Routine, list[Tally]]) -> int | None:
+    """The median of the trivial calls, also of those that a filter left out; None if there are too few."""
+    candidates = profile.floor_tallies
+    if candidates is None:
+        candidates = [tally for routine in filter(can_show_the_floor, by_routine) for tally in by_routine[routine]]
+    group = floor_calls(candidates)
     if group.timed < _MIN_TRIVIAL_CALLS:
         return None
     return group.median_ns or None
-
-
-def _is_trivial(tally: Tally) -> bool:
-    shape = tally.shape
-    if shape.flops is None:
-        return shape.routine.operation in _SCALAR_OPERATIONS
-    if shape.flops > TRIVIAL_FLOPS or tally.context.device != "CPU":
-        return False
-    if shape.flops > 0:
-        return True
-    elements = shape.values[0]
-    return isinstance(elements, int) and elements <= _TRIVIAL_ELEMENTS
 
 
 class Rates:
@@ -89,7 +73,7 @@ class Rates:
         """Each operand counts once, so this is a lower bound on the traffic."""
         moved_bytes = time_ns = 0
         for tally in self.measurable(group.tallies):
-            if tally.shape.routine.family not in _MEMORY_BOUND or _is_trivial(tally):
+            if tally.shape.routine.family not in _MEMORY_BOUND or is_trivial(tally.shape, tally.context):
                 continue
             if operand_bytes := tally.shape.operand_bytes:
                 moved_bytes += operand_bytes * tally.timed
@@ -109,7 +93,7 @@ class Rates:
         flops = time_ns = 0
         for tally in self.measurable(tallies):
             each = tally.shape.flops
-            if each is not None and not 0 < each <= TRIVIAL_FLOPS:
+            if each is not None and each > TRIVIAL_FLOPS:
                 flops += each * (tally.calls - tally.untimed)
                 time_ns += tally.time_ns
         return _RatedWork(flops, time_ns)

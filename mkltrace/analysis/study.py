@@ -30,7 +30,7 @@ class Study:
         self.sections: dict[str, dict[str, Group]] = _by_section_and_name(self.by_routine)
         self.section_totals = {section: Group.union(groups.values()) for section, groups in self.sections.items()}
         self.total = Group.union(self.section_totals.values())
-        self.rates = Rates(timer_floor_ns(self.by_routine), {failure.name for failure in profile.failures})
+        self.rates = Rates(timer_floor_ns(profile, self.by_routine), {failure.name for failure in profile.failures})
         self.wall_ns = _wall_time_of_all_ranks(profile, wall_ns)
 
     @cached_property

@@ -57,6 +57,7 @@ class TableBuilder:
 
     def __init__(self, study: Study, options: TableOptions, labels: Sequence[Column], defaults: Sequence[str]) -> None:
         self._study = study
+        self._options = options
         self._labels = list(labels)
         self._user_chose_columns = bool(options.columns)
         self._statistics = list(options.columns or defaults)
@@ -69,6 +70,24 @@ class TableBuilder:
     def add(self, labels: Sequence[Cell], group: Group) -> None:
         values = {name: STATISTICS[name].of(group, self._study) for name in self._statistics}
         self._rows.append(self._row(labels, values))
+
+    def add_top(
+        self,
+        groups: Mapping[Key, Group],
+        whole: Group,
+        labels_of: Callable[[Key], Sequence[Cell]] = lambda key: [str(key)],
+        tie_break: Callable[[Key], Any] = str,
+        count: int | None = None,
+    ) -> None:
+        """Add a row for each of the top groups, and one for the others.
+
+        Give the `count` of all rows if `groups` holds only those with a chance of being shown.
+        """
+        shown = top_keys(groups, self._study, self._options, tie_break)
+        for key in shown:
+            self.add(labels_of(key), groups[key])
+        hidden = (len(groups) if count is None else count) - len(shown)
+        self.add_others(hidden, whole, [groups[key] for key in shown])
 
     def add_others(self, count: int, whole: Group, shown: Sequence[Group], indent: str = "") -> None:
         """Add the row that makes a cut table add up. An indented one belongs to a branch of the tree."""

@@ -1,22 +1,67 @@
-"""Tell a saved profile or baseline from a log."""
+"""Tell our own JSON from a log, whatever the order of its keys.
+
+A log may start with JSON too: a notebook, JSON lines, or the settings that a program prints first.
+"""
 
 from mkltrace.files.lookahead import Lookahead
 from mkltrace.patterns import regex
 
-_MAX_FIRST_LINE = 1 << 16
+_MAX_HEAD = 1 << 22
+_SMALL_HEAD = 1 << 12  # up to here a pipe is asked for no more than it has
 
-_STARTS_LIKE_A_PROFILE = regex(rb""" \s* \{ \s* (
-      "schema" \s* : \s* \d                        # as we write it
-    | "banners" \s* : \s* \[                       # a profile with sorted keys
-    | "complete" \s* : \s* \w+ \s* , \s* "kind"    # a baseline with sorted keys
+_CONFLICT = b"<<<<<<<"
+_MAY_OPEN_AN_OBJECT = regex(rb""" \s* (?: <{7} | \{ \s* (?: ["<] | \Z ) ) """)
+_OBJECT_ON_ONE_LINE = regex(rb"\s* \{ .* \} [ \t\r]* \n")
+_END_OF_OBJECT = regex(rb"""\n (?:
+      \}                              # as every pretty-printer ends it
+    | [^\s"{}\[\],<=>|\d-]            # a line that is neither JSON nor a conflict marker
 )""")
-_OBJECT_AND_MORE = regex(rb"\s* \{ .* \} \s* \n \s* \S")  # a program's own JSON on its first line
+
+_AS_WE_START = regex(rb""" \s* \{ \s* "schema" \s* : \s* \d """)
+_SCHEMA = regex(rb""" "schema" \s* : \s* \d """)
+_KIND = regex(rb""" "kind" \s* : \s* "(?P<kind> profile | baseline | diff | advise )" """)
+_LIST_OF_ROUTINES = regex(rb""" "(?: shapes | routines | slowest | slowest_rest | changes )" \s* : \s* \[ \s* \{ """)
+_LIBRARY = regex(rb""" "library" \s* : \s* " """)
+_NOTEBOOK_CELL = b'"cell_type"'
 
 
 def holds_a_profile(data: Lookahead) -> bool:
-    """Whether this is our JSON, and not a notebook or a program's own JSON."""
-    if not data.peek_at_hand(64).lstrip().startswith(b"{"):  # a live log is not kept waiting for more
+    """Whether this is JSON that we wrote. Loading tells whether it is sound."""
+    start = data.peek_at_hand(64).lstrip()
+    if not start.startswith((b"{", _CONFLICT)):  # a live log is not kept waiting for more
         return False
-    if not _STARTS_LIKE_A_PROFILE.match(data.peek(64)):
+    text, is_one_line = _first_object(data)
+    if _NOTEBOOK_CELL in text:
         return False
-    return not _OBJECT_AND_MORE.match(data.peek(_MAX_FIRST_LINE))
+    if _SCHEMA.search(text) and _KIND.search(text):
+        return not (is_one_line and _more_follows(data, text))
+    # The file may be cut short, or those two keys may lie beyond a long list.
+    looks_like_ours = _AS_WE_START.match(text) or (_LIST_OF_ROUTINES.search(text) and _LIBRARY.search(text))
+    return bool(looks_like_ours) and not _more_follows(data, text)
+
+
+def kind_of(saved: bytes) -> str:
+    """Without the time that it takes to load it."""
+    found = _KIND.search(saved)
+    return found["kind"].decode() if found else "profile"
+
+
+def _first_object(data: Lookahead) -> tuple[bytes, bool]:
+    """Its text, or the start of a long one, and whether it is all on one line."""
+    while True:
+        head = data.peek_at_hand(_MAX_HEAD)
+        if not _MAY_OPEN_AN_OBJECT.match(head):
+            return b"", False
+        if line := _OBJECT_ON_ONE_LINE.match(head):
+            return line[0], True
+        if end := _END_OF_OBJECT.search(head):
+            return head[: end.end()], False
+        wanted = len(head) + 1 if len(head) < _SMALL_HEAD else 2 * len(head)
+        if len(head) == _MAX_HEAD or len(data.peek(wanted)) == len(head):
+            return head, False
+
+
+def _more_follows(data: Lookahead, text: bytes) -> bool:
+    if len(text) == _MAX_HEAD:  # the object itself goes on
+        return False
+    return bool(data.peek(len(text) + 64)[len(text) :].strip())

@@ -7,6 +7,10 @@ from mkltrace.model.sections import SECTIONS
 from mkltrace.model.selection import Selection
 from mkltrace.model.shape import Context, Shape
 
+# A shape that is left out still tells the timer floor if it is trivial. These bounds are generous for that.
+_MAX_SMALL_FLOPS = 10_000
+_MAX_SMALL_SHAPES = 100_000
+
 
 class Catalog:
     """The shape and context of each tally id. It only grows, and all batches of a pass share it."""
@@ -18,6 +22,7 @@ class Catalog:
         self._ids: defaultdict[Context, dict[Shape, int]] = defaultdict(dict)
         self._max_shapes = max_shapes
         self._kept_apart: set[Shape] | None = None  # tracked only once the limit is in reach
+        self._small_left_out: set[Shape] = set()
         self._name_filter = selection._replace(regions=()) if selection.only or selection.exclude else None
 
     def __len__(self) -> int:
@@ -30,7 +35,7 @@ class Catalog:
         """Past `max_shapes`, the new shapes of a routine share one id for each context."""
         next_id = len(self.shapes)
         if self._name_filter and self._name_filter.left_out_by(shape.name, region=None):
-            shape = shape.as_other_shapes()  # it will only be counted, and must not use up the limit
+            shape = self._as_left_out(shape)
         elif next_id >= self._max_shapes and not self._has_room_for(shape):
             shape = shape.as_other_shapes()
 
@@ -46,9 +51,16 @@ class Catalog:
         self._ids.clear()
         self._kept_apart = None
 
+    def _as_left_out(self, shape: Shape) -> Shape:
+        """It will only be counted, and must not use up the limit."""
+        is_small = shape.flops is not None and shape.flops <= _MAX_SMALL_FLOPS
+        if is_small and len(self._small_left_out) < _MAX_SMALL_SHAPES:
+            self._small_left_out.add(shape)
+        return shape if shape in self._small_left_out else shape.as_other_shapes()
+
     def _has_room_for(self, shape: Shape) -> bool:
         if self._kept_apart is None:
-            self._kept_apart = {known for known in self.shapes if not known.is_other_shapes}
+            self._kept_apart = {known for known in self.shapes if not known.is_other_shapes} - self._small_left_out
         if len(self._kept_apart) < self._max_shapes:
             self._kept_apart.add(shape)
         return shape in self._kept_apart

@@ -15,8 +15,10 @@ class Merger:
     def __init__(self) -> None:
         self._merged = Profile()
         self._combined_count = 0  # how many tallies there were when none needed combining
+        self._combined_floor_count = 0
 
     def add(self, profile: Profile) -> None:
+        self._add_floor_tallies(profile)
         self._add_calls(profile)
         self._add_input(profile)
         self._merged.notes |= profile.notes
@@ -29,6 +31,18 @@ class Merger:
         self._merged.runs.sort(key=lambda run: (run.rank or 0, run.command, run.wall_ns))
         return self._merged
 
+    def _add_floor_tallies(self, profile: Profile) -> None:
+        """Before the calls are added, as a profile that was never filtered gives its own tallies."""
+        merged = self._merged
+        if merged.floor_tallies is None:
+            if profile.floor_tallies is None:
+                return
+            merged.floor_tallies = list(merged.tallies)
+        merged.floor_tallies += profile.tallies_for_floor
+        if len(merged.floor_tallies) > _MAX_PILE * self._combined_floor_count:
+            merged.floor_tallies = combine(merged.floor_tallies)
+            self._combined_floor_count = len(merged.floor_tallies)
+
     def _add_calls(self, profile: Profile) -> None:
         merged = self._merged
         if not merged.tallies:
@@ -40,6 +54,7 @@ class Merger:
         merged.slowest = _slowest_of_each_section(merged.slowest + profile.slowest, merged.slowest_limit)
         merged.rank_time_ns.update(profile.rank_time_ns)
         merged.left_out.update(profile.left_out)
+        merged.offered |= profile.offered
 
     def _add_input(self, profile: Profile) -> None:
         merged = self._merged
@@ -47,6 +62,7 @@ class Merger:
             all_were_baselines = merged.is_baseline or not merged.sources
             merged.is_baseline = all_were_baselines and profile.is_baseline
         merged.sources += profile.sources
+        merged.baseline_processes += profile.baseline_processes
         merged.lines += profile.lines
         merged.damaged += profile.damaged
         merged.damage = sorted(merged.damage + profile.damage)[:DAMAGE_SAMPLES]

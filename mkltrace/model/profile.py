@@ -11,6 +11,10 @@ from mkltrace.model.tally import Group, Tally
 DAMAGE_SAMPLES = 3
 MAX_SLOWEST = 100_000
 
+# Two warnings mean that calls may be missing. Saved profiles hold them as text, so these words must stay.
+LEFT_RUNNING = "left a process running"
+UNSELECTABLE_REGIONS = "there are too many regions to keep apart, so --region may have missed calls"
+
 
 class Call(NamedTuple):
     """One execution, and where the log has it."""
@@ -93,10 +97,15 @@ class Profile:
     slowest_limit: int = MAX_SLOWEST
     rank_time_ns: Counter[int] = field(default_factory=Counter)  # even where contexts omit the rank
     left_out: Totals = field(default_factory=Totals)  # by the option that did it
+    # The timer floor belongs to the whole log. So once a filter has been applied, these hold at
+    # least all its trivial calls, kept or not. Until then it is None, as `tallies` hold them.
+    floor_tallies: list[Tally] | None = None
+    offered: set[tuple[str, str | None]] = field(default_factory=set)  # each routine and region that a selection saw
 
     # The input.
     sources: list[str] = field(default_factory=list)
     is_baseline: bool = False  # read from baselines alone
+    baseline_processes: int = 0  # a baseline has this number in place of banners
     lines: int = 0
     damaged: int = 0
     damage: list[DamagedLine] = field(default_factory=list)  # the first few
@@ -113,6 +122,15 @@ class Profile:
     @property
     def complete(self) -> bool:
         return not self.problems
+
+    @property
+    def processes(self) -> int:
+        """How many used MKL, which prints its banner once in each. 0 where that is unknown."""
+        return self.baseline_processes + sum(count for banner, count in self.banners.items() if "MKL" in banner.version)
+
+    @property
+    def tallies_for_floor(self) -> list[Tally]:
+        return self.tallies if self.floor_tallies is None else self.floor_tallies
 
     @property
     def total(self) -> Group:

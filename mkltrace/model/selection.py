@@ -6,8 +6,10 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import NamedTuple
 
-from mkltrace.model.profile import Profile, Totals
+from mkltrace.model.profile import UNSELECTABLE_REGIONS, Profile, Totals
 from mkltrace.model.tally import group_by
+
+OTHER_REGIONS = "(other regions)"  # stands for all those past the limit
 
 
 class Selection(NamedTuple):
@@ -29,7 +31,9 @@ class Selection(NamedTuple):
         """Select from a finished profile. A log is filtered as it is read, in `stream.filters`."""
         if self.keeps_all:
             return profile
-        chosen = replace(profile, tallies=[], left_out=Totals())
+        chosen = replace(profile, tallies=[], left_out=Totals(), warnings=set(profile.warnings))
+        chosen.floor_tallies = profile.tallies_for_floor
+        chosen.offered = _names_and_regions(profile)
         chosen.left_out.update(profile.left_out)
         for tally in profile.tallies:
             if option := self.left_out_by(tally.shape.name, tally.context.region):
@@ -39,31 +43,36 @@ class Selection(NamedTuple):
         chosen.recount_rank_times()
         chosen.slowest = [call for call in profile.slowest if not self.left_out_by(call.shape.name, call.region)]
         chosen.slowest_limit = _known_slowest(chosen)
+        self.warn_of_other_regions(chosen)
         return chosen
 
+    def warn_of_other_regions(self, selected: Profile) -> None:
+        if self.regions and any(region == OTHER_REGIONS for _, region in selected.offered):
+            selected.warnings.add(UNSELECTABLE_REGIONS)
+
     def unmatched(self, *profiles: Profile) -> list[str]:
-        """The options that had no effect on any of these results, most likely for a typing error."""
+        """The globs that match no call of these results, kept or left out: most likely typing errors."""
         if self.keeps_all:
             return []
-        names: set[str] = set()
-        regions: set[str | None] = set()
-        effective: set[str] = set()
+        offered: set[tuple[str, str | None]] = set()
         for profile in profiles:
-            names.update(tally.shape.name for tally in profile.tallies)
-            regions.update(context.region for context in profile.contexts)
-            effective.update(profile.left_out.by_label)
+            offered |= profile.offered or _names_and_regions(profile)
+        names = {name for name, _ in offered}
+        regions = {region for _, region in offered}
 
         unmatched = []
-        for glob in self.only:
-            if not any(matches(glob, name) for name in names):
-                unmatched.append(f"--only {glob}")
-        for glob in self.exclude:
-            if f"--exclude {glob}" not in effective:
-                unmatched.append(f"--exclude {glob}")
+        for option, globs in ("--only", self.only), ("--exclude", self.exclude):
+            for glob in globs:
+                if not any(matches(glob, name) for name in names):
+                    unmatched.append(f"{option} {glob}")
         for glob in self.regions:
             if not any(in_region(glob, region) for region in regions):
                 unmatched.append(f"--region {glob}")
         return unmatched
+
+
+def _names_and_regions(profile: Profile) -> set[tuple[str, str | None]]:
+    return {(tally.shape.name, tally.context.region) for tally in profile.tallies}
 
 
 def matches(glob: str, name: str) -> bool:

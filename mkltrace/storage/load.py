@@ -10,7 +10,9 @@ from mkltrace.model.events import Banner, Failure
 from mkltrace.model.profile import Call, DamagedLine, Profile, Run, Sample, Totals
 from mkltrace.model.shape import Context, Shape, Value
 from mkltrace.model.tally import Tally, combine
+from mkltrace.patterns import regex
 from mkltrace.routines.libraries import ROUTINE_CLASSES
+from mkltrace.routines.trivial import ALL_TRIVIAL
 from mkltrace.storage import SCHEMA
 
 Row: TypeAlias = dict[str, Any]
@@ -20,11 +22,16 @@ Field = TypeVar("Field", bool, int, str)
 _MAX_COUNT = 2**256
 _MAX_ARGUMENT = 10**40
 
+_CONFLICT_MARKER = regex(rb"(?m) ^ (?: <{7} | ={7} | >{7} ) (?= \s )")  # <<<<<<< HEAD
+
 
 def load_profile(data: bytes, source: str) -> Profile:
     try:
         return _load(json.loads(data), source)
     except json.JSONDecodeError as error:
+        if marker := _CONFLICT_MARKER.search(data):
+            line = data.count(b"\n", 0, marker.start()) + 1
+            raise InputError(f"line {line} is a merge-conflict marker: resolve the conflict, or save it anew") from None
         raise InputError(f"the saved profile is damaged or cut short (line {error.lineno}: {error.msg})") from None
     except KeyError as error:
         raise InputError(f"the saved profile is damaged: {error} is missing") from None
@@ -64,8 +71,9 @@ def _baseline(document: Row, source: str) -> Profile:
     return Profile(
         tallies=combine(tallies),
         sources=[source],
-        notes={"A baseline holds counts only, so its calls are untimed."},
         is_baseline=True,
+        baseline_processes=_count(document.get("processes", 0)),
+        damaged=_count(document.get("damaged", 0)),
     )
 
 
@@ -82,6 +90,7 @@ def _profile(document: Row) -> Profile:
         failures=Counter({_failure(row): _count(row["count"]) for row in document["errors"]}),
         creation=_totals(document["creation"], label_key="name"),
         left_out=_totals(document["left_out"], label_key="option"),
+        floor_tallies=_floor_tallies(document.get("trivial_calls")),
         runs=[_run(row) for row in document["runs"]],
         notes={_text(note) for note in document["notes"]},
         warnings={_text(warning) for warning in document["warnings"]},
@@ -120,6 +129,10 @@ def _tally(shape: Shape, part: Row) -> Tally:
     if not tally.calls or not histogram_agrees or has_negative_variance:
         raise ValueError(f"the statistics of {shape.name} contradict each other")
     return tally
+
+
+def _floor_tallies(parts: list[Row] | None) -> list[Tally] | None:
+    return None if parts is None else [_tally(ALL_TRIVIAL, part) for part in parts]
 
 
 def _shape(row: Row) -> Shape:

@@ -6,8 +6,10 @@ from typing import Any, TypeAlias
 from mkltrace.model import histogram
 from mkltrace.model.events import Banner, Failure
 from mkltrace.model.profile import Call, DamagedLine, Profile, Run, Totals
-from mkltrace.model.shape import Shape, value_order
+from mkltrace.model.shape import Context, Shape, value_order
 from mkltrace.model.tally import Group, Tally, by_shape, group_by
+from mkltrace.routines.numpy_import import count_import_checks
+from mkltrace.routines.trivial import ALL_TRIVIAL, floor_calls
 from mkltrace.storage import SCHEMA
 from mkltrace.storage.layout import json_text
 
@@ -36,6 +38,7 @@ def profile_json(profile: Profile) -> Iterator[str]:
         "damage": [_damage_row(line) for line in profile.damage],
         "creation": _total_rows(profile.creation, label_key="name"),
         "left_out": _total_rows(profile.left_out, label_key="option"),
+        "trivial_calls": _trivial_parts(profile),
         "runs": [_run_row(run) for run in profile.runs],
         "notes": sorted(profile.notes),
         "warnings": sorted(profile.warnings),
@@ -45,8 +48,13 @@ def profile_json(profile: Profile) -> Iterator[str]:
 
 
 def baseline_json(profile: Profile) -> Iterator[str]:
-    """Nothing in it depends on times, threads, paths or the machine."""
-    document = {"schema": SCHEMA, "kind": "baseline", "complete": profile.complete, "shapes": _baseline_rows(profile)}
+    """It holds no times, threads or paths, and nothing about the machine."""
+    document: Row = {"schema": SCHEMA, "kind": "baseline", "complete": profile.complete}
+    if profile.damaged:
+        document["damaged"] = profile.damaged
+    if profile.processes and count_import_checks(profile.tallies):  # a diff needs it to explain that count
+        document["processes"] = profile.processes
+    document["shapes"] = _baseline_rows(profile)
     return json_text(document)
 
 
@@ -124,6 +132,13 @@ def _part(tally: Tally) -> Row:
         "histogram": histogram.unpack(tally.histogram),
     }
     return {key: value for key, value in row.items() if value is not None}
+
+
+def _trivial_parts(profile: Profile) -> list[Row] | None:
+    if profile.floor_tallies is None:
+        return None
+    trivial = floor_calls(profile.floor_tallies)
+    return [_part(trivial.as_tally(ALL_TRIVIAL, Context()))] if trivial.calls else []
 
 
 def _context_order(tally: Tally) -> tuple[object, ...]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from mkltrace.analysis.document import Column, Table, Unit
-from mkltrace.analysis.fields import FIELDS, by_fields
+from mkltrace.analysis.document import Cell, Column, Table, Unit
+from mkltrace.analysis.fields import FIELDS, FieldValue, by_fields
 from mkltrace.analysis.study import Study
-from mkltrace.analysis.tables import TableBuilder, TableOptions, top_keys
+from mkltrace.analysis.tables import TableBuilder, TableOptions
 from mkltrace.model.shape import value_order
 from mkltrace.model.tally import group_by
 from mkltrace.units import duration
@@ -24,10 +24,7 @@ def breakdown_view(study: Study, options: TableOptions) -> Iterator[Table]:
         labels.append(Column(field, heading, Unit.IDENTIFIER if is_numeric else Unit.TEXT))
 
     builder = TableBuilder(study, options, labels, _STATISTICS)
-    shown = top_keys(groups, study, options, tie_break=value_order)
-    for values in shown:
-        builder.add(["-" if value is None else value for value in values], groups[values])
-    builder.add_others(len(groups) - len(shown), study.total, [groups[values] for values in shown])
+    builder.add_top(groups, study.total, _labels_of, tie_break=value_order)
 
     notes = []
     if "rank" in fields and (imbalance := study.imbalance):
@@ -36,3 +33,7 @@ def breakdown_view(study: Study, options: TableOptions) -> Iterator[Table]:
             f"has {duration(imbalance.max_ns)}, and the mean is {duration(imbalance.mean_ns)}."
         )
     yield builder.table("by", f"By {', '.join(fields)}", notes)
+
+
+def _labels_of(values: tuple[FieldValue, ...]) -> list[Cell]:
+    return ["-" if value is None else value for value in values]

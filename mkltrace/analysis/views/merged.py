@@ -16,33 +16,32 @@ ARGUMENTS = Column("args", "Arguments")
 def name_view(study: Study, options: TableOptions, section: str) -> Iterator[Table]:
     groups, whole = study.sections[section], study.section_totals[section]
     builder = TableBuilder(study, options, [ROUTINE], _default_statistics(whole, "mean", "max", "gflops"))
-    shown = top_keys(groups, study, options)
-    for name in shown:
-        builder.add([name], groups[name])
-    builder.add_others(len(groups) - len(shown), whole, [groups[name] for name in shown])
+    builder.add_top(groups, whole)
     yield builder.table("name", f"{section} by name")
 
 
 def arguments_view(study: Study, options: TableOptions, section: str) -> Iterator[Table]:
     whole = study.section_totals[section]
     builder = TableBuilder(study, options, [ROUTINE, ARGUMENTS], _default_statistics(whole, "median", "gflops", "gbs"))
-    shown, shape_count = top_shapes(whole, study, options)
-    for shape, group in shown.items():
-        builder.add([shape.name, shape.describe()], group)
-    builder.add_others(shape_count - len(shown), whole, list(shown.values()))
+    groups, shape_count = _candidate_shapes(whole, study, options)
+    builder.add_top(groups, whole, lambda shape: [shape.name, shape.describe()], Shape.sort_key, shape_count)
     yield builder.table("args", f"{section} by arguments")
 
 
 def top_shapes(whole: Group, study: Study, options: TableOptions) -> tuple[dict[Shape, Group], int]:
     """The shapes to show, in order, and how many there are in all."""
-    if options.sort == "time" and options.limit and not whole.untimed:  # the usual case has a short cut
-        costliest = costliest_shapes(whole.tallies, options.limit, one_tally_each=len(study.contexts) == 1)
-        groups, shape_count = group_by(costliest.tallies, by_shape), costliest.shape_count
-    else:
-        groups = group_by(whole.tallies, by_shape)
-        shape_count = len(groups)
+    groups, shape_count = _candidate_shapes(whole, study, options)
     shown = top_keys(groups, study, options, tie_break=Shape.sort_key)
     return {shape: groups[shape] for shape in shown}, shape_count
+
+
+def _candidate_shapes(whole: Group, study: Study, options: TableOptions) -> tuple[dict[Shape, Group], int]:
+    """At least the shapes to show, and how many there are in all."""
+    if options.sort == "time" and options.limit and not whole.untimed:  # the usual case has a short cut
+        costliest = costliest_shapes(whole.tallies, options.limit, one_tally_each=len(study.contexts) == 1)
+        return group_by(costliest.tallies, by_shape), costliest.shape_count
+    groups = group_by(whole.tallies, by_shape)
+    return groups, len(groups)
 
 
 def _default_statistics(whole: Group, *of_this_view: str) -> list[str]:
