@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, NoReturn
 
 from mkltrace.errors import Error, InputError
 from mkltrace.files.compression import is_compressed
-from mkltrace.files.paths import expand, file_size
+from mkltrace.files.folders import input_files
+from mkltrace.files.paths import file_size
 from mkltrace.files.sources import Hooks, Source, file_source
 from mkltrace.logs import scanner
 from mkltrace.logs.chunks import SavedProfile
@@ -34,7 +35,7 @@ def ingest_paths(
     max_tasks: int = 256,
 ) -> Profile:
     """Read files and folders. They are spread over the executor, or over threads, where that is possible and helps."""
-    files = expand(paths)
+    files = input_files(paths)
     needs_one_order = consumers or options.window.spans_files or (hooks and hooks.on_own_output)
     can_spread = len(files) > 1 and not needs_one_order
     if can_spread and executor:
@@ -63,7 +64,7 @@ def ingest_sources(
 def iter_batches(path: str, profile: Profile) -> Iterator[Batch]:
     """Yield the calls of a log or a folder. The profile gets all that the lines held besides."""
     hooks, options = Hooks(), IngestOptions(keep_origin=False)
-    sources = [file_source(file, hooks) for file in expand([path])]
+    sources = [file_source(file, hooks) for file in input_files([path])]
     events = EventCollector(profile)
     for batch in placed_and_filtered(read_batches(sources, options, hooks, _refuse), options, profile):
         events.add(batch)

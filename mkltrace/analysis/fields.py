@@ -24,6 +24,13 @@ FIELDS: dict[str, Callable[[Tally], FieldValue]] = {
     "implementation": lambda tally: tally.context.implementation,
     "file": lambda tally: tally.context.file,
 }
+REGION_FIELDS = ("region", "phase")
+NOT_IN_A_BASELINE = ("rank", "thread", "threads", "device", "implementation", "file")
+
+
+def needs_arguments(fields: Sequence[str]) -> bool:
+    """Whether any cannot be told from a routine's name and a context. The precision of an FFT cannot."""
+    return any(field in ("shape", "precision") or field not in FIELDS for field in fields)
 
 
 def needs_origin(fields: Sequence[str]) -> bool:

@@ -2,12 +2,13 @@
 
 import os
 
-from mkltrace.analysis.remarks import filter_notes
+from mkltrace.analysis.diff.blind_spots import unseen_calls
+from mkltrace.analysis.remarks import filter_notes, label_of
 from mkltrace.cli import options
 from mkltrace.cli.command import Command
 from mkltrace.cli.console import write_result
 from mkltrace.cli.inputs import Inputs, logs_or_stdin
-from mkltrace.cli.messages import FINE, complain
+from mkltrace.cli.messages import FINE, complain, warn
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ingest_options
 from mkltrace.errors import Error
 
@@ -15,7 +16,7 @@ from mkltrace.errors import Error
 def _baseline(logs: tuple[str, ...], output: OutputOptions, filters: FilterOptions, input_options: InputOptions) -> int:
     """Save the call counts, to commit and to diff against.
 
-    The file is sorted, has one shape a line, and is the same for every run of the same program.
+    The file is sorted, has one shape a line, and is the same for every run that makes the same calls.
     """
     inputs = Inputs(ingest_options(filters, input_options), input_options, output.path)
     profile = inputs.read(logs_or_stdin(logs))
@@ -23,7 +24,10 @@ def _baseline(logs: tuple[str, ...], output: OutputOptions, filters: FilterOptio
         raise Error("the filters left out every call, and a baseline of nothing would check nothing")
     for note in filter_notes(profile):
         complain(note)
+    profile.problems |= {f"{label_of(profile)}: {reason}" for reason in unseen_calls(profile)}
     exit_code = inputs.conclude(profile)
+    if profile.damaged and exit_code == FINE:
+        warn("damaged lines may hide calls, so no diff will pass against this baseline: make it from a whole log")
     if exit_code != FINE and output.path and os.path.isfile(output.path):
         complain(f"{output.path} is left as it was")
     else:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import click
 
-from mkltrace.analysis.diff.compare import Comparison, compare
+from mkltrace.analysis.diff.compare import Comparison, Outcome, compare
 from mkltrace.analysis.diff.gate import SLOWDOWN_FLOOR_NS, Gate
 from mkltrace.analysis.diff.report import DEFAULT_DIFF_ROWS, DiffReport
 from mkltrace.analysis.fields import needs_origin, unknown_fields
@@ -15,12 +15,13 @@ from mkltrace.cli import options
 from mkltrace.cli.command import DURATION, PERCENT, Command, OptionGroup, Parsed, option, word_list
 from mkltrace.cli.console import write_result
 from mkltrace.cli.inputs import Inputs
-from mkltrace.cli.messages import FINE, GATE_FAILED
+from mkltrace.cli.messages import FINE, GATE_FAILED, TROUBLE, complain
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ingest_options
 from mkltrace.errors import Error
-from mkltrace.files.output import check_target
-from mkltrace.files.paths import STDIN, expand
+from mkltrace.files.paths import STDIN
 from mkltrace.units import duration, parse_percent
+
+_EXIT_CODES = {Outcome.PASSED: FINE, Outcome.FAILED: GATE_FAILED, Outcome.INCOMPLETE: TROUBLE}
 
 
 class _Tolerance(NamedTuple):
@@ -78,7 +79,7 @@ _GATE_OPTIONS = [
         "max_slowdown_percent",
         type=PERCENT,
         help="Also fail if a routine's time grows by more than this; 50% suits most machines. "
-        "The files of a folder are then runs, and the best of each side counts.",
+        "Reruns in a folder are then kept apart, and the best of each side counts.",
     ),
     option(
         "--slowdown-floor",
@@ -106,29 +107,35 @@ def _diff(
     filters: FilterOptions,
     input_options: InputOptions,
 ) -> int:
-    """Compare the calls of two runs, and exit with 1 if they differ.
+    """Compare the calls of two runs, and exit with 1 if they differ, or 2 if it cannot tell.
 
     Each side is a log, a folder, a saved profile or a baseline. One may be - for standard input.
     """
     if base == new == STDIN:
         raise click.UsageError("only one side can be standard input")
-    if output.path:
-        check_target(output.path, expand([base, new]))
 
     keep_origin = gate.checks_time or needs_origin(gate.by)
-    inputs = Inputs(ingest_options(filters, input_options, keep_origin)._replace(for_diff=True), input_options, None)
-    profiles = inputs.read([base]), inputs.read([new])
+    ingest = ingest_options(filters, input_options, keep_origin)._replace(for_diff=True)
+    inputs = Inputs(ingest, input_options, output.path)
+    base_files, new_files = inputs.files_of([base], other_side=new), inputs.files_of([new], other_side=base)
+    profiles = inputs.read(base_files), inputs.read(new_files)
     for profile in profiles:
         if input_options.strict and profile.damaged:  # so that the verdict agrees with the exit code
             profile.problems.add(f"{label_of(profile)}: --strict allows no damaged line")
 
     comparison = compare(*profiles, gate)
     _check_meaningful(comparison)
-    accept_command = _accept_command(comparison, base, new, filters)
+    one_new_run = new_files[0] if len(comparison.new.runs) > 1 else new
+    accept_command = _accept_command(comparison, base, one_new_run, filters)
     write_result("diff", DiffReport(comparison, f"{base} -> {new}", rows, accept_command), output)
 
     exit_code = inputs.conclude(*profiles)
-    return GATE_FAILED if exit_code == FINE and comparison.failed else exit_code
+    if exit_code != FINE:
+        return exit_code
+    if comparison.outcome is Outcome.INCOMPLETE:  # the result may have gone to a file that nobody reads
+        for blind_spot in comparison.blind_spots:
+            complain(f"cannot pass: {blind_spot}")
+    return _EXIT_CODES[comparison.outcome]
 
 
 def _check_meaningful(comparison: Comparison) -> None:
@@ -144,9 +151,8 @@ def _check_meaningful(comparison: Comparison) -> None:
 
 def _accept_command(comparison: Comparison, base: str, new: str, filters: FilterOptions) -> str:
     """The command that makes the new side the baseline."""
-    one_run = expand([new])[0] if len(comparison.new.runs) > 1 else new
     baseline = base if comparison.base.profile.is_baseline and base != STDIN else "kernels.json"
-    return shlex.join(["mkltrace", "baseline", one_run, "-o", baseline, *filters.as_arguments()])
+    return shlex.join(["mkltrace", "baseline", new, "-o", baseline, *filters.as_arguments()])
 
 
 command = Command(

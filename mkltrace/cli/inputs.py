@@ -1,7 +1,8 @@
 """Read the logs that a command names."""
 
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import click
 
@@ -12,11 +13,12 @@ from mkltrace.cli.messages import INTERRUPTED, TROUBLE
 from mkltrace.cli.mpi import ingest_with_mpi
 from mkltrace.cli.options import InputOptions
 from mkltrace.errors import Error
+from mkltrace.files.folders import input_files, saved_kind
 from mkltrace.files.output import check_target
-from mkltrace.files.paths import STDIN, expand
+from mkltrace.files.paths import STDIN, source_name, status_of
 from mkltrace.files.sources import Hooks
 from mkltrace.ingest import ingest_paths
-from mkltrace.model.options import IngestOptions
+from mkltrace.model.options import IngestOptions, Window
 from mkltrace.model.profile import Profile
 from mkltrace.stream.profiling import Consumer
 
@@ -39,14 +41,27 @@ class Inputs:
         self._output_path = output_path
         self._was_interrupted = False
 
-    def read(self, paths: Sequence[str], consumers: Sequence[Consumer] = ()) -> Profile:
-        """Raises if there is nothing at all to report."""
-        files = expand(paths)
+    def files_of(self, paths: Sequence[str], other_side: str | None = None) -> list[str]:
+        """A folder may also hold what this command wrote last time, or the saved file that it is compared with."""
+        files = input_files(paths)
+        in_folders = set(files) - set(paths)
+        no_inputs = set()
+        if other_side and in_folders and saved_kind(other_side):
+            no_inputs |= _same_files(other_side, in_folders)
+        if self._output_path:
+            targets = _same_files(self._output_path, in_folders)
+            no_inputs |= {target for target in targets if _is_earlier_result(target, files)}
+
+        files = [file for file in files if file not in no_inputs]
         if not files:
-            raise Error(f"{paths[0]}: the folder has no files")
+            raise Error(f"{paths[0]}: the folder has no {'logs' if no_inputs else 'files'}")
         if self._output_path:
             check_target(self._output_path, files)
+        return files
 
+    def read(self, paths: Sequence[str], consumers: Sequence[Consumer] = ()) -> Profile:
+        """Raises if there is nothing at all to report."""
+        files = self.files_of(paths)
         if self._input_options.mpi:
             profile = ingest_with_mpi(files, self._options, self._input_options.passthrough)
         else:
@@ -74,3 +89,20 @@ class Inputs:
             self._was_interrupted = True
             profile.problems = profile.problems or {f"{label_of(profile)}: interrupted"}
         return profile
+
+
+def _same_files(path: str, candidates: Iterable[str]) -> set[str]:
+    if not os.path.isfile(path):
+        return set()
+    wanted = os.stat(path)
+    return {file for file in candidates if (status := status_of(file)) and os.path.samestat(status, wanted)}
+
+
+def _is_earlier_result(path: str, files: list[str]) -> bool:
+    """Whether it has nothing of its own, so that replacing it loses no measurement."""
+    if saved_kind(path):
+        profile = ingest_paths([path], IngestOptions(keep_origin=False))
+        is_made_from_these = set(profile.sources) <= {source_name(file) for file in files if file != path}
+        return is_made_from_these and not profile.runs
+    profile = ingest_paths([path], IngestOptions(window=Window(max_calls=1)))
+    return profile.complete and not (profile.tallies or profile.banners or profile.damaged)

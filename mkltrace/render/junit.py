@@ -4,28 +4,42 @@ from collections import defaultdict
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from mkltrace.analysis.diff.compare import Change, Comparison
+from mkltrace.analysis.diff.compare import Change, Comparison, Slowdown
 from mkltrace.analysis.diff.report import DiffReport
-from mkltrace.text import printable
-from mkltrace.units import duration
+from mkltrace.model.tally import by_name, group_by
+from mkltrace.text import printable, shorten
+from mkltrace.units import duration, plural
+
+# CI servers cut or refuse large reports. The JSON has every change.
+_MAX_LINES = 50  # of one routine
+_MAX_ALL_LINES = 250
+_MAX_WIDTH = 160
 
 
 def render_junit(report: DiffReport) -> Iterator[str]:
     comparison = report.comparison
     names = sorted({tally.shape.name for tally in comparison.base.profile.tallies + comparison.new.profile.tallies})
+    times_ns = {name: group.time_ns for name, group in group_by(comparison.new.fastest_run, by_name).items()}
     failures = _failures_by_name(comparison)
+    lines_each = min(_MAX_LINES, _MAX_ALL_LINES // max(len(failures), 1))
     errors = 0 if comparison.complete else 1
 
-    counts = {"tests": str(len(names) + errors), "failures": str(len(failures)), "errors": str(errors)}
-    root = Element("testsuites", counts)
-    suite = SubElement(root, "testsuite", counts, name="mkltrace diff")
+    totals = {
+        "tests": str(len(names) + errors),
+        "failures": str(len(failures)),
+        "errors": str(errors),
+        "time": _seconds(sum(times_ns.values())),
+    }
+    root = Element("testsuites", totals)
+    suite = SubElement(root, "testsuite", totals, name="mkltrace diff")
     for name in names:
-        case = SubElement(suite, "testcase", classname="mkltrace", name=printable(name))
-        if lines := failures.get(name):
+        case = _add_case(suite, name, times_ns.get(name, 0))
+        if name in failures:
+            lines = _first_lines(failures[name], lines_each)
             SubElement(case, "failure", message=lines[0]).text = "\n".join(lines)
     if errors:
-        case = SubElement(suite, "testcase", classname="mkltrace", name="input")
-        SubElement(case, "error", message=report.verdict())
+        error = SubElement(_add_case(suite, "input", 0), "error", message=report.verdict())
+        error.text = "\n".join(map(printable, comparison.blind_spots))
     summary = [report.verdict(), report.totals(), *report.notes()]
     SubElement(suite, "system-out").text = "\n".join(map(printable, summary))
 
@@ -33,19 +47,37 @@ def render_junit(report: DiffReport) -> Iterator[str]:
     yield f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
-def _failures_by_name(comparison: Comparison) -> dict[str, list[str]]:
-    failures = defaultdict(list)
+def _add_case(suite: Element, name: str, time_ns: int) -> Element:
+    return SubElement(suite, "testcase", classname="mkltrace", name=printable(name), time=_seconds(time_ns))
+
+
+def _seconds(time_ns: int) -> str:
+    return f"{time_ns / 1e9:.6f}"
+
+
+def _failures_by_name(comparison: Comparison) -> dict[str, list[Change | Slowdown]]:
+    """A slowdown comes first, so that no number of changes can crowd it out."""
+    failures: defaultdict[str, list[Change | Slowdown]] = defaultdict(list)
+    for slowdown in comparison.slowdowns:
+        failures[slowdown.name].append(slowdown)
     for change in comparison.changes:
         if change.fails:
-            failures[change.name].append(printable(_describe(change)))
-    for slowdown in comparison.slowdowns:
-        failures[slowdown.name].append(f"slower: {duration(slowdown.base_ns)} -> {duration(slowdown.new_ns)}")
+            failures[change.name].append(change)
     return failures
 
 
-def _describe(change: Change) -> str:
-    words = [change.shape.describe()] if change.shape else []
-    words += [str(value) for value in change.field_values if value is not None]
-    row = " ".join(words).lstrip()
-    counts = f"{change.base.calls} -> {change.new.calls} calls"
+def _first_lines(failures: list[Change | Slowdown], count: int) -> list[str]:
+    lines = [printable(_describe(failure)) for failure in failures[:count]]
+    if len(failures) > count:
+        lines.append(f"{plural(len(failures), 'difference')} in all")
+    return lines
+
+
+def _describe(failure: Change | Slowdown) -> str:
+    if isinstance(failure, Slowdown):
+        return f"slower: {duration(failure.base_ns)} -> {duration(failure.new_ns)}"
+    words = [failure.shape.describe()] if failure.shape else []
+    words += [str(value) for value in failure.field_values if value is not None]
+    row = shorten(" ".join(words).lstrip(), _MAX_WIDTH)
+    counts = f"{failure.base.calls} -> {failure.new.calls} calls"
     return f"{row}: {counts}" if row else counts

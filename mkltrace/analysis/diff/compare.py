@@ -1,21 +1,24 @@
 """Find the counts that differ and the routines that got slower, and decide whether the gate holds.
 
-Calls are counted in rows. A row is one shape, or one routine under `--by name`, and further
-fields such as `region` split it. Each row whose count moved beyond the tolerance is a Change.
+Each row whose count moved beyond the tolerance is a Change.
 """
 
-from collections.abc import Callable, Hashable
-from typing import NamedTuple, TypeAlias
+from collections import defaultdict
+from collections.abc import Iterator
+from enum import Enum
+from typing import NamedTuple
 
+from mkltrace.analysis.diff.blind_spots import blind_spots
 from mkltrace.analysis.diff.gate import Gate
-from mkltrace.analysis.diff.sides import Amount, Side
-from mkltrace.analysis.fields import FieldValue, by_fields
+from mkltrace.analysis.diff.rows import RowKey, Rows, rows_of
+from mkltrace.analysis.diff.sides import Amount, Side, sides_of
+from mkltrace.analysis.diff.workers import ImportChecks, moved_import_checks, without_import_checks
+from mkltrace.analysis.fields import FieldValue
 from mkltrace.model.profile import Profile
 from mkltrace.model.shape import Shape, value_order
-from mkltrace.model.tally import Group, Tally, group_by
+from mkltrace.model.tally import Tally
 
-RowKey: TypeAlias = Hashable
-RowsOfRun: TypeAlias = dict[RowKey, Group]
+_NOTHING = Amount()
 
 
 class Change(NamedTuple):
@@ -49,6 +52,12 @@ class Slowdown(NamedTuple):
     new_ns: int
 
 
+class Outcome(Enum):
+    PASSED = "PASSED"
+    FAILED = "FAILED"
+    INCOMPLETE = "INCOMPLETE"
+
+
 class Comparison(NamedTuple):
     gate: Gate
     base: Side
@@ -56,10 +65,12 @@ class Comparison(NamedTuple):
     changes: list[Change]
     tolerated: int  # rows that differ, but within the tolerance
     slowdowns: list[Slowdown]
+    blind_spots: list[str]  # a line for each thing that could not be seen or compared
+    import_checks: ImportChecks | None
 
     @property
     def complete(self) -> bool:
-        return self.base.profile.complete and self.new.profile.complete
+        return not self.blind_spots
 
     @property
     def failed(self) -> bool:
@@ -69,48 +80,81 @@ class Comparison(NamedTuple):
     def passed(self) -> bool:
         return self.complete and not self.failed
 
+    @property
+    def outcome(self) -> Outcome:
+        """A failure stands despite a blind spot, unless an input was cut short: then every count is in doubt."""
+        if self.failed and self.base.profile.complete and self.new.profile.complete:
+            return Outcome.FAILED
+        return Outcome.PASSED if self.passed else Outcome.INCOMPLETE
+
 
 def compare(base_profile: Profile, new_profile: Profile, gate: Gate) -> Comparison:
-    base, new = Side.of(base_profile, gate), Side.of(new_profile, gate)
-    row_of = _row_key(gate)
-    base_runs = [group_by(run, row_of) for run in base.runs]
-    new_runs = [group_by(run, row_of) for run in new.runs]
+    base, new = sides_of(base_profile, new_profile, gate)
 
-    changes, tolerated = [], 0
-    for row, example in _example_of_each_row(base_runs + new_runs).items():
-        before, after = _widest_difference(_amounts(row, base_runs), _amounts(row, new_runs), gate)
-        if not gate.tolerates(before.calls, after.calls):
-            changes.append(_change(example, before, after, gate))
-        elif before.calls != after.calls:
-            tolerated += 1
+    import_checks = moved_import_checks(base, new)
+    gated = base, new
+    if import_checks and import_checks.follows_processes:
+        gated = without_import_checks(base), without_import_checks(new)
 
+    changes, tolerated = _changes(*gated, gate)
     changes.sort(key=Change.sort_key)
-    return Comparison(gate, base, new, changes, tolerated, _slowdowns(base, new, gate))
+    slowdowns = _slowdowns(*gated, gate)
+    return Comparison(gate, base, new, changes, tolerated, slowdowns, blind_spots(base, new, gate), import_checks)
 
 
-def _row_key(gate: Gate) -> Callable[[Tally], RowKey]:
-    field_values_of = by_fields(gate.fields)
-
-    def row_of(tally: Tally) -> RowKey:
-        # As a set, because a tool such as `jq -S` may have put a baseline's arguments in another order.
-        args = frozenset(tally.shape.args.items()) if gate.by_shape else None
-        return tally.shape.name, args, field_values_of(tally)
-
-    return row_of
-
-
-def _example_of_each_row(runs: list[RowsOfRun]) -> dict[RowKey, Tally]:
-    examples = {}
-    for run in runs:
-        for row, group in run.items():
-            examples[row] = group.tallies[0]
-    return examples
+def _changes(base: Side, new: Side, gate: Gate) -> tuple[list[Change], int]:
+    """Also return how many rows differ within the tolerance."""
+    base_rows, new_rows = rows_of(base.profile, new.profile, gate)
+    changes, tolerated = [], 0
+    for base_runs, new_runs in _uneven_rows(base, base_rows, new, new_rows):
+        before, after = _amounts_to_compare(_fastest_first(base_runs), _fastest_first(new_runs), gate)
+        if gate.tolerates(before.calls, after.calls):
+            tolerated += before.calls != after.calls
+            continue
+        rows, runs = (new_rows, new_runs) if any(new_runs) else (base_rows, base_runs)
+        example = next(tallies[0] for tallies in runs if tallies)
+        changes.append(_change(example, rows, before, after, gate))
+    return changes, tolerated
 
 
-def _amounts(row: RowKey, runs: list[RowsOfRun]) -> list[Amount]:
-    """What each run has in that row, the fastest first."""
-    amounts = [Amount.of(run[row]) if row in run else Amount() for run in runs]
+def _uneven_rows(
+    base: Side, base_rows: Rows, new: Side, new_rows: Rows
+) -> Iterator[tuple[list[list[Tally]], list[list[Tally]]]]:
+    """For each row whose count is not the same in all runs, its tallies in each run of the base and of the new side."""
+    runs = [(run, base_rows) for run in base.runs] + [(run, new_rows) for run in new.runs]
+    # One flat list for each row: a dictionary of groups for each run takes five times the memory.
+    members: defaultdict[RowKey, list[tuple[int, Tally]]] = defaultdict(list)
+    for run_number, (run, rows) in enumerate(runs):
+        for tally in run:
+            members[rows.key(tally)].append((run_number, tally))
+
+    while members:
+        _, row = members.popitem()  # frees memory as fast as the changes take it
+        tallies_by_run: list[list[Tally]] = [[] for _ in runs]
+        calls_by_run = [0] * len(runs)
+        for run_number, tally in row:
+            tallies_by_run[run_number].append(tally)
+            calls_by_run[run_number] += tally.calls
+        if min(calls_by_run) != max(calls_by_run):
+            yield tallies_by_run[: len(base.runs)], tallies_by_run[len(base.runs) :]
+
+
+def _fastest_first(runs: list[list[Tally]]) -> list[Amount]:
+    """The order breaks ties: of the runs with equal counts, the first is shown, and so the least noisy time."""
+    amounts = [Amount.of(tallies) if tallies else _NOTHING for tallies in runs]
     return sorted(amounts, key=lambda amount: amount.time_ns or 0)
+
+
+def _amounts_to_compare(before: list[Amount], after: list[Amount], gate: Gate) -> tuple[Amount, Amount]:
+    if len(before) == len(after) == 1:
+        return before[0], after[0]
+    was, now = _widest_difference(before, after, gate)
+    if len(before) == len(after) and not gate.fails(was.calls, now.calls):
+        # Without the time gate the files are added up. What fails then must not pass now.
+        all_before, all_after = Amount.sum_of(before), Amount.sum_of(after)
+        if gate.fails(all_before.calls, all_after.calls):
+            return all_before, all_after
+    return was, now
 
 
 def _widest_difference(before: list[Amount], after: list[Amount], gate: Gate) -> tuple[Amount, Amount]:
@@ -131,12 +175,12 @@ def _widest_difference(before: list[Amount], after: list[Amount], gate: Gate) ->
     return max(fewest, most, key=severity)
 
 
-def _change(example: Tally, before: Amount, after: Amount, gate: Gate) -> Change:
+def _change(example: Tally, rows: Rows, before: Amount, after: Amount, gate: Gate) -> Change:
     return Change(
         name=example.shape.name,
         library=example.shape.routine.library,
-        shape=example.shape if gate.by_shape else None,
-        field_values=by_fields(gate.fields)(example),
+        shape=rows.shape(example) if gate.by_shape else None,
+        field_values=rows.field_values(example),
         base=before,
         new=after,
         fails=gate.fails(before.calls, after.calls),
@@ -147,10 +191,21 @@ def _slowdowns(base: Side, new: Side, gate: Gate) -> list[Slowdown]:
     """The largest first."""
     if not gate.checks_time:
         return []
-    new_times_ns = new.best_times_ns()
+    before_ns, after_ns = base.best_times_ns(), new.best_times_ns()
     slowdowns = []
-    for name, base_ns in base.best_times_ns().items():
-        new_ns = new_times_ns.get(name, 0)
-        if gate.is_too_slow(base_ns, new_ns):
-            slowdowns.append(Slowdown(name, base_ns, new_ns))
+    for name in before_ns.keys() & after_ns.keys():
+        if gate.is_too_slow(before_ns[name], after_ns[name]):
+            slowdowns.append(Slowdown(name, before_ns[name], after_ns[name]))
+    slowdowns += _slow_newcomers(base, before_ns, after_ns, gate)
     return sorted(slowdowns, key=lambda slowdown: (slowdown.base_ns - slowdown.new_ns, slowdown.name))
+
+
+def _slow_newcomers(base: Side, before_ns: dict[str, int], after_ns: dict[str, int], gate: Gate) -> list[Slowdown]:
+    """Routines that the base never called may together take the time of those that are gone, as DGEMM for SGEMM."""
+    base_names = {tally.shape.name for tally in base.profile.tallies}
+    added_ns = {name: time_ns for name, time_ns in after_ns.items() if name not in base_names}
+    freed_ns = sum(time_ns for name, time_ns in before_ns.items() if name not in after_ns)
+    if not gate.is_too_slow(freed_ns, sum(added_ns.values())):
+        return []
+    least_named_ns = min(gate.slowdown_floor_ns, max(added_ns.values()))
+    return [Slowdown(name, 0, time_ns) for name, time_ns in added_ns.items() if time_ns >= least_named_ns]

@@ -6,6 +6,7 @@ from functools import cached_property
 from mkltrace.analysis import remarks
 from mkltrace.analysis.diff.compare import Change, Comparison, Slowdown
 from mkltrace.analysis.diff.pairing import Edit, edits_of
+from mkltrace.analysis.diff.workers import ImportChecks
 from mkltrace.analysis.document import Column, Document, Row, ShellCommand, Table, Unit
 from mkltrace.units import duration, plural, work
 
@@ -60,7 +61,7 @@ class DiffReport:
         for label, side in self._sides.items():
             if side.profile.damaged:
                 parts.append(f"{plural(side.profile.damaged, 'damaged line')} in {label} may hide calls")
-        return f"{_outcome(comparison)}: {', '.join(parts)}"
+        return f"{comparison.outcome.value}: {', '.join(parts)}"
 
     def describe(self, edit: Edit) -> str:
         """SGEMM -> DGEMM, same shape, 20 calls, in region solve"""
@@ -94,12 +95,13 @@ class DiffReport:
             yield f"The {fact} differs: {before} -> {after}."
         for label, side in self._sides.items():
             for note in remarks.filter_notes(side.profile):
-                if note.startswith("--"):  # about an option, unlike a baseline's note that it has no times
-                    yield f"{label.capitalize()}: {note}"
-            if side.profile.problems:
-                yield f"{label.capitalize()} is incomplete: {remarks.abridged(side.profile.problems)}"
+                yield f"{label.capitalize()}: {note}"
+        if self.comparison.import_checks:
+            yield from self._about_import_checks(self.comparison.import_checks)
         if self.comparison.gate.checks_time:
             yield self._about_runs()
+        for blind_spot in self.comparison.blind_spots:
+            yield f"Cannot pass: {blind_spot}."
 
     def how_to_accept(self) -> list[str]:
         counts_fail = any(change.fails for change in self.comparison.changes)
@@ -123,18 +125,23 @@ class DiffReport:
             footer.append([plural(len(others), "other"), None, *_amount_cells(other_changes, has_times)])
         return Table("changes", "", _CHANGE_COLUMNS, rows, footer).without_empty_columns(always_kept=4)
 
+    def _about_import_checks(self, checks: ImportChecks) -> Iterator[str]:
+        fact = "NumPy calls SDOT n=2 once in each process that imports it"
+        counts = f"{checks.base_calls:,} -> {checks.new_calls:,}"
+        if checks.follows_processes:
+            yield f"{fact}. Its count ({counts}) moved with the number of processes, so it is no change."
+        elif any(change.name == "SDOT" for change in self.comparison.changes):
+            yield f"{fact}. If its count ({counts}) follows the number of workers, fix that number or --exclude sdot."
+
     def _about_runs(self) -> str:
-        base_runs, new_runs = len(self.comparison.base.runs), len(self.comparison.new.runs)
+        base, new = self.comparison.base, self.comparison.new
+        base_runs, new_runs = len(base.runs), len(new.runs)
         method = f"The time gate compared the best of {plural(base_runs, 'run')} with the best of {new_runs:,}."
+        if any(len(side.runs) == 1 and len(side.profile.sources) > 1 for side in (base, new)):
+            method += " Files that differ in their ranks or calls were added up as one run."
         if min(base_runs, new_runs) >= _STEADY_RUNS:
-            return f"{method} Counts are those of single runs."
+            return f"{method} Counts are those of single runs, unless only their sums differ."
         return f"{method} With fewer than {_STEADY_RUNS} a side, noise often fails it."
-
-
-def _outcome(comparison: Comparison) -> str:
-    if not comparison.complete:
-        return "INCOMPLETE"
-    return "FAILED" if comparison.failed else "PASSED"
 
 
 def _amount_cells(changes: list[Change], has_times: bool) -> Row:

@@ -1,10 +1,21 @@
-"""One side of a comparison. Times are noisy, so for the time gate a side may be several runs of one program."""
+"""The sides of a comparison. Times are noisy, so for the time gate a side may be several runs of one program.
 
+The files of a folder may as well be the parts of one run, such as the logs of its ranks. Those are added up.
+"""
+
+from collections.abc import Iterable
+from enum import Enum, auto
 from typing import NamedTuple
 
 from mkltrace.analysis.diff.gate import Gate
 from mkltrace.model.profile import Profile
-from mkltrace.model.tally import Group, Tally, by_name, group_by, partition
+from mkltrace.model.tally import Tally, by_name, group_by, partition
+from mkltrace.patterns import regex
+
+_NUMBERED_PROCESS = regex(rb"""(?i)     # rank3.log, 1/rank.03/stdout, worker-2.log
+    (?<! [a-z] ) (?: rank | proc | process | pid | task | worker | gw | node ) [-_.]? \d+
+""")
+_MIN_SHARED_TIME = 0.9  # of each rerun, in shapes that all of them have
 
 
 class Amount(NamedTuple):
@@ -13,28 +24,38 @@ class Amount(NamedTuple):
     flops: int | None = None
 
     @classmethod
-    def of(cls, group: Group) -> "Amount":
-        return cls(group.calls, group.time_ns if group.timed else None, group.flops)
+    def of(cls, tallies: list[Tally]) -> "Amount":
+        calls = time_ns = timed = 0
+        flops = None
+        for tally in tallies:  # a Group for each of a million rows would take four times as long
+            calls += tally.calls
+            timed += tally.timed
+            time_ns += tally.time_ns
+            if tally.shape.flops is not None and tally.context.did_its_work:
+                flops = (flops or 0) + tally.shape.flops * tally.calls
+        return cls(calls, time_ns if timed else None, flops)
+
+    @classmethod
+    def sum_of(cls, amounts: list["Amount"]) -> "Amount":
+        times_ns = [amount.time_ns for amount in amounts if amount.time_ns is not None]
+        flops = [amount.flops for amount in amounts if amount.flops is not None]
+        calls = sum(amount.calls for amount in amounts)
+        return cls(calls, sum(times_ns) if times_ns else None, sum(flops) if flops else None)
 
 
 class Side(NamedTuple):
     profile: Profile
     runs: list[list[Tally]]
+    is_guess: bool = False  # its files look alike, but nothing shows that they are reruns
 
-    @classmethod
-    def of(cls, profile: Profile, gate: Gate) -> "Side":
-        """Its files are runs if they all hold the same ranks; otherwise they are the parts of one run."""
-        if gate.checks_time:
-            files = list(partition(profile.tallies, lambda tally: tally.context.file).values())
-            if len({_ranks_in(tallies) for tallies in files}) == 1:
-                return cls(profile, runs=files)
-        return cls(profile, runs=[profile.tallies])
+    @property
+    def fastest_run(self) -> list[Tally]:
+        return min(self.runs, key=lambda run: sum(tally.time_ns for tally in run))
 
     @property
     def total(self) -> Amount:
         """Of its fastest run."""
-        amounts = [Amount.of(Group(run)) for run in self.runs]
-        return min(amounts, key=lambda amount: amount.time_ns or 0)
+        return Amount.of(self.fastest_run)
 
     def best_times_ns(self) -> dict[str, int]:
         """By routine name. Noise only ever adds time, so the best run of each is the truest."""
@@ -46,5 +67,68 @@ class Side(NamedTuple):
         return best
 
 
-def _ranks_in(tallies: list[Tally]) -> frozenset[int | None]:
-    return frozenset(tally.context.rank for tally in tallies)
+class _Files(Enum):
+    """What the files of one side are to each other."""
+
+    SINGLE = auto()
+    RANKS = auto()  # of one run
+    UNLIKE = auto()  # they make different calls, so they are no reruns
+    RERUNS = auto()
+    ALIKE = auto()  # reruns, or ranks that do equal work
+
+
+def sides_of(base: Profile, new: Profile, gate: Gate) -> tuple[Side, Side]:
+    """Decided for both at once, so that the sum of one side's files is not set against one of the other's."""
+    if not gate.checks_time:
+        return Side(base, [base.tallies]), Side(new, [new.tallies])
+    base_files, new_files = _by_file(base), _by_file(new)
+    base_are, new_are = _relation_of(base_files, base), _relation_of(new_files, new)
+    return _side(base, base_files, base_are, other=new_are), _side(new, new_files, new_are, other=base_are)
+
+
+def _side(profile: Profile, files: dict[str, list[Tally]], own: _Files, other: _Files) -> Side:
+    if own is _Files.RERUNS and other is not _Files.UNLIKE:
+        return Side(profile, list(files.values()))
+    if own is _Files.ALIKE and other not in (_Files.UNLIKE, _Files.RANKS):
+        return Side(profile, list(files.values()), is_guess=True)
+    return Side(profile, [profile.tallies])
+
+
+def _by_file(profile: Profile) -> dict[str, list[Tally]]:
+    return partition(profile.tallies, lambda tally: tally.context.file or "")
+
+
+def _relation_of(files: dict[str, list[Tally]], profile: Profile) -> _Files:
+    if len(files) < 2:
+        return _Files.SINGLE
+    rank_sets = {frozenset(tally.context.rank for tally in tallies) for tallies in files.values()}
+    if len(rank_sets) > 1 or _are_named_after_processes(files):
+        return _Files.RANKS
+    if not _make_the_same_calls(list(files.values())):
+        return _Files.UNLIKE
+    each_has_every_rank = rank_sets != {frozenset([None])}  # no run has one rank twice
+    if each_has_every_rank or _are_runs_of_one_command(profile, len(files)):
+        return _Files.RERUNS
+    return _Files.ALIKE
+
+
+def _are_named_after_processes(names: Iterable[str]) -> bool:
+    processes = {tuple(_NUMBERED_PROCESS.findall(name.encode(errors="replace"))) for name in names}
+    return len(processes) > 1
+
+
+def _make_the_same_calls(files: list[list[Tally]]) -> bool:
+    shared = {tally.shape for tally in files[0]}
+    for tallies in files[1:]:
+        shared.intersection_update(tally.shape for tally in tallies)
+    for tallies in files:
+        shared_ns = sum(tally.time_ns for tally in tallies if tally.shape in shared)
+        if shared_ns < _MIN_SHARED_TIME * sum(tally.time_ns for tally in tallies):
+            return False
+    return True
+
+
+def _are_runs_of_one_command(profile: Profile, file_count: int) -> bool:
+    """`mkltrace run` sees a whole program, and knows when that is one rank of many."""
+    launches = {(run.command, run.rank) for run in profile.runs}
+    return len(profile.runs) == file_count and len(launches) == 1

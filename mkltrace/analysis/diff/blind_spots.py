@@ -1,0 +1,58 @@
+"""What the gate could not see or compare. With any of these it does not pass, whatever it found."""
+
+from collections.abc import Iterator
+
+from mkltrace.analysis.diff.gate import Gate
+from mkltrace.analysis.diff.rows import pooled_names, unheld_fields
+from mkltrace.analysis.diff.sides import Side
+from mkltrace.analysis.fields import REGION_FIELDS, needs_arguments
+from mkltrace.analysis.remarks import abridged
+from mkltrace.model.profile import LEFT_RUNNING, UNSELECTABLE_REGIONS, Profile
+from mkltrace.model.selection import OTHER_REGIONS
+from mkltrace.units import plural
+
+
+def blind_spots(base: Side, new: Side, gate: Gate) -> list[str]:
+    """One line for each."""
+    spots = []
+    for label, side in ("base", base), ("new", new):
+        spots += [f"{label}: {spot}" for spot in _of_one_side(side.profile, gate)]
+    for field in unheld_fields(base.profile, new.profile, gate):
+        spots.append(f"--by {field} was not checked, as a baseline does not hold that field: use logs or profiles")
+    if len(base.runs) != len(new.runs) and (base.is_guess or new.is_guess):
+        spots.append(
+            f"{plural(len(base.runs), 'file')} against {len(new.runs):,} may be reruns or the processes of one run: "
+            "give both sides equally many runs, or join the logs of each run into one file"
+        )
+    return spots
+
+
+def unseen_calls(profile: Profile) -> Iterator[str]:
+    """Why the program may have calls that are not in the profile, although its input was read to the end."""
+    if exit_codes := sorted({run.exit_code for run in profile.runs if run.exit_code}):
+        codes = ", ".join(map(str, exit_codes))
+        yield f"the program ended with exit code {codes}, so it may not have made all its calls"
+    for warning in sorted(profile.warnings):
+        if LEFT_RUNNING in warning or warning == UNSELECTABLE_REGIONS:
+            yield warning
+
+
+def _of_one_side(profile: Profile, gate: Gate) -> Iterator[str]:
+    if profile.problems:
+        yield abridged(profile.problems)
+    elif not profile.tallies:
+        yield "there is no call to compare"
+    yield from unseen_calls(profile)
+    if profile.damaged:
+        yield f"{plural(profile.damaged, 'damaged line')} may hide calls"
+    yield from _past_the_limits(profile, gate)
+    if gate.checks_time and (untimed := {tally.shape.name for tally in profile.tallies if tally.untimed}):
+        yield f"--max-slowdown cannot check calls without a time ({abridged(untimed)}): leave them out with --exclude"
+
+
+def _past_the_limits(profile: Profile, gate: Gate) -> Iterator[str]:
+    if (gate.by_shape or needs_arguments(gate.fields)) and (names := pooled_names(profile)):
+        yield f"not all shapes were kept apart ({abridged(names)}): raise --max-shapes, or compare --by name"
+    by_region = any(field in REGION_FIELDS for field in gate.fields)
+    if by_region and any(context.region == OTHER_REGIONS for context in profile.contexts):
+        yield f"not all regions were kept apart, so a change may hide in {OTHER_REGIONS}: use fewer region names"

@@ -1,0 +1,114 @@
+"""Put the calls of both sides into the same rows.
+
+A row is one shape, or one routine under `--by name`, and further fields such as `region` split it.
+"""
+
+import os
+from collections.abc import Callable, Hashable
+from functools import cache
+from itertools import takewhile
+from typing import TypeAlias
+
+from mkltrace.analysis.diff.gate import Gate
+from mkltrace.analysis.fields import NOT_IN_A_BASELINE, FieldValue, by_fields
+from mkltrace.model.profile import Profile
+from mkltrace.model.shape import Routine, Shape
+from mkltrace.model.tally import Tally
+from mkltrace.picking import Picker, picker
+
+RowKey: TypeAlias = Hashable
+
+
+class Rows:
+    """The rows of one side."""
+
+    def __init__(self, gate: Gate, unheld: list[str], file_labels: dict[str, str], pooled: set[Shape]) -> None:
+        self._by_shape = gate.by_shape
+        self._pooled = pooled
+        self._getters = [_getter(field, unheld, file_labels) for field in gate.fields]
+
+    def key(self, tally: Tally) -> RowKey:
+        if not self._by_shape:
+            return tally.shape.name, self.field_values(tally)
+        return _identity(self.shape(tally)), self.field_values(tally)
+
+    def shape(self, tally: Tally) -> Shape:
+        if self._pooled and tally.shape in self._pooled:
+            return tally.shape.as_other_shapes()
+        return tally.shape
+
+    def field_values(self, tally: Tally) -> tuple[FieldValue, ...]:
+        if not self._getters:
+            return ()
+        as_counted = tally._replace(shape=self.shape(tally)) if self._pooled else tally
+        return tuple([get(as_counted) for get in self._getters])
+
+
+def rows_of(base: Profile, new: Profile, gate: Gate) -> tuple[Rows, Rows]:
+    unheld = unheld_fields(base, new, gate)
+    base_labels, new_labels = _file_labels(base, new) if "file" in gate.fields else ({}, {})
+    return (
+        Rows(gate, unheld, base_labels, pooled=_perhaps_pooled(base, other=new)),
+        Rows(gate, unheld, new_labels, pooled=_perhaps_pooled(new, other=base)),
+    )
+
+
+def unheld_fields(base: Profile, new: Profile, gate: Gate) -> list[str]:
+    """One side lacks them, so they split no row: that would turn every call into a change."""
+    if base.is_baseline or new.is_baseline:
+        return [field for field in gate.fields if field in NOT_IN_A_BASELINE]
+    return []
+
+
+def pooled_names(profile: Profile) -> set[str]:
+    """The routines that have calls past --max-shapes."""
+    routines = {tally.shape.routine for tally in profile.tallies}
+    return {routine.name for routine in routines if routine.is_other_shapes}
+
+
+def _getter(field: str, unheld: list[str], file_labels: dict[str, str]) -> Callable[[Tally], FieldValue]:
+    if field in unheld:
+        return lambda tally: None
+    if field == "file":
+        return lambda tally: file_labels.get(tally.context.file or "")
+    values_of = by_fields([field])
+    return lambda tally: values_of(tally)[0]
+
+
+def _identity(shape: Shape) -> Hashable:
+    """The same whatever the order of the arguments, which a tool such as `jq -S` changes in a saved file."""
+    signature, in_sorted_order = _sorted_signature(shape.routine)
+    return signature, in_sorted_order(shape.values)
+
+
+@cache
+def _sorted_signature(routine: Routine) -> tuple[str, Picker]:
+    names = sorted(routine.arg_names)
+    return f"{routine.name}{names}", picker([routine.arg_names.index(name) for name in names])
+
+
+def _perhaps_pooled(profile: Profile, other: Profile) -> set[Shape]:
+    """The shapes that may be among the other side's "(other shapes)". That it lacks them shows no change."""
+    names = pooled_names(other)
+    if not names:
+        return set()
+    apart = {_identity(tally.shape) for tally in other.tallies}
+    shapes = (tally.shape for tally in profile.tallies)
+    return {shape for shape in shapes if shape.name in names and _identity(shape) not in apart}
+
+
+def _file_labels(base: Profile, new: Profile) -> tuple[dict[str, str], dict[str, str]]:
+    """A label for each path, equal for two files that correspond: by their names, or else in order."""
+    base_names, new_names = _names_within_side(base), _names_within_side(new)
+    only_in_base = sorted(set(base_names.values()) - set(new_names.values()))
+    only_in_new = sorted(set(new_names.values()) - set(base_names.values()))
+    renamed = dict(zip(only_in_base, only_in_new)) if len(only_in_base) == len(only_in_new) else {}
+    return {path: renamed.get(name, name) for path, name in base_names.items()}, new_names
+
+
+def _names_within_side(profile: Profile) -> dict[str, str]:
+    """Each path without the folders that all share."""
+    steps_by_path = {context.file: context.file.split(os.sep) for context in profile.contexts if context.file}
+    folders_by_depth = zip(*(steps[:-1] for steps in steps_by_path.values()))
+    shared = list(takewhile(lambda folders: len(set(folders)) == 1, folders_by_depth))
+    return {path: os.sep.join(steps[len(shared) :]) for path, steps in steps_by_path.items()}
