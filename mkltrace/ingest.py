@@ -17,7 +17,7 @@ from mkltrace.model.batch import Batch
 from mkltrace.model.merge import Merger, merge
 from mkltrace.model.options import IngestOptions
 from mkltrace.model.profile import Profile
-from mkltrace.model.shape import Shape
+from mkltrace.model.shape import Context, Shape
 from mkltrace.model.tally import Tally, combine
 from mkltrace.stream.aggregators.events import EventCollector
 from mkltrace.stream.profiling import Consumer, placed_and_filtered, profile_of
@@ -156,17 +156,17 @@ def _load_saved(saved: SavedProfile, options: IngestOptions) -> Profile:
             profile.warnings.add(f"--phase has no effect on {saved.name}, which is a saved profile")
 
     if not options.keep_origin:
-        profile.tallies = combine(_in_context(tally, file=None, rank=None) for tally in profile.tallies)
+        _move(profile, {context: context._replace(file=None, rank=None) for context in profile.contexts})
     elif options.for_diff:  # saved runs stay apart, though each may call its log <stdin>
-        profile.tallies = [
-            _in_context(tally, file=f"{saved.name}:{tally.context.file}", rank=tally.context.rank)
-            for tally in profile.tallies
-        ]
+        _move(profile, {context: context._replace(file=f"{saved.name}:{context.file}") for context in profile.contexts})
     return profile
 
 
-def _in_context(tally: Tally, file: str | None, rank: int | None) -> Tally:
-    return tally._replace(context=tally.context._replace(file=file, rank=rank))
+def _move(profile: Profile, new_contexts: dict[Context, Context]) -> None:
+    for index, tally in enumerate(profile.tallies):  # in place, so that no second list takes memory
+        profile.tallies[index] = tally._replace(context=new_contexts[tally.context])
+    if len(set(new_contexts.values())) < len(new_contexts):
+        profile.tallies = combine(profile.tallies)
 
 
 def _refuse(saved: SavedProfile) -> NoReturn:

@@ -147,10 +147,11 @@ class Group:
 
 
 def partition(tallies: Iterable[Tally], key: Callable[[Tally], Key]) -> dict[Key, list[Tally]]:
-    parts = defaultdict(list)
+    parts: defaultdict[Key, list[Tally]] = defaultdict(list)
     for tally in tallies:
         parts[key(tally)].append(tally)
-    return dict(parts)
+    parts.default_factory = None  # now it is a plain dictionary, without the memory of a copy
+    return parts
 
 
 def group_by(tallies: Iterable[Tally], key: Callable[[Tally], Key]) -> dict[Key, Group]:
@@ -159,7 +160,14 @@ def group_by(tallies: Iterable[Tally], key: Callable[[Tally], Key]) -> dict[Key,
 
 def combine(tallies: Iterable[Tally]) -> list[Tally]:
     """Leave one tally for each shape and context, in the order of first appearance."""
-    combined = []
-    for (shape, context), alike in partition(tallies, attrgetter("shape", "context")).items():
-        combined.append(alike[0] if len(alike) == 1 else Group(alike).as_tally(shape, context))
-    return combined
+    firsts: dict[tuple[Shape, Context], Tally] = {}
+    repeats = defaultdict(list)  # apart, as most tallies have none and need no list
+    for tally in tallies:
+        key = tally.shape, tally.context
+        if key in firsts:
+            repeats[key].append(tally)
+        else:
+            firsts[key] = tally
+    for key, others in repeats.items():
+        firsts[key] = Group([firsts[key], *others]).as_tally(*key)
+    return list(firsts.values())

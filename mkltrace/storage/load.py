@@ -2,7 +2,9 @@
 
 import json
 from collections import Counter
-from typing import Any, TypeAlias, TypeVar
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any, TypeAlias, TypeVar, cast
 
 from mkltrace.errors import InputError
 from mkltrace.model import histogram
@@ -14,6 +16,7 @@ from mkltrace.patterns import regex
 from mkltrace.routines.libraries import ROUTINE_CLASSES
 from mkltrace.routines.trivial import ALL_TRIVIAL
 from mkltrace.storage import SCHEMA
+from mkltrace.storage.layout import parse_lazily
 
 Row: TypeAlias = dict[str, Any]
 Field = TypeVar("Field", bool, int, str)
@@ -27,6 +30,8 @@ _CONFLICT_MARKER = regex(rb"(?m) ^ (?: <{7} | ={7} | >{7} ) (?= \s )")  # <<<<<<
 
 def load_profile(data: bytes, source: str) -> Profile:
     try:
+        with suppress(json.JSONDecodeError):  # the whole text has the last word, and the right line number
+            return _load(parse_lazily(data, "shapes"), source)
         return _load(json.loads(data), source)
     except json.JSONDecodeError as error:
         if marker := _CONFLICT_MARKER.search(data):
@@ -144,7 +149,7 @@ def _shape(row: Row) -> Shape:
 
 
 def _context(row: Row) -> Context:
-    return Context(
+    context = Context(
         file=_optional(row, "file", str),
         rank=_optional(row, "rank", int),
         region=_optional(row, "region", str),
@@ -156,6 +161,13 @@ def _context(row: Row) -> Context:
         info=_optional(row, "info", int),
         encloses=_optional(row, "encloses", bool),
     )
+    return _shared(context)
+
+
+@lru_cache(maxsize=1 << 12)
+def _shared(context: Context) -> Context:
+    """One object for equal contexts, as a million tallies may have the same."""
+    return context
 
 
 def _call(row: Row) -> Call:
@@ -201,11 +213,11 @@ def _run(row: Row) -> Run:
 
 
 def _argument(value: Any) -> Value:
-    items = value if isinstance(value, list) else [value]
-    for item in items:
-        if not isinstance(item, str) and not (isinstance(item, int) and abs(item) < _MAX_ARGUMENT):
-            raise TypeError(f"{value!r:.40} is no argument")
-    return tuple(items) if isinstance(value, list) else items[0]
+    if isinstance(value, str) or (isinstance(value, int) and abs(value) < _MAX_ARGUMENT):
+        return value
+    if not isinstance(value, list) or any(isinstance(item, list) for item in value):
+        raise TypeError(f"{value!r:.40} is no argument")
+    return cast("Value", tuple(map(_argument, value)))
 
 
 def _optional(row: Row, key: str, expected: type[Field]) -> Field | None:

@@ -1,17 +1,22 @@
 """From a profile to the JSON of a profile or of a baseline."""
 
+import json
+from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 from typing import Any, TypeAlias
 
 from mkltrace.model import histogram
 from mkltrace.model.events import Banner, Failure
+from mkltrace.model.ordering import ShapeKey, sorted_with_shapes
 from mkltrace.model.profile import Call, DamagedLine, Profile, Run, Totals
 from mkltrace.model.shape import Context, Shape, value_order
-from mkltrace.model.tally import Group, Tally, by_shape, group_by
+from mkltrace.model.tally import Group, Tally, by_shape, group_by, partition
 from mkltrace.routines.numpy_import import count_import_checks
 from mkltrace.routines.trivial import ALL_TRIVIAL, floor_calls
 from mkltrace.storage import SCHEMA
-from mkltrace.storage.layout import json_text
+from mkltrace.storage.layout import Encoded, json_text
+from mkltrace.storage.quick_rows import shape_line
 
 Row: TypeAlias = dict[str, Any]
 
@@ -30,7 +35,7 @@ def profile_json(profile: Profile) -> Iterator[str]:
         "sources": profile.sources,
         "banners": [_banner_row(banner, profile.banners[banner]) for banner in sorted(profile.banners, key=str)],
         "routines": routine_rows(profile),
-        "shapes": shape_rows(profile, with_parts=True),
+        "shapes": _shape_lines(profile),
         "slowest": slowest[: profile.slowest_limit],
         "slowest_rest": slowest[profile.slowest_limit :],
         "slowest_limit": profile.slowest_limit,
@@ -69,28 +74,60 @@ def routine_rows(profile: Profile) -> Iterator[Row]:
 
 def shape_rows(profile: Profile, with_parts: bool) -> Iterator[Row]:
     """The most time first. The parts, a tally for each context, are what loading reads."""
-    groups = group_by(profile.tallies, by_shape)
-    for shape in sorted(groups, key=lambda shape: (-groups[shape].time_ns, shape.sort_key())):
-        row = {
-            **_identity(shape),
-            "family": shape.routine.family,
-            "precision": shape.precision,
-            **_statistics(groups[shape]),
-            "flops": shape.flops,
-            "bytes": shape.operand_bytes,
-        }
-        if with_parts:
-            row["parts"] = [_part(tally) for tally in sorted(groups[shape].tallies, key=_context_order)]
-        yield row
+    for tallies in _tallies_of_each_shape(profile):
+        yield _shape_row(tallies, with_parts)
+
+
+def _shape_lines(profile: Profile) -> Iterator[Row | Encoded]:
+    """The same as `shape_rows` with parts, by a quicker way where there is one."""
+
+    @cache
+    def context_text(context: Context) -> str:
+        return "".join(f'"{key}": {json.dumps(value)}, ' for key, value in _context_row(context).items())
+
+    for tallies in _tallies_of_each_shape(profile):
+        if len(tallies) == 1:
+            yield shape_line(tallies[0], context_text(tallies[0].context))
+        else:
+            yield _shape_row(tallies, with_parts=True)
+
+
+def _tallies_of_each_shape(profile: Profile) -> list[list[Tally]]:
+    def most_time_first(tallies: list[Tally], shape_key: ShapeKey) -> tuple[object, ...]:
+        return -sum([tally.time_ns for tally in tallies]), shape_key(tallies[0].shape)
+
+    return sorted_with_shapes(partition(profile.tallies, by_shape).values(), most_time_first)
+
+
+def _shape_row(tallies: list[Tally], with_parts: bool) -> Row:
+    shape = tallies[0].shape
+    row = {
+        **_identity(shape),
+        "family": shape.routine.family,
+        "precision": shape.precision,
+        **_statistics(Group(tallies)),
+        "flops": shape.flops,
+        "bytes": shape.operand_bytes,
+    }
+    if with_parts:
+        row["parts"] = [_part(tally) for tally in sorted(tallies, key=_context_order)]
+    return row
 
 
 def _baseline_rows(profile: Profile) -> Iterator[Row]:
-    groups = group_by(profile.tallies, lambda tally: (tally.shape, tally.context.region or ""))
-    for shape, region in sorted(groups, key=lambda key: (key[0].sort_key(), key[1])):
+    calls: Counter[tuple[Shape, str]] = Counter()
+    for tally in profile.tallies:
+        calls[tally.shape, tally.context.region or ""] += tally.calls
+
+    def by_shape_and_region(key: tuple[Shape, str], shape_key: ShapeKey) -> tuple[object, ...]:
+        shape, region = key
+        return shape_key(shape), region
+
+    for shape, region in sorted_with_shapes(calls, by_shape_and_region):
         row = _identity(shape)
         if region:
             row["region"] = region
-        row["calls"] = groups[shape, region].calls
+        row["calls"] = calls[shape, region]
         yield row
 
 
@@ -110,8 +147,7 @@ def _statistics(group: Group) -> Row:
     }
 
 
-def _part(tally: Tally) -> Row:
-    context = tally.context
+def _context_row(context: Context) -> Row:
     row = {
         "file": context.file,
         "rank": context.rank,
@@ -123,6 +159,13 @@ def _part(tally: Tally) -> Row:
         "cnr": context.cnr,
         "info": context.info,
         "encloses": context.encloses,
+    }
+    return {key: value for key, value in row.items() if value is not None}
+
+
+def _part(tally: Tally) -> Row:
+    return {
+        **_context_row(tally.context),
         "calls": tally.calls,
         "untimed": tally.untimed,
         "time_ns": tally.time_ns,
@@ -131,7 +174,6 @@ def _part(tally: Tally) -> Row:
         "squares": tally.squares,
         "histogram": histogram.unpack(tally.histogram),
     }
-    return {key: value for key, value in row.items() if value is not None}
 
 
 def _trivial_parts(profile: Profile) -> list[Row] | None:
@@ -142,7 +184,7 @@ def _trivial_parts(profile: Profile) -> list[Row] | None:
 
 
 def _context_order(tally: Tally) -> tuple[object, ...]:
-    return tuple(map(value_order, tally.context))
+    return value_order(tally.context)
 
 
 def _call_row(call: Call) -> Row:

@@ -3,22 +3,26 @@
 Each row whose count moved beyond the tolerance is a Change.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator
 from enum import Enum
-from typing import NamedTuple
+from itertools import chain
+from typing import NamedTuple, TypeAlias
 
 from mkltrace.analysis.diff.blind_spots import blind_spots
 from mkltrace.analysis.diff.gate import Gate
-from mkltrace.analysis.diff.rows import RowKey, Rows, rows_of
+from mkltrace.analysis.diff.rows import Rows, rows_of
 from mkltrace.analysis.diff.sides import Amount, Side, sides_of
 from mkltrace.analysis.diff.workers import ImportChecks, moved_import_checks, without_import_checks
 from mkltrace.analysis.fields import FieldValue
+from mkltrace.model.ordering import ShapeKey, sorted_with_shapes
 from mkltrace.model.profile import Profile
 from mkltrace.model.shape import Shape, value_order
-from mkltrace.model.tally import Tally
+from mkltrace.model.tally import Tally, partition
+
+_ByRun: TypeAlias = list[list[Tally]]  # the tallies of one row in each run of a side
 
 _NOTHING = Amount()
+_NO_TALLIES: list[Tally] = []
 
 
 class Change(NamedTuple):
@@ -42,8 +46,9 @@ class Change(NamedTuple):
             return "removed"
         return "more" if self.delta > 0 else "fewer"
 
-    def sort_key(self) -> tuple[object, ...]:
-        return self.name, self.shape.sort_key() if self.shape else (), value_order(self.field_values)
+    def sort_key(self, shape_key: ShapeKey = Shape.sort_key) -> tuple[object, ...]:
+        of_shape = shape_key(self.shape) if self.shape else (self.name,)
+        return (*of_shape, value_order(self.field_values)) if self.field_values else of_shape
 
 
 class Slowdown(NamedTuple):
@@ -97,7 +102,7 @@ def compare(base_profile: Profile, new_profile: Profile, gate: Gate) -> Comparis
         gated = without_import_checks(base), without_import_checks(new)
 
     changes, tolerated = _changes(*gated, gate)
-    changes.sort(key=Change.sort_key)
+    changes = sorted_with_shapes(changes, Change.sort_key)
     slowdowns = _slowdowns(*gated, gate)
     return Comparison(gate, base, new, changes, tolerated, slowdowns, blind_spots(base, new, gate), import_checks)
 
@@ -107,51 +112,42 @@ def _changes(base: Side, new: Side, gate: Gate) -> tuple[list[Change], int]:
     base_rows, new_rows = rows_of(base.profile, new.profile, gate)
     changes, tolerated = [], 0
     for base_runs, new_runs in _uneven_rows(base, base_rows, new, new_rows):
-        before, after = _amounts_to_compare(_fastest_first(base_runs), _fastest_first(new_runs), gate)
-        if gate.tolerates(before.calls, after.calls):
-            tolerated += before.calls != after.calls
-            continue
-        rows, runs = (new_rows, new_runs) if any(new_runs) else (base_rows, base_runs)
-        example = next(tallies[0] for tallies in runs if tallies)
-        changes.append(_change(example, rows, before, after, gate))
+        before, after = _amounts_to_compare(base_runs, new_runs, gate)
+        if not gate.tolerates(before.calls, after.calls):
+            rows, runs = (new_rows, new_runs) if any(new_runs) else (base_rows, base_runs)
+            example = next(filter(None, runs))[0]
+            changes.append(_change(example, rows, before, after, gate))
+        elif before.calls != after.calls:
+            tolerated += 1
     return changes, tolerated
 
 
-def _uneven_rows(
-    base: Side, base_rows: Rows, new: Side, new_rows: Rows
-) -> Iterator[tuple[list[list[Tally]], list[list[Tally]]]]:
-    """For each row whose count is not the same in all runs, its tallies in each run of the base and of the new side."""
-    runs = [(run, base_rows) for run in base.runs] + [(run, new_rows) for run in new.runs]
-    # One flat list for each row: a dictionary of groups for each run takes five times the memory.
-    members: defaultdict[RowKey, list[tuple[int, Tally]]] = defaultdict(list)
-    for run_number, (run, rows) in enumerate(runs):
-        for tally in run:
-            members[rows.key(tally)].append((run_number, tally))
-
-    while members:
-        _, row = members.popitem()  # frees memory as fast as the changes take it
-        tallies_by_run: list[list[Tally]] = [[] for _ in runs]
-        calls_by_run = [0] * len(runs)
-        for run_number, tally in row:
-            tallies_by_run[run_number].append(tally)
-            calls_by_run[run_number] += tally.calls
-        if min(calls_by_run) != max(calls_by_run):
-            yield tallies_by_run[: len(base.runs)], tallies_by_run[len(base.runs) :]
+def _uneven_rows(base: Side, base_rows: Rows, new: Side, new_rows: Rows) -> Iterator[tuple[_ByRun, _ByRun]]:
+    """The rows whose count is not the same in all runs, for the base and for the new side."""
+    runs = [partition(run, base_rows.key) for run in base.runs] + [partition(run, new_rows.key) for run in new.runs]
+    for run in runs:
+        for row in list(run):
+            by_run = [each.pop(row, _NO_TALLIES) for each in runs]  # popping frees memory as the changes take it
+            if not all(by_run) or len({sum(tally.calls for tally in tallies) for tallies in by_run}) > 1:
+                yield by_run[: len(base.runs)], by_run[len(base.runs) :]
 
 
-def _fastest_first(runs: list[list[Tally]]) -> list[Amount]:
-    """The order breaks ties: of the runs with equal counts, the first is shown, and so the least noisy time."""
-    amounts = [Amount.of(tallies) if tallies else _NOTHING for tallies in runs]
-    return sorted(amounts, key=lambda amount: amount.time_ns or 0)
+def _amount_of(tallies: list[Tally]) -> Amount:
+    return Amount.of(tallies) if tallies else _NOTHING
 
 
-def _amounts_to_compare(before: list[Amount], after: list[Amount], gate: Gate) -> tuple[Amount, Amount]:
-    if len(before) == len(after) == 1:
-        return before[0], after[0]
-    was, now = _widest_difference(before, after, gate)
-    if len(before) == len(after) and not gate.fails(was.calls, now.calls):
+def _fastest_first(runs: _ByRun) -> list[Amount]:
+    """The order breaks ties: of the runs with equal counts the first is shown, and so the least noisy time."""
+    return sorted(map(_amount_of, runs), key=lambda amount: amount.time_ns or 0)
+
+
+def _amounts_to_compare(base_runs: _ByRun, new_runs: _ByRun, gate: Gate) -> tuple[Amount, Amount]:
+    if len(base_runs) == len(new_runs) == 1:
+        return _amount_of(base_runs[0]), _amount_of(new_runs[0])
+    was, now = _widest_difference(_fastest_first(base_runs), _fastest_first(new_runs), gate)
+    if len(base_runs) == len(new_runs) and not gate.fails(was.calls, now.calls):
         # Without the time gate the files are added up. What fails then must not pass now.
-        all_before, all_after = Amount.sum_of(before), Amount.sum_of(after)
+        all_before, all_after = Amount.of(chain(*base_runs)), Amount.of(chain(*new_runs))
         if gate.fails(all_before.calls, all_after.calls):
             return all_before, all_after
     return was, now

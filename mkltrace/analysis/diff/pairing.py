@@ -5,7 +5,7 @@ moved. So a loss is paired with an equal gain, first in another routine, and the
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import product
 from typing import NamedTuple
 
@@ -20,9 +20,15 @@ class Edit(NamedTuple):
 
     label: str  # "changed", or the direction of its only change
     routines: str
-    description: str
+    move: str  # in words; empty for a single change
     changes: list[Change]  # where calls moved, each loss is followed by its gain
     moved_calls: int = 0
+
+    @property
+    def description(self) -> str:
+        """Worded only on request, as a table shows few of them."""
+        shape = self.changes[0].shape
+        return self.move or f"{self.routines} {shape.describe() if shape else ''}".rstrip()
 
     @property
     def size(self) -> int:
@@ -75,14 +81,9 @@ def _both_names(move: _Move) -> Hashable:
 
 def _pair_up(changes: list[Change], having_same: Callable[[Shape], Hashable]) -> tuple[list[_Move], list[Change]]:
     """Match losses with equal gains, the most alike first. Also return the changes that are left."""
-    pools = defaultdict(list)
-    for change in changes:
-        if change.shape:
-            pools[having_same(change.shape), change.field_values, abs(change.delta)].append(change)
-
     moves = []
     paired: set[Change] = set()
-    for pool in pools.values():
+    for pool in _pools(changes, having_same):
         losses = [change for change in pool if change.delta < 0]
         gains = [change for change in pool if change.delta > 0]
         if max(len(losses), len(gains)) > _MAX_CANDIDATES:
@@ -92,7 +93,26 @@ def _pair_up(changes: list[Change], having_same: Callable[[Shape], Hashable]) ->
             if paired.isdisjoint(move):
                 paired.update(move)
                 moves.append(move)
-    return moves, [change for change in changes if change not in paired]
+    return moves, [change for change in changes if change not in paired] if paired else changes
+
+
+def _pools(changes: list[Change], having_same: Callable[[Shape], Hashable]) -> Iterable[list[Change]]:
+    """The sets of changes that could pair with each other."""
+
+    def keyed() -> Iterator[tuple[Hashable, Change]]:
+        for change in changes:
+            if change.shape:
+                yield (having_same(change.shape), change.field_values, abs(change.delta)), change
+
+    # Most changes are alone in their pool. Counting hashes first spares the memory of a key and a list for each.
+    sizes = Counter(hash(key) for key, _ in keyed())
+    if len(sizes) == len(changes):
+        return []
+    pools = defaultdict(list)
+    for key, change in keyed():
+        if sizes[hash(key)] > 1:
+            pools[key].append(change)
+    return pools.values()
 
 
 def _grouped(moves: list[_Move], key: Callable[[_Move], Hashable]) -> Iterable[list[_Move]]:
@@ -103,8 +123,7 @@ def _grouped(moves: list[_Move], key: Callable[[_Move], Hashable]) -> Iterable[l
 
 
 def _single(change: Change) -> Edit:
-    arguments = change.shape.describe() if change.shape else ""
-    return Edit(change.direction, change.name, f"{change.name} {arguments}".rstrip(), [change])
+    return Edit(change.direction, change.name, "", [change])
 
 
 def _renaming(moves: list[_Move]) -> Edit:

@@ -5,16 +5,14 @@ A row is one shape, or one routine under `--by name`, and further fields such as
 
 import os
 from collections.abc import Callable, Hashable
-from functools import cache
 from itertools import takewhile
 from typing import TypeAlias
 
 from mkltrace.analysis.diff.gate import Gate
 from mkltrace.analysis.fields import NOT_IN_A_BASELINE, FieldValue, by_fields
 from mkltrace.model.profile import Profile
-from mkltrace.model.shape import Routine, Shape
+from mkltrace.model.shape import Shape
 from mkltrace.model.tally import Tally
-from mkltrace.picking import Picker, picker
 
 RowKey: TypeAlias = Hashable
 
@@ -28,9 +26,8 @@ class Rows:
         self._getters = [_getter(field, unheld, file_labels) for field in gate.fields]
 
     def key(self, tally: Tally) -> RowKey:
-        if not self._by_shape:
-            return tally.shape.name, self.field_values(tally)
-        return _identity(self.shape(tally)), self.field_values(tally)
+        subject = self.shape(tally) if self._by_shape else tally.shape.name
+        return (subject, self.field_values(tally)) if self._getters else subject
 
     def shape(self, tally: Tally) -> Shape:
         if self._pooled and tally.shape in self._pooled:
@@ -75,26 +72,13 @@ def _getter(field: str, unheld: list[str], file_labels: dict[str, str]) -> Calla
     return lambda tally: values_of(tally)[0]
 
 
-def _identity(shape: Shape) -> Hashable:
-    """The same whatever the order of the arguments, which a tool such as `jq -S` changes in a saved file."""
-    signature, in_sorted_order = _sorted_signature(shape.routine)
-    return signature, in_sorted_order(shape.values)
-
-
-@cache
-def _sorted_signature(routine: Routine) -> tuple[str, Picker]:
-    names = sorted(routine.arg_names)
-    return f"{routine.name}{names}", picker([routine.arg_names.index(name) for name in names])
-
-
 def _perhaps_pooled(profile: Profile, other: Profile) -> set[Shape]:
     """The shapes that may be among the other side's "(other shapes)". That it lacks them shows no change."""
     names = pooled_names(other)
     if not names:
         return set()
-    apart = {_identity(tally.shape) for tally in other.tallies}
-    shapes = (tally.shape for tally in profile.tallies)
-    return {shape for shape in shapes if shape.name in names and _identity(shape) not in apart}
+    shapes = {tally.shape for tally in profile.tallies if tally.shape.name in names}
+    return shapes.difference(tally.shape for tally in other.tallies)
 
 
 def _file_labels(base: Profile, new: Profile) -> tuple[dict[str, str], dict[str, str]]:

@@ -24,23 +24,16 @@ class Amount(NamedTuple):
     flops: int | None = None
 
     @classmethod
-    def of(cls, tallies: list[Tally]) -> "Amount":
+    def of(cls, tallies: Iterable[Tally]) -> "Amount":
         calls = time_ns = timed = 0
         flops = None
-        for tally in tallies:  # a Group for each of a million rows would take four times as long
+        for tally in tallies:  # there may be a million rows, and a Group for each is slow
             calls += tally.calls
             timed += tally.timed
             time_ns += tally.time_ns
             if tally.shape.flops is not None and tally.context.did_its_work:
                 flops = (flops or 0) + tally.shape.flops * tally.calls
         return cls(calls, time_ns if timed else None, flops)
-
-    @classmethod
-    def sum_of(cls, amounts: list["Amount"]) -> "Amount":
-        times_ns = [amount.time_ns for amount in amounts if amount.time_ns is not None]
-        flops = [amount.flops for amount in amounts if amount.flops is not None]
-        calls = sum(amount.calls for amount in amounts)
-        return cls(calls, sum(times_ns) if times_ns else None, sum(flops) if flops else None)
 
 
 class Side(NamedTuple):
