@@ -11,9 +11,13 @@ from mkltrace.model.tally import Group, Tally
 DAMAGE_SAMPLES = 3
 MAX_SLOWEST = 100_000
 
-# Two warnings mean that calls may be missing. Saved profiles hold them as text, so these words must stay.
-LEFT_RUNNING = "left a process running"
 UNSELECTABLE_REGIONS = "there are too many regions to keep apart, so --region may have missed calls"
+# A warning with any of these words means that calls may be missing. Saved profiles hold them, so they must stay.
+WARNINGS_OF_UNSEEN_CALLS = (
+    "left a process running",
+    "only calls that reach the program's stdout",
+    UNSELECTABLE_REGIONS,
+)
 
 
 class Call(NamedTuple):

@@ -129,6 +129,8 @@ def _tally(shape: Shape, part: Row) -> Tally:
         squares=_count(part["squares"]),
         histogram=histogram.pack(buckets),
     )
+    if tally.min_ns == tally.max_ns == tally.time_ns:  # one object for all three saves an eighth of the memory
+        tally = tally._replace(min_ns=tally.time_ns, max_ns=tally.time_ns)
     histogram_agrees = tally.timed == sum(count for _, count in buckets)
     has_negative_variance = tally.timed * tally.squares < tally.time_ns**2
     if not tally.calls or not histogram_agrees or has_negative_variance:

@@ -58,20 +58,19 @@ def test_swapping_the_sides_mirrors_the_result(base, new):
 @pytest.mark.parametrize(
     ("new", "gate", "fails"),
     [
-        (dot(1) * 99, {}, True),
-        (dot(1) * 99, {"fail_on": "increase"}, False),
-        (dot(1) * 101, {"fail_on": "increase"}, True),
-        (dot(1) * 101, {"fail_on": "never"}, False),
-        (dot(1) * 102, {"tolerance_percent": 2}, False),
-        (dot(1) * 103, {"tolerance_percent": 2}, True),
-        (dot(1) * 100 + gemm(), {"tolerance_percent": 99}, True),
-        (dot(1) * 100 + gemm(), {"tolerance_calls": 1}, False),
-        (dot(2) * 100, {}, True),
-        (dot(2) * 100, {"by": ("name",)}, False),
-        ("MKLTRACE_BEGIN r\n" + dot(1) * 100, {}, False),
-        ("MKLTRACE_BEGIN r\n" + dot(1) * 100, {"by": ("region",)}, True),
+        pytest.param(dot(1) * 99, {}, True, id="one call fewer"),
+        pytest.param(dot(1) * 99, {"fail_on": "increase"}, False, id="fewer is no increase"),
+        pytest.param(dot(1) * 101, {"fail_on": "increase"}, True, id="an increase"),
+        pytest.param(dot(1) * 101, {"fail_on": "never"}, False, id="never"),
+        pytest.param(dot(1) * 102, {"tolerance_percent": 2}, False, id="at the tolerance"),
+        pytest.param(dot(1) * 103, {"tolerance_percent": 2}, True, id="past the tolerance"),
+        pytest.param(dot(1) * 100 + gemm(), {"tolerance_percent": 99}, True, id="no percentage allows a new shape"),
+        pytest.param(dot(1) * 100 + gemm(), {"tolerance_calls": 1}, False, id="a number allows a new shape"),
+        pytest.param(dot(2) * 100, {}, True, id="another size"),
+        pytest.param(dot(2) * 100, {"by": ("name",)}, False, id="another size by name"),
+        pytest.param("MKLTRACE_BEGIN r\n" + dot(1) * 100, {}, False, id="another region"),
+        pytest.param("MKLTRACE_BEGIN r\n" + dot(1) * 100, {"by": ("region",)}, True, id="another region by region"),
     ],
-    ids=range(12),
 )
 def test_the_gate(new, gate, fails):
     assert compared(dot(1) * 100, new, **gate).failed == fails
@@ -102,6 +101,7 @@ def test_the_document_tells_of_damage_the_environment_and_the_work():
     assert document.notes[1:] == [
         "The version differs: oneMKL 2025.3 -> oneMKL 2025.4.",
         "The CNR mode differs: CNR off -> CNR AUTO.",
+        "Cannot pass: new: 1 damaged line may hide calls.",
     ]
 
 

@@ -68,3 +68,45 @@ def test_strict_damage_neither_passes_nor_replaces_a_baseline(write):
     assert mkltrace("diff", baseline, "-", "--strict", stdin=torn).stdout.startswith("INCOMPLETE")
     assert mkltrace("baseline", "--strict", "-o", baseline, stdin=dot() + torn).returncode == 2
     assert baseline.read_text() == before
+
+
+def test_damage_alone_exits_with_2_and_says_why(write):
+    torn = write("torn.log", dot() + dot()[:25])
+    done = mkltrace("diff", write("base.log", dot()), torn)
+    assert (done.returncode, done.stdout.split(":")[0]) == (2, "INCOMPLETE")
+    assert "cannot pass: new: 1 damaged line may hide calls" in done.stderr
+    assert "no diff will pass" in mkltrace("baseline", torn).stderr
+
+
+def test_the_profile_of_a_failed_program_neither_passes_nor_becomes_a_baseline(write):
+    profile = as_json(stdin=dot())
+    run = {"command": "app", "rank": None, "exit_code": 3, "wall_ns": 9000, "peak_memory_bytes": 0, "history": []}
+    failed = write("failed.json", json.dumps(profile | {"runs": [run]}))
+    assert mkltrace("diff", failed, failed).returncode == 2
+    done = mkltrace("baseline", failed)
+    assert (done.returncode, json.loads(done.stdout)["complete"], "exit code 3" in done.stderr) == (2, False, True)
+
+
+def test_a_baseline_and_results_may_lie_among_the_logs(write):
+    logs = write("logs/app.log", dot() * 3).parent
+    baseline = logs / "kernels.json"
+    for _ in range(2):
+        assert mkltrace("baseline", logs, "-o", baseline).returncode == 0
+        assert mkltrace("diff", baseline, logs, "-o", logs / "diff.xml").returncode == 0
+        assert mkltrace("diff", baseline, logs, "-o", logs / "diff.json").returncode == 0
+    for _ in range(2):
+        assert mkltrace(logs, "-o", logs / "profile.json").returncode == 0
+        assert json.loads((logs / "profile.json").read_text())["calls"] == 3
+
+
+def test_a_log_in_the_folder_is_never_replaced(write):
+    log, other = write("logs/a.log", dot()), write("logs/b.json", mkltrace("--format", "json", stdin=dot()).stdout)
+    assert [mkltrace(log.parent, "-o", target).returncode for target in (log, other)] == [2, 2]
+    assert log.read_text() == dot()
+
+
+def test_a_baseline_does_not_stand_in_for_missing_logs(write):
+    baseline = write("logs/kernels.json", mkltrace("baseline", stdin=dot()).stdout)
+    assert mkltrace("diff", baseline, baseline.parent).returncode == 2
+    write("logs/app.log", "")
+    assert mkltrace("diff", baseline, baseline.parent).returncode == 2

@@ -46,3 +46,31 @@ def test_windows(blocks, window, lines, left_out):
 def test_each_rank_warms_up_by_itself():
     profile = ingest(f"[0] {dot()}[1] {dot()}[1] {dot()}", window=Window(warmup=1))
     assert [(tally.context.rank, tally.calls) for tally in profile.tallies] == [(1, 1)]
+
+
+@pytest.mark.parametrize(
+    ("options", "left_out"),
+    [
+        ({"selection": Selection(only=("dgemm",)), "window": Window(max_calls=2)}, {"--only dgemm": (2, 10_000)}),
+        ({"selection": Selection(exclude=("ddot",)), "window": Window(max_time_ns=1)}, {"--exclude ddot": (1, 5000)}),
+        ({"window": Window(warmup=1, max_calls=1)}, {"--warmup 1": (2, 10_000)}),
+    ],
+)
+def test_nothing_after_an_early_stop_counts_as_left_out(options, left_out):
+    profile = ingest((dot() + gemm()) * 3 + dot(9), **options)
+    assert profile.left_out.by_label == left_out
+    assert profile.total.calls + profile.left_out.calls == profile.lines
+
+
+@pytest.mark.parametrize(
+    ("selection", "unmatched"),
+    [
+        (Selection(exclude=("dd*", "ddot", "zdot")), ["--exclude zdot"]),
+        (Selection(exclude=("dgemm",), regions=("scf",)), []),
+        (Selection(only=("dgemm", "ddot", "x"), exclude=("ddot",)), ["--only x"]),
+        (Selection(only=("dgemm",), regions=("fock", "io")), ["--region io"]),
+    ],
+)
+def test_only_a_glob_that_matches_no_call_of_the_input_is_unmatched(selection, unmatched):
+    for profile in ingest(IN_REGIONS + gemm(), selection=selection), selection.apply(ingest(IN_REGIONS + gemm())):
+        assert selection.unmatched(profile) == unmatched

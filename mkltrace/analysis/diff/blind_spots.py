@@ -7,7 +7,7 @@ from mkltrace.analysis.diff.rows import pooled_names, unheld_fields
 from mkltrace.analysis.diff.sides import Side
 from mkltrace.analysis.fields import REGION_FIELDS, needs_arguments
 from mkltrace.analysis.remarks import abridged
-from mkltrace.model.profile import LEFT_RUNNING, UNSELECTABLE_REGIONS, Profile
+from mkltrace.model.profile import WARNINGS_OF_UNSEEN_CALLS, Profile
 from mkltrace.model.selection import OTHER_REGIONS
 from mkltrace.units import plural
 
@@ -33,7 +33,7 @@ def unseen_calls(profile: Profile) -> Iterator[str]:
         codes = ", ".join(map(str, exit_codes))
         yield f"the program ended with exit code {codes}, so it may not have made all its calls"
     for warning in sorted(profile.warnings):
-        if LEFT_RUNNING in warning or warning == UNSELECTABLE_REGIONS:
+        if any(words in warning for words in WARNINGS_OF_UNSEEN_CALLS):
             yield warning
 
 

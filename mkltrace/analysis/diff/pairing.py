@@ -68,7 +68,11 @@ def edits_of(changes: list[Change]) -> list[Edit]:
     sizes: Counter[str] = Counter()
     for edit in edits:
         sizes[edit.routines] += edit.size
-    return sorted(edits, key=lambda edit: (-sizes[edit.routines], edit.routines, -edit.size))
+    # Two stable sorts on numbers, as a tuple for each edit would be the peak of the memory.
+    places = {routines: place for place, routines in enumerate(sorted(sizes, key=lambda name: (-sizes[name], name)))}
+    edits.sort(key=lambda edit: edit.size, reverse=True)
+    edits.sort(key=lambda edit: places[edit.routines])
+    return edits
 
 
 def _operation_and_arguments(shape: Shape) -> Hashable:
