@@ -74,7 +74,6 @@ def outcome(profile: Profile) -> Iterator[str]:
 
 
 def filter_notes(profile: Profile) -> Iterator[str]:
-    """What the filters left out, and where they stopped reading."""
     for option, left_out in profile.left_out.items():
         time = f", {duration(left_out.time_ns)}" if left_out.time_ns else ""
         yield f"{option} left out {plural(left_out.calls, 'call')}{time}."
@@ -83,8 +82,6 @@ def filter_notes(profile: Profile) -> Iterator[str]:
 
 def notes(study: Study) -> Iterator[str]:
     yield from filter_notes(study.profile)
-    if study.profile.is_baseline:
-        yield "A baseline holds counts only, so its calls are untimed."
     yield from _about_missing_calls(study)
     yield from _about_untimed_calls(study)
     yield from _about_timer_floor(study)

@@ -16,7 +16,7 @@ from mkltrace.errors import Error
 def _baseline(logs: tuple[str, ...], output: OutputOptions, filters: FilterOptions, input_options: InputOptions) -> int:
     """Save the call counts, to commit and to diff against.
 
-    The file is sorted, has one shape a line, and is the same for every run that makes the same calls.
+    The file is sorted, has one shape a line, and holds no times.
     """
     inputs = Inputs(ingest_options(filters, input_options), input_options, output.path)
     profile = inputs.read(logs_or_stdin(logs))

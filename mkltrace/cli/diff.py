@@ -107,9 +107,10 @@ def _diff(
     filters: FilterOptions,
     input_options: InputOptions,
 ) -> int:
-    """Compare the calls of two runs, and exit with 1 if they differ, or 2 if it cannot tell.
+    """Compare the calls of two runs, and exit with 1 if they differ.
 
     Each side is a log, a folder, a saved profile or a baseline. One may be - for standard input.
+    Where not everything could be seen or compared, it does not pass but exits with 2.
     """
     if base == new == STDIN:
         raise click.UsageError("only one side can be standard input")

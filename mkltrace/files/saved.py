@@ -12,10 +12,8 @@ _SMALL_HEAD = 1 << 12  # up to here a pipe is asked for no more than it has
 _CONFLICT = b"<<<<<<<"
 _MAY_OPEN_AN_OBJECT = regex(rb""" \s* (?: <{7} | \{ \s* (?: ["<] | \Z ) ) """)
 _OBJECT_ON_ONE_LINE = regex(rb"\s* \{ .* \} [ \t\r]* \n")
-_END_OF_OBJECT = regex(rb"""\n (?:
-      \}                              # as every pretty-printer ends it
-    | [^\s"{}\[\],<=>|\d-]            # a line that is neither JSON nor a conflict marker
-)""")
+_INDENTED_OBJECT = regex(rb"""(?s) \s* \{ \r?\n [ \t] .*? \n \} """)
+_LINE_THAT_IS_NO_JSON = regex(rb""" \n [^\s"{}\[\],<=>|\d-] """)  # nor a conflict marker
 
 _AS_WE_START = regex(rb""" \s* \{ \s* "schema" \s* : \s* \d """)
 _SCHEMA = regex(rb""" "schema" \s* : \s* \d """)
@@ -54,7 +52,7 @@ def _first_object(data: Lookahead) -> tuple[bytes, bool]:
             return b"", False
         if line := _OBJECT_ON_ONE_LINE.match(head):
             return line[0], True
-        if end := _END_OF_OBJECT.search(head):
+        if end := _INDENTED_OBJECT.match(head) or _LINE_THAT_IS_NO_JSON.search(head):
             return head[: end.end()], False
         wanted = len(head) + 1 if len(head) < _SMALL_HEAD else 2 * len(head)
         if len(head) == _MAX_HEAD or len(data.peek(wanted)) == len(head):

@@ -11,6 +11,7 @@ from mkltrace.model.tally import Group, Tally
 DAMAGE_SAMPLES = 3
 MAX_SLOWEST = 100_000
 
+BASELINE_NOTE = "A baseline holds counts only, so its calls are untimed."
 UNSELECTABLE_REGIONS = "there are too many regions to keep apart, so --region may have missed calls"
 # A warning with any of these words means that calls may be missing. Saved profiles hold them, so they must stay.
 WARNINGS_OF_UNSEEN_CALLS = (
@@ -126,6 +127,11 @@ class Profile:
     @property
     def complete(self) -> bool:
         return not self.problems
+
+    @property
+    def includes_a_baseline(self) -> bool:
+        """Unlike `is_baseline`, this outlasts merging and saving."""
+        return BASELINE_NOTE in self.notes
 
     @property
     def processes(self) -> int:

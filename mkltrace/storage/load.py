@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 from mkltrace.errors import InputError
 from mkltrace.model import histogram
 from mkltrace.model.events import Banner, Failure
-from mkltrace.model.profile import Call, DamagedLine, Profile, Run, Sample, Totals
+from mkltrace.model.profile import BASELINE_NOTE, Call, DamagedLine, Profile, Run, Sample, Totals
 from mkltrace.model.shape import Context, Shape, Value
 from mkltrace.model.tally import Tally, combine
 from mkltrace.patterns import regex
@@ -76,6 +76,7 @@ def _baseline(document: Row, source: str) -> Profile:
     return Profile(
         tallies=combine(tallies),
         sources=[source],
+        notes={BASELINE_NOTE},
         is_baseline=True,
         baseline_processes=_count(document.get("processes", 0)),
         damaged=_count(document.get("damaged", 0)),

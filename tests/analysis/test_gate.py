@@ -32,6 +32,8 @@ gates = st.builds(
     fail_on=st.sampled_from(["change", "increase", "never"]),
     tolerance_calls=st.integers(0, 2),
     tolerance_percent=st.sampled_from([0, 50]),
+    max_slowdown_percent=st.none(),
+    slowdown_floor_ns=st.sampled_from([0, 5_000_000]),
 )
 
 
@@ -85,7 +87,7 @@ def verdicts(comparison):
 
 
 @pytest.mark.parametrize("how", BLINDED)
-@given(log=logs, other=st.none() | logs, gate=gates, is_base=st.booleans(), is_saved=st.booleans())
+@given(log=logs, other=st.none() | logs, gate=gates | st.just(TIME_GATE), is_base=st.booleans(), is_saved=st.booleans())
 def test_a_gate_that_could_not_see_everything_never_passes(how, log, other, gate, is_base, is_saved):
     blind, sound = BLINDED[how](log), ingest(other or log)
     if is_saved:

@@ -8,6 +8,7 @@ from mkltrace.analysis.diff.compare import Change, Comparison, Slowdown
 from mkltrace.analysis.diff.pairing import Edit, edits_of
 from mkltrace.analysis.diff.workers import ImportChecks
 from mkltrace.analysis.document import Column, Document, Row, ShellCommand, Table, Unit
+from mkltrace.model.profile import BASELINE_NOTE
 from mkltrace.units import duration, plural, work
 
 DEFAULT_DIFF_ROWS = 30
@@ -95,7 +96,8 @@ class DiffReport:
             yield f"The {fact} differs: {before} -> {after}."
         for label, side in self._sides.items():
             for note in remarks.filter_notes(side.profile):
-                yield f"{label.capitalize()}: {note}"
+                if note != BASELINE_NOTE:  # a diff of counts does not miss the times
+                    yield f"{label.capitalize()}: {note}"
         if self.comparison.import_checks:
             yield from self._about_import_checks(self.comparison.import_checks)
         if self.comparison.gate.checks_time:

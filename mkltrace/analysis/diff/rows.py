@@ -52,7 +52,7 @@ def rows_of(base: Profile, new: Profile, gate: Gate) -> tuple[Rows, Rows]:
 
 def unheld_fields(base: Profile, new: Profile, gate: Gate) -> list[str]:
     """One side lacks them, so they split no row: that would turn every call into a change."""
-    if base.is_baseline or new.is_baseline:
+    if base.includes_a_baseline or new.includes_a_baseline:
         return [field for field in gate.fields if field in NOT_IN_A_BASELINE]
     return []
 
