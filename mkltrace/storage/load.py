@@ -20,6 +20,7 @@ from mkltrace.storage.layout import parse_lazily
 
 Row: TypeAlias = dict[str, Any]
 Field = TypeVar("Field", bool, int, str)
+Shared = TypeVar("Shared", Context, bytes)
 
 # Far beyond any real value, but within what a float can hold.
 _MAX_COUNT = 2**256
@@ -128,7 +129,7 @@ def _tally(shape: Shape, part: Row) -> Tally:
         min_ns=_count(part["min_ns"]),
         max_ns=_count(part["max_ns"]),
         squares=_count(part["squares"]),
-        histogram=histogram.pack(buckets),
+        histogram=_shared(histogram.pack(buckets)),
     )
     if tally.min_ns == tally.max_ns == tally.time_ns:  # one object for all three saves an eighth of the memory
         tally = tally._replace(min_ns=tally.time_ns, max_ns=tally.time_ns)
@@ -168,9 +169,13 @@ def _context(row: Row) -> Context:
 
 
 @lru_cache(maxsize=1 << 12)
-def _shared(context: Context) -> Context:
-    """One object for equal contexts, as a million tallies may have the same."""
-    return context
+def _first_equal(value: object) -> object:
+    return value
+
+
+def _shared(value: Shared) -> Shared:
+    """One object for equal values, as a million tallies may have the same."""
+    return cast("Shared", _first_equal(value))
 
 
 def _call(row: Row) -> Call:

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
+from operator import attrgetter
 from typing import Any, TypeAlias
 
 from mkltrace.model import histogram
@@ -19,6 +20,8 @@ from mkltrace.storage.layout import Encoded, json_text
 from mkltrace.storage.quick_rows import shape_line
 
 Row: TypeAlias = dict[str, Any]
+
+_time_of = attrgetter("time_ns")
 
 
 def profile_json(profile: Profile) -> Iterator[str]:
@@ -94,7 +97,7 @@ def _shape_lines(profile: Profile) -> Iterator[Row | Encoded]:
 
 def _tallies_of_each_shape(profile: Profile) -> list[list[Tally]]:
     def most_time_first(tallies: list[Tally], shape_key: ShapeKey) -> tuple[object, ...]:
-        return -sum([tally.time_ns for tally in tallies]), shape_key(tallies[0].shape)
+        return -sum(map(_time_of, tallies)), shape_key(tallies[0].shape)
 
     return sorted_with_shapes(partition(profile.tallies, by_shape).values(), most_time_first)
 
