@@ -1,7 +1,9 @@
 """mkltrace diff."""
 
+import os
 import re
 import shlex
+from collections import Counter
 from typing import NamedTuple
 
 import click
@@ -19,6 +21,7 @@ from mkltrace.cli.messages import FINE, GATE_FAILED, TROUBLE, complain
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ingest_options
 from mkltrace.errors import Error
 from mkltrace.files.paths import STDIN
+from mkltrace.model.profile import Profile
 from mkltrace.units import duration, parse_percent
 
 _EXIT_CODES = {Outcome.PASSED: FINE, Outcome.FAILED: GATE_FAILED, Outcome.INCOMPLETE: TROUBLE}
@@ -120,7 +123,8 @@ def _diff(
     inputs = Inputs(ingest, input_options, output.path)
     base_files, new_files = inputs.files_of([base], other_side=new), inputs.files_of([new], other_side=base)
     profiles = inputs.read(base_files), inputs.read(new_files)
-    for profile in profiles:
+    for profile, files in zip(profiles, (base_files, new_files)):
+        _check_counted_once(profile, files)
         if input_options.strict and profile.damaged:  # so that the verdict agrees with the exit code
             profile.problems.add(f"{label_of(profile)}: --strict allows no damaged line")
 
@@ -137,6 +141,14 @@ def _diff(
         for blind_spot in comparison.blind_spots:
             complain(f"cannot pass: {blind_spot}")
     return _EXIT_CODES[comparison.outcome]
+
+
+def _check_counted_once(profile: Profile, files: list[str]) -> None:
+    """A log beside its own saved profile doubles the counts, which could hide an increase."""
+    times_read = Counter(map(os.path.abspath, profile.sources))
+    for file in files:
+        if times_read[os.path.abspath(file)] > 1:
+            raise Error(f"{file} would count twice, as a saved profile beside it holds its calls: name only one")
 
 
 def _check_meaningful(comparison: Comparison) -> None:

@@ -110,3 +110,10 @@ def test_a_baseline_does_not_stand_in_for_missing_logs(write):
     assert mkltrace("diff", baseline, baseline.parent).returncode == 2
     write("logs/app.log", "")
     assert mkltrace("diff", baseline, baseline.parent).returncode == 2
+
+
+def test_a_log_beside_its_own_profile_cannot_hide_an_increase(write):
+    log = write("base/app.log", dot())
+    mkltrace(log, "-o", log.with_suffix(".json"))
+    done = mkltrace("diff", log.parent, write("new.log", dot() * 2), "--fail-on", "increase")
+    assert (done.returncode, "would count twice" in done.stderr) == (2, True)
