@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, NoReturn
 
 from mkltrace.errors import Error, InputError
 from mkltrace.files.compression import is_compressed
-from mkltrace.files.paths import expand, file_size
+from mkltrace.files.folders import input_files
+from mkltrace.files.paths import file_size
 from mkltrace.files.sources import Hooks, Source, file_source
 from mkltrace.logs import scanner
 from mkltrace.logs.chunks import SavedProfile
@@ -16,7 +17,7 @@ from mkltrace.model.batch import Batch
 from mkltrace.model.merge import Merger, merge
 from mkltrace.model.options import IngestOptions
 from mkltrace.model.profile import Profile
-from mkltrace.model.shape import Shape
+from mkltrace.model.shape import Context, Shape
 from mkltrace.model.tally import Tally, combine
 from mkltrace.stream.aggregators.events import EventCollector
 from mkltrace.stream.profiling import Consumer, placed_and_filtered, profile_of
@@ -34,7 +35,7 @@ def ingest_paths(
     max_tasks: int = 256,
 ) -> Profile:
     """Read files and folders. They are spread over the executor, or over threads, where that is possible and helps."""
-    files = expand(paths)
+    files = input_files(paths)
     needs_one_order = consumers or options.window.spans_files or (hooks and hooks.on_own_output)
     can_spread = len(files) > 1 and not needs_one_order
     if can_spread and executor:
@@ -63,7 +64,7 @@ def ingest_sources(
 def iter_batches(path: str, profile: Profile) -> Iterator[Batch]:
     """Yield the calls of a log or a folder. The profile gets all that the lines held besides."""
     hooks, options = Hooks(), IngestOptions(keep_origin=False)
-    sources = [file_source(file, hooks) for file in expand([path])]
+    sources = [file_source(file, hooks) for file in input_files([path])]
     events = EventCollector(profile)
     for batch in placed_and_filtered(read_batches(sources, options, hooks, _refuse), options, profile):
         events.add(batch)
@@ -155,17 +156,17 @@ def _load_saved(saved: SavedProfile, options: IngestOptions) -> Profile:
             profile.warnings.add(f"--phase has no effect on {saved.name}, which is a saved profile")
 
     if not options.keep_origin:
-        profile.tallies = combine(_in_context(tally, file=None, rank=None) for tally in profile.tallies)
+        _move(profile, {context: context._replace(file=None, rank=None) for context in profile.contexts})
     elif options.for_diff:  # saved runs stay apart, though each may call its log <stdin>
-        profile.tallies = [
-            _in_context(tally, file=f"{saved.name}:{tally.context.file}", rank=tally.context.rank)
-            for tally in profile.tallies
-        ]
+        _move(profile, {context: context._replace(file=f"{saved.name}:{context.file}") for context in profile.contexts})
     return profile
 
 
-def _in_context(tally: Tally, file: str | None, rank: int | None) -> Tally:
-    return tally._replace(context=tally.context._replace(file=file, rank=rank))
+def _move(profile: Profile, new_contexts: dict[Context, Context]) -> None:
+    for index, tally in enumerate(profile.tallies):  # in place, so that no second list takes memory
+        profile.tallies[index] = tally._replace(context=new_contexts[tally.context])
+    if len(set(new_contexts.values())) < len(new_contexts):
+        profile.tallies = combine(profile.tallies)
 
 
 def _refuse(saved: SavedProfile) -> NoReturn:

@@ -11,6 +11,15 @@ from mkltrace.model.tally import Group, Tally
 DAMAGE_SAMPLES = 3
 MAX_SLOWEST = 100_000
 
+BASELINE_NOTE = "A baseline holds counts only, so its calls are untimed."
+UNSELECTABLE_REGIONS = "there are too many regions to keep apart, so --region may have missed calls"
+# A warning with any of these words means that calls may be missing. Saved profiles hold them, so they must stay.
+WARNINGS_OF_UNSEEN_CALLS = (
+    "left a process running",
+    "only calls that reach the program's stdout",
+    UNSELECTABLE_REGIONS,
+)
+
 
 class Call(NamedTuple):
     """One execution, and where the log has it."""
@@ -93,10 +102,15 @@ class Profile:
     slowest_limit: int = MAX_SLOWEST
     rank_time_ns: Counter[int] = field(default_factory=Counter)  # even where contexts omit the rank
     left_out: Totals = field(default_factory=Totals)  # by the option that did it
+    # The timer floor belongs to the whole log. So once a filter has been applied, these hold at
+    # least all its trivial calls, kept or not. Until then it is None, as `tallies` hold them.
+    floor_tallies: list[Tally] | None = None
+    offered: set[tuple[str, str | None]] = field(default_factory=set)  # each routine and region that a selection saw
 
     # The input.
     sources: list[str] = field(default_factory=list)
     is_baseline: bool = False  # read from baselines alone
+    baseline_processes: int = 0  # a baseline has this number in place of banners
     lines: int = 0
     damaged: int = 0
     damage: list[DamagedLine] = field(default_factory=list)  # the first few
@@ -113,6 +127,20 @@ class Profile:
     @property
     def complete(self) -> bool:
         return not self.problems
+
+    @property
+    def includes_a_baseline(self) -> bool:
+        """Unlike `is_baseline`, this outlasts merging and saving."""
+        return BASELINE_NOTE in self.notes
+
+    @property
+    def processes(self) -> int:
+        """How many used MKL, which prints its banner once in each. 0 where that is unknown."""
+        return self.baseline_processes + sum(count for banner, count in self.banners.items() if "MKL" in banner.version)
+
+    @property
+    def tallies_for_floor(self) -> list[Tally]:
+        return self.tallies if self.floor_tallies is None else self.floor_tallies
 
     @property
     def total(self) -> Group:

@@ -2,29 +2,42 @@
 
 import json
 from collections import Counter
-from typing import Any, TypeAlias, TypeVar
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any, TypeAlias, TypeVar, cast
 
 from mkltrace.errors import InputError
 from mkltrace.model import histogram
 from mkltrace.model.events import Banner, Failure
-from mkltrace.model.profile import Call, DamagedLine, Profile, Run, Sample, Totals
+from mkltrace.model.profile import BASELINE_NOTE, Call, DamagedLine, Profile, Run, Sample, Totals
 from mkltrace.model.shape import Context, Shape, Value
 from mkltrace.model.tally import Tally, combine
+from mkltrace.patterns import regex
 from mkltrace.routines.libraries import ROUTINE_CLASSES
+from mkltrace.routines.trivial import ALL_TRIVIAL
 from mkltrace.storage import SCHEMA
+from mkltrace.storage.layout import parse_lazily
 
 Row: TypeAlias = dict[str, Any]
 Field = TypeVar("Field", bool, int, str)
+Shared = TypeVar("Shared", Context, bytes)
 
 # Far beyond any real value, but within what a float can hold.
 _MAX_COUNT = 2**256
 _MAX_ARGUMENT = 10**40
 
+_CONFLICT_MARKER = regex(rb"(?m) ^ (?: <{7} | ={7} | >{7} ) (?= \s )")  # <<<<<<< HEAD
+
 
 def load_profile(data: bytes, source: str) -> Profile:
     try:
+        with suppress(json.JSONDecodeError):  # the whole text has the last word, and the right line number
+            return _load(parse_lazily(data, "shapes"), source)
         return _load(json.loads(data), source)
     except json.JSONDecodeError as error:
+        if marker := _CONFLICT_MARKER.search(data):
+            line = data.count(b"\n", 0, marker.start()) + 1
+            raise InputError(f"line {line} is a merge-conflict marker: resolve the conflict, or save it anew") from None
         raise InputError(f"the saved profile is damaged or cut short (line {error.lineno}: {error.msg})") from None
     except KeyError as error:
         raise InputError(f"the saved profile is damaged: {error} is missing") from None
@@ -64,8 +77,10 @@ def _baseline(document: Row, source: str) -> Profile:
     return Profile(
         tallies=combine(tallies),
         sources=[source],
-        notes={"A baseline holds counts only, so its calls are untimed."},
+        notes={BASELINE_NOTE},
         is_baseline=True,
+        baseline_processes=_count(document.get("processes", 0)),
+        damaged=_count(document.get("damaged", 0)),
     )
 
 
@@ -82,6 +97,7 @@ def _profile(document: Row) -> Profile:
         failures=Counter({_failure(row): _count(row["count"]) for row in document["errors"]}),
         creation=_totals(document["creation"], label_key="name"),
         left_out=_totals(document["left_out"], label_key="option"),
+        floor_tallies=_floor_tallies(document.get("trivial_calls")),
         runs=[_run(row) for row in document["runs"]],
         notes={_text(note) for note in document["notes"]},
         warnings={_text(warning) for warning in document["warnings"]},
@@ -113,13 +129,19 @@ def _tally(shape: Shape, part: Row) -> Tally:
         min_ns=_count(part["min_ns"]),
         max_ns=_count(part["max_ns"]),
         squares=_count(part["squares"]),
-        histogram=histogram.pack(buckets),
+        histogram=_shared(histogram.pack(buckets)),
     )
+    if tally.min_ns == tally.max_ns == tally.time_ns:  # one object for all three saves an eighth of the memory
+        tally = tally._replace(min_ns=tally.time_ns, max_ns=tally.time_ns)
     histogram_agrees = tally.timed == sum(count for _, count in buckets)
     has_negative_variance = tally.timed * tally.squares < tally.time_ns**2
     if not tally.calls or not histogram_agrees or has_negative_variance:
         raise ValueError(f"the statistics of {shape.name} contradict each other")
     return tally
+
+
+def _floor_tallies(parts: list[Row] | None) -> list[Tally] | None:
+    return None if parts is None else [_tally(ALL_TRIVIAL, part) for part in parts]
 
 
 def _shape(row: Row) -> Shape:
@@ -131,7 +153,7 @@ def _shape(row: Row) -> Shape:
 
 
 def _context(row: Row) -> Context:
-    return Context(
+    context = Context(
         file=_optional(row, "file", str),
         rank=_optional(row, "rank", int),
         region=_optional(row, "region", str),
@@ -143,6 +165,17 @@ def _context(row: Row) -> Context:
         info=_optional(row, "info", int),
         encloses=_optional(row, "encloses", bool),
     )
+    return _shared(context)
+
+
+@lru_cache(maxsize=1 << 12)
+def _first_equal(value: object) -> object:
+    return value
+
+
+def _shared(value: Shared) -> Shared:
+    """One object for equal values, as a million tallies may have the same."""
+    return cast("Shared", _first_equal(value))
 
 
 def _call(row: Row) -> Call:
@@ -188,11 +221,11 @@ def _run(row: Row) -> Run:
 
 
 def _argument(value: Any) -> Value:
-    items = value if isinstance(value, list) else [value]
-    for item in items:
-        if not isinstance(item, str) and not (isinstance(item, int) and abs(item) < _MAX_ARGUMENT):
-            raise TypeError(f"{value!r:.40} is no argument")
-    return tuple(items) if isinstance(value, list) else items[0]
+    if isinstance(value, str) or (isinstance(value, int) and abs(value) < _MAX_ARGUMENT):
+        return value
+    if not isinstance(value, list) or any(isinstance(item, list) for item in value):
+        raise TypeError(f"{value!r:.40} is no argument")
+    return cast("Value", tuple(map(_argument, value)))
 
 
 def _optional(row: Row, key: str, expected: type[Field]) -> Field | None:

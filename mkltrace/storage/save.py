@@ -1,17 +1,27 @@
 """From a profile to the JSON of a profile or of a baseline."""
 
+import json
+from collections import Counter
 from collections.abc import Iterator
+from functools import cache
+from operator import attrgetter
 from typing import Any, TypeAlias
 
 from mkltrace.model import histogram
 from mkltrace.model.events import Banner, Failure
+from mkltrace.model.ordering import ShapeKey, sorted_with_shapes
 from mkltrace.model.profile import Call, DamagedLine, Profile, Run, Totals
-from mkltrace.model.shape import Shape, value_order
-from mkltrace.model.tally import Group, Tally, by_shape, group_by
+from mkltrace.model.shape import Context, Shape, value_order
+from mkltrace.model.tally import Group, Tally, by_shape, group_by, partition
+from mkltrace.routines.numpy_import import count_import_checks
+from mkltrace.routines.trivial import ALL_TRIVIAL, floor_calls
 from mkltrace.storage import SCHEMA
-from mkltrace.storage.layout import json_text
+from mkltrace.storage.layout import Encoded, json_text
+from mkltrace.storage.quick_rows import shape_line
 
 Row: TypeAlias = dict[str, Any]
+
+_time_of = attrgetter("time_ns")
 
 
 def profile_json(profile: Profile) -> Iterator[str]:
@@ -28,7 +38,7 @@ def profile_json(profile: Profile) -> Iterator[str]:
         "sources": profile.sources,
         "banners": [_banner_row(banner, profile.banners[banner]) for banner in sorted(profile.banners, key=str)],
         "routines": routine_rows(profile),
-        "shapes": shape_rows(profile, with_parts=True),
+        "shapes": _shape_lines(profile),
         "slowest": slowest[: profile.slowest_limit],
         "slowest_rest": slowest[profile.slowest_limit :],
         "slowest_limit": profile.slowest_limit,
@@ -36,6 +46,7 @@ def profile_json(profile: Profile) -> Iterator[str]:
         "damage": [_damage_row(line) for line in profile.damage],
         "creation": _total_rows(profile.creation, label_key="name"),
         "left_out": _total_rows(profile.left_out, label_key="option"),
+        "trivial_calls": _trivial_parts(profile),
         "runs": [_run_row(run) for run in profile.runs],
         "notes": sorted(profile.notes),
         "warnings": sorted(profile.warnings),
@@ -45,8 +56,13 @@ def profile_json(profile: Profile) -> Iterator[str]:
 
 
 def baseline_json(profile: Profile) -> Iterator[str]:
-    """Nothing in it depends on times, threads, paths or the machine."""
-    document = {"schema": SCHEMA, "kind": "baseline", "complete": profile.complete, "shapes": _baseline_rows(profile)}
+    """It holds no times, threads or paths, and nothing about the machine."""
+    document: Row = {"schema": SCHEMA, "kind": "baseline", "complete": profile.complete}
+    if profile.damaged:
+        document["damaged"] = profile.damaged
+    if profile.processes and count_import_checks(profile.tallies):  # a diff needs it to explain that count
+        document["processes"] = profile.processes
+    document["shapes"] = _baseline_rows(profile)
     return json_text(document)
 
 
@@ -61,28 +77,60 @@ def routine_rows(profile: Profile) -> Iterator[Row]:
 
 def shape_rows(profile: Profile, with_parts: bool) -> Iterator[Row]:
     """The most time first. The parts, a tally for each context, are what loading reads."""
-    groups = group_by(profile.tallies, by_shape)
-    for shape in sorted(groups, key=lambda shape: (-groups[shape].time_ns, shape.sort_key())):
-        row = {
-            **_identity(shape),
-            "family": shape.routine.family,
-            "precision": shape.precision,
-            **_statistics(groups[shape]),
-            "flops": shape.flops,
-            "bytes": shape.operand_bytes,
-        }
-        if with_parts:
-            row["parts"] = [_part(tally) for tally in sorted(groups[shape].tallies, key=_context_order)]
-        yield row
+    for tallies in _tallies_of_each_shape(profile):
+        yield _shape_row(tallies, with_parts)
+
+
+def _shape_lines(profile: Profile) -> Iterator[Row | Encoded]:
+    """The same as `shape_rows` with parts, by a quicker way where there is one."""
+
+    @cache
+    def context_text(context: Context) -> str:
+        return "".join(f'"{key}": {json.dumps(value)}, ' for key, value in _context_row(context).items())
+
+    for tallies in _tallies_of_each_shape(profile):
+        if len(tallies) == 1:
+            yield shape_line(tallies[0], context_text(tallies[0].context))
+        else:
+            yield _shape_row(tallies, with_parts=True)
+
+
+def _tallies_of_each_shape(profile: Profile) -> list[list[Tally]]:
+    def most_time_first(tallies: list[Tally], shape_key: ShapeKey) -> tuple[object, ...]:
+        return -sum(map(_time_of, tallies)), shape_key(tallies[0].shape)
+
+    return sorted_with_shapes(partition(profile.tallies, by_shape).values(), most_time_first)
+
+
+def _shape_row(tallies: list[Tally], with_parts: bool) -> Row:
+    shape = tallies[0].shape
+    row = {
+        **_identity(shape),
+        "family": shape.routine.family,
+        "precision": shape.precision,
+        **_statistics(Group(tallies)),
+        "flops": shape.flops,
+        "bytes": shape.operand_bytes,
+    }
+    if with_parts:
+        row["parts"] = [_part(tally) for tally in sorted(tallies, key=_context_order)]
+    return row
 
 
 def _baseline_rows(profile: Profile) -> Iterator[Row]:
-    groups = group_by(profile.tallies, lambda tally: (tally.shape, tally.context.region or ""))
-    for shape, region in sorted(groups, key=lambda key: (key[0].sort_key(), key[1])):
+    calls: Counter[tuple[Shape, str]] = Counter()
+    for tally in profile.tallies:
+        calls[tally.shape, tally.context.region or ""] += tally.calls
+
+    def by_shape_and_region(key: tuple[Shape, str], shape_key: ShapeKey) -> tuple[object, ...]:
+        shape, region = key
+        return shape_key(shape), region
+
+    for shape, region in sorted_with_shapes(calls, by_shape_and_region):
         row = _identity(shape)
         if region:
             row["region"] = region
-        row["calls"] = groups[shape, region].calls
+        row["calls"] = calls[shape, region]
         yield row
 
 
@@ -102,8 +150,7 @@ def _statistics(group: Group) -> Row:
     }
 
 
-def _part(tally: Tally) -> Row:
-    context = tally.context
+def _context_row(context: Context) -> Row:
     row = {
         "file": context.file,
         "rank": context.rank,
@@ -115,6 +162,13 @@ def _part(tally: Tally) -> Row:
         "cnr": context.cnr,
         "info": context.info,
         "encloses": context.encloses,
+    }
+    return {key: value for key, value in row.items() if value is not None}
+
+
+def _part(tally: Tally) -> Row:
+    return {
+        **_context_row(tally.context),
         "calls": tally.calls,
         "untimed": tally.untimed,
         "time_ns": tally.time_ns,
@@ -123,11 +177,17 @@ def _part(tally: Tally) -> Row:
         "squares": tally.squares,
         "histogram": histogram.unpack(tally.histogram),
     }
-    return {key: value for key, value in row.items() if value is not None}
+
+
+def _trivial_parts(profile: Profile) -> list[Row] | None:
+    if profile.floor_tallies is None:
+        return None
+    trivial = floor_calls(profile.floor_tallies)
+    return [_part(trivial.as_tally(ALL_TRIVIAL, Context()))] if trivial.calls else []
 
 
 def _context_order(tally: Tally) -> tuple[object, ...]:
-    return tuple(map(value_order, tally.context))
+    return value_order(tally.context)
 
 
 def _call_row(call: Call) -> Row:

@@ -1,21 +1,28 @@
 """Find the counts that differ and the routines that got slower, and decide whether the gate holds.
 
-Calls are counted in rows. A row is one shape, or one routine under `--by name`, and further
-fields such as `region` split it. Each row whose count moved beyond the tolerance is a Change.
+Each row whose count moved beyond the tolerance is a Change.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Iterator
+from enum import Enum
+from itertools import chain
 from typing import NamedTuple, TypeAlias
 
+from mkltrace.analysis.diff.blind_spots import blind_spots
 from mkltrace.analysis.diff.gate import Gate
-from mkltrace.analysis.diff.sides import Amount, Side
-from mkltrace.analysis.fields import FieldValue, by_fields
+from mkltrace.analysis.diff.rows import Rows, rows_of
+from mkltrace.analysis.diff.sides import Amount, Side, sides_of
+from mkltrace.analysis.diff.workers import ImportChecks, moved_import_checks, without_import_checks
+from mkltrace.analysis.fields import FieldValue
+from mkltrace.model.ordering import ShapeKey, sorted_with_shapes
 from mkltrace.model.profile import Profile
 from mkltrace.model.shape import Shape, value_order
-from mkltrace.model.tally import Group, Tally, group_by
+from mkltrace.model.tally import Tally, partition
 
-RowKey: TypeAlias = Hashable
-RowsOfRun: TypeAlias = dict[RowKey, Group]
+_ByRun: TypeAlias = list[list[Tally]]  # the tallies of one row in each run of a side
+
+_NOTHING = Amount()
+_NO_TALLIES: list[Tally] = []
 
 
 class Change(NamedTuple):
@@ -39,14 +46,21 @@ class Change(NamedTuple):
             return "removed"
         return "more" if self.delta > 0 else "fewer"
 
-    def sort_key(self) -> tuple[object, ...]:
-        return self.name, self.shape.sort_key() if self.shape else (), value_order(self.field_values)
+    def sort_key(self, shape_key: ShapeKey = Shape.sort_key) -> tuple[object, ...]:
+        of_shape = shape_key(self.shape) if self.shape else (self.name,)
+        return (*of_shape, value_order(self.field_values)) if self.field_values else of_shape
 
 
 class Slowdown(NamedTuple):
     name: str
     base_ns: int
     new_ns: int
+
+
+class Outcome(Enum):
+    PASSED = "PASSED"
+    FAILED = "FAILED"
+    INCOMPLETE = "INCOMPLETE"
 
 
 class Comparison(NamedTuple):
@@ -56,10 +70,12 @@ class Comparison(NamedTuple):
     changes: list[Change]
     tolerated: int  # rows that differ, but within the tolerance
     slowdowns: list[Slowdown]
+    blind_spots: list[str]  # a line for each thing that could not be seen or compared
+    import_checks: ImportChecks | None
 
     @property
     def complete(self) -> bool:
-        return self.base.profile.complete and self.new.profile.complete
+        return not self.blind_spots
 
     @property
     def failed(self) -> bool:
@@ -69,48 +85,72 @@ class Comparison(NamedTuple):
     def passed(self) -> bool:
         return self.complete and not self.failed
 
+    @property
+    def outcome(self) -> Outcome:
+        """A failure stands despite a blind spot, unless an input was cut short: then every count is in doubt."""
+        if self.failed and self.base.profile.complete and self.new.profile.complete:
+            return Outcome.FAILED
+        return Outcome.PASSED if self.passed else Outcome.INCOMPLETE
+
 
 def compare(base_profile: Profile, new_profile: Profile, gate: Gate) -> Comparison:
-    base, new = Side.of(base_profile, gate), Side.of(new_profile, gate)
-    row_of = _row_key(gate)
-    base_runs = [group_by(run, row_of) for run in base.runs]
-    new_runs = [group_by(run, row_of) for run in new.runs]
+    base, new = sides_of(base_profile, new_profile, gate)
 
+    import_checks = moved_import_checks(base, new)
+    gated = base, new
+    if import_checks and import_checks.follows_processes:
+        gated = without_import_checks(base), without_import_checks(new)
+
+    changes, tolerated = _changes(*gated, gate)
+    changes = sorted_with_shapes(changes, Change.sort_key)
+    slowdowns = _slowdowns(*gated, gate)
+    return Comparison(gate, base, new, changes, tolerated, slowdowns, blind_spots(base, new, gate), import_checks)
+
+
+def _changes(base: Side, new: Side, gate: Gate) -> tuple[list[Change], int]:
+    """Also return how many rows differ within the tolerance."""
+    base_rows, new_rows = rows_of(base.profile, new.profile, gate)
     changes, tolerated = [], 0
-    for row, example in _example_of_each_row(base_runs + new_runs).items():
-        before, after = _widest_difference(_amounts(row, base_runs), _amounts(row, new_runs), gate)
+    for base_runs, new_runs in _uneven_rows(base, base_rows, new, new_rows):
+        before, after = _amounts_to_compare(base_runs, new_runs, gate)
         if not gate.tolerates(before.calls, after.calls):
-            changes.append(_change(example, before, after, gate))
+            rows, runs = (new_rows, new_runs) if any(new_runs) else (base_rows, base_runs)
+            example = next(filter(None, runs))[0]
+            changes.append(_change(example, rows, before, after, gate))
         elif before.calls != after.calls:
             tolerated += 1
-
-    changes.sort(key=Change.sort_key)
-    return Comparison(gate, base, new, changes, tolerated, _slowdowns(base, new, gate))
+    return changes, tolerated
 
 
-def _row_key(gate: Gate) -> Callable[[Tally], RowKey]:
-    field_values_of = by_fields(gate.fields)
-
-    def row_of(tally: Tally) -> RowKey:
-        # As a set, because a tool such as `jq -S` may have put a baseline's arguments in another order.
-        args = frozenset(tally.shape.args.items()) if gate.by_shape else None
-        return tally.shape.name, args, field_values_of(tally)
-
-    return row_of
-
-
-def _example_of_each_row(runs: list[RowsOfRun]) -> dict[RowKey, Tally]:
-    examples = {}
+def _uneven_rows(base: Side, base_rows: Rows, new: Side, new_rows: Rows) -> Iterator[tuple[_ByRun, _ByRun]]:
+    """The rows whose count is not the same in all runs, for the base and for the new side."""
+    runs = [partition(run, base_rows.key) for run in base.runs] + [partition(run, new_rows.key) for run in new.runs]
     for run in runs:
-        for row, group in run.items():
-            examples[row] = group.tallies[0]
-    return examples
+        for row in list(run):
+            by_run = [each.pop(row, _NO_TALLIES) for each in runs]  # popping frees memory as the changes take it
+            if not all(by_run) or len({sum(tally.calls for tally in tallies) for tallies in by_run}) > 1:
+                yield by_run[: len(base.runs)], by_run[len(base.runs) :]
 
 
-def _amounts(row: RowKey, runs: list[RowsOfRun]) -> list[Amount]:
-    """What each run has in that row, the fastest first."""
-    amounts = [Amount.of(run[row]) if row in run else Amount() for run in runs]
-    return sorted(amounts, key=lambda amount: amount.time_ns or 0)
+def _amount_of(tallies: list[Tally]) -> Amount:
+    return Amount.of(tallies) if tallies else _NOTHING
+
+
+def _fastest_first(runs: _ByRun) -> list[Amount]:
+    """The order breaks ties: of the runs with equal counts the first is shown, and so the least noisy time."""
+    return sorted(map(_amount_of, runs), key=lambda amount: amount.time_ns or 0)
+
+
+def _amounts_to_compare(base_runs: _ByRun, new_runs: _ByRun, gate: Gate) -> tuple[Amount, Amount]:
+    if len(base_runs) == len(new_runs) == 1:
+        return _amount_of(base_runs[0]), _amount_of(new_runs[0])
+    was, now = _widest_difference(_fastest_first(base_runs), _fastest_first(new_runs), gate)
+    if len(base_runs) == len(new_runs) and not gate.fails(was.calls, now.calls):
+        # Without the time gate the files are added up. What fails then must not pass now.
+        all_before, all_after = Amount.of(chain(*base_runs)), Amount.of(chain(*new_runs))
+        if gate.fails(all_before.calls, all_after.calls):
+            return all_before, all_after
+    return was, now
 
 
 def _widest_difference(before: list[Amount], after: list[Amount], gate: Gate) -> tuple[Amount, Amount]:
@@ -131,12 +171,12 @@ def _widest_difference(before: list[Amount], after: list[Amount], gate: Gate) ->
     return max(fewest, most, key=severity)
 
 
-def _change(example: Tally, before: Amount, after: Amount, gate: Gate) -> Change:
+def _change(example: Tally, rows: Rows, before: Amount, after: Amount, gate: Gate) -> Change:
     return Change(
         name=example.shape.name,
         library=example.shape.routine.library,
-        shape=example.shape if gate.by_shape else None,
-        field_values=by_fields(gate.fields)(example),
+        shape=rows.shape(example) if gate.by_shape else None,
+        field_values=rows.field_values(example),
         base=before,
         new=after,
         fails=gate.fails(before.calls, after.calls),
@@ -147,10 +187,21 @@ def _slowdowns(base: Side, new: Side, gate: Gate) -> list[Slowdown]:
     """The largest first."""
     if not gate.checks_time:
         return []
-    new_times_ns = new.best_times_ns()
+    before_ns, after_ns = base.best_times_ns(), new.best_times_ns()
     slowdowns = []
-    for name, base_ns in base.best_times_ns().items():
-        new_ns = new_times_ns.get(name, 0)
-        if gate.is_too_slow(base_ns, new_ns):
-            slowdowns.append(Slowdown(name, base_ns, new_ns))
+    for name in before_ns.keys() & after_ns.keys():
+        if gate.is_too_slow(before_ns[name], after_ns[name]):
+            slowdowns.append(Slowdown(name, before_ns[name], after_ns[name]))
+    slowdowns += _slow_newcomers(base, before_ns, after_ns, gate)
     return sorted(slowdowns, key=lambda slowdown: (slowdown.base_ns - slowdown.new_ns, slowdown.name))
+
+
+def _slow_newcomers(base: Side, before_ns: dict[str, int], after_ns: dict[str, int], gate: Gate) -> list[Slowdown]:
+    """Routines that the base never called may together take the time of those that are gone, as DGEMM for SGEMM."""
+    base_names = {tally.shape.name for tally in base.profile.tallies}
+    added_ns = {name: time_ns for name, time_ns in after_ns.items() if name not in base_names}
+    freed_ns = sum(time_ns for name, time_ns in before_ns.items() if name not in after_ns)
+    if not gate.is_too_slow(freed_ns, sum(added_ns.values())):
+        return []
+    least_named_ns = min(gate.slowdown_floor_ns, max(added_ns.values()))
+    return [Slowdown(name, 0, time_ns) for name, time_ns in added_ns.items() if time_ns >= least_named_ns]
