@@ -31,6 +31,12 @@ class Loops(NamedTuple):
         return cls(import_module(f"mkltrace.logs.scanner.{module}"), import_module(f"mkltrace.arrays.{module}"))
 
 
+@pytest.fixture(autouse=True)
+def _not_a_worker(monkeypatch):
+    """The programs that the tests trace would inherit this, and take themselves for workers."""
+    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
+
+
 @pytest.fixture
 def native():
     need(find_spec("mkltrace.logs.scanner._native"), "the C extension")

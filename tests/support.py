@@ -116,6 +116,7 @@ def mkltrace(*arguments, stdin="", env=None, **settings):
     )
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
     assert "Traceback" not in done.stderr
+    assert "mkltrace: unexpected" not in done.stderr
     return done
 
 

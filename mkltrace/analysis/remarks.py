@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
+from mkltrace.analysis.statistics import notes_on_queries
 from mkltrace.analysis.study import Study
 from mkltrace.model.profile import Profile, Run
 from mkltrace.model.sections import CUBLAS
@@ -10,7 +11,8 @@ from mkltrace.routines.fft import FFT_COMMIT
 from mkltrace.routines.mkl import UNNAMED
 from mkltrace.units import duration, plural, size
 
-_TRACING_NS = 10_000  # what printing one call costs the program
+_GENERIC = "generic instruction set"
+_TRACING_NS = 25_000  # what printing one call costs the program
 # The least shares that are worth a sentence.
 _MIN_TRACING_SHARE = 0.1
 _MIN_FLOOR_SHARE = 0.01
@@ -36,10 +38,11 @@ def environment(profile: Profile, contexts: Collection[Context]) -> dict[str, st
     whole_banners = [
         banner for banner in profile.banners if banner.threading and (banner.isa or "MKL" in banner.version)
     ]
+    named_sets = {banner.isa for banner in whole_banners if banner.isa}
     cnr_modes = {context.cnr for context in contexts if context.cnr}
     values_by_fact: dict[str, set[str | None]] = {
         "version": {banner.version for banner in profile.banners},
-        "instruction set": {banner.isa or "generic instruction set" for banner in whole_banners},
+        "instruction set": {banner.isa or ("generic for MKL" if named_sets else _GENERIC) for banner in whole_banners},
         "threading": {banner.threading for banner in profile.banners},
         "interface": {banner.interface for banner in profile.banners},
         "thread limit": {_thread_limit(profile, contexts)},
@@ -84,6 +87,7 @@ def notes(study: Study) -> Iterator[str]:
     yield from filter_notes(study.profile)
     yield from _about_missing_calls(study)
     yield from _about_untimed_calls(study)
+    yield from notes_on_queries(study)
     yield from _about_timer_floor(study)
     yield from _about_overlap(study)
     yield from _about_tracing_cost(study)

@@ -142,8 +142,7 @@ def diff(base: Profile | StrPath, new: Profile | StrPath, *, by: str = "shape") 
     gate = Gate(by=(by,))
     comparison = compare(base_model, new_model, gate)
     if not comparison.complete:
-        reasons = base_model.problems | new_model.problems
-        raise Error(f"cannot compare incomplete input: {abridged(reasons)}")
+        raise Error(f"cannot compare incomplete input: {abridged(comparison.blind_spots)}")
     return [change_row(change, gate) for change in comparison.changes]
 
 

@@ -14,8 +14,7 @@ from mkltrace.cli.inputs import Inputs, logs_or_stdin
 from mkltrace.cli.messages import FINE, complain, warn
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ingest_options
 from mkltrace.files.compression import compression_named_by
-from mkltrace.files.output import check_target, is_device_or_pipe, replacing
-from mkltrace.files.paths import expand
+from mkltrace.files.output import is_device_or_pipe, replacing
 from mkltrace.model.profile import Profile
 from mkltrace.stream.export import Exporter
 from mkltrace.text import printable
@@ -27,12 +26,11 @@ def _export(logs: tuple[str, ...], output: OutputOptions, filters: FilterOptions
     chrome is a trace for Perfetto (.json), and sqlite a database (.db). The default is csv.
     """
     paths = logs_or_stdin(logs)
-    if output.path:
-        check_target(output.path, expand(paths))
     inputs = Inputs(ingest_options(filters, input_options), input_options, output.path)
+    files = inputs.files_of(paths)  # before the output is opened, which may be among them
     profile = None
     with _open_exporter(output) as exporter:
-        profile = inputs.read(paths, consumers=[exporter.consume])
+        profile = inputs.read(files, consumers=[exporter.consume])
         exporter.finish(profile, _notes(profile))
     if profile is None:  # the reader of our output has left
         return FINE

@@ -10,6 +10,7 @@ from mkltrace.model.profile import UNSELECTABLE_REGIONS, Profile, Totals
 from mkltrace.model.tally import group_by
 
 OTHER_REGIONS = "(other regions)"  # stands for all those past the limit
+MIXED_REGIONS = "(mixed regions)"  # stands for those that worker processes were in at once
 
 
 class Selection(NamedTuple):
@@ -47,7 +48,7 @@ class Selection(NamedTuple):
         return chosen
 
     def warn_of_other_regions(self, selected: Profile) -> None:
-        if self.regions and any(region == OTHER_REGIONS for _, region in selected.offered):
+        if self.regions and any(_stands_for_several(region) for _, region in selected.offered):
             selected.warnings.add(UNSELECTABLE_REGIONS)
 
     def unmatched(self, *profiles: Profile) -> list[str]:
@@ -107,3 +108,7 @@ def _known_slowest(profile: Profile) -> int:
         if left[section] < min(group.timed, limit):
             limit = left[section]
     return limit
+
+
+def _stands_for_several(region: str | None) -> bool:
+    return region is not None and region.endswith((OTHER_REGIONS, MIXED_REGIONS))

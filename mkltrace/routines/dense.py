@@ -64,20 +64,22 @@ class _Work:
 
     def __init__(self, formula: Formula, name: ParsedName, indexes: dict[str, int]) -> None:
         self._formula = formula
-        self._indexes = indexes
         self.batch_index = next((indexes[key] for key in _BATCH_SIZES if key in indexes), None)
         parameters = _parameters(formula.count_of)
         self.pick_arguments = picker([indexes[parameter] for parameter in parameters])
+        needed = _parameters(formula.operands_of)
+        has_needed = all(parameter in indexes for parameter in needed)
+        self._pick_for_operands = picker([indexes[parameter] for parameter in needed]) if has_needed else None
+        self._operand_types = [str if parameter in _LETTERS else int for parameter in needed]
         self._pick_sizes = picker([i for i, parameter in enumerate(parameters) if parameter not in _LETTERS])
         self._per_multiplication, self._per_addition = _weights(name, formula)
 
     def operands(self, values: tuple[Value, ...]) -> Operands:
-        arguments = []
-        for parameter in _parameters(self._formula.operands_of):
-            value = values[self._indexes[parameter]] if parameter in self._indexes else None
-            if not isinstance(value, str if parameter in _LETTERS else int):  # several groups have no one shape
-                return {}
-            arguments.append(value)
+        if self._pick_for_operands is None:
+            return {}
+        arguments = self._pick_for_operands(values)
+        if not all(map(isinstance, arguments, self._operand_types)):  # several groups have no one shape
+            return {}
         operands = self._formula.operands_of(*arguments)
         if self.batch_index is None:
             return operands

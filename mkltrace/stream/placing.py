@@ -14,7 +14,9 @@ from mkltrace.model.batch import Batch
 from mkltrace.model.catalog import Catalog
 from mkltrace.model.events import EventsByLine, Marker
 from mkltrace.model.profile import Profile
-from mkltrace.stream.regions import MAX_REGIONS, MIXED_REGIONS, OTHER_REGIONS, RegionPaths, RegionTracker
+from mkltrace.model.selection import MIXED_REGIONS, OTHER_REGIONS
+from mkltrace.model.shape import Context
+from mkltrace.stream.regions import MAX_REGIONS, RegionPaths, RegionTracker
 from mkltrace.units import plural
 
 
@@ -48,6 +50,7 @@ class _Placer:
         self.has_mixed_regions = False
         self._keep_origin = keep_origin
         self._placed_id = lru_cache(maxsize=1 << 18)(self._find_placed_id)
+        self._placed_context = lru_cache(maxsize=1 << 12)(self._find_placed_context)  # many shapes share one
         self._id_map = array("q")  # kept from batch to batch, as it is as long as the catalog
 
     def place(self, batch: Batch, regions: RegionTracker) -> Batch:
@@ -88,10 +91,13 @@ class _Placer:
     def _find_placed_id(
         self, catalog: Catalog, tally_id: int, file: str | None, rank: int | None, region: str | None
     ) -> int:
+        shape, context = catalog[tally_id]
+        return catalog.id_of(shape, self._placed_context(context, file, rank, region))
+
+    def _find_placed_context(self, context: Context, file: str | None, rank: int | None, region: str | None) -> Context:
         if region and region.endswith(MIXED_REGIONS):
             self.has_mixed_regions = True
-        shape, context = catalog[tally_id]
-        return catalog.id_of(shape, context._replace(file=file, rank=rank, region=region))
+        return context._replace(file=file, rank=rank, region=region)
 
 
 def _follow_markers(batch: Batch, regions: RegionTracker) -> tuple[list[str | None], EventsByLine]:

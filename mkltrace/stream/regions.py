@@ -13,11 +13,10 @@ different regions, a call could be in any of them.
 from collections import Counter, defaultdict
 
 from mkltrace.model.events import Marker
+from mkltrace.model.selection import MIXED_REGIONS, OTHER_REGIONS
 
 MAX_DEPTH = 32
 MAX_REGIONS = 10_000
-OTHER_REGIONS = "(other regions)"
-MIXED_REGIONS = "(mixed regions)"
 
 
 class RegionPaths:

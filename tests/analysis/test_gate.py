@@ -19,7 +19,7 @@ from mkltrace.render.junit import render_junit
 from mkltrace.storage.load import load_profile
 from mkltrace.storage.save import baseline_json
 from mkltrace.stream.regions import MAX_REGIONS
-from tests.support import BANNER, begin, dot, end, gemm, ingest, line, saved
+from tests.support import BANNER, begin, dot, end, gemm, ingest, line, primitive, saved
 
 TIME_GATE = Gate(max_slowdown_percent=50)
 IMPORT_NUMPY = BANNER + line("SDOT(2,@,1,@,1)", "9.00ms")
@@ -135,6 +135,15 @@ def test_too_many_regions_matter_only_where_regions_do():
         assert compare(selected, selected, Gate()).outcome is Outcome.INCOMPLETE
 
 
+def test_a_baseline_that_lacks_an_rnn_s_direction_still_passes_but_a_new_one_tells_directions_apart():
+    def lstm(direction):
+        return ingest(primitive("rnn", "l1t2mb3sic4slc4dhc4dic4").replace(",,,", f",,alg:vanilla_lstm {direction},"))
+
+    one_way, both_ways = lstm("direction:unidirectional"), lstm("direction:bidirectional_sum")
+    assert compare(as_baseline(lstm("")), both_ways, Gate()).passed
+    assert compare(as_baseline(one_way), both_ways, Gate()).failed
+
+
 def test_a_failure_beside_a_damaged_line_still_reads_as_one():
     assert compare(ingest(dot()), ingest(dot() * 2 + gemm()[:30]), Gate()).outcome is Outcome.FAILED
 
@@ -152,7 +161,7 @@ JOB = f"[0] {FAST}[1] {FAST}"
         pytest.param([FAST], [FAST] * 2, "{}.log", Outcome.INCOMPLETE, id="one against two"),
         pytest.param([FAST] * 4, [FAST] * 8, "rank{}.log", Outcome.FAILED, id="twice the ranks"),
         pytest.param([FAST] * 2, [FAST, SLOW], "rank.{}/stdout", Outcome.FAILED, id="one slow rank"),
-        pytest.param([JOB] * 2, [JOB] * 3, "{}.log", Outcome.PASSED, id="whole jobs are reruns"),
+        pytest.param([JOB] * 2, [JOB.replace("20.00", "90.00"), JOB], "{}.log", Outcome.PASSED, id="whole jobs"),
         pytest.param([FAST, gemm(9)], [SLOW, gemm(9)], "{}.log", Outcome.FAILED, id="unlike files are parts"),
     ],
 )
@@ -160,9 +169,9 @@ def test_reruns_are_told_from_ranks(base, new, name, outcome):
     assert compare(folder(base, name), folder(new, name), TIME_GATE).outcome is outcome
 
 
-def test_profiles_that_run_saved_are_reruns_however_many():
+def test_more_profiles_of_one_command_do_not_pass_either():
     base, new = (merge(traced(FAST, name=f"{number}.json") for number in range(count)) for count in (2, 5))
-    assert compare(base, new, TIME_GATE).passed
+    assert compare(base, new, TIME_GATE).outcome is Outcome.INCOMPLETE
 
 
 @pytest.mark.parametrize(("time", "slower"), [("9.00s", [("DGEMM", 0, 9 * 10**9)]), ("15.00ms", [])])

@@ -8,7 +8,7 @@ from mkltrace.analysis.diff.sides import Side
 from mkltrace.analysis.fields import REGION_FIELDS, needs_arguments
 from mkltrace.analysis.remarks import abridged
 from mkltrace.model.profile import WARNINGS_OF_UNSEEN_CALLS, Profile
-from mkltrace.model.selection import OTHER_REGIONS
+from mkltrace.model.selection import MIXED_REGIONS, OTHER_REGIONS
 from mkltrace.units import plural
 
 
@@ -19,9 +19,9 @@ def blind_spots(base: Side, new: Side, gate: Gate) -> list[str]:
         spots += [f"{label}: {spot}" for spot in _of_one_side(side.profile, gate)]
     for field in unheld_fields(base.profile, new.profile, gate):
         spots.append(f"--by {field} was not checked, as a baseline does not hold that field: use logs or profiles")
-    if len(base.runs) != len(new.runs) and (base.is_guess or new.is_guess):
+    if len(base.runs) != len(new.runs):  # added up, as without --max-slowdown, they would fail
         spots.append(
-            f"{plural(len(base.runs), 'file')} against {len(new.runs):,} may be reruns or the processes of one run: "
+            f"{plural(len(base.runs), 'run')} against {len(new.runs):,} cannot be told from a change in the calls: "
             "give both sides equally many runs, or join the logs of each run into one file"
         )
     return spots
@@ -56,3 +56,5 @@ def _past_the_limits(profile: Profile, gate: Gate) -> Iterator[str]:
     by_region = any(field in REGION_FIELDS for field in gate.fields)
     if by_region and any(context.region == OTHER_REGIONS for context in profile.contexts):
         yield f"not all regions were kept apart, so a change may hide in {OTHER_REGIONS}: use fewer region names"
+    if by_region and any(MIXED_REGIONS in (context.region or "") for context in profile.contexts):
+        yield f"a change may hide in {MIXED_REGIONS}: trace the workers with `mkltrace run`, which keeps them apart"

@@ -15,14 +15,15 @@ from mkltrace.model.shape import Shape
 from mkltrace.model.tally import Tally
 
 RowKey: TypeAlias = Hashable
+_StandIns: TypeAlias = dict[Shape, Shape]  # for the shapes that the other side knows less of
 
 
 class Rows:
     """The rows of one side."""
 
-    def __init__(self, gate: Gate, unheld: list[str], file_labels: dict[str, str], pooled: set[Shape]) -> None:
+    def __init__(self, gate: Gate, unheld: list[str], file_labels: dict[str, str], stand_ins: _StandIns) -> None:
         self._by_shape = gate.by_shape
-        self._pooled = pooled
+        self._stand_ins = stand_ins
         self._getters = [_getter(field, unheld, file_labels) for field in gate.fields]
 
     def key(self, tally: Tally) -> RowKey:
@@ -30,14 +31,12 @@ class Rows:
         return (subject, self.field_values(tally)) if self._getters else subject
 
     def shape(self, tally: Tally) -> Shape:
-        if self._pooled and tally.shape in self._pooled:
-            return tally.shape.as_other_shapes()
-        return tally.shape
+        return self._stand_ins.get(tally.shape, tally.shape) if self._stand_ins else tally.shape
 
     def field_values(self, tally: Tally) -> tuple[FieldValue, ...]:
         if not self._getters:
             return ()
-        as_counted = tally._replace(shape=self.shape(tally)) if self._pooled else tally
+        as_counted = tally._replace(shape=self.shape(tally)) if self._stand_ins else tally
         return tuple([get(as_counted) for get in self._getters])
 
 
@@ -45,8 +44,8 @@ def rows_of(base: Profile, new: Profile, gate: Gate) -> tuple[Rows, Rows]:
     unheld = unheld_fields(base, new, gate)
     base_labels, new_labels = _file_labels(base, new) if "file" in gate.fields else ({}, {})
     return (
-        Rows(gate, unheld, base_labels, pooled=_perhaps_pooled(base, other=new)),
-        Rows(gate, unheld, new_labels, pooled=_perhaps_pooled(new, other=base)),
+        Rows(gate, unheld, base_labels, _stand_ins(base, other=new)),
+        Rows(gate, unheld, new_labels, _stand_ins(new, other=base)),
     )
 
 
@@ -70,6 +69,18 @@ def _getter(field: str, unheld: list[str], file_labels: dict[str, str]) -> Calla
         return lambda tally: file_labels.get(tally.context.file or "")
     values_of = by_fields([field])
     return lambda tally: values_of(tally)[0]
+
+
+def _stand_ins(profile: Profile, other: Profile) -> _StandIns:
+    pooled = {shape: shape.as_other_shapes() for shape in _perhaps_pooled(profile, other)}
+    return pooled | _as_saved_earlier(profile, other)
+
+
+def _as_saved_earlier(profile: Profile, other: Profile) -> _StandIns:
+    """The shapes that the other side holds without the arguments which an earlier release did not keep."""
+    earlier = {tally.shape: tally.shape.without_later_args() for tally in profile.tallies if tally.shape.has_later_args}
+    other_shapes = {tally.shape for tally in other.tallies} if earlier else set()
+    return {shape: shorter for shape, shorter in earlier.items() if shorter in other_shapes}
 
 
 def _perhaps_pooled(profile: Profile, other: Profile) -> set[Shape]:

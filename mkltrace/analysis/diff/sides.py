@@ -4,7 +4,6 @@ The files of a folder may as well be the parts of one run, such as the logs of i
 """
 
 from collections.abc import Iterable
-from enum import Enum, auto
 from typing import NamedTuple
 
 from mkltrace.analysis.diff.gate import Gate
@@ -39,7 +38,6 @@ class Amount(NamedTuple):
 class Side(NamedTuple):
     profile: Profile
     runs: list[list[Tally]]
-    is_guess: bool = False  # its files look alike, but nothing shows that they are reruns
 
     @property
     def fastest_run(self) -> list[Tally]:
@@ -60,49 +58,27 @@ class Side(NamedTuple):
         return best
 
 
-class _Files(Enum):
-    """What the files of one side are to each other."""
-
-    SINGLE = auto()
-    RANKS = auto()  # of one run
-    UNLIKE = auto()  # they make different calls, so they are no reruns
-    RERUNS = auto()
-    ALIKE = auto()  # reruns, or ranks that do equal work
-
-
 def sides_of(base: Profile, new: Profile, gate: Gate) -> tuple[Side, Side]:
     """Decided for both at once, so that the sum of one side's files is not set against one of the other's."""
-    if not gate.checks_time:
-        return Side(base, [base.tallies]), Side(new, [new.tallies])
-    base_files, new_files = _by_file(base), _by_file(new)
-    base_are, new_are = _relation_of(base_files, base), _relation_of(new_files, new)
-    return _side(base, base_files, base_are, other=new_are), _side(new, new_files, new_are, other=base_are)
-
-
-def _side(profile: Profile, files: dict[str, list[Tally]], own: _Files, other: _Files) -> Side:
-    if own is _Files.RERUNS and other is not _Files.UNLIKE:
-        return Side(profile, list(files.values()))
-    if own is _Files.ALIKE and other not in (_Files.UNLIKE, _Files.RANKS):
-        return Side(profile, list(files.values()), is_guess=True)
-    return Side(profile, [profile.tallies])
+    if gate.checks_time:
+        base_files, new_files = _by_file(base), _by_file(new)
+        if _may_be_reruns(base_files) and _may_be_reruns(new_files):
+            return Side(base, list(base_files.values()) or [[]]), Side(new, list(new_files.values()) or [[]])
+    return Side(base, [base.tallies]), Side(new, [new.tallies])
 
 
 def _by_file(profile: Profile) -> dict[str, list[Tally]]:
     return partition(profile.tallies, lambda tally: tally.context.file or "")
 
 
-def _relation_of(files: dict[str, list[Tally]], profile: Profile) -> _Files:
+def _may_be_reruns(files: dict[str, list[Tally]]) -> bool:
+    """They may also be ranks that do equal work, which is why both sides must have equally many."""
     if len(files) < 2:
-        return _Files.SINGLE
+        return True
     rank_sets = {frozenset(tally.context.rank for tally in tallies) for tallies in files.values()}
     if len(rank_sets) > 1 or _are_named_after_processes(files):
-        return _Files.RANKS
-    if not _make_the_same_calls(list(files.values())):
-        return _Files.UNLIKE
-    each_has_every_rank = rank_sets != {frozenset([None])}  # no run has one rank twice
-    if each_has_every_rank or _are_runs_of_one_command(profile, len(files)):
-        return _Files.RERUNS
-    return _Files.ALIKE
+        return False
+    return _make_the_same_calls(list(files.values()))
 
 
 def _are_named_after_processes(names: Iterable[str]) -> bool:
@@ -119,9 +95,3 @@ def _make_the_same_calls(files: list[list[Tally]]) -> bool:
         if shared_ns < _MIN_SHARED_TIME * sum(tally.time_ns for tally in tallies):
             return False
     return True
-
-
-def _are_runs_of_one_command(profile: Profile, file_count: int) -> bool:
-    """`mkltrace run` sees a whole program, and knows when that is one rank of many."""
-    launches = {(run.command, run.rank) for run in profile.runs}
-    return len(profile.runs) == file_count and len(launches) == 1
