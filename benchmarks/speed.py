@@ -50,7 +50,7 @@ CASES = [
     Case("ten times, piped / once", f"{TEN_TIMES} | mkltrace", "cat big.log | mkltrace", runs=2),
     Case("run / pipe", "mkltrace run -o /dev/null -- cat big.log", "cat big.log | mkltrace", runs=1),
     Case("junk FFT strides / mawk", "mkltrace junk.log", f"{MAWK} junk.log"),
-    Case("100 lines / imports", "mkltrace small.log", "python -c 'import click, tabulate'", runs=31),
+    Case("100 lines / imports", "mkltrace small.log", "python -c 'import click'", runs=31),
     Case("300 MB line / rg", "mkltrace long-line.log", f"{RG} long-line.log", runs=3),
     Case("million shapes / mawk", "mkltrace shapes.log", f"{MAWK} shapes.log", runs=3),
     Case("oneDNN / mawk", "mkltrace onednn.log", "mawk -f $BENCH/onednn.awk onednn.log", runs=3),

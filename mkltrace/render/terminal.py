@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from tabulate import tabulate
-
 from mkltrace.analysis.document import Document, ShellCommand, Table, Unit
 from mkltrace.render.cells import format_cell, is_numeric
 from mkltrace.render.screen import BOLD, GREEN, RED, YELLOW, Screen, wrap
@@ -12,7 +10,6 @@ from mkltrace.text import printable
 
 _GAP = 2  # between columns
 _NARROWEST = 16  # of a text column
-_GUARD = "\ue000"  # stands in for a space: one column wide, and never in printable text
 _VERDICT_COLOURS = {"PASSED:": GREEN, "FAILED:": RED, "INCOMPLETE:": RED}
 # More calls are what a gate is there to catch.
 _CHANGE_COLOURS = {"added": RED, "more": RED, "removed": GREEN, "fewer": GREEN, "changed": YELLOW}
@@ -54,11 +51,11 @@ def _table_lines(table: Table, screen: Screen) -> list[str]:
 
     widths = _fitted_widths(table, rows, screen.width)
     wrapped_rows = [_wrapped(row, widths) for row in rows]
-    aligned_lines = iter(_aligned(table, [line for wrapped in wrapped_rows for line in wrapped]))
+    aligned_lines = _aligned(table, [line for wrapped in wrapped_rows for line in wrapped])
 
     lines = [screen.paint(printable(table.title), BOLD)] if table.title else []
     for index, wrapped in enumerate(wrapped_rows):
-        row_lines = [next(aligned_lines, "") for _ in wrapped]
+        row_lines = [next(aligned_lines) for _ in wrapped]
         if label := long_labels.get(index):
             row_lines[0] = _laid_over(row_lines[0], label)
         lines += [screen.paint(line.rstrip(), styles[index]) for line in row_lines]
@@ -121,17 +118,10 @@ def _wrapped(row: list[str], widths: list[int]) -> list[tuple[str, ...]]:
     return list(zip_longest(*lines_by_cell, fillvalue=""))
 
 
-def _aligned(table: Table, lines: list[tuple[str, ...]]) -> list[str]:
-    alignments = ["right" if is_numeric(column) else "left" for column in table.columns]
-    guarded = [[_with_edges_guarded(cell) for cell in line] for line in lines]
-    text = tabulate(guarded, tablefmt="plain", disable_numparse=True, colalign=alignments)
-    return text.replace(_GUARD, " ").split("\n")
-
-
-def _with_edges_guarded(cell: str) -> str:
-    """tabulate strips each cell, which would lose indents. Only from 0.10 on can it be told not to."""
-    if cell.startswith(" "):
-        cell = _GUARD + cell[1:]
-    if cell.endswith(" "):
-        cell = cell[:-1] + _GUARD
-    return cell
+def _aligned(table: Table, lines: list[tuple[str, ...]]) -> Iterator[str]:
+    """A library for this would be a fifth of the start-up."""
+    widths = [max(map(len, cells)) for cells in zip(*lines)]
+    paddings = [str.rjust if is_numeric(column) else str.ljust for column in table.columns]
+    for cells in lines:
+        padded = [pad(cell, width) for pad, cell, width in zip(paddings, cells, widths)]
+        yield (" " * _GAP).join(padded)

@@ -18,7 +18,7 @@ def test_the_public_names():
 def test_importing_and_marking_regions_loads_nothing_heavy():
     code = "import sys, mkltrace; mkltrace.region('x').start(); print(*sorted(sys.modules))"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"click", "greenlet", "tabulate", "mkltrace.logs"} & set(modules)
+    assert not {"click", "greenlet", "mkltrace.logs"} & set(modules)
 
 
 def test_load_gives_rows_that_pandas_takes():
