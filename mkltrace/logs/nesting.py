@@ -6,7 +6,7 @@ A library prints a call when it returns, so the line of an outer call follows th
     mkldnn_verbose,exec,inner_product,gemm:blas,forward_inference,...,4.18
 
 Both are calls, but the outer one keeps only the 0.08 ms that were its own. No line says what is inside what, so a call
-is taken to enclose those just before it that are of the kind it makes, and fit in its time.
+is taken to enclose those just before it that are of the kind it makes and fit in its time, with no marker between.
 """
 
 from array import array
@@ -17,27 +17,29 @@ from typing import NamedTuple
 
 from mkltrace.model.batch import MISSING, Batch
 from mkltrace.model.catalog import Catalog
+from mkltrace.model.events import EventsByLine, Marker
 from mkltrace.model.sections import ONEDNN
+from mkltrace.model.shape import Context, Routine
 from mkltrace.routines.onednn import OneDnnRoutine
 
 _MAX_INNER_CALLS = 20_000  # of one outer call
 
 
 class _Kind(Enum):
-    MKL_CALL = 1
+    MKL_PRODUCT = 1
     PRIMITIVE = 2
     PARTITION = 3  # of a oneDNN graph
     OTHER = 4
 
 
-class _Role(NamedTuple):
+class _Level(NamedTuple):
     kind: _Kind
     makes: _Kind | None  # the kind of the calls that it may enclose
     thread: int | None
 
 
 class _Call(NamedTuple):
-    role: _Role
+    level: _Level
     time_ns: int  # with that of the calls inside it
     stamp_ns: int
 
@@ -47,7 +49,7 @@ class Nesting:
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        self._roles: dict[int, _Role] = {}
+        self._levels: dict[int, _Level] = {}
         self._backlog: deque[Batch] = deque()  # not looked at so far
         self._backlog_size = 0
         self._recent_by_rank: defaultdict[int | None, deque[_Call]] = defaultdict(
@@ -56,7 +58,7 @@ class Nesting:
 
     def with_own_times(self, batch: Batch) -> Batch:
         has_onednn = bool(self._catalog.ids_by_section[ONEDNN])
-        if not (has_onednn and any(self._role_of(tally_id).makes for tally_id in batch.distinct_ids)):
+        if not (has_onednn and any(self._level_of(tally_id).makes for tally_id in batch.distinct_ids)):
             self._add_to_backlog(batch)
             return batch
 
@@ -66,55 +68,69 @@ class Nesting:
         return self._follow(batch)
 
     def _add_to_backlog(self, batch: Batch) -> None:
-        if batch.size:
-            self._backlog.append(batch._replace(events=[]))
-            self._backlog_size += batch.size
-        while self._backlog and self._backlog_size - self._backlog[0].size >= _MAX_INNER_CALLS:
-            self._backlog_size -= self._backlog.popleft().size
+        markers: EventsByLine = [(line, event) for line, event in batch.events if isinstance(event, Marker)]
+        self._backlog.append(batch._replace(events=markers))
+        self._backlog_size += _weight(batch)
+        while self._backlog_size - _weight(self._backlog[0]) >= _MAX_INNER_CALLS:
+            self._backlog_size -= _weight(self._backlog.popleft())
             self._recent_by_rank.clear()
 
     def _follow(self, batch: Batch) -> Batch:
         tally_ids = array("q", batch.tally_ids.tobytes())
         times_ns = array("q", batch.times_ns.tobytes())
         calls = zip(batch.tally_ids, batch.times_ns, batch.stamps_ns or repeat(MISSING), batch.call_ranks())
+        markers_by_call = batch.markers_by_next_call()
         for index, (tally_id, time_ns, stamp_ns, rank) in enumerate(calls):
-            call = _Call(self._role_of(tally_id), time_ns, stamp_ns)
+            self._forget_calls_before(markers_by_call.get(index, []))
+            call = _Call(self._level_of(tally_id), time_ns, stamp_ns)
             recent = self._recent_by_rank[rank]
-            if call.role.makes and (inner_ns := _take_inner_calls(call, recent)):
+            if call.level.makes and (inner_ns := _take_inner_calls(call, recent)):
                 shape, context = self._catalog[tally_id]
                 tally_ids[index] = self._catalog.id_of(shape, context._replace(encloses=True))
                 times_ns[index] = time_ns - inner_ns
             recent.append(call)
+        self._forget_calls_before(markers_by_call.get(batch.size, []))
         return batch._replace(
             tally_ids=memoryview(tally_ids), times_ns=memoryview(times_ns), distinct_ids=list(set(tally_ids))
         )
 
-    def _role_of(self, tally_id: int) -> _Role:
-        if tally_id not in self._roles:
+    def _forget_calls_before(self, markers: list[Marker]) -> None:
+        for marker in markers:
+            self._recent_by_rank.pop(marker.rank, None)
+
+    def _level_of(self, tally_id: int) -> _Level:
+        if tally_id not in self._levels:
             shape, context = self._catalog[tally_id]
-            implementation = context.implementation or ""
-            if shape.routine.library == "mkl":
-                kind, makes = _Kind.MKL_CALL, None
-            elif not isinstance(shape.routine, OneDnnRoutine):
-                kind, makes = _Kind.OTHER, None
-            elif shape.routine.is_partition:
-                kind, makes = _Kind.PARTITION, _Kind.PRIMITIVE
-            else:
-                calls_mkl = "blas" in implementation or "mkl" in implementation  # gemm:blas
-                kind, makes = _Kind.PRIMITIVE, _Kind.MKL_CALL if calls_mkl else None
-            self._roles[tally_id] = _Role(kind, makes, context.thread)
-        return self._roles[tally_id]
+            self._levels[tally_id] = _level(shape.routine, context)
+        return self._levels[tally_id]
+
+
+def _level(routine: Routine, context: Context) -> _Level:
+    if not isinstance(routine, OneDnnRoutine):
+        is_mkl_product = routine.library == "mkl" and ("GEMM" in routine.name or "GEMV" in routine.name)
+        return _Level(_Kind.MKL_PRODUCT if is_mkl_product else _Kind.OTHER, makes=None, thread=context.thread)
+    if routine.is_partition:
+        return _Level(_Kind.PARTITION, makes=_Kind.PRIMITIVE, thread=None)
+    implementation = context.implementation or ""
+    calls_mkl = "blas" in implementation or "mkl" in implementation  # gemm:blas
+    return _Level(_Kind.PRIMITIVE, makes=_Kind.MKL_PRODUCT if calls_mkl else None, thread=None)
+
+
+def _weight(batch: Batch) -> int:
+    """One without calls counts too, so that a long silence cannot fill the backlog."""
+    return max(batch.size, 1)
 
 
 def _take_inner_calls(outer: _Call, recent: deque[_Call]) -> int:
     """Remove those that ran inside it, and return how long they took. Their threads ran side by side."""
     ns_by_thread: Counter[int | None] = Counter()
-    while recent and recent[-1].role.kind is outer.role.makes:
+    while recent and recent[-1].level.kind is outer.level.makes:
         inner = recent[-1]
-        started_earlier = MISSING != inner.stamp_ns < outer.stamp_ns
-        thread_ns = ns_by_thread[inner.role.thread] + max(inner.time_ns, 0)
+        has_stamp = inner.stamp_ns != MISSING
+        started_earlier = has_stamp and inner.stamp_ns < outer.stamp_ns
+        thread_ns = ns_by_thread[inner.level.thread] + max(inner.time_ns, 0)
         if started_earlier or thread_ns > outer.time_ns:
             break
-        ns_by_thread[inner.role.thread] = thread_ns
+        ns_by_thread[inner.level.thread] = thread_ns
         recent.pop()
     return max(ns_by_thread.values(), default=0)

@@ -11,7 +11,7 @@ from mkltrace.logs.unwrap.joining import Joiner
 from mkltrace.logs.unwrap.splitting import split_line
 from mkltrace.model.events import Banner
 
-KEYWORDS = (*dialects.KEYWORDS, markers.KEYWORD, ranks.KEYWORD)  # the scanner hands over the lines that hold one
+KEYWORDS = (*dialects.KEYWORDS, markers.KEYWORD, ranks.CTEST_KEYWORD)  # the scanner hands over the lines that hold one
 _MAX_OWN_LINE = 1 << 14  # of a line without a keyword, so that a slow --phase pattern cannot hang on binary output
 
 
@@ -40,7 +40,7 @@ class OtherLineReader:
         self._calls_before_line = 0  # the sink is about to be emptied
 
     def end_source(self) -> None:
-        self._joiner.end_source()
+        self._joiner.release()
         for dialect in self._dialects:
             dialect.end_source()
 

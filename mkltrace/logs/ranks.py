@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from mkltrace.patterns import regex
 
-KEYWORD = b"Test command: "  # of the line by which ctest shows
+CTEST_KEYWORD = b"Test command: "  # `ctest -V` prints this before each test
 _SMALL_RANKS = 1000  # any job has ranks below this, and few process ids are
 
 _PIECES = {
     b"stamp": rb"(?: \d{4}-\d\d-\d\d [T ] [\d:.,]+ (?: Z | [-+][\d:]+ )? [ ]+ | \[? \d\d:\d\d:[\d.]+ \]? [ ]+ )",
-    b"host": rb"[A-Za-z][A-Za-z_-]* [\d.] [\w.-]*",  # nid001234, x1000c0s0b0n0, node.example
+    b"host": rb"[A-Za-z][A-Za-z_-]* (?: \d\d | \d? \. [a-z] ) [\w.-]*",  # nid001234, x1000c0s0b0n0, node.example
     b"brackets": rb"(?: \[ [\w,.:@-]+ \] )*",
 }
 
@@ -32,7 +32,8 @@ _BRACKETED = regex(
       (?= (?: \[ [^\]]* \] )? (?: < | \\u00[03]c ) )                  # JSON escapes the <, and a tag has 0 for 3
     | <stdout [ ] rank=" (?P<xml> \d{1,7} ) ">                          # Open MPI's XML
     | \[ (?: default | rank ) (?P<torchrun> \d{1,7} ) \] :             # [default3]:
-    | (?P<attached> (?<= \w ) )? \[ (?P<bare> \d{1,7} ) \] (?= [ \[] )  # Intel MPI: [3]   but not: app[4242]
+    | (?: (?P<attached> (?<= \w ) ) | (?P<after_word> (?<= [a-z]{2} [ ] ) ) )?  # app[4242]   Epoch [3]
+      \[ (?P<bare> \d{1,7} ) \] (?= [ \[] )                           # Intel MPI: [3]
     """,
 )
 
@@ -56,7 +57,7 @@ class _Candidates(NamedTuple):
     """What a prefix holds that may be a rank."""
 
     label: int | None = None  # the 3 of `3: `, or of `nid001234 3: `
-    word: bytes | None = None  # before that label, unless it is clearly a host
+    word: bytes | None = None  # before that label, if it may be the program's: `step 3: `, `Epoch [3] `
     has_host: bool = False
     bracketed: int | None = None
     may_be_process_id: bool = False
@@ -71,7 +72,7 @@ class RankReader:
         self._proven_labels: set[tuple[bytes, int | None]] = set()
 
     def note_line(self, line: bytes) -> None:
-        if KEYWORD in line and _CTEST.search(line):
+        if CTEST_KEYWORD in line and _CTEST.search(line):
             self._is_ctest = True
 
     def note_banner(self, prefix: bytes) -> None:
@@ -83,7 +84,7 @@ class RankReader:
     def note_tags(self, tags: list[bytes]) -> None:
         """Look ahead, so that the high ranks of a large job count though their lines come first."""
         for tag in tags:
-            self.rank_in(tag)
+            self._note_small_rank(_candidates_in(tag))
 
     def rank_in(self, prefix: bytes) -> int | None:
         """The rank in the text before a call."""
@@ -92,11 +93,14 @@ class RankReader:
         found = _candidates_in(prefix)
         if self._has_rank_label(found):
             return found.label
-        if found.bracketed is not None and found.bracketed < _SMALL_RANKS:
-            self._has_small_rank = True
+        self._note_small_rank(found)
         if found.may_be_process_id and not self._has_small_rank:
             return None
         return found.bracketed
+
+    def _note_small_rank(self, found: _Candidates) -> None:
+        if found.bracketed is not None and found.bracketed < _SMALL_RANKS:
+            self._has_small_rank = True
 
     def _has_rank_label(self, found: _Candidates) -> bool:
         if found.word:
@@ -120,6 +124,10 @@ def _candidates_in(prefix: bytes) -> _Candidates:
     for tag in _BRACKETED.finditer(prefix):  # the last one counts: another rank's unfinished line may precede it
         is_first = found.bracketed is None
         if is_first and tag["attached"] is not None:
+            continue
+        if is_first and tag["after_word"] is not None:
+            if found.label is None:
+                found = _Candidates(int(tag["bare"]), word=b"[]")
             continue
         rank = tag["open_mpi"] or tag["xml"] or tag["torchrun"] or tag["bare"]
         found = found._replace(bracketed=int(rank), may_be_process_id=bool(tag["bare"]))

@@ -6,7 +6,7 @@ from itertools import repeat
 from typing import NamedTuple, TypeAlias
 
 from mkltrace.model.catalog import Catalog
-from mkltrace.model.events import EventsByLine
+from mkltrace.model.events import EventsByLine, Marker
 
 IntArray: TypeAlias = "memoryview[int]"  # of int64
 MISSING = -1  # in such an array: no time, no time stamp, no slot
@@ -54,6 +54,14 @@ class Batch(NamedTuple):
 
     def calls_before(self, line: int) -> int:
         return bisect_left(self.line_offsets, line - self.first_line)
+
+    def markers_by_next_call(self) -> dict[int, list[Marker]]:
+        """By the index of that call, which is `size` for those after the last."""
+        markers: dict[int, list[Marker]] = {}
+        for line, event in self.events:
+            if isinstance(event, Marker):
+                markers.setdefault(self.calls_before(line) + event.calls_before, []).append(event)
+        return markers
 
     def call_lines(self) -> Iterator[int]:
         return (self.first_line + offset for offset in self.line_offsets)

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import NamedTuple
 
-from mkltrace.model.profile import UNSELECTABLE_REGIONS, Profile, Totals
+from mkltrace.model.profile import UNSELECTABLE_REGIONS, UNSELECTABLE_WORKERS, Profile, Totals
 from mkltrace.model.tally import group_by
 
 OTHER_REGIONS = "(other regions)"  # stands for all those past the limit
@@ -48,8 +48,11 @@ class Selection(NamedTuple):
         return chosen
 
     def warn_of_other_regions(self, selected: Profile) -> None:
-        if self.regions and any(_stands_for_several(region) for _, region in selected.offered):
+        regions = {region for _, region in selected.offered if region} if self.regions else set()
+        if OTHER_REGIONS in regions:
             selected.warnings.add(UNSELECTABLE_REGIONS)
+        if any(region.endswith(MIXED_REGIONS) for region in regions):
+            selected.warnings.add(UNSELECTABLE_WORKERS)
 
     def unmatched(self, *profiles: Profile) -> list[str]:
         """The globs that match no call of these results, kept or left out: most likely typing errors."""
@@ -108,7 +111,3 @@ def _known_slowest(profile: Profile) -> int:
         if left[section] < min(group.timed, limit):
             limit = left[section]
     return limit
-
-
-def _stands_for_several(region: str | None) -> bool:
-    return region is not None and region.endswith((OTHER_REGIONS, MIXED_REGIONS))

@@ -1,7 +1,7 @@
 """The elements that a call reads or writes, by array. Each function takes the routine's arguments by name.
 
-A triangle or a band counts only the elements that it holds. What must be allocated, with
-leading dimensions and strides, is a parameter's `extent` in the table of signatures.
+In level 2, a triangle or a band counts only the elements that it holds; level 3 counts whole matrices. What must be
+allocated, with leading dimensions and strides, is a parameter's `extent` in the table of signatures.
 """
 
 from mkltrace.model.shape import Operands

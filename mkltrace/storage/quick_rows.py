@@ -1,4 +1,6 @@
-"""The text of a profile's row for a shape that has one tally, as nearly all have where there are many.
+"""In a large profile nearly every shape has one tally. This writes such a row from a template:
+
+    {"name": "DDOT", "library": "mkl", "args": {"n": 4, ...}, ..., "calls": 1, ..., "parts": [{"thread": 0, ...}]}
 
 It is exactly what the rows of save.py encode to, and a test holds it to that. Filling in a template takes a
 third of the time.
@@ -17,7 +19,7 @@ _encode = lru_cache(maxsize=1 << 12, typed=True)(json.dumps)  # typed, as True e
 
 def shape_line(tally: Tally, context_text: str) -> Encoded:
     """`context_text` holds the first keys of the part, each followed by a comma."""
-    shape, _, calls, untimed, time_ns, min_ns, max_ns, squares, packed = tally
+    shape, _, calls, untimed, time_ns, min_ns, max_ns, squares, packed = tally  # quicker than nine attributes
     if calls == 1 and not untimed:
         spread = f'"min_ns": {time_ns}, "median_ns": {time_ns}, "p99_ns": {time_ns}, "max_ns": {time_ns}'
         buckets = f"[[{histogram.bucket_of(time_ns)}, 1]]"

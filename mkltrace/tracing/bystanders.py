@@ -48,8 +48,13 @@ def _cpu_ns(process: psutil.Process) -> int | None:
     """Of all its threads, and exact, where psutil counts in steps of 10 ms. None once it has ended."""
     with suppress(OSError, psutil.Error):
         if process.status() != psutil.STATUS_ZOMBIE:
-            return time.clock_gettime_ns(~process.pid << 3 | _PROCESS_CPU_CLOCK)  # as clock_getcpuclockid(3)
+            return time.clock_gettime_ns(_cpu_clock_of(process.pid))
     return None
+
+
+def _cpu_clock_of(pid: int) -> int:
+    """What clock_getcpuclockid(3) computes on Linux. Python does not offer that function."""
+    return ~pid << 3 | _PROCESS_CPU_CLOCK
 
 
 def _can_call_mkl(process: psutil.Process) -> bool:

@@ -22,7 +22,7 @@ from mkltrace.model.profile import Run, Sample
 from mkltrace.tracing.environment import traced_environment
 from mkltrace.tracing.history import History, family_of
 from mkltrace.tracing.inlet import Inlet
-from mkltrace.tracing.inserts import SILENCE, Piece, in_large_blocks, with_inserts
+from mkltrace.tracing.inserts import SILENCE, Origin, Piece, in_large_blocks, with_inserts
 from mkltrace.tracing.route import Route, is_launcher
 
 _FORWARDED = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2}
@@ -120,7 +120,7 @@ class Child:
             yield piece
             if piece == SILENCE:
                 own_output.flush()
-            elif not piece.is_inserted:
+            elif piece.origin is Origin.PROGRAM:
                 own_output.feed(piece.data)
         own_output.flush()
 

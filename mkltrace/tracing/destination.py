@@ -8,16 +8,17 @@ TRACING = "MKLTRACE_TRACING"  # set by `run`, whatever library it traces
 OUTPUT_FILE = "MKL_VERBOSE_OUTPUT_FILE"
 INLET_NAME = "mkltrace-inlet"
 INSERT = b"MKLTRACE_INSERT "  # starts a line that the reader takes out of the log: see inserts.py
+ONEDNN_SWITCHES = ("ONEDNN_VERBOSE", "DNNL_VERBOSE", "MKLDNN_VERBOSE")  # it obeys the first that is set
+OFF = ("", "0", "none")  # the values with which a switch is off
 
 # With a plain pipe nobody sets TRACING, and only the library's own switch tells that somebody reads.
-_SWITCHES = (TRACING, "MKL_VERBOSE", "ONEDNN_VERBOSE", "CUBLAS_LOGINFO_DBG")
-_OFF = ("", "0", "none")
+_SWITCHES = (TRACING, "MKL_VERBOSE", *ONEDNN_SWITCHES, "CUBLAS_LOGINFO_DBG")
 _MARKERS = (b"MKLTRACE_BEGIN", b"MKLTRACE_END")
 _STDOUT = 1
 
 
 def is_logging() -> bool:
-    return any(os.environ.get(name, "") not in _OFF for name in _SWITCHES)
+    return any(os.environ.get(name, "") not in OFF for name in _SWITCHES)
 
 
 def log_file() -> str | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from mkltrace.logs.dialects import DIALECTS
-from mkltrace.tracing.destination import OUTPUT_FILE, TRACING
+from mkltrace.tracing.destination import OFF, ONEDNN_SWITCHES, OUTPUT_FILE, TRACING
 
 # Launchers nest, and the inner one numbers the program's processes. So torchrun's comes first, and the schedulers'
 # come last: under mpirun inside a job they number the nodes' daemons, not the ranks.
@@ -31,9 +31,7 @@ _UNDER_TORCHRUN = "TORCHELASTIC_RUN_ID"
 # Buffered, a program's own lines would come late, and after calls that they preceded.
 _UNBUFFERED = {"PYTHONUNBUFFERED": "1", "GFORTRAN_UNBUFFERED_PRECONNECTED": "y"}
 
-_ONEDNN_SWITCHES = ("ONEDNN_VERBOSE", "DNNL_VERBOSE", "MKLDNN_VERBOSE")  # it obeys the first that is set
 _ONEDNN_FLAGS_WITH_CALLS = {"1", "2", "all", "profile", "profile_exec"}
-_OFF = ("", "0", "none")
 
 
 def rank_in(environment: Mapping[str, str]) -> int | None:
@@ -64,8 +62,8 @@ def traced_environment(
 
 def _switched_on(name: str, value: str, environment: Mapping[str, str]) -> str:
     """The value that a library needs, with whatever more the user has asked of it."""
-    if name in _ONEDNN_SWITCHES:
-        given = [environment[each] for each in (name, *_ONEDNN_SWITCHES) if environment.get(each, "") not in _OFF]
+    if name in ONEDNN_SWITCHES:
+        given = [environment[each] for each in (name, *ONEDNN_SWITCHES) if environment.get(each, "") not in OFF]
         return _with_onednn_calls(given[0]) if given else value
     user_asks_for_more = value == "1" and environment.get(name) == "2"  # times on a GPU
     return "2" if user_asks_for_more else value

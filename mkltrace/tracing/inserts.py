@@ -11,6 +11,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from enum import Enum, auto
 from typing import NamedTuple
 
 from mkltrace.tracing.destination import INSERT
@@ -23,13 +24,20 @@ _LONGEST_HELD = 1 << 16
 _BLOCK_SIZE = 1 << 20
 
 
+class Origin(Enum):
+    PROGRAM = auto()
+    INSERT = auto()
+    END_OF_BLOCK = auto()  # no data: what came in one block has all been handed on
+    SILENCE = auto()  # no data: the pipe was quiet for a while, which an empty block tells
+
+
 class Piece(NamedTuple):
     data: bytes
-    is_inserted: bool = False  # then it holds nothing that the program printed itself
+    origin: Origin = Origin.PROGRAM
 
 
-SILENCE = Piece(b"")
-_END_OF_BLOCK = Piece(b"", is_inserted=True)
+SILENCE = Piece(b"", Origin.SILENCE)
+_END_OF_BLOCK = Piece(b"", Origin.END_OF_BLOCK)
 
 
 def with_inserts(blocks: Iterable[bytes], log_path: str | None) -> Iterator[Piece]:
@@ -37,12 +45,12 @@ def with_inserts(blocks: Iterable[bytes], log_path: str | None) -> Iterator[Piec
     if log_path is None:
         for block in blocks:
             yield Piece(block)
-            yield _END_OF_BLOCK
+            yield _END_OF_BLOCK if block else SILENCE
         return
     folder = folder_for(log_path)
     yield from _replace_inserts(blocks, folder)
     for name in _names_in(folder):  # of workers that were killed in a region, or are still in one
-        yield Piece(b"\n", is_inserted=True)
+        yield Piece(b"\n", Origin.INSERT)
         yield from _read_part(folder, name)
 
 
@@ -55,9 +63,9 @@ def _replace_inserts(blocks: Iterable[bytes], folder: str) -> Iterator[Piece]:
                 yield Piece(text)
                 is_at_line_start = text.endswith(b"\n")
             if not is_at_line_start:
-                yield Piece(b"\n", is_inserted=True)
+                yield Piece(b"\n", Origin.INSERT)
             if insert["marker"]:
-                yield Piece(insert["marker"], is_inserted=True)
+                yield Piece(insert["marker"], Origin.INSERT)
             else:
                 yield from _read_part(folder, insert["part"].decode())
             position, is_at_line_start = insert.end(), True
@@ -98,9 +106,9 @@ def _read_part(folder: str, name: str) -> Iterator[Piece]:
     for piece in _replace_inserts(_take_file(os.path.join(folder, name)), folder):
         if piece.data:
             open_regions += piece.data.count(b"MKLTRACE_BEGIN ") - piece.data.count(b"MKLTRACE_END")
-            yield piece._replace(is_inserted=True)
+            yield piece._replace(origin=Origin.INSERT)
     if open_regions > 0:
-        yield Piece(b"MKLTRACE_END\n" * open_regions, is_inserted=True)
+        yield Piece(b"MKLTRACE_END\n" * open_regions, Origin.INSERT)
 
 
 def _take_file(path: str) -> Iterator[bytes]:

@@ -11,6 +11,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 _LAUNCHER = re.compile(
@@ -33,21 +34,33 @@ class Route(NamedTuple):
     variables: dict[str, str]  # that the program needs for it
 
 
-def choose_route(command: Sequence[str], has_phases: bool) -> Route:
-    words = set(_words_of(command))
-    if any(is_launcher(word) and not os.path.isdir(word) for word in words):
-        return Route(False, {})
+THROUGH_INLET = Route(uses_inlet=True, variables={})
+THROUGH_STDOUT = Route(uses_inlet=False, variables={})
 
-    compiled = [path for path in map(shutil.which, words) if path and _head_of(path).startswith(_COMPILED_START)]
+
+def choose_route(command: Sequence[str], has_phases: bool) -> Route:
+    words = list(_words_of(command))
+    if any(_starts_a_launch(word, next_word) for word, next_word in pairwise(words)):
+        return THROUGH_STDOUT
+
+    compiled = [path for path in map(shutil.which, set(words)) if path and _head_of(path).startswith(_COMPILED_START)]
     order_matters = has_phases or any(_holds(path, b"MKLTRACE_BEGIN") for path in compiled)
     if not order_matters:
-        return Route(True, {})
+        return THROUGH_INLET
     line_buffering = _line_buffering() if all(map(_takes_preloads, compiled)) else {}
-    return Route(bool(line_buffering), line_buffering)
+    if not line_buffering:
+        return THROUGH_STDOUT
+    return Route(uses_inlet=True, variables=line_buffering)
 
 
 def is_launcher(program: str) -> bool:
     return bool(_LAUNCHER.fullmatch(os.path.basename(program)))
+
+
+def _starts_a_launch(word: str, next_word: str) -> bool:
+    if os.path.basename(word) == "flux":  # also a word of physics
+        return next_word in ("run", "submit", "start", "mini")
+    return is_launcher(word) and not os.path.isdir(word)
 
 
 def _words_of(command: Sequence[str]) -> Iterator[str]:

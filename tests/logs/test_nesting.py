@@ -49,6 +49,12 @@ def test_a_primitive_with_its_own_kernel_encloses_nothing():
     assert times_of(dot(time="1.00ms") + primitive("matmul", "4x4:4x4", "2.0")) == {"DDOT": 1, "matmul": 2}
 
 
+@pytest.mark.parametrize("before", [dot(time="3.00ms"), gemm(time="3.00ms") + "MKLTRACE_BEGIN next\n"])
+def test_neither_another_routine_nor_a_product_before_a_marker_is_inside(before):
+    assert times_of(before + through_mkl("5.0"))["inner_product"] == 5
+    assert times_of(*before.splitlines(keepends=True), through_mkl("5.0"))["inner_product"] == 5
+
+
 def test_another_rank_s_calls_are_not_inside():
     assert times_of("[0] " + gemm(time="4.00ms") + "[1] " + through_mkl("5.0"))["inner_product"] == 5
 

@@ -42,6 +42,8 @@ def ranks_of(*blocks):
         ("test_solver.py::test_size[4] ", None),
         ("test_solver.py::test_size[2-4] ", None),
         ("step 4: ", None),
+        ("layer2 7: ", None),
+        ("Epoch [3] ", None),
         ("solver-1  | ", None),
     ],
 )
@@ -64,6 +66,7 @@ def test_ctest_s_number_is_no_rank_but_a_tag_after_it_is():
 
 def test_a_plain_word_is_a_host_only_for_the_ranks_that_printed_a_banner():
     assert ranks_of("login 1: " + BANNER, "login 1: " + dot()) == {"DDOT": 1}
+    assert ranks_of("pod solver [1] " + BANNER, "pod solver [1] " + dot()) == {"DDOT": 1}
     assert ranks_of("size 100: " + BANNER + dot() + "size 200: " + gemm()) == {"DDOT": None, "DGEMM": None}
 
 

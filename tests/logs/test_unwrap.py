@@ -77,9 +77,17 @@ def test_a_wrapped_line_may_have_a_tag_on_each_piece():
     assert calls_in(wrapped) == calls_in(each_line(lambda line: "[2] " + line))
 
 
-@pytest.mark.parametrize(("time", "time_ns"), [("81\n2.504", 812_504_000), ("812.504\n17", 812_504_000)])
-def test_digits_on_the_next_line_end_a_time_only_if_it_lacks_them(time, time_ns):
-    assert ingest(primitive("sum", "4", time)).total.time_ns == time_ns
+def test_digits_on_the_next_line_end_a_time_only_in_a_log_that_wraps_at_that_width():
+    call = primitive("sum", "4", "81\n2.5")
+    wrapped_alike = at_column(BANNER, call.index("\n"))
+    assert ingest(call).total.time_ns == 81_000_000
+    assert ingest(wrapped_alike + call).total.time_ns == 812_500_000
+
+
+@pytest.mark.parametrize("name", ['test["a"]', r"fit $\rho$", r"C:\new\run"])
+@pytest.mark.parametrize("save", [str, notebook])
+def test_a_region_s_name_may_hold_quotes_and_backslashes(name, save):
+    assert ingest(save(begin(name) + dot() + end(name))).tallies[0].context.region == name
 
 
 def test_lines_that_do_not_finish_a_torn_call_are_still_read():

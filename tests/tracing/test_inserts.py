@@ -1,6 +1,6 @@
 import pytest
 
-from mkltrace.tracing.inserts import SILENCE, Piece, in_large_blocks, with_inserts
+from mkltrace.tracing.inserts import SILENCE, Origin, Piece, in_large_blocks, with_inserts
 from tests.support import begin, dot, end, in_blocks
 
 
@@ -11,7 +11,7 @@ def test_inserts_take_lines_of_their_own_however_the_log_is_cut(write, tmp_path,
     log = b"test_fit.py MKLTRACE_INSERT MKLTRACE_BEGIN fit\nMKLTRACE_INSERT 7-0000abcd\n.M"
     pieces = list(with_inserts(in_blocks(log, size), str(tmp_path / "log")))
     assert b"".join(in_large_blocks(pieces)).decode() == f"test_fit.py \n{begin('fit')}{region}.M"
-    assert b"".join(piece.data for piece in pieces if not piece.is_inserted) == b"test_fit.py .M"
+    assert b"".join(piece.data for piece in pieces if piece.origin is Origin.PROGRAM) == b"test_fit.py .M"
     assert not part.exists()
 
 

@@ -8,6 +8,8 @@ from mkltrace.tracing.route import Route, choose_route
     [
         (["pytest", "tests"], True),
         (["pytest", "-k", "mpirun"], True),
+        (["python", "heat.py", "--model", "flux", "--steps", "3"], True),
+        (["flux", "run", "-n2", "./app"], False),
         (["python", "-c", "print('srun')"], True),
         (["/opt/mpi/bin/mpiexec.hydra", "-n", "2", "./app"], False),
         (["env", "A=1", "srun", "-l", "./app"], False),

@@ -10,9 +10,9 @@ from typing import NamedTuple, TypeAlias
 
 from mkltrace.analysis.diff.blind_spots import blind_spots
 from mkltrace.analysis.diff.gate import Gate
+from mkltrace.analysis.diff.import_checks import ImportChecks, moved_import_checks, without_import_checks
 from mkltrace.analysis.diff.rows import Rows, rows_of
 from mkltrace.analysis.diff.sides import Amount, Side, sides_of
-from mkltrace.analysis.diff.workers import ImportChecks, moved_import_checks, without_import_checks
 from mkltrace.analysis.fields import FieldValue
 from mkltrace.model.ordering import ShapeKey, sorted_with_shapes
 from mkltrace.model.profile import Profile
@@ -128,7 +128,8 @@ def _uneven_rows(base: Side, base_rows: Rows, new: Side, new_rows: Rows) -> Iter
     for run in runs:
         for row in list(run):
             by_run = [each.pop(row, _NO_TALLIES) for each in runs]  # popping frees memory as the changes take it
-            if not all(by_run) or len({sum(tally.calls for tally in tallies) for tallies in by_run}) > 1:
+            counts = {sum(tally.calls for tally in tallies) for tallies in by_run}
+            if len(counts) > 1:
                 yield by_run[: len(base.runs)], by_run[len(base.runs) :]
 
 
@@ -203,5 +204,5 @@ def _slow_newcomers(base: Side, before_ns: dict[str, int], after_ns: dict[str, i
     freed_ns = sum(time_ns for name, time_ns in before_ns.items() if name not in after_ns)
     if not gate.is_too_slow(freed_ns, sum(added_ns.values())):
         return []
-    least_named_ns = min(gate.slowdown_floor_ns, max(added_ns.values()))
+    least_named_ns = min(gate.slowdown_floor_ns, max(added_ns.values()))  # so at least the slowest is named
     return [Slowdown(name, 0, time_ns) for name, time_ns in added_ns.items() if time_ns >= least_named_ns]

@@ -5,8 +5,8 @@ from functools import cached_property
 
 from mkltrace.analysis import remarks
 from mkltrace.analysis.diff.compare import Change, Comparison, Slowdown
+from mkltrace.analysis.diff.import_checks import ImportChecks
 from mkltrace.analysis.diff.pairing import Edit, edits_of
-from mkltrace.analysis.diff.workers import ImportChecks
 from mkltrace.analysis.document import Column, Document, Row, ShellCommand, Table, Unit
 from mkltrace.model.profile import BASELINE_NOTE
 from mkltrace.units import duration, plural, work

@@ -19,9 +19,9 @@ class Line(NamedTuple):
     text: bytes
     prefix: bytes  # the start of `text` that stands before its record
     rank: int | None
-    whole: bytes  # the line in the file, to show to the user
+    in_file: bytes  # the whole line of the file, to show to the user
     has_record: bool  # of any library, or a marker
-    is_cut: bool  # the next record follows with no newline, so this one may lack its last characters
+    lacks_newline: bool  # the next record follows at once, so this one may lack its last characters
 
 
 class FoundCall(NamedTuple):
@@ -58,7 +58,7 @@ class Sink:
         self.events.append((line.number, event))
 
     def add_damage(self, line: Line, is_tear: bool = True) -> None:
-        self.add_event(line, Damage(line.whole, is_tear))
+        self.add_event(line, Damage(line.in_file, is_tear))
 
     def take_all(self) -> tuple[list[FoundCall], EventsByLine]:
         taken = self.calls, self.events

@@ -20,39 +20,59 @@ _MAX_TAG = 80
 
 _STARTS = (*dialects.LINE_STARTS, markers.KEYWORD)
 _RECORD_START = regex(b"|".join(map(re.escape, _STARTS)))
-_LINE_END = regex(rb"(?: \\r )? \\n | &\#010;  # as JSON, Python and XML spell it")
-_CARRIAGE_RETURN = regex(rb"\r | \\r")
+_XML_LINE_END = b"&#010;"
+_ESCAPED_LINE_END = regex(rb"(?<! \\ ) (?: \\r )? \\n")
+_ESCAPED_CARRIAGE_RETURN = regex(rb"(?<! \\ ) \\r")
+_ESCAPE_AFTER_A_RECORD = regex(rb"""\\n ["', ]* (?: %s | \Z )""" % b"|".join(map(re.escape, _STARTS)))
 _LOOKS_LIKE_JSON = regex(rb"""  ^ \s* " | " \s* : \s* ["\[] | \\n" | \[" """)
 _JSON_QUOTE = regex(rb"""(?<! \\ ) "  # that opens or closes a string""")
-_JSON_ESCAPE = regex(rb"""\\ (?: u00 (?P<code> [2-7][0-9a-fA-F] ) | (?P<itself> ["/] ) )  # \u003c  \" """)
+_JSON_ESCAPE = regex(rb"""\\ (?: u00 (?P<code> [2-7][0-9a-fA-F] ) | (?P<itself> ["/\\] ) )  # \u003c  \" """)
 _JSON_PUNCTUATION = b" \t,:[]{}"
 _BRACKETED_TAG_AT_END = regex(rb"\[ [\w,.@-]* \d \] \S* [ ]? $  # [1]   [1,3]<stdout>:   [default1]:")
 _LABEL_AT_END = regex(rb"[ ]* \d+ : [ ] $")
 
 
-def split_line(number: int, whole: bytes, ranks: RankReader) -> Iterator[Line]:
-    for printed in _printed_lines(whole):
+def split_line(number: int, in_file: bytes, ranks: RankReader) -> Iterator[Line]:
+    for stretches in _printed_lines(in_file):
         rank = None
-        for part in printed:
-            records = _records_in(part)
-            for position, text in enumerate(records, 1):
-                start = _RECORD_START.search(text)
-                prefix = text[: start.start()][-_MAX_PREFIX:] if start else added_prefix_of(text)
-                if (own_rank := ranks.rank_in(prefix)) is not None:
-                    rank = own_rank  # else that of the text before it holds on
-                yield Line(number, text, prefix, rank, whole, bool(start), position < len(records))
+        for text, lacks_newline in _records_of(stretches):
+            start = _RECORD_START.search(text)
+            prefix = text[: start.start()][-_MAX_PREFIX:] if start else added_prefix_of(text)
+            if (own_rank := ranks.rank_in(prefix)) is not None:
+                rank = own_rank  # else that of the text before it holds on
+            yield Line(number, text, prefix, rank, in_file, has_record=bool(start), lacks_newline=lacks_newline)
 
 
-def _printed_lines(whole: bytes) -> list[list[bytes]]:
-    """Each in parts, where a carriage return or the quote of a JSON string divides it."""
-    has_divider = b"\r" in whole or b"\\" in whole or b'"' in whole or b"&#" in whole
-    if not has_divider or not _RECORD_START.search(whole):  # the program's own line stays whole, for --phase
-        return [[whole]]
-    is_json = bool(_LOOKS_LIKE_JSON.search(whole))
-    lines = [_CARRIAGE_RETURN.split(line) for line in _LINE_END.split(whole)]
-    if is_json:
-        return [[string for part in parts for string in _json_strings(part)] for parts in lines]
-    return [[part for part in parts if part] for parts in lines]
+def _printed_lines(in_file: bytes) -> list[list[bytes]]:
+    """Each as the stretches into which carriage returns or the quotes of JSON strings divide it."""
+    has_divider = b"\r" in in_file or b"\\" in in_file or b'"' in in_file or b"&#" in in_file
+    first_record = _RECORD_START.search(in_file) if has_divider else None
+    if not first_record:  # the program's own line stays whole, for --phase
+        return [[in_file]]
+
+    text = in_file.replace(_XML_LINE_END, b"\n")
+    is_in_a_string = _is_in_a_string(in_file, first_record.start())
+    if is_in_a_string:
+        text = _ESCAPED_CARRIAGE_RETURN.sub(b"\r", _ESCAPED_LINE_END.sub(b"\n", text))
+    lines = [[stretch for stretch in line.split(b"\r") if stretch] for line in text.split(b"\n")]
+    if is_in_a_string and _LOOKS_LIKE_JSON.search(in_file):
+        return [[string for stretch in line for string in _json_strings(stretch)] for line in lines]
+    return lines
+
+
+def _is_in_a_string(in_file: bytes, first_record: int) -> bool:
+    """Otherwise a backslash or a quote is just that, as in a region named `fit $\\rho$`."""
+    before = in_file[:first_record]
+    return b'"' in before or b"'" in before or bool(_ESCAPE_AFTER_A_RECORD.search(in_file))
+
+
+def _records_of(stretches: list[bytes]) -> Iterator[tuple[bytes, bool]]:
+    """Each with whether another follows it at once."""
+    for stretch in stretches:
+        *earlier, last = _records_in(stretch)
+        for record in earlier:
+            yield record, True
+        yield last, False
 
 
 def _json_strings(text: bytes) -> list[bytes]:

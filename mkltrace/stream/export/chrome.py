@@ -5,7 +5,6 @@ written as text, not through `json`, which would take several times as long for 
 """
 
 import json
-from collections import defaultdict
 from collections.abc import Iterable
 from itertools import count, repeat
 from typing import BinaryIO, NamedTuple
@@ -55,14 +54,14 @@ class ChromeExporter:
             self._source = batch.source
             if self._first_stamp_ns is None:
                 self._first_stamp_ns = min((stamp for stamp in batch.stamps_ns if stamp != MISSING), default=None)
-            ends_by_call = _region_ends_before_calls(batch)
+            markers_by_call = batch.markers_by_next_call()
             stamps_ns = batch.stamps_ns or repeat(MISSING)
             for index, ((template, time_ns, rank, line), stamp_ns) in enumerate(zip(calls.of(batch), stamps_ns)):
-                for marker in ends_by_call.get(index, ()):
-                    self._end_region(marker, batch.rank_or_default(marker.rank))
+                for marker in markers_by_call.get(index, ()):
+                    self._follow(marker, batch.rank_or_default(marker.rank))
                 self._add_call(template, time_ns, rank, line, stamp_ns)
-            for marker in ends_by_call.get(batch.size, ()):
-                self._end_region(marker, batch.rank_or_default(marker.rank))
+            for marker in markers_by_call.get(batch.size, ()):
+                self._follow(marker, batch.rank_or_default(marker.rank))
             if batch.ends_source:
                 self._end_source()
             self._write_events()
@@ -125,8 +124,10 @@ class ChromeExporter:
             track.regions.append(name)
             track.region_starts_ns.append(start_ns)
 
-    def _end_region(self, marker: Marker, rank: int | None) -> None:
+    def _follow(self, marker: Marker, rank: int | None) -> None:
         """Without this, two visits to one region with no call between them would show as one."""
+        if marker.action == "begin":
+            return
         for (track_rank, _), track in self._tracks.items():
             if track_rank == rank:
                 self._close_regions(track, staying=0 if marker.action == "phase" else marker.depth)
@@ -152,15 +153,6 @@ class ChromeExporter:
             self._file.write((before + ",\n".join(self._events)).encode())
             self._events.clear()
             self._has_written = True
-
-
-def _region_ends_before_calls(batch: Batch) -> dict[int, list[Marker]]:
-    """By the index of the next call."""
-    ends = defaultdict(list)
-    for line, event in batch.events:
-        if isinstance(event, Marker) and event.action != "begin":
-            ends[batch.calls_before(line) + event.calls_before].append(event)
-    return ends
 
 
 def _template_for(shape: Shape, context: Context) -> _Template:

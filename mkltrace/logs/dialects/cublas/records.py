@@ -3,8 +3,12 @@
 Threads print their records line by line into one stream, and only the trailer names the thread. But each record has
 its arguments in order, so a line usually fits just one. Where it fits several, the thread that printed last is likely
 to be printing still. If such a guess may have been wrong, the call counts but its shape is unknown, which is damage.
+
+    header, m=100, n=100, header, m=200, k=100, n=200, k=200      only the first record can take k=100
+    header, m=100, header, m=200, n=100, n=200, k=100, k=200      either could take n=100
 """
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 from mkltrace.logs.dialects.base import Line, Sink
@@ -82,13 +86,16 @@ class OpenRecords:
         if len(lacking) < 2:
             return lacking
         # Of the records of one function, those behind the furthest have other arguments to print first.
-        furthest = {record.function: len(record.arguments) for record in sorted(lacking, key=_progress)}
+        furthest: Counter[bytes | None] = Counter()
+        for record in lacking:
+            furthest[record.function] = max(furthest[record.function], len(record.arguments))
         leading = [record for record in lacking if len(record.arguments) == furthest[record.function]]
         return [record for record in leading if self._may_be_next(name, record)] or leading
 
     def _may_be_next(self, name: bytes, record: _Record) -> bool:
         names = self._argument_names.get(record.function, [])
-        return names[len(record.arguments) : len(record.arguments) + 1] in ([], [name])
+        position = len(record.arguments)
+        return position >= len(names) or names[position] == name
 
     def _close(self, record: _Record, place: bytes = b"") -> None:
         self._open.remove(record)
@@ -97,7 +104,8 @@ class OpenRecords:
             return
 
         arguments = b" ".join(filter(None, record.arguments.values()))
-        if not (record.had_a_rival and record.was_interrupted):
+        is_a_guess = record.had_a_rival and record.was_interrupted
+        if not is_a_guess:
             self._argument_names.setdefault(record.function, list(record.arguments))
             if len(self._sure_shapes) < _MAX_KNOWN:
                 self._sure_shapes.add((record.function, arguments))
@@ -105,7 +113,3 @@ class OpenRecords:
             self._sink.add_damage(record.line, is_tear=False)
             arguments = b""
         self._sink.add_call(record.line, TEXT_PREFIX + b"|".join((record.function, arguments, place)), MISSING)
-
-
-def _progress(record: _Record) -> int:
-    return len(record.arguments)

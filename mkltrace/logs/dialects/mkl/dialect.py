@@ -169,5 +169,5 @@ def _has_ending(segment: bytes) -> bool:
 
 def _is_bare_keyword(line: Line) -> bool:
     """Whether the line was cut right after its keyword, unlike a sentence that ends with that word."""
-    prefix = line.whole.rstrip().removesuffix(KEYWORD)
+    prefix = line.in_file.rstrip().removesuffix(KEYWORD)
     return prefix == added_prefix_of(prefix)

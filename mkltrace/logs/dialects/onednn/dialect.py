@@ -66,11 +66,13 @@ class OneDnn(Dialect):
             self._read_torn_end(line)
         elif parts["operation"] == "info":
             self._read_info(line, parts["component"] or "primitive", parts["fields"] or "")
-        elif not line.is_cut and (call := self._read_timed(record)):
+        elif not line.lacks_newline and (call := self._read_timed(record)):
             self.sink.add_call(line, call.text, call.time_ns, call.stamp_ns)
         elif parts["operation"] == "exec" or parts["fields"] is None:
             self.sink.add_damage(line)
-            self._awaited_ends += parts["operation"] != "exec"
+            was_cut_before_operation = parts["operation"] != "exec"
+            if was_cut_before_operation:
+                self._awaited_ends += 1
 
     def parse_text(self, text: bytes) -> ParsedCall | NotACall | None:
         parts = _RECORD.match(decoded(text))
@@ -116,12 +118,17 @@ class OneDnn(Dialect):
         return isinstance(parsed, ParsedCall) or (parsed is not None and bool(parsed.creates))
 
     def _read_torn_end(self, line: Line) -> None:
-        """The rest of a line that was cut before its operation. Its start was damage only if it had a whole word."""
+        """The rest of a line that was cut before its operation. It is damage, unless its start has been.
+
+        [0] onednn_ver[1] ...           This start shows nothing, where `onednn_verbose,v1` would.
+        [0] bose,v1,primitive,exec,cpu,matmul,...
+        """
         torn = _TORN_START.search(line.text[:_MAX_RECORD]) if b"exec," in line.text else None
         if not torn or line.has_record:
             return
         word = torn["word"] + b","
-        if word.endswith(b"_verbose,") and not any(start.endswith(word) for start in self.line_starts):
+        is_another_tools = word.endswith(b"_verbose,") and not any(start.endswith(word) for start in self.line_starts)
+        if is_another_tools:
             return
         if self._awaited_ends:
             self._awaited_ends -= 1

@@ -21,8 +21,9 @@ def moved_import_checks(base: Side, new: Side) -> ImportChecks | None:
     base_processes, new_processes = base.profile.processes, new.profile.processes
     if base_processes and new_processes:
         follows = after - before == new_processes - base_processes
-    else:  # an early baseline does not tell its processes, but no process of the new side has added a call
-        follows = base.profile.is_baseline and before < after == new_processes
+    else:  # a baseline may lack the number of its processes
+        one_for_each_process = after == new_processes
+        follows = base.profile.is_baseline and after > before and one_for_each_process
     return ImportChecks(before, after, follows)
 
 
