@@ -8,7 +8,12 @@ from contextlib import ContextDecorator, suppress
 
 from mkltrace.tracing.destination import is_logging, write_to_log
 
+TYPE_CHECKING = False  # without importing `typing`
+if TYPE_CHECKING:
+    from mkltrace.api.resumable import Function
+
 _IMPORTING_PID = os.getpid()
+_RESUMABLE = 0x20 | 0x80  # CO_GENERATOR and CO_COROUTINE, without importing `inspect`
 
 
 class region(ContextDecorator):
@@ -29,6 +34,14 @@ class region(ContextDecorator):
 
     def __exit__(self, *exception: object) -> None:
         self.stop()
+
+    def __call__(self, function: Function) -> Function:
+        flags = getattr(getattr(function, "__code__", None), "co_flags", 0)
+        if not flags & _RESUMABLE:
+            return super().__call__(function)
+        from mkltrace.api.resumable import in_each_step  # noqa: PLC0415 - few programs need it
+
+        return in_each_step(function, self)
 
     def _mark(self, action: str) -> None:
         if is_logging():

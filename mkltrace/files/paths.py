@@ -11,7 +11,7 @@ def expand(paths: Iterable[str]) -> list[str]:
     """Replace each folder by the files below it, in order of name. Hidden ones, pipes and devices are no logs."""
     files: list[str] = []
     for path in paths:
-        files += _walk(path) if os.path.isdir(path) else [path]
+        files += _without_aliases(list(_walk(path))) if os.path.isdir(path) else [path]
     return files
 
 
@@ -49,6 +49,15 @@ def _walk(folder: str, parents: tuple[str, ...] = ()) -> Iterator[str]:
             yield from _walk(entry.path, (*parents, real_path))
         elif not _is_special(entry.path):
             yield entry.path
+
+
+def _without_aliases(files: list[str]) -> list[str]:
+    """A link such as `latest.log` would count the calls of a file beside it twice."""
+    links = set(filter(os.path.islink, files))
+    if not links:
+        return files
+    originals = {os.path.realpath(file) for file in files if file not in links}
+    return [file for file in files if file not in links or os.path.realpath(file) not in originals]
 
 
 def _is_special(path: str) -> bool:

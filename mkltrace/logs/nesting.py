@@ -23,6 +23,7 @@ from mkltrace.model.shape import Context, Routine
 from mkltrace.routines.onednn import OneDnnRoutine
 
 _MAX_INNER_CALLS = 20_000  # of one outer call
+_ROUNDING = 0.005  # MKL prints 1.005 ms as 1.01ms
 
 
 class _Kind(Enum):
@@ -87,7 +88,7 @@ class Nesting:
             if call.level.makes and (inner_ns := _take_inner_calls(call, recent)):
                 shape, context = self._catalog[tally_id]
                 tally_ids[index] = self._catalog.id_of(shape, context._replace(encloses=True))
-                times_ns[index] = time_ns - inner_ns
+                times_ns[index] = max(time_ns - inner_ns, 0)
             recent.append(call)
         self._forget_calls_before(markers_by_call.get(batch.size, []))
         return batch._replace(
@@ -129,7 +130,7 @@ def _take_inner_calls(outer: _Call, recent: deque[_Call]) -> int:
         has_stamp = inner.stamp_ns != MISSING
         started_earlier = has_stamp and inner.stamp_ns < outer.stamp_ns
         thread_ns = ns_by_thread[inner.level.thread] + max(inner.time_ns, 0)
-        if started_earlier or thread_ns > outer.time_ns:
+        if started_earlier or thread_ns > outer.time_ns * (1 + _ROUNDING):
             break
         ns_by_thread[inner.level.thread] = thread_ns
         recent.pop()

@@ -10,9 +10,14 @@ from mkltrace.logs.unwrap.cleaning import clean
 from mkltrace.logs.unwrap.joining import Joiner
 from mkltrace.logs.unwrap.splitting import split_line
 from mkltrace.model.events import Banner
+from mkltrace.patterns import regex
 
-KEYWORDS = (*dialects.KEYWORDS, markers.KEYWORD, ranks.CTEST_KEYWORD)  # the scanner hands over the lines that hold one
+_REPEATED = b"peated "
+# The scanner hands over the lines that hold one of these.
+KEYWORDS = (*dialects.KEYWORDS, markers.KEYWORD, ranks.CTEST_KEYWORD, _REPEATED)
 _MAX_OWN_LINE = 1 << 14  # of a line without a keyword, so that a slow --phase pattern cannot hang on binary output
+
+_COLLAPSED = regex(rb"\[repeated [ ] \d+x | message [ ] repeated [ ] \d+ [ ] times  # by Ray and by syslog")
 
 
 class OtherLineReader:
@@ -54,6 +59,8 @@ class OtherLineReader:
             dialect.read_line(line)
         if line.prefix and any(isinstance(event, Banner) for _, event in sink.events[events_before:]):
             self.ranks.note_banner(line.prefix)
+        if line.has_record and _REPEATED in line.text and _COLLAPSED.search(line.text):
+            sink.add_damage(line, is_tear=False)  # it stands for calls that were only alike, and whose times are lost
 
         marker = markers.read_region_marker(line)
         if not marker and self._phase:

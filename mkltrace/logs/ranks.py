@@ -13,18 +13,24 @@ CTEST_KEYWORD = b"Test command: "  # `ctest -V` prints this before each test
 _SMALL_RANKS = 1000  # any job has ranks below this, and few process ids are
 
 _PIECES = {
-    b"stamp": rb"(?: \d{4}-\d\d-\d\d [T ] [\d:.,]+ (?: Z | [-+][\d:]+ )? [ ]+ | \[? \d\d:\d\d:[\d.]+ \]? [ ]+ )",
-    b"host": rb"[A-Za-z][A-Za-z_-]* (?: \d\d | \d? \. [a-z] ) [\w.-]*",  # nid001234, x1000c0s0b0n0, node.example
+    b"stamp": rb"""(?:
+        \[? (?: \d{4}-\d\d-\d\d [T ] | [A-Z][a-z]{2} [ ]+ \d+ [ ] )?  # 2026-12-25T   Dec 25
+        \d\d:\d\d: [\d.,]+ (?: Z | [-+][\d:]+ )? \]? [ ]+             # 01:56:43.1Z
+    )""",
+    b"host": rb"[A-Za-z][A-Za-z_-]* (?: \d{3} | \d* \. [a-z] ) [\w.-]*",  # nid001234, x1000c0s0b0n0, node.example
     b"brackets": rb"(?: \[ [\w,.:@-]+ \] )*",
 }
 
-_LABEL = regex(
+_FIRST_LABEL = regex(
     rb"""  # Slurm: 17:   PALS: nid001234 17:
-    (?: ^ | ["\r] ) %(stamp)s? [ ]*
-    (?: (?P<host> %(host)s ) [ ] | (?P<word> [A-Za-z][\w-]* ) [ ] )?
-    (?P<rank> \d{1,7} ) : [ ]
+    (?: ^ | ["\r] ) %(stamp)s? [ ]* (?: (?P<host> %(host)s ) [ ] )? (?P<rank> \d{1,7} ) : [ ]
     """
     % _PIECES
+)
+_LAST_TAG = regex(
+    rb"""  # whatever precedes it: login 3:   app-1 | 3:   pod solver [3]
+    (?P<word> [A-Za-z]{0,80} ) \s (?: (?P<label> \d{1,7} ) : | \[ (?P<bracketed> \d{1,7} ) \] ) [ ] \Z
+    """
 )
 _BRACKETED = regex(
     rb"""
@@ -32,7 +38,7 @@ _BRACKETED = regex(
       (?= (?: \[ [^\]]* \] )? (?: < | \\u00[03]c ) )                  # JSON escapes the <, and a tag has 0 for 3
     | <stdout [ ] rank=" (?P<xml> \d{1,7} ) ">                          # Open MPI's XML
     | \[ (?: default | rank ) (?P<torchrun> \d{1,7} ) \] :             # [default3]:
-    | (?: (?P<attached> (?<= \w ) ) | (?P<after_word> (?<= [a-z]{2} [ ] ) ) )?  # app[4242]   Epoch [3]
+    | (?P<after_word> (?<= \w ) | (?<= [a-z]{2} [ ] ) )?              # app[4242]   Epoch [3]
       \[ (?P<bare> \d{1,7} ) \] (?= [ \[] )                           # Intel MPI: [3]
     """,
 )
@@ -56,11 +62,11 @@ _CTEST = regex(rb"(?: ^ | [ ] ) \d+ : [ ] Test [ ] command: [ ]")
 class _Candidates(NamedTuple):
     """What a prefix holds that may be a rank."""
 
-    label: int | None = None  # the 3 of `3: `, or of `nid001234 3: `
-    word: bytes | None = None  # before that label, if it may be the program's: `step 3: `, `Epoch [3] `
+    label: int | None = None  # at its start
     has_host: bool = False
     bracketed: int | None = None
-    may_be_process_id: bool = False
+    is_bare: bool = False  # the brackets hold just a number, as they would a process id
+    doubtful: tuple[bytes, int] | None = None  # a word and a number at its end, as in `step 3: ` or `Epoch [3] `
 
 
 class RankReader:
@@ -69,7 +75,7 @@ class RankReader:
     def __init__(self) -> None:
         self._is_ctest = False
         self._has_small_rank = False
-        self._proven_labels: set[tuple[bytes, int | None]] = set()
+        self._proven: set[tuple[bytes, int]] = set()
 
     def note_line(self, line: bytes) -> None:
         if CTEST_KEYWORD in line and _CTEST.search(line):
@@ -77,13 +83,12 @@ class RankReader:
 
     def note_banner(self, prefix: bytes) -> None:
         """Each rank prints a banner, and no step of a loop does but the first."""
-        found = _candidates_in(prefix)
-        if found.word:
-            self._proven_labels.add((found.word, found.label))
+        if doubtful := _candidates_in(prefix).doubtful:
+            self._proven.add(doubtful)
 
     def note_tags(self, tags: list[bytes]) -> None:
         """Look ahead, so that the high ranks of a large job count though their lines come first."""
-        for tag in tags:
+        for tag in filter(None, tags):
             self._note_small_rank(_candidates_in(tag))
 
     def rank_in(self, prefix: bytes) -> int | None:
@@ -91,21 +96,21 @@ class RankReader:
         if not prefix:
             return None
         found = _candidates_in(prefix)
-        if self._has_rank_label(found):
-            return found.label
         self._note_small_rank(found)
-        if found.may_be_process_id and not self._has_small_rank:
-            return None
-        return found.bracketed
+        if found.has_host:
+            return found.label
+        if found.label is not None and self._has_small_rank and not self._is_ctest:
+            return found.label
+        if found.bracketed is not None and (self._has_small_rank or not found.is_bare):
+            return found.bracketed
+        if found.doubtful and found.doubtful in self._proven:
+            _, rank = found.doubtful
+            return rank
+        return None
 
     def _note_small_rank(self, found: _Candidates) -> None:
-        if found.bracketed is not None and found.bracketed < _SMALL_RANKS:
+        if any(rank is not None and rank < _SMALL_RANKS for rank in (found.label, found.bracketed)):
             self._has_small_rank = True
-
-    def _has_rank_label(self, found: _Candidates) -> bool:
-        if found.word:
-            return (found.word, found.label) in self._proven_labels
-        return found.label is not None and (found.has_host or not self._is_ctest)
 
 
 def added_prefix_of(line: bytes) -> bytes:
@@ -116,19 +121,18 @@ def added_prefix_of(line: bytes) -> bytes:
 @lru_cache(maxsize=1 << 16)
 def _candidates_in(prefix: bytes) -> _Candidates:
     found = _Candidates()
-    if b": " in prefix and (label := _LABEL.search(prefix)):
-        found = _Candidates(int(label["rank"]), label["word"], has_host=bool(label["host"]))
+    first_label = _FIRST_LABEL.search(prefix) if b": " in prefix else None
+    if first_label:
+        found = _Candidates(int(first_label["rank"]), has_host=bool(first_label["host"]))
+    is_only_that = first_label and first_label.end() == len(prefix)
+    if not is_only_that and (last := _LAST_TAG.search(prefix)):
+        found = found._replace(doubtful=(last["word"], int(last["label"] or last["bracketed"])))
     if b"]" not in prefix and b"rank=" not in prefix:
         return found
 
     for tag in _BRACKETED.finditer(prefix):  # the last one counts: another rank's unfinished line may precede it
-        is_first = found.bracketed is None
-        if is_first and tag["attached"] is not None:
-            continue
-        if is_first and tag["after_word"] is not None:
-            if found.label is None:
-                found = _Candidates(int(tag["bare"]), word=b"[]")
+        if tag["after_word"] is not None and found.bracketed is None:
             continue
         rank = tag["open_mpi"] or tag["xml"] or tag["torchrun"] or tag["bare"]
-        found = found._replace(bracketed=int(rank), may_be_process_id=bool(tag["bare"]))
+        found = found._replace(bracketed=int(rank), is_bare=bool(tag["bare"]))
     return found

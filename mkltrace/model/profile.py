@@ -14,6 +14,7 @@ MAX_SLOWEST = 100_000
 BASELINE_NOTE = "A baseline holds counts only, so its calls are untimed."
 UNSELECTABLE_REGIONS = "there are too many regions to keep apart, so --region may have missed calls"
 UNSELECTABLE_WORKERS = "worker processes were in different regions at once, so --region may have missed calls"
+STOPPED_READING = "stopped reading at"  # in the note of a window
 # A warning with any of these words means that calls may be missing. Saved profiles hold them, so they must stay.
 WARNINGS_OF_UNSEEN_CALLS = (
     "left a process running",

@@ -11,7 +11,7 @@ from mkltrace import arrays
 from mkltrace.arrays import select_calls
 from mkltrace.model.batch import MISSING, Batch
 from mkltrace.model.options import IngestOptions, Window
-from mkltrace.model.profile import Profile
+from mkltrace.model.profile import STOPPED_READING, Profile
 from mkltrace.model.selection import Selection
 from mkltrace.model.shape import Context, Shape
 from mkltrace.model.tally import Tally
@@ -175,7 +175,7 @@ def _end_early(batches: Iterator[Batch], window: Window, read_to_end: bool, ledg
         else:
             last_line = batch.line_of(limit.calls - 1)
             calls = plural(calls_before + limit.calls, "call")
-            ledger.profile.notes.add(f"{limit.option} stopped reading at {batch.source}:{last_line}, after {calls}.")
+            ledger.profile.notes.add(f"{limit.option} {STOPPED_READING} {batch.source}:{last_line}, after {calls}.")
             yield _up_to_line(kept, last_line)
         return
 

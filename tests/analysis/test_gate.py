@@ -12,6 +12,7 @@ from mkltrace.analysis.diff.compare import Outcome, compare
 from mkltrace.analysis.diff.gate import Gate
 from mkltrace.analysis.diff.report import DiffReport
 from mkltrace.model.merge import merge
+from mkltrace.model.options import Window
 from mkltrace.model.profile import Run
 from mkltrace.model.selection import Selection
 from mkltrace.render.json import render_diff
@@ -142,6 +143,12 @@ def test_a_baseline_that_lacks_an_rnn_s_direction_still_passes_but_a_new_one_tel
     one_way, both_ways = lstm("direction:unidirectional"), lstm("direction:bidirectional_sum")
     assert compare(as_baseline(lstm("")), both_ways, Gate()).passed
     assert compare(as_baseline(one_way), both_ways, Gate()).failed
+
+
+def test_a_side_that_was_read_in_part_passes_only_against_another_such():
+    cut = as_profile(ingest(dot() * 2, window=Window(max_calls=1)))
+    assert compare(ingest(dot()), cut, Gate()).outcome is Outcome.INCOMPLETE
+    assert compare(cut, cut, Gate()).passed
 
 
 def test_a_failure_beside_a_damaged_line_still_reads_as_one():

@@ -62,3 +62,7 @@ def test_another_rank_s_calls_are_not_inside():
 def test_calls_on_two_threads_ran_side_by_side():
     on_threads = (gemm(time="4.00ms", state=STATE.replace("TID:0", f"TID:{thread}")) for thread in (0, 1))
     assert times_of(*on_threads, through_mkl("5.0")) == {"DGEMM": 8, "inner_product": 1}
+
+
+def test_a_call_that_mkl_rounded_up_still_fits():
+    assert times_of(gemm(time="4.10ms") + through_mkl("4.09802")) == {"DGEMM": 4.1, "inner_product": 0}

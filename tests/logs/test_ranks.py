@@ -24,6 +24,8 @@ def ranks_of(*blocks):
         (" 17: ", 17),
         ("2026-12-25T01:56:43.1234567Z 17: ", 17),
         ("[12:30:01] 4: ", 4),
+        ("[2026-12-25T01:56:43.220Z] 4: ", 4),
+        ("Dec 25 01:56:43 nid001234 4: ", 4),
         ("nid001234 8: ", 8),
         ("x1000c0s0b0n0.example 8: ", 8),
         ("[default1]:", 1),
@@ -42,7 +44,8 @@ def ranks_of(*blocks):
         ("test_solver.py::test_size[4] ", None),
         ("test_solver.py::test_size[2-4] ", None),
         ("step 4: ", None),
-        ("layer2 7: ", None),
+        ("resnet50 7: ", None),
+        ("12345: ", None),
         ("Epoch [3] ", None),
         ("solver-1  | ", None),
     ],
@@ -62,11 +65,13 @@ def test_a_tag_counts_inside_a_container_s_json(tag):
 def test_ctest_s_number_is_no_rank_but_a_tag_after_it_is():
     log = "7: Test command: /build/solver\n" + "7: " + dot() + "7: [2] " + gemm()
     assert ranks_of(log) == {"DDOT": None, "DGEMM": 2}
+    assert ranks_of(log + "7: 3: " + BANNER + "7: 3: " + gemm(name="SGEMM"))["SGEMM"] == 3
 
 
-def test_a_plain_word_is_a_host_only_for_the_ranks_that_printed_a_banner():
-    assert ranks_of("login 1: " + BANNER, "login 1: " + dot()) == {"DDOT": 1}
-    assert ranks_of("pod solver [1] " + BANNER, "pod solver [1] " + dot()) == {"DDOT": 1}
+def test_a_number_after_other_text_is_a_rank_only_once_it_stood_before_a_banner():
+    for tag in "login 1: ", "pod solver [1] ", "app-7  | 1: ", "1768378500.123 1: ":
+        assert ranks_of(tag + BANNER, tag + dot()) == {"DDOT": 1}
+    assert ranks_of("Epoch 0:  10%|" + BANNER, "Epoch 0:  20%|" + dot()) == {"DDOT": None}
     assert ranks_of("size 100: " + BANNER + dot() + "size 200: " + gemm()) == {"DDOT": None, "DGEMM": None}
 
 

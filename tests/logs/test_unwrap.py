@@ -44,6 +44,11 @@ SAVED = {
     "no-break spaces": LOG.replace("MKL_VERBOSE ", "MKL_VERBOSE\N{NO-BREAK SPACE}"),
     "journal": each_line(lambda line: json.dumps({"MESSAGE": line, "PRIORITY": "6"})),
     "docker": each_line(lambda line: json.dumps({"log": line + "\n", "stream": "stdout"})),
+    "CSV": each_line(lambda line: f'12:00:01,"{line}",info'),
+    "logfmt": each_line(lambda line: f'level=info msg="{line}" a=1'),
+    "tput sgr0": each_line(lambda line: line + "\x1b(B\x1b[m"),
+    "HTML": LOG.replace("\n", "<br>\n"),
+    "container": each_line(lambda line: at_column(line, 70, margin="app-1  | ")),
     "one JSON string": json.dumps({"stdout": LOG}),
     "Python's repr": repr(LOG.encode()),
     "notebook": notebook(LOG, indent=1),
@@ -106,6 +111,8 @@ SOURCE = ['print("MKLTRACE_BEGIN a")\n', begin("quoted"), dot(9)]
         "".join("pod-7d9f solver " + line for line in REGIONS.splitlines(keepends=True)),
         "".join(json.dumps({"MESSAGE": line, "PRIORITY": "6"}) + "\n" for line in REGIONS.splitlines()),
         "+ echo MKLTRACE_BEGIN b\nUse MKLTRACE_BEGIN and MKLTRACE_END\n  print('MKLTRACE_BEGIN c')\n" + REGIONS,
+        "".join(f'12:00:01,"{line}"\n' for line in REGIONS.splitlines()),
+        "".join(f"{line!r}\n" for line in REGIONS.encode().splitlines(keepends=True)),
         notebook(REGIONS, SOURCE),
         notebook(REGIONS, SOURCE, indent=1),
     ],
@@ -114,3 +121,9 @@ def test_markers_keep_their_place_among_the_calls(log):
     profile = ingest(log)
     assert {tally.shape.args["n"]: tally.context.region for tally in profile.tallies} == {1: None, 2: "a", 3: None}
     assert (profile.damaged, list(profile.warnings)) == (0, [])
+
+
+@pytest.mark.parametrize("form", ["(pid=7) {} [repeated 3x across cluster]", "app: message repeated 31 times: [ {}]"])
+def test_a_line_that_a_logger_let_stand_for_several_counts_once_and_is_damage(form):
+    profile = ingest(dot() + form.format(dot().rstrip()) + "\n")
+    assert (profile.total.calls, profile.damaged) == (2, 1)

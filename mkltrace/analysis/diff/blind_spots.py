@@ -7,7 +7,7 @@ from mkltrace.analysis.diff.rows import pooled_names, unheld_fields
 from mkltrace.analysis.diff.sides import Side
 from mkltrace.analysis.fields import REGION_FIELDS, needs_arguments
 from mkltrace.analysis.remarks import abridged
-from mkltrace.model.profile import WARNINGS_OF_UNSEEN_CALLS, Profile
+from mkltrace.model.profile import STOPPED_READING, WARNINGS_OF_UNSEEN_CALLS, Profile
 from mkltrace.model.selection import MIXED_REGIONS, OTHER_REGIONS
 from mkltrace.units import plural
 
@@ -15,8 +15,10 @@ from mkltrace.units import plural
 def blind_spots(base: Side, new: Side, gate: Gate) -> list[str]:
     """One line for each."""
     spots = []
-    for label, side in ("base", base), ("new", new):
+    for label, side, other in ("base", base, new), ("new", new, base):
         spots += [f"{label}: {spot}" for spot in _of_one_side(side.profile, gate)]
+        if _was_read_in_part(side.profile) and not (_was_read_in_part(other.profile) or other.profile.is_baseline):
+            spots.append(f"{label}: it was read only in part, and the other side to its end")
     for field in unheld_fields(base.profile, new.profile, gate):
         spots.append(f"--by {field} was not checked, as a baseline does not hold that field: use logs or profiles")
     if len(base.runs) != len(new.runs):  # added up, as without --max-slowdown, they would fail
@@ -35,6 +37,10 @@ def unseen_calls(profile: Profile) -> Iterator[str]:
     for warning in sorted(profile.warnings):
         if any(words in warning for words in WARNINGS_OF_UNSEEN_CALLS):
             yield warning
+
+
+def _was_read_in_part(profile: Profile) -> bool:
+    return any(STOPPED_READING in note for note in profile.notes)
 
 
 def _of_one_side(profile: Profile, gate: Gate) -> Iterator[str]:

@@ -11,8 +11,9 @@ from mkltrace.model.profile import Profile
 from mkltrace.model.tally import Tally, by_name, group_by, partition
 from mkltrace.patterns import regex
 
-_NUMBERED_PROCESS = regex(rb"""(?i)     # rank3.log, 1/rank.03/stdout, worker-2.log
+_NUMBERED_PROCESS = regex(rb"""(?i)     # rank3.log, 1/rank.03/stdout, worker-2.log, out.3
     (?<! [a-z] ) (?: rank | proc | process | pid | task | worker | gw | node ) [-_.]? \d+
+    | (?: out | stdout ) \. \d+ $
 """)
 _MIN_SHARED_TIME = 0.9  # of each rerun, in shapes that all of them have
 

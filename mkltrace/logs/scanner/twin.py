@@ -17,7 +17,7 @@ _INTEGER_ARGUMENT = regex(rb"(?<= [(,] ) ( -? (?: 0 | [1-9] \d{0,17} ) ) (?= [,)
 _NEEDS_A_DIALECT = regex(
     rb"""(?s)
       .{4,}? (?: \x1b | _VERBOSE | _verbose )   # a colour code, or the start of a second call
-    | .*? CNR: .* CNR:                          # the end of a second call
+    | .*? CNR: .* (?: CNR: | \[ )               # the end of a second call, a tag, or a logger's remark
     | _verbose, .* [\\"\r]                     # the end of a line, as JSON or a terminal has it
     | MKL_VERBOSE [ ] END [ ]                   # half of a sparse call
     """,

@@ -6,7 +6,7 @@ _UTF_16 = regex(rb"(?: [^\0] \0 ){8}")
 _COLOUR_CODE = regex(
     rb"""  # \x1b[01;31m
     (?: \x1b | \\u001b | \\x1b )  # the escape itself, or as JSON and Python spell it
-    \[ [\d;?]* [A-Za-z]
+    (?: \[ [\d;?]* [A-Za-z] | \(B )  # `tput sgr0` has the second
     """,
 )
 _NO_BREAK_SPACE = "\N{NO-BREAK SPACE}".encode()

@@ -11,8 +11,7 @@ _MARGIN = b"#> \t"
 def ways_to_join(lines: list[Line]) -> Iterator[bytes]:
     """The likeliest first."""
     first = lines[0].text
-    has_tag = bool(added_prefix_of(first))
-    others = [line.text.removeprefix(line.prefix) if has_tag else line.text for line in lines[1:]]
+    others = [_without_prefix(line, lines[0]) for line in lines[1:]]
     if first.endswith((b"(", b",")) and others[0].startswith((b",", b")")):
         yield b"\n".join([first, *others])  # DLACPY(|,2,2   The newline was an argument.
 
@@ -24,6 +23,12 @@ def ways_to_join(lines: list[Line]) -> Iterator[bytes]:
     unindented = [piece.lstrip() for piece in pieces]
     yield b" ".join(unindented)  # 12)|1.66ms
     yield b"".join(unindented)  # 0x7ffd| 12ab
+
+
+def _without_prefix(line: Line, first: Line) -> bytes:
+    if first.prefix.strip(_MARGIN) and line.text.startswith(first.prefix):  # such as a container's name
+        return line.text.removeprefix(first.prefix)
+    return line.text.removeprefix(line.prefix) if added_prefix_of(first.text) else line.text
 
 
 def _without_margin(text: bytes, margin: bytes) -> bytes:

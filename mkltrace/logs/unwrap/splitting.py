@@ -20,11 +20,17 @@ _MAX_TAG = 80
 
 _STARTS = (*dialects.LINE_STARTS, markers.KEYWORD)
 _RECORD_START = regex(b"|".join(map(re.escape, _STARTS)))
-_XML_LINE_END = b"&#010;"
+_DIVIDERS = (b"\r", b"\\", b'"', b"&#", b"</", b"<br", b"]]>")
+_MARKUP_LINE_END = regex(rb"&\#0?10; | <br [ ]? /? > | </ [\w-]+ > | \]\]>")
 _ESCAPED_LINE_END = regex(rb"(?<! \\ ) (?: \\r )? \\n")
 _ESCAPED_CARRIAGE_RETURN = regex(rb"(?<! \\ ) \\r")
 _ESCAPE_AFTER_A_RECORD = regex(rb"""\\n ["', ]* (?: %s | \Z )""" % b"|".join(map(re.escape, _STARTS)))
-_LOOKS_LIKE_JSON = regex(rb"""  ^ \s* " | " \s* : \s* ["\[] | \\n" | \[" """)
+_LOOKS_LIKE_JSON = regex(
+    rb"""
+      ^ \s* " | " \s* : \s* ["\[] | \\n" | \["
+    | (?: , | \b (?: msg | message | log ) = ) "  # CSV and logfmt quote alike
+    """
+)
 _JSON_QUOTE = regex(rb"""(?<! \\ ) "  # that opens or closes a string""")
 _JSON_ESCAPE = regex(rb"""\\ (?: u00 (?P<code> [2-7][0-9a-fA-F] ) | (?P<itself> ["/\\] ) )  # \u003c  \" """)
 _JSON_PUNCTUATION = b" \t,:[]{}"
@@ -45,12 +51,12 @@ def split_line(number: int, in_file: bytes, ranks: RankReader) -> Iterator[Line]
 
 def _printed_lines(in_file: bytes) -> list[list[bytes]]:
     """Each as the stretches into which carriage returns or the quotes of JSON strings divide it."""
-    has_divider = b"\r" in in_file or b"\\" in in_file or b'"' in in_file or b"&#" in in_file
+    has_divider = any(divider in in_file for divider in _DIVIDERS)
     first_record = _RECORD_START.search(in_file) if has_divider else None
     if not first_record:  # the program's own line stays whole, for --phase
         return [[in_file]]
 
-    text = in_file.replace(_XML_LINE_END, b"\n")
+    text = _MARKUP_LINE_END.sub(b"\n", in_file.removeprefix(b"b'"))  # Python prints bytes so
     is_in_a_string = _is_in_a_string(in_file, first_record.start())
     if is_in_a_string:
         text = _ESCAPED_CARRIAGE_RETURN.sub(b"\r", _ESCAPED_LINE_END.sub(b"\n", text))

@@ -51,9 +51,10 @@ static bool needs_grammar(const Call *call)
     const char *end = call->text + call->size;
     Bounds in = {end, end};
     int states = 0;
-    for (const char *p = call->text + strlen("MKL_"); (p = find_any(p, in, '_', 'C', ESCAPE, ESCAPE)) < end; p++) {
+    for (const char *p = call->text + strlen("MKL_"); (p = find_any(p, in, '_', 'C', '[', ESCAPE)) < end; p++) {
         states += STARTS_WITH(p, end, "CNR:");
-        if (*p == ESCAPE || states > 1 || STARTS_WITH(p, end, "_VERBOSE") || STARTS_WITH(p, end, "_verbose"))
+        bool ends_badly = states > 1 || (states && *p == '[');
+        if (*p == ESCAPE || ends_badly || STARTS_WITH(p, end, "_VERBOSE") || STARTS_WITH(p, end, "_verbose"))
             return true;
     }
     if (STARTS_WITH(call->text, end, "_verbose,"))
