@@ -3,6 +3,7 @@
 LOG, if given, is repeated to ten million calls in place of the fixture.
 """
 
+import json
 import math
 import random
 import re
@@ -79,6 +80,17 @@ def write_rank_files(folder: Path, lines: Iterator[bytes], line_count: int) -> N
         write(folder / f"{rank:04}.log", islice(lines, math.ceil(line_count / RANK_FILES)))
 
 
+def write_growth_logs(folder: Path, lines: list[bytes]) -> None:
+    """Each in two sizes, one ten times the other."""
+    for factor in 1, 10:
+        output = [line.decode() for line in islice(cycle(lines), factor * 10_000)]
+        notebook = {"cells": [{"outputs": [{"text": output}]}]}
+        write(folder / f"notebook-{factor}.ipynb", [json.dumps(notebook).encode()])
+        unmatched = repeat(b"MKLTRACE_BEGIN a\nMKLTRACE_END b\n", factor * 40_000)
+        write(folder / f"markers-{factor}.log", [*lines[:100], *unmatched])
+        write(folder / f"shapes-{factor}.log", islice(distinct_shapes(random.Random(1)), factor * 10_000))
+
+
 def build(folder: Path, seed: Path | None) -> None:
     lines = seed_lines(seed)
     calls = sum(b" CNR:" in line for line in lines)
@@ -99,6 +111,7 @@ def build(folder: Path, seed: Path | None) -> None:
     write(folder / "junk.log", junk_strides(chance))
     write(folder / "long-line.log", [*lines[:100], *long_line, *lines[:100]])
     write(folder / "onednn.log", islice(cycle(onednn), 3 * MILLION))
+    write_growth_logs(folder, lines)
     write_rank_files(folder / "ranks", big(), line_count)
     for compress in ("zstd", "-qf"), ("gzip", "-kf"):
         subprocess.run([*compress, folder / "big.log"], check=True)

@@ -35,6 +35,11 @@ def export_case(name: str, extension: str) -> Case:
     return Case(f"export {name} / mawk", f"mkltrace export million.log -o out.{extension}", f"{MAWK} million.log", 3)
 
 
+def growth_case(name: str, command: str) -> Case:
+    """The command has {0} where the names of its logs have their size."""
+    return Case(f"{name} / a tenth", command.format(10), command.format(1), runs=3)
+
+
 CASES = [
     Case("big log / rg", BIG, f"{RG} big.log", runs=15),
     Case("big log / mawk", BIG, f"{MAWK} big.log", runs=3),
@@ -58,6 +63,10 @@ CASES = [
     export_case("jsonl", "jsonl"),
     export_case("chrome", "json"),
     export_case("sqlite", "db"),
+    growth_case("notebook, 11 MB in one line", "mkltrace notebook-{0}.ipynb"),
+    growth_case("400,000 unmatched markers", "mkltrace markers-{0}.log"),
+    growth_case("JSON of 100,000 shapes", "mkltrace shapes-{0}.log -o out.json"),
+    growth_case("diff of 100,000 shapes", "mkltrace diff shapes-{0}.log shapes-{0}.log"),
 ]
 
 

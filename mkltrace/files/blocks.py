@@ -19,7 +19,7 @@ if sys.platform == "linux":
 
 BLOCK_SIZE = 1 << 21
 _LINE_END_SEARCH = 512  # bytes past a block
-_TAIL_SIZE = 512
+_HEAD_SIZE = 1 << 16  # enough to hold times, which no two runs share
 _PIPE_SIZE = 1 << 20  # the most that Linux grants by default
 _LINGER_S = 0.02  # how long a pipe's data waits for more, so that batches are not single lines
 _POLL_S = 0.1  # how often a silent pipe lets its reader look up
@@ -67,23 +67,20 @@ def read_pipe(descriptor: int, stop: Event) -> Iterator[bytes]:
 
 def _read_regular(file: FileIO, stop: Event) -> Iterator[bytes]:
     """It may grow meanwhile. If it shrinks or is written anew, as by log rotation or a rerun, calls are lost."""
-    largest_size = os.fstat(file.fileno()).st_size
-    tail = b""  # the last bytes read
-    while not stop.is_set():
-        position = file.tell()
-        block = file.read(_next_block_size(file))
-        size = os.fstat(file.fileno()).st_size
-        was_rewritten = size > 0 and not _still_holds(file, tail, end=position)  # files in /proc have no size
-        if size < largest_size or was_rewritten:
-            raise InputError("it was truncated while it was read")
-        if not block:
-            return
-        largest_size, tail = size, block[-_TAIL_SIZE:]
+    start, first_size = file.tell(), os.fstat(file.fileno()).st_size
+    head = b""
+    while not stop.is_set() and (block := file.read(_next_block_size(file))):
+        head = head or block[:_HEAD_SIZE]
         yield block
 
+    last_size = os.fstat(file.fileno()).st_size
+    has_a_size = bool(first_size or last_size)  # files in /proc have none
+    if has_a_size and (last_size < max(first_size, file.tell()) or not _still_holds(file, head, start)):
+        raise InputError("it was truncated while it was read")
 
-def _still_holds(file: FileIO, data: bytes, end: int) -> bool:
-    return not hasattr(os, "pread") or os.pread(file.fileno(), len(data), end - len(data)) == data
+
+def _still_holds(file: FileIO, data: bytes, position: int) -> bool:
+    return not hasattr(os, "pread") or os.pread(file.fileno(), len(data), position) == data
 
 
 def _next_block_size(file: FileIO) -> int:

@@ -67,8 +67,7 @@ class Sink:
 
 
 class Dialect(ABC):
-    # The scanner hands over each line that holds one of these. It looks for their first letters,
-    # so rare ones are fastest.
+    # The scanner hands over each line that holds one of these. All dialects together may have 30.
     keywords: ClassVar[tuple[bytes, ...]]
     # The words with which its lines begin. A line of the file that holds several is cut before each.
     line_starts: ClassVar[tuple[bytes, ...]]

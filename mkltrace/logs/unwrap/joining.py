@@ -42,6 +42,8 @@ class Joiner:
             self.release()
 
     def release(self) -> None:
+        if not self._held:
+            return
         lines = [self._joined] if self._joined else self._held
         self._held, self._joined = [], None
         for line in lines:
@@ -87,7 +89,10 @@ class Joiner:
             self.release()
 
     def _is_cut_short(self, text: bytes) -> bool:
-        return any(dialect.is_cut_short(text) for dialect in self._dialects)
+        for dialect in self._dialects:  # noqa: SIM110 - every line comes here, and `any` takes twice as long
+            if dialect.is_cut_short(text):
+                return True
+        return False
 
     def _is_whole(self, text: bytes) -> bool:
         return any(dialect.is_whole(text) for dialect in self._dialects)

@@ -20,7 +20,7 @@ _MAX_TAG = 80
 
 _STARTS = (*dialects.LINE_STARTS, markers.KEYWORD)
 _RECORD_START = regex(b"|".join(map(re.escape, _STARTS)))
-_DIVIDERS = (b"\r", b"\\", b'"', b"&#", b"</", b"<br", b"]]>")
+_DIVIDER = regex(rb'[\r\\"&<>]')
 _MARKUP_LINE_END = regex(rb"&\#0?10; | <br [ ]? /? > | </ [\w-]+ > | \]\]>")
 _ESCAPED_LINE_END = regex(rb"(?<! \\ ) (?: \\r )? \\n")
 _ESCAPED_CARRIAGE_RETURN = regex(rb"(?<! \\ ) \\r")
@@ -38,26 +38,34 @@ _BRACKETED_TAG_AT_END = regex(rb"\[ [\w,.@-]* \d \] \S* [ ]? $  # [1]   [1,3]<st
 _LABEL_AT_END = regex(rb"[ ]* \d+ : [ ] $")
 
 
-def split_line(number: int, in_file: bytes, ranks: RankReader) -> Iterator[Line]:
-    for stretches in _printed_lines(in_file):
+def split_line(number: int, in_file: bytes, ranks: RankReader) -> list[Line]:
+    start = _RECORD_START.search(in_file)
+    if start and (_RECORD_START.search(in_file, start.end()) or _DIVIDER.search(in_file)):
+        return list(_lines_in(number, in_file, start.start(), ranks))
+    # It has nothing to cut, or it is the program's own line, which stays whole for --phase.
+    prefix = _prefix_of(in_file, start)
+    return [Line(number, in_file, prefix, ranks.rank_in(prefix), in_file, bool(start), lacks_newline=False)]
+
+
+def _prefix_of(text: bytes, record: re.Match[bytes] | None) -> bytes:
+    return text[: record.start()][-_MAX_PREFIX:] if record else added_prefix_of(text)
+
+
+def _lines_in(number: int, in_file: bytes, first_record: int, ranks: RankReader) -> Iterator[Line]:
+    for stretches in _printed_lines(in_file, first_record):
         rank = None
         for text, lacks_newline in _records_of(stretches):
             start = _RECORD_START.search(text)
-            prefix = text[: start.start()][-_MAX_PREFIX:] if start else added_prefix_of(text)
+            prefix = _prefix_of(text, start)
             if (own_rank := ranks.rank_in(prefix)) is not None:
                 rank = own_rank  # else that of the text before it holds on
             yield Line(number, text, prefix, rank, in_file, has_record=bool(start), lacks_newline=lacks_newline)
 
 
-def _printed_lines(in_file: bytes) -> list[list[bytes]]:
+def _printed_lines(in_file: bytes, first_record: int) -> list[list[bytes]]:
     """Each as the stretches into which carriage returns or the quotes of JSON strings divide it."""
-    has_divider = any(divider in in_file for divider in _DIVIDERS)
-    first_record = _RECORD_START.search(in_file) if has_divider else None
-    if not first_record:  # the program's own line stays whole, for --phase
-        return [[in_file]]
-
     text = _MARKUP_LINE_END.sub(b"\n", in_file.removeprefix(b"b'"))  # Python prints bytes so
-    is_in_a_string = _is_in_a_string(in_file, first_record.start())
+    is_in_a_string = _is_in_a_string(in_file, first_record)
     if is_in_a_string:
         text = _ESCAPED_CARRIAGE_RETURN.sub(b"\r", _ESCAPED_LINE_END.sub(b"\n", text))
     lines = [[stretch for stretch in line.split(b"\r") if stretch] for line in text.split(b"\n")]

@@ -185,6 +185,15 @@ static inline bool may_be_rank(const char *prefix, const char *start, const char
     return ends_a_tag && !ends_a_time && stop - start <= MAX_RANK_DIGITS;
 }
 
+/* A quick test that spares a mere time stamp the copying. */
+static inline bool has_end_of_tag(const char *prefix, Bounds in)
+{
+    for (const char *p = prefix; (p = find_any(p, in, ']', '>', ' ', ' ')) < in.end; p++)
+        if (*p != ' ' || (p > prefix && p[-1] == ':'))
+            return true;
+    return false;
+}
+
 /* Copy the text before a call with zeros for the digits that cannot be a rank. Returns its size: 0 if none can. */
 static inline size_t copy_tag(const char *prefix, const char *end, char *tag)
 {

@@ -7,8 +7,8 @@ enum { IDS, TIMES, LINES, TAG_IDS, STAMPS, COLUMNS };
 
 typedef struct {
     const char *texts[MAX_KEYWORDS];
-    size_t sizes[MAX_KEYWORDS], count;
-    char initials[MAX_KEYWORDS + 4]; /* each once, then zeros */
+    size_t sizes[MAX_KEYWORDS];
+    uint32_t by_first_byte[256], by_second_byte[256]; /* a bit for each keyword that has it there */
 } Keywords;
 
 typedef struct {
@@ -22,26 +22,23 @@ typedef struct {
     Interner texts, tags;
     Recent recent;
     int64_t last_tag_id, newlines;
+    const char *last_prefix;
+    size_t last_prefix_size;
     Buffer rows, other_lines;
 } Scanner;
 
 /* The start of the first keyword, or the end of the line. */
 static const char *find_keyword(const Keywords *keywords, const char *p, Bounds in)
 {
-    for (;; p++) {
-        const char *next = in.end;
-        for (const char *c = keywords->initials; *c; c += 4)
-            next = find_any(p, (Bounds){next, in.readable}, c[0], c[1], c[2], c[3]);
-        p = next;
-        if (p == in.end)
-            return p;
-        for (size_t k = 0; k < keywords->count; k++) {
-            const char *keyword = keywords->texts[k];
-            size_t size = keywords->sizes[k];
-            if (*p == *keyword && (size_t)(in.end - p) >= size && !memcmp(p, keyword, size))
+    for (; in.end - p >= 2; p++) {
+        uint32_t candidates = keywords->by_first_byte[(uint8_t)p[0]] & keywords->by_second_byte[(uint8_t)p[1]];
+        for (; candidates; candidates &= candidates - 1) {
+            int k = __builtin_ctz(candidates);
+            if ((size_t)(in.end - p) >= keywords->sizes[k] && !memcmp(p, keywords->texts[k], keywords->sizes[k]))
                 return p;
         }
     }
+    return in.end;
 }
 
 /* Whether a text holds a colour code or part of a second line, or is the END of a pair.
@@ -62,10 +59,17 @@ static bool needs_grammar(const Call *call)
     return STARTS_WITH(call->text, end, "MKL_VERBOSE END ");
 }
 
-static inline int64_t tag_id(Scanner *scanner, const char *prefix, const char *end)
+static inline int64_t tag_id(Scanner *scanner, const char *prefix, const char *end, const char *readable)
 {
+    size_t prefix_size = (size_t)(end - prefix);
+    bool is_as_long = scanner->last_prefix && prefix_size == scanner->last_prefix_size;
+    if (is_as_long && (!prefix_size || !memcmp(prefix, scanner->last_prefix, prefix_size)))
+        return scanner->last_tag_id;
+    scanner->last_prefix = prefix;
+    scanner->last_prefix_size = prefix_size;
+
     char tag[MAX_PREFIX + WIDTH];
-    size_t size = prefix == end ? 0 : copy_tag(prefix, end, tag);
+    size_t size = has_end_of_tag(prefix, (Bounds){end, readable}) ? copy_tag(prefix, end, tag) : 0;
     if (scanner->tags.slots && is_text(&scanner->tags, (size_t)scanner->last_tag_id, tag, size))
         return scanner->last_tag_id;
 
@@ -124,7 +128,8 @@ static inline bool take_call(Scanner *scanner, const char *start, const char *ke
     int64_t id = recall(&scanner->recent, keyword, in.end, &call.time_ns);
     if (id == NONE && (id = parse_call(scanner, start, keyword, in, &call)) == NONE)
         return false;
-    int64_t row[COLUMNS] = {id, call.time_ns, scanner->newlines, tag_id(scanner, start, keyword), call.stamp_ns};
+    int64_t tag = tag_id(scanner, start, keyword, in.readable);
+    int64_t row[COLUMNS] = {id, call.time_ns, scanner->newlines, tag, call.stamp_ns};
     scanner->has_stamps |= call.stamp_ns != NONE;
     if (!append(&scanner->rows, row, sizeof row))
         scanner->out_of_memory = true;
@@ -152,20 +157,19 @@ static void scan_lines(Scanner *scanner, const char *p, const char *end)
 
 static bool read_keywords(PyObject *tuple, Keywords *keywords)
 {
-    size_t initials = 0;
     for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(tuple); i++) {
         char *text;
         Py_ssize_t size;
         if (PyBytes_AsStringAndSize(PyTuple_GET_ITEM(tuple, i), &text, &size) < 0)
             return false;
-        if (!*text || i == MAX_KEYWORDS) {
-            PyErr_SetString(PyExc_ValueError, "too many keywords, or an empty one");
+        if (size < 2 || i == MAX_KEYWORDS) {
+            PyErr_SetString(PyExc_ValueError, "too many keywords, or one of less than two bytes");
             return false;
         }
-        if (!memchr(keywords->initials, *text, initials))
-            keywords->initials[initials++] = *text;
+        keywords->by_first_byte[(uint8_t)text[0]] |= 1u << i;
+        keywords->by_second_byte[(uint8_t)text[1]] |= 1u << i;
         keywords->texts[i] = text;
-        keywords->sizes[keywords->count++] = (size_t)size;
+        keywords->sizes[i] = (size_t)size;
     }
     return true;
 }
