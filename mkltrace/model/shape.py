@@ -86,8 +86,8 @@ class Routine:
     def precision(self, args: Args) -> str | None:
         return None
 
-    def operands(self, args: Args) -> Operands:
-        """The arrays that the call reads or writes; empty where unknown."""
+    def operands(self, values: tuple[Value, ...]) -> Operands:
+        """The arrays that a call with a FLOP count reads or writes; empty where unknown."""
         return {}
 
     def describe(self, args: Args) -> str:
@@ -126,13 +126,13 @@ class Shape(NamedTuple):
 
     @property
     def operands(self) -> Operands:
-        return self.routine.operands(self.args)
+        return {} if self.flops is None else self.routine.operands(self.values)
 
     @property
     def operand_bytes(self) -> int | None:
         element_bytes = _ELEMENT_BYTES.get(self.precision or "")
-        elements = [math.prod(dimensions) for dimensions in self.operands.values()]
-        return element_bytes * sum(elements) if element_bytes and elements else None
+        operands = self.operands
+        return element_bytes * sum(map(math.prod, operands.values())) if element_bytes and operands else None
 
     @property
     def is_other_shapes(self) -> bool:

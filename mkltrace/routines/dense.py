@@ -41,11 +41,8 @@ class DenseRoutine(Routine):
             return work.flops_of_one(arguments)
         return work.flops_of_batch(values[work.batch_index], arguments)
 
-    def operands(self, args: Args) -> Operands:
-        values = tuple(args.values())
-        if self._work is None or self.flops(values) is None:
-            return {}
-        return self._work.operands(values)
+    def operands(self, values: tuple[Value, ...]) -> Operands:
+        return self._work.operands(values) if self._work else {}
 
 
 class _Work:

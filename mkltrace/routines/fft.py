@@ -24,7 +24,7 @@ class FftRoutine(Routine):
     def flops(self, values: tuple[Value, ...]) -> int | None:
         """benchFFT's 5 N log2 N, halved for real data: a scaled speed, not a true count."""
         args = dict(zip(self.arg_names, values))
-        operands = self.operands(args)
+        operands = self.operands(values)
         if not operands:
             return None
         batch, *lengths = operands["x"]
@@ -39,7 +39,8 @@ class FftRoutine(Routine):
             return None
         return f"{args['precision']} complex" if args.get("domain") == "complex" else str(args["precision"])
 
-    def operands(self, args: Args) -> Operands:
+    def operands(self, values: tuple[Value, ...]) -> Operands:
+        args = dict(zip(self.arg_names, values))
         batch, lengths = args.get("batch"), lengths_of(args)
         if self.name != FFT_COMPUTE or not (lengths and isinstance(batch, int) and "domain" in args):
             return {}
