@@ -83,7 +83,7 @@ class Routine:
         """Of one call; None where there is no sound count."""
         return None
 
-    def precision(self, args: Args) -> str | None:
+    def precision(self, values: tuple[Value, ...]) -> str | None:
         return None
 
     def operands(self, values: tuple[Value, ...]) -> Operands:
@@ -122,7 +122,7 @@ class Shape(NamedTuple):
 
     @property
     def precision(self) -> str | None:
-        return self.routine.precision(self.args)
+        return self.routine.precision(self.values)
 
     @property
     def operands(self) -> Operands:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from mkltrace.model.sections import CUBLAS
-from mkltrace.model.shape import Args, Value
+from mkltrace.model.shape import Value
 from mkltrace.routines.dense import DenseRoutine
 from mkltrace.routines.table import parameter_names
 
@@ -36,9 +36,10 @@ class CublasRoutine(DenseRoutine):
     def fortran_name(self) -> str:
         return _fortran_name_of(self.name)
 
-    def precision(self, args: Args) -> str | None:
+    def precision(self, values: tuple[Value, ...]) -> str | None:
+        args = dict(zip(self.arg_names, values))
         if "Atype" not in args:
-            return super().precision(args)
+            return super().precision(values)
         data_type = str(args["Atype"]).removeprefix("CUDA_")
         return _PRECISIONS.get(data_type, data_type)
 

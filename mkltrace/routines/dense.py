@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from mkltrace.model.shape import Args, Operands, Routine, Value
+from mkltrace.model.shape import Operands, Routine, Value
 from mkltrace.picking import picker
 from mkltrace.routines.formulas import FORMULAS, Formula
 from mkltrace.routines.names import ParsedName, parse_name
@@ -29,7 +29,7 @@ class DenseRoutine(Routine):
     def fortran_name(self) -> str:
         return self.name
 
-    def precision(self, args: Args) -> str | None:
+    def precision(self, values: tuple[Value, ...]) -> str | None:
         return self._precision
 
     def flops(self, values: tuple[Value, ...]) -> int | None:

@@ -34,7 +34,8 @@ class FftRoutine(Routine):
         factor = 5 if args["domain"] == "complex" else 2.5
         return round(factor * batch * points * math.log2(points))
 
-    def precision(self, args: Args) -> str | None:
+    def precision(self, values: tuple[Value, ...]) -> str | None:
+        args = dict(zip(self.arg_names, values))
         if "precision" not in args:
             return None
         return f"{args['precision']} complex" if args.get("domain") == "complex" else str(args["precision"])

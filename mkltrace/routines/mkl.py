@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from mkltrace.model.sections import BLAS_LAPACK, RNG, SPARSE
-from mkltrace.model.shape import Args, Routine, Shape
+from mkltrace.model.shape import Args, Routine, Shape, Value
 from mkltrace.routines.conditions import conditions_of, without_unread
 from mkltrace.routines.dense import DenseRoutine
 from mkltrace.routines.families import BLAS1, SCALAPACK
@@ -98,7 +98,7 @@ class SparseRoutine(Routine):
         subject = [*matrices, "op"] if name.endswith("_hint") else ["op", *matrices]
         return "int", *subject, "descr", "layout", "rows", "cols", "indexing", "ldx", "ldy", "calls"
 
-    def precision(self, args: Args) -> str | None:
+    def precision(self, values: tuple[Value, ...]) -> str | None:
         letter = re.match("([sdcz])_", self.name.removeprefix(_SPARSE_PREFIX))
         return PRECISIONS[letter[1]] if letter else None
 
@@ -113,7 +113,7 @@ class RngRoutine(Routine):
     def arg_order(cls, name: str, arg_names: tuple[str, ...]) -> Sequence[str]:
         return "brng", "method", "n"
 
-    def precision(self, args: Args) -> str | None:
+    def precision(self, values: tuple[Value, ...]) -> str | None:
         return {"vsRng": "single", "vdRng": "double"}.get(self.name[:5])
 
 

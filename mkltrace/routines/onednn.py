@@ -34,7 +34,8 @@ class OneDnnRoutine(Routine):
         """Of a graph, as opposed to a primitive."""
         return "ops" in self.arg_names
 
-    def precision(self, args: Args) -> str | None:
+    def precision(self, values: tuple[Value, ...]) -> str | None:
+        args = dict(zip(self.arg_names, values))
         first_type = str(args.get("dtypes", "")).split(":")[0]
         return _PRECISIONS.get(first_type, first_type or None)
 
