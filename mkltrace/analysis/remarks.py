@@ -159,6 +159,6 @@ def _about_tracing_cost(study: Study) -> Iterator[str]:
     share = traced_calls * _TRACING_NS / study.wall_ns
     if share >= _MIN_TRACING_SHARE:
         yield (
-            f"Tracing costs about {duration(_TRACING_NS)} a call, which could be "
+            f"Tracing costs up to about {duration(_TRACING_NS)} a call, which could be "
             f"{min(share, 1):.0%} of this run. Untraced, it is faster."
         )

@@ -12,7 +12,7 @@ from mkltrace.logs.unwrap.splitting import split_line
 from mkltrace.model.events import Banner
 from mkltrace.patterns import regex
 
-_REPEATED = b"peated "
+_REPEATED = b"repeated "  # in a line that a logger let stand for several
 # The scanner hands over the lines that hold one of these.
 KEYWORDS = (*dialects.KEYWORDS, markers.KEYWORD, ranks.CTEST_KEYWORD, _REPEATED)
 _MAX_OWN_LINE = 1 << 14  # of a line without a keyword, so that a slow --phase pattern cannot hang on binary output

@@ -59,7 +59,7 @@ class Mkl(Dialect):
         KEYWORD,
         b"MKL ",  # an error, or a banner that lost its keyword
         b"CNR:",  # the end of a torn call
-        b"CKE_",  # Wrong parameter 5 in LAPACKE_dgetrf_work
+        b"Wrong parameter ",  # an error of LAPACKE
         b"MM:",  # FastMM: the very end of one
         b"M\0K\0L\0",  # UTF-16 in mid-file
     )

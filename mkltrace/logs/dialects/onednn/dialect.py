@@ -45,7 +45,7 @@ _CREATION = regex(r"(?: create | compile ) (?: : (?! check | dispatch ) \w+ )?  
 class OneDnn(Dialect):
     keywords = (
         b"_verbose",
-        b"xec,",  # a line whose first word is torn or coloured
+        b"exec,",  # a line whose first word is torn or coloured
         b"_\0v\0e\0r\0",  # UTF-16 in mid-file
     )
     line_starts = (b"onednn_verbose,", b"dnnl_verbose,", b"mkldnn_verbose,")
