@@ -22,6 +22,7 @@ class Unit(Enum):
     PERCENT = auto()
     RATE = auto()
     FLOPS = auto()
+    BYTES = auto()
 
 
 class Column(NamedTuple):

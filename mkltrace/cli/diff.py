@@ -1,15 +1,13 @@
 """mkltrace diff."""
 
 import os
-import re
 import shlex
 from collections import Counter
-from typing import NamedTuple
 
 import click
 
 from mkltrace.analysis.diff.compare import Comparison, Outcome, compare
-from mkltrace.analysis.diff.gate import SLOWDOWN_FLOOR_NS, Gate
+from mkltrace.analysis.diff.gate import FAIL_ON, SLOWDOWN_FLOOR_NS, Gate, Tolerance
 from mkltrace.analysis.diff.report import DEFAULT_DIFF_ROWS, DiffReport
 from mkltrace.analysis.fields import IN_A_BASELINE_ON_REQUEST, absent_fields, needs_origin, unknown_fields
 from mkltrace.analysis.remarks import label_of
@@ -22,39 +20,20 @@ from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ing
 from mkltrace.errors import Error
 from mkltrace.files.paths import STDIN
 from mkltrace.model.profile import Profile
-from mkltrace.units import duration, parse_percent
+from mkltrace.units import duration
 
 _EXIT_CODES = {Outcome.PASSED: FINE, Outcome.FAILED: GATE_FAILED, Outcome.INCOMPLETE: TROUBLE}
-
-
-class _Tolerance(NamedTuple):
-    calls: int = 0
-    percent: float = 0
-
-
-def _parse_tolerance(text: str) -> _Tolerance:
-    if re.fullmatch("[0-9]{1,18}", text):
-        return _Tolerance(calls=int(text))
-    if text.endswith("%"):
-        return _Tolerance(percent=parse_percent(text))
-    raise ValueError(f"{text!r} is neither a number of calls nor a percentage such as 2%")
 
 
 def _build_gate(
     by: tuple[str, ...],
     fail_on: str,
-    tolerances: tuple[_Tolerance, ...],
+    tolerances: tuple[Tolerance, ...],
     max_slowdown_percent: float | None,
     slowdown_floor_ns: int,
 ) -> Gate:
-    return Gate(
-        by=by,
-        fail_on=fail_on,
-        tolerance_calls=max((tolerance.calls for tolerance in tolerances), default=0),
-        tolerance_percent=max((tolerance.percent for tolerance in tolerances), default=0),
-        max_slowdown_percent=max_slowdown_percent,
-        slowdown_floor_ns=slowdown_floor_ns,
-    )
+    gate = Gate(by, fail_on, max_slowdown_percent=max_slowdown_percent, slowdown_floor_ns=slowdown_floor_ns)
+    return gate.allowing(tolerances)
 
 
 _GATE_OPTIONS = [
@@ -65,17 +44,18 @@ _GATE_OPTIONS = [
     ),
     option(
         "--fail-on",
-        type=click.Choice(["change", "increase", "never"]),
+        type=click.Choice(FAIL_ON),
         default="change",
         metavar="WHAT",
-        help="change, increase or never: which differences in counts fail.  [default: change]",
+        help="What fails: any `change` in a count, an `increase`, more `work` in a routine, or `never`.  "
+        "[default: change]",
     ),
     option(
         "--tolerance",
         "tolerances",
-        type=Parsed("N|P%", _parse_tolerance),
+        type=Parsed("N|P%", Tolerance.parse),
         multiple=True,
-        help="Let each count move by N calls, or by P% of its base. Give both to allow either.",
+        help="Let each count, or each routine's work, move by N calls or by P% of its base. Give both to allow either.",
     ),
     option(
         "--max-slowdown",

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from mkltrace.analysis.document import Cell, Column, Nominal, Unit
 from mkltrace.text import printable
-from mkltrace.units import duration, three_digits, work
+from mkltrace.units import duration, size, three_digits, work
 
 _BAR_WIDTH = 40
 
@@ -20,6 +20,7 @@ _FORMATTERS: dict[Unit, Callable[[float], str]] = {
     Unit.PERCENT: "{:,.1f}".format,
     Unit.RATE: three_digits,
     Unit.FLOPS: work,
+    Unit.BYTES: size,
     Unit.BAR: _bar,
 }
 

@@ -5,10 +5,11 @@ from typing import Any
 
 from mkltrace.analysis.advice.finding import Finding
 from mkltrace.analysis.advice.report import AdviceReport
-from mkltrace.analysis.diff.compare import Change, Slowdown
+from mkltrace.analysis.diff.changes import Change
 from mkltrace.analysis.diff.gate import Gate
 from mkltrace.analysis.diff.report import DiffReport
 from mkltrace.analysis.diff.sides import Side
+from mkltrace.analysis.diff.slowdowns import Slowdown
 from mkltrace.analysis.diff.surplus import Surplus
 from mkltrace.analysis.report import Report
 from mkltrace.analysis.sites import Site
@@ -44,13 +45,17 @@ def render_diff(report: DiffReport) -> Iterator[str]:
         "slowdowns": [_slowdown_row(slowdown) for slowdown in comparison.slowdowns],
         "environment": report.environment_changes(),
     }
+    if comparison.gate.checks_work:
+        document["gated_by_count"] = report.gated_by_count
+    if "site" in comparison.gate.fields:
+        document["moved_sites"] = comparison.moved_sites
     if comparison.surpluses:
         document["not_compared"] = [_surplus_row(surplus) for surplus in comparison.surpluses]
     return json_text(document)
 
 
 def change_row(change: Change, gate: Gate) -> dict[str, Any]:
-    return {
+    row: dict[str, Any] = {
         "change": change.direction,
         "name": change.name,
         "library": change.library,
@@ -64,6 +69,11 @@ def change_row(change: Change, gate: Gate) -> dict[str, Any]:
         "new_flops": change.new.flops,
         "fails": change.fails,
     }
+    if growth := change.growth:
+        row |= {"measure": growth.measure.value, "base_work": growth.base, "new_work": growth.new}
+    if change.suspects.calls_by_site:
+        row["sites"] = [{"site": site, "calls": calls} for site, calls in change.suspects.calls_by_site]
+    return row
 
 
 def _finding_row(finding: Finding) -> dict[str, Any]:

@@ -4,8 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from mkltrace.analysis.diff.compare import Change, Comparison, Slowdown
+from mkltrace.analysis.diff.changes import Change
+from mkltrace.analysis.diff.changes_table import describe_growth
+from mkltrace.analysis.diff.compare import Comparison
 from mkltrace.analysis.diff.report import DiffReport
+from mkltrace.analysis.diff.slowdowns import Slowdown
 from mkltrace.model.tally import by_name, group_by
 from mkltrace.text import printable, shorten
 from mkltrace.units import duration, plural
@@ -80,4 +83,6 @@ def _describe(failure: Change | Slowdown) -> str:
     words += [str(value) for value in failure.field_values if value is not None]
     row = shorten(" ".join(words).lstrip(), _MAX_WIDTH)
     counts = f"{failure.base.calls} -> {failure.new.calls} calls"
+    if failure.growth:
+        counts = describe_growth(failure.growth)
     return f"{row}: {counts}" if row else counts

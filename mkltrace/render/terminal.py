@@ -13,7 +13,7 @@ _GAP = 2  # between columns
 _NARROWEST = 16  # of a text column
 _VERDICT_COLOURS = {"PASSED:": GREEN, "FAILED:": RED, "INCOMPLETE:": RED}
 # More calls are what a gate is there to catch.
-_CHANGE_COLOURS = {"added": RED, "more": RED, "removed": GREEN, "fewer": GREEN, "changed": YELLOW}
+_CHANGE_COLOURS = {"added": RED, "more": RED, "removed": GREEN, "fewer": GREEN, "less": GREEN, "changed": YELLOW}
 
 
 def render_terminal(document: Document, screen: Screen) -> Iterator[str]:

@@ -86,7 +86,7 @@ def _replay_result(document: Row, source: str) -> Profile:
 
 
 def _baseline(document: Row, source: str) -> Profile:
-    tallies = []
+    tallies, source_lines = [], {}
     for row in document["shapes"]:
         if calls := as_count(row["calls"]):  # a row may have been edited to 0
             untimed = Tally(
@@ -101,9 +101,12 @@ def _baseline(document: Row, source: str) -> Profile:
                 histogram=b"",
             )
             tallies.append(untimed)
+        if "source_text" in row:
+            source_lines[as_text(row["site"])] = as_text(row["source_text"])
     return Profile(
         tallies=combine(tallies),
         sources=[source],
+        source_lines=source_lines,
         notes={BASELINE_NOTE},
         is_baseline=True,
         baseline_processes=as_count(document.get("processes", 0)),

@@ -173,7 +173,7 @@ class _Place(NamedTuple):
 def _baseline_rows(profile: Profile, by: tuple[str, ...]) -> Iterator[Row]:
     @cache
     def place_of(context: Context) -> _Place:
-        function = context.function if "function" in by else None
+        function = context.function if by else None  # with its text, it tells a site again after the line has moved
         site = context.site if "site" in by else None
         return _Place(context.region or "", function or "", site or "")
 
@@ -187,6 +187,7 @@ def _baseline_rows(profile: Profile, by: tuple[str, ...]) -> Iterator[Row]:
 
     for shape, place in sorted_with_shapes(calls, by_shape_and_place):
         where = {"region": place.region, "function": place.function, "site": place.site}
+        where["source_text"] = profile.source_lines.get(place.site, "")
         known = {key: value for key, value in where.items() if value}
         yield {**identity_row(shape), **known, "calls": calls[shape, place]}
 

@@ -36,8 +36,8 @@ def of_lines(*lines):
 
 
 def test_a_call_that_moved_is_a_change_only_by_the_field_that_moved():
-    base, new = traced(call(dot(), "a.py:1")), traced(call(dot(), "a.py:2"))
-    assert changes(base, new) == changes(base, new, "function") == []
+    base, new = traced(call(dot(), "a.py:1")), traced(call(dot(), "a.py:2", "score"))
+    assert changes(base, new) == []
     assert changes(base, new, "site") == [("DDOT", "a.py:1", -1), ("DDOT", "a.py:2", 1)]
 
 
@@ -61,7 +61,7 @@ def test_each_rerun_numbers_its_own_processes():
         (ingest(dot()), "site", "run --trace blas"),
         (ingest(dot()), "process", "run --trace blas"),
         (as_baseline(of_lines(dot())), "site", "baseline --by site"),
-        (as_baseline(of_lines(dot()), "site"), "function", "baseline --by function"),
+        (as_baseline(of_lines(dot())), "function", "baseline --by function"),
         (as_baseline(of_lines(dot()), "site"), "process", "use logs or profiles"),
     ],
 )
@@ -76,7 +76,8 @@ def test_a_side_without_the_field_is_a_blind_spot_and_no_change(lacking, field, 
 def test_a_baseline_holds_the_fields_that_were_asked_for(by):
     profile = of_lines(dot())
     document = json.loads("".join(baseline_json(profile, by)))
-    assert set(document["shapes"][0]) == {"name", "library", "args", "calls", *by}
+    with_a_site = ("function", "source_text") if "site" in by else ()
+    assert set(document["shapes"][0]) == {"name", "library", "args", "calls", *by, *with_a_site}
     assert document["seen_by"] == ["tracer"]
     assert changes(as_baseline(profile, *by), profile, *by) == changes(as_baseline(profile, *by), profile) == []
 

@@ -43,10 +43,12 @@ def test_a_profile_shows_its_sites_also_after_selecting(profile):
 
 def test_diff_by_site_and_by_function(write):
     base = write("base.json", saved(traced(call(dot(), "a.py:1"))))
-    new = write("new.json", saved(traced(call(dot(), "a.py:2"))))
+    new = write("new.json", saved(traced(call(dot(), "a.py:1"), call(dot(), "a.py:2"))))
     rows = mkltrace.diff(base, new, by="site")
-    assert [(row["change"], row["site"]) for row in rows] == [("removed", "a.py:1"), ("added", "a.py:2")]
-    assert mkltrace.diff(base, new, by="function") == mkltrace.diff(base, new, by="name,function") == []
+    assert [(row["change"], row["site"]) for row in rows] == [("added", "a.py:2")]
+    assert [(row["change"], row["function"]) for row in mkltrace.diff(base, new, by="name,function")] == [
+        ("more", "fit")
+    ]
     with pytest.raises(mkltrace.Error, match="no sites"):
         mkltrace.diff(base, LOG_A, by="site")
     with pytest.raises(mkltrace.Error, match="neither a field"):

@@ -72,8 +72,9 @@ def _of_one_side(profile: Profile, gate: Gate) -> Iterator[str]:
 
 
 def _past_the_limits(profile: Profile, gate: Gate) -> Iterator[str]:
-    if (gate.by_shape or needs_arguments(gate.fields)) and (names := pooled_names(profile)):
-        yield f"not all shapes were kept apart ({abridged(names)}): raise --max-shapes, or compare --by name"
+    if (gate.by_shape or gate.checks_work or needs_arguments(gate.fields)) and (names := pooled_names(profile)):
+        counts = "counts " if gate.checks_work else ""
+        yield f"not all shapes were kept apart ({abridged(names)}): raise --max-shapes, or compare {counts}--by name"
     by_region = any(field in REGION_FIELDS for field in gate.fields)
     if by_region and any(context.region == OTHER_REGIONS for context in profile.contexts):
         yield f"not all regions were kept apart, so a change may hide in {OTHER_REGIONS}: use fewer region names"

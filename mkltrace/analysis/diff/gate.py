@@ -1,21 +1,51 @@
 """What is compared, and which differences fail."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from mkltrace.patterns import regex
+from mkltrace.units import parse_percent
+
+FAIL_ON = ("change", "increase", "work", "never")
 SLOWDOWN_FLOOR_NS = 5_000_000
+
+_WHOLE_NUMBER = regex("[0-9]{1,18}")
+
+
+class Tolerance(NamedTuple):
+    calls: int = 0
+    percent: float = 0
+
+    @classmethod
+    def parse(cls, text: str) -> "Tolerance":
+        if _WHOLE_NUMBER.fullmatch(text):
+            return cls(calls=int(text))
+        if text.endswith("%"):
+            return cls(percent=parse_percent(text))
+        raise ValueError(f"{text!r} is neither a number of calls nor a percentage such as 2%")
 
 
 class Gate(NamedTuple):
     by: tuple[str, ...] = ()  # `name` in place of the shape, and any fields besides
-    fail_on: str = "change"  # or "increase", or "never"
+    fail_on: str = "change"  # one of FAIL_ON
     tolerance_calls: int = 0
     tolerance_percent: float = 0
     max_slowdown_percent: float | None = None
     slowdown_floor_ns: int = SLOWDOWN_FLOOR_NS
 
+    def allowing(self, tolerances: Iterable[Tolerance]) -> "Gate":
+        """Each of them is enough for a difference to pass."""
+        calls, percents = zip(Tolerance(), *tolerances)
+        return self._replace(tolerance_calls=max(calls), tolerance_percent=max(percents))
+
+    @property
+    def checks_work(self) -> bool:
+        return self.fail_on == "work"
+
     @property
     def by_shape(self) -> bool:
-        return "shape" in self.by or "name" not in self.by
+        by_name = "name" in self.by or self.checks_work
+        return "shape" in self.by or not by_name
 
     @property
     def fields(self) -> tuple[str, ...]:

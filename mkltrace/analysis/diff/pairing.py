@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import product
 from typing import NamedTuple
 
-from mkltrace.analysis.diff.compare import Change
+from mkltrace.analysis.diff.changes import Change
 from mkltrace.model.shape import Shape, Value, spell
 
 _MAX_CANDIDATES = 50  # beyond that, any pairing would be a guess

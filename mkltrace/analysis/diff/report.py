@@ -4,10 +4,13 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from mkltrace.analysis import remarks
-from mkltrace.analysis.diff.compare import Change, Comparison, Slowdown
+from mkltrace.analysis.diff.changes_table import changes_table, describe_edit
+from mkltrace.analysis.diff.compare import Comparison
 from mkltrace.analysis.diff.import_checks import ImportChecks
 from mkltrace.analysis.diff.pairing import Edit, edits_of
+from mkltrace.analysis.diff.slowdowns import Slowdown
 from mkltrace.analysis.diff.surplus import Surplus, seen_by
+from mkltrace.analysis.diff.work import names_gated_by_count
 from mkltrace.analysis.document import Column, Document, Row, ShellCommand, Table, Unit
 from mkltrace.model.profile import BASELINE_NOTE, LOG, TRACER
 from mkltrace.units import duration, plural, work
@@ -15,16 +18,9 @@ from mkltrace.units import duration, plural, work
 DEFAULT_DIFF_ROWS = 30
 _STEADY_RUNS = 3
 _NAMED_SURPLUSES = 5
+_NAMED_ROUTINES = 8
 _WAYS_OF_SEEING = {LOG: "MKL's log", TRACER: "the tracer"}
 
-_CHANGE_COLUMNS = [
-    Column("change", "Change"),
-    Column("args", "What"),
-    Column("base_calls", "Before", Unit.COUNT),
-    Column("new_calls", "After", Unit.COUNT),
-    Column("time_change_ns", "Time", Unit.NS, is_change=True),
-    Column("flops_change", "Work", Unit.FLOPS, is_change=True),
-]
 _SLOWDOWN_COLUMNS = [
     Column("name", "Routine"),
     Column("base_ns", "Before", Unit.NS),
@@ -45,7 +41,13 @@ class DiffReport:
 
     @cached_property
     def edits(self) -> list[Edit]:
-        return edits_of(self.comparison.changes)
+        edits = edits_of(self.comparison.changes)
+        return sorted(edits, key=_most_added_work_first) if self.comparison.gate.checks_work else edits
+
+    @cached_property
+    def gated_by_count(self) -> list[str]:
+        """The routines whose work the gate on work does not know."""
+        return names_gated_by_count(self.comparison.base.profile.tallies + self.comparison.new.profile.tallies)
 
     def document(self) -> Document:
         return Document(
@@ -56,10 +58,14 @@ class DiffReport:
         """FAILED: 3 changes in the calls, 1 slower routine"""
         comparison = self.comparison
         changes = plural(len(self.edits), "change") if self.edits else "no change"
+        if comparison.gate.checks_work:
+            grown = sum(any(change.fails for change in edit.changes) for edit in self.edits)
+            changes = f"{plural(grown, 'increase') if grown else 'no increase'} in work"
+        elif not comparison.tolerated:
+            changes += " in the calls"
         if comparison.tolerated:
-            parts = [f"{changes} beyond the tolerance ({comparison.tolerated:,} within it)"]
-        else:
-            parts = [f"{changes} in the calls"]
+            changes += f" beyond the tolerance ({comparison.tolerated:,} within it)"
+        parts = [changes]
         if comparison.gate.checks_time:
             parts.append(plural(len(comparison.slowdowns), "slower routine"))
         for label, side in self._sides.items():
@@ -68,19 +74,12 @@ class DiffReport:
         return f"{comparison.outcome.value}: {', '.join(parts)}"
 
     def describe(self, edit: Edit) -> str:
-        """SGEMM -> DGEMM, same shape, 20 calls, in region solve"""
-        parts = [edit.description]
-        if edit.moved_calls:
-            parts.append(plural(edit.moved_calls, "call"))
-        for field, value in zip(self.comparison.gate.fields, edit.changes[0].field_values):
-            if value is not None:
-                parts.append(f"at {value}" if field == "site" else f"in {field} {value}")
-        return ", ".join(parts)
+        return describe_edit(edit, self.comparison.gate)
 
     def tables(self) -> list[Table]:
         tables = []
         if self.edits:
-            tables.append(self._changes_table())
+            tables.append(changes_table(self.edits, self.comparison, self._limit))
         if slowdowns := self.comparison.slowdowns:
             tables.append(Table("slowdowns", "Slower", _SLOWDOWN_COLUMNS, list(map(_slowdown_row, slowdowns))))
         return tables
@@ -102,6 +101,10 @@ class DiffReport:
                 if note != BASELINE_NOTE:  # a diff of counts does not miss the times
                     yield f"{label.capitalize()}: {note}"
         yield from self._about_ways_of_seeing()
+        if self.comparison.gate.checks_work and self.gated_by_count:
+            yield f"Gated by count, as their work is unknown: calls of {_list_names(self.gated_by_count)}."
+        if moved := self.comparison.moved_sites:
+            yield f"{plural(moved, 'site')} moved, which is no change. Lines are given as they are now."
         if "process" in self.comparison.gate.fields and self.comparison.changes:
             yield "The processes of each run are numbered from 1, in the order of their ids."
         if self.comparison.import_checks:
@@ -122,16 +125,6 @@ class DiffReport:
         base, new = self.comparison.base.profile, self.comparison.new.profile
         before, after = remarks.environment(base, base.contexts), remarks.environment(new, new.contexts)
         return {fact: (before[fact], after[fact]) for fact in before if fact in after and before[fact] != after[fact]}
-
-    def _changes_table(self) -> Table:
-        has_times = all(side.profile.total.timed for side in self._sides.values())
-        shown = self.edits[: self._limit or None]
-        rows = [[edit.label, self.describe(edit), *_amount_cells(edit.changes, has_times)] for edit in shown]
-        footer: list[Row] = []
-        if others := self.edits[len(shown) :]:
-            other_changes = [change for edit in others for change in edit.changes]
-            footer.append([plural(len(others), "other"), None, *_amount_cells(other_changes, has_times)])
-        return Table("changes", "", _CHANGE_COLUMNS, rows, footer).without_empty_columns(always_kept=4)
 
     def _about_ways_of_seeing(self) -> Iterator[str]:
         before, after = (_name_ways(seen_by(side.profile)) for side in self._sides.values())
@@ -162,6 +155,16 @@ class DiffReport:
         return f"{method} With fewer than {_STEADY_RUNS} a side, noise often fails it."
 
 
+def _most_added_work_first(edit: Edit) -> tuple[bool, int]:
+    added_flops = sum((change.new.flops or 0) - (change.base.flops or 0) for change in edit.changes)
+    return not any(change.fails for change in edit.changes), -abs(added_flops)
+
+
+def _list_names(names: list[str]) -> str:
+    others = len(names) - _NAMED_ROUTINES
+    return ", ".join(names[:_NAMED_ROUTINES]) + (f" and {others:,} more" if others > 0 else "")
+
+
 def _name_ways(ways: set[str]) -> str:
     return " with ".join(name for way, name in _WAYS_OF_SEEING.items() if way in ways)
 
@@ -176,14 +179,6 @@ def _list_surpluses(surpluses: list[Surplus]) -> str:
     if others := most_first[_NAMED_SURPLUSES:]:
         parts.append(f"and {len(others):,} more")
     return ", ".join(parts)
-
-
-def _amount_cells(changes: list[Change], has_times: bool) -> Row:
-    base_calls = sum(change.base.calls for change in changes)
-    new_calls = sum(change.new.calls for change in changes)
-    added_ns = sum((change.new.time_ns or 0) - (change.base.time_ns or 0) for change in changes)
-    added_flops = sum((change.new.flops or 0) - (change.base.flops or 0) for change in changes)
-    return [base_calls, new_calls, added_ns if has_times else None, added_flops or None]
 
 
 def _slowdown_row(slowdown: Slowdown) -> Row:
