@@ -10,7 +10,8 @@ _IMPORTING_PID = os.getpid()  # tells a forked worker, even if only that one use
 TYPE_CHECKING = False  # importing `typing` would triple the cost of importing us
 if TYPE_CHECKING:
     from mkltrace.api.capturing import capture
-    from mkltrace.api.profiles import Profile, diff, iter_calls, load
+    from mkltrace.api.gating import diff
+    from mkltrace.api.profiles import Profile, iter_calls, load
     from mkltrace.api.regions import region
     from mkltrace.api.replaying import replay
     from mkltrace.errors import Error
@@ -20,7 +21,7 @@ else:
         "Error": "mkltrace.errors",
         "Profile": "mkltrace.api.profiles",
         "capture": "mkltrace.api.capturing",
-        "diff": "mkltrace.api.profiles",
+        "diff": "mkltrace.api.gating",
         "iter_calls": "mkltrace.api.profiles",
         "load": "mkltrace.api.profiles",
         "region": "mkltrace.api.regions",

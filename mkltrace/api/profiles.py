@@ -1,4 +1,4 @@
-"""mkltrace.load, iter_calls and diff, and the Profile that users see."""
+"""mkltrace.load and iter_calls, and the Profile that users see."""
 
 import os
 import warnings
@@ -6,8 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from typing import Any
 
-from mkltrace.analysis.diff.compare import compare
-from mkltrace.analysis.diff.gate import Gate
 from mkltrace.analysis.fields import FIELDS, absent_fields, by_fields, how_to_record, unknown_fields
 from mkltrace.analysis.remarks import abridged, label_of
 from mkltrace.analysis.report import Report
@@ -24,7 +22,6 @@ from mkltrace.model.selection import Selection
 from mkltrace.model.shape import Context, Shape, value_order
 from mkltrace.model.tally import Tally, group_by
 from mkltrace.render.html.tables import notebook_fragment
-from mkltrace.render.json import change_row
 from mkltrace.render.screen import Screen
 from mkltrace.render.terminal import render_terminal
 from mkltrace.storage.save import group_row, profile_json, routine_rows, shape_rows
@@ -80,7 +77,7 @@ class Profile:
         Raises Error for a name that is neither a field nor an argument of these calls.
         """
         profile = self._model
-        names = _checked_fields(fields, profile.tallies)
+        names = checked_fields(fields, profile.tallies)
         if profile.tallies and (absent := absent_fields(names, profile.contexts)):
             warnings.warn(how_to_record(absent), stacklevel=2)
         groups = group_by(profile.tallies, by_fields(names))
@@ -155,21 +152,7 @@ def iter_calls(path: StrPath) -> Iterator[Row]:
     _raise_or_warn(profile, has_calls, path)
 
 
-def diff(base: Profile | StrPath, new: Profile | StrPath, *, by: str = "shape") -> list[Row]:
-    """The shapes, or with `by="name"` the routines, whose counts differ. Empty if none does.
-
-    `by` is as on the command line: with "site" or "name,function", those fields split the rows further.
-    Raises Error if it could not compare everything, as an empty list would pass for agreement.
-    """
-    base_model, new_model = _model_of(base), _model_of(new)
-    gate = Gate(by=_checked_fields([by], base_model.tallies + new_model.tallies))
-    comparison = compare(base_model, new_model, gate)
-    if not comparison.complete:
-        raise Error(f"cannot compare incomplete input: {abridged(comparison.blind_spots)}")
-    return [change_row(change, gate) for change in comparison.changes]
-
-
-def _checked_fields(texts: Sequence[str], tallies: list[Tally]) -> tuple[str, ...]:
+def checked_fields(texts: Sequence[str], tallies: list[Tally]) -> tuple[str, ...]:
     """Each text may have several, with commas between them."""
     choices = f"choose from {', '.join(FIELDS)}, or arguments such as 'm'"
     if not texts or not all(isinstance(text, str) for text in texts):
@@ -189,10 +172,6 @@ def _public(inner: model.Profile) -> Profile:
     profile = Profile()
     profile._filled = inner
     return profile
-
-
-def _model_of(side: Profile | StrPath) -> model.Profile:
-    return side._model if isinstance(side, Profile) else load(side)._model
 
 
 def _raise_or_warn(profile: model.Profile, has_calls: bool, path: StrPath) -> None:
