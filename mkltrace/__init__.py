@@ -1,4 +1,7 @@
-"""Where the time in BLAS, LAPACK and FFT goes. See docs/python.md."""
+"""Where the time in BLAS, LAPACK and FFT goes. See docs/python.md.
+
+PYTEST_DONT_REWRITE: without this word, pytest would warn wherever the package was imported before its plugin.
+"""
 
 import os
 from importlib import import_module

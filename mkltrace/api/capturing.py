@@ -24,7 +24,7 @@ def capture() -> Iterator[Profile]:
 
     def fill_in(captured: Captured) -> None:
         nonlocal refusal
-        trace._filled, refusal = captured
+        trace._filled, refusal = captured.profile, captured.refusal
         trace._known = Known.of(captured.profile, marked.names)
 
     with capturing([marked.collect], fill_in):

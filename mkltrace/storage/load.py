@@ -2,7 +2,8 @@
 
 import json
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from mkltrace.errors import InputError
 from mkltrace.model import histogram
@@ -46,32 +47,43 @@ _CONFLICT_MARKER = regex(rb"(?m) ^ (?: <{7} | ={7} | >{7} ) (?= \s )")  # <<<<<<
 
 
 def load_profile(data: bytes, source: str) -> Profile:
-    try:
+    with naming_damage(data, "the saved profile"):
         with suppress(json.JSONDecodeError):  # the whole text has the last word, and the right line number
             return _load(parse_lazily(data, "shapes"), source)
         return _load(json.loads(data), source)
+
+
+@contextmanager
+def naming_damage(data: bytes, what: str) -> Iterator[None]:
+    """Turn whatever goes wrong in reading these bytes into one line."""
+    try:
+        yield
     except json.JSONDecodeError as error:
         if marker := _CONFLICT_MARKER.search(data):
             line = data.count(b"\n", 0, marker.start()) + 1
             raise InputError(f"line {line} is a merge-conflict marker: resolve the conflict, or save it anew") from None
-        raise InputError(f"the saved profile is damaged or cut short (line {error.lineno}: {error.msg})") from None
+        raise InputError(f"{what} is damaged or cut short (line {error.lineno}: {error.msg})") from None
     except KeyError as error:
-        raise InputError(f"the saved profile is damaged: {error} is missing") from None
+        raise InputError(f"{what} is damaged: {error} is missing") from None
     except DAMAGE_ERRORS as error:
-        raise InputError(f"the saved profile is damaged: {error}") from None
+        raise InputError(f"{what} is damaged: {error}") from None
 
 
-def _load(document: Row, source: str) -> Profile:
+def check_schema(document: Row) -> None:
     schema = as_count(document["schema"])
     if schema > SCHEMA:
         raise InputError(f"it has schema {schema}, and this mkltrace reads up to {SCHEMA}: upgrade mkltrace")
+
+
+def _load(document: Row, source: str) -> Profile:
+    check_schema(document)
     holds = document.get("kind", "profile")
     if holds == "replay":
         return _replay_result(document, source)
     if holds not in ("profile", "baseline"):
         raise InputError(f"it is the result of mkltrace {holds!s:.20}, not a profile or a baseline")
-    profile = _baseline(document, source) if holds == "baseline" else _profile(document)
-    profile.seen_by = _seen_by(document)
+    profile = baseline_of(document, source) if holds == "baseline" else _profile(document)
+    profile.seen_by = seen_by_in(document)
     if not document["complete"] and not profile.problems:
         profile.problems.add(f"{source}: it was saved from incomplete input")
     return profile
@@ -85,7 +97,7 @@ def _replay_result(document: Row, source: str) -> Profile:
     return profile
 
 
-def _baseline(document: Row, source: str) -> Profile:
+def baseline_of(document: Row, source: str) -> Profile:
     tallies, source_lines = [], {}
     for row in document["shapes"]:
         if calls := as_count(row["calls"]):  # a row may have been edited to 0
@@ -154,7 +166,7 @@ def _add_first_calls(profile: Profile, rows: list[Row], stacks: list[Stack]) -> 
             profile.add_first_calls(as_shape(row), context, first)
 
 
-def _seen_by(document: Row) -> set[str]:
+def seen_by_in(document: Row) -> set[str]:
     ways = {as_text(way) for way in optional_list(document, "seen_by")}
     if unknown := ways - {LOG, TRACER}:
         raise InputError(f"its calls were seen by {min(unknown)!r:.40}, which this mkltrace does not know")

@@ -87,7 +87,7 @@ def baseline_json(profile: Profile, by: tuple[str, ...] = ()) -> Iterator[str]:
         document["damaged"] = profile.damaged
     if profile.processes and count_import_checks(profile.tallies):  # a diff needs it to explain that count
         document["processes"] = profile.processes
-    document["shapes"] = _baseline_rows(profile, by)
+    document["shapes"] = baseline_rows(profile, by)
     return json_text(document)
 
 
@@ -170,10 +170,10 @@ class _Place(NamedTuple):
     site: str
 
 
-def _baseline_rows(profile: Profile, by: tuple[str, ...]) -> Iterator[Row]:
+def baseline_rows(profile: Profile, by: tuple[str, ...]) -> Iterator[Row]:
     @cache
     def place_of(context: Context) -> _Place:
-        function = context.function if by else None  # with its text, it tells a site again after the line has moved
+        function = context.function if "function" in by or "site" in by else None  # it tells a site that has moved
         site = context.site if "site" in by else None
         return _Place(context.region or "", function or "", site or "")
 

@@ -1,11 +1,14 @@
 """Child processes that were started before a capture. They have no tracer and no log, and cannot be given one."""
 
+import os
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 
+from mkltrace.tracing.destination import READERS
 from mkltrace.tracing.libraries import libraries_loaded_by
 
 _PROCESS_CPU_CLOCK = 2  # Linux's CPUCLOCK_SCHED
@@ -26,6 +29,23 @@ class Children:
         """As the last of them ends. Returns whether there are any."""
         self._traced = _descendants() - _with_descendants(self.untraced)
         return bool(self._traced)
+
+
+def children_without_tracer(folder: str) -> set[psutil.Process]:
+    """The descendants that do not write to this folder of the tracer's, as when their environment was cleared."""
+    return {process for process in _descendants() if not _knows(process, folder)}
+
+
+def _knows(process: psutil.Process, folder: str) -> bool:
+    """A forked child shows the environment that its parent began with, but has the folder's control file mapped."""
+    try:
+        environment = process.environ()
+        preloads_the_tracer = "_mkltrace_tracer" in environment.get("LD_PRELOAD", "")
+        if preloads_the_tracer and folder in environment.get(READERS, "").split(":"):
+            return True
+        return os.fsencode(os.path.realpath(folder)) in Path(f"/proc/{process.pid}/maps").read_bytes()
+    except (OSError, psutil.Error):
+        return False
 
 
 class _Before(NamedTuple):
@@ -58,6 +78,10 @@ class Bystanders:
 
 
 def _descendants() -> set[psutil.Process]:
+    try:  # most tests have no child, and to look at every process of the machine takes milliseconds
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return set()
     return set(psutil.Process().children(recursive=True))
 
 

@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from pathlib import Path
 from threading import RLock
 from typing import NamedTuple
 
@@ -19,19 +20,21 @@ from mkltrace.ingest import ingest_sources, ingest_stretches
 from mkltrace.model.options import IngestOptions
 from mkltrace.model.profile import Profile
 from mkltrace.stream.profiling import Consumer
-from mkltrace.tracing.bystanders import Bystanders, Children
+from mkltrace.tracing.bystanders import Bystanders, Children, children_without_tracer
 from mkltrace.tracing.log_capture import CapturedLog, LogHome
 from mkltrace.tracing.switches import loaded_copies
 from mkltrace.tracing.tracer import preload
 from mkltrace.tracing.tracer.capture import Block, TracerHome
 
 NAME = "<capture>"
+NO_LIBRARY = "no BLAS, LAPACK or FFT library was loaded, so nothing could be traced"
 _NEWEST_KNOWN_PYTHON = (3, 14)  # to the tracer
 
 
 class Captured(NamedTuple):
     profile: Profile
     refusal: str | None  # why nothing may be concluded from it
+    has_library: bool = True  # if not, that is the only reason
 
 
 class _Home:
@@ -41,6 +44,7 @@ class _Home:
         self.log = LogHome()
         self.tracer = TracerHome()
         self._children = Children()
+        self.standing_folder: str | None = None  # the tracer's, while it stands by
         self._count = 0  # of the captures in progress
         self._lock = RLock()
         self._owner = os.getpid()
@@ -53,7 +57,8 @@ class _Home:
                 self._children.note_untraced()
             self._count += 1
         try:
-            yield Bystanders(self._children.untraced)
+            folder = self.standing_folder
+            yield Bystanders(children_without_tracer(folder) if folder else self._children.untraced)
         finally:
             with self._lock:
                 self._count -= 1
@@ -73,8 +78,24 @@ def _home_of(pid: int) -> _Home:
 
 
 @contextmanager
-def capturing(consumers: Sequence[Consumer], on_end: Callable[[Captured], object]) -> Iterator[None]:
-    """`on_end` is called even if the block raises."""
+def standing_by() -> Iterator[None]:
+    """Let later captures see the children that are started meanwhile, such as the workers that joblib keeps."""
+    home = _home_of(os.getpid())
+    if home.standing_folder or _why_no_tracer():
+        yield
+        return
+    with home.in_use(), home.tracer.standing_by() as home.standing_folder:
+        try:
+            yield
+        finally:
+            home.standing_folder = None
+
+
+@contextmanager
+def capturing(
+    consumers: Sequence[Consumer], on_end: Callable[[Captured], object], root: Path | None = None
+) -> Iterator[None]:
+    """`on_end` is called even if the block raises. The paths of sites start at `root`, or at the working folder."""
     mkl_copies = loaded_copies()
     no_tracer = _why_no_tracer()
     if no_tracer and not mkl_copies:
@@ -89,7 +110,7 @@ def capturing(consumers: Sequence[Consumer], on_end: Callable[[Captured], object
                 log = switches.enter_context(home.log.logging(mkl_copies))
                 afterwards.callback(log.discard)
             if not no_tracer:
-                block = switches.enter_context(home.tracer.tracing(with_mkl_log=bool(log)))
+                block = switches.enter_context(home.tracer.tracing(with_mkl_log=bool(log), root=root))
                 afterwards.callback(home.tracer.discard, block)
                 for banner in log.banners if log else []:
                     preload.mark(banner)
@@ -120,7 +141,8 @@ def _read(
     if log or not block:  # all that MKL's log has ever shown is there, so the tracer's own limits only warn
         return Captured(profile, refusal=None)
     if not (block.facts.has_library or profile.problems):
-        profile.problems.add(f"{NAME}: no BLAS, LAPACK or FFT library was loaded, so nothing could be traced")
+        profile.problems.add(f"{NAME}: {NO_LIBRARY}")
+        return Captured(profile, refusal=f"{NAME}: {NO_LIBRARY}", has_library=False)
     return Captured(profile, refusal=min(profile.problems, default=None))
 
 

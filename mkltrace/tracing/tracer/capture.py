@@ -5,6 +5,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 from mkltrace.model.stretch import Stretch
 from mkltrace.tracing.environment import variables_set
@@ -18,12 +19,13 @@ from mkltrace.tracing.tracer.sites import Sites
 class Block:
     """Blocks may nest or overlap, so each has a list of the epochs that passed while it was open."""
 
-    def __init__(self, folder: Folder, extras: Extras) -> None:
+    def __init__(self, folder: Folder, extras: Extras, root: Path | None) -> None:
         self.extras = extras
         self.epoch_folders: list[str] = []
         self.facts = Facts(reads_mkl_log=Extras.MKL_LOG in extras, is_capture=True)
         script = getattr(sys.modules["__main__"], "__file__", None)
-        self._recording = Recording(folder, self.facts, Sites([script] if script else []), needs_order=False)
+        sites = Sites([script] if script else [], root)
+        self._recording = Recording(folder, self.facts, sites, needs_order=False)
 
     def stretches(self) -> Iterator[Stretch]:
         with closing(self._recording) as recording:
@@ -40,10 +42,18 @@ class TracerHome:
         self._unread_blocks: list[Block] = []  # those too
 
     @contextmanager
-    def tracing(self, with_mkl_log: bool) -> Iterator[Block]:
+    def standing_by(self) -> Iterator[str]:
+        """Children get the tracer, which is silent outside blocks. Yields the folder that they know it by."""
+        folder = self._folder = self._folder or Folder(is_read_live=False)
+        preload.join(folder.path)  # a forked child inherits it
+        with variables_set(folder.variables(os.environ)):
+            yield folder.path
+
+    @contextmanager
+    def tracing(self, with_mkl_log: bool, root: Path | None) -> Iterator[Block]:
         """Afterwards, read the block and then discard it."""
         folder = self._folder = self._folder or Folder(is_read_live=False)
-        block = Block(folder, Extras.MKL_LOG if with_mkl_log else Extras.NONE)
+        block = Block(folder, Extras.MKL_LOG if with_mkl_log else Extras.NONE, root)
         self._open_blocks.append(block)
         self._unread_blocks.append(block)
         try:

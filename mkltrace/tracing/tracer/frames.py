@@ -39,9 +39,9 @@ def installed_name(path: str) -> str | None:
 class PathNamer:
     """Paths are relative to the working folder if they are in it, or in the same checkout."""
 
-    def __init__(self) -> None:
+    def __init__(self, folder: Path | None = None) -> None:
         try:
-            self._folder = Path.cwd()
+            self._folder = folder or Path.cwd()
         except OSError:  # it was removed
             self._folder = Path(os.devnull)
         checkouts = (each for each in (self._folder, *self._folder.parents) if os.path.exists(each / ".git"))

@@ -34,7 +34,7 @@ class PythonFrames:
             name, is_own = self._name_file(file)
             if is_own and function == "<module>":
                 self._scripts.paths.add(os.path.abspath(file))
-            starts_a_worker = file == "<string>" and frames and frames[-1].site.startswith("multiprocessing/")
+            starts_a_worker = file == "<string>" and frames and _is_part_of_a_worker(frames[-1])
             short_function = readable(function.rpartition("<locals>.")[2])
             frames.append(Frame(short_function, f"{name}:{line}", is_own and not starts_a_worker, file, line))
         return frames
@@ -53,6 +53,11 @@ class PythonFrames:
         if _is_installed_command(file):
             return readable(os.path.basename(file)), False
         return self._paths.name_of(file), True
+
+
+def _is_part_of_a_worker(frame: Frame) -> bool:
+    """multiprocessing and pytest-xdist start their workers from a string, which is not the user's `python -c`."""
+    return not frame.is_own and frame.site.startswith(("multiprocessing/", "execnet/", "xdist/", "<string>"))
 
 
 def _is_installed_command(file: str) -> bool:

@@ -3,6 +3,7 @@
 import linecache
 from collections.abc import Iterable
 from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 from mkltrace.model.events import SourceLine
@@ -24,9 +25,9 @@ class Place(NamedTuple):
 class Sites:
     """For one trace, whose threads and processes share most of their stacks."""
 
-    def __init__(self, scripts: Iterable[str]) -> None:
-        """The scripts are files that may be the program's main module."""
-        paths = PathNamer()
+    def __init__(self, scripts: Iterable[str], root: Path | None = None) -> None:
+        """The scripts are files that may be the program's main module. Paths start at the root, if given."""
+        paths = PathNamer(root)
         self._python = PythonFrames(paths, scripts)
         self._native = NativeFrames(paths)
         self._known_sites: set[str] = set()

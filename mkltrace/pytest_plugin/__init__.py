@@ -1,0 +1,84 @@
+"""The pytest plugin; see docs/pytest.md. pytest loads this file in every run, so it imports the rest only when asked.
+
+settings.py   the options and markers, checked
+recorder.py   the calls of one test
+watching.py   when a test's calls are recorded and judged
+gates.py      the limits and the baseline
+names.py      what the baseline calls a test, and which of its tests are gone
+result.py     what is known of a test afterwards, as it travels from a worker of pytest-xdist
+concluding.py the end of the run, with the new baseline
+summary.py    its last lines
+"""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from mkltrace.api.profiles import Profile
+
+LIMITS_MARKER = "kernel_calls"
+GATE_MARKER = "kernel_gate"
+FIXTURE = "kernel_trace"
+UNTRACEABLE = "mkltrace_untraceable"  # an attribute of a test's report
+
+_WATCHER = "mkltrace-watcher"
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add = parser.getgroup("mkltrace", "BLAS, LAPACK and FFT calls").addoption
+    add("--mkltrace", action="store_true", help="Trace each test, and list the costliest.")
+    add("--mkltrace-baseline", metavar="FILE", help="Also fail the tests whose calls differ from those in FILE.")
+    add("--mkltrace-update", action="store_true", help="Write the calls of the tests that pass into that file.")
+    add("--mkltrace-fail-on", metavar="WHAT", help="change (the default), increase, work or never.")
+    add("--mkltrace-tolerance", metavar="N|P%", action="append", help="How far a count, or work, may move.")
+    add("--mkltrace-by", metavar="FIELDS", help="`name` compares routines, not shapes; `site` splits them by line.")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", f"{LIMITS_MARKER}(limits): allow at most so many calls, as in {{'?potrf': 1}}")
+    config.addinivalue_line(
+        "markers", f"{GATE_MARKER}(enabled=True, fail_on=, tolerance=, by=): how --mkltrace-baseline treats this test"
+    )
+    if any(value for name, value in vars(config.option).items() if name.startswith("mkltrace")):
+        _start_watching(config)
+
+
+def pytest_collection_finish(session: pytest.Session) -> None:
+    """Before any test runs, as the workers that one starts may serve the next."""
+    if any(map(asks_for_a_trace, session.items)):
+        _start_watching(session.config)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_call(item: pytest.Item) -> None:
+    if item.get_closest_marker(LIMITS_MARKER) and not item.config.pluginmanager.has_plugin(_WATCHER):
+        pytest.fail(f"{LIMITS_MARKER} was added after collection, and so needs --mkltrace", pytrace=False)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_report_teststatus(report: pytest.TestReport) -> tuple[str, str, str] | None:
+    """A test that could not be checked did not fail a check: it is an error."""
+    return ("error", "E", "ERROR") if getattr(report, UNTRACEABLE, False) else None
+
+
+@pytest.fixture(name=FIXTURE)
+def kernel_trace(request: pytest.FixtureRequest) -> Profile:
+    """The BLAS, LAPACK and FFT calls that this test has made so far, as a mkltrace.Profile."""
+    watcher = request.config.pluginmanager.get_plugin(_WATCHER)
+    trace: Profile | None = watcher.live_trace() if watcher else None
+    if trace is None:
+        pytest.fail(f"{FIXTURE} was requested too late: make it an argument, or give --mkltrace", pytrace=False)
+    return trace
+
+
+def asks_for_a_trace(item: pytest.Item) -> bool:
+    return FIXTURE in getattr(item, "fixturenames", ()) or item.get_closest_marker(LIMITS_MARKER) is not None
+
+
+def _start_watching(config: pytest.Config) -> None:
+    if not config.pluginmanager.has_plugin(_WATCHER):
+        import_module(f"{__name__}.watching").register(config, _WATCHER)

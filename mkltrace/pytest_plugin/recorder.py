@@ -1,0 +1,110 @@
+"""The calls of one test: a capture that can be interrupted, and that leaves out what depends on the tests before."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from itertools import takewhile
+from pathlib import Path
+
+from mkltrace.analysis.remarks import abridged
+from mkltrace.api import profiles as api
+from mkltrace.api.selecting import Known, MarkedRegions
+from mkltrace.errors import Error
+from mkltrace.model.merge import merge
+from mkltrace.model.numpy_import import is_import_check
+from mkltrace.model.profile import Profile
+from mkltrace.model.tally import Tally
+from mkltrace.tracing.capture import NAME, NO_LIBRARY, Captured, capturing
+
+_FIRST_IMPORT = "_find_and_load ("  # importlib's; a module that is run anew, as by `reload`, does not pass through it
+_START_OF_A_TEST = "pytest_runtest_"  # pytest itself may run inside an import
+
+
+class Recorder:
+    def __init__(self, root: Path) -> None:
+        self.profile = Profile()  # up to the last stop
+        self.has_library = False
+        self.import_calls = 0
+        self.regions = MarkedRegions()
+        self._root = root
+        self._capture: ExitStack | None = None
+
+    @property
+    def why_incomplete(self) -> str:
+        """Empty if no call can have gone unseen."""
+        return abridged({problem.removeprefix(f"{NAME}: ") for problem in self.profile.problems})
+
+    def start(self) -> None:
+        if self._capture:
+            return
+        capture = ExitStack()
+        try:
+            capture.enter_context(capturing([self.regions.collect], self._add, self._root))
+        except Error as error:
+            self.profile.problems.add(str(error))
+        else:
+            self._capture = capture
+
+    def stop(self) -> None:
+        capture, self._capture = self._capture, None
+        if capture:
+            capture.close()
+
+    @contextmanager
+    def interrupted(self) -> Iterator[None]:
+        was_running = self._capture is not None
+        self.stop()
+        try:
+            yield
+        finally:
+            if was_running:
+                self.start()
+
+    def _add(self, captured: Captured) -> None:
+        if not captured.has_library:  # then it has no calls either
+            return
+        own = _without_imports(captured.profile)
+        self.has_library = True
+        self.import_calls += captured.profile.total.calls - own.total.calls
+        self.profile = merge([self.profile, own])
+        self.profile.sources = own.sources
+
+
+class LiveTrace(api.Profile):
+    """What the fixture gives: each look at it shows the calls so far."""
+
+    def __init__(self, recorder: Recorder) -> None:
+        super().__init__()
+        self._recorder = recorder
+
+    @property
+    def _model(self) -> Profile:
+        recorder = self._recorder
+        with recorder.interrupted():
+            if recorder.why_incomplete or not recorder.has_library:
+                raise Error(recorder.why_incomplete or NO_LIBRARY)
+            self._known = Known.of(recorder.profile, recorder.regions.names)
+            return recorder.profile
+
+
+def _without_imports(profile: Profile) -> Profile:
+    """Only the first test that imports a module would make its calls."""
+    own = [tally for tally in profile.tallies if not _was_made_on_import(tally)]
+    if len(own) == len(profile.tallies):
+        return profile
+    kinds = {(tally.shape, tally.context) for tally in own}
+    places = {(shape, context.site) for shape, context in kinds}
+    return replace(
+        profile,
+        tallies=own,
+        first_calls={kind: first for kind, first in profile.first_calls.items() if kind in kinds},
+        slowest=[call for call in profile.slowest if (call.shape, call.site) in places],
+    )
+
+
+def _was_made_on_import(tally: Tally) -> bool:
+    if tally.context.stack is None:  # MKL's log alone
+        return is_import_check(tally.shape)
+    innermost_first = reversed(tally.context.stack)
+    inside_the_test = takewhile(lambda frame: not frame.startswith(_START_OF_A_TEST), innermost_first)
+    return any(frame.startswith(_FIRST_IMPORT) for frame in inside_the_test)

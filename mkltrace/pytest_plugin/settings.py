@@ -1,0 +1,98 @@
+"""What the options and a test's markers ask for, checked."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from mkltrace.analysis.diff.gate import Gate
+from mkltrace.analysis.fields import FIELDS, NOT_IN_A_BASELINE
+from mkltrace.api.gating import gate_of
+from mkltrace.errors import Error
+from mkltrace.files.output import check_target
+from mkltrace.pytest_plugin import GATE_MARKER, LIMITS_MARKER
+from mkltrace.storage.suite_baseline import SuiteBaseline
+
+_GATE_OPTIONS = ("by", "fail_on", "tolerance")
+_FIELDS = [field for field in FIELDS if field not in NOT_IN_A_BASELINE]
+
+
+class BaselineFile(NamedTuple):
+    name: str  # as the user wrote it
+    path: Path
+    content: SuiteBaseline
+    is_updated: bool
+
+
+class Settings(NamedTuple):
+    traces_all: bool
+    baseline: BaselineFile | None
+    gate_options: dict[str, object]
+
+    @classmethod
+    def of(cls, config: pytest.Config) -> "Settings":
+        given = {name: config.getoption(f"mkltrace_{name}") for name in ("update", *_GATE_OPTIONS)}
+        given = {name: value for name, value in given.items() if value}
+        file_name = config.getoption("mkltrace_baseline")
+        if given and not file_name:
+            raise Error(f"--mkltrace-{min(given).replace('_', '-')} needs --mkltrace-baseline=FILE")
+
+        is_updated = bool(given.pop("update", False))
+        _checked_gate(given)
+        baseline = _read_baseline(file_name, config.invocation_params.dir, is_updated) if file_name else None
+        return cls(bool(baseline or config.getoption("mkltrace")), baseline, given)
+
+    def gate_for(self, item: pytest.Item) -> Gate | None:
+        """None if the test is not held to a baseline. The marker that is nearest to it has the last word."""
+        if not self.baseline:
+            return None
+        options = {"enabled": True, **self.gate_options}
+        for marker in reversed(list(item.iter_markers(GATE_MARKER))):
+            if len(marker.args) > 1 or not set(marker.kwargs) <= {"enabled", *_GATE_OPTIONS}:
+                raise Error(f"{GATE_MARKER} takes False, or any of {', '.join(_GATE_OPTIONS)}")
+            options |= dict(zip(["enabled"], marker.args)) | dict(marker.kwargs)
+        is_enabled = options.pop("enabled")
+        if not isinstance(is_enabled, bool):
+            raise Error(f"{GATE_MARKER} takes False, or options by name such as fail_on={is_enabled!r}")
+        return _checked_gate(options) if is_enabled else None
+
+
+def limits_for(item: pytest.Item) -> dict[str, int]:
+    """Those of its module, its class and itself. For one pattern, the nearest marker counts."""
+    limits: dict[str, int] = {}
+    for marker in reversed(list(item.iter_markers(LIMITS_MARKER))):
+        if marker.kwargs or len(marker.args) != 1 or not _are_limits(marker.args[0]):
+            raise Error(f"{LIMITS_MARKER} takes one dictionary of routines and counts, such as {{'?potrf': 1}}")
+        limits.update(marker.args[0])
+    return limits
+
+
+def _are_limits(given: object) -> bool:
+    if not (isinstance(given, Mapping) and given):
+        return False
+    return all(isinstance(glob, str) and type(limit) is int and limit >= 0 for glob, limit in given.items())
+
+
+def _checked_gate(options: Mapping[str, object]) -> Gate:
+    gate = gate_of(**options)
+    if unknown := [field for field in gate.by if field not in _FIELDS]:
+        raise Error(f"tests cannot be compared by {unknown[0]!r}: choose from {', '.join(_FIELDS)}")
+    return gate
+
+
+def _read_baseline(name: str, folder: Path, is_updated: bool) -> BaselineFile:
+    path = folder / Path(name).expanduser()
+    if is_updated:
+        check_target(str(path), inputs=[])
+    try:
+        content = SuiteBaseline.parse(path.read_bytes())
+    except FileNotFoundError:
+        if not is_updated:
+            raise Error(f"{name} does not exist: add --mkltrace-update to write it") from None
+        content = SuiteBaseline()
+    except OSError as error:
+        raise Error(f"cannot read {name}: {error.strerror}") from None
+    except Error as error:
+        raise Error(f"{name}: {error}") from None
+    return BaselineFile(name, path, content, is_updated)
