@@ -1,0 +1,164 @@
+import json
+import shlex
+import shutil
+import subprocess
+
+import pytest
+
+from mkltrace import Error
+from mkltrace.storage.suite_baseline import SuiteBaseline
+from tests.support import FORMATS, need
+
+GATE = "--mkltrace-baseline=kernels.json"
+UPDATE = "--mkltrace-update"
+XDIST = ("-p", "xdist", "-n", "2")
+SUITE = """
+import os
+import pytest
+
+SIZE = int(os.environ.get("SIZE", 100))
+
+def test_pure():
+    if os.environ.get("IMPURE"):
+        __import__("model").fit()
+
+@pytest.mark.parametrize("name", ["a::b", "c"])
+def test_fit(name):
+    from model import fit
+    fit(SIZE)
+
+@pytest.mark.kernel_gate(False)
+def test_erratic():
+    from model import fit
+    fit(2 + os.getpid() % 97)
+"""
+FITS = {"test_fit[a::b]", "test_fit[c]"}
+
+
+@pytest.fixture
+def gated(project):
+    """With the baseline that the first release of the plugin wrote for these tests."""
+    project.write("tests/test_it.py", SUITE)
+    shutil.copy(FORMATS / "pytest-1.json", project.folder / "kernels.json")
+    return project
+
+
+def entries(project):
+    return json.loads((project.folder / "kernels.json").read_text())["tests"]
+
+
+def test_workers_of_xdist_write_a_sorted_entry_for_each_test(project):
+    project.write("tests/test_it.py", SUITE + "\ndef test_broken(): assert False\n")
+    run = project.pytest(GATE, UPDATE, *XDIST)
+    written = entries(project)
+    assert list(written) == [f"tests/test_it.py::{name}" for name in (*sorted(FITS), "test_pure")]
+    assert written["tests/test_it.py::test_pure"] == []
+    cholesky = {"name": "DPOTRF", "library": "mkl", "args": {"uplo": "L", "n": 100, "lda": 100}, "calls": 1}
+    assert cholesky in written["tests/test_it.py::test_fit[c]"]
+    assert "tests/test_it.py::test_fit[c]: " in run.output
+    assert "model.py:8  factor = np.linalg.cholesky(gram)" in run.output
+
+
+def test_the_tests_that_changed_fail_and_tell_where_and_how_to_accept_it(gated):
+    run = gated.pytest(GATE, "--capture=tee-sys", WASTE="1", IMPURE="1")
+    assert set(run.failures) == {*FITS, "test_pure"}
+    explanation = run.failures["test_fit[c]"]
+    assert "more    DPOTRF uplo=L n=100 lda=100" in explanation
+    assert "DPOTRF at model.py:10 (1 call): again = np.linalg.cholesky(gram)" in explanation
+
+    before = entries(gated)
+    _, *accept = shlex.split(explanation.splitlines()[-1])
+    assert gated.pytest(*accept, WASTE="1").exit_code == 0
+    assert [test for test, rows in entries(gated).items() if rows != before[test]] == ["tests/test_it.py::test_fit[c]"]
+    assert entries(gated).keys() == before.keys()
+
+
+def test_a_partial_run_from_elsewhere_finds_its_entry_and_misses_no_other(gated):
+    (gated.folder / "pytest.ini").unlink()  # so pytest's own root moves too
+    run = gated.pytest("--mkltrace-baseline", "../kernels.json", "-k", "pure", cwd="tests")
+    assert run.exit_code == 0
+    assert "Compared 1 test with ../kernels.json: 0 failed." in run.output
+    assert "Vanished" not in run.output
+
+
+def test_new_and_vanished_tests_are_reported_and_then_updated(gated):
+    gated.write("tests/test_it.py", SUITE.replace('"a::b"', '"new"'))
+    run = gated.pytest(GATE, *XDIST)
+    assert run.exit_code == 0
+    assert "--mkltrace-update: 1 test\n  tests/test_it.py::test_fit[new]\n" in run.output
+    assert "Vanished: 1 test\n  tests/test_it.py::test_fit[a::b]\n" in run.output
+
+    gated.pytest(GATE, UPDATE, "-k", "new")
+    assert [test.partition("::")[2] for test in entries(gated)] == ["test_fit[c]", "test_fit[new]", "test_pure"]
+
+
+def test_the_gate_on_work_allows_a_harmless_change_of_size(gated):
+    strict = '\n@pytest.mark.kernel_gate(tolerance="1%")\ndef test_pure(): test_fit("")\n'
+    gated.write("tests/test_it.py", SUITE + strict)
+    document = json.loads((gated.folder / "kernels.json").read_text())
+    document["tests"]["tests/test_it.py::test_pure"] = document["tests"]["tests/test_it.py::test_fit[c]"]
+    gated.write("kernels.json", json.dumps(document))
+
+    run = gated.pytest(GATE, "--mkltrace-fail-on=work", "--mkltrace-tolerance=5%", SIZE="101")
+    assert (run.passed, set(run.failures)) == ({*FITS, "test_erratic"}, {"test_pure"})
+    assert "increases in work against kernels.json" in run.failures["test_pure"]
+
+
+def test_by_site_an_edit_above_a_call_is_no_change(gated):
+    by_site = (GATE, "--mkltrace-by=site", "tests/test_it.py::test_fit[c]")
+    assert "kernels.json has no site for this test" in gated.pytest(*by_site).failures["test_fit[c]"]
+    gated.pytest(*by_site, UPDATE)
+    gated.write("model.py", "# a new line\n" + (gated.folder / "model.py").read_text())
+    assert gated.pytest(*by_site).passed == {"test_fit[c]"}
+
+
+def test_a_gate_that_compares_nothing_does_not_pass(gated):
+    (gated.folder / "tests/test_it.py").rename(gated.folder / "tests/test_moved.py")
+    run = gated.pytest(GATE, "-k", "pure")
+    assert (run.exit_code, "no test was compared" in run.output) == (1, True)
+
+    run = gated.pytest("--mkltrace-baseline=new.json", UPDATE, "-k", "pure")
+    assert (run.exit_code, "new.json would check nothing" in run.output) == (1, True)
+    assert not (gated.folder / "new.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "content", "cause"),
+    [
+        ([GATE], None, "kernels.json does not exist: add --mkltrace-update"),
+        ([UPDATE], None, "--mkltrace-update needs --mkltrace-baseline"),
+        ([GATE, "--mkltrace-by=rank"], None, "cannot be compared by 'rank'"),
+        ([GATE, UPDATE], '{\n<<<<<<< HEAD\n"a": 1}', "line 2 is a merge-conflict marker"),
+    ],
+)
+def test_a_bad_request_gets_one_line(project, arguments, content, cause):
+    if content:
+        project.write("kernels.json", content)
+    run = project.pytest(*arguments)
+    (line,) = run.output.split("\n\n")[0].splitlines()
+    assert (run.exit_code, cause in line) == (pytest.ExitCode.USAGE_ERROR, True)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ((FORMATS / "baseline-1.json").read_text(), "no baseline of tests"),
+        ('{"schema": 1, "kind": "pytest", "tests": {"a": [], "a": []}}', "'a' is there twice"),
+        ('{"schema": 1, "kind": "pytest", "tests": []}', "is damaged"),
+        ('{"schema": 9}', "upgrade mkltrace"),
+        ("[]", "is damaged"),
+    ],
+)
+def test_a_damaged_file_is_refused(content, cause):
+    with pytest.raises(Error, match=cause):
+        SuiteBaseline.parse(content.encode())
+
+
+def test_changes_to_neighbouring_tests_merge(tmp_path):
+    need(shutil.which("git"), "git")
+    row = {"name": "DDOT", "library": "mkl", "args": {"n": 1}, "calls": 1}
+    versions = {"ours": ([row], []), "base": ([], []), "theirs": ([], [row])}
+    for name, (first, last) in versions.items():
+        (tmp_path / name).write_text("".join(SuiteBaseline({"t.py::a": first, "t.py::b": last}).text()))
+    merged = subprocess.check_output(["git", "merge-file", "-p", *versions], cwd=tmp_path)
+    assert SuiteBaseline.parse(merged).rows_by_test == {"t.py::a": [row], "t.py::b": [row]}
