@@ -1,19 +1,24 @@
-"""The result of `mkltrace report`."""
+"""The result of `mkltrace report`, and what can be asked of it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from mkltrace.analysis import remarks
 from mkltrace.analysis.advice import advise
 from mkltrace.analysis.advice.finding import Finding
 from mkltrace.analysis.document import Document, Table
+from mkltrace.analysis.fields import FIELDS, absent_fields, how_to_record, unknown_fields
 from mkltrace.analysis.lead import lead
+from mkltrace.analysis.statistics import STATISTICS
 from mkltrace.analysis.study import Study
-from mkltrace.analysis.tables import TableOptions
-from mkltrace.analysis.views import tables_of
+from mkltrace.analysis.tables import DEFAULT_ROWS, TableOptions
+from mkltrace.analysis.views import DEFAULT_VIEWS, SECTION_VIEWS, WHOLE_VIEWS, tables_of
 from mkltrace.model.profile import Profile
 from mkltrace.units import plural
 
+VIEW_CHOICES = [view for view in (*WHOLE_VIEWS, *SECTION_VIEWS) if view != "by"]
+SORT_CHOICES = [name for name in (*STATISTICS, "name") if name != "cumulative"]
 _NAMED_RULES = 2
 
 
@@ -43,6 +48,39 @@ class Report:
         if findings := advise(self.study):
             notes.append(_pointer_to_advice(findings))
         return Document([*remarks.headline(self.study), *self.lead()], tables, notes)
+
+
+class ReportOptions(NamedTuple):
+    limit: int | None
+    views: tuple[str, ...]
+    by: tuple[str, ...]
+    columns: tuple[str, ...]
+    sort: str
+    wall_ns: int | None
+
+    def rows(self, default: int | None = None) -> int:
+        if self.limit is not None:
+            return self.limit
+        return default or DEFAULT_ROWS
+
+    def chosen_views(self) -> tuple[str, ...]:
+        if self.by:
+            return (*(self.views or ["summary"]), "by")
+        return self.views or DEFAULT_VIEWS
+
+    def report_on(self, profile: Profile, default_rows: int | None = None) -> Report:
+        table_options = TableOptions(self.rows(default_rows), self.sort, self.columns, self.by)
+        return Report(profile, self.chosen_views(), table_options, self.wall_ns)
+
+    def missing_fields(self, profile: Profile) -> Iterator[str]:
+        """Warnings of what was asked for, and these calls do not have."""
+        for field in unknown_fields(self.by, profile.tallies):
+            yield f"--by {field} matches nothing: it is no argument in this run, nor one of {', '.join(FIELDS)}"
+        wanted = list(self.by)
+        if "sites" in self.views and "site" not in wanted:
+            wanted.append("site")
+        if wanted and profile.tallies and (absent := absent_fields(wanted, profile.contexts)):
+            yield how_to_record(absent)
 
 
 def _pointer_to_advice(findings: list[Finding]) -> str:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import click
 
 from mkltrace.units import parse_duration, parse_percent
-from mkltrace.words import split_at_commas
+from mkltrace.words import words_in
 
 
 class OptionGroup(NamedTuple):
@@ -77,15 +77,10 @@ def word_list(*names: str, choices: Collection[str] = (), keep_case: bool = Fals
     """An option that takes words separated by commas, and may be repeated."""
 
     def split(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
-        words = []
-        for text in given:
-            words += split_at_commas(text if keep_case else text.lower())
-        for word in words:
-            if choices and word not in choices:
-                raise click.BadParameter(f"{word!r} is not one of {', '.join(choices)}")
-            if not word:
-                raise click.BadParameter("it is empty")
-        return tuple(dict.fromkeys(words))
+        try:
+            return words_in(given, choices, keep_case)
+        except ValueError as error:
+            raise click.BadParameter(str(error)) from None
 
     return option(*names, multiple=True, callback=split, **settings)
 

@@ -22,7 +22,7 @@ def conclude(profiles: Sequence[Profile], options: IngestOptions, strict: bool) 
     for profile in profiles:
         for warning in _about_input(profile, options):
             warn(warning)
-    for warning in _about_filters(profiles, options):
+    for warning in options.filter_warnings(*profiles):
         warn(warning)
 
     problems = sorted(problem for profile in profiles for problem in profile.problems)
@@ -76,15 +76,6 @@ def _about_input(profile: Profile, options: IngestOptions) -> Iterator[str]:
         yield f"{repeated[0]} counts more than once: is it named twice, or is its saved profile among the inputs?"
     if profile.warnings:
         yield abridged(profile.warnings)
-
-
-def _about_filters(profiles: Sequence[Profile], options: IngestOptions) -> Iterator[str]:
-    for option in options.selection.unmatched(*profiles):
-        yield f"{option} matches nothing"
-    if options.phase and not any(context.region for profile in profiles for context in profile.contexts):
-        yield f"--phase {options.phase} matches nothing before a call"
-    if any(profile.left_out.calls for profile in profiles) and not any(profile.tallies for profile in profiles):
-        yield "the filters left out every call"
 
 
 def _describe_errors(profile: Profile) -> str:

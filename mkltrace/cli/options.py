@@ -6,10 +6,10 @@ from typing import NamedTuple
 import click
 
 from mkltrace.cli.command import DURATION, POSITIVE_DURATION, OptionGroup, Parsed, option, whole_number, word_list
-from mkltrace.cli.formats import Format, choose_format, formats_of
 from mkltrace.logs.threads import MAX_DEFAULT_JOBS, default_jobs
 from mkltrace.model.options import MAX_SHAPES, IngestOptions, Window
 from mkltrace.model.selection import Selection
+from mkltrace.render.formats import Format, choose_format, formats_of
 
 LOGS = click.Argument(["logs"], nargs=-1, metavar="[LOG...]")
 

@@ -1,14 +1,14 @@
 """What `report` and `run` share: the options for tables, and writing the report."""
 
-from typing import IO, NamedTuple
+from typing import IO
 
 from click import Choice
 
-from mkltrace.analysis.fields import FIELDS, absent_fields, how_to_record, needs_origin, unknown_fields
-from mkltrace.analysis.report import Report
+from mkltrace.analysis.fields import FIELDS, needs_origin
+from mkltrace.analysis.report import SORT_CHOICES, VIEW_CHOICES, ReportOptions
 from mkltrace.analysis.statistics import STATISTICS
-from mkltrace.analysis.tables import DEFAULT_ROWS, TableOptions
-from mkltrace.analysis.views import DEFAULT_VIEWS, SECTION_VIEWS, WHOLE_VIEWS
+from mkltrace.analysis.tables import DEFAULT_ROWS
+from mkltrace.analysis.views import DEFAULT_VIEWS
 from mkltrace.cli import options
 from mkltrace.cli.command import POSITIVE_DURATION, OptionGroup, option, word_list
 from mkltrace.cli.console import write_result
@@ -17,43 +17,20 @@ from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ing
 from mkltrace.model.options import IngestOptions
 from mkltrace.model.profile import MAX_SLOWEST, Profile
 
-_VIEWS = [view for view in (*WHOLE_VIEWS, *SECTION_VIEWS) if view != "by"]
-_SORTS = [name for name in (*STATISTICS, "name") if name != "cumulative"]
-
-
-class ReportOptions(NamedTuple):
-    limit: int | None
-    views: tuple[str, ...]
-    by: tuple[str, ...]
-    columns: tuple[str, ...]
-    sort: str
-    wall_ns: int | None
-
-    def rows(self, default: int | None = None) -> int:
-        if self.limit is not None:
-            return self.limit
-        return default or DEFAULT_ROWS
-
-    def chosen_views(self) -> tuple[str, ...]:
-        if self.by:
-            return (*(self.views or ["summary"]), "by")
-        return self.views or DEFAULT_VIEWS
-
-
 _TABLE_OPTIONS = [
     options.rows_option(DEFAULT_ROWS),
     word_list(
         "--view",
         "views",
-        choices=_VIEWS,
+        choices=VIEW_CHOICES,
         metavar="VIEWS",
-        help=f"{', '.join(_VIEWS)}.  [default: {','.join(DEFAULT_VIEWS)}]",
+        help=f"{', '.join(VIEW_CHOICES)}.  [default: {','.join(DEFAULT_VIEWS)}]",
     ),
     word_list("--by", metavar="FIELDS", help=f"Group by {', '.join(FIELDS)}, or arguments such as m,n,k."),
     word_list("--columns", choices=STATISTICS, metavar="COLUMNS", help=f"{', '.join(STATISTICS)}."),
     option(
         "--sort",
-        type=Choice(_SORTS, case_sensitive=False),
+        type=Choice(SORT_CHOICES, case_sensitive=False),
         default="time",
         metavar="COLUMN",
         help="Order by a column, largest first, or by name.  [default: time]",
@@ -79,17 +56,6 @@ def ingest_options_for_report(
 
 def write_report(profile: Profile, tables: ReportOptions, output: OutputOptions, stream: IO[str] | None = None) -> None:
     if not output.format.is_whole_profile:
-        _warn_of_missing_fields(profile, tables)
-    table_options = TableOptions(tables.rows(output.format.default_rows), tables.sort, tables.columns, tables.by)
-    report = Report(profile, tables.chosen_views(), table_options, tables.wall_ns)
-    write_result("report", report, output, stream)
-
-
-def _warn_of_missing_fields(profile: Profile, tables: ReportOptions) -> None:
-    for field in unknown_fields(tables.by, profile.tallies):
-        warn(f"--by {field} matches nothing: it is no argument in this run, nor one of {', '.join(FIELDS)}")
-    wanted = list(tables.by)
-    if "sites" in tables.views and "site" not in wanted:
-        wanted.append("site")
-    if wanted and profile.tallies and (absent := absent_fields(wanted, profile.contexts)):
-        warn(how_to_record(absent))
+        for warning in tables.missing_fields(profile):
+            warn(warning)
+    write_result("report", tables.report_on(profile, output.format.default_rows), output, stream)

@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
+from mkltrace.analysis.report import ReportOptions
 from mkltrace.cli import options
 from mkltrace.cli.command import Command, OptionGroup, Parsed, option, word_list
 from mkltrace.cli.conclusion import conclude, how_to_trace, why_no_calls
 from mkltrace.cli.messages import FINE, TROUBLE, complain, warn
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions
-from mkltrace.cli.reporting import TABLES, ReportOptions, ingest_options_for_report, write_report
+from mkltrace.cli.reporting import TABLES, ingest_options_for_report, write_report
 from mkltrace.errors import Error
 from mkltrace.files.output import check_target, move_without_loss
 from mkltrace.logs.dialects import DIALECTS

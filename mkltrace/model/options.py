@@ -1,9 +1,10 @@
 """What one pass over the calls, or one replay, is asked to do."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from threading import Event
 from typing import NamedTuple
 
+from mkltrace.model.profile import Profile
 from mkltrace.model.selection import Selection
 
 MAX_SHAPES = 1_000_000
@@ -42,6 +43,15 @@ class IngestOptions(NamedTuple):
     jobs: int = 1
     read_to_end: bool = False  # count the calls after the window as left out, as a traced program must go on
     for_diff: bool = False
+
+    def filter_warnings(self, *results: Profile) -> Iterator[str]:
+        """Of filters that matched nothing or left nothing: most likely typing errors."""
+        for option in self.selection.unmatched(*results):
+            yield f"{option} matches nothing"
+        if self.phase and not any(context.region for result in results for context in result.contexts):
+            yield f"--phase {self.phase} matches nothing before a call"
+        if any(result.left_out.calls for result in results) and not any(result.tallies for result in results):
+            yield "the filters left out every call"
 
 
 class ReplayOptions(NamedTuple):

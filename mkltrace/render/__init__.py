@@ -1,1 +1,1 @@
-"""Results as text for a terminal, Markdown, CSV, JSON, JUnit and HTML. `cli/formats.py` lists these renderers."""
+"""Results as text for a terminal, Markdown, CSV, JSON, JUnit and HTML. `formats.py` lists these renderers."""

@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterable
 from importlib import import_module
 from typing import Any, NamedTuple
 
-import click
-
+from mkltrace.errors import Error
 from mkltrace.files.output import extension_of
 from mkltrace.render.screen import Screen
 
@@ -106,7 +105,7 @@ def choose_format(command: str, name: str | None, path: str | None) -> Format:
     advice = f"choose --format from {', '.join(each.name for each in offered)}"
     for other in FORMATS:
         if extension in other.extensions:
-            raise click.UsageError(f"this command cannot write {other.name}: {advice}")
+            raise Error(f"this command cannot write {other.name}: {advice}")
     if extension and command == "export":  # calls.parquet must not turn out to be CSV
-        raise click.UsageError(f"{path} does not tell the format: {advice}")
+        raise Error(f"{path} does not tell the format: {advice}")
     return offered[0]
