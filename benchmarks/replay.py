@@ -7,10 +7,11 @@ import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 import mkltrace
 from benchmarks.tracer.agreement import water_cluster
+from mkltrace.api.rows import ReplayResult
 
 SCIENCE = Path(__file__).parent.resolve() / "tracer" / "science.py"
 ROUNDS = 3
@@ -18,7 +19,7 @@ LEAST, MOST = 0.8, 1.25
 SHOWN_ROUTINES = 5
 
 
-def trace_and_replay(command: list[str], library: str, folder: Path) -> dict[str, Any]:
+def trace_and_replay(command: list[str], library: str, folder: Path) -> ReplayResult:
     profile = folder / "profile.json"
     variables = dict.fromkeys(["MKL_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
     tracer = [sys.executable, "-m", "mkltrace", "run", "--trace", "blas", "-o", str(profile), "--"]
@@ -27,14 +28,14 @@ def trace_and_replay(command: list[str], library: str, folder: Path) -> dict[str
     return mkltrace.replay(profile, libraries=library, threads=1, budget_s=10)
 
 
-def totals_by_routine(result: dict[str, Any], key: str) -> Counter[str]:
+def totals_by_routine(result: ReplayResult, key: Literal["time_ns", "logged_ns"]) -> Counter[str]:
     totals_ns: Counter[str] = Counter()
     for shape in result["candidates"][0]["shapes"]:
         totals_ns[shape["name"]] += shape["calls"] * shape[key]
     return totals_ns
 
 
-def ratio_of(result: dict[str, Any]) -> float:
+def ratio_of(result: ReplayResult) -> float:
     return totals_by_routine(result, "time_ns").total() / totals_by_routine(result, "logged_ns").total()
 
 

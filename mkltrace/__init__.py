@@ -7,14 +7,16 @@ import os
 from importlib import import_module
 
 __version__ = "0.1.0"
-__all__ = ["Error", "Profile", "capture", "diff", "iter_calls", "load", "region", "replay"]
+__all__ = ["Error", "Profile", "advise", "capture", "diff", "iter_calls", "load", "region", "replay"]
 _IMPORTING_PID = os.getpid()  # tells a forked worker, even if only that one uses `region`
 
 TYPE_CHECKING = False  # importing `typing` would triple the cost of importing us
 if TYPE_CHECKING:
+    from mkltrace.api.advising import advise
+    from mkltrace.api.calls import iter_calls
     from mkltrace.api.capturing import capture
     from mkltrace.api.gating import diff
-    from mkltrace.api.profiles import Profile, iter_calls, load
+    from mkltrace.api.profiles import Profile, load
     from mkltrace.api.regions import region
     from mkltrace.api.replaying import replay
     from mkltrace.errors import Error
@@ -23,9 +25,10 @@ else:
     _MODULES = {
         "Error": "mkltrace.errors",
         "Profile": "mkltrace.api.profiles",
+        "advise": "mkltrace.api.advising",
         "capture": "mkltrace.api.capturing",
         "diff": "mkltrace.api.gating",
-        "iter_calls": "mkltrace.api.profiles",
+        "iter_calls": "mkltrace.api.calls",
         "load": "mkltrace.api.profiles",
         "region": "mkltrace.api.regions",
         "replay": "mkltrace.api.replaying",

@@ -73,9 +73,9 @@ def ingest_stretches(
     return merge([profile_of(batches, options, consumers)])
 
 
-def iter_batches(path: str, profile: Profile) -> Iterator[Batch]:
+def iter_batches(path: str, options: IngestOptions, profile: Profile) -> Iterator[Batch]:
     """Yield the calls of a log or a folder. The profile gets all that the lines held besides."""
-    hooks, options = Hooks(), IngestOptions(keep_origin=False)
+    hooks = Hooks()
     sources = [file_source(file, hooks) for file in input_files([path])]
     events = EventCollector(profile)
     batches = read_batches(sources, options, hooks, _refuse, _read_call_log)

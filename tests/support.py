@@ -21,7 +21,7 @@ from mkltrace.analysis.tables import TableOptions
 from mkltrace.files.sources import Hooks, Source
 from mkltrace.ingest import ingest_sources
 from mkltrace.model.options import IngestOptions
-from mkltrace.storage.save import profile_json
+from mkltrace.storage import save
 
 ROOT = Path(__file__).parent.parent
 LOGS = ROOT / "fixtures" / "logs"
@@ -105,7 +105,13 @@ def only_call(*blocks):
 
 
 def saved(profile):
-    return "".join(profile_json(profile))
+    return "".join(save.profile_json(profile))
+
+
+def shapes_the_slow_way(profile):
+    """The rows that a saved profile must have, whichever short cut wrote them."""
+    stacks = save._stack_indexes(profile)
+    return [save._shape_row_with_parts(tallies, stacks) for tallies in save.tallies_of_each_shape(profile)]
 
 
 def mkltrace(*arguments, stdin="", env=None, **settings):

@@ -28,7 +28,7 @@ def water_cluster() -> str:
 def times_by_shape(log: Path) -> TimesByShape:
     times_ns = defaultdict(list)
     for call in mkltrace.iter_calls(log):
-        times_ns[call["name"], str(call["args"])].append(call["time_ns"])
+        times_ns[call["name"], str(call["args"])].append(call["time_ns"] or 0)
     return times_ns
 
 

@@ -59,7 +59,7 @@ def source_cell(site: FieldValue, profile: Profile) -> Cell:
 
 
 def function_cell(group: Group) -> Cell:
-    function = _main_function(group)
+    function = main_function(group)
     return function and shorten(function, _FUNCTION_WIDTH)
 
 
@@ -69,7 +69,7 @@ def costliest_sites(tallies: Iterable[Tally], profile: Profile, limit: int) -> l
     sites = []
     for name in names:
         group = groups[name]
-        sites.append(Site(name, _main_function(group), source_text_at(name, profile), group.calls, group.time_ns))
+        sites.append(Site(name, main_function(group), source_text_at(name, profile), group.calls, group.time_ns))
     return sites
 
 
@@ -82,6 +82,6 @@ def costliest_value(group: Group, value_of: Callable[[Tally], str | None]) -> st
     return min(weights, key=lambda value: (-weights[value], value), default=None)
 
 
-def _main_function(group: Group) -> str | None:
+def main_function(group: Group) -> str | None:
     """One line can lie in several: a lambda, and the function around it."""
     return costliest_value(group, lambda tally: tally.context.function)

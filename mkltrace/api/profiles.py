@@ -1,31 +1,28 @@
-"""mkltrace.load and iter_calls, and the Profile that users see."""
+"""mkltrace.load, and the Profile that users see."""
 
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
-from typing import Any
+from typing import Any, overload
 
-from mkltrace.analysis.fields import FIELDS, absent_fields, by_fields, how_to_record, unknown_fields
-from mkltrace.analysis.remarks import abridged, label_of
+from mkltrace.analysis.fields import FIELDS, absent_fields, how_to_record, unknown_fields
 from mkltrace.analysis.report import Report
-from mkltrace.analysis.sites import source_text_at
 from mkltrace.analysis.tables import TableOptions
+from mkltrace.api import grouping, inputs, outputs
+from mkltrace.api.arguments import Words, checked_number
+from mkltrace.api.rows import Field, GroupRow, RoutineRow, ShapeRow
 from mkltrace.api.selecting import Known, globs_in
 from mkltrace.errors import Error
-from mkltrace.files.output import writing
-from mkltrace.ingest import ingest_paths, iter_batches
+from mkltrace.ingest import ingest_paths
 from mkltrace.logs.threads import default_jobs
 from mkltrace.model import profile as model
-from mkltrace.model.options import IngestOptions
+from mkltrace.model.options import MAX_SHAPES, IngestOptions
 from mkltrace.model.selection import Selection
-from mkltrace.model.shape import Context, Shape, value_order
-from mkltrace.model.tally import Tally, group_by
+from mkltrace.model.tally import Tally
 from mkltrace.render.html.tables import notebook_fragment
 from mkltrace.render.screen import Screen
 from mkltrace.render.terminal import render_terminal
-from mkltrace.storage.save import group_row, profile_json, routine_rows, shape_rows
-from mkltrace.stream.export.fields import SingleCalls, context_fields, shape_fields, site_fields
 from mkltrace.units import duration, plural
 from mkltrace.words import split_at_commas
 
@@ -64,15 +61,19 @@ class Profile:
         return self._model.damaged
 
     @property
-    def routines(self) -> list[Row]:
-        return list(routine_rows(self._model))
+    def routines(self) -> list[RoutineRow]:
+        return grouping.routine_rows(self._model)
 
     @property
-    def shapes(self) -> list[Row]:
-        return list(shape_rows(self._model, with_parts=False))
+    def shapes(self) -> list[ShapeRow]:
+        return grouping.shape_rows(self._model)
 
-    def by(self, *fields: str) -> list[Row]:
-        """A row for each combination of these fields, which are those of --by. Rows by site have `source_text` too.
+    @overload
+    def by(self, *fields: Field) -> list[GroupRow]: ...  # type: ignore[overload-overlap]
+    @overload
+    def by(self, *fields: str) -> list[Row]: ...  # an argument, such as "m", can have any name
+    def by(self, *fields: str) -> list[GroupRow] | list[Row]:
+        """A row for each combination of these fields, which are those of --by.
 
         Raises Error for a name that is neither a field nor an argument of these calls.
         """
@@ -80,14 +81,7 @@ class Profile:
         names = checked_fields(fields, profile.tallies)
         if profile.tallies and (absent := absent_fields(names, profile.contexts)):
             warnings.warn(how_to_record(absent), stacklevel=2)
-        groups = group_by(profile.tallies, by_fields(names))
-        rows = []
-        for values in sorted(groups, key=lambda values: (-groups[values].time_ns, value_order(values))):
-            row: Row = dict(zip(names, values)) | group_row(groups[values])
-            if "site" in names:
-                row["source_text"] = source_text_at(row["site"], profile)
-            rows.append(row)
-        return rows
+        return grouping.rows_by(names, profile)
 
     def select(self, *globs: str, exclude: str | Iterable[str] = (), region: str | None = None) -> "Profile":
         """The calls whose routine matches any of the globs (all, if there are none), as --only does.
@@ -105,11 +99,28 @@ class Profile:
         selected._known = known
         return selected
 
+    def report(
+        self,
+        format: str = "table",
+        *,
+        views: Words = (),
+        by: Words = (),
+        rows: int | None = None,
+        columns: Words = (),
+        sort: str = "time",
+        total_time_s: float | None = None,
+    ) -> str:
+        """What `mkltrace report` writes with these options: "table", "markdown", "csv", "tsv", "json" or "html"."""
+        options = outputs.report_options(views, by, rows, columns, sort, total_time_s)
+        return outputs.report_text(self._model, format, options)
+
     def save(self, path: StrPath) -> None:
         """Write the JSON that every command and `load` read back."""
-        with writing(os.fspath(path)) as file:
-            for piece in profile_json(self._model):
-                file.write(piece.encode())
+        outputs.save_profile(self._model, os.fspath(path))
+
+    def save_baseline(self, path: StrPath, *, by: Words = ()) -> None:
+        """Write the counts alone, as `mkltrace baseline` does. Raises Error if calls may be missing."""
+        outputs.save_baseline(self._model, os.fspath(path), by)
 
     def __repr__(self) -> str:
         if self._filled is None:
@@ -125,31 +136,37 @@ class Profile:
         return notebook_fragment(report.document())
 
 
-def load(*paths: StrPath, executor: Executor | None = None) -> Profile:
+def load(
+    *paths: StrPath,
+    executor: Executor | None = None,
+    only: Words = (),
+    exclude: Words = (),
+    region: Words = (),
+    phase: str | None = None,
+    warmup: int = 0,
+    skip: int = 0,
+    max_calls: int | None = None,
+    max_time_s: float | None = None,
+    min_time_s: float = 0,
+    max_shapes: int = MAX_SHAPES,
+) -> Profile:
     """Read and merge logs, folders and saved profiles. With an executor, its workers read the files.
 
-    Raises Error if there are no calls. Damaged lines and unreadable files give a warning.
+    The other keywords are the command line's options of those names.
+    Raises Error if there are no calls. Damaged lines, unreadable files and filters that match nothing give a warning.
     """
     if not paths:
         raise Error("load() needs at least one path")
-    options = IngestOptions(jobs=default_jobs())
+    options = IngestOptions(
+        selection=inputs.checked_selection(only, exclude, region),
+        window=inputs.checked_window(warmup, skip, max_calls, max_time_s, min_time_s),
+        phase=inputs.checked_phase(phase),
+        max_shapes=checked_number("max_shapes", max_shapes, least=1),
+        jobs=default_jobs(),
+    )
     profile = ingest_paths([os.fspath(path) for path in paths], options, executor=executor)
-    _raise_or_warn(profile, has_calls=bool(profile.tallies), path=paths[0])
+    inputs.raise_or_warn(profile, profile.regions, options, os.fspath(paths[0]))
     return _public(profile)
-
-
-def iter_calls(path: StrPath) -> Iterator[Row]:
-    """Yield each call of a log or folder in order, in flat memory, with the fields of `mkltrace export`."""
-    profile = model.Profile()
-    has_calls = False
-    calls = SingleCalls(_shared_fields)
-    for batch in iter_batches(os.fspath(path), profile):
-        for (shared, site), time_ns, rank, line, start_ns in calls.of(batch):
-            has_calls = True
-            args = dict(shared["args"])  # the caller may change it
-            own = {"args": args, "time_ns": time_ns, "rank": rank, "source": batch.source, "line": line}
-            yield {**shared, **own, **site, "start_ns": start_ns}
-    _raise_or_warn(profile, has_calls, path)
 
 
 def checked_fields(texts: Sequence[str], tallies: list[Tally]) -> tuple[str, ...]:
@@ -163,23 +180,7 @@ def checked_fields(texts: Sequence[str], tallies: list[Tally]) -> tuple[str, ...
     return fields
 
 
-def _shared_fields(shape: Shape, context: Context) -> tuple[Row, Row]:
-    """Those that an export has before a call's own, and after them."""
-    return shape_fields(shape) | context_fields(context), site_fields(context)
-
-
 def _public(inner: model.Profile) -> Profile:
     profile = Profile()
     profile._filled = inner
     return profile
-
-
-def _raise_or_warn(profile: model.Profile, has_calls: bool, path: StrPath) -> None:
-    if not has_calls:
-        raise Error(abridged(profile.problems) or f"{label_of(profile) or os.fspath(path)}: no calls")
-    doubts = profile.problems | profile.warnings
-    if profile.damaged:
-        first = profile.damage[0]
-        doubts.add(f"{plural(profile.damaged, 'damaged line')}, the first at {first.source}:{first.line}")
-    if doubts:
-        warnings.warn(abridged(doubts), stacklevel=3)

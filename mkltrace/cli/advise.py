@@ -1,11 +1,9 @@
 """mkltrace advise."""
 
-from functools import partial
-
 import click
 
 from mkltrace.analysis.advice.gains import Checked
-from mkltrace.analysis.advice.report import AdviceReport
+from mkltrace.analysis.advice.report import NO_TIMES, AdviceReport
 from mkltrace.cli import options
 from mkltrace.cli.command import POSITIVE_DURATION, Command, OptionGroup, option
 from mkltrace.cli.console import write_result
@@ -49,7 +47,7 @@ def _advise(
     inputs = Inputs(ingest_options(filters, input_options), input_options, output.path)
     profile = inputs.read(logs_or_stdin(logs))
     if not profile.total.timed:
-        warn("these calls have no times, so only failures can be found")
+        warn(NO_TIMES)
     report = AdviceReport(profile)
     checked = _check_by_replay(report, replay_options) if replay_options and profile.total.timed else None
     write_result("advise", report, output)
@@ -61,11 +59,10 @@ def _advise(
 
 
 def _check_by_replay(report: AdviceReport, replay_options: ReplayOptions) -> Checked:
-    from mkltrace.replaying import machine, trials  # noqa: PLC0415 - plain advice must not wait for these
+    from mkltrace.replaying import trials  # noqa: PLC0415 - plain advice must not wait for it
 
     with watching_a_replay() as controls:
-        measure = partial(trials.time_trials, profile=report.profile, options=replay_options, controls=controls)
-        return report.check_by_replay(len(machine.usable_cores()), measure)
+        return trials.check_advice(report, replay_options, controls)
 
 
 command = Command(

@@ -22,7 +22,8 @@ def conclude(profiles: Sequence[Profile], options: IngestOptions, strict: bool) 
     for profile in profiles:
         for warning in _about_input(profile, options):
             warn(warning)
-    for warning in options.filter_warnings(*profiles):
+    regions = set().union(*(profile.regions for profile in profiles))
+    for warning in options.filter_warnings(profiles, regions):
         warn(warning)
 
     problems = sorted(problem for profile in profiles for problem in profile.problems)

@@ -1,6 +1,6 @@
 """What one pass over the calls, or one replay, is asked to do."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from threading import Event
 from typing import NamedTuple
 
@@ -44,13 +44,16 @@ class IngestOptions(NamedTuple):
     read_to_end: bool = False  # count the calls after the window as left out, as a traced program must go on
     for_diff: bool = False
 
-    def filter_warnings(self, *results: Profile) -> Iterator[str]:
-        """Of filters that matched nothing or left nothing: most likely typing errors."""
+    def filter_warnings(self, results: Sequence[Profile], regions: Set[str | None]) -> Iterator[str]:
+        """Of filters that matched nothing or left nothing: most likely typing errors.
+
+        `regions` has that of each call that was kept, as a result need not hold its calls.
+        """
         for option in self.selection.unmatched(*results):
             yield f"{option} matches nothing"
-        if self.phase and not any(context.region for result in results for context in result.contexts):
+        if self.phase and not any(regions):
             yield f"--phase {self.phase} matches nothing before a call"
-        if any(result.left_out.calls for result in results) and not any(result.tallies for result in results):
+        if any(result.left_out.calls for result in results) and not regions:
             yield "the filters left out every call"
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from operator import add
+from operator import add, attrgetter
 from typing import NamedTuple
 
 from mkltrace.model.events import Banner, Failure
@@ -191,6 +191,11 @@ class Profile:
     @property
     def contexts(self) -> set[Context]:
         return {tally.context for tally in self.tallies}
+
+    @property
+    def regions(self) -> set[str | None]:
+        """None stands for the calls outside any."""
+        return set(map(attrgetter("context.region"), self.tallies))
 
     def add_first_calls(self, shape: Shape, context: Context, more: FirstCalls) -> None:
         so_far = self.first_calls.get((shape, context), FirstCalls(0, 0, 0))

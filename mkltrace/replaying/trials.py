@@ -2,15 +2,23 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import partial
 
+from mkltrace.analysis.advice.gains import Checked
+from mkltrace.analysis.advice.report import AdviceReport
 from mkltrace.model.options import ReplayControls, ReplayOptions
 from mkltrace.model.profile import Profile
 from mkltrace.model.shape import Shape
 from mkltrace.model.trial import Trial, TrialTimes
 from mkltrace.replaying.installed import Installed, choose_libraries, find, kind_of
-from mkltrace.replaying.machine import differences_from
+from mkltrace.replaying.machine import differences_from, usable_cores
 from mkltrace.replaying.schedule import Job, Schedule, plausible_ns
 from mkltrace.replaying.session import started
+
+
+def check_advice(report: AdviceReport, options: ReplayOptions, controls: ReplayControls) -> Checked:
+    measure = partial(time_trials, profile=report.profile, options=options, controls=controls)
+    return report.check_by_replay(len(usable_cores()), measure)
 
 
 def time_trials(

@@ -40,7 +40,7 @@ def profile_json(profile: Profile) -> Iterator[str]:
         "lines": {"total": profile.lines, "damaged": profile.damaged},
         "sources": profile.sources,
         "banners": [banner_row(banner, profile.banners[banner]) for banner in sorted(profile.banners, key=str)],
-        "routines": routine_rows(profile),
+        "routines": (routine_row(group) for group in group_of_each_routine(profile)),
         "shapes": _shape_lines(profile, stacks),
         "slowest": slowest[: profile.slowest_limit],
         "slowest_rest": slowest[profile.slowest_limit :],
@@ -91,25 +91,20 @@ def baseline_json(profile: Profile, by: tuple[str, ...] = ()) -> Iterator[str]:
     return json_text(document)
 
 
-def routine_rows(profile: Profile) -> Iterator[Row]:
+def group_of_each_routine(profile: Profile) -> list[Group]:
     """The most time first."""
     groups = group_by(profile.tallies, lambda tally: (tally.shape.name, tally.shape.routine.library))
-    for name, library in sorted(groups, key=lambda key: (-groups[key].time_ns, key)):
-        group = groups[name, library]
-        family = group.tallies[0].shape.routine.family
-        yield {"name": name, "library": library, "family": family, **group_row(group)}
+    return [groups[key] for key in sorted(groups, key=lambda key: (-groups[key].time_ns, key))]
+
+
+def routine_row(group: Group) -> Row:
+    routine = group.tallies[0].shape.routine
+    return {"name": routine.name, "library": routine.library, "family": routine.family, **group_row(group)}
 
 
 def group_row(group: Group) -> Row:
     """The figures of calls that may differ in shape."""
     return {**_statistics(group), "total_flops": group.flops}
-
-
-def shape_rows(profile: Profile, with_parts: bool) -> Iterator[Row]:
-    """The most time first. The parts, a tally for each context, are what loading reads."""
-    stacks = _stack_indexes(profile)
-    for tallies in _tallies_of_each_shape(profile):
-        yield _shape_row_with_parts(tallies, stacks) if with_parts else _shape_row(tallies)
 
 
 def _seen_by(profile: Profile) -> list[str]:
@@ -124,33 +119,33 @@ def _stack_indexes(profile: Profile) -> _StackIndexes:
 
 
 def _shape_lines(profile: Profile, stacks: _StackIndexes) -> Iterator[Row | Encoded]:
-    """The same as `shape_rows` with parts, by a quicker way where there is one."""
+    """Rows with their parts, a tally for each context, which are what loading reads. One part has a quicker way."""
 
     @cache
     def context_text(context: Context) -> str:
         return "".join(f'"{key}": {json.dumps(value)}, ' for key, value in context_row(context, stacks).items())
 
-    for tallies in _tallies_of_each_shape(profile):
+    for tallies in tallies_of_each_shape(profile):
         if len(tallies) == 1:
             yield shape_line(tallies[0], context_text(tallies[0].context))
         else:
             yield _shape_row_with_parts(tallies, stacks)
 
 
-def _tallies_of_each_shape(profile: Profile) -> list[list[Tally]]:
+def tallies_of_each_shape(profile: Profile) -> list[list[Tally]]:
     def most_time_first(tallies: list[Tally], shape_key: ShapeKey) -> tuple[object, ...]:
         return -sum(map(_time_of, tallies)), shape_key(tallies[0].shape)
 
     return sorted_with_shapes(partition(profile.tallies, by_shape).values(), most_time_first)
 
 
-def _shape_row(tallies: list[Tally]) -> Row:
-    shape = tallies[0].shape
+def shape_row(group: Group) -> Row:
+    shape = group.tallies[0].shape
     return {
         **identity_row(shape),
         "family": shape.routine.family,
         "precision": shape.precision,
-        **_statistics(Group(tallies)),
+        **_statistics(group),
         "flops": shape.flops,
         "flops_nominal": shape.flops_nominal,
         "bytes": shape.operand_bytes,
@@ -159,7 +154,7 @@ def _shape_row(tallies: list[Tally]) -> Row:
 
 def _shape_row_with_parts(tallies: list[Tally], stacks: _StackIndexes) -> Row:
     parts = [_part(tally, stacks) for tally in sorted(tallies, key=_context_order)]
-    return {**_shape_row(tallies), "parts": parts}
+    return {**shape_row(Group(tallies)), "parts": parts}
 
 
 class _Place(NamedTuple):

@@ -11,14 +11,15 @@ from tests.support import EXPECTED, LOG_A, LOG_B, TORCH, dot, gemm
 
 
 def test_the_public_names():
-    assert mkltrace.__all__ == ["Error", "Profile", "capture", "diff", "iter_calls", "load", "region", "replay"]
+    functions = ["advise", "capture", "diff", "iter_calls", "load", "region", "replay"]
+    assert mkltrace.__all__ == ["Error", "Profile", *functions]
     assert all(callable(getattr(mkltrace, name)) for name in mkltrace.__all__)
 
 
 def test_importing_and_marking_regions_loads_nothing_heavy():
     code = "import sys, mkltrace; mkltrace.region('x').start(); print(*sorted(sys.modules))"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"click", "greenlet", "mkltrace.logs"} & set(modules)
+    assert not {"click", "greenlet", "IPython", "mkltrace.logs"} & set(modules)
 
 
 def test_load_gives_rows_that_pandas_takes():

@@ -6,11 +6,13 @@ import time
 import pytest
 
 import mkltrace
+from mkltrace.api.rows import ReplayResult
 from mkltrace.model.events import Banner
 from mkltrace.model.replay import Timing
 from mkltrace.replaying import machine
 from mkltrace.replaying.schedule import Job, Schedule
 from tests import support
+from tests.api.typed import conforms
 from tests.replay.every_shape import shape_of
 from tests.support import BANNER, ROOT, begin, dot, end, gemm, ingest, line
 
@@ -19,6 +21,7 @@ def test_the_totals_are_those_of_the_shapes_and_the_fastest_comes_first(write, t
     log = write("app.log", 3 * gemm(8, time="20us") + gemm(9, time="15us") + dot(time="25us"))
     result = mkltrace.replay(mkltrace.load(log), libraries=[toy_blas], threads=[1, 2])
     assert (result["kind"], result["complete"], result["covered_percent"]) == ("replay", True, 75)
+    assert conforms(result, ReplayResult)
     assert sorted(candidate["threads"] for candidate in result["candidates"]) == [1, 2]
     for candidate in result["candidates"]:
         first, second = candidate["shapes"]

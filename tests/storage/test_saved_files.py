@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mkltrace.storage.save import baseline_json, shape_rows
+from mkltrace.storage.save import baseline_json
 from tests.samples import mutated_log
-from tests.support import EXPECTED, LOGS, TORCH, counts, dot, gemm, in_blocks, ingest, saved
+from tests.support import EXPECTED, LOGS, TORCH, counts, dot, gemm, in_blocks, ingest, saved, shapes_the_slow_way
 
 LOG = dot() * 2 + gemm()
 BASELINE = "".join(baseline_json(ingest(LOG)))
@@ -60,7 +60,7 @@ def test_a_program_s_own_json_starts_a_log(start):
 
 def assert_the_quick_rows_are_the_plain_ones(profile):
     lines = [line.strip().removesuffix(",") for line in saved(profile).splitlines() if '"parts": [' in line]
-    assert lines == [json.dumps(row) for row in shape_rows(profile, with_parts=True)]
+    assert lines == [json.dumps(row) for row in shapes_the_slow_way(profile)]
 
 
 @pytest.mark.parametrize("name", [*EXPECTED, TORCH.name])

@@ -6,8 +6,7 @@ from mkltrace.errors import InputError
 from mkltrace.model.merge import merge
 from mkltrace.model.profile import Run
 from mkltrace.storage.load import load_profile
-from mkltrace.storage.save import shape_rows
-from tests.support import FORMATS, dot, gemm, ingest, saved
+from tests.support import FORMATS, dot, gemm, ingest, saved, shapes_the_slow_way
 from tests.traced import call, ridge_regression, traced
 
 NEW_KEYS = {"seen_by", "stacks", "source_lines", "regions"}
@@ -41,7 +40,7 @@ def test_shapes_share_their_stack():
 
 def test_rows_from_the_template_are_those_from_the_encoder():
     profile = traced(call(dot()), call(gemm()), call(gemm(), 'odd "%s".py:1'))
-    assert json.loads(saved(profile))["shapes"] == json.loads(json.dumps(list(shape_rows(profile, with_parts=True))))
+    assert json.loads(saved(profile))["shapes"] == json.loads(json.dumps(shapes_the_slow_way(profile)))
 
 
 def test_the_profile_of_a_log_has_none_of_the_new_keys():

@@ -10,6 +10,7 @@ from mkltrace.analysis.study import Study
 from mkltrace.model.profile import Profile
 
 NO_FINDINGS = "No findings: nothing in these calls matches a known problem."
+NO_TIMES = "these calls have no times, so only failures can be found"
 
 _WHERE = Column("sites", "Where")
 _SAVED = Column("saved_ns", "Saves", Unit.NS)
