@@ -30,6 +30,7 @@ else:
         "diff": "mkltrace.api.gating",
         "iter_calls": "mkltrace.api.calls",
         "load": "mkltrace.api.profiles",
+        "load_ipython_extension": "mkltrace.api.magic",  # for `%load_ext mkltrace`
         "region": "mkltrace.api.regions",
         "replay": "mkltrace.api.replaying",
     }

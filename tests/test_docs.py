@@ -52,10 +52,16 @@ def test_links_lead_to_files_and_headings(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
-@pytest.mark.parametrize("index", [0, 1])
-def test_a_python_example_prints_what_is_shown(index):
-    code, shown = code_blocks("python.md", "python")[index], code_blocks("python.md", "text")[index]
-    assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True) == shown
+def python_examples_with_output():
+    page = (ROOT / "docs" / "python.md").read_text()
+    return re.findall(r"```python\n([^`]*)```\n\n```text\n([^`]*)```", page)
+
+
+@pytest.mark.parametrize("index", range(len(code_blocks("python.md", "text"))))
+def test_a_python_example_prints_what_is_shown(index, tmp_path):
+    (tmp_path / "fixtures").symlink_to(ROOT / "fixtures")
+    code, shown = python_examples_with_output()[index]
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True) == shown
 
 
 @pytest.fixture

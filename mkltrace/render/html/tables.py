@@ -6,6 +6,11 @@ from mkltrace.render.html.markup import Html, tag
 
 _FILTER_FROM_ROWS = 3
 _VIEWS_IN_FIXED_ORDER = ("tree", "hist")
+_NOTEBOOK_STYLE = Html(
+    ".mkltrace table :is(th, td):not(.n) { text-align: left; } "
+    ".mkltrace td.args { font-family: monospace; white-space: pre-wrap; }"
+)
+_NO_MATHEMATICS = "tex2jax_ignore mathjax_ignore"  # or MathJax would typeset what lies between two $ of a log
 
 
 def table_card(table: Table) -> Html:
@@ -24,14 +29,15 @@ def table_card(table: Table) -> Html:
 
 
 def notebook_fragment(document: Document) -> str:
-    """A notebook brings its own style."""
-    content = [tag("p", line) for line in document.headline]
+    """A notebook brings most of the style."""
+    content = [tag("style", _NOTEBOOK_STYLE), *(tag("p", line) for line in document.headline)]
     for table in document.tables:
         if table.title:
             content.append(tag("h4", table.title))
         content.append(_table(table, is_sortable=False))
+        content += [tag("p", note) for note in table.notes]
     content += [tag("p", note) for note in document.notes]
-    return tag("div", content)
+    return tag("div", content, class_=f"mkltrace {_NO_MATHEMATICS}")
 
 
 def _table(table: Table, is_sortable: bool) -> Html:
