@@ -33,6 +33,7 @@ else:
         "load_ipython_extension": "mkltrace.api.magic",  # for `%load_ext mkltrace`
         "region": "mkltrace.api.regions",
         "replay": "mkltrace.api.replaying",
+        "unload_ipython_extension": "mkltrace.api.magic",
     }
 
     def __getattr__(name):

@@ -1,9 +1,10 @@
 """The %%mkltrace cell magic. Only `%load_ext mkltrace` imports this module, so IPython is no dependency."""
 
 import argparse
+import atexit
 import shlex
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import NoReturn
 
 from IPython.core.error import UsageError
@@ -18,6 +19,10 @@ from mkltrace.render.html.tables import notebook_fragment
 from mkltrace.render.screen import Screen
 from mkltrace.render.terminal import render_terminal
 from mkltrace.text import printable
+from mkltrace.tracing.capture import standing_by
+
+_WHILE_LOADED = ExitStack()
+atexit.register(_WHILE_LOADED.close)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -36,6 +41,13 @@ def load_ipython_extension(shell: Shell) -> None:
 
     mkltrace.__doc__ = _parser().format_help()
     shell.register_magic_function(mkltrace, magic_kind="cell")
+    with _errors_in_one_line():
+        _WHILE_LOADED.enter_context(standing_by())  # joblib keeps the workers of an untraced cell for a traced one
+
+
+def unload_ipython_extension(shell: Shell) -> None:
+    shell.magics_manager.magics["cell"].pop("mkltrace", None)
+    _WHILE_LOADED.close()
 
 
 def _parser() -> _Parser:

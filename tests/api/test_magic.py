@@ -137,6 +137,20 @@ def test_a_field_that_turns_out_unknown_does_not_lose_the_trace(run):
     assert run("kept.calls").value == "1"
 
 
+def test_workers_of_an_untraced_cell_are_seen_and_their_sites_name_the_cell(run):
+    work = "Parallel(2)(delayed(square)() for _ in range(4));"
+    defining = run(f"from joblib import Parallel, delayed\ndef square():\n    return a @ a\n{work}")
+    cell = run(f"%%mkltrace --only dgemm\n{work}")
+    assert re.search(rf"In\[{defining.number}\]:3 +square +return a @ a +DGEMM +4 ", cell.report["text/plain"])
+
+
+def test_unloading_leaves_children_alone_and_loading_again_works(run):
+    assert run("%unload_ext mkltrace\nimport os\n'MKLTRACE_READERS' in os.environ").value == "False"
+    assert run("%%mkltrace\na @ a").error_name == "UsageError"
+    run("%load_ext mkltrace")
+    assert "DGEMM" in run("%%mkltrace\na @ a").report["text/plain"]
+
+
 def test_the_manuals_example(run):
     cells = re.findall(r"```ipython\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.DOTALL)
     *_, last = [run(cell) for cell in cells]

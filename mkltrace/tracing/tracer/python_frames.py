@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterable
 from functools import cache
+from types import FunctionType
 
 from mkltrace.patterns import regex
 from mkltrace.tracing.tracer.frames import Frame, PathNamer, installed_name, readable
@@ -30,7 +31,7 @@ class PythonFrames:
         frames: list[Frame] = []
         for file, line, function in raw_frames:
             if file == PICKLED_FILE:
-                file = self._scripts.file_of(function, line)
+                file = _cell_that_defines(function, line) or self._scripts.file_of(function, line)
             name, is_own = self._name_file(file)
             if is_own and function == "<module>":
                 self._scripts.paths.add(os.path.abspath(file))
@@ -64,6 +65,15 @@ def _is_installed_command(file: str) -> bool:
     """Such as .venv/bin/pytest."""
     folder = os.path.dirname(file)
     return os.path.basename(folder) == "bin" and os.path.exists(os.path.join(folder, "python3"))
+
+
+def _cell_that_defines(function: str, line: int) -> str | None:
+    """For a function that this kernel has sent to a worker. Of a cell that was run again, the latest text counts."""
+    defined = vars(sys.modules["__main__"]).get(function)
+    if not (isinstance(defined, FunctionType) and _CELL.fullmatch(defined.__code__.co_filename)):
+        return None
+    has_the_line = any(number == line for _, _, number in defined.__code__.co_lines())
+    return defined.__code__.co_filename if has_the_line else None
 
 
 def _cell_number_in_this_kernel(file: str) -> int | None:
