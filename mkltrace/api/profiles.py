@@ -93,9 +93,10 @@ class Profile:
             exclude=globs_in([exclude] if isinstance(exclude, str) else exclude),
             regions=() if region is None else globs_in([region]),
         )
-        known = self._known or Known.of(self._model)
+        profile = self._model
+        known = self._known or Known.of(profile)
         known.check(selection)
-        selected = _public(selection.apply(self._model))
+        selected = _public(selection.apply(profile))
         selected._known = known
         return selected
 
