@@ -3,6 +3,7 @@
 settings.py   the options and markers, checked
 recorder.py   the calls of one test
 watching.py   when a test's calls are recorded and judged
+seeding.py    the same random numbers in every run, for a baseline
 gates.py      the limits and the baseline
 names.py      what the baseline calls a test, and which of its tests are gone
 result.py     what is known of a test afterwards, as it travels from a worker of pytest-xdist

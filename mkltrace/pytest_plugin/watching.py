@@ -14,6 +14,7 @@ from mkltrace.pytest_plugin.gates import difference_from_baseline, exceeded_limi
 from mkltrace.pytest_plugin.names import Names
 from mkltrace.pytest_plugin.recorder import LiveTrace, Recorder
 from mkltrace.pytest_plugin.result import RESULT, VANISHED, Result, costliest
+from mkltrace.pytest_plugin.seeding import seed_global_generators
 from mkltrace.pytest_plugin.settings import BaselineFile, Settings, limits_for
 from mkltrace.storage.save import baseline_rows
 from mkltrace.text import printable
@@ -54,6 +55,7 @@ class Watcher:
     def pytest_make_collect_report(
         self, collector: pytest.Collector
     ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+        self._seed()
         report = yield
         hides_tests = collector.config.getoption("lf", default=False)
         if report.passed and not hides_tests:
@@ -73,9 +75,11 @@ class Watcher:
     def pytest_fixture_setup(self, fixturedef: "pytest.FixtureDef[object]") -> Generator[None, object, object]:
         if fixturedef.scope == "function":
             self._record()
-        elif self._recorder:  # it is shared, so only the first test to ask for it would make its calls
+            return (yield)
+        if self._recorder:  # it is shared, so only the first test to ask for it would make its calls
             with self._recorder.interrupted():
                 return (yield)
+        self._seed()
         return (yield)
 
     @pytest.hookimpl(wrapper=True, trylast=True)
@@ -113,8 +117,13 @@ class Watcher:
 
     def _record(self) -> None:
         if self._item and not self._recorder and (self._settings.traces_all or asks_for_a_trace(self._item)):
+            self._seed()
             self._recorder = Recorder(self._names.root)
             self._recorder.start()
+
+    def _seed(self) -> None:
+        if self._settings.baseline:
+            seed_global_generators()
 
     def _finish(self) -> Recorder | None:
         recorder, self._item, self._recorder = self._recorder, None, None

@@ -1,8 +1,10 @@
 import json
+import random
 import shlex
 import shutil
 import subprocess
 
+import numpy
 import pytest
 
 from mkltrace import Error
@@ -162,3 +164,19 @@ def test_changes_to_neighbouring_tests_merge(tmp_path):
         (tmp_path / name).write_text("".join(SuiteBaseline({"t.py::a": first, "t.py::b": last}).text()))
     merged = subprocess.check_output(["git", "merge-file", "-p", *versions], cwd=tmp_path)
     assert SuiteBaseline.parse(merged).rows_by_test == {"t.py::a": [row], "t.py::b": [row]}
+
+
+def test_sizes_from_the_global_generators_repeat(project):
+    project.write(
+        "test_it.py",
+        """
+        import random
+        import numpy as np
+        from model import fit
+
+        def test_random(): fit(2 + random.randrange(100) + np.random.randint(100))
+        """,
+    )
+    project.pytest(GATE, UPDATE)
+    size = 2 + random.Random(0).randrange(100) + numpy.random.RandomState(0).randint(100)
+    assert {row["args"]["n"] for row in entries(project)["test_it.py::test_random"]} == {size}
