@@ -50,6 +50,12 @@ def by_fields(fields: Sequence[str]) -> Callable[[Tally], tuple[FieldValue, ...]
     return lambda tally: tuple([get(tally) for get in getters])
 
 
+def describe_fields(fields: Sequence[str], values: Sequence[FieldValue]) -> list[str]:
+    """["in region solve", "at fit.py:12"]"""
+    known = [(field, value) for field, value in zip(fields, values) if value is not None]
+    return [f"at {value}" if field == "site" else f"in {field} {value}" for field, value in known]
+
+
 def unknown_fields(fields: Sequence[str], tallies: Sequence[Tally]) -> list[str]:
     unknown = [field for field in fields if field not in FIELDS]
     if unknown:

@@ -15,7 +15,7 @@ from mkltrace.routines.families import BLAS1, BLAS2, BLAS_EXTENSION
 from mkltrace.routines.formulas import TRIVIAL_FLOPS
 from mkltrace.routines.trivial import can_show_the_floor, floor_calls, is_too_small_to_rate, is_trivial
 
-_NEAR_FLOOR = 3  # times the floor; beyond it the floor is less than a third of the time
+NEAR_FLOOR = 3  # times the floor; beyond it the floor is less than a third of the time
 _MEMORY_BOUND = (BLAS1, BLAS2, BLAS_EXTENSION)
 _MIN_TRIVIAL_CALLS = 20
 _MIN_COVERED = 0.5  # a rate from less of a group's time would not describe the group
@@ -81,15 +81,15 @@ class Rates:
         return total_ns
 
     def is_near_floor(self, tally: Tally) -> bool:
-        return tally.timed > 0 and tally.time_ns <= _NEAR_FLOOR * (self.floor_ns or 0) * tally.calls
+        return tally.timed > 0 and tally.time_ns <= NEAR_FLOOR * (self.floor_ns or 0) * tally.calls
 
     def near_floor(self, tallies: Iterable[Tally]) -> list[Tally]:
-        near_ns = _NEAR_FLOOR * (self.floor_ns or 0)
+        near_ns = NEAR_FLOOR * (self.floor_ns or 0)
         return [tally for tally in tallies if tally.untimed < tally.calls and tally.time_ns <= near_ns * tally.calls]
 
     def measurable(self, tallies: Iterable[Tally]) -> list[Tally]:
         """Those that did their work and took clearly longer than the floor."""
-        near_ns = _NEAR_FLOOR * (self.floor_ns or 0)
+        near_ns = NEAR_FLOOR * (self.floor_ns or 0)
         clear = [tally for tally in tallies if tally.time_ns > near_ns * tally.calls and tally.context.did_its_work]
         if self._rejected_names:
             return [tally for tally in clear if tally.shape.name not in self._rejected_names]

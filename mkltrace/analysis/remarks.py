@@ -46,7 +46,7 @@ def environment(profile: Profile, contexts: Collection[Context]) -> dict[str, st
         "instruction set": _instruction_sets(profile),
         "threading": {banner.threading for banner in profile.banners},
         "interface": {banner.interface for banner in profile.banners},
-        "thread limit": {_thread_limit(profile, contexts)},
+        "thread limit": {_describe_threads(thread_limit(profile, contexts))},
         "CNR mode": {"CNR off" if mode == "OFF" else f"CNR {mode}" for mode in cnr_modes},
     }
     facts = {}
@@ -54,6 +54,11 @@ def environment(profile: Profile, contexts: Collection[Context]) -> dict[str, st
         if known := sorted(value for value in values if value):
             facts[fact] = " + ".join(known)
     return facts
+
+
+def thread_limit(profile: Profile, contexts: Iterable[Context]) -> int | None:
+    limits = [context.threads for context in contexts] + [banner.threads for banner in profile.banners]
+    return max((limit for limit in limits if limit), default=None)
 
 
 def headline(study: Study) -> list[str]:
@@ -123,9 +128,7 @@ def _instruction_sets(profile: Profile) -> set[str | None]:
     return {banner.isa or unnamed for banner in telling}
 
 
-def _thread_limit(profile: Profile, contexts: Iterable[Context]) -> str | None:
-    limits = [context.threads for context in contexts] + [banner.threads for banner in profile.banners]
-    threads = max((limit for limit in limits if limit), default=0)
+def _describe_threads(threads: int | None) -> str | None:
     if not threads:
         return None
     return "1 thread" if threads == 1 else f"up to {threads} threads"

@@ -9,6 +9,7 @@ import click
 from mkltrace.analysis.diff.compare import Comparison, Outcome, compare
 from mkltrace.analysis.diff.gate import FAIL_ON, SLOWDOWN_FLOOR_NS, Gate, Tolerance
 from mkltrace.analysis.diff.report import DEFAULT_DIFF_ROWS, DiffReport
+from mkltrace.analysis.diff.series import SeriesReport
 from mkltrace.analysis.fields import IN_A_BASELINE_ON_REQUEST, absent_fields, needs_origin, unknown_fields
 from mkltrace.analysis.remarks import label_of
 from mkltrace.cli import options
@@ -73,54 +74,72 @@ _GATE_OPTIONS = [
     ),
 ]
 _GATE = OptionGroup("Gate", "gate", _build_gate, _GATE_OPTIONS)
-_ROWS = OptionGroup(
-    "Output",
-    "rows",
-    lambda limit: DEFAULT_DIFF_ROWS if limit is None else limit,
-    [options.rows_option(DEFAULT_DIFF_ROWS)],
-)
+_ROWS = OptionGroup("Output", "rows", lambda limit: limit, [options.rows_option(DEFAULT_DIFF_ROWS)])
 
 
 def _diff(
     base: str,
     new: str,
+    more: tuple[str, ...],
     gate: Gate,
-    rows: int,
+    rows: int | None,
     output: OutputOptions,
     filters: FilterOptions,
     input_options: InputOptions,
 ) -> int:
-    """Compare the calls of two runs, and exit with 1 if they differ.
+    """Compare two runs: their calls, and their times where both have them. Exit with 1 if the calls differ.
 
     Each side is a log, a folder, a saved profile or a baseline. One may be - for standard input.
     Where not everything could be seen or compared, it does not pass but exits with 2.
+    More runs are set side by side, with speed-up and efficiency, and each is gated against the first.
     """
-    if base == new == STDIN:
+    paths = [base, new, *more]
+    if paths.count(STDIN) > 1:
         raise click.UsageError("only one side can be standard input")
 
     keep_origin = gate.checks_time or needs_origin(gate.by)
     ingest = ingest_options(filters, input_options, keep_origin)._replace(for_diff=True)
     inputs = Inputs(ingest, input_options, output.path)
-    base_files, new_files = inputs.files_of([base], other_side=new), inputs.files_of([new], other_side=base)
-    profiles = inputs.read(base_files), inputs.read(new_files)
-    for profile, files in zip(profiles, (base_files, new_files)):
-        _check_counted_once(profile, files)
+    files = [inputs.files_of([base], other_side=new), *(inputs.files_of([path], other_side=base) for path in paths[1:])]
+    profiles = [inputs.read(files_of_one) for files_of_one in files]
+    for profile, files_of_one in zip(profiles, files):
+        _check_counted_once(profile, files_of_one)
         if input_options.strict and profile.damaged:  # so that the verdict agrees with the exit code
             profile.problems.add(f"{label_of(profile)}: --strict allows no damaged line")
 
-    comparison = compare(*profiles, gate)
-    _check_meaningful(comparison)
-    one_new_run = new_files[0] if len(comparison.new.runs) > 1 else new
-    accept_command = _accept_command(comparison, base, one_new_run, filters)
-    write_result("diff", DiffReport(comparison, f"{base} -> {new}", rows, accept_command), output)
+    comparisons = [compare(profiles[0], profile, gate) for profile in profiles[1:]]
+    for comparison in comparisons:
+        _check_meaningful(comparison)
+    if more:
+        write_result("diff", _series_report(comparisons, paths, rows, output), output)
+    else:
+        one_new_run = files[1][0] if len(comparisons[0].new.runs) > 1 else new
+        accept_command = _accept_command(comparisons[0], base, one_new_run, filters)
+        write_result("diff", DiffReport(comparisons[0], f"{base} -> {new}", rows, accept_command), output)
 
     exit_code = inputs.conclude(*profiles)
-    if exit_code != FINE:
-        return exit_code
-    if comparison.outcome is Outcome.INCOMPLETE:  # the result may have gone to a file that nobody reads
-        for blind_spot in comparison.blind_spots:
-            complain(f"cannot pass: {blind_spot}")
-    return _EXIT_CODES[comparison.outcome]
+    return exit_code if exit_code != FINE else _conclude_gates(comparisons)
+
+
+def _series_report(
+    comparisons: list[Comparison], paths: list[str], rows: int | None, output: OutputOptions
+) -> SeriesReport:
+    series = SeriesReport(comparisons, paths, rows)
+    if output.format.name in ("csv", "tsv") and not series.timing:
+        raise Error(
+            f"{output.format.name} of three or more runs holds their times, and a run has none: use --format json"
+        )
+    return series
+
+
+def _conclude_gates(comparisons: list[Comparison]) -> int:
+    """The worst of their exit codes."""
+    for number, comparison in enumerate(comparisons, 2):
+        if comparison.outcome is Outcome.INCOMPLETE:  # the result may have gone to a file that nobody reads
+            which = f"run {number} " if len(comparisons) > 1 else ""
+            for blind_spot in comparison.blind_spots:
+                complain(f"{which}cannot pass: {blind_spot}")
+    return max(_EXIT_CODES[comparison.outcome] for comparison in comparisons)
 
 
 def _check_counted_once(profile: Profile, files: list[str]) -> None:
@@ -168,6 +187,6 @@ def _held_fields(profile: Profile) -> set[str]:
 command = Command(
     "diff",
     _diff,
-    [click.Argument(["base"]), click.Argument(["new"])],
+    [click.Argument(["base"]), click.Argument(["new"]), click.Argument(["more"], nargs=-1)],
     [_GATE, _ROWS, options.output_group("diff"), options.FILTERS, options.FILE_INPUT],
 )

@@ -53,9 +53,15 @@ FORMATS = (
     ),
     Format("markdown", ("md", "markdown"), {_ANY_DOCUMENT: "render.markdown:render_markdown"}),
     Format(
-        "csv", ("csv",), {_ANY_DOCUMENT: "render.delimited:render_csv", "export": "stream.export.lines:CsvExporter"}
+        "csv",
+        ("csv",),
+        {
+            _ANY_DOCUMENT: "render.delimited:render_csv",
+            "diff": "render.delimited_diff:render_csv",
+            "export": "stream.export.lines:CsvExporter",
+        },
     ),
-    Format("tsv", ("tsv",), {_ANY_DOCUMENT: "render.delimited:render_tsv"}),
+    Format("tsv", ("tsv",), {_ANY_DOCUMENT: "render.delimited:render_tsv", "diff": "render.delimited_diff:render_tsv"}),
     Format(
         "json",
         ("json",),

@@ -8,13 +8,16 @@ from mkltrace.analysis.advice.report import AdviceReport
 from mkltrace.analysis.diff.changes import Change
 from mkltrace.analysis.diff.gate import Gate
 from mkltrace.analysis.diff.report import DiffReport
+from mkltrace.analysis.diff.series import SeriesReport
 from mkltrace.analysis.diff.sides import Side
 from mkltrace.analysis.diff.slowdowns import Slowdown
 from mkltrace.analysis.diff.surplus import Surplus
 from mkltrace.analysis.report import Report
 from mkltrace.analysis.sites import Site
+from mkltrace.analysis.times.records import routine_records, run_records
+from mkltrace.analysis.times.timing import Timing
 from mkltrace.storage import SCHEMA
-from mkltrace.storage.layout import json_text
+from mkltrace.storage.layout import json_text, nested
 from mkltrace.storage.save import profile_json
 
 
@@ -28,12 +31,29 @@ def render_advice(report: AdviceReport) -> Iterator[str]:
     return json_text({**head, "findings": findings, "notes": report.notes})
 
 
-def render_diff(report: DiffReport) -> Iterator[str]:
+def render_diff(report: DiffReport | SeriesReport) -> Iterator[str]:
+    gate_keys = _series_keys(report) if isinstance(report, SeriesReport) else _comparison_keys(report)
+    return json_text({"schema": SCHEMA, "kind": "diff", **gate_keys, **_time_keys(report.timing)})
+
+
+def _time_keys(timing: Timing | None) -> dict[str, object]:
+    return {"runs": run_records(timing), "times": routine_records(timing)} if timing else {}
+
+
+def _series_keys(series: SeriesReport) -> dict[str, object]:
+    numbered = enumerate(series.reports, 2)
+    return {
+        "complete": all(report.comparison.complete for report in series.reports),
+        "passed": all(report.comparison.passed for report in series.reports),
+        "inputs": series.labels,
+        "comparisons": (nested({"run": number, **_comparison_keys(report)}) for number, report in numbered),
+    }
+
+
+def _comparison_keys(report: DiffReport) -> dict[str, object]:
     comparison = report.comparison
     changes = (change for edit in report.edits for change in edit.changes)
     document = {
-        "schema": SCHEMA,
-        "kind": "diff",
         "complete": comparison.complete,
         "passed": comparison.passed,
         "blind_spots": comparison.blind_spots,
@@ -51,7 +71,7 @@ def render_diff(report: DiffReport) -> Iterator[str]:
         document["moved_sites"] = comparison.moved_sites
     if comparison.surpluses:
         document["not_compared"] = [_surplus_row(surplus) for surplus in comparison.surpluses]
-    return json_text(document)
+    return document
 
 
 def change_row(change: Change, gate: Gate) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from mkltrace.analysis.diff.changes import Change
 from mkltrace.analysis.diff.changes_table import describe_growth
 from mkltrace.analysis.diff.compare import Comparison
 from mkltrace.analysis.diff.report import DiffReport
+from mkltrace.analysis.diff.series import SeriesReport
 from mkltrace.analysis.diff.slowdowns import Slowdown
 from mkltrace.model.tally import by_name, group_by
 from mkltrace.text import printable, shorten
@@ -19,7 +20,23 @@ _MAX_ALL_LINES = 250
 _MAX_WIDTH = 160
 
 
-def render_junit(report: DiffReport) -> Iterator[str]:
+def render_junit(report: DiffReport | SeriesReport) -> Iterator[str]:
+    if isinstance(report, SeriesReport):
+        suites = [_suite(each, suffix=f" run {number}") for number, each in enumerate(report.reports, 2)]
+    else:
+        suites = [_suite(report, suffix="")]
+
+    root = Element("testsuites")
+    for count in "tests", "failures", "errors":
+        root.set(count, str(sum(int(suite.attrib[count]) for suite in suites)))
+    root.set("time", f"{sum(float(suite.attrib['time']) for suite in suites):.6f}")
+    root.extend(suites)
+    indent(root)
+    yield f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _suite(report: DiffReport, suffix: str) -> Element:
+    """CI servers tell cases apart by their class and name, so the suffix goes there too."""
     comparison = report.comparison
     names = sorted({tally.shape.name for tally in comparison.base.profile.tallies + comparison.new.profile.tallies})
     times_ns = {name: group.time_ns for name, group in group_by(comparison.new.fastest_run, by_name).items()}
@@ -33,25 +50,22 @@ def render_junit(report: DiffReport) -> Iterator[str]:
         "errors": str(errors),
         "time": _seconds(sum(times_ns.values())),
     }
-    root = Element("testsuites", totals)
-    suite = SubElement(root, "testsuite", totals, name="mkltrace diff")
+    suite = Element("testsuite", totals, name=f"mkltrace diff{suffix}")
     for name in names:
-        case = _add_case(suite, name, times_ns.get(name, 0))
+        case = _add_case(suite, suffix, name, times_ns.get(name, 0))
         if name in failures:
             lines = _first_lines(failures[name], lines_each)
             SubElement(case, "failure", message=lines[0]).text = "\n".join(lines)
     if errors:
-        error = SubElement(_add_case(suite, "input", 0), "error", message=report.verdict())
+        error = SubElement(_add_case(suite, suffix, "input", 0), "error", message=report.verdict())
         error.text = "\n".join(map(printable, comparison.blind_spots))
-    summary = [report.verdict(), report.totals(), *report.notes()]
+    summary = [report.verdict(), report.totals(), *report.lead(), *report.notes()]
     SubElement(suite, "system-out").text = "\n".join(map(printable, summary))
-
-    indent(root)
-    yield f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
+    return suite
 
 
-def _add_case(suite: Element, name: str, time_ns: int) -> Element:
-    return SubElement(suite, "testcase", classname="mkltrace", name=printable(name), time=_seconds(time_ns))
+def _add_case(suite: Element, suffix: str, name: str, time_ns: int) -> Element:
+    return SubElement(suite, "testcase", classname=f"mkltrace{suffix}", name=printable(name), time=_seconds(time_ns))
 
 
 def _seconds(time_ns: int) -> str:

@@ -27,6 +27,11 @@ def json_text(document: Mapping[str, object]) -> Iterator[str]:
     yield "\n}\n"
 
 
+def nested(document: Mapping[str, object]) -> Encoded:
+    """A whole document as one row of a list."""
+    return Encoded("".join(json_text(document)).rstrip().replace("\n", "\n    "))
+
+
 def _list_text(rows: Iterable[object]) -> Iterator[str]:
     is_empty = True
     for row in rows:

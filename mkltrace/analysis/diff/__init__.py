@@ -12,7 +12,10 @@ changes.py       the rows that differ
 slowdowns.py     the routines that got slower
 compare.py       those together, and the verdict
 suspects.py      the source lines that a change may come from
+replacements.py  the routines that took the place of others
+routine_calls.py the calls by routine, in which those are found
 pairing.py       the changes as the few edits that caused them
 changes_table.py those edits as a table
-report.py        all that in words
+report.py        all that in words, after the comparison of times in `analysis.times`
+series.py        the same for three or more runs
 """

@@ -17,7 +17,7 @@ def blind_spots(base: Side, new: Side, gate: Gate) -> list[str]:
     spots = []
     for label, side, other in ("base", base, new), ("new", new, base):
         spots += [f"{label}: {spot}" for spot in _of_one_side(side.profile, gate)]
-        if _was_read_in_part(side.profile) and not (_was_read_in_part(other.profile) or other.profile.is_baseline):
+        if was_read_in_part(side.profile) and not (was_read_in_part(other.profile) or other.profile.is_baseline):
             spots.append(f"{label}: it was read only in part, and the other side to its end")
     spots += _unchecked_fields(base.profile, new.profile, gate)
     if len(base.runs) != len(new.runs):  # added up, as without --max-slowdown, they would fail
@@ -54,7 +54,7 @@ def _why_unchecked(field: str, label: str, profile: Profile) -> str:
     return f"{label}: {unchecked}, as this baseline does not hold that field: make it with `baseline --by {field}`"
 
 
-def _was_read_in_part(profile: Profile) -> bool:
+def was_read_in_part(profile: Profile) -> bool:
     return any(STOPPED_READING in note for note in profile.notes)
 
 

@@ -9,6 +9,7 @@ from mkltrace.analysis.diff.gate import Gate
 from mkltrace.analysis.diff.pairing import Edit
 from mkltrace.analysis.diff.work import Growth, Measure
 from mkltrace.analysis.document import Column, Row, Table, Unit
+from mkltrace.analysis.fields import describe_fields
 from mkltrace.analysis.sites import source_cell
 from mkltrace.units import plural, size, work
 
@@ -67,12 +68,11 @@ def describe_edit(edit: Edit, gate: Gate) -> str:
     last = edit.changes[-1]
     if last.growth and last.growth.measure is Measure.CALLS:
         parts.append("by count")
+    elif last.growth and last.growth.fails and edit.changes[0].name != last.name:
+        parts.append(f"gated as {last.name} alone")  # so it fails even if the two together do less work
     elif last.growth and last.growth.fails and last.suspects.shape and not last.shape:
         parts.append(f"most in {last.suspects.shape.describe()}")
-    for field, value in zip(gate.fields, last.field_values):
-        if value is not None:
-            parts.append(f"at {value}" if field == "site" else f"in {field} {value}")
-    return ", ".join(parts)
+    return ", ".join(parts + describe_fields(gate.fields, last.field_values))
 
 
 def describe_growth(growth: Growth) -> str:

@@ -2,6 +2,7 @@
 
 Twenty SGEMM calls fewer and twenty DGEMM calls more, of the same sizes, are one edit: the calls
 moved. So a loss is paired with an equal gain, first in another routine, and then in another shape.
+Before that, all changes of two routines that replaced one another become one edit.
 """
 
 from collections import Counter, defaultdict
@@ -10,6 +11,8 @@ from itertools import product
 from typing import NamedTuple
 
 from mkltrace.analysis.diff.changes import Change
+from mkltrace.analysis.diff.replaced_changes import describe_replacement, split_off_replaced
+from mkltrace.analysis.diff.replacements import Replacements
 from mkltrace.model.shape import Shape, Value, spell
 
 _MAX_CANDIDATES = 50  # beyond that, any pairing would be a guess
@@ -21,7 +24,7 @@ class Edit(NamedTuple):
     label: str  # "changed", or the direction of its only change
     routines: str
     move: str  # in words; empty for a single change
-    changes: list[Change]  # where calls moved, each loss is followed by its gain
+    changes: list[Change]  # where calls moved, a loss comes before its gain
     moved_calls: int = 0
 
     @property
@@ -55,12 +58,14 @@ class _Move(NamedTuple):
         return names
 
 
-def edits_of(changes: list[Change]) -> list[Edit]:
+def edits_of(changes: list[Change], replacements: Replacements | None = None) -> list[Edit]:
     """Grouped by routine, the routine with most changed calls first."""
-    to_other_routines, unpaired = _pair_up(changes, having_same=_operation_and_arguments)
+    replaced, unpaired = split_off_replaced(changes, replacements) if replacements else ([], changes)
+    to_other_routines, unpaired = _pair_up(unpaired, having_same=_operation_and_arguments)
     to_other_shapes, unpaired = _pair_up(unpaired, having_same=lambda shape: shape.routine)
 
-    edits = [_renaming(moves) for moves in _grouped(to_other_routines, _both_names)]
+    edits = list(map(_replacing, replaced))
+    edits += [_renaming(moves) for moves in _grouped(to_other_routines, _both_names)]
     # One matrix that grows changes the arguments of several routines from one number to another.
     edits += [_resizing(moves) for moves in _grouped(to_other_shapes, lambda move: frozenset(move.substitutions()))]
     edits += [_single(change) for change in unpaired]
@@ -128,6 +133,18 @@ def _grouped(moves: list[_Move], key: Callable[[_Move], Hashable]) -> Iterable[l
 
 def _single(change: Change) -> Edit:
     return Edit(change.direction, change.name, "", [change])
+
+
+def _replacing(changes: list[Change]) -> Edit:
+    """DSYGV -> DSYGVD n=640. The losses come first."""
+    moves, others = _pair_up(changes, having_same=_operation_and_arguments)
+    if not others:
+        return _renaming(moves)
+    routines = f"{changes[0].name} -> {changes[-1].name}"
+    lost_calls = -sum(change.delta for change in changes if change.delta < 0)
+    gained_calls = sum(change.delta for change in changes if change.delta > 0)
+    description = routines + describe_replacement(changes)
+    return Edit("changed", routines, description, changes, moved_calls=min(lost_calls, gained_calls))
 
 
 def _renaming(moves: list[_Move]) -> Edit:

@@ -8,10 +8,14 @@ from mkltrace.analysis.diff.changes_table import changes_table, describe_edit
 from mkltrace.analysis.diff.compare import Comparison
 from mkltrace.analysis.diff.import_checks import ImportChecks
 from mkltrace.analysis.diff.pairing import Edit, edits_of
+from mkltrace.analysis.diff.routine_calls import RoutineCalls
 from mkltrace.analysis.diff.slowdowns import Slowdown
 from mkltrace.analysis.diff.surplus import Surplus, seen_by
 from mkltrace.analysis.diff.work import names_gated_by_count
 from mkltrace.analysis.document import Column, Document, Row, ShellCommand, Table, Unit
+from mkltrace.analysis.times.sentences import answer
+from mkltrace.analysis.times.tables import time_tables
+from mkltrace.analysis.times.timing import Timing, timing_of
 from mkltrace.model.profile import BASELINE_NOTE, LOG, TRACER
 from mkltrace.units import duration, plural, work
 
@@ -31,18 +35,26 @@ _SLOWDOWN_COLUMNS = [
 
 class DiffReport:
     def __init__(
-        self, comparison: Comparison, title: str, limit: int = DEFAULT_DIFF_ROWS, accept_command: str | None = None
+        self, comparison: Comparison, title: str, limit: int | None = None, accept_command: str | None = None
     ) -> None:
         self.comparison = comparison
         self.title = title
-        self._limit = limit  # 0 for no limit
+        self._limit = limit  # of rows; 0 for no limit, and None for each table's own
         self._accept_command = accept_command
         self._sides = {"base": comparison.base, "new": comparison.new}
 
     @cached_property
+    def routine_calls(self) -> RoutineCalls:
+        return RoutineCalls.of(self.comparison)
+
+    @cached_property
+    def timing(self) -> Timing | None:
+        """None unless both sides have times."""
+        return timing_of([self.comparison], [self.routine_calls])
+
+    @cached_property
     def edits(self) -> list[Edit]:
-        edits = edits_of(self.comparison.changes)
-        return sorted(edits, key=_most_added_work_first) if self.comparison.gate.checks_work else edits
+        return self._in_order(edits_of(self.comparison.changes, self.routine_calls.replacements))
 
     @cached_property
     def gated_by_count(self) -> list[str]:
@@ -50,9 +62,12 @@ class DiffReport:
         return names_gated_by_count(self.comparison.base.profile.tallies + self.comparison.new.profile.tallies)
 
     def document(self) -> Document:
-        return Document(
-            [self.verdict(), self.title], self.tables(), [self.totals(), *self.notes(), *self.how_to_accept()]
-        )
+        headline = [self.verdict(), self.title, *self.lead()]
+        return Document(headline, self.tables(), [self.totals(), *self.notes(), *self.how_to_accept()])
+
+    def flat_document(self) -> Document:
+        """For CSV, whose readers take each row for a change, and rely on the columns that its cells bring about."""
+        return Document([], self._gate_tables(self._in_order(edits_of(self.comparison.changes))), [])
 
     def verdict(self) -> str:
         """FAILED: 3 changes in the calls, 1 slower routine"""
@@ -76,13 +91,25 @@ class DiffReport:
     def describe(self, edit: Edit) -> str:
         return describe_edit(edit, self.comparison.gate)
 
+    def lead(self) -> list[str]:
+        """What differs between the runs, and whether it helped."""
+        return [*self.differences(), *([answer(self.timing, 1, name="New")] if self.timing else [])]
+
+    def differences(self) -> Iterator[str]:
+        for fact, (before, after) in self.environment_changes().items():
+            yield f"The {fact} differs: {before} -> {after}."
+        ranks_before, ranks_after = (run.known_ranks for run in self.timing.runs) if self.timing else (None, None)
+        if ranks_before and ranks_after and ranks_before != ranks_after:
+            yield f"The number of ranks differs: {ranks_before:,} -> {ranks_after:,}."
+
     def tables(self) -> list[Table]:
-        tables = []
-        if self.edits:
-            tables.append(changes_table(self.edits, self.comparison, self._limit))
-        if slowdowns := self.comparison.slowdowns:
-            tables.append(Table("slowdowns", "Slower", _SLOWDOWN_COLUMNS, list(map(_slowdown_row, slowdowns))))
-        return tables
+        if not self.timing:
+            return self.gate_tables()
+        titled = [table._replace(title=table.title or "Changes") for table in self.gate_tables()]
+        return time_tables(self.timing, self._limit) + titled
+
+    def gate_tables(self) -> list[Table]:
+        return self._gate_tables(self.edits)
 
     def totals(self) -> str:
         before, after = self.comparison.base.total, self.comparison.new.total
@@ -94,8 +121,6 @@ class DiffReport:
         return ", ".join(parts) + "."
 
     def notes(self) -> Iterator[str]:
-        for fact, (before, after) in self.environment_changes().items():
-            yield f"The {fact} differs: {before} -> {after}."
         for label, side in self._sides.items():
             for note in remarks.filter_notes(side.profile):
                 if note != BASELINE_NOTE:  # a diff of counts does not miss the times
@@ -122,9 +147,23 @@ class DiffReport:
 
     def environment_changes(self) -> dict[str, tuple[str, str]]:
         """Of the facts that both sides tell."""
-        base, new = self.comparison.base.profile, self.comparison.new.profile
-        before, after = remarks.environment(base, base.contexts), remarks.environment(new, new.contexts)
+        if self.timing:  # it has been through the calls already
+            before, after = (run.environment for run in self.timing.runs)
+        else:
+            before, after = (remarks.environment(side.profile, side.profile.contexts) for side in self._sides.values())
         return {fact: (before[fact], after[fact]) for fact in before if fact in after and before[fact] != after[fact]}
+
+    def _in_order(self, edits: list[Edit]) -> list[Edit]:
+        return sorted(edits, key=_most_added_work_first) if self.comparison.gate.checks_work else edits
+
+    def _gate_tables(self, edits: list[Edit]) -> list[Table]:
+        tables = []
+        if edits:
+            limit = DEFAULT_DIFF_ROWS if self._limit is None else self._limit
+            tables.append(changes_table(edits, self.comparison, limit))
+        if slowdowns := self.comparison.slowdowns:
+            tables.append(Table("slowdowns", "Slower", _SLOWDOWN_COLUMNS, list(map(_slowdown_row, slowdowns))))
+        return tables
 
     def _about_ways_of_seeing(self) -> Iterator[str]:
         before, after = (_name_ways(seen_by(side.profile)) for side in self._sides.values())

@@ -42,6 +42,8 @@ class Side(NamedTuple):
 
     @property
     def fastest_run(self) -> list[Tally]:
+        if len(self.runs) == 1:  # spares a pass over a million tallies
+            return self.runs[0]
         return min(self.runs, key=lambda run: sum(tally.time_ns for tally in run))
 
     @property

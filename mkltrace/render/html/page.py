@@ -8,8 +8,9 @@ from mkltrace import __version__
 from mkltrace.analysis import remarks
 from mkltrace.analysis.advice import advise
 from mkltrace.analysis.advice.finding import Finding
-from mkltrace.analysis.diff.compare import Comparison
+from mkltrace.analysis.diff.compare import Comparison, Outcome
 from mkltrace.analysis.diff.report import DiffReport
+from mkltrace.analysis.diff.series import SeriesReport
 from mkltrace.analysis.document import ShellCommand
 from mkltrace.analysis.replay_report import ReplayReport
 from mkltrace.analysis.report import Report
@@ -38,14 +39,26 @@ def render_report(report: Report) -> Iterator[str]:
     yield _page(remarks.label_of(profile), subtitles, sections, status="" if profile.complete else "bad")
 
 
-def render_diff(report: DiffReport) -> Iterator[str]:
+def render_diff(report: DiffReport | SeriesReport) -> Iterator[str]:
+    yield _series_page(report) if isinstance(report, SeriesReport) else _diff_page(report)
+
+
+def _series_page(series: SeriesReport) -> str:
+    body = [*map(table_card, series.tables()), _notes(series.notes())]
+    status = "good" if series.outcome is Outcome.PASSED else "bad"
+    return _page(series.verdict(), list(series.lead()), {"Runs": body}, status)
+
+
+def _diff_page(report: DiffReport) -> str:
     body = [
         _key_figures(_figures_of_diff(report.comparison)),
         *map(table_card, report.tables()),
         _notes([*report.notes(), *report.how_to_accept()]),
     ]
     status = "good" if report.comparison.passed else "bad"
-    yield _page(report.verdict(), [report.title], {"Changes": body}, status)
+    return _page(
+        report.verdict(), [report.title, *report.lead()], {"Runs" if report.timing else "Changes": body}, status
+    )
 
 
 def render_replay(report: ReplayReport) -> Iterator[str]:

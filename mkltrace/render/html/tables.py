@@ -5,7 +5,8 @@ from mkltrace.render.cells import format_cell, is_numeric
 from mkltrace.render.html.markup import Html, tag
 
 _FILTER_FROM_ROWS = 3
-_VIEWS_IN_FIXED_ORDER = ("tree", "hist")
+_VIEWS_IN_FIXED_ORDER = ("tree", "hist", "runs", "scaling")
+_VIEWS_WITHOUT_FILTER = ("runs", "scaling")  # a speed-up means nothing without the row above it
 _NOTEBOOK_STYLE = Html(
     ".mkltrace table :is(th, td):not(.n) { text-align: left; } "
     ".mkltrace td.args { font-family: monospace; white-space: pre-wrap; }"
@@ -16,11 +17,14 @@ _NO_MATHEMATICS = "tex2jax_ignore mathjax_ignore"  # or MathJax would typeset wh
 def table_card(table: Table) -> Html:
     """A table that page.js sorts and filters."""
     bar = [tag("h3", table.title)] if table.title else []
-    if len(table.rows) >= _FILTER_FROM_ROWS:
+    if len(table.rows) >= _FILTER_FROM_ROWS and table.view not in _VIEWS_WITHOUT_FILTER:
         bar.append(tag("input", type="search", placeholder="Filter", aria_label=f"Filter {table.title}"))
     notes = list(table.notes)
     if table.footer and table.view != "summary" and not notes:
-        notes.append(f"The top {len(table.rows):,} are shown, and the last row sums up the rest. -n shows more.")
+        top = (
+            "costliest" if table.view == "scaling" else f"top {len(table.rows):,}"
+        )  # there, a routine has several rows
+        notes.append(f"The {top} are shown, and the last row sums up the rest. -n shows more.")
 
     content = [tag("div", bar, class_="bar")] if bar else []
     content.append(tag("div", _table(table, is_sortable=table.view not in _VIEWS_IN_FIXED_ORDER), class_="scroll"))
@@ -58,7 +62,7 @@ def _style(column: Column) -> str:
     """A class of page.css."""
     if is_numeric(column):
         return "n"
-    return "args" if column.key in ("args", "node") or column.unit in (Unit.CODE, Unit.BAR) else ""
+    return "args" if column.key in ("args", "node", "label") or column.unit in (Unit.CODE, Unit.BAR) else ""
 
 
 def _cell(value: Cell, column: Column) -> Html:
