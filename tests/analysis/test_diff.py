@@ -97,12 +97,12 @@ def test_the_document_tells_of_damage_the_environment_and_the_work():
     new = BANNER.replace("Update 3", "Update 4") + gemm(10, state=STATE.replace("OFF", "AUTO")) * 2 + gemm()[:30]
     document = DiffReport(compared(BANNER + gemm(10), new), "a -> b").document()
     assert document.headline[0] == "FAILED: 1 change in the calls, 1 damaged line in new may hide calls"
-    assert document.tables[0].rows[0][2:] == [1, 2, 5000, 2000]
-    assert document.notes[1:] == [
+    assert document.tables[-1].rows[0][2:] == [1, 2, 5000, 2000]
+    assert document.headline[2:4] == [
         "The version differs: oneMKL 2025.3 -> oneMKL 2025.4.",
         "The CNR mode differs: CNR off -> CNR AUTO.",
-        "Cannot pass: new: 1 damaged line may hide calls.",
     ]
+    assert document.notes[1:] == ["Cannot pass: new: 1 damaged line may hide calls."]
 
 
 @pytest.mark.parametrize(("base", "new", "found"), [([10] * 3, [5, 10, 16], [(10, 16)]), ([5, 10], [10, 5, 5], [])])

@@ -117,3 +117,11 @@ def test_a_log_beside_its_own_profile_cannot_hide_an_increase(write):
     mkltrace(log, "-o", log.with_suffix(".json"))
     done = mkltrace("diff", log.parent, write("new.log", dot() * 2), "--fail-on", "increase")
     assert (done.returncode, "would count twice" in done.stderr) == (2, True)
+
+
+def test_three_runs_exit_with_the_worst_code(write):
+    base, more, torn = write("a.log", dot()), write("b.log", dot() * 2), write("c.log", dot() + dot()[:25])
+    assert mkltrace("diff", base, more, base).returncode == 1
+    worst = mkltrace("diff", base, more, torn)
+    assert (worst.returncode, worst.stdout.split(":")[0]) == (2, "INCOMPLETE")
+    assert "run 3 cannot pass" in worst.stderr

@@ -23,6 +23,7 @@ PATHOLOGIES = "logs/mkl2025-pathologies.log.zst"
 RANKS = "logs/mkl2025-scalapack-impi-tagged.log"
 TORCH = "logs/mkl2024-onednn3.12-torch.log"
 TORN = "logs/mkl2025-impi-torn.log"
+SOLVERS = " ".join(f"logs/mkl2026-dftbplus-{name}.log.zst" for name in ("qr", "dc", "dc-2threads"))
 MIXED = "mixed.log"
 SITES = "sites.json"
 
@@ -86,6 +87,12 @@ CASES = {
     "diff-by-region": f"diff {TORCH} {MIXED} --by name,region",
     "diff-slowdown": f"diff {A} logs/mkl2025-regression-a-contended.log.zst --max-slowdown 50% --slowdown-floor 1ms",
     "diff-incomplete": f"diff {TORN} {TORN} --strict",
+    "diff-series": f"diff {SOLVERS}",
+    "diff-series-csv": f"diff {SOLVERS} --only ds* --format csv",
+    "diff-series-json": f"diff {SOLVERS} --only dsyg* --by name --format json",
+    "diff-series-junit": f"diff {A} {RERUN} {B} --only dpotrf --format junit",
+    "diff-series-html": f"diff {SOLVERS} -n 1 --format html",
+    "diff-series-baseline-csv": f"diff formats/baseline-1.json {A} {B} --format csv",
     "diff-no-sites": f"diff {A} {SITES} --by name,site -n 3",
     "replay-help": "replay --help",
     "replay-baseline": "replay formats/baseline-1.json",

@@ -14,18 +14,21 @@ def split_off_replaced(changes: list[Change], replacements: Replacements) -> tup
         return [], changes
     groups = defaultdict(list)
     for change in changes:
-        if replacement := _replacement_of(change, replacements):
-            groups[replacement].append(change)
+        groups[_replacement_of(change, replacements)].append(change)
 
-    replaced = []
+    replaced, others = [], []
     for replacement, group in groups.items():
+        if replacement is None:
+            others += group
+            continue
         losses = [change for change in group if change.name == replacement.old and change.delta < 0]
         gains = [change for change in group if change.name == replacement.new and change.delta > 0]
         # The tolerance may have taken one half, and a change against the flow must stay in sight.
         if losses and gains and len(losses) + len(gains) == len(group):
             replaced.append(losses + gains)
-    taken = {id(change) for group in replaced for change in group}  # a change is slow to hash
-    return replaced, [change for change in changes if id(change) not in taken]
+        else:
+            others += group
+    return replaced, others
 
 
 def describe_replacement(changes: list[Change]) -> str:

@@ -24,10 +24,7 @@ class Replacement(NamedTuple):
     old: str
     new: str
     field_values: FieldValues
-    sizes: frozenset[Size]
-    # Workspace queries do not count in these.
-    lost_calls: int
-    gained_calls: int
+    sizes: frozenset[Size] | None  # None for all calls of both routines
     is_main_change: bool  # of both routines, so that it may stand for them where shapes are not compared
 
 
@@ -46,7 +43,7 @@ class Replacements:
 
     def of_shape(self, shape: Shape, field_values: FieldValues) -> Replacement | None:
         for replacement in self.of_routine(shape.name, field_values):
-            if size_reader(shape.routine)(shape.values) in replacement.sizes:
+            if replacement.sizes is None or size_reader(shape.routine)(shape.values) in replacement.sizes:
                 return replacement
         return None
 
@@ -77,7 +74,9 @@ def find_replacements(base: Calls, new: Calls) -> list[Replacement]:
     found: list[Replacement] = []
     for (_, field_values), solvers in _solvers_by_problem(base, new).items():
         changed = {name: solver for name, solver in solvers.items() if solver.delta}
-        if len(changed) > 1:
+        if whole := _whole_replacement(changed, field_values):
+            found.append(whole)
+        elif len(changed) > 1:
             found += _replacements_among(changed, field_values)
     return found
 
@@ -96,13 +95,27 @@ def _solvers_by_problem(base: Calls, new: Calls) -> dict[tuple[str, FieldValues]
     return problems
 
 
+def _size_of(tally: Tally) -> Size:
+    return size_reader(tally.shape.routine)(tally.shape.values)
+
+
 def _calls_by_size(tallies: list[Tally], among: Mapping[Size, object] | None) -> Counter[Size]:
     calls: Counter[Size] = Counter()
     for tally in tallies:
-        size = size_reader(tally.shape.routine)(tally.shape.values)
+        size = _size_of(tally)
         if among is None or size in among:
             calls[size] += tally.calls
     return calls
+
+
+def _whole_replacement(solvers: dict[str, _Solver], field_values: FieldValues) -> Replacement | None:
+    """The usual case: one routine is gone, and a new one has just its sizes. A million of them need not be kept."""
+    gone = [name for name, solver in solvers.items() if not solver.after]
+    arrived = [name for name, solver in solvers.items() if not solver.before]
+    if (len(solvers), len(gone), len(arrived)) != (2, 1, 1):
+        return None
+    old_sizes, new_sizes = set(map(_size_of, solvers[gone[0]].before)), set(map(_size_of, solvers[arrived[0]].after))
+    return Replacement(gone[0], arrived[0], field_values, None, is_main_change=True) if old_sizes == new_sizes else None
 
 
 def _replacements_among(solvers: dict[str, _Solver], field_values: FieldValues) -> Iterator[Replacement]:
@@ -116,9 +129,8 @@ def _replacements_among(solvers: dict[str, _Solver], field_values: FieldValues) 
             gained[old, new] += counts[new].delta
 
     for (old, new), sizes in sorted(sizes_by_pair.items(), key=lambda item: item[0]):
-        lost_calls, gained_calls = lost[old, new], gained[old, new]
-        is_main = _is_most_of(lost_calls, -solvers[old].delta) and _is_most_of(gained_calls, solvers[new].delta)
-        yield Replacement(old, new, field_values, frozenset(sizes), lost_calls, gained_calls, is_main)
+        is_main = _is_most_of(lost[old, new], -solvers[old].delta) and _is_most_of(gained[old, new], solvers[new].delta)
+        yield Replacement(old, new, field_values, frozenset(sizes), is_main)
 
 
 def _changes_by_size(solvers: dict[str, _Solver]) -> dict[Size, dict[str, _Counts]]:

@@ -63,7 +63,7 @@ def _routine_record(timing: Timing, share: Share, index: int) -> Record:
         **dict(zip(timing.fields, share.field_values)),
         "calls": part.calls,
         "flops": flops_of(part),
-        "time_ns": part.time_ns,
+        "time_ns": None if part.calls and part.untimed == part.calls else part.time_ns,
         "change_ns": part.time_ns - share.parts[0].time_ns if index else None,
         "speed_up": gain.speed_up,
         "efficiency_percent": gain.efficiency_percent,

@@ -72,9 +72,12 @@ def _placed(
     routine: Routine, field_values: FieldValues, tallies: list[Tally], replacements: Replacements
 ) -> Iterator[tuple[_RowKey, list[Tally]]]:
     """A routine may have been replaced at some sizes only."""
-    by_replacement: dict[Replacement | None, list[Tally]] = {None: tallies}
-    if replacements.of_routine(routine.name, field_values):
+    candidates = replacements.of_routine(routine.name, field_values)
+    by_replacement: dict[Replacement | None, list[Tally]]
+    if any(candidate.sizes for candidate in candidates):
         by_replacement = partition(tallies, lambda tally: replacements.of_shape(tally.shape, field_values))
+    else:
+        by_replacement = {candidates[0] if candidates else None: tallies}
     for replacement, some in by_replacement.items():
         name = replacement.old if replacement else routine.name
         yield _RowKey(name, replacement is not None, field_values), some
