@@ -102,7 +102,7 @@ def test_the_rows_add_up_to_the_whole_with_the_largest_difference_first(limit):
     assert sums == [base.total.time_ns, new.total.time_ns, new.total.time_ns - base.total.time_ns]
     differences = [abs(row[3]) for row in table.rows]
     assert differences == sorted(differences, reverse=True)
-    assert len(table.rows) == {None: 4, 1: 1, 0: 12}[limit]
+    assert len(table.rows) == {None: 2, 1: 1, 0: 12}[limit]
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from mkltrace.analysis.times.timing import Gain, Timing
 from mkltrace.units import duration, plural, size, three_digits
 
 DEFAULT_TIME_ROWS = 5
-_MIN_SHOWN_SHARE = 0.01  # of all differences or times together; a row below it shows only on request
+_MIN_SHOWN_SHARE = 0.02  # of all differences or times together; a row below it shows only on request
 
 
 class _Figure(NamedTuple):
