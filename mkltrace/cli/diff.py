@@ -87,7 +87,7 @@ def _diff(
     filters: FilterOptions,
     input_options: InputOptions,
 ) -> int:
-    """Compare two runs: their calls, and their times where both have them. Exit with 1 if the calls differ.
+    """Compare the calls and times of runs, and exit with 1 if the calls differ.
 
     Each side is a log, a folder, a saved profile or a baseline. One may be - for standard input.
     Where not everything could be seen or compared, it does not pass but exits with 2.

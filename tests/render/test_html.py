@@ -83,4 +83,5 @@ def test_markup_in_names_stays_text(show, write):
 
 def test_a_diff_gives_its_verdict(show):
     page = show("diff", LOG_A, LOG_B)
-    assert (page.locator("h1").inner_text(), page.locator("tbody tr").count()) == ("FAILED: 3 changes in the calls", 3)
+    assert page.locator("h1").inner_text() == "FAILED: 3 changes in the calls"
+    assert [table.locator("tr").count() for table in page.locator("tbody").all()] == [1, 2, 3]  # run, times, changes
