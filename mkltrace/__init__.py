@@ -7,7 +7,7 @@ import os
 from importlib import import_module
 
 __version__ = "0.1.0"
-__all__ = ["Error", "Profile", "advise", "capture", "diff", "iter_calls", "load", "region", "replay"]
+__all__ = ["Error", "Profile", "advise", "capture", "compare", "diff", "iter_calls", "load", "region", "replay"]
 _IMPORTING_PID = os.getpid()  # tells a forked worker, even if only that one uses `region`
 
 TYPE_CHECKING = False  # importing `typing` would triple the cost of importing us
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from mkltrace.api.advising import advise
     from mkltrace.api.calls import iter_calls
     from mkltrace.api.capturing import capture
-    from mkltrace.api.gating import diff
+    from mkltrace.api.gating import compare, diff
     from mkltrace.api.profiles import Profile, load
     from mkltrace.api.regions import region
     from mkltrace.api.replaying import replay
@@ -27,6 +27,7 @@ else:
         "Profile": "mkltrace.api.profiles",
         "advise": "mkltrace.api.advising",
         "capture": "mkltrace.api.capturing",
+        "compare": "mkltrace.api.gating",
         "diff": "mkltrace.api.gating",
         "iter_calls": "mkltrace.api.calls",
         "load": "mkltrace.api.profiles",

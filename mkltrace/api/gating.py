@@ -1,44 +1,125 @@
-"""mkltrace.diff."""
+"""mkltrace.diff and mkltrace.compare."""
 
-from collections.abc import Iterable
+import json
+import os
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias, cast
 
-from mkltrace.analysis.diff.compare import compare
-from mkltrace.analysis.diff.gate import FAIL_ON, Gate, Tolerance
-from mkltrace.analysis.remarks import abridged
-from mkltrace.api.profiles import Profile, Row, StrPath, checked_fields, load
+from mkltrace.analysis.diff import compare as comparing
+from mkltrace.analysis.diff.gate import FAIL_ON, SLOWDOWN_FLOOR_NS, Gate, Tolerance
+from mkltrace.analysis.diff.report import DiffReport
+from mkltrace.analysis.diff.series import SeriesReport
+from mkltrace.analysis.diff.slowdowns import Slowdown
+from mkltrace.analysis.remarks import abridged, label_of
+from mkltrace.api import inputs
+from mkltrace.api.arguments import Words, as_list, checked_choice, checked_time_ns, checked_words
+from mkltrace.api.diff_rows import ChangeRow, DiffResult
+from mkltrace.api.profiles import Profile, StrPath, checked_fields
 from mkltrace.errors import Error
+from mkltrace.ingest import ingest_paths
+from mkltrace.logs.threads import default_jobs
 from mkltrace.model import profile as model
-from mkltrace.render.json import change_row
-from mkltrace.words import split_at_commas
+from mkltrace.model.options import IngestOptions
+from mkltrace.render.json import change_row, render_diff
+from mkltrace.units import parse_percent
+
+Run: TypeAlias = Profile | StrPath
+Tolerances: TypeAlias = int | str | Iterable[int | str]  # 10 calls, "5%", or both
+_SLOWDOWN_FLOOR_S = SLOWDOWN_FLOOR_NS / 1e9
 
 
-def diff(base: Profile | StrPath, new: Profile | StrPath, *, by: str = "shape") -> list[Row]:
-    """The shapes, or with `by="name"` the routines, whose counts differ. Empty if none does.
+def diff(
+    base: Run,
+    new: Run,
+    *,
+    by: Words = (),
+    fail_on: str = "change",
+    tolerance: Tolerances = (),
+    max_slowdown: str | None = None,
+    slowdown_floor_s: float = _SLOWDOWN_FLOOR_S,
+) -> list[ChangeRow]:
+    """The differences that fail the gate: by default, every shape whose count differs. Empty if it holds.
 
-    `by` is as on the command line: with "site" or "name,function", those fields split the rows further.
+    The keywords are the options of `mkltrace diff`.
     Raises Error if it could not compare everything, as an empty list would pass for agreement.
     """
-    base_model, new_model = _model_of(base), _model_of(new)
-    gate = Gate(by=checked_fields([by], base_model.tallies + new_model.tallies))
-    comparison = compare(base_model, new_model, gate)
+    gate = gate_of(by, fail_on, tolerance, max_slowdown, slowdown_floor_s)
+    (comparison,) = _comparisons([base, new], gate)
     if not comparison.complete:
         raise Error(f"cannot compare incomplete input: {abridged(comparison.blind_spots)}")
-    return [change_row(change, gate) for change in comparison.changes]
+    rows = [cast("ChangeRow", change_row(change, gate)) for change in comparison.changes if change.fails]
+    return rows + [_slowdown_row(slowdown, comparison) for slowdown in comparison.slowdowns]
 
 
-def _model_of(side: Profile | StrPath) -> model.Profile:
-    return side._model if isinstance(side, Profile) else load(side)._model
+def compare(
+    base: Run,
+    new: Run,
+    *more: Run,
+    by: Words = (),
+    fail_on: str = "change",
+    tolerance: Tolerances = (),
+    max_slowdown: str | None = None,
+    slowdown_floor_s: float = _SLOWDOWN_FLOOR_S,
+) -> DiffResult:
+    """The JSON of `mkltrace diff`: the verdict, every change, and the times of two or more runs side by side."""
+    runs = [base, new, *more]
+    comparisons = _comparisons(runs, gate_of(by, fail_on, tolerance, max_slowdown, slowdown_floor_s))
+    labels = [label_of(run._model) if isinstance(run, Profile) else os.fspath(run) for run in runs]
+    report = SeriesReport(comparisons, labels) if more else DiffReport(comparisons[0], title="")
+    return cast("DiffResult", json.loads("".join(render_diff(report))))
 
 
-def gate_of(by: object = "", fail_on: object = "change", tolerance: object = ()) -> Gate:
-    """From options that are spelled as on the command line."""
-    if not isinstance(by, str):
-        raise Error(f"name the fields as text, such as 'name,site', not {by!r}")
-    if not (isinstance(fail_on, str) and fail_on in FAIL_ON):
-        raise Error(f"a gate cannot fail on {fail_on!r}: choose from {', '.join(FAIL_ON)}")
-    fields = tuple(dict.fromkeys(split_at_commas(by.lower()))) if by else ()
-    tolerances = tolerance if isinstance(tolerance, Iterable) and not isinstance(tolerance, str) else [tolerance]
+def gate_of(
+    by: object = (),
+    fail_on: object = "change",
+    tolerance: object = (),
+    max_slowdown: object = None,
+    slowdown_floor_s: object = _SLOWDOWN_FLOOR_S,
+) -> Gate:
+    """From values that are spelled as on the command line."""
     try:
-        return Gate(fields, fail_on).allowing([Tolerance.parse(str(each)) for each in tolerances])
+        tolerances = [Tolerance.parse(str(each)) for each in as_list(tolerance)]
+        max_slowdown_percent = None if max_slowdown is None else parse_percent(str(max_slowdown))
     except ValueError as error:
         raise Error(str(error)) from None
+    gate = Gate(
+        by=checked_words("by", by),
+        fail_on=checked_choice("fail_on", fail_on, FAIL_ON),
+        max_slowdown_percent=max_slowdown_percent,
+        slowdown_floor_ns=checked_time_ns("slowdown_floor_s", slowdown_floor_s, may_be_zero=True),
+    )
+    return gate.allowing(tolerances)
+
+
+def _comparisons(runs: Sequence[Run], gate: Gate) -> list[comparing.Comparison]:
+    base, *others = map(_model_of, runs)
+    if gate.by:
+        checked_fields(gate.by, [tally for profile in (base, *others) for tally in profile.tallies])
+    return [comparing.compare(base, other, gate) for other in others]
+
+
+def _model_of(run: Run) -> model.Profile:
+    if isinstance(run, Profile):
+        return run._model
+    options = IngestOptions(jobs=default_jobs(), for_diff=True)
+    profile = ingest_paths([os.fspath(run)], options)
+    inputs.raise_or_warn(profile, profile.regions, options, os.fspath(run))
+    return profile
+
+
+def _slowdown_row(slowdown: Slowdown, comparison: comparing.Comparison) -> ChangeRow:
+    before, after = (side.amount_of(slowdown.name) for side in (comparison.base, comparison.new))
+    routines = (tally.shape.routine for tally in comparison.new.profile.tallies)
+    return ChangeRow(
+        change="slower",
+        name=slowdown.name,
+        library=next(routine.library for routine in routines if routine.name == slowdown.name),
+        args=None,
+        base_calls=before.calls,
+        base_time_ns=slowdown.base_ns,
+        base_flops=before.flops,
+        new_calls=after.calls,
+        new_time_ns=slowdown.new_ns,
+        new_flops=after.flops,
+        fails=True,
+    )

@@ -14,7 +14,7 @@ from mkltrace.pytest_plugin.gates import difference_from_baseline, exceeded_limi
 from mkltrace.pytest_plugin.names import Names
 from mkltrace.pytest_plugin.recorder import LiveTrace, Recorder
 from mkltrace.pytest_plugin.result import RESULT, VANISHED, Result, costliest
-from mkltrace.pytest_plugin.seeding import seed_global_generators
+from mkltrace.pytest_plugin.seeding import seed_generators
 from mkltrace.pytest_plugin.settings import BaselineFile, Settings, limits_for
 from mkltrace.storage.save import baseline_rows
 from mkltrace.text import printable
@@ -123,7 +123,7 @@ class Watcher:
 
     def _seed(self) -> None:
         if self._settings.baseline:
-            seed_global_generators()
+            seed_generators()
 
     def _finish(self) -> Recorder | None:
         recorder, self._item, self._recorder = self._recorder, None, None

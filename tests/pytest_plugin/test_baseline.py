@@ -1,10 +1,8 @@
 import json
-import random
 import shlex
 import shutil
 import subprocess
 
-import numpy
 import pytest
 
 from mkltrace import Error
@@ -166,7 +164,7 @@ def test_changes_to_neighbouring_tests_merge(tmp_path):
     assert SuiteBaseline.parse(merged).rows_by_test == {"t.py::a": [row], "t.py::b": [row]}
 
 
-def test_sizes_from_the_global_generators_repeat(project):
+def test_unseeded_random_sizes_repeat(project):
     project.write(
         "test_it.py",
         """
@@ -174,9 +172,10 @@ def test_sizes_from_the_global_generators_repeat(project):
         import numpy as np
         from model import fit
 
-        def test_random(): fit(2 + random.randrange(100) + np.random.randint(100))
+        def test_random():
+            for size in random.randrange(200), np.random.randint(200), np.random.default_rng().integers(200):
+                fit(2 + size)
         """,
     )
     project.pytest(GATE, UPDATE)
-    size = 2 + random.Random(0).randrange(100) + numpy.random.RandomState(0).randint(100)
-    assert {row["args"]["n"] for row in entries(project)["test_it.py::test_random"]} == {size}
+    assert "Compared 1 test with kernels.json: 0 failed." in project.pytest(GATE).output

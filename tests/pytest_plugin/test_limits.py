@@ -185,7 +185,8 @@ def test_unused_it_loads_and_changes_nothing(project):
         import pytest
 
         def test_untouched():
-            assert {name for name in sys.modules if name.startswith("mkltrace")} == {"mkltrace", "mkltrace.pytest_plugin"}
+            loaded = {name for name in sys.modules if name.startswith("mkltrace")}
+            assert loaded == {"mkltrace", "mkltrace.pytest_plugin"}
             assert "MKLTRACE_READERS" not in os.environ
 
         @pytest.fixture

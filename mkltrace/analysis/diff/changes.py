@@ -50,6 +50,10 @@ class Change(NamedTuple):
         return (*of_shape, value_order(self.field_values)) if self.field_values else of_shape
 
 
+def added_flops(changes: list[Change]) -> int:
+    return sum((change.new.flops or 0) - (change.base.flops or 0) for change in changes)
+
+
 class _Row(NamedTuple):
     base_runs: _ByRun
     new_runs: _ByRun

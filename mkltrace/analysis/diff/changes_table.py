@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from mkltrace.analysis.diff.changes import Change
+from mkltrace.analysis.diff.changes import Change, added_flops
 from mkltrace.analysis.diff.compare import Comparison
 from mkltrace.analysis.diff.gate import Gate
 from mkltrace.analysis.diff.pairing import Edit
@@ -55,7 +55,8 @@ def changes_table(edits: list[Edit], comparison: Comparison, limit: int) -> Tabl
         footer.append([plural(len(others), "other"), None, *cells([each for edit in others for each in edit.changes])])
 
     columns = _LABELS + (_WORK_COLUMNS if gate.checks_work else _COUNT_COLUMNS)
-    site_notes = [note for edit in shown for note in _site_notes(edit, comparison)]
+    most_work_first = sorted(shown, key=lambda edit: -added_flops(edit.changes))
+    site_notes = [note for edit in most_work_first for note in _site_notes(edit, comparison)]
     notes = list(dict.fromkeys(site_notes))[:_MAX_SITES]
     return Table("changes", "", columns, rows, footer, notes).without_empty_columns(always_kept=4)
 
@@ -83,8 +84,7 @@ def describe_growth(growth: Growth) -> str:
 
 def _cost_cells(changes: list[Change], has_times: bool) -> Row:
     added_ns = sum((change.new.time_ns or 0) - (change.base.time_ns or 0) for change in changes)
-    added_flops = sum((change.new.flops or 0) - (change.base.flops or 0) for change in changes)
-    return [added_ns if has_times else None, added_flops or None]
+    return [added_ns if has_times else None, added_flops(changes) or None]
 
 
 def _work_cells(changes: list[Change]) -> Row:

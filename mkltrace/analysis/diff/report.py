@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from mkltrace.analysis import remarks
+from mkltrace.analysis.diff.changes import added_flops
 from mkltrace.analysis.diff.changes_table import changes_table, describe_edit
 from mkltrace.analysis.diff.compare import Comparison
 from mkltrace.analysis.diff.import_checks import ImportChecks
@@ -195,8 +196,7 @@ class DiffReport:
 
 
 def _most_added_work_first(edit: Edit) -> tuple[bool, int]:
-    added_flops = sum((change.new.flops or 0) - (change.base.flops or 0) for change in edit.changes)
-    return not any(change.fails for change in edit.changes), -abs(added_flops)
+    return not any(change.fails for change in edit.changes), -abs(added_flops(edit.changes))
 
 
 def _list_names(names: list[str]) -> str:

@@ -51,6 +51,10 @@ class Side(NamedTuple):
         """Of its fastest run."""
         return Amount.of(self.fastest_run)
 
+    def amount_of(self, name: str) -> Amount:
+        """Of one routine in its fastest run."""
+        return Amount.of(tally for tally in self.fastest_run if tally.shape.name == name)
+
     def best_times_ns(self) -> dict[str, int]:
         """By routine name. Noise only ever adds time, so the best run of each is the truest."""
         best: dict[str, int] = {}

@@ -1,0 +1,44 @@
+import pandas
+import pytest
+
+import mkltrace
+from mkltrace.api.diff_rows import ChangeRow, DiffResult
+from tests.api.typed import conforms
+from tests.support import LOG_A, LOG_B, LOGS, ROOT, as_json, gemm
+
+SOLVERS = [LOGS / f"mkl2026-dftbplus-{name}.log.zst" for name in ("qr", "dc", "dc-2threads")]
+
+
+@pytest.mark.parametrize(
+    ("runs", "keywords", "options"),
+    [
+        ([LOG_A, LOG_B], {"fail_on": "work", "tolerance": ["5%", 3]}, "--fail-on work --tolerance 5% --tolerance 3"),
+        ([LOG_A, LOG_B], {"max_slowdown": "50%", "slowdown_floor_s": 0.001}, "--max-slowdown 50% --slowdown-floor 1ms"),
+        ([LOG_A, ROOT / "fixtures" / "sites.json"], {"by": "name,site"}, "--by name,site"),
+        (SOLVERS, {"fail_on": "never"}, "--fail-on never"),
+    ],
+)
+def test_compare_gives_the_command_s_json(runs, keywords, options):
+    result = mkltrace.compare(*runs, **keywords)
+    assert result == as_json("diff", *runs, *options.split())
+    assert conforms(result, DiffResult)
+    assert list(pandas.DataFrame(result["runs"])["run"]) == list(range(1, len(runs) + 1))
+
+
+def test_diff_returns_only_what_fails_the_gate():
+    increases = mkltrace.diff(LOG_A, LOG_B, by="name", fail_on="increase")
+    assert [row["name"] for row in increases] == ["DGEMM", "DPOTRF"]
+    assert mkltrace.diff(LOG_A, LOG_B, fail_on="work", tolerance="30000%") == []
+
+
+def test_diff_fails_on_a_slowdown_alone(write):
+    base, new = write("base.log", gemm(time="10.00ms")), write("new.log", gemm(time="90.00ms"))
+    (row,) = mkltrace.diff(base, new, max_slowdown="50%")
+    assert (row["change"], row["new_calls"], row["new_time_ns"]) == ("slower", 1, 90_000_000)
+    assert conforms(row, ChangeRow)
+
+
+@pytest.mark.parametrize("keywords", [{"fail_on": "more"}, {"tolerance": 0.05}, {"max_slowdown": 50}, {"by": 3}])
+def test_a_bad_option_raises(keywords):
+    with pytest.raises(mkltrace.Error):
+        mkltrace.diff(LOG_A, LOG_A, **keywords)
