@@ -5,7 +5,7 @@ BENCH_DIR ?= build/bench
 FUZZ_SECONDS ?= 600
 FLOORS := $(VENV)/floors
 FLOOR_TESTS := tests/golden tests/files tests/stream/test_broadcast.py tests/cli/test_report.py
-C_FILES := $(wildcard mkltrace/arrays/c/* mkltrace/logs/scanner/c/* mkltrace/replaying/c/* mkltrace/tracing/tracer/c/*)
+C_FILES := $(wildcard mkltrace/arrays/c/* mkltrace/logs/scanner/c/*.[ch] mkltrace/logs/scanner/c/forms/* mkltrace/replaying/c/* mkltrace/tracing/tracer/c/*)
 PYTHONS ?= $(foreach version,3.10 3.11 3.12 3.13 3.13t 3.14 3.14t,$(shell command -v python$(version)))
 APPS := $(BENCH_DIR)/apps
 

@@ -53,6 +53,7 @@ def loops(request, monkeypatch):
     monkeypatch.setattr(parsing, "split_integers", chosen.scanner.split_integers)
     monkeypatch.setattr(arrays, "loops", chosen.arrays)
     monkeypatch.setattr(arrays, "Accumulator", chosen.arrays.Accumulator)
+    monkeypatch.setattr(arrays, "Index", chosen.arrays.Index)
     return chosen
 
 

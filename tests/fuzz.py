@@ -1,6 +1,6 @@
 """The C code against its twins on mutated real lines: python -m tests.fuzz SECONDS
 
-The extensions are built with AddressSanitizer and UBSan, the scanner with vector instructions and without.
+The extensions are built with AddressSanitizer and UBSan, the scanner with each kind of block that the CPU has.
 """
 
 import ctypes
@@ -13,37 +13,101 @@ import sysconfig
 import tempfile
 import time
 from array import array
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from pathlib import Path
 
 from mkltrace.arrays import twin as arrays_twin
 from mkltrace.logs.other_lines import KEYWORDS
+from mkltrace.logs.scanner import ALL_RECORDS
 from mkltrace.logs.scanner import twin as scanner_twin
 from mkltrace.model.histogram import unpack
 from tests.samples import mutated_log
 from tests.support import ROOT
 
+SCANNER = ROOT / "mkltrace/logs/scanner/c"
 # By name: the folder of its sources, and its own flags.
 BUILDS = {
-    "vectors": ("logs/scanner/c", []),
-    "portable": ("logs/scanner/c", ["-DMKLTRACE_PORTABLE"]),
-    "arrays": ("arrays/c", []),
+    "widest": (SCANNER, []),
+    "narrow": (SCANNER, ["-DMKLTRACE_NO_AVX2"]),
+    "portable": (SCANNER, ["-DMKLTRACE_PORTABLE"]),
+    "arrays": (ROOT / "mkltrace/arrays/c", []),
 }
 SANITIZERS = ["-g", "-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-FLAGS = ["-shared", "-fPIC", "-Wall", "-Wextra", "-Werror", *SANITIZERS]
+FLAGS = ["-shared", "-fPIC", "-Wall", "-Wextra", "-Werror"]
 
 
-def compare_scans(native, log, every_line):
-    exact = (ctypes.c_char * len(log)).from_buffer_copy(log)  # with no byte to spare after it
-    scan = native.scan(exact, KEYWORDS, every_line)
-    assert scan == scanner_twin.scan(log, KEYWORDS, every_line), log
-    texts, *_ = scan
-    for text in [*texts, log[:5000]]:
-        assert native.split_integers(text) == scanner_twin.split_integers(text), text
+class Spelling:
+    """A scanner whose results have texts for their numbers, so that they can be compared."""
+
+    def __init__(self, loops, every_line=False):
+        self.texts = loops.Texts()
+        self.scanner = loops.Scanner(self.texts, KEYWORDS, every_line)
+
+    def scan(self, pieces, records_before=ALL_RECORDS):
+        calls, markers, *others = self.scanner.scan_pieces(pieces, records_before)
+        return self._spelled(calls), self._spelled(markers), *others
+
+    def _spelled(self, rows):
+        numbers, *columns = (memoryview(column).cast("q").tolist() for column in rows)
+        return [self.texts[number] for number in numbers], *columns
+
+
+class ScanComparer:
+    """The scanners in C last, so that each log meets the patterns of all before it. The twin starts afresh."""
+
+    def __init__(self, builds):
+        self._builds = builds
+        self._scanners = {every: [Spelling(build, every) for build in builds] for every in (False, True)}
+
+    def compare(self, log, chance):
+        every_line = chance.random() < 0.15
+        records_before = ALL_RECORDS if chance.random() < 0.9 else chance.randrange(20)
+        expected = Spelling(scanner_twin, every_line).scan((log,), records_before)
+
+        cuts = sorted(chance.choices(range(len(log) + 1), k=chance.choice((0, 1, 30))))
+        pieces = tuple(_with_no_byte_to_spare(log[start:end]) for start, end in pairwise([0, *cuts, len(log)]))
+        for scanner in self._scanners[every_line]:
+            assert scanner.scan(pieces, records_before) == expected, log
+
+        (texts, *_), *_ = expected
+        for text in [*set(texts), log[:5000]]:
+            assert self._builds[0].split_integers(text) == scanner_twin.split_integers(text), text
+
+
+def _with_no_byte_to_spare(data):
+    return (ctypes.c_char * len(data)).from_buffer_copy(data)
+
+
+def compare_columns(native, chance):
+    def column(length, limit):
+        return array("q", chance.choices(range(limit), k=length))
+
+    def both(name, *arguments):
+        assert getattr(native, name)(*arguments) == getattr(arrays_twin, name)(*arguments), (name, arguments)
+
+    length, limit, change_count = chance.choice((0, 1, 300)), chance.choice((1, 4, 500)), chance.randrange(40)
+    keys = column(length, limit)
+    both("number_rows", keys, column(chance.choice((0, length)), 3), column(chance.choice((0, length)), 3))
+    both("counts_below", array("q", sorted(keys)), column(50, limit + 2))
+    change_rows = array("q", sorted(column(change_count, length + 1)))
+    both("values_in_force", keys, column(limit, 9), change_rows, column(change_count, limit), column(change_count, 9))
+
+    marks, twin_marks = bytearray(limit), bytearray(limit)
+    for values in keys[:9], keys:
+        assert native.mark_new(values, marks) == arrays_twin.mark_new(values, twin_marks)
+
+    items = []
+    index, twin_index = native.Index(items), arrays_twin.Index(items)
+    for key in keys:
+        assert (key in index, len(index)) == (key in twin_index, len(twin_index))
+        assert index.setdefault(key, len(items)) == twin_index.setdefault(key, len(items))
+        items.append(key)
 
 
 def compare_folds(native, chance):
     def random_time_ns():
-        return chance.choice((-1, 2**63 - 1, chance.getrandbits(chance.randint(0, 63))))
+        return chance.choice((-1, 5, 2**63 - 1, chance.getrandbits(chance.randint(0, 63))))
 
     def drained(accumulator):
         rows = accumulator.drain([(slot,) for slot in range(id_count + 1)], tuple)
@@ -66,19 +130,32 @@ def load(folder, name):
 
 
 def fuzz(folder, seconds):
-    scanners, arrays = [load(folder, "vectors"), load(folder, "portable")], load(folder, "arrays")
+    scanners = [load(folder, name) for name, (sources, _) in BUILDS.items() if sources == SCANNER]
+    arrays = load(folder, "arrays")
     seed = random.getrandbits(32)
     print(f"seed {seed}", flush=True)
     chance, deadline, rounds = random.Random(seed), time.monotonic() + seconds, 0
     while time.monotonic() < deadline:
         parts = 200 if rounds % 500 == 0 else 1  # a long log now and then, to make the tables grow
         log = b"".join(mutated_log(chance) for _ in range(parts))
-        for scanner in scanners:
-            compare_scans(scanner, log, every_line=rounds % 7 == 0)
+        if rounds % 20_000 == 0:
+            comparer = ScanComparer(scanners)
+        comparer.compare(log, chance)
         if rounds % 20 == 0:
             compare_folds(arrays, chance)
+            compare_columns(arrays, chance)
         rounds += 1
     print(f"{rounds:,} logs, and no difference")
+
+
+def build_all(compiler, folder):
+    def build(name):
+        source_folder, own_flags = BUILDS[name]
+        sources = sorted(source_folder.rglob("*.c"))
+        subprocess.run([*compiler, *FLAGS, *own_flags, *sources, "-o", f"{folder}/{name}.so"], check=True)
+
+    with ThreadPoolExecutor() as threads:
+        list(threads.map(build, BUILDS))
 
 
 def build_and_fuzz(seconds):
@@ -88,9 +165,7 @@ def build_and_fuzz(seconds):
     sanitized = {"LD_PRELOAD": runtime, "ASAN_OPTIONS": "detect_leaks=0", "PYTHONMALLOC": "malloc"}
     include = f"-I{sysconfig.get_paths()['include']}"
     with tempfile.TemporaryDirectory() as folder:
-        for name, (source_folder, own_flags) in BUILDS.items():
-            sources = sorted((ROOT / "mkltrace" / source_folder).glob("*.c"))
-            subprocess.run(["gcc", *FLAGS, *own_flags, include, *sources, "-o", f"{folder}/{name}.so"], check=True)
+        build_all(["gcc", *SANITIZERS, include], folder)
         return subprocess.call([sys.executable, "-m", "tests.fuzz", seconds, folder], env=os.environ | sanitized)
 
 

@@ -45,6 +45,7 @@ FRAGMENTS = [
     *KEYWORDS,
     *rb"0x ( ) , . : - \n 0 9 f [3] [1,2]<stdout>: FFT( ,desc: END v1, s us ms ns e-05 000001D2A3B4C5D6".split(),
     *(b") ", b" ", b"\n", b"\r", b"\0", b"\x1b[0m", b"\xff", b" 7: ", b'<stdout rank="4">'),
+    *rb"GPU0 host: device: mode: nan N/A 1.5 e-03 BEGIN @12 monotonic_ns= alpha: mat_id: dims: i! =POINTER Z".split(),
     *(b"9" * 13, b"9" * 19, b"x" * 4000),
 ]
 
@@ -61,6 +62,29 @@ def _real_lines():
     return chosen
 
 
+GPU_CALL = "oneapi::mkl::blas::column_major::axpy[float](@,40,-1.25e-03,@,1,@,1)"
+SPARSE_BEGIN = "BEGIN mkl_sparse_d_mv(op:N,alpha:-1.5,A:[fmt:csr,dims:0x40,mat_id:12],x:0x55d0c8e1f2a0,beta:0)"
+RARE_FORMS = [
+    line(GPU_CALL, "mode:standard host:9.00ms device:2.00us", "GPU0"),
+    line(GPU_CALL, "host:9.00ms device:N/A", "GPU1"),
+    line(GPU_CALL, "0.00s", "GPU0"),
+    f"MKL_VERBOSE {SPARSE_BEGIN}\n" + line("END mkl_sparse_d_mv()"),
+    CUBLAS_RECORD,
+    CUBLAS_RECORD.replace("1\ni!P", "POINTER (IN HEX:0x0x5a00)\ni! Time: 2026-01-01T00:00:07 elapsed\ni!P"),
+    begin("solve"),
+    end("solve monotonic_ns=1440210356218"),
+    "MKLTRACE_BEGIN@4242 fock build\n",
+    line("DDOT(4,000001D2A3B4C5D6,1,00007FF6A1B2C3D4,1)"),
+]
+PREFIXES = [
+    b"[3] ",
+    b"[12] ",
+    b"[1,0]<stdout>: ",
+    b"2026-12-25T01:56:43.12Z ",
+    b"01:56:44.5 17: ",
+    b'{"log":"',
+    b"echo ",
+]
 REAL_LINES = _real_lines()
 
 
@@ -76,9 +100,16 @@ def mutated(text, chance):
     return bytes(text)
 
 
+def _original(chance):
+    text = chance.choice(RARE_FORMS).encode() if chance.random() < 0.3 else chance.choice(REAL_LINES)
+    prefix = chance.choice(PREFIXES) if chance.random() < 0.3 else b""
+    return b"".join(prefix + each for each in text.splitlines(keepends=True))
+
+
 def mutated_log(chance):
-    """Each line several times over, so that the scanner's memory of recent lines is put to work."""
-    originals = [mutated(text, chance) for text in chance.choices(REAL_LINES, k=chance.randint(1, 5))]
-    log = b"".join(mutated(text, chance) for text in chance.choices(originals, k=chance.randint(1, 30)))
+    """Each line several times over, so that the scanner's patterns are put to work."""
+    originals = [mutated(_original(chance), chance) for _ in range(chance.randint(1, 5))]
+    chosen = chance.choices(originals, k=chance.randint(1, 30))
+    log = b"".join(text if chance.random() < 0.4 else mutated(text, chance) for text in chosen)
     is_cut = chance.random() < 0.5
     return log[: chance.randrange(len(log) + 1)] if is_cut else log

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from mkltrace.arrays import int_array
-from mkltrace.model.batch import Batch
+from mkltrace.model.batch import Batch, Markers
 from mkltrace.model.catalog import Catalog
 from mkltrace.model.events import Banner, Marker, SourceLine
 from mkltrace.model.options import MAX_SHAPES, IngestOptions
@@ -45,7 +45,7 @@ def batches_of(*batches, source="python solve.py", banner=None, source_lines=SOU
     for number, items in enumerate(batches, 1):
         calls = {offset: item for offset, item in enumerate(items) if not isinstance(item, Marker)}
         events = [(first_line, event) for event in opening] if number == 1 else []
-        events += [(first_line + offset, item) for offset, item in enumerate(items) if offset not in calls]
+        markers = [(offset, item) for offset, item in enumerate(items) if offset not in calls]
         tally_ids = [catalog.id_of(each.shape, each.context) for each in calls.values()]
         yield Batch(
             source,
@@ -55,10 +55,10 @@ def batches_of(*batches, source="python solve.py", banner=None, source_lines=SOU
             line_offsets=int_array(list(calls)),
             rank_ids=int_array([]),
             stamps_ns=int_array([each.start_ns for each in calls.values()]),
-            distinct_ids=sorted(set(tally_ids)),
             ranks=[None],
             first_line=first_line,
             line_count=len(items),
+            markers=Markers.of(markers, int_array(calls)),
             events=events,
             starts_source=number == 1,
             ends_source=number == len(batches),

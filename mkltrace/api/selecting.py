@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from mkltrace.errors import Error
 from mkltrace.model.batch import Batch
-from mkltrace.model.events import Marker
 from mkltrace.model.profile import Profile
 from mkltrace.model.selection import Selection, in_region, matches
 from mkltrace.routines.known import could_match
@@ -22,7 +21,7 @@ class MarkedRegions:
 
     def collect(self, batches: Iterable[Batch]) -> None:
         for batch in batches:
-            self.names.update(event.name for _, event in batch.events if isinstance(event, Marker))
+            self.names.update(marker.name for marker in batch.markers.kinds)
 
 
 class Known(NamedTuple):

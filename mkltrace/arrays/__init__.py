@@ -1,14 +1,12 @@
 """Loops over the arrays of a batch, which have millions of elements: in C where it was built, else in Python."""
 
 from array import array
-from bisect import bisect_left
 from collections.abc import Iterable
 from itertools import compress
 from typing import TYPE_CHECKING
 
 from mkltrace.extensions import native_or_twin
-from mkltrace.model.batch import Batch, IntArray
-from mkltrace.model.events import Event, Marker
+from mkltrace.model.batch import EMPTY, Batch, IntArray
 
 if TYPE_CHECKING:  # the twin is the contract, and gives the extension its types
     from mkltrace.arrays import twin as loops
@@ -16,6 +14,7 @@ else:
     loops = native_or_twin(__name__)
 
 Accumulator = loops.Accumulator
+Index = loops.Index
 
 
 def int_array(values: Iterable[int]) -> IntArray:
@@ -35,6 +34,46 @@ def take(values: IntArray, indexes: IntArray) -> IntArray:
     return from_bytes(loops.take(values, indexes))
 
 
+def number_rows(first: IntArray, second: IntArray = EMPTY, third: IntArray = EMPTY) -> tuple[IntArray, IntArray]:
+    """Number the distinct rows of these columns from 0, as they appear. An empty column is left out.
+
+    Returns the number of each row, and for each number the index of its first row.
+    """
+    numbers, first_rows = loops.number_rows(first, second, third)
+    return from_bytes(numbers), from_bytes(first_rows)
+
+
+def distinct(values: IntArray) -> IntArray:
+    """In the order of their first appearance."""
+    _, first_rows = number_rows(values)
+    return take(values, first_rows)
+
+
+def counts_below(ascending: IntArray, limits: IntArray) -> IntArray:
+    """For each limit, how many of the values are less."""
+    return from_bytes(loops.counts_below(ascending, limits))
+
+
+def values_in_force(keys: IntArray, initial: IntArray, changes: tuple[IntArray, IntArray, IntArray]) -> IntArray:
+    """For each row, the value that its key has there. `initial` has those before the first, by key.
+
+    The changes are columns: the row from which on each holds, in ascending order, its key, and the new value.
+    """
+    return from_bytes(loops.values_in_force(keys, initial, *changes))
+
+
+class FirstSeen:
+    """Remembers small numbers."""
+
+    def __init__(self) -> None:
+        self._was_seen = bytearray()
+
+    def among(self, values: IntArray, limit: int) -> IntArray:
+        """Those that it has not met before, in order. All are below the limit."""
+        self._was_seen.extend(bytes(max(limit - len(self._was_seen), 0)))
+        return from_bytes(loops.mark_new(values, self._was_seen))
+
+
 def select_calls(batch: Batch, keep: Iterable[object]) -> Batch:
     """The batch with only those calls whose entry in `keep` is true; the batch itself if that is all."""
     indexes = int_array(compress(range(batch.size), keep))
@@ -46,12 +85,5 @@ def select_calls(batch: Batch, keep: Iterable[object]) -> Batch:
         line_offsets=take(batch.line_offsets, indexes),
         rank_ids=take(batch.rank_ids, indexes) if batch.rank_ids else batch.rank_ids,
         stamps_ns=take(batch.stamps_ns, indexes) if batch.stamps_ns else batch.stamps_ns,
-        events=[(line, _among_kept_calls(event, batch, line, indexes)) for line, event in batch.events],
+        markers=batch.markers._replace(next_calls=counts_below(indexes, batch.markers.next_calls)),
     )
-
-
-def _among_kept_calls(event: Event, batch: Batch, line: int, kept: IntArray) -> Event:
-    if not (isinstance(event, Marker) and event.calls_before):
-        return event
-    first = batch.calls_before(line)
-    return event._replace(calls_before=bisect_left(kept, first + event.calls_before) - bisect_left(kept, first))

@@ -3,9 +3,9 @@
 from array import array
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import lru_cache
-from itertools import compress
+from itertools import compress, repeat
 from operator import mul
 from typing import TypeVar
 
@@ -19,6 +19,56 @@ _bucket_of = lru_cache(maxsize=1 << 16)(bucket_of)  # a log has three or four di
 def take(values: Sequence[int], indexes: Sequence[int], /) -> bytes:
     """Return `values[index]` for each index."""
     return array("q", [values[index] for index in indexes]).tobytes()
+
+
+def mark_new(values: Sequence[int], marks: bytearray, /) -> bytes:
+    """Set `marks[value]` for each value. Return those for which it was not set before, in order."""
+    new = array("q", [value for value in dict.fromkeys(values) if not marks[value]])
+    for value in new:
+        marks[value] = True
+    return new.tobytes()
+
+
+def number_rows(first: Sequence[int], second: Sequence[int], third: Sequence[int], /) -> tuple[bytes, bytes]:
+    rows = list(zip(first, second or repeat(0), third or repeat(0)))
+    numbers = {row: number for number, row in enumerate(dict.fromkeys(rows))}
+    first_rows = dict(zip(reversed(rows), reversed(range(len(rows)))))
+    return array("q", map(numbers.__getitem__, rows)).tobytes(), array("q", sorted(first_rows.values())).tobytes()
+
+
+def counts_below(ascending: Sequence[int], limits: Sequence[int], /) -> bytes:
+    return array("q", [bisect_left(ascending, limit) for limit in limits]).tobytes()
+
+
+def values_in_force(
+    keys: Sequence[int],
+    initial: Sequence[int],
+    change_rows: Sequence[int],
+    change_keys: Sequence[int],
+    change_values: Sequence[int],
+    /,
+) -> bytes:
+    in_force, values = list(initial), array("q")
+    for row, key, value in zip(change_rows, change_keys, change_values):
+        values.extend(map(in_force.__getitem__, keys[len(values) : row]))
+        in_force[key] = value
+    values.extend(map(in_force.__getitem__, keys[len(values) :]))
+    return values.tobytes()
+
+
+def new_tuple(kind: type[Row], items: tuple[object, ...], /) -> Row:
+    """A named tuple, without the checks of its constructor. In C it also takes 16 bytes less."""
+    return tuple.__new__(kind, items)
+
+
+class Index(dict[Hashable, int]):
+    """Only `len`, `in` and `setdefault` may be used, and `items[value]` must be the key by the next use.
+
+    In C it then need not hold the keys, nor an object for each value.
+    """
+
+    def __init__(self, items: Sequence[Hashable], /) -> None:
+        super().__init__()
 
 
 class _Statistics:
@@ -78,5 +128,5 @@ class Accumulator:
         rows = []
         for number, head in enumerate(heads):
             if number in slots:
-                rows.append(tuple.__new__(row_type, head + slots[number].fields()))  # any tuple type, as in C
+                rows.append(new_tuple(row_type, head + slots[number].fields()))
         return rows

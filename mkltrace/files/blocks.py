@@ -7,9 +7,10 @@ import stat
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from io import FileIO
 from threading import Event
+from typing import NamedTuple
 
 from mkltrace.errors import InputError
 from mkltrace.files.paths import STDIN
@@ -18,27 +19,63 @@ if sys.platform == "linux":
     import fcntl
 
 BLOCK_SIZE = 1 << 21
-_LINE_END_SEARCH = 512  # bytes past a block
+_FIRST_BLOCK_SIZE = 1 << 14  # enough to tell what a file holds
+_BLOCKS_IN_A_SPAN = 2
+_LINE_END_SEARCH = 1 << 13  # bytes past a span
+_TRUNCATED = "it was truncated while it was read"
 _HEAD_SIZE = 1 << 16  # enough to hold times, which no two runs share
 _PIPE_SIZE = 1 << 20  # the most that Linux grants by default
 LINGER_S = 0.02  # how long a pipe's data waits for more, so that batches are not single lines
 _POLL_S = 0.1  # how often a silent pipe lets its reader look up
 
 
+class _Descriptor:
+    """It stays open for as long as a span needs it, which may be longer than its file is read."""
+
+    def __init__(self, file: FileIO) -> None:
+        self.number = os.dup(file.fileno())
+
+    def __del__(self, close: Callable[[int], None] = os.close) -> None:  # at exit, `os` may be gone first
+        if hasattr(self, "number"):
+            close(self.number)
+
+
+class Span(NamedTuple):
+    """Whole lines of a plain file, not read yet. Several threads can then read at once, each in its own cache."""
+
+    descriptor: _Descriptor
+    start: int
+    end: int
+
+    @contextmanager
+    def reading(self) -> Iterator[int]:
+        try:
+            yield self.descriptor.number
+        except EOFError:
+            raise InputError(_TRUNCATED) from None
+        except OSError as error:
+            raise InputError(error.strerror) from None
+
+
 def read_file(path: str, stop: Event) -> Iterator[bytes]:
-    try:
-        with open(0 if path == STDIN else path, "rb", buffering=0, closefd=path != STDIN) as file:
-            if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
-                yield from _read_regular(file, stop)
-            elif file.seekable() or os.name != "posix":
-                while not stop.is_set() and (block := file.read(_next_block_size(file))):
-                    yield block
-            else:
-                yield from read_pipe(file.fileno(), stop)
-    except OSError as error:
-        raise InputError(error.strerror) from None
-    if stop.is_set():
-        raise InputError("interrupted")
+    with _opened(path, stop) as file:
+        if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            with _watching_for_losses(file):
+                yield from _blocks(file, stop)
+        elif file.seekable() or os.name != "posix":
+            yield from _blocks(file, stop)
+        else:
+            yield from read_pipe(file.fileno(), stop)
+
+
+def read_in_spans(path: str, stop: Event) -> Iterator[Span | bytes]:
+    """Of a regular file. From an overlong or unfinished line on, it gives blocks."""
+    with _opened(path, stop) as file, _watching_for_losses(file):
+        descriptor, start = _Descriptor(file), 0
+        while not stop.is_set() and (end := _end_of_span(file, start)):
+            yield Span(descriptor, start, end)
+            start = file.seek(end)
+        yield from _blocks(file, stop)
 
 
 def read_pipe(descriptor: int, stop: Event, is_urgent: Callable[[bytes], bool] | None = None) -> Iterator[bytes]:
@@ -67,30 +104,45 @@ def read_pipe(descriptor: int, stop: Event, is_urgent: Callable[[bytes], bool] |
     yield b"".join(held)
 
 
-def _read_regular(file: FileIO, stop: Event) -> Iterator[bytes]:
+@contextmanager
+def _opened(path: str, stop: Event) -> Iterator[FileIO]:
+    try:
+        with open(0 if path == STDIN else path, "rb", buffering=0, closefd=path != STDIN) as file:
+            yield file
+    except OSError as error:
+        raise InputError(error.strerror) from None
+    if stop.is_set():
+        raise InputError("interrupted")
+
+
+def _blocks(file: FileIO, stop: Event) -> Iterator[bytes]:
+    size = min(_FIRST_BLOCK_SIZE, BLOCK_SIZE)
+    while not stop.is_set() and (block := file.read(size)):
+        yield block
+        size = BLOCK_SIZE
+
+
+def _end_of_span(file: FileIO, start: int) -> int | None:
+    """None if nothing is left, or no line ends near."""
+    last = min(start + _BLOCKS_IN_A_SPAN * BLOCK_SIZE, os.fstat(file.fileno()).st_size) - 1
+    newline = os.pread(file.fileno(), _LINE_END_SEARCH, last).find(b"\n") if last >= start else -1
+    return last + newline + 1 if newline >= 0 else None
+
+
+@contextmanager
+def _watching_for_losses(file: FileIO) -> Iterator[None]:
     """It may grow meanwhile. If it shrinks or is written anew, as by log rotation or a rerun, calls are lost."""
     start, first_size = file.tell(), os.fstat(file.fileno()).st_size
-    head = b""
-    while not stop.is_set() and (block := file.read(_next_block_size(file))):
-        head = head or block[:_HEAD_SIZE]
-        yield block
-
+    head = _bytes_at(file, start, _HEAD_SIZE) if first_size > start + _FIRST_BLOCK_SIZE else b""
+    yield
     last_size = os.fstat(file.fileno()).st_size
     has_a_size = bool(first_size or last_size)  # files in /proc have none
-    if has_a_size and (last_size < max(first_size, file.tell()) or not _still_holds(file, head, start)):
-        raise InputError("it was truncated while it was read")
+    if has_a_size and (last_size < max(first_size, file.tell()) or _bytes_at(file, start, len(head)) != head):
+        raise InputError(_TRUNCATED)
 
 
-def _still_holds(file: FileIO, data: bytes, position: int) -> bool:
-    return not hasattr(os, "pread") or os.pread(file.fileno(), len(data), position) == data
-
-
-def _next_block_size(file: FileIO) -> int:
-    """About a block, but up to a line's end if one is near: that saves copying it later."""
-    if not hasattr(os, "pread"):
-        return BLOCK_SIZE
-    beyond = os.pread(file.fileno(), _LINE_END_SEARCH, file.tell() + BLOCK_SIZE)
-    return BLOCK_SIZE + beyond.find(b"\n") + 1
+def _bytes_at(file: FileIO, position: int, size: int) -> bytes:
+    return os.pread(file.fileno(), size, position) if size and hasattr(os, "pread") else b""
 
 
 def _let_the_writer_run_ahead(descriptor: int) -> None:

@@ -35,10 +35,11 @@ class Content(NamedTuple):
     is_compressed: bool = False
     is_profile: bool = False
     is_call_log: bool = False
+    is_as_stored: bool = False  # the blocks are the input's own bytes, all of them
 
 
 def open_content(blocks: Iterable[bytes]) -> Content:
-    data = Lookahead(blocks)
+    data = stored = Lookahead(blocks)
     compressions = 0
     while compression_of(data):
         if compressions == _MAX_COMPRESSIONS:
@@ -51,7 +52,8 @@ def open_content(blocks: Iterable[bytes]) -> Content:
         if head.startswith(unreadable.magic, unreadable.offset):
             raise InputError(f"it is {unreadable.description}")
 
-    if head.startswith(codecs.BOM_UTF8):
+    has_a_mark = head.startswith(codecs.BOM_UTF8)
+    if has_a_mark:
         data.read(len(codecs.BOM_UTF8))
     elif encoding := wide_encoding(head):
         data = Lookahead(as_utf_8(data, encoding))
@@ -59,7 +61,8 @@ def open_content(blocks: Iterable[bytes]) -> Content:
         return Content(data, is_compressed=compressions > 0, is_call_log=True)
     if is_notebook(data.peek_at_hand(512)):
         data = Lookahead(without_cell_sources(data))
-    return Content(data, is_compressed=compressions > 0, is_profile=holds_a_profile(data))
+    is_as_stored = data is stored and not has_a_mark
+    return Content(data, compressions > 0, is_profile=holds_a_profile(data), is_as_stored=is_as_stored)
 
 
 def _starts_a_call_log(data: Lookahead) -> bool:

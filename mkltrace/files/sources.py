@@ -1,11 +1,14 @@
 """An input of any kind, as a name and blocks of bytes."""
 
-from collections.abc import Callable, Iterable, Iterator
+import os
+from collections.abc import Callable, Generator, Iterable, Iterator
 from threading import Event
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from mkltrace.files.blocks import read_file
-from mkltrace.files.paths import file_size, source_name
+from mkltrace.files.blocks import Span, read_file, read_in_spans
+from mkltrace.files.paths import STDIN, file_size, source_name
+
+Part = TypeVar("Part", bound=Span | bytes)
 
 
 class Source(NamedTuple):
@@ -15,6 +18,7 @@ class Source(NamedTuple):
     is_live_output: bool = False  # a program's own stdout is never unpacked, whatever it starts with
     may_block: bool = True  # as a pipe does
     clock_of_line: Callable[[int], int] | None = None  # when a running program's line arrived; to be asked in order
+    spans: Iterable[Span | bytes] | None = None  # the same from its start, in place of the blocks
 
 
 class Hooks:
@@ -32,13 +36,30 @@ class Hooks:
 
 
 def file_source(path: str, hooks: Hooks) -> Source:
-    blocks = read_file(path, hooks.stop)
-    if hooks.on_progress:
-        blocks = _reporting_progress(blocks, hooks.on_progress)
-    return Source(source_name(path), blocks, may_block=file_size(path) is None)
+    """Nothing is opened until it is read."""
+    size = file_size(path)
+    progress = _Progress(hooks.on_progress)
+    has_spans = size and path != STDIN and hasattr(os, "pread")
+    return Source(
+        source_name(path),
+        progress.of(read_file(path, hooks.stop)),
+        may_block=size is None,
+        spans=progress.of(read_in_spans(path, hooks.stop)) if has_spans else None,
+    )
 
 
-def _reporting_progress(blocks: Iterable[bytes], on_progress: Callable[[int], object]) -> Iterator[bytes]:
-    for block in blocks:
-        on_progress(len(block))
-        yield block
+class _Progress:
+    """Of one file. What is read a second time counts once."""
+
+    def __init__(self, on_progress: Callable[[int], object] | None) -> None:
+        self._on_progress = on_progress
+        self._furthest = 0
+
+    def of(self, parts: Iterator[Part]) -> Generator[Part, None, None]:
+        position = 0
+        for part in parts:
+            position += part.end - part.start if isinstance(part, Span) else len(part)
+            if self._on_progress and position > self._furthest:
+                self._on_progress(position - self._furthest)
+                self._furthest = position
+            yield part

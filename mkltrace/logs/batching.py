@@ -11,57 +11,73 @@ The scanner has read the regular lines. What is left needs the chunks in order, 
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
 
-from mkltrace.arrays import int_array, select_calls, take
+from mkltrace import arrays
+from mkltrace.arrays import filled, int_array, select_calls
 from mkltrace.logs import dialects
 from mkltrace.logs.chunks import Chunk
-from mkltrace.logs.dialects.base import Sink
-from mkltrace.logs.found_calls import Calls, scanned_calls, with_found_calls
+from mkltrace.logs.dialects.base import FoundCall, Sink
+from mkltrace.logs.found_calls import Columns, Found, with_found, with_ranks
+from mkltrace.logs.markers import marker_in
 from mkltrace.logs.nesting import Nesting
 from mkltrace.logs.other_lines import OtherLineReader
 from mkltrace.logs.scanner import Scan
 from mkltrace.logs.splices import SpliceDetector
 from mkltrace.logs.texts import UNSETTLED, TextIndex
-from mkltrace.model.batch import Batch
+from mkltrace.model.batch import EMPTY, MISSING, NO_MARKERS, Batch, Markers
 from mkltrace.model.catalog import Catalog
 from mkltrace.model.events import EventsByLine, Marker
 from mkltrace.model.options import IngestOptions
+
+_marker_in = lru_cache(maxsize=1 << 12)(marker_in)
+
+
+class Scanned(NamedTuple):
+    chunk: Chunk  # with its data only if that has records
+    scan: Scan
 
 
 class BatchBuilder:
     """For one pass, which takes its sources one after another."""
 
-    def __init__(self, options: IngestOptions) -> None:
+    def __init__(self, options: IngestOptions, scan_again: Callable[[Chunk, int], Scanned]) -> None:
+        """`scan_again` takes no record from a given line on."""
+        self._scan_again = scan_again
         self._sink = Sink()
         self._dialects = [dialect(self._sink) for dialect in dialects.DIALECTS.values()]
         self._phase = re.compile(options.phase) if options.phase else None
-        self.catalog = Catalog(options.max_shapes, options.selection)
+        self.catalog = Catalog(options.max_shapes, options.selection, arrays.Index)
         self._texts = TextIndex(self._dialects, self.catalog)
         self._start_source()
 
     def _start_source(self) -> None:
         self._at_start_of_source = True
-        self._next_line = 1
+        self._first_line = 1  # of the chunk in hand
         self._other_lines = OtherLineReader(self._dialects, self._sink, self._phase)
         self._splices = SpliceDetector(self._texts, self.catalog)
         self._nesting = Nesting(self.catalog)
 
-    def build(self, chunk: Chunk, scan: Scan) -> Batch:
-        first_line = self._next_line
-        self._next_line += scan.newlines
-
-        calls, events = self._read_lines(scan, first_line, chunk.ends_source)
+    def build(self, scanned: Scanned) -> Batch:
+        chunk, scan = self._read_other_lines(scanned)
+        found_calls, events = self._sink.take_all()
         self._splices.note_tears(events)
+        if scan.texts is not self._texts.texts:
+            self._texts.use(scan.texts)
 
-        distinct_ids = list(map(self._texts.__getitem__, calls.texts))  # a loop would add 3% to a large log
-        tally_ids = take(int_array(distinct_ids), calls.text_ids)
-        has_unsettled = UNSETTLED in distinct_ids
+        ranks = _RankIds()
+        rank_id_by_tag = int_array(ranks[self._other_lines.ranks.rank_in(tag)] for tag in scan.tags)
+        calls = with_found(with_ranks(scan.calls, rank_id_by_tag), self._as_rows(found_calls, ranks))
+        markers = self._markers_of(with_ranks(scan.markers, rank_id_by_tag), list(ranks), events, calls)
+
+        tally_ids = self._texts.tally_ids_of(calls.numbers)
+        has_unsettled = self._texts.has_unsettled and UNSETTLED in arrays.distinct(tally_ids)
         if has_unsettled:
-            tally_ids, more_events = self._splices.settle(tally_ids, calls, first_line)
+            tally_ids, more_events = self._splices.settle(tally_ids, calls, self._first_line)
             events += more_events
-            distinct_ids = list(set(tally_ids) - {UNSETTLED})
         else:
-            self._splices.note_sound_calls(distinct_ids)
+            self._splices.note_sound_calls(tally_ids)
 
         batch = Batch(
             source=chunk.source.name,
@@ -69,13 +85,13 @@ class BatchBuilder:
             tally_ids=tally_ids,
             times_ns=calls.times_ns,
             line_offsets=calls.line_offsets,
-            rank_ids=calls.rank_ids,
+            rank_ids=calls.rank_ids or (filled(0, len(tally_ids)) if len(ranks) > 1 else EMPTY),
             stamps_ns=calls.stamps_ns,
-            distinct_ids=distinct_ids,
-            ranks=calls.ranks,
-            first_line=first_line,
+            ranks=list(ranks),
+            first_line=self._first_line,
             line_count=scan.newlines + (1 if chunk.lacks_last_newline else 0),
-            events=sorted(events, key=lambda numbered: numbered[0]),
+            markers=markers,
+            events=sorted((each for each in events if not isinstance(each[1], Marker)), key=lambda each: each[0]),
             starts_source=self._at_start_of_source,
             ends_source=chunk.ends_source,
             problem=chunk.problem,
@@ -88,28 +104,63 @@ class BatchBuilder:
             batch = _with_arrival_times(batch, clock_of_line)
 
         self._at_start_of_source = False
+        self._first_line += scan.newlines
         if chunk.ends_source:
             self._start_source()
         return batch
 
-    def _read_lines(self, scan: Scan, first_line: int, ends_source: bool) -> tuple[Calls, EventsByLine]:
-        reader = self._other_lines
-        reader.ranks.note_tags(scan.tags)
-        for offset, raw_line in scan.other_lines:
-            reader.read(first_line + offset, raw_line)
-        if ends_source:
+    def _read_other_lines(self, scanned: Scanned) -> Scanned:
+        """Returns the scan that they agree with."""
+        reader, first_line = self._other_lines, self._first_line
+        reader.ranks.note_tags(scanned.scan.tags)
+        overlap = reader.read_up_to_an_overlap(scanned.scan, first_line)
+        if overlap is not None:
+            scanned = self._scan_again(scanned.chunk, overlap)
+            for offset, raw_line in scanned.scan.other_lines:
+                if offset >= overlap:
+                    reader.read(first_line + offset, raw_line)
+        if scanned.chunk.ends_source:
             reader.end_source()
         else:
-            reader.end_chunk(self._next_line)
+            reader.end_chunk(first_line + scanned.scan.newlines)
+        return scanned
 
-        found_calls, events = self._sink.take_all()
-        return with_found_calls(scanned_calls(scan, reader.ranks), found_calls, first_line), events
+    def _as_rows(self, calls: list[FoundCall], ranks: "_RankIds") -> list[Found]:
+        number_of = self._texts.texts.number_of
+        return [
+            Found(number_of(call.text), call.time_ns, call.line - self._first_line, ranks[call.rank], call.stamp_ns)
+            for call in sorted(calls, key=lambda call: call.line)
+        ]
+
+    def _markers_of(self, scanned: Columns, ranks: list[int | None], events: EventsByLine, calls: Columns) -> Markers:
+        found = [(line - self._first_line, event) for line, event in events if isinstance(event, Marker)]
+        if not scanned.numbers:
+            return Markers.of(sorted(found, key=lambda each: each[0]), calls.line_offsets) if found else NO_MARKERS
+
+        kind_ids, firsts = arrays.number_rows(scanned.numbers, scanned.rank_ids)
+        kinds = []
+        for first in firsts:
+            rank = ranks[scanned.rank_ids[first] if scanned.rank_ids else 0]
+            kinds.append(_marker_in(self._texts.texts[scanned.numbers[first]], rank))
+        next_calls = arrays.counts_below(calls.line_offsets, scanned.line_offsets)
+        markers = Markers(kinds, kind_ids, scanned.line_offsets, next_calls, scanned.stamps_ns)
+        if not found:
+            return markers
+        everything = [*zip(markers.line_offsets, markers.each()), *found]
+        return Markers.of(sorted(everything, key=lambda each: each[0]), calls.line_offsets)
+
+
+class _RankIds(dict[int | None, int]):
+    def __missing__(self, rank: int | None) -> int:
+        return self.setdefault(rank, len(self))
 
 
 def _with_arrival_times(batch: Batch, clock_of_line: Callable[[int], int]) -> Batch:
-    events: EventsByLine = []
-    for line, event in batch.events:
-        if isinstance(event, Marker) and event.stamp_ns is None:
-            event = event._replace(stamp_ns=clock_of_line(line))
-        events.append((line, event))
-    return batch._replace(events=events, clock_ns=clock_of_line(batch.first_line + batch.line_count))
+    markers = batch.markers
+    own_stamps_ns = markers.stamps_ns or filled(MISSING, len(markers.kind_ids))
+    stamps_ns = [
+        clock_of_line(batch.first_line + offset) if stamp_ns == MISSING else stamp_ns
+        for offset, stamp_ns in zip(markers.line_offsets, own_stamps_ns)
+    ]
+    clock_ns = clock_of_line(batch.first_line + batch.line_count)
+    return batch._replace(markers=markers._replace(stamps_ns=int_array(stamps_ns)), clock_ns=clock_ns)

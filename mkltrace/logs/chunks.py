@@ -1,12 +1,12 @@
 """Chain any number of sources into one sequence of chunks of whole lines."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import NamedTuple
 
 from mkltrace.errors import InputError
-from mkltrace.files.blocks import BLOCK_SIZE
+from mkltrace.files.blocks import BLOCK_SIZE, Span
 from mkltrace.files.content import Content, open_content
-from mkltrace.files.lines import whole_lines
+from mkltrace.files.lines import Pieces, whole_lines
 from mkltrace.files.sources import Hooks, Source
 from mkltrace.logs.dialects import LINE_STARTS
 from mkltrace.logs.own_output import OwnOutput
@@ -16,7 +16,7 @@ class Chunk(NamedTuple):
     """Every source ends with an empty one, which says how it ended."""
 
     source: Source
-    data: bytes
+    data: Pieces | Span = ()
     ends_source: bool = False
     lacks_last_newline: bool = False
     problem: str | None = None
@@ -45,24 +45,35 @@ def chunks_of(sources: Iterable[Source], hooks: Hooks) -> Iterator[Chunk | Saved
                 yield SavedProfile(source.name, b"".join(content.blocks))
                 continue
             if content.is_call_log:
-                yield CallLog(source.name, _lines_of(content, Hooks(hooks.stop)))
+                yield CallLog(source.name, _joined(_lines_of(content.blocks, content, hooks)))
                 continue
-            for data in _lines_of(content, hooks):
-                lacks_last_newline = not data.endswith(b"\n")
+            for data in _lines_of(_parts_of(source, content, hooks), content, hooks):
+                lacks_last_newline = not isinstance(data, Span) and data[-1][-1:] != b"\n"
                 yield Chunk(source, data)
         except InputError as error:
             problem = f"{source.name}: {error}"
-        yield Chunk(source, b"", ends_source=True, lacks_last_newline=lacks_last_newline, problem=problem)
+        yield Chunk(source, ends_source=True, lacks_last_newline=lacks_last_newline, problem=problem)
         if problem and hooks.stop.is_set():
             return
 
 
-def _lines_of(content: Content, hooks: Hooks) -> Iterator[bytes]:
-    blocks = content.blocks
+def _parts_of(source: Source, content: Content, hooks: Hooks) -> Iterable[bytes | Span]:
     if hooks.on_own_output:
-        blocks = _passing_own_output_on(blocks, hooks.on_own_output)
+        return _passing_own_output_on(content.blocks, hooks.on_own_output)
+    if not (content.is_as_stored and source.spans):
+        return content.blocks
+    if isinstance(source.blocks, Generator):  # there may be more files than descriptors
+        source.blocks.close()
+    return source.spans
+
+
+def _joined(chunks: Iterable[Pieces | Span]) -> Iterator[bytes]:
+    return (b"".join(pieces) for pieces in chunks if not isinstance(pieces, Span))
+
+
+def _lines_of(parts: Iterable[bytes | Span], content: Content, hooks: Hooks) -> Iterator[Pieces | Span]:
     min_size = BLOCK_SIZE // 2 if content.is_compressed else 0  # a decompressor starts with small steps
-    for data in whole_lines(blocks, LINE_STARTS, min_size):
+    for data in whole_lines(parts, LINE_STARTS, min_size):
         yield data
         if content.is_compressed and hooks.stop.is_set():  # one block can unpack to gigabytes
             raise InputError("interrupted")

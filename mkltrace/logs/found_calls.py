@@ -2,66 +2,62 @@
 
 from array import array
 from bisect import bisect
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from mkltrace.arrays import filled, int_array, take
-from mkltrace.logs.dialects.base import FoundCall
-from mkltrace.logs.ranks import RankReader
-from mkltrace.logs.scanner import Scan
-from mkltrace.model.batch import MISSING, IntArray
+from mkltrace.arrays import filled, take
+from mkltrace.logs.scanner import Rows
+from mkltrace.model.batch import EMPTY, MISSING, IntArray
 
 
-class Calls(NamedTuple):
-    """Like a `Scan`, but with ranks for its tags."""
+class Columns(NamedTuple):
+    """Like the scanner's rows, but with ranks for its tags."""
 
-    texts: list[bytes]
-    ranks: list[int | None]
-    text_ids: IntArray
+    numbers: IntArray  # of their texts
     times_ns: IntArray
     line_offsets: IntArray
-    rank_ids: IntArray  # empty unless there are several
-    stamps_ns: IntArray  # empty unless a call has one
+    rank_ids: IntArray  # empty if all are 0
+    stamps_ns: IntArray  # empty unless a row has one
 
 
-def scanned_calls(scan: Scan, rank_reader: RankReader) -> Calls:
-    ranks: dict[int | None, int] = {}
-    rank_id_by_tag = [ranks.setdefault(rank_reader.rank_in(tag), len(ranks)) for tag in scan.tags]
-    rank_ids = take(int_array(rank_id_by_tag), scan.tag_ids) if len(ranks) > 1 else int_array([])
-    return Calls(scan.texts, list(ranks), scan.text_ids, scan.times_ns, scan.line_offsets, rank_ids, scan.stamps_ns)
+class Found(NamedTuple):
+    """One row of those."""
+
+    number: int
+    time_ns: int
+    line_offset: int
+    rank_id: int
+    stamp_ns: int
 
 
-def with_found_calls(scanned: Calls, found: list[FoundCall], first_line: int) -> Calls:
+def with_ranks(rows: Rows, rank_id_by_tag: IntArray) -> Columns:
+    has_several_ranks = any(rank_id_by_tag)
+    rank_ids = take(rank_id_by_tag, rows.tag_ids) if has_several_ranks else EMPTY
+    return Columns(rows.text_numbers, rows.times_ns, rows.line_offsets, rank_ids, rows.stamps_ns)
+
+
+def with_found(scanned: Columns, found: Sequence[Found]) -> Columns:
     if not found:
         return scanned
-    calls = sorted(found, key=lambda call: call.line)
-    texts = {text: index for index, text in enumerate(scanned.texts)}
-    ranks = {rank: index for index, rank in enumerate(scanned.ranks)}
-    new_text_ids = [texts.setdefault(call.text, len(texts)) for call in calls]
-    new_rank_ids = [ranks.setdefault(call.rank, len(ranks)) for call in calls]
-    new_stamps_ns = [call.stamp_ns for call in calls]
-    new_offsets = [call.line - first_line for call in calls]
-    positions = [bisect(scanned.line_offsets, offset) for offset in new_offsets]
+    in_order = sorted(found, key=lambda row: row.line_offset)
+    numbers, times_ns, line_offsets, rank_ids, stamps_ns = zip(*in_order)
+    positions = [bisect(scanned.line_offsets, offset) for offset in line_offsets]
 
-    # These two arrays are empty until they have something to tell.
-    size = len(scanned.text_ids)
-    rank_ids = stamps_ns = int_array([])
-    if len(ranks) > 1:
-        rank_ids = _inserted(scanned.rank_ids or filled(0, size), positions, new_rank_ids)
-    if scanned.stamps_ns or any(stamp_ns != MISSING for stamp_ns in new_stamps_ns):
-        stamps_ns = _inserted(scanned.stamps_ns or filled(MISSING, size), positions, new_stamps_ns)
+    def optional(old: IntArray, new: Sequence[int], default: int) -> IntArray:
+        if not old and new.count(default) == len(new):
+            return EMPTY
+        return _inserted(old or filled(default, len(scanned.numbers)), positions, new)
 
-    return scanned._replace(
-        texts=list(texts),
-        ranks=list(ranks),
-        text_ids=_inserted(scanned.text_ids, positions, new_text_ids),
-        times_ns=_inserted(scanned.times_ns, positions, [call.time_ns for call in calls]),
-        line_offsets=_inserted(scanned.line_offsets, positions, new_offsets),
-        rank_ids=rank_ids,
-        stamps_ns=stamps_ns,
+    return Columns(
+        numbers=_inserted(scanned.numbers, positions, numbers),
+        times_ns=_inserted(scanned.times_ns, positions, times_ns),
+        line_offsets=_inserted(scanned.line_offsets, positions, line_offsets),
+        rank_ids=optional(scanned.rank_ids, rank_ids, default=0),
+        stamps_ns=optional(scanned.stamps_ns, stamps_ns, default=MISSING),
     )
 
 
-def _inserted(old: IntArray, positions: list[int], values: list[int]) -> IntArray:
+def _inserted(old: IntArray, positions: list[int], values: Sequence[int]) -> IntArray:
     """Each value goes before the old element at its position. The positions ascend."""
     merged = array("q")
     copied = 0

@@ -34,12 +34,21 @@ def starts_at(text: bytes, position: int) -> bool:
 
 def read_region_marker(line: Line) -> Marker | None:
     marker = _MARKER.search(line.text) if KEYWORD in line.text else None
-    if not marker:
-        return None
+    return _marker_of(marker, line.rank) if marker else None
+
+
+def marker_in(text: bytes, rank: int | None) -> Marker:
+    """Of one that the scanner has read. That keeps its stamp apart."""
+    marker = _MARKER.match(text)
+    assert marker
+    return _marker_of(marker, rank)._replace(stamp_ns=None)
+
+
+def _marker_of(marker: re.Match[bytes], rank: int | None) -> Marker:
     action: Literal["begin", "end"] = "begin" if marker["keyword"].endswith(b"BEGIN") else "end"
     name, stamp_ns = _name_and_stamp(marker["name"] or b"")
     process = int(marker["process"]) if marker["process"] else None
-    return Marker(action, _tidy(decoded(name)), line.rank, process, stamp_ns=stamp_ns)
+    return Marker(action, _tidy(decoded(name)), rank, process, stamp_ns=stamp_ns)
 
 
 def read_phase(line: Line, phase: re.Pattern[str]) -> Marker | None:

@@ -15,9 +15,10 @@ from enum import Enum
 from itertools import repeat
 from typing import NamedTuple
 
+from mkltrace.arrays import distinct
 from mkltrace.model.batch import MISSING, Batch
 from mkltrace.model.catalog import Catalog
-from mkltrace.model.events import EventsByLine, Marker
+from mkltrace.model.events import Marker
 from mkltrace.model.sections import ONEDNN
 from mkltrace.model.shape import Context, Routine
 from mkltrace.routines.onednn import OneDnnRoutine
@@ -59,7 +60,7 @@ class Nesting:
 
     def with_own_times(self, batch: Batch) -> Batch:
         has_onednn = bool(self._catalog.ids_by_section[ONEDNN])
-        if not (has_onednn and any(self._level_of(tally_id).makes for tally_id in batch.distinct_ids)):
+        if not (has_onednn and any(self._level_of(tally_id).makes for tally_id in distinct(batch.tally_ids))):
             self._add_to_backlog(batch)
             return batch
 
@@ -69,8 +70,7 @@ class Nesting:
         return self._follow(batch)
 
     def _add_to_backlog(self, batch: Batch) -> None:
-        markers: EventsByLine = [(line, event) for line, event in batch.events if isinstance(event, Marker)]
-        self._backlog.append(batch._replace(events=markers))
+        self._backlog.append(batch._replace(events=[]) if batch.events else batch)
         self._backlog_size += _weight(batch)
         while self._backlog_size - _weight(self._backlog[0]) >= _MAX_INNER_CALLS:
             self._backlog_size -= _weight(self._backlog.popleft())
@@ -80,7 +80,7 @@ class Nesting:
         tally_ids = array("q", batch.tally_ids.tobytes())
         times_ns = array("q", batch.times_ns.tobytes())
         calls = zip(batch.tally_ids, batch.times_ns, batch.stamps_ns or repeat(MISSING), batch.call_ranks())
-        markers_by_call = batch.markers_by_next_call()
+        markers_by_call = batch.markers.by_next_call()
         for index, (tally_id, time_ns, stamp_ns, rank) in enumerate(calls):
             self._forget_calls_before(markers_by_call.get(index, []))
             call = _Call(self._level_of(tally_id), time_ns, stamp_ns)
@@ -91,9 +91,7 @@ class Nesting:
                 times_ns[index] = max(time_ns - inner_ns, 0)
             recent.append(call)
         self._forget_calls_before(markers_by_call.get(batch.size, []))
-        return batch._replace(
-            tally_ids=memoryview(tally_ids), times_ns=memoryview(times_ns), distinct_ids=list(set(tally_ids))
-        )
+        return batch._replace(tally_ids=memoryview(tally_ids), times_ns=memoryview(times_ns))
 
     def _forget_calls_before(self, markers: list[Marker]) -> None:
         for marker in markers:

@@ -1,12 +1,14 @@
 """Read the lines that the scanner hands over: unwrap each, and show it to the dialects and the markers."""
 
 import re
+from bisect import bisect
 from collections.abc import Sequence
 
 from mkltrace.files.content import CALL_LOG_START
 from mkltrace.logs import dialects, markers, ranks
 from mkltrace.logs.dialects.base import Dialect, Line, Sink
 from mkltrace.logs.ranks import RankReader
+from mkltrace.logs.scanner import Scan
 from mkltrace.logs.unwrap.cleaning import clean
 from mkltrace.logs.unwrap.joining import Joiner
 from mkltrace.logs.unwrap.splitting import split_line
@@ -40,6 +42,26 @@ class OtherLineReader:
         self.ranks.note_line(whole)
         for line in split_line(number, whole, self.ranks):
             self._joiner.add(line)
+
+    def read_up_to_an_overlap(self, scan: Scan, first_line: int) -> int | None:
+        """Read its other lines, but stop at a record that the scanner took while another was unfinished.
+
+        Returns that record's offset. Only the dialect can tell whose lines are whose from there on.
+        """
+        previous = -1
+        for offset, raw_line in scan.other_lines:
+            if scan.record_offsets and (overlap := self._overlap_between(previous, offset, scan)) is not None:
+                return overlap
+            self.read(first_line + offset, raw_line)
+            previous = offset
+        return self._overlap_between(previous, scan.newlines, scan) if scan.record_offsets else None
+
+    def _overlap_between(self, previous: int, offset: int, scan: Scan) -> int | None:
+        following = bisect(scan.record_offsets, previous)
+        if following == len(scan.record_offsets) or scan.record_offsets[following] > offset:
+            return None
+        is_waiting = self._joiner.is_holding or any(dialect.has_open_record for dialect in self._dialects)
+        return scan.record_offsets[following] if is_waiting else None
 
     def end_chunk(self, next_number: int) -> None:
         self._joiner.end_chunk(next_number)

@@ -5,13 +5,12 @@ sources --chunks.py--> chunks --scanner, in threads--> scans --batching.py, in o
 
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
-from functools import partial
-from typing import NamedTuple
 
-from mkltrace.files.blocks import BLOCK_SIZE
+from mkltrace.errors import InputError
+from mkltrace.files.blocks import BLOCK_SIZE, Span
 from mkltrace.files.sources import Hooks, Source
 from mkltrace.logs import scanner
-from mkltrace.logs.batching import BatchBuilder
+from mkltrace.logs.batching import BatchBuilder, Scanned
 from mkltrace.logs.chunks import CallLog, Chunk, SavedProfile, chunks_of
 from mkltrace.logs.other_lines import KEYWORDS
 from mkltrace.logs.threads import ordered_map
@@ -22,11 +21,7 @@ from mkltrace.model.options import IngestOptions
 # Rough sizes in memory, to bound how far the threads run ahead.
 _BYTES_PER_SCAN = 2000
 _BYTES_PER_LINE = 150
-
-
-class _Scanned(NamedTuple):
-    chunk: Chunk  # without its data
-    scan: scanner.Scan
+_SPARE_TEXTS = 1 << 16  # beyond --max-shapes, as a shape has a text for each thread
 
 
 def read_batches(
@@ -37,9 +32,10 @@ def read_batches(
     read_call_log: Callable[[CallLog, Catalog], Iterable[Batch]],
 ) -> Generator[Batch, None, None]:
     """A source that fails ends with a batch that names the problem, and the others are still read."""
-    builder = BatchBuilder(options)
+    scanning = _Scanning(options)
+    builder = BatchBuilder(options, scanning.scan)
     results = ordered_map(
-        partial(_scan, every_line=options.phase is not None),
+        lambda item: scanning.scan(item) if isinstance(item, Chunk) else item,
         chunks_of(sources, hooks),
         jobs=options.jobs if scanner.IS_NATIVE else 1,  # the twin holds the GIL
         size_of=_size_in_memory,
@@ -52,33 +48,41 @@ def read_batches(
             elif isinstance(result, CallLog):
                 yield from read_call_log(result, builder.catalog)
             else:
-                yield builder.build(result.chunk, result.scan)
+                yield builder.build(result)
 
 
 class PieceReader:
     """For a caller that is handed whole lines now and then, and wants their batch at once."""
 
     def __init__(self, options: IngestOptions) -> None:
-        self._builder = BatchBuilder(options)
-        self._every_line = options.phase is not None
+        self._scanning = _Scanning(options)
+        self._builder = BatchBuilder(options, self._scanning.scan)
 
     def read(self, lines: bytes) -> Batch:
-        chunk = Chunk(Source(name="", blocks=()), b"")
-        return self._builder.build(chunk, scanner.scan(lines, KEYWORDS, self._every_line))
+        return self._builder.build(self._scanning.scan(Chunk(Source(name="", blocks=()), (lines,))))
 
 
-def _scan(item: Chunk | SavedProfile | CallLog, every_line: bool) -> _Scanned | SavedProfile | CallLog:
-    if not isinstance(item, Chunk):
-        return item
-    return _Scanned(item._replace(data=b""), scanner.scan(item.data, KEYWORDS, every_line))
+class _Scanning:
+    def __init__(self, options: IngestOptions) -> None:
+        every_line = options.phase is not None
+        self._scanners = scanner.Scanners(KEYWORDS, every_line, max_texts=options.max_shapes + _SPARE_TEXTS)
+
+    def scan(self, chunk: Chunk, records_before: int = scanner.ALL_RECORDS) -> Scanned:
+        try:
+            scan = self._scanners.scan(chunk.data, records_before)
+        except InputError as error:
+            return self.scan(Chunk(chunk.source, problem=f"{chunk.source.name}: {error}"))
+        may_be_scanned_again = len(scan.record_offsets) > 0
+        return Scanned(chunk if may_be_scanned_again else chunk._replace(data=()), scan)
 
 
-def _size_in_memory(result: _Scanned | SavedProfile | CallLog) -> int:
+def _size_in_memory(result: Scanned | SavedProfile | CallLog) -> int:
     if isinstance(result, CallLog):
         return BLOCK_SIZE
     if isinstance(result, SavedProfile):
         return len(result.data)
-    scan = result.scan
-    arrays = sum(values.nbytes for values in scan.arrays)
+    chunk, scan = result
+    data = 0 if isinstance(chunk.data, Span) else sum(map(len, chunk.data))
+    arrays = sum(values.nbytes for values in (*scan.calls, *scan.markers))
     other_lines = sum(len(line) + _BYTES_PER_LINE for _, line in scan.other_lines)
-    return _BYTES_PER_SCAN + arrays + other_lines + _BYTES_PER_LINE * len(scan.texts)
+    return _BYTES_PER_SCAN + data + arrays + other_lines

@@ -9,17 +9,15 @@ call counts, unless the lines before it show a tear, or the very routine that it
 """
 
 from array import array
-from collections.abc import Iterable
 from functools import cache, lru_cache
 
+from mkltrace.arrays import FirstSeen
 from mkltrace.logs.dialects.base import NotACall
-from mkltrace.logs.found_calls import Calls
+from mkltrace.logs.found_calls import Columns
 from mkltrace.logs.texts import UNSETTLED, TextIndex
 from mkltrace.model.batch import IntArray
 from mkltrace.model.catalog import Catalog
 from mkltrace.model.events import Creation, Damage, EventsByLine
-
-_MAX_PENDING_IDS = 1 << 16
 
 
 class SpliceDetector:
@@ -30,29 +28,28 @@ class SpliceDetector:
         self._catalog = catalog
         self._first_tear: int | None = None  # its line
         self._sound_names: set[str] = set()
-        self._pending_ids: set[int] = set()  # of sound calls, named only once a doubtful call makes that matter
+        self._sound_ids = FirstSeen()
+        self._pending_ids = array("q")  # of those, to be named only once a doubtful call makes that matter
 
     def note_tears(self, events: EventsByLine) -> None:
         for line, event in events:
             if isinstance(event, Damage) and event.is_tear:
                 self._note_tear(line)
 
-    def note_sound_calls(self, tally_ids: Iterable[int]) -> None:
-        if len(self._pending_ids) > _MAX_PENDING_IDS:
-            self._name_pending_ids()
-        self._pending_ids.update(tally_ids)
+    def note_sound_calls(self, tally_ids: IntArray) -> None:
+        self._pending_ids.frombytes(self._sound_ids.among(tally_ids, len(self._catalog)).cast("B"))
 
-    def settle(self, tally_ids: IntArray, calls: Calls, first_line: int) -> tuple[IntArray, EventsByLine]:
+    def settle(self, tally_ids: IntArray, calls: Columns, first_line: int) -> tuple[IntArray, EventsByLine]:
         """Give an id to each UNSETTLED call that counts. The others stay so, and may become events."""
         settled = array("q", tally_ids.tobytes())
         events: EventsByLine = []
-        parse = cache(self._texts.parse)
+        text_at, parse = cache(self._texts.text_at), cache(self._texts.parse)
         unsettled = [index for index, tally_id in enumerate(tally_ids) if tally_id == UNSETTLED]
         sound_from = 0
         for index in unsettled:
             self.note_sound_calls(tally_ids[sound_from:index])
             sound_from = index + 1
-            text = calls.texts[calls.text_ids[index]]
+            text = text_at(calls.numbers[index])
             line = first_line + calls.line_offsets[index]
             call = parse(text)
             if isinstance(call, NotACall):
@@ -79,7 +76,7 @@ class SpliceDetector:
     def _name_pending_ids(self) -> None:
         shapes = self._catalog.shapes
         self._sound_names.update(shapes[tally_id].routine.name for tally_id in self._pending_ids)
-        self._pending_ids.clear()
+        del self._pending_ids[:]
 
 
 @lru_cache(maxsize=4096)

@@ -1,7 +1,8 @@
 """What every source of calls produces, and every consumer takes."""
 
+from array import array
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import repeat
 from typing import NamedTuple, TypeAlias
 
@@ -10,6 +11,51 @@ from mkltrace.model.events import EventsByLine, Marker
 
 IntArray: TypeAlias = "memoryview[int]"  # of int64
 MISSING = -1  # in such an array: no time, no time stamp, no slot
+EMPTY: IntArray = memoryview(b"").cast("q")
+
+
+class Markers(NamedTuple):
+    """Those of a batch, in order. A loop may mark each turn, so they are arrays like the calls."""
+
+    kinds: Sequence[Marker] = ()  # without stamp and depth
+    kind_ids: IntArray = EMPTY
+    line_offsets: IntArray = EMPTY
+    next_calls: IntArray = EMPTY  # the index of the call after each, or the batch's size
+    stamps_ns: IntArray = EMPTY  # empty unless one has a stamp
+    depths: IntArray = EMPTY  # empty until the calls are placed
+
+    @classmethod
+    def of(cls, markers: Sequence[tuple[int, Marker]], call_offsets: IntArray) -> "Markers":
+        """From each marker with the offset of its line."""
+        kinds: dict[Marker, int] = {}
+        kind_ids, line_offsets, next_calls, stamps_ns = array("q"), array("q"), array("q"), array("q")
+        for offset, marker in markers:
+            kind = Marker(marker.action, marker.name, marker.rank, marker.process)
+            kind_ids.append(kinds.setdefault(kind, len(kinds)))
+            line_offsets.append(offset)
+            next_calls.append(bisect_left(call_offsets, offset) + marker.calls_before)
+            stamps_ns.append(MISSING if marker.stamp_ns is None else min(marker.stamp_ns, _MAX_STAMP_NS))
+        return cls(list(kinds), *(memoryview(column) for column in (kind_ids, line_offsets, next_calls, stamps_ns)))
+
+    def each(self) -> Iterator[Marker]:
+        stamps_ns, depths = self.stamps_ns or repeat(MISSING), self.depths or repeat(0)
+        for kind_id, stamp_ns, depth in zip(self.kind_ids, stamps_ns, depths):
+            action, name, rank, process, *_ = self.kinds[kind_id]
+            yield Marker(action, name, rank, process, depth=depth, stamp_ns=None if stamp_ns == MISSING else stamp_ns)
+
+    def by_next_call(self) -> dict[int, list[Marker]]:
+        markers: dict[int, list[Marker]] = {}
+        for next_call, marker in zip(self.next_calls, self.each()):
+            markers.setdefault(next_call, []).append(marker)
+        return markers
+
+    def first(self, count: int) -> "Markers":
+        kinds, *columns = self
+        return Markers._make([kinds, *(column[:count] for column in columns)])
+
+
+NO_MARKERS = Markers()
+_MAX_STAMP_NS = 2**63 - 1
 
 
 class Batch(NamedTuple):
@@ -28,12 +74,12 @@ class Batch(NamedTuple):
     rank_ids: IntArray  # indexes into `ranks`; empty unless there are several
     stamps_ns: IntArray  # start times; empty unless a call has one
 
-    distinct_ids: list[int]  # every tally id that occurs, and perhaps more
     ranks: list[int | None]  # None for a line without a rank tag
 
     first_line: int
     line_count: int
-    events: EventsByLine  # in order
+    markers: Markers
+    events: EventsByLine  # all others, in order
 
     starts_source: bool
     ends_source: bool
@@ -53,17 +99,6 @@ class Batch(NamedTuple):
 
     def line_of(self, index: int) -> int:
         return self.first_line + self.line_offsets[index]
-
-    def calls_before(self, line: int) -> int:
-        return bisect_left(self.line_offsets, line - self.first_line)
-
-    def markers_by_next_call(self) -> dict[int, list[Marker]]:
-        """By the index of that call, which is `size` for those after the last."""
-        markers: dict[int, list[Marker]] = {}
-        for line, event in self.events:
-            if isinstance(event, Marker):
-                markers.setdefault(self.calls_before(line) + event.calls_before, []).append(event)
-        return markers
 
     def call_lines(self) -> Iterator[int]:
         return (self.first_line + offset for offset in self.line_offsets)

@@ -2,6 +2,9 @@
 
 from array import array
 from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from typing import Protocol
 
 from mkltrace.model.sections import SECTIONS
 from mkltrace.model.selection import Selection
@@ -12,16 +15,30 @@ _MAX_SMALL_FLOPS = 10_000
 _MAX_SMALL_SHAPES = 100_000
 
 
+class ShapeIndex(Protocol):
+    """What a catalog needs of a dictionary. The id of a shape is always a place where the list of shapes has it."""
+
+    def __len__(self) -> int: ...
+
+    def __contains__(self, shape: Shape, /) -> bool: ...
+
+    def setdefault(self, shape: Shape, tally_id: int, /) -> int: ...
+
+
 class Catalog:
     """The shape and context of each tally id. It only grows, and all batches of a pass share it."""
 
-    def __init__(self, max_shapes: int, selection: Selection) -> None:
+    def __init__(
+        self, max_shapes: int, selection: Selection, new_index: Callable[[list[Shape]], ShapeIndex] = lambda _: {}
+    ) -> None:
+        """An index that leans on the list of shapes can take a fifth of a dictionary's memory."""
         self.shapes: list[Shape] = []
         self.contexts: list[Context] = []
         self.ids_by_section = {section: array("q") for section in SECTIONS}
-        self._ids: defaultdict[Context, dict[Shape, int]] = defaultdict(dict)
+        self._new_index = partial(new_index, self.shapes)
+        self._ids: defaultdict[Context, ShapeIndex] = defaultdict(self._new_index)
         self._max_shapes = max_shapes
-        self._kept_apart: set[Shape] | None = None  # tracked only once the limit is in reach
+        self._kept_apart: ShapeIndex | None = None  # tracked only once the limit is in reach
         self._small_left_out: set[Shape] = set()
         self._name_filter = selection._replace(regions=()) if selection.only or selection.exclude else None
 
@@ -47,7 +64,7 @@ class Catalog:
         return tally_id
 
     def close(self) -> None:
-        """No more ids will be asked for. For a million shapes, that frees an eighth of the peak memory."""
+        """No more ids will be asked for. That frees memory for the tallies."""
         self._ids.clear()
         self._kept_apart = None
 
@@ -60,7 +77,11 @@ class Catalog:
 
     def _has_room_for(self, shape: Shape) -> bool:
         if self._kept_apart is None:
-            self._kept_apart = {known for known in self.shapes if not known.is_other_shapes} - self._small_left_out
-        if len(self._kept_apart) < self._max_shapes:
-            self._kept_apart.add(shape)
-        return shape in self._kept_apart
+            self._kept_apart = self._new_index()
+            for tally_id, known in enumerate(self.shapes):
+                if not (known.is_other_shapes or known in self._small_left_out):
+                    self._kept_apart.setdefault(known, tally_id)
+        if len(self._kept_apart) >= self._max_shapes:
+            return shape in self._kept_apart
+        self._kept_apart.setdefault(shape, len(self.shapes))  # if it is new, that is about to be its id
+        return True

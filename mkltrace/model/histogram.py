@@ -3,7 +3,7 @@
 Below 64 ns each nanosecond has its own bucket. From there on, each power of two is cut into 32.
 
 A histogram is bytes: native 64-bit words of `count << 11 | bucket`, in any order. A bucket may
-occur more than once, so joining two histograms merges them. fold.c writes the same layout.
+occur more than once, so joining two histograms merges them. statistics.h writes the same layout.
 """
 
 from array import array

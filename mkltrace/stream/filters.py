@@ -107,7 +107,7 @@ class _Ledger:
 def _select(batches: Iterable[Batch], selection: Selection, ledger: _Ledger) -> Iterator[Batch]:
     for batch in batches:
         ids_by_option = defaultdict(set)
-        for tally_id in batch.distinct_ids:
+        for tally_id in arrays.distinct(batch.tally_ids):
             shape, context = batch.catalog[tally_id]
             ledger.profile.offered.add((shape.name, context.region))
             if option := selection.left_out_by(shape.name, context.region):
@@ -125,7 +125,7 @@ def _drop_warmup(batches: Iterable[Batch], count: int, ledger: _Ledger) -> Itera
     for batch in batches:
         number_of = {
             tally_id: shape_numbers.setdefault(batch.catalog.shapes[tally_id], len(shape_numbers))
-            for tally_id in batch.distinct_ids
+            for tally_id in arrays.distinct(batch.tally_ids)
         }
         keep = []
         for tally_id, rank in zip(batch.tally_ids, batch.call_ranks()):
@@ -194,7 +194,8 @@ def _up_to_line(batch: Batch, last_line: int) -> Batch:
     calls_read = bisect_right(batch.line_offsets, last_line - batch.first_line)
     read = select_calls(batch, (index < calls_read for index in range(batch.size)))
     events = [(line, event) for line, event in batch.events if line <= last_line]
-    return read._replace(line_count=last_line - batch.first_line + 1, events=events)
+    markers = read.markers.first(bisect_right(batch.markers.line_offsets, last_line - batch.first_line))
+    return read._replace(line_count=last_line - batch.first_line + 1, markers=markers, events=events)
 
 
 def _drop_short(batches: Iterable[Batch], min_time_ns: int, ledger: _Ledger) -> Iterator[Batch]:

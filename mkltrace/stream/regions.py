@@ -15,9 +15,11 @@ from collections.abc import Iterator
 
 from mkltrace.model.events import Marker
 from mkltrace.model.selection import MIXED_REGIONS, OTHER_REGIONS
+from mkltrace.model.shape import value_order
 
 MAX_DEPTH = 32
 MAX_REGIONS = 10_000
+_UNNAMED = "(unnamed)"
 
 
 class RegionPaths:
@@ -37,6 +39,22 @@ class RegionPaths:
         if not path:
             return None
         return path if path in self._known else OTHER_REGIONS
+
+
+class Nest:
+    """The phase and the open regions of a main process, with the steps that are known to lead on from there."""
+
+    __slots__ = ("names", "path", "paths", "steps")
+
+    def __init__(self, names: tuple[str, ...], paths: RegionPaths) -> None:
+        self.names = names  # the phase first, even if it is empty
+        self.path = paths.path_of(list(names))
+        self.paths: tuple[str, ...] | None = None  # also of those around it; worked out if they are timed
+        self.steps: dict[tuple[str, str], Nest] = {}  # by a marker's action and name
+
+
+def depth_of(path: str | None) -> int:
+    return path.count("/") + 1 if path else 0
 
 
 class _OpenRegions:
@@ -70,6 +88,7 @@ class RegionTracker:
         self._busy_workers: defaultdict[int | None, set[int]] = defaultdict(set)  # by rank: those in a region
         self._open: defaultdict[tuple[int | None, int | None], _OpenRegions] = defaultdict(_OpenRegions)
         self._workers_by_names: defaultdict[int | None, Counter[tuple[str, ...]]] = defaultdict(Counter)  # by rank
+        self._nests: dict[tuple[str, ...], Nest] = {}
         self._phases: dict[int | None, str] = {}
         self._current: dict[int | None, str | None] = {}
         self._current_of_workers: dict[tuple[int | None, int | None], str | None] = {}  # only if calls tell theirs
@@ -79,18 +98,63 @@ class RegionTracker:
         """Whether the calls of one rank can be in different regions at present."""
         return bool(self._current_of_workers)
 
+    @property
+    def has_workers(self) -> bool:
+        """In a region at present."""
+        return any(self._busy_workers.values())
+
+    def nest_of(self, rank: int | None) -> Nest:
+        return self._nest((self._phases.get(rank, ""), *self._open[rank, None].outermost()))
+
+    def learn_step(self, nest: Nest, step: tuple[str, str]) -> Nest | None:
+        """Where it leads. None if it is unbalanced, or may go deeper than a nest can tell."""
+        action, name = step
+        open_names = nest.names[1:]
+        if len(open_names) >= MAX_DEPTH:
+            return None
+        if action == "begin":
+            nest.steps[step] = self._nest((*nest.names, name or _UNNAMED))
+        elif open_names and name in ("", open_names[-1]):
+            nest.steps[step] = self._nest(nest.names[:-1])
+        return nest.steps.get(step)
+
+    def move_to(self, rank: int | None, nest: Nest) -> None:
+        """As if it had followed the steps that led there."""
+        regions = self._open[rank, None] = _OpenRegions()
+        for name in nest.names[1:]:
+            regions.push(name)
+        self._current[rank] = nest.path
+
+    def paths_of(self, nest: Nest) -> tuple[str, ...]:
+        """Like `own_paths`."""
+        if nest.paths is None:
+            nest.paths = self._paths_from(0, list(nest.names))
+        return nest.paths
+
+    def _nest(self, names: tuple[str, ...]) -> Nest:
+        if len(self._nests) > MAX_REGIONS:  # a step number in each name must not fill the memory
+            for nest in self._nests.values():
+                nest.steps.clear()
+            self._nests.clear()
+        if names not in self._nests:
+            self._nests[names] = Nest(names, self._paths)
+        return self._nests[names]
+
     def region_of(self, rank: int | None) -> str | None:
         return self._current.get(rank)
 
     def region_of_process(self, rank: int | None, process: int | None) -> str | None:
         return self._current_of_workers.get((rank, process)) or self._current.get(rank)
 
-    def own_paths(self, rank: int | None, process: int | None) -> list[str]:
+    def own_paths(self, rank: int | None, process: int | None) -> tuple[str, ...]:
         """Of the regions that this process has opened, outermost first. Phases are the main process's."""
         names = self._names_of(rank, process)
         inherited_count = 0 if process is None else len(self._names_of(rank, None))
-        paths = (self._paths.path_of(names[: index + 1]) for index in range(inherited_count, len(names)))
-        return [path for path in paths if path and path != OTHER_REGIONS]
+        return self._paths_from(inherited_count, names)
+
+    def _paths_from(self, first: int, names: list[str]) -> tuple[str, ...]:
+        paths = (self._paths.path_of(names[: index + 1]) for index in range(first, len(names)))
+        return tuple(path for path in paths if path and path != OTHER_REGIONS)
 
     def moved_by(self, marker: Marker) -> Iterator[tuple[int | None, int | None]]:
         """The ranks and processes whose paths it changes. A worker's lie inside the main process's."""
@@ -105,7 +169,7 @@ class RegionTracker:
         if marker.action == "phase":
             self._phases.update(dict.fromkeys(_ranks_that_follow(marker), marker.name))
         elif marker.action == "begin":
-            regions.push(marker.name or "(unnamed)")
+            regions.push(marker.name or _UNNAMED)
         else:
             self._close(line, marker.name, regions)
 
@@ -119,8 +183,8 @@ class RegionTracker:
                 self._update_rank(rank)
 
     def end_source(self) -> None:
-        for regions in self._open.values():
-            for name in regions.names:
+        for owner in sorted(self._open, key=value_order):
+            for name in self._open[owner].names:
                 self._note_unbalanced(f"{name!r} has no END")
 
     def _close(self, line: int, name: str, regions: _OpenRegions) -> None:

@@ -8,11 +8,10 @@ from collections.abc import Iterable, Iterator
 
 from mkltrace.arrays import int_array, take
 from mkltrace.errors import InputError
-from mkltrace.model.batch import Batch, IntArray
+from mkltrace.model.batch import EMPTY, Batch, IntArray, Markers
 from mkltrace.model.catalog import Catalog
+from mkltrace.model.events import Marker
 from mkltrace.model.stretch import CallKind, Stretch
-
-_NONE = int_array(())
 
 
 def batches_of(stretches: Iterable[Stretch], source: str, catalog: Catalog) -> Iterator[Batch]:
@@ -22,7 +21,7 @@ def batches_of(stretches: Iterable[Stretch], source: str, catalog: Catalog) -> I
         yield from map(batcher.batch_of, stretches)
     except InputError as error:
         problem = f"{source}: {error}"
-    last = batcher.batch_of(Stretch([], _NONE, _NONE, _NONE, [], batcher.clock_ns))
+    last = batcher.batch_of(Stretch([], EMPTY, EMPTY, EMPTY, [], batcher.clock_ns))
     yield last._replace(ends_source=True, problem=problem)
 
 
@@ -35,7 +34,7 @@ class _Batcher:
         self._rank_ids = array("q")  # likewise
         self._ids_by_rank: dict[int | None, int] = {}
         self._next_line = 1
-        self._counting = _NONE  # 0, 1, 2 and so on
+        self._counting = EMPTY  # 0, 1, 2 and so on
 
     def batch_of(self, stretch: Stretch) -> Batch:
         for kind in stretch.new_kinds:
@@ -48,21 +47,23 @@ class _Batcher:
         self.clock_ns = stretch.clock_ns
 
         tally_ids = take(memoryview(self._tally_ids), stretch.kind_numbers)
-        has_few_kinds = 4 * len(self._tally_ids) < len(tally_ids)  # then naming them all is quicker than a search
         has_several_ranks = len(self._ids_by_rank) > 1
+        line_offsets = self._line_offsets(stretch, leading_lines)
+        numbered = [(first_line + calls + index, event) for index, (calls, event) in enumerate(stretch.events)]
+        markers = [(line - first_line + leading_lines, event) for line, event in numbered if isinstance(event, Marker)]
         return Batch(
             source=self._source,
             catalog=self._catalog,
             tally_ids=tally_ids,
             times_ns=stretch.times_ns,
-            line_offsets=self._line_offsets(stretch, leading_lines),
-            rank_ids=take(memoryview(self._rank_ids), stretch.kind_numbers) if has_several_ranks else _NONE,
+            line_offsets=line_offsets,
+            rank_ids=take(memoryview(self._rank_ids), stretch.kind_numbers) if has_several_ranks else EMPTY,
             stamps_ns=stretch.starts_ns,
-            distinct_ids=list(set(self._tally_ids if has_few_kinds else tally_ids)),
             ranks=list(self._ids_by_rank),
             first_line=first_line - leading_lines,
             line_count=leading_lines + line_count,
-            events=[(first_line + calls + index, event) for index, (calls, event) in enumerate(stretch.events)],
+            markers=Markers.of(markers, line_offsets),
+            events=[(line, event) for line, event in numbered if not isinstance(event, Marker)],
             starts_source=starts_source,
             ends_source=False,
             clock_ns=stretch.clock_ns,

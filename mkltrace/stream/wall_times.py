@@ -6,9 +6,11 @@ time goes to its own regions only: the main process already counts those around 
 
 from collections import Counter, defaultdict
 
-from mkltrace.model.batch import Batch
+from mkltrace.model.batch import MISSING, Batch, Markers
 from mkltrace.model.events import Marker
-from mkltrace.stream.regions import RegionTracker
+from mkltrace.stream.regions import Nest, RegionTracker
+
+_Paths = tuple[str, ...]  # of a region and of those around it
 
 
 class RegionTimer:
@@ -17,8 +19,9 @@ class RegionTimer:
     def __init__(self, regions: RegionTracker) -> None:
         self._regions = regions
         self._has_every_stamp = True  # part of a region's time must not pass for all of it
-        self._entered_ns: dict[tuple[int | None, int | None], dict[str, int]] = {}  # by rank and process, then path
-        self._wall_ns_by_rank: defaultdict[int | None, Counter[str]] = defaultdict(Counter)
+        # By rank and process: the paths that it is in, and since when.
+        self._stays: dict[tuple[int | None, int | None], tuple[_Paths, int]] = {}
+        self._stayed_ns: defaultdict[tuple[int | None, _Paths], int] = defaultdict(int)  # by rank and paths
         self._real_ranks: set[int | None] = set()  # the tag of a phase's line may be the program's own text
 
     def note_ranks(self, batch: Batch) -> None:
@@ -36,23 +39,38 @@ class RegionTimer:
         for rank, process in self._regions.moved_by(marker):
             self._move(rank, process, self._regions.own_paths(rank, process), now_ns)
 
+    def follow_nests(self, markers: Markers, nests: list[Nest], clock_ns: int | None) -> None:
+        """Likewise, for markers of main processes that have led to these nests."""
+        stamps_ns = markers.stamps_ns.tolist() or [MISSING] * len(nests)
+        if clock_ns is None and MISSING in stamps_ns:
+            self._has_every_stamp = False
+        if not self._has_every_stamp:
+            return
+        ranks = [kind.rank for kind in markers.kinds]
+        self._real_ranks.update(ranks)
+        for kind_id, nest, stamp_ns in zip(markers.kind_ids, nests, stamps_ns):
+            now_ns = clock_ns if stamp_ns == MISSING and clock_ns is not None else stamp_ns
+            self._move(ranks[kind_id], None, nest.paths or self._regions.paths_of(nest), now_ns)
+
     def end_source(self, clock_ns: int | None) -> Counter[str]:
         """The times by path, or none at all if one is unknown. What is still open ends with the source."""
         if not self._has_every_stamp:
             return Counter()
-        for rank, process in list(self._entered_ns):
+        for rank, process in list(self._stays):
             if clock_ns is None:
                 return Counter()
-            self._move(rank, process, [], clock_ns)
+            self._move(rank, process, (), clock_ns)
 
         wall_ns: Counter[str] = Counter()
-        for rank in self._real_ranks or [None]:
-            wall_ns.update(self._wall_ns_by_rank[rank])
+        for (rank, paths), stayed_ns in self._stayed_ns.items():
+            if rank in (self._real_ranks or [None]):
+                wall_ns.update(dict.fromkeys(paths, stayed_ns))
         return +wall_ns  # markers that arrived together tell no time
 
-    def _move(self, rank: int | None, process: int | None, paths: list[str], now_ns: int) -> None:
-        entered_ns = self._entered_ns.pop((rank, process), {})
-        for left in entered_ns.keys() - paths:
-            self._wall_ns_by_rank[rank][left] += max(now_ns - entered_ns[left], 0)
+    def _move(self, rank: int | None, process: int | None, paths: _Paths, now_ns: int) -> None:
+        if stay := self._stays.pop((rank, process), None):
+            left_paths, since_ns = stay
+            now_ns = max(now_ns, since_ns)  # threads may print their stamps out of order
+            self._stayed_ns[rank, left_paths] += now_ns - since_ns
         if paths:
-            self._entered_ns[rank, process] = {path: entered_ns.get(path, now_ns) for path in paths}
+            self._stays[rank, process] = paths, now_ns

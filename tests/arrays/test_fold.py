@@ -46,6 +46,7 @@ def test_the_twins_agree(native):
     chance = random.Random(1)
     for _ in range(60):
         fuzz.compare_folds(native.arrays, chance)
+        fuzz.compare_columns(native.arrays, chance)
 
 
 def test_the_extension_leaks_no_objects(native):

@@ -3,7 +3,7 @@
 import pytest
 
 from mkltrace.arrays import int_array
-from mkltrace.model.batch import Batch
+from mkltrace.model.batch import Batch, Markers
 from mkltrace.model.catalog import Catalog
 from mkltrace.model.events import Marker
 from mkltrace.model.options import IngestOptions
@@ -44,11 +44,11 @@ def traced_batches(lines, size):
             line_offsets=int_array(calls),
             rank_ids=int_array([]),
             stamps_ns=int_array([]),
-            distinct_ids=ids,
             ranks=[None],
             first_line=start,
             line_count=len(part),
-            events=[(start + offset, line) for offset, line in enumerate(part) if isinstance(line, Marker)],
+            markers=Markers.of([each for each in enumerate(part) if each[0] not in calls], int_array(calls)),
+            events=[],
             starts_source=start == 0,
             ends_source=start + size >= len(lines),
             clock_ns=100,

@@ -1,9 +1,7 @@
-/* What both extensions share: growable memory, and arrays of int64. */
+/* Growable memory, for both extensions. */
 #ifndef MKLTRACE_BUFFER_H
 #define MKLTRACE_BUFFER_H
 
-#define PY_SSIZE_T_CLEAN
-#include <Python.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -33,22 +31,13 @@ static inline bool reserve(Buffer *buffer, size_t extra)
 
 static inline bool append(Buffer *buffer, const void *item, size_t size)
 {
+    if (!size)
+        return true;
     if (!reserve(buffer, size))
         return false;
     memcpy(buffer->data + buffer->size, item, size);
     buffer->size += size;
     return true;
-}
-
-/* A column is a Python buffer of int64. */
-static inline size_t length_of(const Py_buffer *column)
-{
-    return (size_t)column->len / sizeof(int64_t);
-}
-
-static inline PyObject *column_from(const Buffer *buffer)
-{
-    return PyBytes_FromStringAndSize(buffer->data, (Py_ssize_t)buffer->size);
 }
 
 #endif

@@ -98,5 +98,14 @@ class Dialect(ABC):
         """Whether such lines, joined, make a record that nothing casts doubt on."""
         return False
 
+    def text_of_record(self, text: bytes) -> bytes:
+        """The scanner's text of a call on several lines has those lines. Return the one that `read_line` gives."""
+        return text
+
+    @property
+    def has_open_record(self) -> bool:
+        """Whether it has read some lines of a call that has several, and waits for the rest."""
+        return False
+
     def end_source(self) -> None:  # noqa: B027 - only records of several lines need it
         """No line will follow, and the next one is another source's first."""

@@ -1,18 +1,22 @@
-"""The hot loop: find the regular lines of a chunk, and reduce each to a text and a time.
+"""The hot loop: find the regular lines of a chunk, and reduce each to the number of a text and a time.
 
 A regular line holds one whole call, in the form that nearly all lines have. Its text is the call
-without what changes from one call to the next, so a chunk has only a few distinct texts:
+without what changes from one call to the next, so a whole log has few distinct texts:
 
     MKL_VERBOSE DDOT(500,0x7ffd12ab34c0,1,0x55d0c8e1f2a0,1) 5.06us CNR:OFF Dyn:1 FastMM:1
     MKL_VERBOSE DDOT(500,0x,1,0x,1) CNR:OFF Dyn:1 FastMM:1
 
-The scanner does not know what a text or a tag means, and keeps nothing from one chunk to the next.
+A marker has a regular form too, and so has a *record*: a call on several lines, if nothing came between them.
+The scanner does not know what a text or a tag means. What it finds in a chunk does not depend on the chunks before.
 """
 
+from threading import Lock
 from typing import TYPE_CHECKING, NamedTuple
 
 from mkltrace.arrays import from_bytes
 from mkltrace.extensions import native_or_twin
+from mkltrace.files.blocks import Span
+from mkltrace.files.lines import Pieces
 from mkltrace.model.batch import IntArray
 
 if TYPE_CHECKING:  # the twin is the contract, and gives the extension its types
@@ -21,27 +25,60 @@ else:
     loops = native_or_twin(__name__)
 
 IS_NATIVE = loops.__name__.endswith("_native")
+ALL_RECORDS = 2**62
 split_integers = loops.split_integers
 
 
-class Scan(NamedTuple):
-    """One chunk. The arrays have an element for each call, and lines count from 0."""
+class Rows(NamedTuple):
+    """The arrays have an element for each call, or each marker. Lines count from 0."""
 
-    texts: list[bytes]  # each distinct one once
-    tags: list[bytes]  # likewise: what stands before a call, if a rank may be in it
-    other_lines: list[tuple[int, bytes]]  # for the dialects to read, each with its offset
-    newlines: int
-    text_ids: IntArray  # indexes into `texts`
+    text_numbers: IntArray
     times_ns: IntArray
     line_offsets: IntArray
-    tag_ids: IntArray  # indexes into `tags`; empty unless there are several
-    stamps_ns: IntArray  # empty unless a call has one
-
-    @property
-    def arrays(self) -> tuple[IntArray, ...]:
-        return self.text_ids, self.times_ns, self.line_offsets, self.tag_ids, self.stamps_ns
+    tag_ids: IntArray  # empty unless there are several tags
+    stamps_ns: IntArray  # empty unless a row has one
 
 
-def scan(chunk: bytes, keywords: tuple[bytes, ...], every_line: bool = False) -> Scan:
-    texts, tags, other_lines, newlines, arrays = loops.scan(chunk, keywords, every_line)
-    return Scan(texts, tags, other_lines, newlines, *map(from_bytes, arrays))
+class Scan(NamedTuple):
+    """One chunk."""
+
+    texts: "loops.Texts"  # by number; many chunks share it
+    calls: Rows
+    markers: Rows
+    tags: list[bytes]  # each distinct one once: what stands before a call, if a rank may be in it
+    record_offsets: IntArray  # the first line of each record among the calls
+    other_lines: list[tuple[int, bytes]]  # for the dialects to read, each with its offset
+    newlines: int
+
+
+class Scanners:
+    """For one pass. Any thread may scan, and gets a scanner that has learned from earlier chunks."""
+
+    def __init__(self, keywords: tuple[bytes, ...], every_line: bool, max_texts: int) -> None:
+        self._settings = keywords, every_line
+        self._max_texts = max_texts
+        self._lock = Lock()
+        self._texts = loops.Texts()
+        self._idle: list[loops.Scanner] = []
+
+    def scan(self, chunk: Span | Pieces, records_before: int = ALL_RECORDS) -> Scan:
+        """The records from that line on are among the other lines. Raises InputError if a span cannot be read."""
+        with self._lock:
+            if len(self._texts) > self._max_texts:  # junk that stays in a text must not fill the memory
+                self._texts, self._idle = loops.Texts(), []
+            texts, idle = self._texts, self._idle
+            scanner = idle.pop() if idle else loops.Scanner(texts, *self._settings)
+
+        if isinstance(chunk, Span):
+            with chunk.reading() as descriptor:
+                fields = scanner.scan_span(descriptor, chunk.start, chunk.end, records_before)
+        else:
+            fields = scanner.scan_pieces(chunk, records_before)
+        idle.append(scanner)
+
+        calls, markers, tags, record_offsets, other_lines, newlines = fields
+        return Scan(texts, _rows(calls), _rows(markers), tags, from_bytes(record_offsets), other_lines, newlines)
+
+
+def _rows(columns: tuple[bytes, ...]) -> Rows:
+    return Rows._make(map(from_bytes, columns))

@@ -1,4 +1,4 @@
-"""The regular forms of a call line, and the tag before it. Twin: c/regular.h."""
+"""The regular forms of a call line, and the tag before it. Twin: c/forms."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -29,6 +29,16 @@ _TIME = regex(
     """,
 )
 _STATE_END = regex(rb'[\\"\r]')  # in JSON an escaped newline or a quote, which a time stamp may follow
+_GPU_TIME = rb"(?: nan | N/A | \d{1,13} (?: [.,] \d{1,9} )? [num]? s )"
+_GPU_ENDING = regex(
+    rb"""  # mode:standard host:9.00ms device:2.00ms GPU0      0.00s GPU0
+    (?: mode: [\w|]+ [ ] )?
+    (?: host: (?P<host> %s ) [ ] device: (?P<device> %s ) | (?P<only> %s ) ) [ ]
+    (?P<name> GPU \d{1,9} )
+    """
+    % ((_GPU_TIME,) * 3)
+)
+_REAL = regex(rb"(?<= , ) -? \d+ \. \d+ (?: e [-+] \d+ )? (?= [,)] )  # a scalar, which a GPU's call has by value")
 _ONEDNN = regex(
     rb"""  # _verbose,v1,1700000000123.45,primitive,exec,cpu,sum,jit:uni,2x3,0.25
     (?P<head> _verbose, (?: v\d, )? )
@@ -62,10 +72,28 @@ def read_mkl(line: bytes) -> RegularCall | None:
 
     timed = split_time(ending)
     if not timed:
-        return None
+        return _read_gpu_ending(call, ending)
     time_ns, after_time = timed
     state = _STATE_END.split(after_time, maxsplit=1)[0]
     return RegularCall(call + state, time_ns, rest=after_time[len(state) :])
+
+
+def _read_gpu_ending(call: bytes, ending: bytes) -> RegularCall | None:
+    """It takes its device's time, else its host's. One that was not measured is 0."""
+    parts = _GPU_ENDING.fullmatch(ending)
+    if not parts:
+        return None
+    device_ns, host_ns = _gpu_time_ns(parts["device"]), _gpu_time_ns(parts["host"] or parts["only"])
+    if device_ns is None or host_ns is None:
+        return None
+    return RegularCall(_REAL.sub(b"0.0", call) + b" " + parts["name"], device_ns or host_ns or MISSING)
+
+
+def _gpu_time_ns(printed: bytes | None) -> int | None:
+    if printed in (None, b"nan", b"N/A"):
+        return 0
+    timed = split_time(b"%s CNR:" % printed)
+    return timed[0] if timed else None
 
 
 def read_onednn(line: bytes) -> RegularCall | None:

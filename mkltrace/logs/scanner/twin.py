@@ -1,17 +1,20 @@
-"""The Python twin of the extension in `c/`: the same functions with the same results."""
+"""The Python twin of the extension in `c/`: the same names with the same results."""
 
+import os
 import re
 from array import array
 from typing import TypeAlias
 
-from mkltrace.logs.scanner import regular
-from mkltrace.logs.scanner.regular import MAX_PREFIX, MAX_REGULAR, RegularCall
+from mkltrace.logs.scanner import records, regular
+from mkltrace.logs.scanner.records import Reading
+from mkltrace.logs.scanner.regular import MAX_PREFIX, MAX_REGULAR
 from mkltrace.model.batch import MISSING
 from mkltrace.patterns import regex
 
 FOLLOWING = 12  # a wrapped line continues on at most this many more
 _MAX_REMAINDER = 48  # bytes in a line that has only the last digits of a wrapped time
-_FIELDS = 5  # of a call: text id, time, line offset, tag id, time stamp
+_MAX_RECORD_LINES = MAX_REGULAR // len(b"i!  \n")
+_FIELDS = 5  # of a row: text number, time, line offset, tag id, time stamp
 
 _INTEGER_ARGUMENT = regex(rb"(?<= [(,] ) ( -? (?: 0 | [1-9] \d{0,17} ) ) (?= [,)] )  # 12 or -1, but not 007")
 _NEEDS_A_DIALECT = regex(
@@ -23,7 +26,8 @@ _NEEDS_A_DIALECT = regex(
     """,
 )
 
-ScanFields: TypeAlias = tuple[list[bytes], list[bytes], list[tuple[int, bytes]], int, tuple[bytes, ...]]
+_Columns: TypeAlias = tuple[bytes, ...]
+ScanFields: TypeAlias = tuple[_Columns, _Columns, list[bytes], bytes, list[tuple[int, bytes]], int]
 
 
 def split_integers(text: bytes, /) -> tuple[bytes, tuple[int, ...]]:
@@ -35,87 +39,158 @@ def split_integers(text: bytes, /) -> tuple[bytes, tuple[int, ...]]:
     return b"0".join(between), tuple(map(int, integers))
 
 
-def scan(chunk: bytes, keywords: tuple[bytes, ...], every_line: bool, /) -> ScanFields:
-    """Return the fields of a `Scan`, with the arrays as bytes.
+class Texts:
+    """Numbers texts from 0. In what order is not promised."""
 
-    A line is a call if its first keyword starts a regular form. Other lines are handed over if they
+    def __init__(self) -> None:
+        self._texts: list[bytes] = []
+        self._numbers: dict[bytes, int] = {}
+
+    def __len__(self) -> int:
+        return len(self._texts)
+
+    def __getitem__(self, number: int) -> bytes:
+        return self._texts[number]
+
+    def number_of(self, text: bytes, /) -> int:
+        number = self._numbers.setdefault(text, len(self._texts))
+        if number == len(self._texts):
+            self._texts.append(text)
+        return number
+
+
+class Scanner:
+    """Gives the fields of a `Scan`, but for its texts, with the arrays as bytes.
+
+    A line is a row if its first keyword starts a regular form. Other lines are handed over if they
     hold a keyword, may continue one that does or one in the previous chunk, or all are asked for.
     """
-    scanner = _Scanner(keywords, every_line)
-    scanner.scan_lines(chunk)
-    return list(scanner.texts), list(scanner.tags), scanner.other_lines, chunk.count(b"\n"), scanner.arrays()
+
+    def __init__(self, texts: Texts, keywords: tuple[bytes, ...], every_line: bool, /) -> None:
+        self.texts = texts
+        self.find_keyword = re.compile(b"|".join(map(re.escape, keywords))).search
+        self.every_line = every_line
+
+    def scan_pieces(self, pieces: tuple[bytes | memoryview, ...], records_before: int, /) -> ScanFields:
+        """The chunk is the pieces, joined."""
+        return _Chunk(self, b"".join(pieces), records_before).scan()
+
+    def scan_span(self, descriptor: int, start: int, end: int, records_before: int, /) -> ScanFields:
+        data = os.pread(descriptor, end - start, start)
+        if len(data) < end - start:
+            raise EOFError("the file ends before the span")
+        return self.scan_pieces((data,), records_before)
 
 
-class _Scanner:
-    def __init__(self, keywords: tuple[bytes, ...], every_line: bool) -> None:
-        self.texts: dict[bytes, int] = {}
-        self.tags: dict[bytes, int] = {}
-        self.other_lines: list[tuple[int, bytes]] = []
+class _Chunk:
+    def __init__(self, scanner: Scanner, data: bytes, records_before: int) -> None:
+        self._scanner = scanner
+        self._data = data
+        self._records_before = records_before
+        *self._whole_lines, last_line = data.split(b"\n")
+        self._lines = [*self._whole_lines, last_line] if last_line else self._whole_lines
+
         self._calls: list[int] = []  # the fields of one after another
-        self._find_keyword = re.compile(b"|".join(map(re.escape, keywords))).search
-        self._every_line = every_line
-        # Twin of repeat.h: lines that differ only in addresses and time have one text id and one tag id.
+        self._markers: list[int] = []
+        self._tags: dict[bytes, int] = {}
+        self._record_offsets: list[int] = []
+        self._seen_records: set[tuple[bytes, bytes]] = set()
+        self._sound_texts: set[bytes] = set()
+        # In place of the patterns: lines that differ only in addresses and time have one text and one tag.
         self._recent: dict[tuple[bytes, bytes], tuple[int, int]] = {}
 
-    def scan_lines(self, chunk: bytes) -> None:
-        lines = chunk.removesuffix(b"\n").split(b"\n") if chunk else []
-        bare_lines = regular.without_addresses(chunk).split(b"\n")
-        next_lines = [*lines[1:], b""]
-        possible_continuations = FOLLOWING
+    def scan(self) -> ScanFields:
+        other_lines = []
+        bare_lines = regular.without_addresses(self._data).split(b"\n")
+        continuations = FOLLOWING
+        next_offset = 0
+        for offset, (line, bare_line) in enumerate(zip(self._lines, bare_lines)):
+            if offset < next_offset:
+                continue
+            if taken_count := self._take(offset, line, bare_line):
+                next_offset, continuations = offset + taken_count, 0
+            elif self._scanner.find_keyword(line):
+                other_lines.append((offset, line))
+                continuations = FOLLOWING
+            elif continuations or self._scanner.every_line:
+                other_lines.append((offset, line))
+                continuations = max(continuations - 1, 0)
 
-        for offset, (line, bare_line, next_line) in enumerate(zip(lines, bare_lines, next_lines)):
-            if self._take_call(offset, line, bare_line, next_line):
-                possible_continuations = 0
-            elif self._find_keyword(line):
-                self.other_lines.append((offset, line))
-                possible_continuations = FOLLOWING
-            elif possible_continuations or self._every_line:
-                self.other_lines.append((offset, line))
-                possible_continuations = max(possible_continuations - 1, 0)
+        calls, markers = self._columns(self._calls), self._columns(self._markers)
+        record_offsets = array("q", self._record_offsets).tobytes()
+        return calls, markers, list(self._tags), record_offsets, other_lines, len(self._whole_lines)
 
-    def arrays(self) -> tuple[bytes, ...]:
-        calls = array("q", self._calls)
-        text_ids, times_ns, offsets, tag_ids, stamps_ns = (calls[field::_FIELDS] for field in range(_FIELDS))
-        if len(self.tags) < 2:
+    def _columns(self, rows: list[int]) -> _Columns:
+        fields = array("q", rows)
+        numbers, times_ns, offsets, tag_ids, stamps_ns = (fields[field::_FIELDS] for field in range(_FIELDS))
+        if len(self._tags) < 2:
             del tag_ids[:]
         if stamps_ns.count(MISSING) == len(stamps_ns):
             del stamps_ns[:]
-        return tuple(values.tobytes() for values in (text_ids, times_ns, offsets, tag_ids, stamps_ns))
+        return tuple(values.tobytes() for values in (numbers, times_ns, offsets, tag_ids, stamps_ns))
 
-    def _take_call(self, offset: int, line: bytes, bare_line: bytes, next_line: bytes) -> bool:
-        """Record the line if it is a call in regular form."""
+    def _take(self, offset: int, line: bytes, bare_line: bytes) -> int:
+        """Add a row if a regular form starts in this line. Returns how many lines that has."""
         head, _, ending = bare_line.partition(b") ")
         timed = regular.split_time(ending) if len(line) <= MAX_REGULAR else None  # its cache must hold no huge line
         if timed and (ids := self._recent.get((head, timed[1]))):
             self._calls += ids[0], timed[0], offset, ids[1], MISSING
+            return 1
+
+        keyword = self._scanner.find_keyword(line)
+        if not keyword or keyword.start() > MAX_PREFIX or len(line) - keyword.start() > MAX_REGULAR:
+            return 0
+        prefix, rest = line[: keyword.start()], line[keyword.start() :]
+        reading = self._read_form(offset, prefix, rest)
+        if not (reading and self._is_for_us(offset, reading)):
+            return 0
+
+        number = self._scanner.texts.number_of(reading.text)
+        tag_id = self._tags.setdefault(regular.tag_of(reading.prefix), len(self._tags))
+        is_sparse = reading.more_lines and rest.startswith(b"MKL_VERBOSE ")  # it stands where its time does
+        rows = self._markers if rest.startswith(b"MKLTRACE_") else self._calls
+        rows += number, reading.time_ns, offset + bool(is_sparse), tag_id, reading.stamp_ns
+        if reading.more_lines:
+            self._record_offsets.append(offset)
+        elif timed and _is_repeatable(prefix, rest, ending):
+            self._recent[head, timed[1]] = number, tag_id
+        return 1 + reading.more_lines
+
+    def _read_form(self, offset: int, prefix: bytes, rest: bytes) -> Reading | None:
+        """The rest of the line starts with its first keyword."""
+        has_keyword = self._scanner.find_keyword
+        if rest.startswith(b"MKLTRACE_"):
+            return records.read_marker(prefix, rest, has_keyword)
+        if rest.startswith(b"BLAS"):
+            return records.read_cublas(prefix, rest, self._lines_after(offset, _MAX_RECORD_LINES), has_keyword)
+        if rest.startswith(b"MKL_VERBOSE "):
+            if sparse := records.read_sparse(prefix, rest, self._lines_after(offset, 1), has_keyword):
+                return sparse
+            call = regular.read_mkl(rest)
+        else:
+            is_onednn = prefix.endswith((b"onednn", b"dnnl", b"mkldnn"))  # other tools copy its form
+            may_go_on = offset + 1 == len(self._lines) or len(self._lines[offset + 1]) < _MAX_REMAINDER
+            call = regular.read_onednn(rest) if is_onednn and not may_go_on else None
+        if not call or has_keyword(call.rest):
+            return None
+        return Reading(prefix, call.text, call.time_ns, call.stamp_ns)
+
+    def _lines_after(self, offset: int, count: int) -> list[bytes]:
+        return self._whole_lines[offset + 1 : offset + 1 + count]
+
+    def _is_for_us(self, offset: int, reading: Reading) -> bool:
+        if reading.more_lines and offset >= self._records_before:
+            return False
+        if reading.text.startswith(b"cuBLAS "):  # its dialect must see one of each
+            was_seen = (reading.prefix, reading.text) in self._seen_records
+            self._seen_records.add((reading.prefix, reading.text))
+            return was_seen
+        if reading.text.startswith(b"MKLTRACE_") or reading.text in self._sound_texts:
             return True
-
-        keyword = self._find_keyword(line)
-        if not keyword:
+        if _NEEDS_A_DIALECT.match(reading.text):
             return False
-        prefix, record = line[: keyword.start()], line[keyword.start() :]
-        call = _read_regular(prefix, record, next_line)
-        if not call or (call.rest and self._find_keyword(call.rest)):
-            return False
-        if call.text not in self.texts and _NEEDS_A_DIALECT.match(call.text):
-            return False
-
-        text_id = self.texts.setdefault(call.text, len(self.texts))
-        tag_id = self.tags.setdefault(regular.tag_of(prefix), len(self.tags))
-        self._calls += text_id, call.time_ns, offset, tag_id, call.stamp_ns
-        if timed and _is_repeatable(prefix, record, ending):
-            self._recent[head, timed[1]] = text_id, tag_id
+        self._sound_texts.add(reading.text)
         return True
-
-
-def _read_regular(prefix: bytes, record: bytes, next_line: bytes) -> RegularCall | None:
-    if len(prefix) > MAX_PREFIX or len(record) > MAX_REGULAR:
-        return None
-    if record.startswith(b"MKL_VERBOSE "):
-        return regular.read_mkl(record)
-    is_onednn = prefix.endswith((b"onednn", b"dnnl", b"mkldnn"))  # other tools copy its form under their own names
-    may_go_on = len(next_line) < _MAX_REMAINDER
-    return regular.read_onednn(record) if is_onednn and not may_go_on else None
 
 
 def _is_repeatable(prefix: bytes, call: bytes, ending: bytes) -> bool:

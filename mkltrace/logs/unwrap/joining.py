@@ -29,6 +29,10 @@ class Joiner:
         self._joined: Line | None = None  # what they make, if it is whole but may still go on
         self._widths = set(_USUAL_WIDTHS)  # and those at which this source has been seen to wrap
 
+    @property
+    def is_holding(self) -> bool:
+        return bool(self._held)
+
     def add(self, line: Line) -> None:
         if self._held and self._may_continue(line):
             self._try_as_continuation(line)

@@ -56,7 +56,7 @@ class ChromeExporter:
             self._source, self._is_traced = batch.source, batch.is_traced
             if self._first_stamp_ns is None and not batch.is_traced:
                 self._first_stamp_ns = min((stamp for stamp in batch.stamps_ns if stamp != MISSING), default=None)
-            markers_by_call = batch.markers_by_next_call()
+            markers_by_call = batch.markers.by_next_call()
             for index, (template, time_ns, rank, line, stamp_ns) in enumerate(calls.of(batch)):
                 for marker in markers_by_call.get(index, ()):
                     self._follow(marker, batch.rank_or_default(marker.rank))

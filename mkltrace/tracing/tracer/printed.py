@@ -1,6 +1,7 @@
 """Read the lines that the tracer has copied from the program's output and from MKL's log, as any log is read."""
 
 from collections.abc import Callable, Iterator
+from operator import itemgetter
 from typing import NamedTuple
 
 from mkltrace.logs.reader import PieceReader
@@ -45,7 +46,8 @@ class PrintedLines:
 
         is_first_of_mkl = batch.size and not self._kind_numbers
         events = [StampedEvent(0, SeenBy(LOG))] if is_first_of_mkl else []
-        for line, event in batch.events:
+        marker_lines = (batch.first_line + offset for offset in batch.markers.line_offsets)
+        for line, event in sorted([*batch.events, *zip(marker_lines, batch.markers.each())], key=itemgetter(0)):
             record = record_by_line[max(line - batch.first_line, 0)]
             if not self._is_passed_on(event, record):
                 events.append(StampedEvent(record.stamp_ns, _as_of(record, event)))

@@ -7,7 +7,7 @@ from typing import ClassVar
 from mkltrace.logs.dialects.base import Dialect, Line, ParsedCall, Sink
 from mkltrace.logs.dialects.cublas import TEXT_PREFIX
 from mkltrace.logs.dialects.cublas.records import OpenRecords
-from mkltrace.model.events import Banner
+from mkltrace.model.events import Banner, Damage
 from mkltrace.model.shape import Args, Context, Value
 from mkltrace.patterns import regex
 from mkltrace.routines.cublas import CublasRoutine
@@ -62,7 +62,9 @@ class Cublas(Dialect):
         elif b"cuBLAS (" in text and _HEADER_START.search(text):
             self._read_header(line, text)
 
-    def parse_text(self, text: bytes) -> ParsedCall:
+    def parse_text(self, text: bytes) -> ParsedCall | None:
+        if b"\n" in text:
+            return None  # a record that gave no text
         name, arguments, place = text.removeprefix(self.text_prefix).decode().split("|")
         args: Args = {}
         for argument in arguments.split():
@@ -81,6 +83,20 @@ class Cublas(Dialect):
         if b"; val=" in text:
             return bool(_ARGUMENT.search(text)) and not _CUT_ARGUMENT.search(text)
         return b"cuBLAS (" in text and bool(_HEADER.search(text[:_MAX_LINE]))
+
+    def text_of_record(self, text: bytes) -> bytes:
+        """Its lines are read as if they were all of a log."""
+        alone = Cublas(Sink())
+        for line in text.split(b"\n"):
+            alone.read_line(Line(0, line, prefix=b"", rank=None, in_file=line, has_record=True, lacks_newline=False))
+        alone.end_source()
+        calls, events = alone.sink.take_all()
+        is_sound = len(calls) == 1 and not any(isinstance(event, Damage) for _, event in events)
+        return calls[0].text if is_sound else text
+
+    @property
+    def has_open_record(self) -> bool:
+        return any(records.has_any for records in self._records_by_rank.values())
 
     def end_source(self) -> None:
         for records in self._records_by_rank.values():

@@ -44,6 +44,10 @@ class OpenRecords:
         self._argument_names: dict[bytes | None, list[bytes]] = {}  # by function, in order
         self._sure_shapes: set[tuple[bytes, bytes]] = set()
 
+    @property
+    def has_any(self) -> bool:
+        return bool(self._open)
+
     def begin(self, line: Line, function: bytes | None, argument_count: int) -> None:
         for record in list(self._open):
             waits_in_vain = record.is_full and not self._has_trailers

@@ -17,7 +17,7 @@ from mkltrace.logs.dialects.base import Dialect, Line, Sink
 from mkltrace.logs.dialects.mkl import KEYWORD, parsing, segments
 from mkltrace.logs.dialects.mkl.banner import read_banner
 from mkltrace.logs.dialects.mkl.segments import MAX_SEGMENT
-from mkltrace.logs.dialects.mkl.sparse import SparseCalls
+from mkltrace.logs.dialects.mkl.sparse import SparseCalls, text_of_pair
 from mkltrace.logs.ranks import added_prefix_of
 from mkltrace.model.events import Failure
 from mkltrace.patterns import regex
@@ -74,6 +74,7 @@ class Mkl(Dialect):
     text_prefix = KEYWORD
     environment: ClassVar = {"MKL_VERBOSE": "1"}
     parse_text = staticmethod(parsing.parse_text)  # a text means the same whatever came before it
+    text_of_record = staticmethod(text_of_pair)
 
     def __init__(self, sink: Sink) -> None:
         super().__init__(sink)
@@ -114,6 +115,10 @@ class Mkl(Dialect):
             return True
         call = segments.read_call(segment) if _has_ending(segment) else None
         return call is not None and parsing.is_sound(call.text)
+
+    @property
+    def has_open_record(self) -> bool:
+        return self._sparse_calls.are_open
 
     def end_source(self) -> None:
         self._sparse_calls.end_source()

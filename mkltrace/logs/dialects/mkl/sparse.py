@@ -23,6 +23,7 @@ _NOT_IN_A_SHAPE = regex(
     )
     """
 )
+_SCANNED_PAIR = regex(rb"MKL_VERBOSE [ ] BEGIN [ ] (?P<name> \w+ ) \( (?P<arguments> .* ) \) \n (?P<state> .* )")
 _PAIR = regex(
     r"""  # op:N  or  descr:[GEN/L/N]  or  A:[fmt:csr,dims:40x40]
     ,* (?P<key> \w+ ) : (?: \[ (?P<bracketed> [^\[\]]* ) \] | (?P<bare> [\w.+/-]+ ) ) ,*
@@ -62,6 +63,12 @@ class SparseCalls:
 
     def _report_unended(self, begun: _Begun) -> None:
         self._sink.add_damage(begun.line, is_tear=False)
+
+
+def text_of_pair(text: bytes) -> bytes:
+    """From the scanner's text of both lines to that which `SparseCalls` gives. Any other text stays."""
+    pair = _SCANNED_PAIR.fullmatch(text)
+    return text_of(pair["name"], _shape_arguments(pair["arguments"]), pair["state"]) if pair else text
 
 
 def read_sparse_shape(name: str, arguments: bytes) -> Shape | None:

@@ -1,92 +1,91 @@
-/* Finding bytes, 16 at a time where the CPU can. Each function ends in a plain loop, which is
- * both the portable path and the way to finish a chunk without reading past it. */
+/* Finding and copying bytes.
+ *
+ * Invariant: whatever these functions read or write is followed by PADDING more bytes that may be touched.
+ * So they work in whole blocks, and never need a loop for the last few bytes. */
 #ifndef MKLTRACE_SEARCH_H
 #define MKLTRACE_SEARCH_H
 
 #include "../../../arrays/c/buffer.h"
+#include "blocks.h"
 
-#if defined(__SSE2__) && !defined(MKLTRACE_PORTABLE)
-#include <emmintrin.h>
-#define VECTORS 1
-#define LOAD(p) _mm_loadu_si128((const __m128i *)(p))
-#define EQUAL(bytes, c) _mm_cmpeq_epi8(bytes, _mm_set1_epi8(c))
-
-/* Moves the range to the bottom of the signed bytes, where one comparison tests it. */
-static inline __m128i in_range(__m128i bytes, char first, char count)
-{
-    return _mm_cmplt_epi8(_mm_add_epi8(bytes, _mm_set1_epi8((char)(128 - first))), _mm_set1_epi8(-128 + count));
-}
-
-static inline __m128i hex_digits(__m128i bytes)
-{
-    return in_range(bytes, '0', 10) | in_range(bytes | _mm_set1_epi8(32), 'a', 6);
-}
-#endif
-
-enum { WIDTH = 16 };
+enum { PADDING = 64, NONE = -1 };
 
 typedef struct {
-    const char *end;      /* of the line: no result lies beyond it */
-    const char *readable; /* end of the chunk: loads may go this far */
-} Bounds;
+    const char *start, *end;
+} Bytes;
 
-static inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
-static inline bool is_hex(char c) { return is_digit(c) || ((c | 32) >= 'a' && (c | 32) <= 'f'); }
+static inline size_t size_of(Bytes bytes) { return (size_t)(bytes.end - bytes.start); }
 
 static inline const char *earlier(const char *a, const char *b) { return a < b ? a : b; }
 
-#define STARTS_WITH(p, end, literal) \
-    ((end) - (p) >= (ptrdiff_t)sizeof(literal) - 1 && !memcmp(p, literal, sizeof(literal) - 1))
-#define ENDS_WITH(start, end, literal) \
-    ((end) - (start) >= (ptrdiff_t)sizeof(literal) - 1 && STARTS_WITH((end) - (sizeof(literal) - 1), end, literal))
+static inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-/* The first byte that is one of the four, or the end of the line. */
-static inline const char *find_any(const char *p, Bounds in, char a, char b, char c, char d)
+static inline bool is_word_letter(char c) { return is_digit(c) || c == '_' || ((c | 32) >= 'a' && (c | 32) <= 'z'); }
+
+static inline bool starts_with(const char *p, const char *end, const char *text)
 {
-#ifdef VECTORS
-    for (; p < in.end && in.readable - p >= WIDTH; p += WIDTH) {
-        __m128i bytes = LOAD(p);
-        int found = _mm_movemask_epi8(EQUAL(bytes, a) | EQUAL(bytes, b) | EQUAL(bytes, c) | EQUAL(bytes, d));
-        if (found)
-            return earlier(p + __builtin_ctz(found), in.end);
-    }
-#endif
-    while (p < in.end && *p != a && *p != b && *p != c && *p != d)
-        p++;
-    return earlier(p, in.end);
+    return end - p >= (ptrdiff_t)strlen(text) && !memcmp(p, text, strlen(text));
 }
 
-static inline const char *find_either(const char *p, Bounds in, char a, char b)
+static inline bool ends_with(const char *start, const char *end, const char *text)
 {
-    return find_any(p, in, a, b, a, b);
+    return end - start >= (ptrdiff_t)strlen(text) && !memcmp(end - strlen(text), text, strlen(text));
 }
 
-/* The first byte that is no hexadecimal digit. A newline is none, so this stays in the line. */
-static inline const char *skip_hex(const char *p, Bounds in)
+/* Move past the text if it stands there. */
+static inline bool skip(const char **p, const char *end, const char *text)
 {
-#ifdef VECTORS
-    for (; in.readable - p >= WIDTH; p += WIDTH) {
-        int other = _mm_movemask_epi8(hex_digits(LOAD(p))) ^ 0xFFFF;
-        if (other)
-            return p + __builtin_ctz(other);
-    }
-#endif
-    while (p < in.end && is_hex(*p))
+    bool is_there = starts_with(*p, end, text);
+    *p += is_there ? strlen(text) : 0;
+    return is_there;
+}
+
+static inline const char *skip_digits(const char *p, const char *end)
+{
+    while (p < end && is_digit(*p))
         p++;
     return p;
 }
 
-/* Copy [p, stop) and return the end of the copy. May write WIDTH bytes more than that. */
-static inline char *copy(char *out, const char *p, const char *stop, Bounds in)
+/* The first byte that is one of the four, or `end`. */
+INLINE const char *find_any(const char *p, const char *end, int8_t a, int8_t b, int8_t c, int8_t d)
 {
-    size_t size = (size_t)(stop - p);
-    if (in.readable - stop < WIDTH)
-        memcpy(out, p, size);
-    else
-        for (size_t i = 0; i < size; i += WIDTH)
-            memcpy(out + i, p + i, WIDTH);
-    return out + size;
+    for (; p < end; p += WIDTH) {
+        Block bytes = load(p);
+        uint32_t found = bits_of((bytes == a) | (bytes == b) | (bytes == c) | (bytes == d));
+        if (found)
+            return earlier(p + __builtin_ctz(found), end);
+    }
+    return end;
+}
+
+INLINE const char *find_either(const char *p, const char *end, int8_t a, int8_t b)
+{
+    return find_any(p, end, a, b, a, b);
+}
+
+/* The first byte that is no hexadecimal digit. Neither a newline nor the padding is one, so this stays in the line. */
+INLINE const char *skip_hex(const char *p)
+{
+    for (;; p += WIDTH) {
+        uint32_t others = bits_of(~hex_digits(load(p)));
+        if (others)
+            return p + __builtin_ctz(others);
+    }
+}
+
+/* Copy the bytes from `p` to `stop`, and return the end of the copy. */
+INLINE char *copy(char *out, const char *p, const char *stop)
+{
+    for (ptrdiff_t i = 0; i < stop - p; i += WIDTH)
+        memcpy(out + i, p + i, WIDTH);
+    return out + (stop - p);
+}
+
+static inline char *put(char *out, const char *text)
+{
+    memcpy(out, text, strlen(text));
+    return out + strlen(text);
 }
 
 #endif

@@ -1,0 +1,213 @@
+/* The class Accumulator: statistics in numbered slots. */
+#include "module.h"
+#include "statistics.h"
+
+typedef struct {
+    PyObject_HEAD
+    Buffer slots; /* Slot */
+} Accumulator;
+
+static inline size_t slot_count(const Accumulator *self) { return self->slots.size / sizeof(Slot); }
+
+static bool extend_to(Accumulator *self, size_t count)
+{
+    size_t extra = count * sizeof(Slot) - self->slots.size;
+    if (!reserve(&self->slots, extra))
+        return false;
+    memset(self->slots.data + self->slots.size, 0, extra);
+    self->slots.size += extra;
+    return true;
+}
+
+/* Returns NULL, or the type of the exception to raise. */
+static PyObject *add_calls(Accumulator *self, const Py_buffer *slots, const Py_buffer *ids, const Py_buffer *times,
+                           int64_t above_ns, Buffer *slow)
+{
+    const int64_t *slot_of = slots->buf, *id_of = ids->buf, *time_of = times->buf;
+    size_t count = length_of(ids), id_count = length_of(slots);
+    if (length_of(times) != count)
+        return PyExc_IndexError;
+    for (size_t i = 0; i < count; i++) {
+        if ((uint64_t)id_of[i] >= id_count)
+            return PyExc_IndexError;
+        int64_t slot = slot_of[id_of[i]], time_ns = time_of[i];
+        if (slot < 0)
+            continue;
+        if ((size_t)slot >= slot_count(self) && (slot > UINT32_MAX || !extend_to(self, (size_t)slot + 1)))
+            return PyExc_MemoryError;
+        if (!add_call((Slot *)self->slots.data + slot, time_ns))
+            return PyExc_MemoryError;
+        if (time_ns > above_ns && !append(slow, &(int64_t){(int64_t)i}, sizeof(int64_t)))
+            return PyExc_MemoryError;
+    }
+    return NULL;
+}
+
+static PyObject *fold(Accumulator *self, PyObject *args)
+{
+    Py_buffer slots, ids, times;
+    long long above_ns;
+    Buffer slow = {0};
+    PyObject *error;
+    if (!PyArg_ParseTuple(args, "y*y*y*L", &slots, &ids, &times, &above_ns))
+        return NULL;
+    Py_BEGIN_ALLOW_THREADS
+    error = add_calls(self, &slots, &ids, &times, above_ns, &slow);
+    Py_END_ALLOW_THREADS
+    PyObject *result = error ? PyErr_Format(error, "cannot fold these columns") : column_from(&slow);
+    free(slow.data);
+    PyBuffer_Release(&slots);
+    PyBuffer_Release(&ids);
+    PyBuffer_Release(&times);
+    return result;
+}
+
+static PyObject *wide_integer(uint64_t carry, uint128 value)
+{
+    if (!carry && !(value >> 64))
+        return PyLong_FromUnsignedLongLong((uint64_t)value);
+    char digits[3 * 16 + 1];
+    snprintf(digits, sizeof digits, "%llx%016llx%016llx", (unsigned long long)carry, (unsigned long long)(value >> 64),
+             (unsigned long long)value);
+    return PyLong_FromString(digits, NULL, 16);
+}
+
+enum { CALLS, UNTIMED, TOTAL, MIN, MAX, SQUARES, HISTOGRAM, FIELD_COUNT };
+
+static PyObject *histogram_of(const Statistics *statistics)
+{
+    uint64_t words[1 << BUCKET_BITS];
+    size_t count = 0;
+    for (size_t i = 0; i < statistics->capacity; i++)
+        if (statistics->words[i])
+            words[count++] = statistics->words[i];
+    return PyBytes_FromStringAndSize((const char *)words, (Py_ssize_t)(count * sizeof *words));
+}
+
+/* In both of these, a field that could not be made is NULL, with an exception set. */
+static void fields_of_several(const Statistics *statistics, PyObject **fields)
+{
+    bool is_timed = statistics->calls > statistics->untimed;
+    fields[CALLS] = wide_integer(0, statistics->calls);
+    fields[UNTIMED] = wide_integer(0, statistics->untimed);
+    fields[TOTAL] = wide_integer(0, statistics->total);
+    fields[MIN] = wide_integer(0, is_timed ? statistics->min : 0);
+    fields[MAX] = wide_integer(0, statistics->max);
+    fields[SQUARES] = wide_integer(statistics->squares_carry, statistics->squares);
+    fields[HISTOGRAM] = histogram_of(statistics);
+}
+
+static void fields_of_one(uint64_t ns, PyObject **fields)
+{
+    static PyObject *histograms[1 << BUCKET_BITS];
+    uint64_t bucket = bucket_of(ns), word = 1 << BUCKET_BITS | bucket;
+    if (!histograms[bucket])
+        histograms[bucket] = PyBytes_FromStringAndSize((const char *)&word, sizeof word);
+    fields[CALLS] = PyLong_FromLong(1);
+    fields[UNTIMED] = PyLong_FromLong(0);
+    fields[TOTAL] = wide_integer(0, ns);
+    fields[MIN] = Py_XNewRef(fields[TOTAL]);
+    fields[MAX] = Py_XNewRef(fields[TOTAL]);
+    fields[SQUARES] = wide_integer(0, (uint128)ns * ns);
+    fields[HISTOGRAM] = Py_XNewRef(histograms[bucket]);
+}
+
+/* A log prints a time with five digits at most, so many single calls took equally long. Their rows share their
+ * numbers, which for a million shapes saves 60 MB. This has the last row for each hash of a time. */
+enum { ALIKE_BITS = 18 };
+typedef struct {
+    Slot slot;
+    PyObject *row; /* borrowed from the list of rows */
+} Alike;
+
+static PyObject *row_of(PyTypeObject *type, PyObject *head, Slot slot, Alike *alike)
+{
+    if (!PyTuple_Check(head))
+        return PyErr_Format(PyExc_TypeError, "a head must be a tuple");
+    Py_ssize_t size = PyTuple_GET_SIZE(head);
+    PyObject *row = empty_tuple_of(type, size + FIELD_COUNT);
+    if (!row)
+        return NULL;
+    for (Py_ssize_t i = 0; i < size; i++)
+        PyTuple_SET_ITEM(row, i, Py_NewRef(PyTuple_GET_ITEM(head, i)));
+
+    PyObject **fields = &PyTuple_GET_ITEM(row, size);
+    if (!has_one_call(slot))
+        fields_of_several(statistics_in(slot), fields);
+    else if (alike->slot == slot)
+        for (int i = 0; i < FIELD_COUNT; i++)
+            fields[i] = Py_NewRef(PyTuple_GET_ITEM(alike->row, PyTuple_GET_SIZE(alike->row) - FIELD_COUNT + i));
+    else {
+        fields_of_one(only_time_ns(slot), fields);
+        *alike = (Alike){slot, row};
+    }
+    if (PyErr_Occurred())
+        Py_CLEAR(row);
+    return row;
+}
+
+static void free_slots(Buffer slots)
+{
+    for (size_t i = 0; i < slots.size / sizeof(Slot); i++)
+        free(statistics_in(((Slot *)slots.data)[i]));
+    free(slots.data);
+}
+
+/* Each slot is emptied as it gets its row, which needs the memory. */
+static bool append_rows(PyObject *rows, PyTypeObject *type, PyObject *heads, Slot *slots, size_t count)
+{
+    int bits = count < 1 << 12 ? 6 : ALIKE_BITS;
+    Alike *alike = calloc((size_t)1 << bits, sizeof *alike);
+    if (!alike)
+        PyErr_NoMemory();
+    PyObject *head;
+    for (size_t i = 0; i < count && !PyErr_Occurred() && (head = PyIter_Next(heads)); i++) {
+        size_t hash = slots[i] * 0x9E3779B97F4A7C15u >> (64 - bits);
+        PyObject *row = slots[i] ? row_of(type, head, slots[i], &alike[hash]) : NULL;
+        if (row)
+            PyList_Append(rows, row);
+        Py_XDECREF(row);
+        Py_DECREF(head);
+        free(statistics_in(slots[i]));
+        slots[i] = 0;
+    }
+    free(alike);
+    return !PyErr_Occurred();
+}
+
+static PyObject *drain(Accumulator *self, PyObject *args)
+{
+    PyObject *heads, *type;
+    if (!PyArg_ParseTuple(args, "OO", &heads, &type) || !check_tuple_type(type) || !(heads = PyObject_GetIter(heads)))
+        return NULL;
+    Buffer slots = self->slots;
+    self->slots = (Buffer){0};
+    PyObject *rows = PyList_New(0);
+    if (rows && !append_rows(rows, (PyTypeObject *)type, heads, (Slot *)slots.data, slots.size / sizeof(Slot)))
+        Py_CLEAR(rows);
+    Py_DECREF(heads);
+    free_slots(slots);
+    return rows;
+}
+
+static void dealloc(Accumulator *self)
+{
+    free_slots(self->slots);
+    Py_TYPE(self)->tp_free(self);
+}
+
+static PyMethodDef methods[] = {
+    {"fold", (PyCFunction)fold, METH_VARARGS, NULL},
+    {"drain", (PyCFunction)drain, METH_VARARGS, NULL},
+    {0},
+};
+
+PyTypeObject AccumulatorType = {
+    PyVarObject_HEAD_INIT(NULL, 0)
+    .tp_name = "mkltrace.arrays._native.Accumulator",
+    .tp_basicsize = sizeof(Accumulator),
+    .tp_flags = Py_TPFLAGS_DEFAULT,
+    .tp_new = PyType_GenericNew,
+    .tp_dealloc = (destructor)dealloc,
+    .tp_methods = methods,
+};

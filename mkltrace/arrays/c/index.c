@@ -1,0 +1,123 @@
+/* Finds an item's place in a list. Unlike a dictionary it holds only hashes and places, in 8 bytes a slot. */
+#include "module.h"
+
+enum { FIRST_SLOT_COUNT = 8 };
+
+typedef struct {
+    uint32_t hash;
+    uint32_t place_plus_one; /* 0 where the slot is free */
+} Slot;
+
+typedef struct {
+    PyObject_HEAD
+    PyObject *items; /* it refers to no index, so there is no cycle to collect */
+    Slot *slots;     /* open addressing; never more than half full */
+    size_t slot_count, used;
+} Index;
+
+static bool grow(Index *self)
+{
+    size_t count = self->slot_count ? 2 * self->slot_count : FIRST_SLOT_COUNT;
+    Slot *slots = calloc(count, sizeof *slots);
+    if (!slots) {
+        PyErr_NoMemory();
+        return false;
+    }
+    for (size_t old = 0; old < self->slot_count; old++) {
+        if (!self->slots[old].place_plus_one)
+            continue;
+        size_t i = self->slots[old].hash & (count - 1);
+        while (slots[i].place_plus_one)
+            i = (i + 1) & (count - 1);
+        slots[i] = self->slots[old];
+    }
+    free(self->slots);
+    self->slots = slots;
+    self->slot_count = count;
+    return true;
+}
+
+/* 1, 0, or -1 with an exception. */
+static int is_at(Index *self, Slot slot, PyObject *item)
+{
+    PyObject *known = Py_XNewRef(PyList_GetItem(self->items, slot.place_plus_one - 1));
+    int is_equal = known ? PyObject_RichCompareBool(known, item, Py_EQ) : -1;
+    Py_XDECREF(known);
+    return is_equal;
+}
+
+/* The item's slot, or the free one where it belongs, with its hash filled in. NULL with an exception. */
+static Slot *slot_for(Index *self, PyObject *item)
+{
+    Py_hash_t full_hash = PyObject_Hash(item);
+    if (full_hash == -1 || (2 * self->used >= self->slot_count && !grow(self)))
+        return NULL;
+    uint32_t hash = (uint32_t)((uint64_t)full_hash * 0x9E3779B97F4A7C15u >> 32);
+    size_t i = hash & (self->slot_count - 1);
+    for (; self->slots[i].place_plus_one; i = (i + 1) & (self->slot_count - 1)) {
+        int is_found = self->slots[i].hash == hash ? is_at(self, self->slots[i], item) : 0;
+        if (is_found)
+            return is_found < 0 ? NULL : &self->slots[i];
+    }
+    self->slots[i].hash = hash;
+    return &self->slots[i];
+}
+
+static PyObject *setdefault(Index *self, PyObject *const *args, Py_ssize_t count)
+{
+    Py_ssize_t place = count == 2 ? PyLong_AsSsize_t(args[1]) : -1;
+    if (place < 0 || place >= UINT32_MAX)
+        return PyErr_Occurred() ? NULL : PyErr_Format(PyExc_ValueError, "setdefault takes an item and a place");
+    Slot *slot = slot_for(self, args[0]);
+    if (!slot)
+        return NULL;
+    if (slot->place_plus_one)
+        return PyLong_FromSize_t(slot->place_plus_one - 1);
+    slot->place_plus_one = (uint32_t)place + 1;
+    self->used++;
+    return Py_NewRef(args[1]);
+}
+
+static int contains(Index *self, PyObject *item)
+{
+    Slot *slot = slot_for(self, item);
+    return slot ? slot->place_plus_one != 0 : -1;
+}
+
+static Py_ssize_t length(Index *self) { return (Py_ssize_t)self->used; }
+
+static PyObject *new_index(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(by_name))
+{
+    PyObject *items;
+    if (!PyArg_ParseTuple(args, "O!", &PyList_Type, &items))
+        return NULL;
+    Index *self = (Index *)type->tp_alloc(type, 0);
+    if (self)
+        self->items = Py_NewRef(items);
+    return (PyObject *)self;
+}
+
+static void dealloc(Index *self)
+{
+    Py_DECREF(self->items);
+    free(self->slots);
+    Py_TYPE(self)->tp_free(self);
+}
+
+static PyMethodDef methods[] = {
+    {"setdefault", (PyCFunction)(void (*)(void))setdefault, METH_FASTCALL, NULL},
+    {0},
+};
+
+static PySequenceMethods sequence = {.sq_length = (lenfunc)length, .sq_contains = (objobjproc)contains};
+
+PyTypeObject IndexType = {
+    PyVarObject_HEAD_INIT(NULL, 0)
+    .tp_name = "mkltrace.arrays._native.Index",
+    .tp_basicsize = sizeof(Index),
+    .tp_flags = Py_TPFLAGS_DEFAULT,
+    .tp_new = new_index,
+    .tp_dealloc = (destructor)dealloc,
+    .tp_as_sequence = &sequence,
+    .tp_methods = methods,
+};

@@ -1,0 +1,22 @@
+/* What the files of this extension give each other. Twin: twin.py, which says what each does. */
+#ifndef MKLTRACE_ARRAYS_MODULE_H
+#define MKLTRACE_ARRAYS_MODULE_H
+
+#include "columns.h"
+
+/* In columns.c. */
+PyObject *take(PyObject *module, PyObject *args);
+PyObject *mark_new(PyObject *module, PyObject *args);
+PyObject *number_rows(PyObject *module, PyObject *args);
+PyObject *counts_below(PyObject *module, PyObject *args);
+PyObject *values_in_force(PyObject *module, PyObject *args);
+
+/* In tuples.c. */
+PyObject *new_tuple(PyObject *module, PyObject *const *args, Py_ssize_t count);
+bool check_tuple_type(PyObject *type);
+PyObject *empty_tuple_of(PyTypeObject *type, Py_ssize_t size); /* of a type that has passed that check */
+
+extern PyTypeObject AccumulatorType; /* in accumulator.c */
+extern PyTypeObject IndexType;       /* in index.c */
+
+#endif

@@ -1,0 +1,63 @@
+/* The regular forms of a line. Twins: regular.py and records.py.
+ * A reader that returns false leaves the line to the dialects, which know every form. */
+#ifndef MKLTRACE_FORMS_H
+#define MKLTRACE_FORMS_H
+
+#include "../keywords.h"
+
+enum { MAX_PREFIX = 512 };   /* bytes before a line's first keyword */
+enum { MAX_REGULAR = 4096 }; /* and from there on; a record of several lines has no more in all */
+
+/* A line within those limits. A newline or a zero stands at its end. */
+typedef struct {
+    const char *start, *keyword, *end;
+    const char *chunk_end; /* or some place further on than any form looks */
+    const Keywords *keywords;
+} Line;
+
+typedef enum { ONE_CALL, SPARSE_RECORD, CUBLAS_RECORD, MARKER } Form;
+
+typedef struct {
+    Form form;
+    Bytes prefix;
+    int64_t time_ns, stamp_ns; /* NONE where there is none */
+    const char *rest;          /* of an MKL line, after the call */
+    const char *end;           /* of the last line */
+    int more_lines;            /* of a record, after the first */
+    size_t size;
+    char text[2 * MAX_REGULAR + PADDING]; /* without what changes from one call to the next; a bare 0x may grow */
+} Reading;
+
+static inline Bytes text_of(const Reading *reading) { return (Bytes){reading->text, reading->text + reading->size}; }
+
+/* For a reader that has written its text up to `text_end`. Returns true. */
+static inline bool complete(Reading *reading, Form form, const Line *line, const char *text_end)
+{
+    reading->form = form;
+    reading->prefix = (Bytes){line->start, line->keyword};
+    reading->time_ns = reading->stamp_ns = NONE;
+    reading->end = line->end;
+    reading->more_lines = 0;
+    reading->size = (size_t)(text_end - reading->text);
+    return true;
+}
+
+static inline bool starts_argument(char before) { return before == ',' || before == '(' || before == ' '; }
+
+/* At least two bytes of the line precede it. */
+static inline bool is_x_of_a_pointer(const char *p) { return p[0] == 'x' && p[-1] == '0' && starts_argument(p[-2]); }
+
+bool read_mkl(const Line *line, Reading *reading);
+bool read_onednn(const Line *line, Reading *reading);
+bool read_sparse(const Line *line, Reading *reading);
+bool read_cublas(const Line *line, Reading *reading);
+bool read_marker(const Line *line, Reading *reading);
+
+/* In forms.c. */
+bool read_form(const Line *line, Reading *reading);
+bool needs_a_dialect(Bytes text);
+bool is_plain(const char *p, const char *end);
+bool next_line_of_record(const Line *first, Bytes prefix, Bytes *line);
+bool copy_but_for_ranks(Bytes prefix, char *out, int8_t filler);
+
+#endif

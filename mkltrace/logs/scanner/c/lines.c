@@ -1,0 +1,224 @@
+/* Take the lines that were not predicted: as a row if they have a regular form, else by handing them over to Python. */
+#include "predict.h"
+#include "sketch.h"
+
+static int64_t checked(Scanner *scanner, int64_t number)
+{
+    scanner->is_out_of_memory |= number == NONE;
+    return number;
+}
+
+static void add_to(Scanner *scanner, Buffer *buffer, const void *item, size_t size)
+{
+    scanner->is_out_of_memory |= !append(buffer, item, size);
+}
+
+/* NULL if it can have none. */
+static Pattern *pattern_of_prefix(Scanner *scanner, Bytes prefix)
+{
+    Pattern *last = scanner->prefix;
+    size_t size = size_of(prefix);
+    if (last && last->head_size == size && (!size || matches(prefix.start, last->bytes, size, DECIMAL_WILDCARDS)))
+        return last;
+    SketchMemory memory;
+    Sketch sketch;
+    if (!sketch_prefix(prefix, memory, &sketch))
+        return NULL;
+    Pattern *known = find_pattern(&scanner->patterns, sketch);
+    return known ? known : add_pattern(&scanner->patterns, sketch);
+}
+
+/* Tags are numbered anew in each chunk, as their lines are taken. */
+static int64_t tag_id_of(Scanner *scanner, Bytes prefix, Pattern *pattern)
+{
+    if (pattern && pattern->chunk == scanner->chunk)
+        return pattern->number;
+    char tag[MAX_PREFIX];
+    bool has_rank = copy_but_for_ranks(prefix, tag, '0');
+    int64_t id = checked(scanner, intern(&scanner->tags, (Bytes){tag, tag + (has_rank ? size_of(prefix) : 0)}));
+    if (pattern) {
+        pattern->chunk = scanner->chunk;
+        pattern->number = (uint32_t)id;
+    }
+    return id;
+}
+
+/* Adds a row without a stamp. */
+static void add_row(Scanner *scanner, Rows *rows, Bytes prefix, Pattern *prefix_pattern, int64_t number, int64_t time_ns)
+{
+    size_t row = rows->count++;
+    rows->columns[TEXT_NUMBERS][row] = number;
+    rows->columns[TIMES_NS][row] = time_ns;
+    rows->columns[LINE_OFFSETS][row] = scanner->line_offset;
+    rows->columns[TAG_IDS][row] = tag_id_of(scanner, prefix, prefix_pattern);
+
+    if (scanner->prefix && prefix_pattern && prefix_pattern != scanner->prefix)
+        note_recent(&scanner->prefix->successors, prefix_pattern);
+    scanner->prefix = prefix_pattern;
+}
+
+static void stamp_last_row(Scanner *scanner, Rows *rows, int64_t stamp_ns)
+{
+    const int64_t missing = NONE;
+    while (rows->stamps_ns.size / sizeof missing < rows->count - 1 && !scanner->is_out_of_memory)
+        add_to(scanner, &rows->stamps_ns, &missing, sizeof missing);
+    add_to(scanner, &rows->stamps_ns, &stamp_ns, sizeof stamp_ns);
+}
+
+/* The number of a reading's text, or NONE if that is not for us. It is remembered under the sketch, but only when it
+ * comes a second time: a million shapes that each come once would fill the memory for nothing. */
+static int64_t learn_text(Scanner *scanner, const Reading *reading, Sketch sketch, Pattern **learned)
+{
+    bool may_be_spliced = reading->form == ONE_CALL || reading->form == SPARSE_RECORD;
+    if (may_be_spliced && needs_a_dialect(text_of(reading)))
+        return NONE;
+    bool is_new;
+    int64_t number = checked(scanner, number_text(scanner->texts, text_of(reading), &is_new));
+    *learned = is_new || number == NONE ? NULL : add_pattern(&scanner->patterns, sketch);
+    if (*learned)
+        (*learned)->number = (uint32_t)number;
+    return number;
+}
+
+static int64_t number_of(Scanner *scanner, const Reading *reading)
+{
+    Sketch sketch = {TEXT_PATTERN, text_of(reading), reading->size};
+    Pattern *known = find_pattern(&scanner->patterns, sketch);
+    return known ? known->number : learn_text(scanner, reading, sketch, &known);
+}
+
+/* A call of MKL's commonest form, by a pattern that was not expected or is new. False leaves it to `take_by_form`. */
+static bool take_by_pattern(Scanner *scanner, const Line *line)
+{
+    Bytes prefix = {line->start, line->keyword};
+    Pattern *prefix_pattern = pattern_of_prefix(scanner, prefix);
+    Pattern *previous = prefix_pattern ? prefix_pattern->last_call : NULL;
+    bool was_tried = prefix_pattern == scanner->prefix;
+    Prediction call = was_tried ? (Prediction){0} : predict_call(previous, scanner->patterns.by_opening, line->keyword);
+
+    SketchMemory memory;
+    Sketch sketch;
+    if (!call.pattern) {
+        if (!sketch_call((Bytes){line->keyword, line->end}, memory, &sketch, &call.time_ns))
+            return false;
+        call.pattern = find_pattern(&scanner->patterns, sketch);
+    }
+    int64_t number = call.pattern ? (int64_t)call.pattern->number : NONE;
+    if (!call.pattern) {
+        Reading reading;
+        if (has_a_long_number(sketch) || !read_mkl(line, &reading) || has_a_digit(reading.rest, line->end))
+            return false;
+        if ((number = learn_text(scanner, &reading, sketch, &call.pattern)) == NONE)
+            return false;
+    }
+
+    add_row(scanner, &scanner->calls, prefix, prefix_pattern, number, call.time_ns);
+    if (!call.pattern)
+        return true;
+    note_recent(recent_with_opening(scanner->patterns.by_opening, line->keyword), call.pattern);
+    if (previous)
+        note_recent(&previous->successors, call.pattern);
+    if (prefix_pattern)
+        prefix_pattern->last_call = call.pattern;
+    return true;
+}
+
+/* What cuBLAS's dialect makes of torn records rests on the whole ones that it has seen. So it sees one of each. */
+static bool is_first_of_its_kind(Scanner *scanner, Bytes prefix, int64_t number)
+{
+    char key[sizeof number + MAX_PREFIX + PADDING];
+    memcpy(key, &number, sizeof number);
+    Bytes kind = {key, copy(key + sizeof number, prefix.start, prefix.end)};
+    size_t seen_count = interned_count(&scanner->seen_records);
+    return checked(scanner, intern(&scanner->seen_records, kind)) == (int64_t)seen_count;
+}
+
+/* Returns the end of the last line that it took, or NULL. */
+static const char *take_by_form(Scanner *scanner, const Line *line)
+{
+    Reading reading;
+    if (!read_form(line, &reading))
+        return NULL;
+    bool is_record = reading.form == SPARSE_RECORD || reading.form == CUBLAS_RECORD;
+    if (is_record && scanner->line_offset >= scanner->records_before)
+        return NULL;
+    int64_t number = number_of(scanner, &reading);
+    if (number == NONE || (reading.form == CUBLAS_RECORD && is_first_of_its_kind(scanner, reading.prefix, number)))
+        return NULL;
+
+    Rows *rows = reading.form == MARKER ? &scanner->markers : &scanner->calls;
+    add_row(scanner, rows, reading.prefix, pattern_of_prefix(scanner, reading.prefix), number, reading.time_ns);
+    if (reading.stamp_ns != NONE)
+        stamp_last_row(scanner, rows, reading.stamp_ns);
+    if (is_record)
+        add_to(scanner, &scanner->record_offsets, &scanner->line_offset, sizeof scanner->line_offset);
+    if (reading.form == SPARSE_RECORD) /* like any call, it stands where its time does */
+        rows->columns[LINE_OFFSETS][rows->count - 1]++;
+    scanner->line_offset += reading.more_lines;
+    return reading.end;
+}
+
+static const char *take_regular(Scanner *scanner, const Line *line)
+{
+    if (line->keyword - line->start > MAX_PREFIX || line->end - line->keyword > MAX_REGULAR)
+        return NULL;
+    if (starts_with(line->keyword, line->end, "MKL_VERBOSE ") && take_by_pattern(scanner, line))
+        return line->end;
+    return take_by_form(scanner, line);
+}
+
+static void hand_over(Scanner *scanner, const Line *line)
+{
+    add_to(scanner, &scanner->other_bytes, line->start, (size_t)(line->end - line->start));
+    OtherLine other = {scanner->line_offset, scanner->other_bytes.size};
+    add_to(scanner, &scanner->other_lines, &other, sizeof other);
+}
+
+/* Returns the end of the last line that it took. */
+static const char *take_line(Scanner *scanner, const char *start, const char *end, const char *chunk_end)
+{
+    bool starts_a_call = starts_with(start, end, "MKL_VERBOSE ");
+    const char *keyword = starts_a_call ? start : find_keyword(&scanner->keywords, start, end);
+    Line line = {start, keyword, end, chunk_end, &scanner->keywords};
+
+    const char *taken_end = keyword < end ? take_regular(scanner, &line) : NULL;
+    if (taken_end) {
+        scanner->continuations = 0;
+        return taken_end;
+    }
+    if (keyword < end || scanner->continuations || scanner->every_line)
+        hand_over(scanner, &line);
+    if (keyword < end)
+        scanner->continuations = FOLLOWING;
+    else if (scanner->continuations)
+        scanner->continuations--;
+    return end;
+}
+
+static const char *take_predicted(Scanner *scanner, const char *p, const char *stop)
+{
+#ifdef HAS_WIDE_BLOCKS
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2"))
+        return take_predicted_lines_wide(scanner, p, stop);
+#endif
+    return take_predicted_lines(scanner, p, stop);
+}
+
+const char *take_lines(Scanner *scanner, const char *p, Window window)
+{
+    while (!scanner->is_out_of_memory) {
+        if (scanner->prefix)
+            p = take_predicted(scanner, p, window.stop);
+        if (p >= window.stop)
+            break;
+        const char *newline = memchr(p, '\n', (size_t)(window.end - p));
+        if (!newline && !window.is_last)
+            break;
+        p = take_line(scanner, p, newline ? newline : window.end, window.end);
+        if (newline) {
+            p++;
+            scanner->line_offset++;
+        }
+    }
+    return p;
+}

@@ -1,0 +1,17 @@
+/* The parts of the extension that know Python. */
+#ifndef MKLTRACE_MODULE_H
+#define MKLTRACE_MODULE_H
+
+#include "../../../arrays/c/columns.h"
+#include "texts.h"
+
+typedef struct {
+    PyObject_HEAD
+    Texts texts;
+} TextsObject;
+
+extern PyTypeObject TextsType;   /* in texts_type.c */
+extern PyTypeObject ScannerType; /* in scanner_type.c */
+PyObject *split_integers(PyObject *module, PyObject *text);
+
+#endif

@@ -1,0 +1,85 @@
+/* One thread's scanner. It turns a chunk of lines into columns, and needs no GIL. Twin: twin.py.
+ *
+ *     window.c    reads the chunk a little at a time, so that its bytes stay in the cache
+ *     predict.h   takes the lines that are as their predecessors let expect: nearly all
+ *     lines.c     takes each other line, by a known pattern if it can, else by its form
+ *     sketch.h    makes a pattern of a line, to look it up or to learn it
+ *     patterns.h  keeps them
+ *     forms/      say what a line is; all of the above only spare them work
+ *     texts.h     numbers the texts for all threads
+ *     module.c    is what Python sees */
+#ifndef MKLTRACE_SCANNER_H
+#define MKLTRACE_SCANNER_H
+
+#include "forms/forms.h"
+#include "patterns.h"
+#include "texts.h"
+
+enum { FOLLOWING = 12 }; /* a wrapped line continues on at most this many more */
+enum { TEXT_NUMBERS, TIMES_NS, LINE_OFFSETS, TAG_IDS, DENSE_COLUMNS };
+
+/* Calls or markers. Before lines are taken there is room for a row from each, so adding one needs no check. */
+typedef struct {
+    int64_t *columns[DENSE_COLUMNS];
+    size_t count, capacity;
+    Buffer stamps_ns; /* int64; goes only as far as the last row that has one */
+} Rows;
+
+typedef struct {
+    int64_t offset;
+    size_t end; /* in `other_bytes` */
+} OtherLine;
+
+/* Starts as all zeros, but for the settings. */
+typedef struct {
+    /* Settings. */
+    Keywords keywords;
+    bool every_line;
+    Texts *texts;
+
+    /* Kept from chunk to chunk, only to be quick. */
+    Patterns patterns;
+    Buffer window;
+    uint32_t chunk; /* counts them, from 1 */
+
+    /* Where it is in the chunk. */
+    int64_t line_offset;    /* and so in the end the number of newlines */
+    int64_t records_before; /* from this line on, a record of several lines is handed over */
+    int continuations;      /* how many of the next lines may be the rest of one that was handed over */
+    Pattern *prefix;        /* of the last call, with a tag of this chunk; or NULL */
+    Interner seen_records;
+    bool is_out_of_memory;
+
+    /* What it has found in the chunk. */
+    Rows calls, markers;
+    Interner tags;
+    Buffer record_offsets; /* int64 */
+    Buffer other_lines, other_bytes;
+} Scanner;
+
+/* Copies the next bytes of a chunk, at most `size`. Returns how many, 0 at the end, or NONE with errno set. */
+typedef ptrdiff_t ReadMore(void *source, char *out, size_t size);
+
+/* In window.c. The result is in the scanner until the next chunk. Returns 0, or an errno. */
+int scan_chunk(Scanner *scanner, ReadMore *read_more, void *source, int64_t records_before);
+void release_scanner(Scanner *scanner);
+
+/* Lines are taken if they start before `stop`. After it are LOOKAHEAD more bytes: of the chunk, or else zeros. */
+enum { LOOKAHEAD = MAX_PREFIX + MAX_REGULAR + 2 * PADDING };
+
+typedef struct {
+    const char *stop, *end;
+    bool is_last; /* the chunk ends at `end` */
+} Window;
+
+/* In lines.c. Returns the start of the first line that it has not taken. */
+const char *take_lines(Scanner *scanner, const char *p, Window window);
+
+/* From predict.h, likewise. The second is the same for AVX2. */
+const char *take_predicted_lines(Scanner *scanner, const char *p, const char *stop);
+#if defined __x86_64__ && !defined MKLTRACE_PORTABLE && !defined MKLTRACE_NO_AVX2
+#define HAS_WIDE_BLOCKS
+const char *take_predicted_lines_wide(Scanner *scanner, const char *p, const char *stop);
+#endif
+
+#endif

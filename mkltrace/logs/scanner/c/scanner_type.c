@@ -1,0 +1,224 @@
+/* The class Scanner: where a chunk's bytes come from, and its result as Python objects. */
+#include "module.h"
+#include "scanner.h"
+
+#include <unistd.h>
+
+typedef struct {
+    PyObject_HEAD
+    PyObject *texts; /* keeps `scanner.texts` alive */
+    bool is_busy;
+    Scanner scanner;
+} ScannerObject;
+
+/* A chunk in memory. */
+typedef struct {
+    Py_buffer *pieces;
+    Py_ssize_t count, current;
+    size_t position;
+} Pieces;
+
+static ptrdiff_t read_pieces(void *source, char *out, size_t size)
+{
+    Pieces *chunk = source;
+    while (chunk->current < chunk->count && chunk->position == (size_t)chunk->pieces[chunk->current].len) {
+        chunk->current++;
+        chunk->position = 0;
+    }
+    if (chunk->current == chunk->count)
+        return 0;
+    const Py_buffer *piece = &chunk->pieces[chunk->current];
+    size = Py_MIN(size, (size_t)piece->len - chunk->position);
+    memcpy(out, (const char *)piece->buf + chunk->position, size);
+    chunk->position += size;
+    return (ptrdiff_t)size;
+}
+
+/* A chunk in a file. */
+typedef struct {
+    int descriptor;
+    long long position, end;
+} Span;
+
+static ptrdiff_t read_span(void *source, char *out, size_t size)
+{
+    Span *span = source;
+    ssize_t count;
+    do
+        count = pread(span->descriptor, out, Py_MIN(size, (size_t)(span->end - span->position)), span->position);
+    while (count < 0 && errno == EINTR);
+    span->position += Py_MAX(count, 0);
+    return count < 0 ? NONE : count;
+}
+
+static PyObject *as_bytes(const void *start, size_t size) { return PyBytes_FromStringAndSize(start, (Py_ssize_t)size); }
+
+static PyObject *tag_at(const Scanner *scanner, size_t index)
+{
+    Bytes tag = interned(&scanner->tags, index);
+    return as_bytes(tag.start, size_of(tag));
+}
+
+static PyObject *other_line_at(const Scanner *scanner, size_t index)
+{
+    const OtherLine *lines = (const OtherLine *)scanner->other_lines.data;
+    size_t start = index ? lines[index - 1].end : 0, size = lines[index].end - start;
+    PyObject *text = as_bytes(size ? scanner->other_bytes.data + start : "", size);
+    return Py_BuildValue("LN", (long long)lines[index].offset, text);
+}
+
+static PyObject *list_of(const Scanner *scanner, size_t count, PyObject *(*item_at)(const Scanner *, size_t))
+{
+    PyObject *list = PyList_New((Py_ssize_t)count);
+    for (size_t i = 0; list && i < count; i++) {
+        PyObject *item = item_at(scanner, i);
+        if (item)
+            PyList_SET_ITEM(list, i, item);
+        else
+            Py_CLEAR(list);
+    }
+    return list;
+}
+
+/* Empty unless a row has one. */
+static PyObject *stamps_of(const Rows *rows)
+{
+    const Buffer *stamps = &rows->stamps_ns;
+    size_t size = stamps->size ? rows->count * sizeof(int64_t) : 0;
+    PyObject *column = as_bytes(NULL, size);
+    if (column && size) {
+        memset(PyBytes_AS_STRING(column), NONE, size); /* all ones, in an int64 too */
+        memcpy(PyBytes_AS_STRING(column), stamps->data, stamps->size);
+    }
+    return column;
+}
+
+static PyObject *columns_of(const Rows *rows, bool has_several_tags)
+{
+    size_t size = rows->count * sizeof(int64_t);
+    return Py_BuildValue(
+        "NNNNN", as_bytes(rows->columns[TEXT_NUMBERS], size), as_bytes(rows->columns[TIMES_NS], size),
+        as_bytes(rows->columns[LINE_OFFSETS], size), as_bytes(rows->columns[TAG_IDS], has_several_tags ? size : 0),
+        stamps_of(rows));
+}
+
+static PyObject *result_of(const Scanner *scanner)
+{
+    size_t tag_count = interned_count(&scanner->tags), other_count = scanner->other_lines.size / sizeof(OtherLine);
+    return Py_BuildValue(
+        "NNNNNL", columns_of(&scanner->calls, tag_count > 1), columns_of(&scanner->markers, tag_count > 1),
+        list_of(scanner, tag_count, tag_at), column_from(&scanner->record_offsets),
+        list_of(scanner, other_count, other_line_at), (long long)scanner->line_offset);
+}
+
+static PyObject *scan_source(ScannerObject *self, ReadMore *read_more, void *source, int64_t records_before)
+{
+    if (self->is_busy)
+        return PyErr_Format(PyExc_RuntimeError, "a scanner serves one thread at a time");
+    self->is_busy = true;
+    int error;
+    Py_BEGIN_ALLOW_THREADS
+    error = scan_chunk(&self->scanner, read_more, source, records_before);
+    Py_END_ALLOW_THREADS
+    PyObject *result = error ? NULL : result_of(&self->scanner);
+    self->is_busy = false;
+    if (!error)
+        return result;
+    errno = error;
+    return error == ENOMEM ? PyErr_NoMemory() : PyErr_SetFromErrno(PyExc_OSError);
+}
+
+static PyObject *scan_pieces(ScannerObject *self, PyObject *args)
+{
+    PyObject *tuple, *result = NULL;
+    long long records_before;
+    if (!PyArg_ParseTuple(args, "O!L", &PyTuple_Type, &tuple, &records_before))
+        return NULL;
+    Py_ssize_t count = PyTuple_GET_SIZE(tuple);
+    Pieces chunk = {.pieces = PyMem_New(Py_buffer, count)};
+    if (!chunk.pieces)
+        return PyErr_NoMemory();
+    for (; chunk.count < count; chunk.count++)
+        if (PyObject_GetBuffer(PyTuple_GET_ITEM(tuple, chunk.count), &chunk.pieces[chunk.count], PyBUF_SIMPLE) < 0)
+            break;
+
+    if (chunk.count == count)
+        result = scan_source(self, read_pieces, &chunk, records_before);
+
+    for (Py_ssize_t i = 0; i < chunk.count; i++)
+        PyBuffer_Release(&chunk.pieces[i]);
+    PyMem_Free(chunk.pieces);
+    return result;
+}
+
+static PyObject *scan_span(ScannerObject *self, PyObject *args)
+{
+    Span span;
+    long long records_before;
+    if (!PyArg_ParseTuple(args, "iLLL", &span.descriptor, &span.position, &span.end, &records_before))
+        return NULL;
+    if (span.position < 0 || span.end < span.position)
+        return PyErr_Format(PyExc_ValueError, "a span must not end before it starts");
+    PyObject *result = scan_source(self, read_span, &span, records_before);
+    if (result && span.position < span.end) {
+        Py_DECREF(result);
+        return PyErr_Format(PyExc_EOFError, "the file ends before the span");
+    }
+    return result;
+}
+
+static bool read_keywords(PyObject *tuple, Keywords *keywords)
+{
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(tuple); i++) {
+        char *text;
+        Py_ssize_t size;
+        if (PyBytes_AsStringAndSize(PyTuple_GET_ITEM(tuple, i), &text, &size) < 0)
+            return false;
+        if (!add_keyword(keywords, (Bytes){text, text + size})) {
+            PyErr_Format(PyExc_ValueError, "there may be %d keywords of 2 to %d bytes, without digits", MAX_KEYWORDS,
+                         MAX_KEYWORD);
+            return false;
+        }
+    }
+    return true;
+}
+
+static PyObject *new_scanner(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(by_name))
+{
+    PyObject *texts, *keywords;
+    int every_line;
+    if (!PyArg_ParseTuple(args, "O!O!p", &TextsType, &texts, &PyTuple_Type, &keywords, &every_line))
+        return NULL;
+    ScannerObject *self = (ScannerObject *)type->tp_alloc(type, 0);
+    if (!self)
+        return NULL;
+    self->texts = Py_NewRef(texts);
+    self->scanner.texts = &((TextsObject *)texts)->texts;
+    self->scanner.every_line = every_line;
+    if (!read_keywords(keywords, &self->scanner.keywords))
+        Py_CLEAR(self);
+    return (PyObject *)self;
+}
+
+static void dealloc(ScannerObject *self)
+{
+    release_scanner(&self->scanner);
+    Py_DECREF(self->texts);
+    Py_TYPE(self)->tp_free(self);
+}
+
+static PyMethodDef methods[] = {
+    {"scan_pieces", (PyCFunction)scan_pieces, METH_VARARGS, NULL},
+    {"scan_span", (PyCFunction)scan_span, METH_VARARGS, NULL},
+    {0},
+};
+
+PyTypeObject ScannerType = {
+    PyVarObject_HEAD_INIT(NULL, 0)
+    .tp_name = "mkltrace.logs.scanner._native.Scanner",
+    .tp_basicsize = sizeof(ScannerObject),
+    .tp_flags = Py_TPFLAGS_DEFAULT,
+    .tp_new = new_scanner,
+    .tp_dealloc = (destructor)dealloc,
+    .tp_methods = methods,
+};

@@ -1,0 +1,117 @@
+/* A million texts differ only in their sizes. So each is kept as a key: the number of its frame, and those sizes.
+ *
+ *     text    MKL_VERBOSE DDOT(500,0x,1,0x,12) CNR:OFF
+ *     frame   MKL_VERBOSE DDOT(00,0x,1,0x,00) CNR:OFF       00 stands for each run of several digits
+ *     key     <frame>500,12,
+ *
+ * A text that is too long to be split is its own frame, and has a key without digits. */
+#include "texts.h"
+
+enum { MAX_SPLIT = 1024, SPINS = 200 };
+
+typedef uint32_t FrameNumber;
+
+typedef struct {
+    char frame[MAX_SPLIT], key[sizeof(FrameNumber) + 2 * MAX_SPLIT];
+    char *key_end;
+} Split;
+
+void set_up_texts(Texts *texts)
+{
+    *texts = (Texts){0};
+    pthread_mutex_init(&texts->lock, NULL);
+}
+
+void release_texts(Texts *texts)
+{
+    clear_interner(&texts->frames);
+    clear_interner(&texts->keys);
+    pthread_mutex_destroy(&texts->lock);
+}
+
+/* It is held for less time than it takes to fall asleep. */
+static void lock(Texts *texts)
+{
+    for (int i = 0; i < SPINS; i++)
+        if (pthread_mutex_trylock(&texts->lock) == 0)
+            return;
+    pthread_mutex_lock(&texts->lock);
+}
+
+static bool starts_a_run(const char *p, const char *end) { return end - p >= 2 && is_digit(p[0]) && is_digit(p[1]); }
+
+static Bytes split_off_digits(Bytes text, Split *split)
+{
+    char *frame = split->frame, *key = split->key + sizeof(FrameNumber);
+    split->key_end = key;
+    if (size_of(text) > MAX_SPLIT)
+        return text;
+    for (const char *p = text.start; p < text.end;) {
+        if (!starts_a_run(p, text.end)) {
+            *frame++ = *p++;
+            continue;
+        }
+        while (p < text.end && is_digit(*p))
+            *key++ = *p++;
+        *key++ = ',';
+        frame = put(frame, "00");
+    }
+    split->key_end = key;
+    return (Bytes){split->frame, frame};
+}
+
+int64_t number_text(Texts *texts, Bytes text, bool *is_new)
+{
+    Split split;
+    Bytes frame = split_off_digits(text, &split);
+
+    lock(texts);
+    size_t count_before = interned_count(&texts->keys);
+    int64_t number = intern(&texts->frames, frame);
+    if (number != NONE) {
+        memcpy(split.key, &(FrameNumber){(FrameNumber)number}, sizeof(FrameNumber));
+        number = intern(&texts->keys, (Bytes){split.key, split.key_end});
+    }
+    pthread_mutex_unlock(&texts->lock);
+
+    *is_new = number == (int64_t)count_before;
+    return number;
+}
+
+size_t count_texts(Texts *texts)
+{
+    lock(texts);
+    size_t count = interned_count(&texts->keys);
+    pthread_mutex_unlock(&texts->lock);
+    return count;
+}
+
+static char *join_digits(char *out, Bytes frame, Bytes digits)
+{
+    for (const char *p = frame.start; p < frame.end;) {
+        if (digits.start == digits.end || !starts_a_run(p, frame.end)) {
+            *out++ = *p++;
+            continue;
+        }
+        while (*digits.start != ',')
+            *out++ = *digits.start++;
+        digits.start++;
+        p += strlen("00");
+    }
+    return out;
+}
+
+bool spell_text(Texts *texts, size_t number, Buffer *out)
+{
+    lock(texts);
+    Bytes key = interned(&texts->keys, number);
+    FrameNumber frame_number;
+    memcpy(&frame_number, key.start, sizeof frame_number);
+    Bytes frame = interned(&texts->frames, frame_number), digits = {key.start + sizeof frame_number, key.end};
+
+    bool has_room = reserve(out, size_of(frame) + size_of(key));
+    if (has_room)
+        out->size = (size_t)(join_digits(out->data + out->size, frame, digits) - out->data);
+    pthread_mutex_unlock(&texts->lock);
+    return has_room;
+}

@@ -1,0 +1,57 @@
+/* The class Texts. */
+#include "module.h"
+
+static PyObject *new_texts(PyTypeObject *type, PyObject *Py_UNUSED(args), PyObject *Py_UNUSED(keywords))
+{
+    TextsObject *self = (TextsObject *)type->tp_alloc(type, 0);
+    if (self)
+        set_up_texts(&self->texts);
+    return (PyObject *)self;
+}
+
+static void dealloc(TextsObject *self)
+{
+    release_texts(&self->texts);
+    Py_TYPE(self)->tp_free(self);
+}
+
+static Py_ssize_t length(TextsObject *self) { return (Py_ssize_t)count_texts(&self->texts); }
+
+static PyObject *text_at(TextsObject *self, Py_ssize_t number)
+{
+    if (number < 0 || number >= length(self))
+        return PyErr_Format(PyExc_IndexError, "no text has the number %zd", number);
+    Buffer text = {0};
+    PyObject *result = spell_text(&self->texts, (size_t)number, &text) ? column_from(&text) : PyErr_NoMemory();
+    free(text.data);
+    return result;
+}
+
+static PyObject *number_of(TextsObject *self, PyObject *text)
+{
+    char *start;
+    Py_ssize_t size;
+    bool is_new;
+    if (PyBytes_AsStringAndSize(text, &start, &size) < 0)
+        return NULL;
+    int64_t number = number_text(&self->texts, (Bytes){start, start + size}, &is_new);
+    return number == NONE ? PyErr_NoMemory() : PyLong_FromLongLong(number);
+}
+
+static PyMethodDef methods[] = {
+    {"number_of", (PyCFunction)number_of, METH_O, NULL},
+    {0},
+};
+
+static PySequenceMethods sequence = {.sq_length = (lenfunc)length, .sq_item = (ssizeargfunc)text_at};
+
+PyTypeObject TextsType = {
+    PyVarObject_HEAD_INIT(NULL, 0)
+    .tp_name = "mkltrace.logs.scanner._native.Texts",
+    .tp_basicsize = sizeof(TextsObject),
+    .tp_flags = Py_TPFLAGS_DEFAULT,
+    .tp_new = new_texts,
+    .tp_dealloc = (destructor)dealloc,
+    .tp_as_sequence = &sequence,
+    .tp_methods = methods,
+};
