@@ -20,7 +20,7 @@ from mkltrace.model.options import IngestOptions
 from mkltrace.model.profile import Profile
 from mkltrace.model.shape import Context, Shape
 from mkltrace.model.stretch import Stretch
-from mkltrace.model.tally import Tally, combine
+from mkltrace.model.tally import Tally, by_routine, combine
 from mkltrace.stream.aggregators.events import EventCollector
 from mkltrace.stream.profiling import Consumer, placed_and_filtered, profile_of
 from mkltrace.stream.stretches import batches_of
@@ -138,7 +138,7 @@ def _split_into_tasks(files: list[str], count: int) -> list[list[str]]:
 
 
 def _has_other_shapes(profile: Profile) -> bool:
-    routines = {tally.shape.routine for tally in profile.tallies}
+    routines = set(map(by_routine, profile.tallies))
     return any(routine.is_other_shapes for routine in routines)
 
 

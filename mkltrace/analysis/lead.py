@@ -31,12 +31,9 @@ def lead(study: Study) -> list[str]:
 
 
 def _costliest_shape(routine: Group, study: Study) -> Group:
-    """It is usually among those that the table of shapes has to find anyway."""
-    example = routine.tallies[0].shape
-    in_the_table = study.costliest(study.section_totals[example.routine.section], DEFAULT_ROWS).tallies
-    candidates = [tally for tally in in_the_table if tally.shape.name == example.name] or routine.tallies
-    tallies = costliest_shapes(candidates, limit=1).tallies
-    return Group([tally for tally in tallies if tally.shape == tallies[0].shape])
+    """It is among those that the table of shapes has to find anyway."""
+    candidates = Group(study.costliest(routine, DEFAULT_ROWS).tallies)
+    return Group(costliest_shapes(candidates, limit=1).tallies)
 
 
 def _about_routine(routine: Group, study: Study) -> str:

@@ -5,6 +5,7 @@ floor. Each log has its own, which shows in the calls that do next to nothing.
 """
 
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from typing import NamedTuple
 
 from mkltrace.analysis.start_up import StartUp
@@ -41,7 +42,7 @@ class AboveFloor(NamedTuple):
 class _RatedWork(NamedTuple):
     flops: int
     time_ns: int
-    nominal_flops: int
+    is_nominal: bool
     start_up_ns: int
     others: list[Tally]  # that are measurable too, but have no FLOPs
 
@@ -52,9 +53,9 @@ def is_memory_bound(routine: Routine) -> bool:
 
 def timer_floor_ns(profile: Profile, by_routine: Mapping[Routine, list[Tally]]) -> int | None:
     """The median of the trivial calls, also of those that a filter left out; None if there are too few."""
-    candidates = profile.floor_tallies
+    candidates: Iterable[Tally] | None = profile.floor_tallies
     if candidates is None:
-        candidates = [tally for routine in filter(can_show_the_floor, by_routine) for tally in by_routine[routine]]
+        candidates = chain.from_iterable(by_routine[routine] for routine in filter(can_show_the_floor, by_routine))
     group = floor_calls(candidates)
     if group.timed < _MIN_TRIVIAL_CALLS:
         return None
@@ -62,45 +63,47 @@ def timer_floor_ns(profile: Profile, by_routine: Mapping[Routine, list[Tally]]) 
 
 
 class Rates:
-    def __init__(self, floor_ns: int | None, rejected_names: set[str], start_ups: list[StartUp]) -> None:
+    def __init__(
+        self, floor_ns: int | None, start_ups: list[StartUp], rejected_names: set[str], all_did_their_work: bool
+    ) -> None:
         """A call that MKL rejected returned at once, and its ERROR line names only the routine."""
         self.floor_ns = floor_ns
+        self._near_ns = NEAR_FLOOR * (floor_ns or 0)
         self._rejected_names = rejected_names
+        self._all_did_their_work = all_did_their_work
         self._start_ups = {start_up.tally: start_up for start_up in start_ups}
         self._start_up_times_ns = {tally.time_ns for tally in self._start_ups}  # quicker to look up than tallies
         self._rated_work: dict[Group, _RatedWork] = {}
 
     def floor_time_ns(self, tallies: Iterable[Tally]) -> int:
         """How much of their time could be the floor."""
-        if not self.floor_ns:
+        floor_ns = self.floor_ns
+        if not floor_ns:
             return 0
         total_ns = 0
         for tally in tallies:
-            floors_ns = self.floor_ns * (tally.calls - tally.untimed)
+            floors_ns = floor_ns * (tally.calls - tally.untimed)
             total_ns += floors_ns if floors_ns < tally.time_ns else tally.time_ns
         return total_ns
 
     def is_near_floor(self, tally: Tally) -> bool:
-        return tally.timed > 0 and tally.time_ns <= NEAR_FLOOR * (self.floor_ns or 0) * tally.calls
+        return tally.timed > 0 and tally.time_ns <= self._near_ns * tally.calls
 
     def near_floor(self, tallies: Iterable[Tally]) -> list[Tally]:
-        near_ns = NEAR_FLOOR * (self.floor_ns or 0)
-        return [tally for tally in tallies if tally.untimed < tally.calls and tally.time_ns <= near_ns * tally.calls]
+        near_ns = self._near_ns
+        return [tally for tally in tallies if tally.time_ns <= near_ns * tally.calls and tally.untimed < tally.calls]
 
     def measurable(self, tallies: Iterable[Tally]) -> list[Tally]:
         """Those that did their work and took clearly longer than the floor."""
-        near_ns = NEAR_FLOOR * (self.floor_ns or 0)
-        clear = [tally for tally in tallies if tally.time_ns > near_ns * tally.calls and tally.context.did_its_work]
-        if self._rejected_names:
-            return [tally for tally in clear if tally.shape.name not in self._rejected_names]
-        return clear
+        near_ns = self._near_ns
+        return [tally for tally in self._at_work(tallies) if tally.time_ns > near_ns * tally.calls]
 
     def gflops(self, group: Group) -> Rate | None:
         work = self._work_of(group)
         if not work.flops:
             return None
         covered = work.time_ns / (group.time_ns - work.start_up_ns)
-        return Rate(work.flops / work.time_ns, covered, is_nominal=work.nominal_flops > 0)
+        return Rate(work.flops / work.time_ns, covered, work.is_nominal)
 
     def gigabytes(self, group: Group) -> Rate | None:
         """Each operand counts once, so this is a lower bound on the traffic."""
@@ -119,6 +122,14 @@ class Rates:
         rated_ns = work.time_ns + sum(tally.time_ns for tally in others if _moved_bytes(tally))
         return AboveFloor(above_floor_ns, rated_ns)
 
+    def _at_work(self, tallies: Iterable[Tally]) -> Iterable[Tally]:
+        """Without the calls that failed or that only enclose others. Most runs have none."""
+        if not self._all_did_their_work:
+            tallies = (tally for tally in tallies if tally.context.did_its_work)
+        if self._rejected_names:
+            tallies = (tally for tally in tallies if tally.shape.name not in self._rejected_names)
+        return tallies
+
     def _without_start_up(self, tallies: list[Tally]) -> tuple[list[Tally], int]:
         """Also return the time that was taken off."""
         times_ns = self._start_up_times_ns
@@ -132,34 +143,41 @@ class Rates:
 
     def _work_of(self, group: Group) -> _RatedWork:
         """Each tally is looked at once, though it is in the groups of its routine, its section and the total."""
-        if group.subgroups:
-            parts = [self._work_of(subgroup) for subgroup in group.subgroups]
-            return _RatedWork(
-                flops=sum(part.flops for part in parts),
-                time_ns=sum(part.time_ns for part in parts),
-                nominal_flops=sum(part.nominal_flops for part in parts),
-                start_up_ns=sum(part.start_up_ns for part in parts),
-                others=[tally for part in parts for tally in part.others],
-            )
         if group not in self._rated_work:
-            self._rated_work[group] = self._add_up_work(group.tallies)
+            parts = [self._work_of(subgroup) for subgroup in group.subgroups]
+            self._rated_work[group] = _all_work(parts) if parts else self._add_up_work(group.tallies)
         return self._rated_work[group]
 
     def _add_up_work(self, all_tallies: list[Tally]) -> _RatedWork:
         tallies, start_up_ns = self._without_start_up(all_tallies)
-        flops = time_ns = nominal_flops = 0
+        near_ns = self._near_ns
+        flops = time_ns = 0
+        is_nominal = False
         others = []
-        for tally in self.measurable(tallies):
-            each = tally.shape.flops
+        for tally in self._at_work(tallies):
+            shape, calls, own_ns = tally.shape, tally.calls, tally.time_ns
+            if own_ns <= near_ns * calls:  # as in `measurable`, which would be a pass and a list more
+                continue
+            each = shape.flops
             if not each:
                 others.append(tally)
             elif each > TRIVIAL_FLOPS:
-                done = each * (tally.calls - tally.untimed)
-                flops += done
-                time_ns += tally.time_ns
-                if tally.shape.routine.has_nominal_flops:
-                    nominal_flops += done
-        return _RatedWork(flops, time_ns, nominal_flops, start_up_ns, others)
+                timed = calls - tally.untimed
+                flops += each * timed
+                time_ns += own_ns
+                if shape.routine.has_nominal_flops and timed:
+                    is_nominal = True
+        return _RatedWork(flops, time_ns, is_nominal, start_up_ns, others)
+
+
+def _all_work(parts: list[_RatedWork]) -> _RatedWork:
+    return _RatedWork(
+        flops=sum(part.flops for part in parts),
+        time_ns=sum(part.time_ns for part in parts),
+        is_nominal=any(part.is_nominal for part in parts),
+        start_up_ns=sum(part.start_up_ns for part in parts),
+        others=list(chain.from_iterable(part.others for part in parts)),
+    )
 
 
 def _moved_bytes(tally: Tally) -> int | None:

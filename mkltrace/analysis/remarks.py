@@ -108,10 +108,12 @@ def notes_on_rates(study: Study, tables: list[Table]) -> Iterator[str]:
     if not any(table.view == "summary" for table in tables):
         return
     rate = study.rates.gflops(study.total)
+    summary_share = rate.covered if rate else 0
+    if summary_share >= _LOW_RATED_SHARE:
+        return
     above = study.rates.above_floor(study.total)
     share = above.rated_ns / above.time_ns if above.time_ns else 0
-    summary_share = rate.covered if rate else 0
-    if summary_share < _LOW_RATED_SHARE and share >= summary_share + _MIN_FURTHER_RATED:
+    if share >= summary_share + _MIN_FURTHER_RATED:
         yield f"Of the {duration(above.time_ns)} in calls above the timer floor, {share:.0%} has a GFLOP/s or a GB/s."
 
 

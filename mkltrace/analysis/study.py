@@ -1,19 +1,18 @@
 """A profile with the things that many views and rules need, each worked out once."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from functools import cached_property
-from operator import attrgetter
 from typing import NamedTuple
 
-from mkltrace.analysis.costliest import Costliest, costliest_shapes
+from mkltrace.analysis.costliest import Costliest, costliest_of_union, costliest_shapes
 from mkltrace.analysis.failures import describe_error, describe_info, failed
 from mkltrace.analysis.rates import Rates, timer_floor_ns
 from mkltrace.analysis.start_up import find_start_ups
 from mkltrace.model.profile import Profile
 from mkltrace.model.sections import SECTIONS
 from mkltrace.model.shape import Context, Routine
-from mkltrace.model.tally import Group, Tally, partition
+from mkltrace.model.tally import Group, Tally, by_routine, partition
 
 
 class Imbalance(NamedTuple):
@@ -29,27 +28,38 @@ class Imbalance(NamedTuple):
 class Study:
     def __init__(self, profile: Profile, wall_ns: int | None = None) -> None:
         self.profile = profile
-        self.by_routine: dict[Routine, list[Tally]] = partition(profile.tallies, attrgetter("shape.routine"))
+        self.by_routine: dict[Routine, list[Tally]] = partition(profile.tallies, by_routine)
+        self.routines = {routine: Group(tallies) for routine, tallies in self.by_routine.items()}
         # The sections that have calls, each with a group for every routine name.
-        self.sections: dict[str, dict[str, Group]] = _by_section_and_name(self.by_routine)
+        self.sections: dict[str, dict[str, Group]] = _by_section_and_name(self.routines)
         self.section_totals = {section: Group.union(groups.values()) for section, groups in self.sections.items()}
         self.total = Group.union(self.section_totals.values())
         self.start_ups = find_start_ups(profile, self.by_routine)
-        rejected_names = {failure.name for failure in profile.failures}
-        self.rates = Rates(timer_floor_ns(profile, self.by_routine), rejected_names, self.start_ups)
+        self.contexts: set[Context] = profile.contexts
+        self.rates = Rates(
+            timer_floor_ns(profile, self.by_routine),
+            self.start_ups,
+            rejected_names={failure.name for failure in profile.failures},
+            all_did_their_work=all(context.did_its_work for context in self.contexts),
+        )
         self.wall_ns = _wall_time_of_all_ranks(profile, wall_ns)
         self._costliest: dict[tuple[Group, int], Costliest] = {}
 
     def costliest(self, group: Group, limit: int) -> Costliest:
-        """The shapes in it that took most time."""
+        """The shapes in it that took most time. Of a union, no two subgroups may have the same shape."""
         if (group, limit) not in self._costliest:
-            one_tally_each = len(self.contexts) == 1
-            self._costliest[group, limit] = costliest_shapes(group.tallies, limit, one_tally_each)
+            if group.subgroups:
+                found = costliest_of_union(group, limit, search=self.costliest)
+            else:
+                found = costliest_shapes(group, limit, one_tally_each=len(self.contexts) == 1)
+            self._costliest[group, limit] = found
         return self._costliest[group, limit]
 
-    @cached_property
-    def contexts(self) -> set[Context]:
-        return self.profile.contexts
+    def in_contexts(self, tallies: list[Tally], contexts: Set[Context]) -> list[Tally]:
+        """Of the profile's tallies. Most often they all are, and then none needs a look."""
+        if contexts >= self.contexts:
+            return tallies
+        return [tally for tally in tallies if tally.context in contexts]
 
     @property
     def has_regions(self) -> bool:
@@ -110,15 +120,15 @@ def has_several_threads(contexts: Iterable[Context]) -> bool:
     return len(threads) > len({process for process, _ in threads})
 
 
-def _by_section_and_name(by_routine: dict[Routine, list[Tally]]) -> dict[str, dict[str, Group]]:
+def _by_section_and_name(routines: dict[Routine, Group]) -> dict[str, dict[str, Group]]:
     sections = {}
     for section in SECTIONS:
-        by_name: dict[str, list[Tally]] = {}
-        for routine, tallies in by_routine.items():
+        by_name: dict[str, list[Group]] = {}
+        for routine, group in routines.items():
             if routine.section == section:
-                by_name.setdefault(routine.name, []).extend(tallies)
+                by_name.setdefault(routine.name, []).append(group)
         if by_name:
-            sections[section] = {name: Group(tallies) for name, tallies in by_name.items()}
+            sections[section] = {name: Group.union(groups) for name, groups in by_name.items()}
     return sections
 
 

@@ -1,6 +1,5 @@
 """What a rate is held against: the best that a replay measured or that the same log reached."""
 
-from heapq import nlargest
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -12,7 +11,6 @@ from mkltrace.model.tally import Group, Tally
 from mkltrace.routines.families import BLAS3
 from mkltrace.units import plural
 
-_CANDIDATES = 200  # of each routine's costliest tallies
 _MIN_TIME_NS = 100_000  # a rate from less is too much a matter of luck
 _MIN_PRODUCT_FLOPS = 100_000  # a smaller product shows the cost of a call, and not what the cores can do
 
@@ -67,9 +65,9 @@ def _from_log(tally: Tally, study: Study) -> Yardstick | None:
 def _peers(tally: Tally, study: Study) -> list[Tally]:
     """The calls that show what this one's device can do, with no more threads than it had."""
     candidates = []
-    for routine, tallies in study.by_routine.items():
+    for routine, group in study.routines.items():
         if _can_be_a_yardstick(routine, for_bandwidth=is_memory_bound(tally.shape.routine)):
-            candidates += nlargest(_CANDIDATES, tallies, key=attrgetter("time_ns"))
+            candidates += group.leaders
     return [peer for peer in candidates if peer.time_ns >= _MIN_TIME_NS and _is_comparable(peer, tally)]
 
 

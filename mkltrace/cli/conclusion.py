@@ -22,8 +22,7 @@ def conclude(profiles: Sequence[Profile], options: IngestOptions, strict: bool) 
     for profile in profiles:
         for warning in _about_input(profile, options):
             warn(warning)
-    regions = set().union(*(profile.regions for profile in profiles))
-    for warning in options.filter_warnings(profiles, regions):
+    for warning in _about_filters(profiles, options):
         warn(warning)
 
     problems = sorted(problem for profile in profiles for problem in profile.problems)
@@ -77,6 +76,13 @@ def _about_input(profile: Profile, options: IngestOptions) -> Iterator[str]:
         yield f"{repeated[0]} counts more than once: is it named twice, or is its saved profile among the inputs?"
     if profile.warnings:
         yield abridged(profile.warnings)
+
+
+def _about_filters(profiles: Sequence[Profile], options: IngestOptions) -> Iterator[str]:
+    is_filtered = options.phase or not options.selection.keeps_all or any(each.left_out.calls for each in profiles)
+    if is_filtered:  # finding the regions takes a look at every tally
+        regions = set().union(*(profile.regions for profile in profiles))
+        yield from options.filter_warnings(profiles, regions)
 
 
 def _describe_errors(profile: Profile) -> str:

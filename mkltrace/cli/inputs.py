@@ -78,6 +78,7 @@ class Inputs:
     def conclude(self, *profiles: Profile) -> int:
         """Warn of all that makes the result doubtful, and return the exit code that it calls for."""
         exit_code = conclude(profiles, self._options, self._input_options.strict)
+        _never_free(profiles)
         return INTERRUPTED if self._was_interrupted else exit_code
 
     def _read_here(self, files: list[str], consumers: Sequence[Consumer]) -> Profile:
@@ -91,6 +92,12 @@ class Inputs:
             self._was_interrupted = True
             profile.problems = profile.problems or {f"{label_of(profile)}: interrupted"}
         return profile
+
+
+def _never_free(profiles: Sequence[Profile]) -> None:
+    """The process is about to end, and to free a million shapes one by one would take a quarter of a second."""
+    cycle: list[object] = [profiles]
+    cycle.append(cycle)  # only the garbage collector could free this, and `main` has switched it off
 
 
 def _same_files(path: str, candidates: Iterable[str]) -> set[str]:

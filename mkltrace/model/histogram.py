@@ -36,8 +36,14 @@ def pack(counts: Iterable[tuple[int, int]]) -> bytes:
 
 def unpack(histogram: bytes) -> list[tuple[int, int]]:
     """To pairs of bucket and count: each bucket once, the shortest durations first."""
+    words = memoryview(histogram).cast("Q")
+    if len(words) > BUCKETS:  # a list has room for every bucket, and is twice as quick to add to
+        all_counts = [0] * BUCKETS
+        for word in words:
+            all_counts[word & _BUCKET_MASK] += word >> _BUCKET_BITS
+        return [(bucket, count) for bucket, count in enumerate(all_counts) if count]
     counts: dict[int, int] = {}
-    for word in memoryview(histogram).cast("Q"):
+    for word in words:
         bucket = word & _BUCKET_MASK
         counts[bucket] = counts.get(bucket, 0) + (word >> _BUCKET_BITS)
     return sorted(counts.items())

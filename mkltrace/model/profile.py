@@ -2,13 +2,13 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from operator import add, attrgetter
+from operator import add
 from typing import NamedTuple
 
 from mkltrace.model.events import Banner, Failure
 from mkltrace.model.numpy_import import count_importers
 from mkltrace.model.shape import Context, Shape
-from mkltrace.model.tally import Group, Tally
+from mkltrace.model.tally import Group, Tally, contexts_of
 
 DAMAGE_SAMPLES = 3
 MAX_SLOWEST = 100_000
@@ -190,12 +190,12 @@ class Profile:
 
     @property
     def contexts(self) -> set[Context]:
-        return {tally.context for tally in self.tallies}
+        return contexts_of(self.tallies)
 
     @property
     def regions(self) -> set[str | None]:
         """None stands for the calls outside any."""
-        return set(map(attrgetter("context.region"), self.tallies))
+        return {context.region for context in self.contexts}
 
     def add_first_calls(self, shape: Shape, context: Context, more: FirstCalls) -> None:
         so_far = self.first_calls.get((shape, context), FirstCalls(0, 0, 0))

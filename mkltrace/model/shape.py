@@ -36,6 +36,7 @@ class Routine:
     def __init__(self, name: str, arg_names: tuple[str, ...]) -> None:
         self.name = name
         self.arg_names = arg_names
+        self.arg_indexes = {arg_name: index for index, arg_name in enumerate(arg_names)}
         self.is_query = QUERY in arg_names
 
     @classmethod
@@ -120,6 +121,11 @@ class Shape(NamedTuple):
     @property
     def args(self) -> Args:
         return dict(zip(self.routine.arg_names, self.values))
+
+    def arg(self, name: str) -> Value | None:
+        """For loops over many shapes, where building `args` would take most of the time."""
+        index = self.routine.arg_indexes.get(name)
+        return None if index is None else self.values[index]
 
     @property
     def precision(self) -> str | None:

@@ -2,15 +2,18 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from itertools import chain, groupby, islice
 from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
 from mkltrace.model import histogram
-from mkltrace.model.shape import Context, Shape
+from mkltrace.model.shape import Context, Routine, Shape
 
 Key = TypeVar("Key")
+
+_LEADERS = 200
 
 
 class Tally(NamedTuple):
@@ -36,30 +39,36 @@ class Tally(NamedTuple):
 
 # Keys for `group_by` and `partition`.
 by_shape: Callable[[Tally], Shape] = attrgetter("shape")
+by_routine: Callable[[Tally], Routine] = attrgetter("shape.routine")
 by_name: Callable[[Tally], str] = attrgetter("shape.routine.name")
+by_context: Callable[[Tally], Context] = attrgetter("context")
+time_of: Callable[[Tally], int] = attrgetter("time_ns")
 
 
 class Group:
     """Any tallies, taken together. A figure about times is None where no call was timed."""
 
-    def __init__(self, tallies: list[Tally]) -> None:
-        self.tallies = tallies
-        self.subgroups: list[Group] = []  # of a union
-        self.calls = self._sum("calls")
-        self.timed = self.calls - self._sum("untimed")
-        self.time_ns = self._sum("time_ns")
+    subgroups: Sequence["Group"] = ()  # of a union
 
-    @classmethod
-    def union(cls, groups: Iterable["Group"]) -> "Group":
+    def __init__(self, tallies: list[Tally]) -> None:
+        calls = untimed = time_ns = max_ns = 0
+        for tally in tallies:  # one loop for all four, as to fetch a tally from memory costs more than to add it
+            calls += tally.calls
+            untimed += tally.untimed
+            time_ns += tally.time_ns
+            if tally.max_ns > max_ns:  # calling `max` would double the loop's time
+                max_ns = tally.max_ns
+        self.tallies = tallies
+        self.calls = calls
+        self.timed = calls - untimed
+        self.time_ns = time_ns
+        self.max_ns = max_ns if self.timed else None
+
+    @staticmethod
+    def union(groups: Iterable["Group"]) -> "Group":
         """Join groups without adding up their tallies again."""
-        whole = cls([])
-        for group in groups:
-            whole.subgroups.append(group)
-            whole.tallies += group.tallies
-            whole.calls += group.calls
-            whole.timed += group.timed
-            whole.time_ns += group.time_ns
-        return whole
+        subgroups = list(groups)
+        return subgroups[0] if len(subgroups) == 1 else _Union(subgroups)
 
     @property
     def untimed(self) -> int:
@@ -70,8 +79,9 @@ class Group:
         return min((tally.min_ns for tally in self.tallies if tally.timed), default=None)
 
     @cached_property
-    def max_ns(self) -> int | None:
-        return max(tally.max_ns for tally in self.tallies) if self.timed else None
+    def leaders(self) -> list[Tally]:
+        """The tallies with most time, in that order. One search serves all who ask what cost most."""
+        return sorted(_likely_leaders(self.tallies), key=time_of, reverse=True)[:_LEADERS]
 
     @property
     def mean_ns(self) -> float | None:
@@ -144,6 +154,40 @@ class Group:
             if passed >= n:
                 return min(max(histogram.middle_of(bucket), shortest), longest)
         return longest
+
+
+class _Union(Group):
+    def __init__(self, subgroups: list[Group]) -> None:
+        self.subgroups = subgroups
+        self.calls = sum(group.calls for group in subgroups)
+        self.timed = sum(group.timed for group in subgroups)
+        self.time_ns = sum(group.time_ns for group in subgroups)
+        self.max_ns = max((group.max_ns for group in subgroups if group.max_ns is not None), default=None)
+
+    @cached_property
+    def tallies(self) -> list[Tally]:  # type: ignore[override]
+        """Listed only on request, as most figures come from the subgroups."""
+        return list(chain.from_iterable(group.tallies for group in self.subgroups))
+
+
+def _likely_leaders(tallies: list[Tally]) -> list[Tally]:
+    """A leader has at least the time of the last among a sample's leaders. A heap is slow where times keep growing."""
+    stride = math.isqrt(len(tallies) // _LEADERS)  # the sample is then about as long as the result
+    if stride < 2:
+        return tallies
+    least_ns = sorted(map(time_of, tallies[::stride]))[-_LEADERS]
+    return [tally for tally in tallies if tally.time_ns >= least_ns]
+
+
+def contexts_of(tallies: Iterable[Tally]) -> set[Context]:
+    """Neighbours mostly share a context, and to see that takes a third of the time of hashing it."""
+    return {context for context, _ in groupby(tallies, by_context)}
+
+
+def share_a_context(tallies: Iterable[Tally]) -> bool:
+    """If those of one profile do, no two have the same shape."""
+    further_runs = islice(groupby(tallies, by_context), 1, None)
+    return next(further_runs, None) is None
 
 
 def partition(tallies: Iterable[Tally], key: Callable[[Tally], Key]) -> dict[Key, list[Tally]]:

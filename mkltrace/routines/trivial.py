@@ -32,7 +32,7 @@ def is_trivial(shape: Shape, context: Context) -> bool:
         return False
     if shape.flops > 0:
         return True
-    vector_length = shape.args.get("n") if shape.routine.family == BLAS1 else None
+    vector_length = shape.arg("n") if shape.routine.family == BLAS1 else None
     return isinstance(vector_length, int) and vector_length <= _TRIVIAL_ELEMENTS
 
 
@@ -42,4 +42,5 @@ def is_too_small_to_rate(shape: Shape, context: Context) -> bool:
 
 
 def floor_calls(tallies: Iterable[Tally]) -> Group:
-    return Group([tally for tally in tallies if shows_the_floor(tally.shape, tally.context)])
+    small = (tally for tally in tallies if (tally.shape.flops or 0) <= TRIVIAL_FLOPS)  # spares the others three calls
+    return Group([tally for tally in small if shows_the_floor(tally.shape, tally.context)])

@@ -1,9 +1,11 @@
 from collections import Counter
+from random import Random
 
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mkltrace.analysis.costliest import costliest_shapes
+from mkltrace.analysis.study import Study
 from tests.support import dot, ingest
 
 # Size, time and rank. There are few times, so that many shapes tie.
@@ -20,6 +22,29 @@ def test_the_costliest_shapes_are_those_of_a_full_sort(calls, limit):
         return sorted(sizes, key=lambda size: (-time_by_size[size], size))[:limit]
 
     profile = ingest("".join(f"[{rank}] " + dot(size, f"{time_ns}ns") for size, time_ns, rank in calls))
-    costliest = costliest_shapes(profile.tallies, limit)
+    costliest = costliest_shapes(profile.total, limit)
     assert top({tally.shape.args["n"] for tally in costliest.tallies}) == top(time_by_size)
     assert costliest.shape_count == len(time_by_size)
+
+
+@given(st.integers(), st.sampled_from([2, 50, 100_000]), st.sampled_from([1, 2]), st.sampled_from([1, 10, 300]))
+@settings(max_examples=20, deadline=None)
+def test_so_they_are_among_many_shapes_of_several_routines(seed, time_count, rank_count, limit):
+    """Few times make ties that reach past a group's leaders. DNRM2 has so little time that it is only counted."""
+    chance = Random(seed)
+    time_by_shape = Counter()
+    lines = []
+    for name, call_count, scale in ("DDOT", 2000, 1000), ("SDOT", 300, 1000), ("DNRM2", 5, 1):
+        for _ in range(call_count):
+            size, time_ns = chance.randint(1, 1500), scale * chance.randint(1, time_count)
+            time_by_shape[name, size] += time_ns
+            arguments = f"{size},0x1,1" if name == "DNRM2" else f"{size},0x1,1,0x2,1"
+            lines.append(f"[{chance.randrange(rank_count)}] MKL_VERBOSE {name}({arguments}) {time_ns}ns CNR:OFF\n")
+
+    def top(shapes):
+        return sorted(shapes, key=lambda shape: (-time_by_shape[shape], shape))[:limit]
+
+    study = Study(ingest("".join(lines)))
+    costliest = study.costliest(study.total, limit)
+    assert top({(tally.shape.name, tally.shape.args["n"]) for tally in costliest.tallies}) == top(time_by_shape)
+    assert costliest.shape_count == len(time_by_shape)

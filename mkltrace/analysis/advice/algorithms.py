@@ -6,9 +6,10 @@ from mkltrace.analysis.advice.evidence import calls_of, describe, is_batched, ma
 from mkltrace.analysis.advice.finding import Advice
 from mkltrace.analysis.advice.libraries import MKL
 from mkltrace.analysis.study import Study
-from mkltrace.model.shape import Shape
+from mkltrace.model.shape import Shape, Value
 
 _TINY_SIZE = 16  # batching gains nothing from 32 on
+_MAX_TINY_FLOPS = 8 * _TINY_SIZE**3  # of a complex product
 _MIN_TINY_CALLS = 1000
 _MIN_REFACTORIZATIONS = 5
 _FACTORIZING = {"getrf", "potrf", "sytrf", "hetrf", "gesv", "posv", "sysv", "hesv"}
@@ -49,13 +50,15 @@ def repeated_factorization(study: Study) -> Iterator[Advice]:
 
 
 def _solves_for_a_square(shape: Shape) -> bool:
-    args = shape.args
-    return args.get("n") not in (None, 1) and args.get("nrhs") == args["n"]
+    n = shape.arg("n")
+    return n not in (None, 1) and shape.arg("nrhs") == n
 
 
 def _is_tiny(shape: Shape) -> bool:
-    most_flops = 8 * _TINY_SIZE**3  # of a complex product; a look at the FLOPs spares most shapes their `args`
-    if not shape.flops or shape.flops > most_flops:
+    if not shape.flops or shape.flops > _MAX_TINY_FLOPS:  # which spares most shapes a look at their sizes
         return False
-    args = shape.args
-    return all(isinstance(size, int) and size <= _TINY_SIZE for size in (args.get("m"), args.get("n"), args.get("k")))
+    return _is_tiny_size(shape.arg("m")) and _is_tiny_size(shape.arg("n")) and _is_tiny_size(shape.arg("k"))
+
+
+def _is_tiny_size(size: Value | None) -> bool:
+    return isinstance(size, int) and size <= _TINY_SIZE

@@ -10,8 +10,9 @@ from mkltrace.analysis.study import Study
 from mkltrace.analysis.waiting import long_waiting
 from mkltrace.model import histogram
 from mkltrace.model.shape import Context
-from mkltrace.model.tally import Group, Tally, by_name, by_shape, group_by, partition
+from mkltrace.model.tally import Tally, by_name, by_shape, group_by, partition, time_of
 from mkltrace.routines.families import BLAS3
+from mkltrace.routines.formulas import TRIVIAL_FLOPS
 from mkltrace.routines.trivial import is_trivial, shows_the_floor
 from mkltrace.units import duration, plural
 
@@ -37,8 +38,7 @@ def thread_contention(study: Study) -> Iterator[Advice]:
     contexts = set(filter(_is_threaded, study.contexts))
     if not contexts:
         return
-    slow = [tally for tally in study.profile.tallies if tally.max_ns >= _SLICE_NS and tally.calls > 1]
-    suspects = [tally for tally in slow if tally.context in contexts]
+    suspects = study.in_contexts(_repeated_and_slow(study), contexts)
     waiting = long_waiting(study.profile.runs)
     in_the_calls = _stalls(suspects, study) or _plateau(suspects, study)
     evidence = " ".join(filter(None, [waiting and waiting.describe(), in_the_calls]))
@@ -48,16 +48,24 @@ def thread_contention(study: Study) -> Iterator[Advice]:
 
 def all_threaded_calls(study: Study, evidence: str) -> Advice | None:
     contexts = set(filter(_is_threaded, study.contexts))
-    threaded = Group([tally for tally in study.profile.tallies if tally.context in contexts])
-    if not threaded.calls:
+    threaded = study.in_contexts(study.profile.tallies, contexts)
+    if not threaded:
         return None
-    one_thread = main_library(threaded.tallies, study).one_thread
+    one_thread = main_library(threaded, study).one_thread
     remedy = f"Is the machine busy or oversubscribed? Try fewer threads ({one_thread}), or pin them."
-    return Advice("threaded calls", threaded.time_ns, threaded.tallies, evidence, remedy)
+    return Advice("threaded calls", sum(map(time_of, threaded)), threaded, evidence, remedy)
 
 
 def _is_threaded(context: Context) -> bool:
     return (context.threads or 0) > 1 and context.did_its_work and context.is_on_a_cpu
+
+
+def _repeated_and_slow(study: Study) -> list[Tally]:
+    found = []
+    for group in study.routines.values():
+        if (group.max_ns or 0) >= _SLICE_NS and group.calls > len(group.tallies):
+            found += [tally for tally in group.tallies if tally.calls > 1 and tally.max_ns >= _SLICE_NS]
+    return found
 
 
 class _Stalls(NamedTuple):
@@ -69,10 +77,10 @@ def _stalls(suspects: list[Tally], study: Study) -> str | None:
     """Calls that lost a time slice or more, compared with what the same work took at other times."""
     calls = 0
     lost_by_name: Counter[str] = Counter()
-    for tally in filter(_has_steady_work, suspects):
-        stalls = _stalls_of(tally, study)
-        calls += stalls.calls
-        lost_by_name[tally.shape.name] += stalls.lost_ns
+    for tally in filter(_has_steady_work, filter(_may_have_stalled, suspects)):
+        if stalls := _stalls_of(tally, study):
+            calls += stalls.calls
+            lost_by_name[tally.shape.name] += stalls.lost_ns
 
     lost_ns = lost_by_name.total()
     is_costly = lost_ns >= _COSTLY_SHARE * study.total.time_ns
@@ -86,24 +94,31 @@ def _stalls(suspects: list[Tally], study: Study) -> str | None:
     )
 
 
+def _may_have_stalled(tally: Tally) -> bool:
+    """A first look, which on an idle machine leaves few."""
+    return tally.max_ns >= _STALL_RATIO * tally.min_ns or (tally.shape.flops or 0) <= TRIVIAL_FLOPS
+
+
 def _has_steady_work(tally: Tally) -> bool:
     """An iteration can take ten times longer on other data."""
     shape = tally.shape
     return is_trivial(shape, tally.context) if shape.flops is None else not shape.flops_nominal
 
 
-def _stalls_of(tally: Tally, study: Study) -> _Stalls:
-    needed_ns = min(tally.min_ns, _TRIVIAL_NS) if shows_the_floor(tally.shape, tally.context) else tally.min_ns
+def _stalls_of(tally: Tally, study: Study) -> _Stalls | None:
+    needed_ns = tally.min_ns
+    if needed_ns > _TRIVIAL_NS and shows_the_floor(tally.shape, tally.context):
+        needed_ns = _TRIVIAL_NS
     bar_ns = max(_STALL_RATIO * needed_ns, needed_ns + _SLICE_NS)
     if tally.max_ns < bar_ns:
-        return _Stalls(0, 0)
+        return None
 
     calls, time_ns = histogram.tail(tally.histogram, bar_ns)
     first = study.profile.first_calls.get((tally.shape, tally.context))
     if first and first.time_ns >= first.calls * bar_ns:  # that is start-up
         calls -= first.calls
         time_ns -= first.time_ns
-    return _Stalls(calls, max(time_ns - calls * needed_ns, 0)) if calls > 0 else _Stalls(0, 0)
+    return _Stalls(calls, max(time_ns - calls * needed_ns, 0)) if calls > 0 else None
 
 
 class _SlowShape(NamedTuple):
@@ -116,6 +131,8 @@ def _plateau(suspects: list[Tally], study: Study) -> str | None:
     """Where every call waits, none stands out. But then very different products take the same time."""
     products = [tally for tally in suspects if tally.shape.routine.family == BLAS3]
     for name, tallies in sorted(partition(products, by_name).items()):
+        if not any(map(_is_slow_for_its_work, tallies)):  # as on an idle machine; that spares each shape its median
+            continue
         shapes = _slow_shapes(tallies)
         for centre in sorted(shapes, reverse=True)[:_CANDIDATE_TIMES]:
             alike = _of_the_same_time(shapes, centre)
@@ -128,6 +145,11 @@ def _plateau(suspects: list[Tally], study: Study) -> str | None:
                     f"though their work differs {most_flops // least_flops:,}-fold."
                 )
     return None
+
+
+def _is_slow_for_its_work(tally: Tally) -> bool:
+    """By its longest call. A plateau has at least one such tally."""
+    return (tally.shape.flops or 0) <= _STALLED_GFLOPS * _SAME_TIME_RATIO * tally.max_ns
 
 
 def _slow_shapes(tallies: list[Tally]) -> list[_SlowShape]:

@@ -1,11 +1,12 @@
 """The rule about LAPACK drivers that have a faster twin."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from mkltrace.analysis.advice.evidence import calls_of, describe, with_operation
 from mkltrace.analysis.advice.finding import Advice
 from mkltrace.analysis.study import Study
-from mkltrace.model.shape import Shape
+from mkltrace.model.shape import Routine, Shape
 
 # Each operation that uses QR iteration, and the one that solves the same problem by divide and conquer.
 FASTER_DRIVERS: dict[str, str] = {
@@ -40,13 +41,11 @@ def slower_driver(study: Study) -> Iterator[Advice]:
 
 
 def _computes_one_side(shape: Shape) -> bool:
-    args = shape.args
-    return "N" in (args.get("jobu"), args.get("jobvt"))
+    return "N" in (shape.arg("jobu"), shape.arg("jobvt"))
 
 
 def _gains_by_dividing(shape: Shape) -> bool:
-    args = shape.args
-    sizes = [size for size in (args.get("m"), args.get("n")) if isinstance(size, int)]
+    sizes = [size for size in (shape.arg("m"), shape.arg("n")) if isinstance(size, int)]
     return _computes_vectors(shape) and min(sizes, default=0) > _UNDIVIDED_SIZE
 
 
@@ -54,4 +53,9 @@ def _computes_vectors(shape: Shape) -> bool:
     """For values alone, both drivers run the same code."""
     if shape.routine.operation == "gelss":  # it has no choice
         return True
-    return any(name.startswith(("job", "comp")) and value != "N" for name, value in shape.args.items())
+    return any(shape.arg(name) != "N" for name in _vector_options(shape.routine))
+
+
+@cache
+def _vector_options(routine: Routine) -> list[str]:
+    return [name for name in routine.arg_names if name.startswith(("job", "comp"))]

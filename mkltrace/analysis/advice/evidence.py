@@ -3,11 +3,11 @@
 from collections.abc import Callable, Collection
 
 from mkltrace.analysis.advice.finding import least_time_ns
-from mkltrace.analysis.advice.libraries import Library, library_of
+from mkltrace.analysis.advice.libraries import MKL, Library, library_of
 from mkltrace.analysis.costliest import costliest_shapes
 from mkltrace.analysis.study import Study
 from mkltrace.model.shape import Shape
-from mkltrace.model.tally import Group, Tally, by_shape, partition
+from mkltrace.model.tally import Group, Tally, by_shape, partition, share_a_context, time_of
 from mkltrace.units import duration, plural
 
 
@@ -29,6 +29,8 @@ def calls_of(
 
 def repeated(group: Group, min_calls: int) -> Group:
     """The calls of those shapes that ran at least so often."""
+    if share_a_context(group.tallies):
+        return Group([tally for tally in group.tallies if tally.calls >= min_calls])
     kept = []
     for tallies in partition(group.tallies, by_shape).values():
         if sum(tally.calls for tally in tallies) >= min_calls:
@@ -38,12 +40,14 @@ def repeated(group: Group, min_calls: int) -> Group:
 
 def costliest(group: Group) -> Group:
     """The calls of the shape that took most time."""
-    return Group(costliest_shapes(group.tallies, limit=1).tallies)
+    return Group(costliest_shapes(group, limit=1).tallies)
 
 
 def main_library(tallies: list[Tally], study: Study) -> Library:
     """The one that ran the costliest of them."""
-    costliest_tally = max(tallies, key=lambda tally: tally.time_ns)
+    if not any(context.traced_library for context in study.contexts):
+        return MKL
+    costliest_tally = max(tallies, key=time_of)
     return library_of(costliest_tally.context, study.profile)
 
 

@@ -27,7 +27,8 @@ def single_threaded(study: Study) -> Iterator[Advice]:
     with_one_thread = sequential | {context for context in study.contexts if context.threads == 1}
     if not with_one_thread:
         return
-    confined = [tally for tally in profile.tallies if _is_large_cpu_call(tally) and tally.context in with_one_thread]
+    large = [tally for tally in profile.tallies if (tally.shape.flops or 0) >= _LARGE_FLOPS]
+    confined = [tally for tally in study.in_contexts(large, with_one_thread) if _could_use_threads(tally)]
     for name, group in group_by(study.rates.measurable(confined), by_name).items():
         library = main_library(group.tallies, study)
         is_sequential = all(tally.context in sequential for tally in group.tallies)
@@ -45,9 +46,9 @@ def _has_several_callers(study: Study) -> bool:
     return len(at_work) > 1
 
 
-def _is_large_cpu_call(tally: Tally) -> bool:
+def _could_use_threads(tally: Tally) -> bool:
     shape = tally.shape
-    if (shape.flops or 0) < _LARGE_FLOPS or shape.routine.operation.startswith(_NARROW_MATRICES):
+    if shape.routine.operation.startswith(_NARROW_MATRICES):
         return False
     if shape.flops_nominal:  # much of an iteration is serial
         return False
