@@ -71,8 +71,15 @@ class ScanComparer:
             assert scanner.scan(pieces, records_before) == expected, log
 
         (texts, *_), *_ = expected
+        families = [_families_of(loops, texts) for loops in (self._builds[0], scanner_twin)]
+        assert families[0] == families[1], log
         for text in [*set(texts), log[:5000]]:
             assert self._builds[0].split_integers(text) == scanner_twin.split_integers(text), text
+
+
+def _families_of(loops, texts):
+    table = loops.Texts()
+    return table.families_among(array("q", map(table.number_of, texts)), 2)
 
 
 def _with_no_byte_to_spare(data):

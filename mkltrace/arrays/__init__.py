@@ -15,6 +15,7 @@ else:
 
 Accumulator = loops.Accumulator
 Index = loops.Index
+new_tuple = loops.new_tuple
 
 
 def int_array(values: Iterable[int]) -> IntArray:

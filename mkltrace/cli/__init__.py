@@ -44,7 +44,7 @@ def _run_command() -> int:
 def _tune_the_interpreter() -> None:
     sys.setswitchinterval(0.0002)  # the scanning threads need the GIL only for a moment, but often
     try:
-        bytes(24 << 20)  # once it has freed a block this large, glibc reuses chunks instead of mapping each anew
+        bytes(7 << 20)  # once it has freed a block this large, glibc reuses chunks instead of mapping each anew
     except MemoryError:
         return  # a small log may still fit
 

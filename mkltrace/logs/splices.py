@@ -10,6 +10,7 @@ call counts, unless the lines before it show a tear, or the very routine that it
 
 from array import array
 from functools import cache, lru_cache
+from operator import attrgetter
 
 from mkltrace.arrays import FirstSeen
 from mkltrace.logs.dialects.base import NotACall
@@ -18,6 +19,8 @@ from mkltrace.logs.texts import UNSETTLED, TextIndex
 from mkltrace.model.batch import IntArray
 from mkltrace.model.catalog import Catalog
 from mkltrace.model.events import Creation, Damage, EventsByLine
+
+_MAX_PENDING_IDS = 1 << 16
 
 
 class SpliceDetector:
@@ -38,6 +41,8 @@ class SpliceDetector:
 
     def note_sound_calls(self, tally_ids: IntArray) -> None:
         self._pending_ids.frombytes(self._sound_ids.among(tally_ids, len(self._catalog)).cast("B"))
+        if len(self._pending_ids) > _MAX_PENDING_IDS:
+            self._name_pending_ids()
 
     def settle(self, tally_ids: IntArray, calls: Columns, first_line: int) -> tuple[IntArray, EventsByLine]:
         """Give an id to each UNSETTLED call that counts. The others stay so, and may become events."""
@@ -74,8 +79,8 @@ class SpliceDetector:
         return any(_could_be_splice_of(name, sound_name) for sound_name in self._sound_names)
 
     def _name_pending_ids(self) -> None:
-        shapes = self._catalog.shapes
-        self._sound_names.update(shapes[tally_id].routine.name for tally_id in self._pending_ids)
+        shapes = map(self._catalog.shapes.__getitem__, self._pending_ids)
+        self._sound_names.update(routine.name for routine in set(map(attrgetter("routine"), shapes)))
         del self._pending_ids[:]
 
 

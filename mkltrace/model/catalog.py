@@ -37,6 +37,8 @@ class Catalog:
         self.ids_by_section = {section: array("q") for section in SECTIONS}
         self._new_index = partial(new_index, self.shapes)
         self._ids: defaultdict[Context, ShapeIndex] = defaultdict(self._new_index)
+        self._last_context: Context | None = None
+        self._last_ids = self._new_index()
         self._max_shapes = max_shapes
         self._kept_apart: ShapeIndex | None = None  # tracked only once the limit is in reach
         self._small_left_out: set[Shape] = set()
@@ -56,7 +58,9 @@ class Catalog:
         elif next_id >= self._max_shapes and not self._has_room_for(shape):
             shape = shape.as_other_shapes()
 
-        tally_id = self._ids[context].setdefault(shape, next_id)
+        if context is not self._last_context:  # new shapes come in runs, and to hash a context takes long
+            self._last_context, self._last_ids = context, self._ids[context]
+        tally_id = self._last_ids.setdefault(shape, next_id)
         if tally_id == next_id:
             self.shapes.append(shape)
             self.contexts.append(context)
@@ -66,6 +70,7 @@ class Catalog:
     def close(self) -> None:
         """No more ids will be asked for. That frees memory for the tallies."""
         self._ids.clear()
+        self._last_context, self._last_ids = None, self._new_index()
         self._kept_apart = None
 
     def _as_left_out(self, shape: Shape) -> Shape:

@@ -85,6 +85,10 @@ class Routine:
         """Of one call; None where there is no sound count."""
         return None
 
+    def flops_of_each(self, columns: Sequence[Sequence[Value]]) -> list[int | None]:
+        """Of many shapes, with a column for each argument."""
+        return list(map(self.flops, zip(*columns)))
+
     def precision(self, values: tuple[Value, ...]) -> str | None:
         return None
 

@@ -1,6 +1,6 @@
 """Apply a formula to the shapes of one dense routine, batched or not."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from mkltrace.model.shape import Operands, Routine, Value
@@ -46,6 +46,11 @@ class DenseRoutine(Routine):
         if work.batch_index is None:
             return work.flops_of_one(arguments)
         return work.flops_of_batch(values[work.batch_index], arguments)
+
+    def flops_of_each(self, columns: Sequence[Sequence[Value]]) -> list[int | None]:
+        has_plain_formula = self._work and self._work.batch_index is None and type(self).flops is DenseRoutine.flops
+        flops = self._work.flops_of_columns(tuple(columns)) if self._work and has_plain_formula else None
+        return flops or super().flops_of_each(columns)
 
     def operands(self, values: tuple[Value, ...]) -> Operands:
         return self._work.operands(values) if self._work else {}
@@ -103,6 +108,19 @@ class _Work:
             return None
         flops = self._per_multiplication * multiplications + self._per_addition * additions
         return flops if flops >= 0 else None
+
+    def flops_of_columns(self, columns: tuple[Sequence[Any], ...]) -> list[int | None] | None:
+        """None if any shape is a special case of `flops_of_one`."""
+        arguments = self.pick_arguments(columns)
+        per_multiplication, per_addition = self._per_multiplication, self._per_addition
+        try:
+            if min(map(min, self._pick_sizes(arguments))) <= 0:
+                return None
+            counts = map(self._formula.count_of, *arguments)
+            flops = [per_multiplication * products + per_addition * sums for products, sums in counts]
+        except TypeError:
+            return None
+        return [*flops] if min(flops) >= 0 else None
 
     def _is_empty(self, arguments: tuple[Any, ...]) -> bool:
         named = zip(_parameters(self._formula.count_of), arguments)

@@ -113,12 +113,22 @@ static void fields_of_one(uint64_t ns, PyObject **fields)
 }
 
 /* A log prints a time with five digits at most, so many single calls took equally long. Their rows share their
- * numbers, which for a million shapes saves 60 MB. This has the last row for each hash of a time. */
-enum { ALIKE_BITS = 18 };
+ * numbers, which for a million shapes saves 60 MB. A hash table has a recent row for each time. */
+enum { ALIKE_BITS = 17, ALIKE_WAYS = 4 };
 typedef struct {
     Slot slot;
-    PyObject *row; /* borrowed from the list of rows */
+    PyObject **fields; /* of a row that the list of rows keeps alive */
 } Alike;
+
+/* The entry with that time, else a free one, else one to replace. */
+static Alike *alike_for(Alike *table, int bits, Slot slot)
+{
+    Alike *ways = &table[slot * 0x9E3779B97F4A7C15u >> (64 - bits) & ~(size_t)(ALIKE_WAYS - 1)];
+    for (int i = 0; i < ALIKE_WAYS; i++)
+        if (ways[i].slot == slot || !ways[i].slot)
+            return &ways[i];
+    return ways;
+}
 
 static PyObject *row_of(PyTypeObject *type, PyObject *head, Slot slot, Alike *alike)
 {
@@ -136,10 +146,10 @@ static PyObject *row_of(PyTypeObject *type, PyObject *head, Slot slot, Alike *al
         fields_of_several(statistics_in(slot), fields);
     else if (alike->slot == slot)
         for (int i = 0; i < FIELD_COUNT; i++)
-            fields[i] = Py_NewRef(PyTuple_GET_ITEM(alike->row, PyTuple_GET_SIZE(alike->row) - FIELD_COUNT + i));
+            fields[i] = Py_NewRef(alike->fields[i]);
     else {
         fields_of_one(only_time_ns(slot), fields);
-        *alike = (Alike){slot, row};
+        *alike = (Alike){slot, fields};
     }
     if (PyErr_Occurred())
         Py_CLEAR(row);
@@ -162,8 +172,7 @@ static bool append_rows(PyObject *rows, PyTypeObject *type, PyObject *heads, Slo
         PyErr_NoMemory();
     PyObject *head;
     for (size_t i = 0; i < count && !PyErr_Occurred() && (head = PyIter_Next(heads)); i++) {
-        size_t hash = slots[i] * 0x9E3779B97F4A7C15u >> (64 - bits);
-        PyObject *row = slots[i] ? row_of(type, head, slots[i], &alike[hash]) : NULL;
+        PyObject *row = slots[i] ? row_of(type, head, slots[i], alike_for(alike, bits, slots[i])) : NULL;
         if (row)
             PyList_Append(rows, row);
         Py_XDECREF(row);

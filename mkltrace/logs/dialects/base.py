@@ -5,6 +5,7 @@ does for regular lines. `parse_text` then says what a text means, once for all t
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
 
 from mkltrace.model.batch import MISSING
@@ -89,6 +90,13 @@ class Dialect(ABC):
     @abstractmethod
     def parse_text(self, text: bytes) -> ParsedCall | NotACall | None:
         """None if the text is damaged."""
+
+    def parse_family(self, example: bytes, integers: Sequence[Sequence[int]]) -> tuple[list[Shape], Context] | None:
+        """A short cut for many texts that are like the example but for their integer arguments, given as columns.
+
+        None, unless all are sure calls with one context. Then each is given to `parse_text`.
+        """
+        return None
 
     def is_cut_short(self, text: bytes) -> bool:
         """Whether a line starts a record and does not end it. The next lines are then tried as its rest."""

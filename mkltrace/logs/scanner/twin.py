@@ -3,6 +3,8 @@
 import os
 import re
 from array import array
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import TypeAlias
 
 from mkltrace.logs.scanner import records, regular
@@ -57,6 +59,18 @@ class Texts:
         if number == len(self._texts):
             self._texts.append(text)
         return number
+
+    def families_among(self, numbers: Sequence[int], least: int, /) -> list[tuple[tuple[int, ...], ...]]:
+        """Each set of at least so many of these texts that differ only in their integers, as columns.
+
+        The first column has their places in `numbers`, and each further one an integer of each text.
+        """
+        rows_by_template = defaultdict(list)
+        for place, number in enumerate(numbers):
+            if len(self[number]) <= MAX_REGULAR:
+                template, integers = split_integers(self[number])
+                rows_by_template[template].append((place, *integers))
+        return [tuple(zip(*rows)) for rows in rows_by_template.values() if len(rows) >= least]
 
 
 class Scanner:

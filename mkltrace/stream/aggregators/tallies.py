@@ -25,9 +25,12 @@ def tally_section(batches: Iterable[Batch], profile: Profile, section: str) -> N
         if slow_indexes:
             slowest.add(batch, arrays.from_bytes(slow_indexes))
     if catalog is not None:
-        shapes, contexts = catalog.shapes, catalog.contexts
-        shapes_and_contexts = ((shapes[tally_id], contexts[tally_id]) for tally_id in catalog.ids_by_section[section])
-        profile.tallies += accumulator.drain(shapes_and_contexts, Tally)
+        del slots  # for a million shapes, the tallies need its memory
+        ids = catalog.ids_by_section[section]
+        shapes_and_contexts = zip(map(catalog.shapes.__getitem__, ids), map(catalog.contexts.__getitem__, ids))
+        tallies = accumulator.drain(shapes_and_contexts, Tally)
+        tallies[:0] = profile.tallies  # in place, as a copy of a million would be the peak of the memory
+        profile.tallies = tallies
         profile.slowest += slowest.calls
 
 
@@ -65,7 +68,7 @@ class _Slowest:
         return last.time_ns - 1 if wins_a_tie else last.time_ns
 
     def add(self, batch: Batch, indexes: Iterable[int]) -> None:
-        for index in nlargest(self._limit, indexes, key=lambda index: batch.times_ns[index]):
+        for index in nlargest(self._limit, indexes, key=batch.times_ns.__getitem__):
             shape, context = batch.catalog[batch.tally_ids[index]]
             time_ns, line = batch.times_ns[index], batch.line_of(index)
             self.calls.append(Call(shape, time_ns, batch.source, line, context.region, context.site))

@@ -74,6 +74,7 @@ class Mkl(Dialect):
     text_prefix = KEYWORD
     environment: ClassVar = {"MKL_VERBOSE": "1"}
     parse_text = staticmethod(parsing.parse_text)  # a text means the same whatever came before it
+    parse_family = staticmethod(parsing.parse_family)
     text_of_record = staticmethod(text_of_pair)
 
     def __init__(self, sink: Sink) -> None:

@@ -11,8 +11,10 @@ that out once, and then serves every call that looks the same.
 """
 
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
 
+from mkltrace import arrays
 from mkltrace.logs.dialects.base import ParsedCall
 from mkltrace.logs.dialects.mkl.arguments import Look
 from mkltrace.logs.dialects.mkl.matching import match_parameters
@@ -26,6 +28,9 @@ from mkltrace.routines.table import routine_names, signature_of
 
 _WITHOUT_VALUE = (Look.POINTER, Look.REAL, Look.CUT)
 _QUERY_SIZES = (-1, -2)  # ask for the best workspace, and for the least
+
+_MAX_SHARED_FLOPS = 1 << 16
+_shared_flops: dict[int | None, int | None] = {}  # many shapes have one count, and an object for each would be 32 MB
 
 
 class Layout:
@@ -66,6 +71,19 @@ class Layout:
         else:
             shape = self.routine.shape(self._pick_shape_values(values))
         return ParsedCall(shape, context, self._is_doubtful)
+
+    def parse_columns(self, columns: tuple[Sequence[Any], ...]) -> list[Shape] | None:
+        """Of many calls, with a column for each argument. None if any needs the care of `parse`."""
+        has_failed = self._info_index is not None and any(columns[self._info_index])
+        has_queries = any(size in columns[index] for index in self._workspace_size_indexes for size in _QUERY_SIZES)
+        shape_columns = self._pick_shape_values(columns)
+        if has_failed or has_queries or self._needs_editing or self._is_doubtful or not shape_columns:
+            return None
+        flops = self.routine.flops_of_each(shape_columns)
+        if len(_shared_flops) > _MAX_SHARED_FLOPS:
+            _shared_flops.clear()
+        fields = zip(repeat(self.routine), zip(*shape_columns), map(_shared_flops.setdefault, flops, flops))
+        return list(map(arrays.new_tuple, repeat(Shape), fields))
 
     def _is_query(self, values: tuple[Any, ...]) -> bool:
         return any(values[index] in _QUERY_SIZES for index in self._workspace_size_indexes)

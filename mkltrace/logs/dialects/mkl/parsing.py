@@ -1,6 +1,7 @@
 """From the text of a call, `MKL_VERBOSE NAME(arguments) state`, to its shape and context."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ from mkltrace.logs.dialects.mkl.fft import read_fft_shape
 from mkltrace.logs.dialects.mkl.layouts import Layout
 from mkltrace.logs.dialects.mkl.sparse import read_sparse_shape
 from mkltrace.logs.scanner import split_integers
-from mkltrace.model.shape import Context
+from mkltrace.model.shape import Context, Shape
 from mkltrace.patterns import regex
 from mkltrace.picking import Picker, picker
 from mkltrace.routines.fft import FftRoutine
@@ -82,6 +83,17 @@ def parse_text(text: bytes) -> ParsedCall | None:
             _templates.clear()
         _templates[zeroed_text] = _Template(layout, values, value_picker, context)
     return layout.parse(values, context)
+
+
+def parse_family(example: bytes, integers: Sequence[Sequence[int]]) -> tuple[list[Shape], Context] | None:
+    zeroed_text, _ = split_integers(example)
+    if zeroed_text not in _templates:
+        parse_text(example)
+    if not (template := _templates.get(zeroed_text)):
+        return None
+    constants = ([value] * len(integers[0]) for value in template.first_values)
+    shapes = template.layout.parse_columns(template.pick_values((*integers, *constants)))
+    return (shapes, template.context) if shapes else None
 
 
 def is_sound(text: bytes) -> bool:

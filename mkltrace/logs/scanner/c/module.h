@@ -12,6 +12,9 @@ typedef struct {
 
 extern PyTypeObject TextsType;   /* in texts_type.c */
 extern PyTypeObject ScannerType; /* in scanner_type.c */
+
+/* In integers.c. */
 PyObject *split_integers(PyObject *module, PyObject *text);
+PyObject *families_among(TextsObject *self, PyObject *args);
 
 #endif

@@ -7,7 +7,11 @@
  * A text that is too long to be split is its own frame, and has a key without digits. */
 #include "texts.h"
 
-enum { MAX_SPLIT = 1024, SPINS = 200 };
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
+enum { MAX_SPLIT = 1024, SPINS = 200, MANY_TEXTS = 1 << 17 };
 
 typedef uint32_t FrameNumber;
 
@@ -24,9 +28,16 @@ void set_up_texts(Texts *texts)
 
 void release_texts(Texts *texts)
 {
+    bool was_large = interned_count(&texts->keys) > MANY_TEXTS;
     clear_interner(&texts->frames);
     clear_interner(&texts->keys);
     pthread_mutex_destroy(&texts->lock);
+#ifdef __GLIBC__
+    if (was_large) /* as many tallies are about to be made, and Python takes their memory from the system */
+        malloc_trim(0);
+#else
+    (void)was_large;
+#endif
 }
 
 /* It is held for less time than it takes to fall asleep. */
@@ -38,7 +49,23 @@ static void lock(Texts *texts)
     pthread_mutex_lock(&texts->lock);
 }
 
-static bool starts_a_run(const char *p, const char *end) { return end - p >= 2 && is_digit(p[0]) && is_digit(p[1]); }
+/* The first of two digits in a row, or `end`. */
+static const char *find_run(const char *p, const char *end)
+{
+    for (; end - p > WIDTH; p += WIDTH) {
+        uint32_t pairs = bits_of(decimal_digits(load(p)) & decimal_digits(load(p + 1)));
+        if (pairs)
+            return p + __builtin_ctz(pairs);
+    }
+    while (end - p >= 2 && !(is_digit(p[0]) && is_digit(p[1])))
+        p++;
+    return end - p >= 2 ? p : end;
+}
+
+static char *copy_exactly(char *out, const char *p, const char *stop)
+{
+    return (char *)memcpy(out, p, (size_t)(stop - p)) + (stop - p);
+}
 
 static Bytes split_off_digits(Bytes text, Split *split)
 {
@@ -46,18 +73,15 @@ static Bytes split_off_digits(Bytes text, Split *split)
     split->key_end = key;
     if (size_of(text) > MAX_SPLIT)
         return text;
-    for (const char *p = text.start; p < text.end;) {
-        if (!starts_a_run(p, text.end)) {
-            *frame++ = *p++;
-            continue;
-        }
-        while (p < text.end && is_digit(*p))
+    const char *p = text.start;
+    for (const char *run; (run = find_run(p, text.end)) < text.end;) {
+        frame = put(copy_exactly(frame, p, run), "00");
+        for (p = run; p < text.end && is_digit(*p);)
             *key++ = *p++;
         *key++ = ',';
-        frame = put(frame, "00");
     }
     split->key_end = key;
-    return (Bytes){split->frame, frame};
+    return (Bytes){split->frame, copy_exactly(frame, p, text.end)};
 }
 
 int64_t number_text(Texts *texts, Bytes text, bool *is_new)
@@ -88,17 +112,14 @@ size_t count_texts(Texts *texts)
 
 static char *join_digits(char *out, Bytes frame, Bytes digits)
 {
-    for (const char *p = frame.start; p < frame.end;) {
-        if (digits.start == digits.end || !starts_a_run(p, frame.end)) {
+    for (const char *p = digits.start; p < digits.end; p++) {
+        const char *run = find_run(frame.start, frame.end);
+        out = copy_exactly(out, frame.start, run);
+        frame.start = run + strlen("00");
+        while (*p != ',')
             *out++ = *p++;
-            continue;
-        }
-        while (*digits.start != ',')
-            *out++ = *digits.start++;
-        digits.start++;
-        p += strlen("00");
     }
-    return out;
+    return copy_exactly(out, frame.start, frame.end);
 }
 
 bool spell_text(Texts *texts, size_t number, Buffer *out)

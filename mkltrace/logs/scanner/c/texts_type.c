@@ -40,6 +40,7 @@ static PyObject *number_of(TextsObject *self, PyObject *text)
 
 static PyMethodDef methods[] = {
     {"number_of", (PyCFunction)number_of, METH_O, NULL},
+    {"families_among", (PyCFunction)families_among, METH_VARARGS, NULL},
     {0},
 };
 
