@@ -59,10 +59,12 @@ bench-replay: $(VENV)/.dev $(APPS) ## Compare replayed times with traced ones; n
 fuzz: $(VENV)/.dev ## Run the C code against its twin under AddressSanitizer and UBSan
 	$(BIN)/python -m tests.fuzz $(FUZZ_SECONDS)
 
-sanitize: $(VENV)/.dev ## Trace hostile programs with the tracer under the address, UB and thread sanitizers
+sanitize: $(VENV)/.dev ## Run the tracer under the address, UB and thread sanitizers, and the scanner under the last
+	$(BIN)/python -m tests.logs.scanner.other_builds thread
 	$(BIN)/python -m tests.tracer.other_builds address thread
 
-aarch64: $(VENV)/.dev ## Trace them on aarch64, under qemu-user
+aarch64: $(VENV)/.dev ## Test the scanner and the tracer for aarch64, under qemu-user
+	$(BIN)/python -m tests.logs.scanner.other_builds aarch64
 	$(BIN)/python -m tests.tracer.other_builds aarch64
 
 pythons: $(VENV)/.dev ## Check the tracer's stacks in each Python on PATH, or in PYTHONS='/path/python ...'
@@ -71,7 +73,7 @@ pythons: $(VENV)/.dev ## Check the tracer's stacks in each Python on PATH, or in
 clean: ## Remove all that the other targets made
 	rm -rf $(VENV) build dist *.egg-info mkltrace/arrays/*.so mkltrace/logs/scanner/*.so mkltrace/replaying/*.so mkltrace/tracing/tracer/*.so
 
-$(BENCH_DIR)/big.log.gz: benchmarks/logs.py $(LOG) | $(VENV)/.dev
+$(BENCH_DIR)/big.log.gz: benchmarks/logs.py benchmarks/rare_lines.py $(LOG) | $(VENV)/.dev
 	$(BIN)/python -m benchmarks.logs $(BENCH_DIR) $(LOG)
 
 $(APPS):

@@ -16,8 +16,18 @@ from pathlib import Path
 
 import zstandard
 
+from benchmarks.rare_lines import RARE_LINES
+
 FIXTURES = Path(__file__).parent.parent / "fixtures" / "logs"
 CALLS, MILLION, RANK_FILES = 10_000_000, 1_000_000, 2_000
+APPLICATIONS = {
+    "DFTB+": FIXTURES / "mkl2026-dftbplus-qr.log.zst",  # with a banner every hundred lines
+    "xtb": FIXTURES.parent / "applications" / "xtb-opt.log.zst",
+    "QE, FFTs": FIXTURES.parent / "applications" / "qe-mklfft-head.log.zst",
+    "QE, 2 ranks": FIXTURES.parent / "applications" / "qe-mpi2-tagged.log.zst",
+}
+SHAPE_COUNTS = (1_000, 10_000, 100_000, 300_000, MILLION)
+CYCLING_CALLS = RARE_LINE_COUNT = 3 * MILLION
 _VARIANTS = 13  # the fixture has 1,200 argument lists, and the program that it was cut from 15,000
 _SIZE = re.compile(rb"(?<=[(,])\d{2,}(?=[,)])")  # an argument of two digits or more
 _JUNK_STRIDE = re.compile(rb"(?<=[:{,])\d{7,}")
@@ -38,7 +48,7 @@ def distinct_shapes(chance: random.Random) -> Iterator[bytes]:
     real = next(line for line in lines_of(FIXTURES / "mkl2026-blas.log") if b" DGEMM(" in line)
     pointer = next(field for field in real.split(b",") if field.startswith(b"0x")).decode()
     state = real[real.index(b" CNR:") :].decode()
-    for k, n, m in product(range(1, 101), repeat=3):
+    for k, n, m in product(range(1, 201), range(1, 101), range(1, 101)):
         arguments = f"N,N,{m},{n},{k},@,@,{m},@,{k},@,@,{m}".replace("@", pointer)
         yield f"MKL_VERBOSE DGEMM({arguments}) {chance.uniform(5, 500):.2f}us{state}".encode()
 
@@ -64,6 +74,13 @@ def with_time_stamps(lines: Iterable[bytes]) -> Iterator[bytes]:
     for number, line in enumerate(lines):
         seconds, fraction = divmod(number, MILLION)
         yield b"2026-01-01T00:00:%02d.%07dZ %s" % (seconds, fraction, line)
+
+
+def shuffled(lines: Iterator[bytes], chance: random.Random) -> Iterator[bytes]:
+    """A million at a time, which is more than the log has before it repeats."""
+    while some := list(islice(lines, MILLION)):
+        chance.shuffle(some)
+        yield from some
 
 
 def seed_lines(seed: Path | None) -> list[bytes]:
@@ -107,7 +124,16 @@ def build(folder: Path, seed: Path | None) -> None:
     write(folder / "million.log", islice(big(), MILLION))
     write(folder / "tagged.log", with_rank_tags(big()))
     write(folder / "stamped.log", with_time_stamps(big()))
-    write(folder / "shapes.log", distinct_shapes(chance))
+    write(folder / "shuffled.log", shuffled(big(), chance))
+    write(folder / "shapes.log", islice(distinct_shapes(chance), MILLION))
+    write(folder / "shapes-past-limit.log", distinct_shapes(chance))
+    for count in SHAPE_COUNTS:
+        write(folder / f"cycling-{count}.log", islice(cycle(islice(distinct_shapes(chance), count)), CYCLING_CALLS))
+    for path in APPLICATIONS.values():
+        log = b"".join(lines_of(path))
+        write(folder / path.stem, repeat(log, 10**9 // len(log)))
+    for name, rare_lines in RARE_LINES.items():
+        write(folder / f"{name}.log", map(str.encode, islice(rare_lines(chance), RARE_LINE_COUNT)))
     write(folder / "junk.log", junk_strides(chance))
     write(folder / "long-line.log", [*lines[:100], *long_line, *lines[:100]])
     write(folder / "onednn.log", islice(cycle(onednn), 3 * MILLION))

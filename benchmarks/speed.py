@@ -14,6 +14,9 @@ from typing import NamedTuple
 from tabulate import tabulate
 from tqdm import tqdm
 
+from benchmarks.logs import APPLICATIONS, SHAPE_COUNTS
+from benchmarks.rare_lines import RARE_LINES
+
 HERE = Path(__file__).parent.resolve()
 BIG = "mkltrace big.log"
 RG = "rg -c MKL_VERBOSE"
@@ -29,6 +32,14 @@ class Case(NamedTuple):
     baseline: str
     runs: int = 9
     allowance: str = "true"  # its time is taken off the command's
+
+
+def against_rg(name: str, log: str) -> Case:
+    return Case(f"{name} / rg", f"mkltrace {log}", f"{RG} {log}")
+
+
+def against_mawk(name: str, log: str, runs: int = 3) -> Case:
+    return Case(f"{name} / mawk", f"mkltrace {log}", f"{MAWK} {log}", runs)
 
 
 def export_case(name: str, extension: str) -> Case:
@@ -49,15 +60,20 @@ CASES = [
     Case("zstd / zstd -dc and rg", "mkltrace big.log.zst", f"zstd -dc big.log.zst | {RG}"),
     Case("gzip / gzip -dc and rg", "mkltrace big.log.gz", f"gzip -dc big.log.gz | {RG}", runs=3),
     Case("pipe / cat and rg", "cat big.log | mkltrace", f"cat big.log | {RG}"),
-    Case("rank tags / none", "mkltrace tagged.log", BIG),
-    Case("time stamps / none", "mkltrace stamped.log", BIG),
+    against_rg("rank tags", "tagged.log"),
+    against_rg("time stamps", "stamped.log"),
+    against_rg("shuffled lines", "shuffled.log"),
+    *(against_rg(f"1 GB of {name}", path.stem) for name, path in APPLICATIONS.items()),
+    *(against_mawk(f"3 million lines, {name}", f"{name}.log") for name in RARE_LINES),
     Case("2,000 files / one", "mkltrace ranks", BIG, allowance=OPEN_EACH),
     Case("ten times, piped / once", f"{TEN_TIMES} | mkltrace", "cat big.log | mkltrace", runs=2),
     Case("run / pipe", "mkltrace run -o /dev/null -- cat big.log", "cat big.log | mkltrace", runs=1),
-    Case("junk FFT strides / mawk", "mkltrace junk.log", f"{MAWK} junk.log"),
+    against_mawk("junk FFT strides", "junk.log", runs=9),
     Case("100 lines / imports", "mkltrace small.log", "python -c 'import click'", runs=31),
     Case("300 MB line / rg", "mkltrace long-line.log", f"{RG} long-line.log", runs=3),
-    Case("million shapes / mawk", "mkltrace shapes.log", f"{MAWK} shapes.log", runs=3),
+    against_mawk("million shapes", "shapes.log", runs=5),
+    against_mawk("two million shapes, past the limit", "shapes-past-limit.log", runs=1),
+    *(against_mawk(f"3 million calls of {count:,} shapes", f"cycling-{count}.log") for count in SHAPE_COUNTS),
     Case("oneDNN / mawk", "mkltrace onednn.log", "mawk -f $BENCH/onednn.awk onednn.log", runs=3),
     export_case("csv", "csv"),
     export_case("jsonl", "jsonl"),

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from mkltrace.files.content import CALL_LOG_START
 from mkltrace.logs import dialects, markers, ranks
+from mkltrace.logs.dialects import mkl
 from mkltrace.logs.dialects.base import Dialect, Line, Sink
 from mkltrace.logs.ranks import RankReader
 from mkltrace.logs.scanner import Scan
@@ -19,6 +20,8 @@ _REPEATED = b"repeated "  # in a line that a logger let stand for several
 # The scanner hands over the lines that hold one of these.
 KEYWORDS = (*dialects.KEYWORDS, markers.KEYWORD, ranks.CTEST_KEYWORD, _REPEATED)
 _MAX_OWN_LINE = 1 << 14  # of a line without a keyword, so that a slow --phase pattern cannot hang on binary output
+_IN_A_BANNER = (mkl.KEYWORD, b"MKL ")
+_MAX_BANNERS = 1000
 
 _COLLAPSED = regex(rb"\[repeated [ ] \d+x | message [ ] repeated [ ] \d+ [ ] times  # by Ray and by syslog")
 
@@ -32,10 +35,31 @@ class OtherLineReader:
         self._sink = sink
         self._phase = phase
         self._joiner = Joiner(dialects, self._read_unwrapped)
+        self._banners: dict[bytes, Banner] = {}  # by their lines
         self._number = 0  # of the line in hand
         self._calls_before_line = 0
 
     def read(self, number: int, raw_line: bytes) -> None:
+        if self._joiner.is_holding:
+            self._read_anew(number, raw_line)
+        elif banner := self._banners.get(raw_line):
+            self._sink.events.append((number, banner))
+        else:
+            counts_before = len(self._sink.calls), len(self._sink.events)
+            self._read_anew(number, raw_line)
+            if mkl.KEYWORD in raw_line:
+                self._remember_if_a_banner(raw_line, *counts_before)
+
+    def _remember_if_a_banner(self, raw_line: bytes, calls_before: int, events_before: int) -> None:
+        """A job of many short processes prints it again and again."""
+        events = [event for _, event in self._sink.events[events_before:]]
+        gave_one_event = len(events) == 1 and len(self._sink.calls) == calls_before and not self._joiner.is_holding
+        has_only_its_keywords = all(keyword in _IN_A_BANNER for keyword in KEYWORDS if keyword in raw_line)
+        is_alone = gave_one_event and has_only_its_keywords and raw_line.count(mkl.KEYWORD) == 1
+        if is_alone and isinstance(events[0], Banner) and len(self._banners) < _MAX_BANNERS:
+            self._banners[raw_line] = events[0]
+
+    def _read_anew(self, number: int, raw_line: bytes) -> None:
         if len(raw_line) > _MAX_OWN_LINE and not any(keyword in raw_line for keyword in KEYWORDS):
             raw_line = raw_line[:_MAX_OWN_LINE]
         whole = clean(raw_line)
