@@ -87,38 +87,43 @@ static int64_t number_of(Scanner *scanner, const Reading *reading)
     return known ? known->number : learn_text(scanner, reading, sketch, &known);
 }
 
-/* A call of MKL's commonest form, by a pattern that was not expected or is new. False leaves it to `take_by_form`. */
+/* The number of the call's text, or NONE if it is of a kind without patterns. It may be left without one. */
+static int64_t look_up_or_learn(Scanner *scanner, const Line *line, Prediction *call)
+{
+    SketchMemory memory;
+    Sketch sketch;
+    if (!sketch_call((Bytes){line->keyword, line->end}, memory, &sketch, &call->time_ns))
+        return NONE;
+    if ((call->pattern = find_pattern(&scanner->patterns, sketch)))
+        return call->pattern->number;
+
+    Reading reading;
+    if (has_a_long_number(sketch) || !read_mkl(line, &reading) || has_a_digit(reading.rest, line->end))
+        return NONE;
+    return learn_text(scanner, &reading, sketch, &call->pattern);
+}
+
+/* A call of MKL's commonest form, whose prefix or pattern was not expected. False leaves it to `take_by_form`. */
 static bool take_by_pattern(Scanner *scanner, const Line *line)
 {
     Bytes prefix = {line->start, line->keyword};
     Pattern *prefix_pattern = pattern_of_prefix(scanner, prefix);
-    Pattern *previous = prefix_pattern ? prefix_pattern->last_call : NULL;
-    bool was_tried = prefix_pattern == scanner->prefix;
-    Prediction call = was_tried ? (Prediction){0} : predict_call(previous, scanner->patterns.by_opening, line->keyword);
+    Pattern *previous = prefix_pattern ? prefix_pattern->last_call : scanner->patterns.no_call;
+    Recent *by_outline = scanner->patterns.by_outline;
 
-    SketchMemory memory;
-    Sketch sketch;
-    if (!call.pattern) {
-        if (!sketch_call((Bytes){line->keyword, line->end}, memory, &sketch, &call.time_ns))
-            return false;
-        call.pattern = find_pattern(&scanner->patterns, sketch);
-    }
-    int64_t number = call.pattern ? (int64_t)call.pattern->number : NONE;
-    if (!call.pattern) {
-        Reading reading;
-        if (has_a_long_number(sketch) || !read_mkl(line, &reading) || has_a_digit(reading.rest, line->end))
-            return false;
-        if ((number = learn_text(scanner, &reading, sketch, &call.pattern)) == NONE)
-            return false;
-    }
-
+    Prediction call;
+    bool was_tried = prefix_pattern && prefix_pattern == scanner->prefix; /* by the hot loop */
+    bool is_predicted = !was_tried && predict_call(previous, line->keyword, by_outline, &scanner->surprise, &call);
+    int64_t number = is_predicted ? call.pattern->number : look_up_or_learn(scanner, line, &call);
+    if (number == NONE)
+        return false;
     add_row(scanner, &scanner->calls, prefix, prefix_pattern, number, call.time_ns);
-    if (!call.pattern)
-        return true;
-    note_recent(recent_with_opening(scanner->patterns.by_opening, line->keyword), call.pattern);
-    if (previous)
+
+    if (call.pattern && !is_predicted) {
+        note_recent(recent_with_outline(by_outline, line->keyword), call.pattern);
         note_recent(&previous->successors, call.pattern);
-    if (prefix_pattern)
+    }
+    if (call.pattern && prefix_pattern)
         prefix_pattern->last_call = call.pattern;
     return true;
 }

@@ -13,20 +13,26 @@ bool prepare_patterns(Patterns *patterns)
 {
     if (patterns->refusals > REFUSALS_BEFORE_A_NEW_START)
         release_patterns(patterns);
-    if (!patterns->memory)
-        patterns->memory = malloc(MEMORY_SIZE + PADDING);
-    if (!patterns->slots)
-        patterns->slots = calloc(SLOT_COUNT, sizeof *patterns->slots);
-    if (!patterns->by_opening)
-        patterns->by_opening = calloc(1 << OPENING_BITS, sizeof *patterns->by_opening);
-    return patterns->memory && patterns->slots && patterns->by_opening;
+    if (patterns->memory)
+        return true;
+
+    patterns->memory = malloc(MEMORY_SIZE + PADDING);
+    patterns->slots = calloc(SLOT_COUNT, sizeof *patterns->slots);
+    patterns->by_outline = calloc(1 << OUTLINE_BITS, sizeof *patterns->by_outline);
+    if (!patterns->memory || !patterns->slots || !patterns->by_outline) {
+        release_patterns(patterns);
+        return false;
+    }
+    const char *nothing = "";
+    patterns->no_call = add_pattern(patterns, (Sketch){CALL_PATTERN, {nothing, nothing}, 0});
+    return true;
 }
 
 void release_patterns(Patterns *patterns)
 {
     free(patterns->memory);
     free(patterns->slots);
-    free(patterns->by_opening);
+    free(patterns->by_outline);
     *patterns = (Patterns){0};
 }
 
@@ -58,6 +64,7 @@ Pattern *add_pattern(Patterns *patterns, Sketch sketch)
     patterns->used += needed;
     *pattern = (Pattern){
         .same_slot = *slot,
+        .last_call = patterns->no_call,
         .kind = sketch.kind,
         .head_size = (uint16_t)sketch.head_size,
         .tail_size = (uint16_t)(size - sketch.head_size),

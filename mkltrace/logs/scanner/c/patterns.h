@@ -15,7 +15,7 @@
 #include "search.h"
 
 enum { WILDCARD = -128 }; /* all other bytes of a head are ASCII, so its sign tells it */
-enum { MAX_PATTERN = 512, OPENING_BITS = 14 };
+enum { MAX_PATTERN = 512, OUTLINE_BITS = 15 };
 
 typedef enum {
     CALL_PATTERN,   /* a wildcard is a hexadecimal digit, and a time stands between head and tail */
@@ -31,7 +31,7 @@ typedef struct {
 typedef struct Pattern {
     Recent successors;
     struct Pattern *same_slot;
-    struct Pattern *last_call; /* of a prefix: each rank has its own order of calls */
+    struct Pattern *last_call; /* of a prefix, as each rank has its own order of calls */
     uint32_t number;           /* of the text; or of a prefix's tag, among those of `chunk` */
     uint32_t chunk;
     uint16_t kind, head_size, tail_size;
@@ -50,7 +50,8 @@ typedef struct {
     char *memory;
     size_t used, refusals;
     Pattern **slots;    /* a hash table of all */
-    Recent *by_opening; /* calls, by a hash of their first bytes */
+    Pattern *no_call;   /* what precedes the first call of every prefix */
+    Recent *by_outline; /* calls, see outline.h */
 } Patterns;
 
 bool prepare_patterns(Patterns *patterns); /* before each chunk; no pointer to a pattern outlives this */

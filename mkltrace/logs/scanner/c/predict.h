@@ -1,10 +1,11 @@
 /* The hot loop. A program makes its calls in the same order again and again, so a line is compared with the two
  * patterns that last followed its predecessor. A match needs no search for the newline, no parsing and no hash.
- * Failing those, it is compared with the last two that opened as it does. */
+ * Failing those, it is compared with the last two that had its outline. */
 #ifndef MKLTRACE_PREDICT_H
 #define MKLTRACE_PREDICT_H
 
 #include "numbers.h"
+#include "outline.h"
 #include "scanner.h"
 
 typedef enum { NO_WILDCARDS, DECIMAL_WILDCARDS, HEX_WILDCARDS } Wildcards;
@@ -52,38 +53,42 @@ typedef struct {
     const char *next_line;
 } Prediction;
 
-INLINE Prediction match_either(const Recent *recent, const char *p)
+INLINE bool try_pattern(Pattern *pattern, const char *p, Prediction *guess)
 {
-    Prediction guess;
-    for (int i = 0; i < 2; i++) {
-        guess.pattern = recent->patterns[i];
-        if ((guess.next_line = match_call(guess.pattern, p, &guess.time_ns)))
-            return guess;
+    guess->pattern = pattern;
+    guess->next_line = match_call(pattern, p, &guess->time_ns);
+    return guess->next_line;
+}
+
+INLINE bool try_recent(const Recent *recent, const char *p, Prediction *guess)
+{
+    for (int i = 0; i < 2; i++)
+        if (try_pattern(recent->patterns[i], p, guess))
+            return true;
+    return false;
+}
+
+/* Where threads mix their lines there is no order to go by, and wrong guesses only cost time. So each call that was no
+ * successor adds one to the surprise, each other halves it, and successors are tried only while it is low. */
+enum { TOO_MUCH_SURPRISE = 6, MAX_SURPRISE = 64 };
+
+/* Find the pattern of the call at `p`, and learn that it follows the previous one. */
+INLINE bool predict_call(Pattern *previous, const char *p, Recent *by_outline, unsigned *surprise, Prediction *guess)
+{
+    Recent *successors = &previous->successors;
+    bool expects_order = *surprise < TOO_MUCH_SURPRISE;
+    if (__builtin_expect(expects_order && try_pattern(successors->patterns[0], p, guess), true)) {
+        *surprise /= 2;
+        return true;
     }
-    return (Prediction){0};
-}
+    bool is_found = expects_order && try_pattern(successors->patterns[1], p, guess);
+    if (!is_found && !try_recent(recent_with_outline(by_outline, p), p, guess))
+        return false;
 
-/* A call's opening is its name and the sizes before its first pointer, as far as they fit: DGEMM(N,N,64,64,8,0 */
-INLINE Recent *recent_with_opening(Recent *by_opening, const char *call)
-{
-    enum { WORDS = 3, MAX_OPENING = 8 * WORDS };
-    static const uint64_t ones_then_zeros[2 * WORDS] = {UINT64_MAX, UINT64_MAX, UINT64_MAX};
-    static const uint64_t factors[WORDS] = {0x9E3779B97F4A7C15u, 0xA0761D6478BD642Fu, 0xE7037ED1A0B428DBu};
-
-    const char *opening = call + strlen("MKL_VERBOSE ");
-    ptrdiff_t size = find_either(opening, opening + MAX_OPENING, 'x', ')') - opening;
-    uint64_t words[WORDS], masks[WORDS], hash = 0;
-    memcpy(words, opening, sizeof words);
-    memcpy(masks, (const char *)ones_then_zeros + MAX_OPENING - size, sizeof masks);
-    for (int i = 0; i < WORDS; i++)
-        hash += (words[i] & masks[i]) * factors[i];
-    return &by_opening[hash >> (64 - OPENING_BITS)];
-}
-
-INLINE Prediction predict_call(const Pattern *previous, Recent *by_opening, const char *p)
-{
-    Prediction guess = previous ? match_either(&previous->successors, p) : (Prediction){0};
-    return guess.pattern ? guess : match_either(recent_with_opening(by_opening, p), p);
+    bool was_expected = (guess->pattern == successors->patterns[0]) | (guess->pattern == successors->patterns[1]);
+    *surprise = was_expected ? *surprise / 2 : *surprise + (*surprise < MAX_SURPRISE);
+    note_recent(successors, guess->pattern);
+    return true;
 }
 
 /* Mostly the same one again; else that of a rank which took its turn after this one before. */
@@ -106,19 +111,16 @@ INLINE const char *take_lines_as_predicted(Scanner *scanner, const char *p, cons
     const Rows calls = scanner->calls;
     const uint32_t chunk = scanner->chunk;
     const int64_t lines_ahead_of_rows = scanner->line_offset - (int64_t)calls.count;
-    Recent *const by_opening = scanner->patterns.by_opening;
+    Recent *const by_outline = scanner->patterns.by_outline;
     size_t row = calls.count;
+    unsigned surprise = scanner->surprise;
     Pattern *last_prefix = scanner->prefix;
 
     while (p < stop) {
         Pattern *prefix = predict_prefix(last_prefix, p, chunk);
-        if (!prefix)
+        Prediction call;
+        if (!prefix || !predict_call(prefix->last_call, p + prefix->head_size, by_outline, &surprise, &call))
             break;
-        Prediction call = predict_call(prefix->last_call, by_opening, p + prefix->head_size);
-        if (!call.pattern)
-            break;
-        if (prefix->last_call)
-            note_recent(&prefix->last_call->successors, call.pattern);
         prefix->last_call = call.pattern;
         last_prefix = prefix;
 
@@ -133,6 +135,7 @@ INLINE const char *take_lines_as_predicted(Scanner *scanner, const char *p, cons
     if (row > calls.count)
         scanner->continuations = 0;
     scanner->prefix = last_prefix;
+    scanner->surprise = surprise;
     scanner->calls.count = row;
     scanner->line_offset = (int64_t)row + lines_ahead_of_rows;
     return p;

@@ -2,6 +2,7 @@
  *
  *     window.c    reads the chunk a little at a time, so that its bytes stay in the cache
  *     predict.h   takes the lines that are as their predecessors let expect: nearly all
+ *     outline.h   gives it a second guess
  *     lines.c     takes each other line, by a known pattern if it can, else by its form
  *     sketch.h    makes a pattern of a line, to look it up or to learn it
  *     patterns.h  keeps them
@@ -40,7 +41,8 @@ typedef struct {
     /* Kept from chunk to chunk, only to be quick. */
     Patterns patterns;
     Buffer window;
-    uint32_t chunk; /* counts them, from 1 */
+    uint32_t chunk;    /* counts them, from 1 */
+    unsigned surprise; /* see predict.h */
 
     /* Where it is in the chunk. */
     int64_t line_offset;    /* and so in the end the number of newlines */
