@@ -1,10 +1,12 @@
 """The pytest plugin; see docs/pytest.md. pytest loads this file in every run, so it imports the rest only when asked.
 
 settings.py   the options and markers, checked
+watching.py   the hooks: when a test's calls are recorded and judged
 recorder.py   the calls of one test
-watching.py   when a test's calls are recorded and judged
+mocks.py      reading them although the test has mocked `open`
 seeding.py    the same random numbers in every run, for a baseline
-gates.py      the limits and the baseline
+judging.py    the verdict on one test
+gates.py      how its calls exceed its limits, or differ from the baseline
 names.py      what the baseline calls a test, and which of its tests are gone
 result.py     what is known of a test afterwards, as it travels from a worker of pytest-xdist
 concluding.py the end of the run, with the new baseline
@@ -24,7 +26,7 @@ if TYPE_CHECKING:
 LIMITS_MARKER = "kernel_calls"
 GATE_MARKER = "kernel_gate"
 FIXTURE = "kernel_trace"
-UNTRACEABLE = "mkltrace_untraceable"  # an attribute of a test's report
+UNCHECKED = "mkltrace_unchecked"  # an attribute of a test's report
 
 _WATCHER = "mkltrace-watcher"
 
@@ -44,7 +46,8 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers", f"{GATE_MARKER}(enabled=True, fail_on=, tolerance=, by=): how --mkltrace-baseline treats this test"
     )
-    if any(value for name, value in vars(config.option).items() if name.startswith("mkltrace")):
+    values = [value for name, value in vars(config.option).items() if name.startswith("mkltrace")]
+    if any(value not in (None, False) for value in values):
         _start_watching(config)
 
 
@@ -54,23 +57,23 @@ def pytest_collection_finish(session: pytest.Session) -> None:
         _start_watching(session.config)
 
 
-@pytest.hookimpl(tryfirst=True)
+@pytest.hookimpl(trylast=True)
 def pytest_runtest_call(item: pytest.Item) -> None:
-    if item.get_closest_marker(LIMITS_MARKER) and not item.config.pluginmanager.has_plugin(_WATCHER):
+    """After the test itself, which may have added the marker."""
+    if item.get_closest_marker(LIMITS_MARKER) and _live_trace(item.config) is None:
         pytest.fail(f"{LIMITS_MARKER} was added after collection, and so needs --mkltrace", pytrace=False)
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_report_teststatus(report: pytest.TestReport) -> tuple[str, str, str] | None:
     """A test that could not be checked did not fail a check: it is an error."""
-    return ("error", "E", "ERROR") if getattr(report, UNTRACEABLE, False) else None
+    return ("error", "E", "ERROR") if getattr(report, UNCHECKED, False) else None
 
 
 @pytest.fixture(name=FIXTURE)
 def kernel_trace(request: pytest.FixtureRequest) -> Profile:
     """The BLAS, LAPACK and FFT calls that this test has made so far, as a mkltrace.Profile."""
-    watcher = request.config.pluginmanager.get_plugin(_WATCHER)
-    trace: Profile | None = watcher.live_trace() if watcher else None
+    trace = _live_trace(request.config)
     if trace is None:
         pytest.fail(f"{FIXTURE} was requested too late: make it an argument, or give --mkltrace", pytrace=False)
     return trace
@@ -78,6 +81,12 @@ def kernel_trace(request: pytest.FixtureRequest) -> Profile:
 
 def asks_for_a_trace(item: pytest.Item) -> bool:
     return FIXTURE in getattr(item, "fixturenames", ()) or item.get_closest_marker(LIMITS_MARKER) is not None
+
+
+def _live_trace(config: pytest.Config) -> Profile | None:
+    """None unless the running test is being traced."""
+    watcher = config.pluginmanager.get_plugin(_WATCHER)
+    return watcher.live_trace() if watcher else None
 
 
 def _start_watching(config: pytest.Config) -> None:

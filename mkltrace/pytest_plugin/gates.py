@@ -44,9 +44,9 @@ def exceeded_limits(profile: Profile, limits: dict[str, int]) -> Iterator[str]:
 
 
 def difference_from_baseline(
-    profile: Profile, test: str, baseline: BaselineFile, gate: Gate, node_id: str
+    profile: Profile, test: str, baseline: BaselineFile, gate: Gate, arguments: list[str]
 ) -> Difference | None:
-    """Raises Error if the two cannot be compared."""
+    """With `arguments` pytest runs this test alone. Raises Error if the two cannot be compared."""
     expected = baseline.content.profile_of(test, baseline.name)
     if expected.tallies and (absent := absent_fields(gate.fields, expected.contexts)):
         raise Error(f"{baseline.name} has no {absent[0]} for this test: update it with --mkltrace-by={absent[0]}")
@@ -59,9 +59,8 @@ def difference_from_baseline(
     if not comparison.changes:
         return None
 
-    report = DiffReport(comparison, title="", accept_command=_accept_command(baseline, gate, node_id))
-    _, _, summary = report.verdict().partition(": ")
-    document = report.document()._replace(headline=[f"{summary} against {baseline.name}"])
+    report = DiffReport(comparison, title="", accept_command=_accept_command(baseline, gate, arguments))
+    document = report.document()._replace(headline=[f"{report.summary()} against {baseline.name}"])
     return Difference(comparison.failed, "".join(render_terminal(document, Screen())).rstrip())
 
 
@@ -70,14 +69,15 @@ def _where(tallies: list[Tally], profile: Profile) -> Iterator[str]:
     most_first = sorted(groups, key=lambda key: (-groups[key].calls, key))
     for name, site in most_first[:_LISTED_SITES]:
         place = f"{name} at {site}" if site else name
-        text = source_cell(site, profile)
-        yield f"  {place} ({plural(groups[name, site].calls, 'call')}){f': {text}' if text else ''}"
+        line = f"  {place} ({plural(groups[name, site].calls, 'call')})"
+        source_text = source_cell(site, profile)
+        yield f"{line}: {source_text}" if source_text else line
     if others := most_first[_LISTED_SITES:]:
         yield f"  and {len(others):,} more"
 
 
-def _accept_command(baseline: BaselineFile, gate: Gate, node_id: str) -> str:
-    words = ["pytest", node_id, f"--mkltrace-baseline={baseline.name}", "--mkltrace-update"]
+def _accept_command(baseline: BaselineFile, gate: Gate, arguments: list[str]) -> str:
+    words = ["pytest", *arguments, f"--mkltrace-baseline={baseline.name}", "--mkltrace-update"]
     if gate.fields:
         words.append(f"--mkltrace-by={','.join(gate.fields)}")
     return shlex.join(words)

@@ -14,6 +14,7 @@ from mkltrace.model.merge import merge
 from mkltrace.model.numpy_import import is_import_check
 from mkltrace.model.profile import Profile
 from mkltrace.model.tally import Tally
+from mkltrace.pytest_plugin.mocks import without_mocks
 from mkltrace.tracing.capture import NAME, NO_LIBRARY, Captured, capturing
 
 _FIRST_IMPORT = "_find_and_load ("  # importlib's; a module that is run anew, as by `reload`, does not pass through it
@@ -39,7 +40,8 @@ class Recorder:
             return
         capture = ExitStack()
         try:
-            capture.enter_context(capturing([self.regions.collect], self._add, self._root))
+            with without_mocks():
+                capture.enter_context(capturing([self.regions.collect], self._add, self._root))
         except Error as error:
             self.profile.problems.add(str(error))
         else:
@@ -47,8 +49,13 @@ class Recorder:
 
     def stop(self) -> None:
         capture, self._capture = self._capture, None
-        if capture:
-            capture.close()
+        if not capture:
+            return
+        try:
+            with without_mocks():
+                capture.close()
+        except (Error, OSError) as error:  # as when the test has removed the temporary folder
+            self.profile.problems.add(f"its calls could not be read: {error}")
 
     @contextmanager
     def interrupted(self) -> Iterator[None]:
@@ -67,7 +74,7 @@ class Recorder:
         self.has_library = True
         self.import_calls += captured.profile.total.calls - own.total.calls
         self.profile = merge([self.profile, own])
-        self.profile.sources = own.sources
+        self.profile.sources = own.sources  # one source, however often it was interrupted
 
 
 class LiveTrace(api.Profile):

@@ -32,40 +32,59 @@ class Settings(NamedTuple):
 
     @classmethod
     def of(cls, config: pytest.Config) -> "Settings":
-        given = {name: config.getoption(f"mkltrace_{name}") for name in ("update", *_GATE_OPTIONS)}
-        given = {name: value for name, value in given.items() if value}
         file_name = config.getoption("mkltrace_baseline")
-        if given and not file_name:
-            raise Error(f"--mkltrace-{min(given).replace('_', '-')} needs --mkltrace-baseline=FILE")
+        if file_name == "":  # as from a variable that is not set, which must not switch the gate off
+            raise Error("--mkltrace-baseline needs the name of a file")
+        if file_name is None:
+            if needless := _given(config, "update", *_GATE_OPTIONS):
+                raise Error(f"--mkltrace-{min(needless).replace('_', '-')} needs --mkltrace-baseline=FILE")
+            return cls(traces_all=config.getoption("mkltrace"), baseline=None, gate_options={})
 
-        is_updated = bool(given.pop("update", False))
-        _checked_gate(given)
-        baseline = _read_baseline(file_name, config.invocation_params.dir, is_updated) if file_name else None
-        return cls(bool(baseline or config.getoption("mkltrace")), baseline, given)
+        gate_options = _given(config, *_GATE_OPTIONS)
+        _checked_gate(gate_options)  # now, so that a mistake is told once and not by each test
+        baseline = _read_baseline(file_name, config.invocation_params.dir, config.getoption("mkltrace_update"))
+        return cls(traces_all=True, baseline=baseline, gate_options=gate_options)
 
     def gate_for(self, item: pytest.Item) -> Gate | None:
         """None if the test is not held to a baseline. The marker that is nearest to it has the last word."""
         if not self.baseline:
             return None
         options = {"enabled": True, **self.gate_options}
-        for marker in reversed(list(item.iter_markers(GATE_MARKER))):
-            if len(marker.args) > 1 or not set(marker.kwargs) <= {"enabled", *_GATE_OPTIONS}:
-                raise Error(f"{GATE_MARKER} takes False, or any of {', '.join(_GATE_OPTIONS)}")
-            options |= dict(zip(["enabled"], marker.args)) | dict(marker.kwargs)
+        for marker in _nearest_last(item, GATE_MARKER):
+            options |= _options_of(marker)
         is_enabled = options.pop("enabled")
-        if not isinstance(is_enabled, bool):
-            raise Error(f"{GATE_MARKER} takes False, or options by name such as fail_on={is_enabled!r}")
         return _checked_gate(options) if is_enabled else None
 
 
 def limits_for(item: pytest.Item) -> dict[str, int]:
     """Those of its module, its class and itself. For one pattern, the nearest marker counts."""
     limits: dict[str, int] = {}
-    for marker in reversed(list(item.iter_markers(LIMITS_MARKER))):
+    for marker in _nearest_last(item, LIMITS_MARKER):
         if marker.kwargs or len(marker.args) != 1 or not _are_limits(marker.args[0]):
             raise Error(f"{LIMITS_MARKER} takes one dictionary of routines and counts, such as {{'?potrf': 1}}")
         limits.update(marker.args[0])
     return limits
+
+
+def _given(config: pytest.Config, *names: str) -> dict[str, object]:
+    """Of these options, those that the user gave."""
+    values = {name: config.getoption(f"mkltrace_{name}") for name in names}
+    return {name: value for name, value in values.items() if value}
+
+
+def _nearest_last(item: pytest.Item, marker_name: str) -> list[pytest.Mark]:
+    return list(item.iter_markers(marker_name))[::-1]
+
+
+def _options_of(gate_marker: pytest.Mark) -> dict[str, object]:
+    options = dict(gate_marker.kwargs)
+    if len(gate_marker.args) > 1 or not set(options) <= {"enabled", *_GATE_OPTIONS}:
+        raise Error(f"{GATE_MARKER} takes False, or any of {', '.join(_GATE_OPTIONS)}")
+    if gate_marker.args:
+        options["enabled"] = gate_marker.args[0]
+    if not isinstance(options.get("enabled", True), bool):
+        raise Error(f"{GATE_MARKER} takes False, or options by name such as fail_on={options['enabled']!r}")
+    return options
 
 
 def _are_limits(given: object) -> bool:

@@ -126,6 +126,7 @@ def test_a_gate_that_compares_nothing_does_not_pass(gated):
     ("arguments", "content", "cause"),
     [
         ([GATE], None, "kernels.json does not exist: add --mkltrace-update"),
+        (["--mkltrace-baseline="], None, "needs the name of a file"),
         ([UPDATE], None, "--mkltrace-update needs --mkltrace-baseline"),
         ([GATE, "--mkltrace-by=rank"], None, "cannot be compared by 'rank'"),
         ([GATE, UPDATE], '{\n<<<<<<< HEAD\n"a": 1}', "line 2 is a merge-conflict marker"),
@@ -170,12 +171,66 @@ def test_unseeded_random_sizes_repeat(project):
         """
         import random
         import numpy as np
+        import pytest
         from model import fit
 
-        def test_random():
-            for size in random.randrange(200), np.random.randint(200), np.random.default_rng().integers(200):
+        def draw():
+            return [random.randrange(200), np.random.randint(200), np.random.default_rng().integers(200)]
+
+        ON_IMPORT = draw()  # of NumPy too
+
+        @pytest.fixture(scope="module")
+        def shared(): return draw()
+
+        @pytest.mark.parametrize("place", ["first", "second"])
+        def test_random(place, request):
+            for size in ON_IMPORT + draw() + request.getfixturevalue("shared") + draw():
                 fit(2 + size)
         """,
     )
     project.pytest(GATE, UPDATE)
-    assert "Compared 1 test with kernels.json: 0 failed." in project.pytest(GATE).output
+    assert "Compared 1 test with kernels.json: 0 failed." in project.pytest(GATE, "-k", "second").output
+
+
+def test_a_test_that_fails_or_is_skipped_in_its_own_way_is_not_compared(project):
+    project.write(
+        "test_it.py",
+        """
+        import os, unittest
+        import pytest
+        from model import fit
+
+        BROKEN = "WASTE" in os.environ
+
+        class TestIt(unittest.TestCase):
+            def test_skipped(self):
+                fit()
+                if BROKEN: self.skipTest("why")
+
+            def test_subtest(self):
+                with self.subTest():
+                    fit()
+                    assert not BROKEN
+
+        @pytest.mark.xfail
+        def test_may_fail(): fit()
+        """,
+    )
+    project.pytest(GATE, UPDATE)
+    before = entries(project)
+    output = project.pytest(GATE, WASTE="1").output
+    assert "Compared 0 tests with kernels.json: 0 failed." in output
+    assert "changes in the calls" not in output
+
+    project.pytest(GATE, UPDATE, "-k", "TestIt", WASTE="1")
+    assert entries(project) == before
+
+
+def test_doctests_vanish_only_from_a_run_that_looks_for_them(project):
+    project.write("test_it.py", '""">>> _ = fit()"""\nfrom model import fit\ndef test_it(): fit(3)\n')
+    project.pytest(GATE, UPDATE, "--doctest-modules")
+    project.pytest(GATE, UPDATE)
+    assert list(entries(project)) == ["test_it.py::[doctest] test_it", "test_it.py::test_it"]
+
+    project.write("test_it.py", "from model import fit\ndef test_it(): fit(3)\n")
+    assert "Vanished: 1 test\n  test_it.py::[doctest] test_it\n" in project.pytest(GATE, "--doctest-modules").output

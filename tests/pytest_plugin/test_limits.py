@@ -8,6 +8,7 @@ def test_limits_fail_the_test_and_name_the_lines(project):
         "test_it.py",
         """
         import unittest
+        from unittest.mock import mock_open
         import numpy as np
         import pytest
         from model import fit
@@ -18,7 +19,12 @@ def test_limits_fail_the_test_and_name_the_lines(project):
         def test_within(): fit()
 
         @limit({"?potrf": 1})
-        def test_beyond(): fit()
+        def test_beyond(monkeypatch):
+            monkeypatch.setattr("builtins.open", mock_open())  # it is still there when the calls are read
+            monkeypatch.setattr("os.listdir", lambda folder: [])
+            fit()
+
+        def test_marked_by_itself(request): request.applymarker(limit({"?potrf": 0}))
 
         @limit({"?syevd": 1})
         def test_a_workspace_query_is_no_call(): np.linalg.eigh(np.eye(9))
@@ -43,6 +49,7 @@ def test_limits_fail_the_test_and_name_the_lines(project):
     )
     run = project.pytest(WASTE="1")
     assert run.passed == {"test_within", "test_a_workspace_query_is_no_call", "test_nearest"}
+    assert "needs --mkltrace" in run.failures.pop("test_marked_by_itself")
     assert set(run.failures) == {"test_beyond", "test_its_own_failure_comes_first", "test_inherited"}
     assert run.failures["test_beyond"].splitlines() == [
         "2 calls of ?potrf, and at most 1 allowed",

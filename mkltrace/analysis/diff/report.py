@@ -72,22 +72,18 @@ class DiffReport:
 
     def verdict(self) -> str:
         """FAILED: 3 changes in the calls, 1 slower routine"""
+        return f"{self.comparison.outcome.value}: {self.summary()}"
+
+    def summary(self) -> str:
+        """3 changes in the calls, 1 slower routine"""
         comparison = self.comparison
-        changes = plural(len(self.edits), "change") if self.edits else "no change"
-        if comparison.gate.checks_work:
-            grown = sum(any(change.fails for change in edit.changes) for edit in self.edits)
-            changes = f"{plural(grown, 'increase') if grown else 'no increase'} in work"
-        elif not comparison.tolerated:
-            changes += " in the calls"
-        if comparison.tolerated:
-            changes += f" beyond the tolerance ({comparison.tolerated:,} within it)"
-        parts = [changes]
+        parts = [self._count_changes()]
         if comparison.gate.checks_time:
             parts.append(plural(len(comparison.slowdowns), "slower routine"))
         for label, side in self._sides.items():
             if side.profile.damaged:
                 parts.append(f"{plural(side.profile.damaged, 'damaged line')} in {label} may hide calls")
-        return f"{comparison.outcome.value}: {', '.join(parts)}"
+        return ", ".join(parts)
 
     def describe(self, edit: Edit) -> str:
         return describe_edit(edit, self.comparison.gate)
@@ -154,6 +150,15 @@ class DiffReport:
             before, after = (remarks.environment(side.profile, side.profile.contexts) for side in self._sides.values())
         return {fact: (before[fact], after[fact]) for fact in before if fact in after and before[fact] != after[fact]}
 
+    def _count_changes(self) -> str:
+        tolerated = self.comparison.tolerated
+        beyond = f" beyond the tolerance ({tolerated:,} within it)" if tolerated else ""
+        if self.comparison.gate.checks_work:
+            increases = sum(map(_fails, self.edits))
+            return f"{plural(increases, 'increase') if increases else 'no increase'} in work{beyond}"
+        changes = plural(len(self.edits), "change") if self.edits else "no change"
+        return changes + (beyond or " in the calls")
+
     def _in_order(self, edits: list[Edit]) -> list[Edit]:
         return sorted(edits, key=_most_added_work_first) if self.comparison.gate.checks_work else edits
 
@@ -195,8 +200,12 @@ class DiffReport:
         return f"{method} With fewer than {_STEADY_RUNS} a side, noise often fails it."
 
 
+def _fails(edit: Edit) -> bool:
+    return any(change.fails for change in edit.changes)
+
+
 def _most_added_work_first(edit: Edit) -> tuple[bool, int]:
-    return not any(change.fails for change in edit.changes), -abs(added_flops(edit.changes))
+    return not _fails(edit), -abs(added_flops(edit.changes))
 
 
 def _list_names(names: list[str]) -> str:
