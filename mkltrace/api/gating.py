@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import TypeAlias, cast
 
 from mkltrace.analysis.diff import compare as comparing
+from mkltrace.analysis.diff.double_counting import check_counted_once
 from mkltrace.analysis.diff.gate import FAIL_ON, SLOWDOWN_FLOOR_NS, Gate, Tolerance
 from mkltrace.analysis.diff.report import DiffReport
 from mkltrace.analysis.diff.series import SeriesReport
@@ -16,6 +17,7 @@ from mkltrace.api.arguments import Words, as_list, checked_choice, checked_time_
 from mkltrace.api.diff_rows import ChangeRow, DiffResult
 from mkltrace.api.profiles import Profile, StrPath, checked_fields
 from mkltrace.errors import Error
+from mkltrace.files.folders import input_files
 from mkltrace.ingest import ingest_paths
 from mkltrace.logs.threads import default_jobs
 from mkltrace.model import profile as model
@@ -101,9 +103,11 @@ def _comparisons(runs: Sequence[Run], gate: Gate) -> list[comparing.Comparison]:
 def _model_of(run: Run) -> model.Profile:
     if isinstance(run, Profile):
         return run._model
+    path = os.fspath(run)
     options = IngestOptions(jobs=default_jobs(), for_diff=True)
-    profile = ingest_paths([os.fspath(run)], options)
-    inputs.raise_or_warn(profile, profile.regions, options, os.fspath(run))
+    profile = ingest_paths([path], options)
+    inputs.raise_or_warn(profile, profile.regions, options, path)
+    check_counted_once(profile, input_files([path]))
     return profile
 
 

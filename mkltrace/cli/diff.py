@@ -1,12 +1,11 @@
 """mkltrace diff."""
 
-import os
 import shlex
-from collections import Counter
 
 import click
 
 from mkltrace.analysis.diff.compare import Comparison, Outcome, compare
+from mkltrace.analysis.diff.double_counting import check_counted_once
 from mkltrace.analysis.diff.gate import FAIL_ON, SLOWDOWN_FLOOR_NS, Gate, Tolerance
 from mkltrace.analysis.diff.report import DEFAULT_DIFF_ROWS, DiffReport
 from mkltrace.analysis.diff.series import SeriesReport
@@ -100,25 +99,32 @@ def _diff(
     keep_origin = gate.checks_time or needs_origin(gate.by)
     ingest = ingest_options(filters, input_options, keep_origin)._replace(for_diff=True)
     inputs = Inputs(ingest, input_options, output.path)
-    files = [inputs.files_of([base], other_side=new), *(inputs.files_of([path], other_side=base) for path in paths[1:])]
-    profiles = [inputs.read(files_of_one) for files_of_one in files]
-    for profile, files_of_one in zip(profiles, files):
-        _check_counted_once(profile, files_of_one)
-        if input_options.strict and profile.damaged:  # so that the verdict agrees with the exit code
-            profile.problems.add(f"{label_of(profile)}: --strict allows no damaged line")
+    base_files = inputs.files_of([base], other_side=new)
+    later_files = [inputs.files_of([path], other_side=base) for path in (new, *more)]
+    base_profile = _read_side(base_files, inputs, input_options)
+    later_profiles = [_read_side(files, inputs, input_options) for files in later_files]
 
-    comparisons = [compare(profiles[0], profile, gate) for profile in profiles[1:]]
+    comparisons = [compare(base_profile, profile, gate) for profile in later_profiles]
     for comparison in comparisons:
         _check_meaningful(comparison)
     if more:
         write_result("diff", _series_report(comparisons, paths, rows, output), output)
     else:
-        one_new_run = files[1][0] if len(comparisons[0].new.runs) > 1 else new
-        accept_command = _accept_command(comparisons[0], base, one_new_run, filters)
-        write_result("diff", DiffReport(comparisons[0], f"{base} -> {new}", rows, accept_command), output)
+        (comparison,), (new_files,) = comparisons, later_files
+        has_reruns = len(comparison.new.runs) > 1  # a baseline holds one of them
+        accept_command = _accept_command(comparison, base, new_files[0] if has_reruns else new, filters)
+        write_result("diff", DiffReport(comparison, f"{base} -> {new}", rows, accept_command), output)
 
-    exit_code = inputs.conclude(*profiles)
+    exit_code = inputs.conclude(base_profile, *later_profiles)
     return exit_code if exit_code != FINE else _conclude_gates(comparisons)
+
+
+def _read_side(files: list[str], inputs: Inputs, input_options: InputOptions) -> Profile:
+    profile = inputs.read(files)
+    check_counted_once(profile, files)
+    if input_options.strict and profile.damaged:  # so that the verdict agrees with the exit code
+        profile.problems.add(f"{label_of(profile)}: --strict allows no damaged line")
+    return profile
 
 
 def _series_report(
@@ -140,14 +146,6 @@ def _conclude_gates(comparisons: list[Comparison]) -> int:
             for blind_spot in comparison.blind_spots:
                 complain(f"{which}cannot pass: {blind_spot}")
     return max(_EXIT_CODES[comparison.outcome] for comparison in comparisons)
-
-
-def _check_counted_once(profile: Profile, files: list[str]) -> None:
-    """A log beside its own saved profile doubles the counts, which could hide an increase."""
-    times_read = Counter(map(os.path.abspath, profile.sources))
-    for file in files:
-        if times_read[os.path.abspath(file)] > 1:
-            raise Error(f"{file} would count twice, as a saved profile beside it holds its calls: name only one")
 
 
 def _check_meaningful(comparison: Comparison) -> None:

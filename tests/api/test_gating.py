@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pandas
 import pytest
 
@@ -36,6 +38,13 @@ def test_diff_fails_on_a_slowdown_alone(write):
     (row,) = mkltrace.diff(base, new, max_slowdown="50%")
     assert (row["change"], row["new_calls"], row["new_time_ns"]) == ("slower", 1, 90_000_000)
     assert conforms(row, ChangeRow)
+
+
+def test_a_log_beside_its_own_profile_cannot_hide_an_increase(write):
+    log = write("base.log", gemm())
+    mkltrace.load(log).save(Path(log).with_suffix(".json"))
+    with pytest.raises(mkltrace.Error, match="would count twice"):
+        mkltrace.diff(Path(log).parent, log, fail_on="work")
 
 
 @pytest.mark.parametrize("keywords", [{"fail_on": "more"}, {"tolerance": 0.05}, {"max_slowdown": 50}, {"by": 3}])
