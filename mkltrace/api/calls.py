@@ -51,5 +51,5 @@ def iter_calls(
 
 
 def _shared_fields(shape: Shape, context: Context) -> tuple[Row, Row]:
-    """Those that an export has before a call's own, and after them."""
+    """Of all calls of one shape and context: the keys before a call's own in an export, and those after."""
     return shape_fields(shape) | context_fields(context), site_fields(context)

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterable
+from numbers import Integral
 from threading import Event
 from typing import cast
 
@@ -51,7 +52,7 @@ def _checked_libraries(libraries: object) -> list[str]:
 
 def _checked_threads(threads: object) -> list[int]:
     given = as_list(threads)
-    counts = [each for each in given if isinstance(each, int) and 1 <= each <= MAX_THREADS]
+    counts = [int(each) for each in given if isinstance(each, Integral) and 1 <= int(each) <= MAX_THREADS]
     if len(counts) < len(given):
         raise Error(f"threads are counts such as [1, 2, 4], not {threads!r}")
     return sorted(set(counts))

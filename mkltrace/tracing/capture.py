@@ -14,6 +14,8 @@ from pathlib import Path
 from threading import RLock
 from typing import NamedTuple
 
+import psutil
+
 from mkltrace.errors import Error
 from mkltrace.files.sources import Hooks, Source
 from mkltrace.ingest import ingest_sources, ingest_stretches
@@ -57,13 +59,18 @@ class _Home:
                 self._children.note_untraced()
             self._count += 1
         try:
-            folder = self.standing_folder
-            yield Bystanders(children_without_tracer(folder) if folder else self._children.untraced)
+            yield Bystanders(self._untraced_children())
         finally:
             with self._lock:
                 self._count -= 1
                 if not self._count and not self._children.note_traced():
                     self._remove()
+
+    def _untraced_children(self) -> set[psutil.Process]:
+        """Standing by is one long use, so what was noted at its start goes stale: each child is looked at."""
+        if self.standing_folder:
+            return children_without_tracer(self.standing_folder)
+        return self._children.untraced
 
     def _remove(self) -> None:
         if os.getpid() == self._owner:
@@ -84,7 +91,8 @@ def standing_by() -> Iterator[None]:
     if home.standing_folder or _why_no_tracer():
         yield
         return
-    with home.in_use(), home.tracer.standing_by() as home.standing_folder:
+    with home.in_use(), home.tracer.standing_by() as folder:
+        home.standing_folder = folder
         try:
             yield
         finally:

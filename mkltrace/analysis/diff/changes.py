@@ -74,26 +74,31 @@ def changes_between(base: Side, base_rows: Rows, new: Side, new_rows: Rows, gate
     changes, tolerated = [], 0
     for row in _all_rows(base, base_rows, new, new_rows):
         verdict = _judge_work(row, base_rows, new_rows, gate) if gate.checks_work else _judge_counts(row, gate)
-        if verdict and verdict.is_tolerated:
+        if verdict is None:  # the row is the same on both sides
+            continue
+        if verdict.is_tolerated:
             tolerated += 1
-        elif verdict:
-            changes.append(_change(row, new_rows if any(row.new_runs) else base_rows, verdict, gate))
+        else:
+            changes.append(_change(row, base_rows, new_rows, verdict, gate))
     return changes, tolerated
 
 
 def _all_rows(base: Side, base_rows: Rows, new: Side, new_rows: Rows) -> Iterator[_Row]:
-    runs = [partition(run, base_rows.key) for run in base.runs] + [partition(run, new_rows.key) for run in new.runs]
-    for run in runs:
+    """Each row once. It is popped from every run, which also frees memory as the changes take it."""
+    base_runs = [partition(run, base_rows.key) for run in base.runs]
+    new_runs = [partition(run, new_rows.key) for run in new.runs]
+    for run in base_runs + new_runs:
         for key in list(run):
-            by_run = [each.pop(key, _NO_TALLIES) for each in runs]  # popping frees memory as the changes take it
-            yield _Row(by_run[: len(base.runs)], by_run[len(base.runs) :])
+            before = [each.pop(key, _NO_TALLIES) for each in base_runs]
+            after = [each.pop(key, _NO_TALLIES) for each in new_runs]
+            yield _Row(before, after)
 
 
 def _judge_counts(row: _Row, gate: Gate) -> _Verdict | None:
-    counts = {sum(tally.calls for tally in tallies) for tallies in chain(*row)}
-    if len(counts) == 1:
+    counts = {sum(tally.calls for tally in tallies) for tallies in row.base_runs + row.new_runs}
+    if len(counts) == 1:  # as for most rows, so it is found without adding up times and work
         return None
-    before, after = _amounts_to_compare(*row, gate)
+    before, after = _amounts_to_compare(row, gate)
     if before.calls == after.calls:
         return None
     return _Verdict(gate.tolerates(before.calls, after.calls), gate.fails(before.calls, after.calls), before, after)
@@ -105,7 +110,8 @@ def _judge_work(row: _Row, base_rows: Rows, new_rows: Rows, gate: Gate) -> _Verd
     growth = worst_growth(work_before, work_after, gate)
     if growth.base == growth.new:
         return None
-    return _Verdict(growth.is_tolerated, growth.fails, *_amounts_to_compare(*row, gate), growth)
+    before, after = _amounts_to_compare(row, gate)
+    return _Verdict(growth.is_tolerated, growth.fails, before, after, growth)
 
 
 def _amount_of(tallies: list[Tally]) -> Amount:
@@ -117,7 +123,8 @@ def _fastest_first(runs: _ByRun) -> list[Amount]:
     return sorted(map(_amount_of, runs), key=lambda amount: amount.time_ns or 0)
 
 
-def _amounts_to_compare(base_runs: _ByRun, new_runs: _ByRun, gate: Gate) -> tuple[Amount, Amount]:
+def _amounts_to_compare(row: _Row, gate: Gate) -> tuple[Amount, Amount]:
+    base_runs, new_runs = row
     if len(base_runs) == len(new_runs) == 1:
         return _amount_of(base_runs[0]), _amount_of(new_runs[0])
     was, now = _widest_difference(_fastest_first(base_runs), _fastest_first(new_runs), gate)
@@ -147,10 +154,11 @@ def _widest_difference(before: list[Amount], after: list[Amount], gate: Gate) ->
     return max(fewest, most, key=severity)
 
 
-def _change(row: _Row, rows: Rows, verdict: _Verdict, gate: Gate) -> Change:
-    """`rows` are those of the new side, unless only the base has this row."""
-    example = next(filter(None, row.new_runs + row.base_runs))[0]
-    has_more_to_tell = verdict.growth or example.context.site  # a million shapes of a log must not pay for it
+def _change(row: _Row, base_rows: Rows, new_rows: Rows, verdict: _Verdict, gate: Gate) -> Change:
+    """It is named as on the new side, unless only the base has it."""
+    rows, runs = (new_rows, row.new_runs) if any(row.new_runs) else (base_rows, row.base_runs)
+    example = next(chain(*runs))
+    may_have_suspects = verdict.growth or example.context.site  # a million shapes of a log must not pay for the search
     return Change(
         name=example.shape.name,
         library=example.shape.routine.library,
@@ -159,6 +167,6 @@ def _change(row: _Row, rows: Rows, verdict: _Verdict, gate: Gate) -> Change:
         base=verdict.base,
         new=verdict.new,
         fails=verdict.fails,
-        suspects=suspects_of(row.base_runs[0], row.new_runs[0]) if has_more_to_tell else NO_SUSPECTS,
+        suspects=suspects_of(row.base_runs[0], row.new_runs[0]) if may_have_suspects else NO_SUSPECTS,
         growth=verdict.growth,
     )

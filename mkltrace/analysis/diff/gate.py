@@ -1,6 +1,6 @@
 """What is compared, and which differences fail."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import NamedTuple
 
 from mkltrace.patterns import regex
@@ -33,10 +33,11 @@ class Gate(NamedTuple):
     max_slowdown_percent: float | None = None
     slowdown_floor_ns: int = SLOWDOWN_FLOOR_NS
 
-    def allowing(self, tolerances: Iterable[Tolerance]) -> "Gate":
+    def allowing(self, tolerances: Collection[Tolerance]) -> "Gate":
         """Each of them is enough for a difference to pass."""
-        calls, percents = zip(Tolerance(), *tolerances)
-        return self._replace(tolerance_calls=max(calls), tolerance_percent=max(percents))
+        most_calls = max((tolerance.calls for tolerance in tolerances), default=0)
+        most_percent = max((tolerance.percent for tolerance in tolerances), default=0)
+        return self._replace(tolerance_calls=most_calls, tolerance_percent=most_percent)
 
     @property
     def checks_work(self) -> bool:

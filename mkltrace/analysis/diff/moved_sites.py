@@ -3,18 +3,20 @@
 Each site of the base is paired with at most one of the new side, by the surest evidence first, and takes its name.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
+from mkltrace.analysis.diff.sides import calls_by_shape
 from mkltrace.model.profile import Profile
 from mkltrace.model.shape import Context, Shape
 from mkltrace.model.tally import partition
 from mkltrace.patterns import regex
 
 _SITE = regex(r"(?s) (?P<file> .* ) (?: : (?P<line> \d+ ) | \+ (?P<offset> 0x [0-9a-f]+ ) )  # a.py:12, b.so+0x1a2b")
+_MAX_DIGITS = 18  # a damaged file may hold more than `int` accepts
 
 
 class _Site(NamedTuple):
@@ -36,13 +38,38 @@ class _Evidence(NamedTuple):
     needs_equally_many: bool = False  # of the sites with one key; if not, the order could mislead
 
 
+def _same_statement(site: _Site) -> Hashable:
+    return site.file, site.functions, site.statement
+
+
+def _untouched(site: _Site) -> Hashable:
+    """For one of several lines that read alike."""
+    return site.name, site.functions, site.statement, site.calls
+
+
+def _moved_within_its_file(site: _Site) -> Hashable:
+    return site.file, site.functions, site.statement, site.calls
+
+
+def _moved_to_another_file(site: _Site) -> Hashable:
+    return (site.functions, site.statement, site.calls) if site.functions else None
+
+
+def _moved_and_reworded(site: _Site) -> Hashable:
+    return (site.file, site.functions, site.calls) if site.functions else None
+
+
+def _edited_in_place(site: _Site) -> Hashable:
+    return site.name
+
+
 _SUREST_FIRST = (
-    _Evidence(lambda site: (site.file, site.functions, site.statement), needs_equally_many=True),
-    _Evidence(lambda site: (site.name, site.functions, site.statement, site.calls)),  # one of several alike, in place
-    _Evidence(lambda site: (site.file, site.functions, site.statement, site.calls)),  # and moved
-    _Evidence(lambda site: (site.functions, site.statement, site.calls) if site.functions else None),  # to another file
-    _Evidence(lambda site: (site.file, site.functions, site.calls) if site.functions else None),  # and was reworded
-    _Evidence(lambda site: site.name),  # edited in place
+    _Evidence(_same_statement, needs_equally_many=True),
+    _Evidence(_untouched),
+    _Evidence(_moved_within_its_file),
+    _Evidence(_moved_to_another_file),
+    _Evidence(_moved_and_reworded),
+    _Evidence(_edited_in_place),
 )
 
 
@@ -63,14 +90,14 @@ def _sites_of(profile: Profile) -> list[_Site]:
     """In the order of their files and lines."""
     sites = []
     for name, tallies in partition(profile.tallies, lambda tally: tally.context.site or "").items():
-        if parts := _SITE.fullmatch(name):
-            calls: Counter[Shape] = Counter()
-            for tally in tallies:
-                calls[tally.shape] += tally.calls
-            position = int(parts["line"][:18]) if parts["line"] else int(parts["offset"], 16)
-            functions = frozenset(tally.context.function for tally in tallies if tally.context.function)
-            text = profile.source_lines.get(name, "").strip()
-            sites.append(_Site(name, parts["file"], position, functions, text, frozenset(calls.items())))
+        parts = _SITE.fullmatch(name)
+        if not parts:
+            continue
+        position = int(parts["line"][:_MAX_DIGITS]) if parts["line"] else int(parts["offset"], 16)
+        functions = frozenset(tally.context.function for tally in tallies if tally.context.function)
+        text = profile.source_lines.get(name, "").strip()
+        calls = frozenset(calls_by_shape(tallies).items())
+        sites.append(_Site(name, parts["file"], position, functions, text, calls))
     return sorted(sites, key=lambda site: (site.file, site.position))
 
 

@@ -38,7 +38,9 @@ def describe_replacement(changes: list[Change]) -> str:
     sizes = {size_reader(shape.routine)(shape.values) for shape in real_shapes}
     text = ""
     if len(sizes) == 1:
-        words = _sizes(real_shapes[-1]) + (_other_options(*real_shapes) if len(real_shapes) == 2 else [])
+        words = _sizes(real_shapes[-1])
+        if len(real_shapes) == 2:  # one old and one new
+            words += _other_options(*real_shapes)
         text = "".join(f" {word}" for word in words)
     elif sizes:
         text = f", {len(sizes):,} sizes"
@@ -52,9 +54,8 @@ def describe_replacement(changes: list[Change]) -> str:
 def _replacement_of(change: Change, replacements: Replacements) -> Replacement | None:
     if change.shape:
         return replacements.of_shape(change.shape, change.field_values)
-    return next(
-        (each for each in replacements.of_routine(change.name, change.field_values) if each.is_main_change), None
-    )
+    candidates = replacements.of_routine(change.name, change.field_values)
+    return next((each for each in candidates if each.is_main_change), None)
 
 
 def _sizes(shape: Shape) -> list[str]:

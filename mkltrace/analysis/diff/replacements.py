@@ -5,7 +5,8 @@ One must have lost as many calls as the other gained, or else have lost all whil
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
+from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple, TypeAlias
 
@@ -63,9 +64,12 @@ class _Solver:
     def __init__(self) -> None:
         self.before: list[Tally] = []
         self.after: list[Tally] = []
-        self.delta = 0
 
-    def changed_sizes(self, among: Mapping[Size, object] | None) -> dict[Size, _Counts]:
+    @cached_property
+    def delta(self) -> int:
+        return _count(self.after) - _count(self.before)
+
+    def changed_sizes(self, among: Container[Size] | None = None) -> dict[Size, _Counts]:
         before, after = _calls_by_size(self.before, among), _calls_by_size(self.after, among)
         return {size: _Counts(before[size], after[size]) for size in {*before, *after} if before[size] != after[size]}
 
@@ -83,23 +87,25 @@ def find_replacements(base: Calls, new: Calls) -> list[Replacement]:
 
 def _solvers_by_problem(base: Calls, new: Calls) -> dict[tuple[str, FieldValues], dict[str, _Solver]]:
     problems: defaultdict[tuple[str, FieldValues], dict[str, _Solver]] = defaultdict(lambda: defaultdict(_Solver))
-    for is_new, calls in (False, base), (True, new):
-        for (routine, field_values), tallies in calls.items():
-            problem = problem_of(routine)
-            if not problem or routine.is_query:
-                continue
+    for key in {**base, **new}:
+        routine, field_values = key
+        problem = problem_of(routine)
+        if problem and not routine.is_query:
             solver = problems[problem, field_values][routine.name]
-            count = sum(map(attrgetter("calls"), tallies))
-            solver.delta += count if is_new else -count
-            (solver.after if is_new else solver.before).extend(tallies)
+            solver.before += base.get(key, [])
+            solver.after += new.get(key, [])
     return problems
+
+
+def _count(tallies: list[Tally]) -> int:
+    return sum(map(attrgetter("calls"), tallies))
 
 
 def _size_of(tally: Tally) -> Size:
     return size_reader(tally.shape.routine)(tally.shape.values)
 
 
-def _calls_by_size(tallies: list[Tally], among: Mapping[Size, object] | None) -> Counter[Size]:
+def _calls_by_size(tallies: list[Tally], among: Container[Size] | None) -> Counter[Size]:
     calls: Counter[Size] = Counter()
     for tally in tallies:
         size = _size_of(tally)
@@ -112,10 +118,12 @@ def _whole_replacement(solvers: dict[str, _Solver], field_values: FieldValues) -
     """The usual case: one routine is gone, and a new one has just its sizes. A million of them need not be kept."""
     gone = [name for name, solver in solvers.items() if not solver.after]
     arrived = [name for name, solver in solvers.items() if not solver.before]
-    if (len(solvers), len(gone), len(arrived)) != (2, 1, 1):
+    if not (len(solvers) == 2 and len(gone) == len(arrived) == 1):
         return None
-    old_sizes, new_sizes = set(map(_size_of, solvers[gone[0]].before)), set(map(_size_of, solvers[arrived[0]].after))
-    return Replacement(gone[0], arrived[0], field_values, None, is_main_change=True) if old_sizes == new_sizes else None
+    (old,), (new,) = gone, arrived
+    old_sizes = set(map(_size_of, solvers[old].before))
+    new_sizes = set(map(_size_of, solvers[new].after))
+    return Replacement(old, new, field_values, sizes=None, is_main_change=True) if old_sizes == new_sizes else None
 
 
 def _replacements_among(solvers: dict[str, _Solver], field_values: FieldValues) -> Iterator[Replacement]:
@@ -137,9 +145,11 @@ def _changes_by_size(solvers: dict[str, _Solver]) -> dict[Size, dict[str, _Count
     """One routine may have a million sizes. Of those, only the ones at which another routine changed are kept."""
     *others, most_varied = sorted(solvers, key=lambda name: len(solvers[name].before) + len(solvers[name].after))
     changes: defaultdict[Size, dict[str, _Counts]] = defaultdict(dict)
-    for name in *others, most_varied:
-        for size, counts in solvers[name].changed_sizes(among=changes if name == most_varied else None).items():
+    for name in others:
+        for size, counts in solvers[name].changed_sizes().items():
             changes[size][name] = counts
+    for size, counts in solvers[most_varied].changed_sizes(among=changes).items():
+        changes[size][most_varied] = counts
     return changes
 
 

@@ -33,12 +33,12 @@ class SeriesReport:
     @cached_property
     def timing(self) -> Timing | None:
         """None unless every run has times."""
-        first, *others = self.reports
-        if "site" not in first.comparison.gate.fields:
-            comparisons = [report.comparison for report in self.reports]
+        comparisons = [report.comparison for report in self.reports]
+        first, *others = comparisons
+        if "site" not in first.gate.fields:
             return timing_of(comparisons, [report.routine_calls for report in self.reports])
-        comparisons = [first.comparison, *(_with_sites_as_in(first.comparison, each.comparison) for each in others)]
-        return timing_of(comparisons, list(map(RoutineCalls.of, comparisons)))
+        renumbered = [first, *(_with_sites_as_in(first, other) for other in others)]
+        return timing_of(renumbered, list(map(RoutineCalls.of, renumbered)))
 
     def document(self) -> Document:
         return Document([self.verdict(), *self.lead()], self.tables(), list(self.notes()))

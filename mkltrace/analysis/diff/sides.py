@@ -3,11 +3,13 @@
 The files of a folder may as well be the parts of one run, such as the logs of its ranks. Those are added up.
 """
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from mkltrace.analysis.diff.gate import Gate
 from mkltrace.model.profile import Profile
+from mkltrace.model.shape import Shape
 from mkltrace.model.tally import Tally, by_name, group_by, partition
 from mkltrace.patterns import regex
 
@@ -63,6 +65,13 @@ class Side(NamedTuple):
                 if group.timed:
                     best[name] = min(best.get(name, group.time_ns), group.time_ns)
         return best
+
+
+def calls_by_shape(tallies: list[Tally]) -> Counter[Shape]:
+    calls: Counter[Shape] = Counter()
+    for tally in tallies:
+        calls[tally.shape] += tally.calls
+    return calls
 
 
 def sides_of(base: Profile, new: Profile, gate: Gate) -> tuple[Side, Side]:

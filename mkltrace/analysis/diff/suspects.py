@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
+from mkltrace.analysis.diff.sides import calls_by_shape
 from mkltrace.model.shape import Shape
 from mkltrace.model.tally import Tally
 
@@ -17,7 +18,7 @@ NO_SUSPECTS = Suspects()
 
 def suspects_of(before: list[Tally], after: list[Tally]) -> Suspects:
     """Of one row: the calls of the shapes that it has more of, or if there are none, all that are left."""
-    added_calls = _calls_by_shape(after) - _calls_by_shape(before)
+    added_calls = calls_by_shape(after) - calls_by_shape(before)
     tallies = [tally for tally in after if tally.shape in added_calls] or after
     shape = max(added_calls, key=lambda shape: (added_calls[shape] * _weight(shape), shape.sort_key()), default=None)
 
@@ -29,13 +30,6 @@ def suspects_of(before: list[Tally], after: list[Tally]) -> Suspects:
             weights[site] += tally.calls * _weight(tally.shape)
     sites = sorted(calls, key=lambda site: (-weights[site], -calls[site], site))
     return Suspects(shape, tuple((site, calls[site]) for site in sites))
-
-
-def _calls_by_shape(tallies: list[Tally]) -> Counter[Shape]:
-    calls: Counter[Shape] = Counter()
-    for tally in tallies:
-        calls[tally.shape] += tally.calls
-    return calls
 
 
 def _weight(shape: Shape) -> int:

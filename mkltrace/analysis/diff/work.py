@@ -101,9 +101,9 @@ def _of_known_work(before: Work, after: Work, gate: Gate) -> Growth:
     is_within_percent = 100 * difference <= gate.tolerance_percent * base
 
     # A tolerance in calls lets in the work of that many average calls, but only of those that were really added.
-    direction = 1 if new > base else -1
-    moved_calls = min(gate.tolerance_calls, direction * (after.known_calls - before.known_calls))
-    is_within_calls = base > 0 and difference * before.known_calls <= moved_calls * base
+    added_calls = after.known_calls - before.known_calls
+    excused_calls = min(gate.tolerance_calls, added_calls if new > base else -added_calls)
+    is_within_calls = base > 0 and difference <= excused_calls * base // before.known_calls
     return Growth(measure, base, new, is_within_percent or is_within_calls)
 
 

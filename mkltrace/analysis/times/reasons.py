@@ -1,13 +1,12 @@
 """Why a row's time changed: other calls, other work, or the same at another rate."""
 
-from collections import Counter
 from operator import attrgetter
 from typing import NamedTuple
 
+from mkltrace.analysis.diff.sides import calls_by_shape
 from mkltrace.analysis.times.noise import is_about_equal, is_usual_noise
 from mkltrace.analysis.times.shares import Part, Share
 from mkltrace.analysis.times.timing import Timing
-from mkltrace.model.shape import Shape
 from mkltrace.units import work
 
 _ONE_CALLS_SHARE = 0.75  # of a difference, from which that call is its cause
@@ -40,7 +39,7 @@ def reason_for(timing: Timing, share: Share, index: int) -> Reason:
         return _other_work(timing, share, index, before_flops, after_flops)
     if before.calls != after.calls:
         return _other_calls(before, after)
-    if _calls_by_shape(before) != _calls_by_shape(after):
+    if calls_by_shape(before.tallies) != calls_by_shape(after.tallies):
         return Reason("shapes", "other shapes, of unknown work")
     return _same_work(timing, share, index)
 
@@ -60,7 +59,8 @@ def _replaced(old_name: str, before: Part, after: Part) -> Reason | None:
     """None for one of several runs that kept the old routine."""
     old_before, old_after = _real_calls(before, old_name), _real_calls(after, old_name)
     all_before, all_after = _real_calls(before), _real_calls(after)
-    if old_after >= old_before or all_after - old_after <= all_before - old_before:
+    successors_before, successors_after = all_before - old_before, all_after - old_after
+    if not (old_after < old_before and successors_after > successors_before):
         return None
     text = f"{old_before - old_after:,} of {old_before:,} calls replaced" if old_after else "replaced"
     if all_before != all_after:
@@ -84,21 +84,20 @@ def _other_counts(before: int, after: int) -> str:
 def _other_work(timing: Timing, share: Share, index: int, before_flops: int, after_flops: int) -> Reason:
     before, after = share.parts[0], share.parts[index]
     are_calls_alike = is_about_equal(before_flops / before.calls, after_flops / after.calls)
-    before_work, after_work = work(before_flops), work(after_flops)
-    if before.calls != after.calls and (are_calls_alike or before_work == after_work):
+    prints_alike = work(before_flops) == work(after_flops)  # "more work (1.20 GFLOP -> 1.20 GFLOP)" would tell nothing
+    if before.calls != after.calls and (are_calls_alike or prints_alike):
         reason = _other_calls(before, after)
-    elif before_work == after_work:
+    elif prints_alike:
         return _same_work(timing, share, index)
     else:
-        reason = Reason(
-            "work", f"{'more' if after_flops > before_flops else 'less'} work ({before_work} -> {after_work})"
-        )
+        direction = "more" if after_flops > before_flops else "less"
+        reason = Reason("work", f"{direction} work ({work(before_flops)} -> {work(after_flops)})")
 
-    speed_up = timing.gain_of(share, index).speed_up
-    work_ratio = after_flops / before_flops
-    if not speed_up or is_usual_noise(before.time_ns * work_ratio, after.time_ns):
+    at_the_old_rate_ns = before.time_ns * after_flops / before_flops
+    are_times_comparable = timing.gain_of(share, index).speed_up is not None
+    if not are_times_comparable or is_usual_noise(at_the_old_rate_ns, after.time_ns):
         return reason
-    is_slower = speed_up * work_ratio < 1
+    is_slower = after.time_ns > at_the_old_rate_ns
     if is_about_equal(before_flops, after_flops):  # then the rate is the cause, and not the few calls that differ
         return Reason("rate", f"about the same work {_at_another_rate(is_slower)}")
     return reason._replace(text=f"{reason.text} {_at_another_rate(is_slower)}")
@@ -134,10 +133,3 @@ def _is_due_to_one_call(timing: Timing, share: Share, index: int) -> bool:
 
 def _at_another_rate(is_lower: bool) -> str:
     return f"at a {'lower' if is_lower else 'higher'} rate"
-
-
-def _calls_by_shape(part: Part) -> Counter[Shape]:
-    calls: Counter[Shape] = Counter()
-    for tally in part.tallies:
-        calls[tally.shape] += tally.calls
-    return calls

@@ -74,7 +74,7 @@ class WholeRun:
         lacks_calls = self.is_cut_short or was_read_in_part(self.profile) or self.profile.damaged
         if wall_ns is None or lacks_calls or self.total.untimed:
             return None
-        if self.best_of > 1 or self.callers.total > self.usage.launches:
+        if self.best_of > 1 or self.has_concurrent_callers:
             return None
         outside_ns = wall_ns - self.kernel_ns - (self.left_out_ns or 0)
         return outside_ns if outside_ns >= 0 else None
@@ -86,6 +86,11 @@ class WholeRun:
     @cached_property
     def callers(self) -> Callers:
         return self._count_callers(self.contexts)
+
+    @property
+    def has_concurrent_callers(self) -> bool:
+        """Reruns count as callers, but come one after another."""
+        return self.callers.total > max(self.usage.launches, 1)
 
     def callers_of(self, tallies: list[Tally]) -> Callers:
         if self.callers.total == 1:  # spares a look at each of a million tallies
@@ -124,8 +129,9 @@ class WholeRun:
         if not (costs_ns and self.usage.wall_ns):
             return None
         calls = self.total.calls + self.profile.left_out.calls // self.best_of
-        at_once = self.ranks * max(self.callers.total // self.usage.launches, 1)
-        return min(calls * sum(costs_ns) // (len(costs_ns) * at_once), self.usage.wall_ns)
+        of_all_callers_ns = calls * sum(costs_ns) // len(costs_ns)
+        callers_at_once = self.ranks * max(self.callers.total // self.usage.launches, 1)
+        return min(of_all_callers_ns // callers_at_once, self.usage.wall_ns)
 
     @cached_property
     def _floor_ns(self) -> int:
@@ -157,8 +163,9 @@ class WholeRun:
         by_rank: defaultdict[int | None, list[Run]] = defaultdict(list)
         for run in runs:
             by_rank[run.rank].append(run)
-        is_alike = len(set(map(len, by_rank.values()))) == 1 and (len(by_rank) == 1 or None not in by_rank)
-        if not is_alike:
+        ran_equally_often = len({len(launches) for launches in by_rank.values()}) == 1
+        only_some_have_ranks = None in by_rank and len(by_rank) > 1
+        if only_some_have_ranks or not ran_equally_often:
             return Usage()
         if self.best_of > 1:
             return _added_up([[min(reruns, key=attrgetter("wall_ns"))] for reruns in by_rank.values()])
@@ -166,6 +173,7 @@ class WholeRun:
 
 
 def _added_up(ranks: list[list[Run]]) -> Usage:
+    """Each rank has a list of its launches."""
     runs = [run for launches in ranks for run in launches]
     has_cpu_time = all(run.cpu_ns for run in runs)
     return Usage(

@@ -90,7 +90,8 @@ def _where(first: WholeRun, other: WholeRun) -> str:
     if first.outside_ns is None or other.outside_ns is None:
         return ""
     wall_change_ns = (other.usage.wall_ns or 0) - (first.usage.wall_ns or 0)
-    is_outside = wall_change_ns and (other.outside_ns - first.outside_ns) / wall_change_ns > _MOSTLY
+    outside_change_ns = other.outside_ns - first.outside_ns
+    is_outside = wall_change_ns and outside_change_ns / wall_change_ns > _MOSTLY
     return ", mostly outside the kernels" if is_outside else ""
 
 
@@ -110,9 +111,10 @@ def _about_one_run(run: WholeRun, timing: Timing) -> Iterator[str]:
         walls_ns = run.rerun_walls_ns
         spread = f" of {duration(min(walls_ns))} to {duration(max(walls_ns))}" if walls_ns else ""
         yield f"the times of {usage.launches:,} runs{spread} are added up."
-    if run.callers.total > max(usage.launches, 1):
+    if run.has_concurrent_callers:
         yield f"times of kernels are summed over {_spell(run.callers)}, which may overlap."
-    if len(run.profile.runs) > usage.launches * run.best_of and usage.launches:
+    has_several_ranks = usage.launches and len(run.profile.runs) > usage.launches * run.best_of
+    if has_several_ranks:
         yield "wall time and peak memory are the largest of any rank."
     if run.imbalance >= _MIN_IMBALANCE:
         yield f"its slowest rank spent {run.imbalance:.2f} times the mean in kernels, so the mean flatters it."

@@ -120,8 +120,10 @@ def _split(
     """Those that get a row, and the others."""
     if limit is None:
         least = _MIN_SHOWN_SHARE * sum(map(weight, shares))
-        limit = max(sum(weight(share) >= least for share in shares[:default]), 1)
-    count = limit or len(shares)
+        weighty = [share for share in shares[:default] if weight(share) >= least]
+        count = max(len(weighty), 1)
+    else:
+        count = limit or len(shares)
     return shares[:count], shares[count:]
 
 
