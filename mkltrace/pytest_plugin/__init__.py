@@ -29,6 +29,8 @@ FIXTURE = "kernel_trace"
 UNCHECKED = "mkltrace_unchecked"  # an attribute of a test's report
 
 _WATCHER = "mkltrace-watcher"
+_STATUS = "mkltrace-status"
+_OLDEST_PYTEST = 8
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -53,8 +55,14 @@ def pytest_configure(config: pytest.Config) -> None:
 
 def pytest_collection_finish(session: pytest.Session) -> None:
     """Before any test runs, as the workers that one starts may serve the next."""
-    if any(map(asks_for_a_trace, session.items)):
+    if _any_asks_for_a_trace(session.items):
         _start_watching(session.config)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes(config: pytest.Config) -> None:
+    """The controller shows the reports, but collects nothing, and so cannot tell whether a test has limits."""
+    _show_unchecked_as_errors(config)
 
 
 @pytest.hookimpl(trylast=True)
@@ -62,12 +70,6 @@ def pytest_runtest_call(item: pytest.Item) -> None:
     """After the test itself, which may have added the marker."""
     if item.get_closest_marker(LIMITS_MARKER) and _live_trace(item.config) is None:
         pytest.fail(f"{LIMITS_MARKER} was added after collection, and so needs --mkltrace", pytrace=False)
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_report_teststatus(report: pytest.TestReport) -> tuple[str, str, str] | None:
-    """A test that could not be checked did not fail a check: it is an error."""
-    return ("error", "E", "ERROR") if getattr(report, UNCHECKED, False) else None
 
 
 @pytest.fixture(name=FIXTURE)
@@ -83,6 +85,18 @@ def asks_for_a_trace(item: pytest.Item) -> bool:
     return FIXTURE in getattr(item, "fixturenames", ()) or item.get_closest_marker(LIMITS_MARKER) is not None
 
 
+def _any_asks_for_a_trace(items: list[pytest.Item]) -> bool:
+    """Every run pays for this, so a module or a class is asked once, and not for each of its tests."""
+    for item in items:
+        if FIXTURE in getattr(item, "fixturenames", ()):
+            return True
+        for marker in item.own_markers:
+            if marker.name == LIMITS_MARKER:
+                return True
+    parents = {item.parent for item in items}
+    return any(parent.get_closest_marker(LIMITS_MARKER) for parent in parents if parent)
+
+
 def _live_trace(config: pytest.Config) -> Profile | None:
     """None unless the running test is being traced."""
     watcher = config.pluginmanager.get_plugin(_WATCHER)
@@ -90,5 +104,23 @@ def _live_trace(config: pytest.Config) -> Profile | None:
 
 
 def _start_watching(config: pytest.Config) -> None:
-    if not config.pluginmanager.has_plugin(_WATCHER):
-        import_module(f"{__name__}.watching").register(config, _WATCHER)
+    if config.pluginmanager.has_plugin(_WATCHER):
+        return
+    if int(pytest.__version__.partition(".")[0]) < _OLDEST_PYTEST:
+        raise pytest.UsageError(f"mkltrace: it needs pytest {_OLDEST_PYTEST} or later, not {pytest.__version__}")
+    import_module(f"{__name__}.watching").register(config, _WATCHER)
+    _show_unchecked_as_errors(config)
+
+
+def _show_unchecked_as_errors(config: pytest.Config) -> None:
+    if not config.pluginmanager.has_plugin(_STATUS):
+        config.pluginmanager.register(_Status(), _STATUS)
+
+
+class _Status:
+    """A plugin of its own, so that a run without us is spared its three calls for each test."""
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
+        """A test that could not be checked did not fail a check: it is an error."""
+        return ("error", "E", "ERROR") if getattr(report, UNCHECKED, False) else None

@@ -1,6 +1,6 @@
 """The calls of one test: a capture that can be interrupted, and that leaves out what depends on the tests before."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import takewhile
@@ -70,9 +70,10 @@ class Recorder:
     def _add(self, captured: Captured) -> None:
         if not captured.has_library:  # then it has no calls either
             return
-        own = _without_imports(captured.profile)
+        without_imports = _without(captured.profile, _was_made_on_import)
+        own = _without(without_imports, _is_seen_only_sometimes)
         self.has_library = True
-        self.import_calls += captured.profile.total.calls - own.total.calls
+        self.import_calls += captured.profile.total.calls - without_imports.total.calls
         self.profile = merge([self.profile, own])
         self.profile.sources = own.sources  # one source, however often it was interrupted
 
@@ -94,9 +95,8 @@ class LiveTrace(api.Profile):
             return recorder.profile
 
 
-def _without_imports(profile: Profile) -> Profile:
-    """Only the first test that imports a module would make its calls."""
-    own = [tally for tally in profile.tallies if not _was_made_on_import(tally)]
+def _without(profile: Profile, is_left_out: Callable[[Tally], bool]) -> Profile:
+    own = [tally for tally in profile.tallies if not is_left_out(tally)]
     if len(own) == len(profile.tallies):
         return profile
     kinds = {(tally.shape, tally.context) for tally in own}
@@ -109,7 +109,13 @@ def _without_imports(profile: Profile) -> Profile:
     )
 
 
+def _is_seen_only_sometimes(tally: Tally) -> bool:
+    """ILAENV computes nothing. Only MKL's log has it, and that is still off in the test that loads MKL."""
+    return tally.shape.name == "ILAENV"
+
+
 def _was_made_on_import(tally: Tally) -> bool:
+    """Only the first test that imports a module would make its calls."""
     if tally.context.stack is None:  # MKL's log alone
         return is_import_check(tally.shape)
     innermost_first = reversed(tally.context.stack)

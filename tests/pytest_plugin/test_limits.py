@@ -154,7 +154,7 @@ def test_a_gated_test_that_cannot_be_checked_is_an_error(project):
             server.stdout.readline()
         """,
     )
-    run = project.pytest("-s")
+    run = project.pytest("-s", "-p", "xdist", "-n", "1")
     assert (run.exit_code, run.passed) == (1, set())
     assert "5 errors" in run.output
     assert "no BLAS, LAPACK or FFT library was loaded" in run.failures["test_no_blas"]

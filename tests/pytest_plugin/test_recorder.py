@@ -1,0 +1,12 @@
+import mkltrace
+from mkltrace.pytest_plugin.recorder import Recorder
+from mkltrace.tracing.capture import Captured
+from tests.support import gemm
+
+
+def test_ilaenv_is_left_out_as_the_test_that_loads_mkl_cannot_see_it(write, tmp_path):
+    ilaenv = "MKL_VERBOSE ILAENV(9,D, ,0,0,0,0) 1.00us CNR:OFF Dyn:1 FastMM:1 TID:0  NThr:1\n"
+    logged = mkltrace.load(write("test.log", gemm() + ilaenv))
+    recorder = Recorder(tmp_path)
+    recorder._add(Captured(logged._model, refusal=None))
+    assert (logged.calls, recorder.profile.total.calls, recorder.import_calls) == (2, 1, 0)
