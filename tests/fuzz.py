@@ -96,6 +96,8 @@ def compare_columns(native, chance):
     length, limit, change_count = chance.choice((0, 1, 300)), chance.choice((1, 4, 500)), chance.randrange(40)
     keys = column(length, limit)
     both("number_rows", keys, column(chance.choice((0, length)), 3), column(chance.choice((0, length)), 3))
+    times_ns = array("q", chance.choices((-1, 0, 7, 2**63 - 1), k=length))
+    both("totals_by", chance.choice((keys, array("q"))), times_ns, limit)
     both("counts_below", array("q", sorted(keys)), column(50, limit + 2))
     change_rows = array("q", sorted(column(change_count, length + 1)))
     both("values_in_force", keys, column(limit, 9), change_rows, column(change_count, limit), column(change_count, 9))

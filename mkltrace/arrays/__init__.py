@@ -50,6 +50,11 @@ def distinct(values: IntArray) -> IntArray:
     return take(values, first_rows)
 
 
+def totals_by(keys: IntArray, times_ns: IntArray, key_count: int) -> list[int | None]:
+    """The time of each key, or None if it has no row. Without keys, all rows have the key 0."""
+    return loops.totals_by(keys, times_ns, key_count)
+
+
 def counts_below(ascending: IntArray, limits: IntArray) -> IntArray:
     """For each limit, how many of the values are less."""
     return from_bytes(loops.counts_below(ascending, limits))

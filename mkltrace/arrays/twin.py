@@ -36,6 +36,14 @@ def number_rows(first: Sequence[int], second: Sequence[int], third: Sequence[int
     return array("q", map(numbers.__getitem__, rows)).tobytes(), array("q", sorted(first_rows.values())).tobytes()
 
 
+def totals_by(keys: Sequence[int], times_ns: Sequence[int], key_count: int, /) -> list[int | None]:
+    """The sum for each key, or None if it has no row. Without keys, all have 0. A negative time is untimed."""
+    totals: list[int | None] = [None] * key_count
+    for key, time_ns in zip(keys or repeat(0), times_ns):
+        totals[key] = (totals[key] or 0) + max(time_ns, 0)
+    return totals
+
+
 def counts_below(ascending: Sequence[int], limits: Sequence[int], /) -> bytes:
     return array("q", [bisect_left(ascending, limit) for limit in limits]).tobytes()
 

@@ -1,11 +1,11 @@
 """The calls of one chunk in their order: those that the scanner found, and those that the dialects found."""
 
-from array import array
 from bisect import bisect
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
-from mkltrace.arrays import filled, take
+from mkltrace.arrays import filled, from_bytes, int_array, take
 from mkltrace.logs.scanner import Rows
 from mkltrace.model.batch import EMPTY, MISSING, IntArray
 
@@ -31,8 +31,14 @@ class Found(NamedTuple):
 
 
 def with_ranks(rows: Rows, rank_id_by_tag: IntArray) -> Columns:
-    has_several_ranks = any(rank_id_by_tag)
-    rank_ids = take(rank_id_by_tag, rows.tag_ids) if has_several_ranks else EMPTY
+    """Ranks are numbered as their tags first appear."""
+    rank_count = max(rank_id_by_tag, default=0) + 1
+    if rank_count == 1:
+        rank_ids = EMPTY
+    elif rank_count == len(rank_id_by_tag):  # each has one tag, and so the same number
+        rank_ids = rows.tag_ids
+    else:
+        rank_ids = take(rank_id_by_tag, rows.tag_ids)
     return Columns(rows.text_numbers, rows.times_ns, rows.line_offsets, rank_ids, rows.stamps_ns)
 
 
@@ -59,12 +65,8 @@ def with_found(scanned: Columns, found: Sequence[Found]) -> Columns:
 
 def _inserted(old: IntArray, positions: list[int], values: Sequence[int]) -> IntArray:
     """Each value goes before the old element at its position. The positions ascend."""
-    merged = array("q")
-    copied = 0
-    for position, value in zip(positions, values):
-        if position > copied:
-            merged.frombytes(old[copied:position].tobytes())
-            copied = position
-        merged.append(value)
-    merged.frombytes(old[copied:].tobytes())
-    return memoryview(merged)
+    new = int_array(values)
+    parts: list[IntArray] = []
+    for index, (start, position) in enumerate(pairwise([0, *positions])):
+        parts += old[start:position], new[index : index + 1]
+    return from_bytes(b"".join([*parts, old[positions[-1] :]]))

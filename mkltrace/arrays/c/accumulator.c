@@ -62,16 +62,6 @@ static PyObject *fold(Accumulator *self, PyObject *args)
     return result;
 }
 
-static PyObject *wide_integer(uint64_t carry, uint128 value)
-{
-    if (!carry && !(value >> 64))
-        return PyLong_FromUnsignedLongLong((uint64_t)value);
-    char digits[3 * 16 + 1];
-    snprintf(digits, sizeof digits, "%llx%016llx%016llx", (unsigned long long)carry, (unsigned long long)(value >> 64),
-             (unsigned long long)value);
-    return PyLong_FromString(digits, NULL, 16);
-}
-
 enum { CALLS, UNTIMED, TOTAL, MIN, MAX, SQUARES, HISTOGRAM, FIELD_COUNT };
 
 static PyObject *histogram_of(const Statistics *statistics)

@@ -144,6 +144,63 @@ PyObject *number_rows(PyObject *Py_UNUSED(module), PyObject *args)
     return after_releasing(numbered(columns), in, KEY_COLUMNS);
 }
 
+PyObject *wide_integer(uint64_t carry, uint128 value)
+{
+    if (!carry && !(value >> 64))
+        return PyLong_FromUnsignedLongLong((uint64_t)value);
+    char digits[3 * 16 + 1];
+    snprintf(digits, sizeof digits, "%llx%016llx%016llx", (unsigned long long)carry, (unsigned long long)(value >> 64),
+             (unsigned long long)value);
+    return PyLong_FromString(digits, NULL, 16);
+}
+
+typedef struct {
+    uint128 sum;
+    bool has_rows;
+} Total;
+
+static bool add_up(Column keys, Column times, Total *totals, size_t key_count)
+{
+    for (size_t row = 0; row < times.length;) {
+        int64_t key = keys.length ? keys.at[row] : 0;
+        if ((uint64_t)key >= key_count)
+            return false;
+        uint128 sum = 0; /* of a run with one key, which can stay in registers */
+        for (; row < times.length && (!keys.length || keys.at[row] == key); row++)
+            sum += (uint64_t)Py_MAX(times.at[row], 0);
+        totals[key] = (Total){totals[key].sum + sum, true};
+    }
+    return true;
+}
+
+static PyObject *totalled(Column keys, Column times, Py_ssize_t key_count)
+{
+    if (key_count < 0 || (keys.length && keys.length != times.length))
+        return out_of_range(NULL);
+    Total *totals = calloc((size_t)key_count + 1, sizeof *totals);
+    if (!totals)
+        return PyErr_NoMemory();
+    PyObject *list = add_up(keys, times, totals, (size_t)key_count) ? PyList_New(key_count) : out_of_range(NULL);
+    for (Py_ssize_t key = 0; list && key < key_count; key++) {
+        PyObject *total = totals[key].has_rows ? wide_integer(0, totals[key].sum) : Py_NewRef(Py_None);
+        if (total)
+            PyList_SET_ITEM(list, key, total);
+        else
+            Py_CLEAR(list);
+    }
+    free(totals);
+    return list;
+}
+
+PyObject *totals_by(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    Py_buffer in[2];
+    Py_ssize_t key_count;
+    if (!PyArg_ParseTuple(args, "y*y*n", &in[0], &in[1], &key_count))
+        return NULL;
+    return after_releasing(totalled(column_in(&in[0]), column_in(&in[1]), key_count), in, 2);
+}
+
 /* The limits mostly ascend too, so each search goes on from where the last one ended. */
 static PyObject *counted(Column ascending, Column limits)
 {

@@ -5,6 +5,7 @@ static PyMethodDef functions[] = {
     {"take", take, METH_VARARGS, NULL},
     {"mark_new", mark_new, METH_VARARGS, NULL},
     {"number_rows", number_rows, METH_VARARGS, NULL},
+    {"totals_by", totals_by, METH_VARARGS, NULL},
     {"counts_below", counts_below, METH_VARARGS, NULL},
     {"values_in_force", values_in_force, METH_VARARGS, NULL},
     {"new_tuple", (PyCFunction)(void (*)(void))new_tuple, METH_FASTCALL, NULL},

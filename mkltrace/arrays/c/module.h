@@ -8,8 +8,10 @@
 PyObject *take(PyObject *module, PyObject *args);
 PyObject *mark_new(PyObject *module, PyObject *args);
 PyObject *number_rows(PyObject *module, PyObject *args);
+PyObject *totals_by(PyObject *module, PyObject *args);
 PyObject *counts_below(PyObject *module, PyObject *args);
 PyObject *values_in_force(PyObject *module, PyObject *args);
+PyObject *wide_integer(uint64_t carry, uint128 value); /* the carry is the bits above 128 */
 
 /* In tuples.c. */
 PyObject *new_tuple(PyObject *module, PyObject *const *args, Py_ssize_t count);

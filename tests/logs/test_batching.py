@@ -1,0 +1,69 @@
+"""What the scanner reads by itself must give what the dialects would."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mkltrace.logs import reader, texts
+from mkltrace.logs.scanner import Scanners
+from mkltrace.model.options import MAX_SHAPES
+from tests.samples import CUBLAS_RECORD, SPARSE_BEGIN
+from tests.support import BANNER, counts, dot, gemm, in_blocks, ingest, line, saved
+
+pytestmark = pytest.mark.usefixtures("loops")
+
+BEGIN, END = f"MKL_VERBOSE {SPARSE_BEGIN}\n", line("END mkl_sparse_d_mv()")
+HEADER, ARGUMENT, TRAILER = CUBLAS_RECORD.splitlines(keepends=True)
+OTHER_ARGUMENT = ARGUMENT.replace("val=1", "val=2")
+PIECES = [BEGIN + END, BEGIN, END, CUBLAS_RECORD, HEADER + OTHER_ARGUMENT + TRAILER, HEADER, ARGUMENT, TRAILER, dot()]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=20), st.sampled_from([1, 4, 100]))
+def test_records_among_torn_ones_are_read_as_if_the_scanner_knew_none(pieces, size):
+    blocks = ["".join(block) for block in in_blocks(pieces, size)]
+    scan = Scanners.scan
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Scanners, "scan", lambda self, chunk, records_before=0: scan(self, chunk, 0))
+        expected = saved(ingest(*blocks))
+    assert saved(ingest(*blocks)) == expected
+
+
+def test_a_sparse_call_that_a_whole_one_overtakes_is_damage():
+    profile = ingest(BEGIN, BEGIN + END + END)
+    assert (counts(profile), [damage.line for damage in profile.damage]) == ({"mkl_sparse_d_mv": 1}, [1, 4])
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "DGEMM(N,T,{0},5,{0},@,@,{0},@,9,@,@,{0})",
+        "DGEMM(N,T,{0},{1},-{1},@,@,{0},@,9,@,@,{0})",  # empty and illegal
+        "DPOTRF(U,{0},@,{0},{1})",  # some fail
+        "DGEQRF({0},{0},@,{0},@,@,-{1},0)",  # some are queries
+        "DSYEVR(V,A,L,{0},@,{0},@,@,{1},{1},@,@,@,@,{0},@,@,99,@,99,0)",  # with arguments that are not read
+        "DSYEV(V,L,{0},@,{0},@,@,99,0)",  # a nominal count
+        "DGMM(N,N,{0})",  # doubtful
+    ],
+)
+def test_a_family_of_texts_gives_what_each_gives_alone(call, monkeypatch):
+    log = "".join(line(call.format(size, size % 3)) + dot(size) for size in range(8, 30))
+    together = saved(ingest(log))
+    monkeypatch.setattr(texts, "_SMALLEST_FAMILY", 1000)
+    assert together == saved(ingest(log))
+
+
+def test_a_family_has_the_flops_of_its_formula():
+    profile = ingest("".join(map(gemm, range(1, 20))))
+    assert [tally.shape.flops for tally in profile.tallies] == [2 * n**3 for n in range(1, 20)]
+
+
+def test_texts_that_were_dropped_to_save_memory_keep_their_tallies(monkeypatch):
+    monkeypatch.setattr(reader, "_SPARE_TEXTS", 2 - MAX_SHAPES)
+    profile = ingest(*["".join(map(dot, range(1, 5)))] * 3)
+    assert [(tally.shape.args["n"], tally.calls) for tally in profile.tallies] == [(n, 3) for n in range(1, 5)]
+
+
+def test_a_repeated_banner_counts_each_time_and_a_torn_one_too():
+    torn = BANNER.rstrip() + dot()[:30] + "\n"
+    profile = ingest((BANNER + dot()) * 3 + (torn + dot()) * 3)
+    assert (sum(profile.banners.values()), profile.damaged) == (6, 3)
