@@ -140,7 +140,7 @@ def main(documentation: Path, *includes: Path) -> None:
     for name, declared in from_headers(list(includes)).items():
         signature = with_outputs(name, declared, documented)
         rows.append(encode_row(name, with_extents(name, signature, documented.get(name, {}))))
-    TABLE_PATH.write_text("\n".join([COMMENT, *sorted(rows)]) + "\n")
+    Path(TABLE_PATH).write_text("\n".join([COMMENT, *sorted(rows)]) + "\n")
 
 
 if __name__ == "__main__":

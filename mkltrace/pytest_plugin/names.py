@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from mkltrace.pytest_plugin.settings import BaselineFile
-from mkltrace.tracing.tracer.frames import installed_name
+from mkltrace.tracing.tracer.frames import Project, installed_name
 
 _Node = pytest.Item | pytest.Collector
 _SEPARATOR = "::"
@@ -46,6 +46,10 @@ class Names:
         if _is_doctest_of_a_module(node):
             return f"{path}{_SEPARATOR}{_DOCTEST}{node.name}"
         return _SEPARATOR.join([path, *_steps_within_file(node)])
+
+    def project_of(self, item: pytest.Item) -> Project:
+        installed_package, _, _ = (installed_name(str(item.path)) or "").partition("/")
+        return Project(self.root, installed_package or None)
 
     def note_collected(self, collector: pytest.Collector, children: Iterable[_Node]) -> None:
         if isinstance(collector, pytest.File | pytest.Class):

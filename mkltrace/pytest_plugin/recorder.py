@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import takewhile
-from pathlib import Path
 
 from mkltrace.analysis.remarks import abridged
 from mkltrace.api import profiles as api
@@ -16,18 +15,19 @@ from mkltrace.model.profile import Profile
 from mkltrace.model.tally import Tally
 from mkltrace.pytest_plugin.mocks import without_mocks
 from mkltrace.tracing.capture import NAME, NO_LIBRARY, Captured, capturing
+from mkltrace.tracing.tracer.frames import Project
 
 _FIRST_IMPORT = "_find_and_load ("  # importlib's; a module that is run anew, as by `reload`, does not pass through it
 _START_OF_A_TEST = "pytest_runtest_"  # pytest itself may run inside an import
 
 
 class Recorder:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, project: Project) -> None:
         self.profile = Profile()  # up to the last stop
         self.has_library = False
         self.import_calls = 0
         self.regions = MarkedRegions()
-        self._root = root
+        self._project = project
         self._capture: ExitStack | None = None
 
     @property
@@ -41,7 +41,7 @@ class Recorder:
         capture = ExitStack()
         try:
             with without_mocks():
-                capture.enter_context(capturing([self.regions.collect], self._add, self._root))
+                capture.enter_context(capturing([self.regions.collect], self._add, self._project))
         except Error as error:
             self.profile.problems.add(str(error))
         else:

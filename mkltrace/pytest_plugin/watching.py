@@ -129,7 +129,7 @@ class Watcher:
         test = self._running
         if test and not test.recorder and (self._settings.traces_all or asks_for_a_trace(test.item)):
             self._seed()
-            test.recorder = Recorder(self._names.root)
+            test.recorder = Recorder(self._names.project_of(test.item))
             test.recorder.start()
 
     def _stop_recording(self) -> _Test | None:

@@ -52,6 +52,11 @@ _ROLES_OF_INTEGERS = {
 }
 
 
+def read_installed(root: str) -> dict[str, Signature]:
+    """From the folder that $MKLROOT names."""
+    return read_headers(Path(root, "include", "mkl")) | read_headers(Path(root, "include"))
+
+
 def read_headers(include: Path) -> dict[str, Signature]:
     """By the name that MKL prints, less any `_64`."""
     signatures: dict[str, Signature] = {}

@@ -11,13 +11,11 @@ import os
 import re
 from bisect import bisect_left
 from functools import cache, lru_cache
-from pathlib import Path
 
 from mkltrace.patterns import regex
-from mkltrace.routines.headers import read_headers
 from mkltrace.routines.signature import Parameter, Role, Signature, Type
 
-TABLE_PATH = Path(__file__).with_name("routines.tsv")
+TABLE_PATH = os.path.join(os.path.dirname(__file__), "routines.tsv")
 
 _PARAMETER = regex(
     r"""  # a double array written [lda; n]
@@ -61,7 +59,8 @@ def encode_row(name: str, signature: Signature) -> str:
 @cache
 def _rows() -> list[str]:
     """A log uses a few dozen of the 3,400 routines, so a row is decoded only when it is asked for."""
-    _comment, *rows = TABLE_PATH.read_text(encoding="utf-8").rstrip("\n").split("\n")
+    with open(TABLE_PATH, encoding="utf-8") as table:
+        _comment, *rows = table.read().rstrip("\n").split("\n")
     return rows
 
 
@@ -78,7 +77,9 @@ def _built_in(name: str) -> Signature | None:
 
 @cache
 def _installed(root: str) -> dict[str, Signature]:
-    return read_headers(Path(root, "include", "mkl")) | read_headers(Path(root, "include"))
+    from mkltrace.routines.headers import read_installed  # noqa: PLC0415 - with pathlib, a twentieth of a start
+
+    return read_installed(root)
 
 
 def _decode_parameter(words: re.Match[str]) -> Parameter:

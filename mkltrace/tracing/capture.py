@@ -10,7 +10,6 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from pathlib import Path
 from threading import RLock
 from typing import NamedTuple
 
@@ -27,6 +26,7 @@ from mkltrace.tracing.log_capture import CapturedLog, LogHome
 from mkltrace.tracing.switches import loaded_copies
 from mkltrace.tracing.tracer import preload
 from mkltrace.tracing.tracer.capture import Block, TracerHome
+from mkltrace.tracing.tracer.frames import WORKING_FOLDER, Project
 
 NAME = "<capture>"
 NO_LIBRARY = "no BLAS, LAPACK or FFT library was loaded, so nothing could be traced"
@@ -101,9 +101,9 @@ def standing_by() -> Iterator[None]:
 
 @contextmanager
 def capturing(
-    consumers: Sequence[Consumer], on_end: Callable[[Captured], object], root: Path | None = None
+    consumers: Sequence[Consumer], on_end: Callable[[Captured], object], project: Project = WORKING_FOLDER
 ) -> Iterator[None]:
-    """`on_end` is called even if the block raises. The paths of sites start at `root`, or at the working folder."""
+    """`on_end` is called even if the block raises."""
     mkl_copies = loaded_copies()
     no_tracer = _why_no_tracer()
     if no_tracer and not mkl_copies:
@@ -118,7 +118,7 @@ def capturing(
                 log = switches.enter_context(home.log.logging(mkl_copies))
                 afterwards.callback(log.discard)
             if not no_tracer:
-                block = switches.enter_context(home.tracer.tracing(with_mkl_log=bool(log), root=root))
+                block = switches.enter_context(home.tracer.tracing(with_mkl_log=bool(log), project=project))
                 afterwards.callback(home.tracer.discard, block)
                 for banner in log.banners if log else []:
                     preload.mark(banner)

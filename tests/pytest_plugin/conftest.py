@@ -41,7 +41,7 @@ class Project:
         self.write("pytest.ini", "[pytest]\npythonpath = .\n")
 
     def write(self, name, text):
-        (self.folder / name).parent.mkdir(exist_ok=True)
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
         (self.folder / name).write_text(dedent(text))
 
     def pytest(self, *arguments, cwd=".", **variables):

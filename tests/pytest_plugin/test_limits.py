@@ -206,3 +206,10 @@ def test_unused_it_loads_and_changes_nothing(project):
     assert run.passed == {"test_untouched"}
     assert "needs --mkltrace" in run.failures["test_marked_too_late"]
     assert [each for each in requires("mkltrace") if "pytest" in each and "extra" not in each] == []
+
+
+def test_an_installed_package_whose_tests_run_is_the_user_s_own_code(project):
+    project.write("site-packages/solver/__init__.py", (project.folder / "model.py").read_text())
+    project.write("site-packages/solver/test_it.py", "import solver\ndef test_it(): solver.fit()\n")
+    run = project.pytest("--mkltrace", "site-packages/solver")
+    assert "solver/__init__.py:8  factor = np.linalg.cholesky(gram)" in run.output

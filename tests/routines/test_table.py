@@ -1,3 +1,5 @@
+from pathlib import Path
+
 """Expected values are from the BLAS and LAPACK manuals."""
 
 import pytest
@@ -58,7 +60,7 @@ def test_an_extent_that_holds_for_only_some_options_is_left_unknown():
 
 
 def test_every_row_is_found_and_decodes_whole():
-    _comment, *rows = TABLE_PATH.read_text().splitlines()
+    _comment, *rows = Path(TABLE_PATH).read_text().splitlines()
     assert [encode_row(name, signature_of(name)) for name in routine_names()] == rows
 
 

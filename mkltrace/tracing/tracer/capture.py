@@ -5,13 +5,13 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
 
 from mkltrace.model.stretch import Stretch
 from mkltrace.tracing.environment import variables_set
 from mkltrace.tracing.tracer import preload
 from mkltrace.tracing.tracer.facts import Facts
 from mkltrace.tracing.tracer.folder import Extras, Folder
+from mkltrace.tracing.tracer.frames import Project
 from mkltrace.tracing.tracer.recording import Recording
 from mkltrace.tracing.tracer.sites import Sites
 
@@ -19,12 +19,12 @@ from mkltrace.tracing.tracer.sites import Sites
 class Block:
     """Blocks may nest or overlap, so each has a list of the epochs that passed while it was open."""
 
-    def __init__(self, folder: Folder, extras: Extras, root: Path | None) -> None:
+    def __init__(self, folder: Folder, extras: Extras, project: Project) -> None:
         self.extras = extras
         self.epoch_folders: list[str] = []
         self.facts = Facts(reads_mkl_log=Extras.MKL_LOG in extras, is_capture=True)
         script = getattr(sys.modules["__main__"], "__file__", None)
-        sites = Sites([script] if script else [], root)
+        sites = Sites([script] if script else [], project)
         self._recording = Recording(folder, self.facts, sites, needs_order=False)
 
     def stretches(self) -> Iterator[Stretch]:
@@ -50,10 +50,10 @@ class TracerHome:
             yield folder.path
 
     @contextmanager
-    def tracing(self, with_mkl_log: bool, root: Path | None) -> Iterator[Block]:
+    def tracing(self, with_mkl_log: bool, project: Project) -> Iterator[Block]:
         """Afterwards, read the block and then discard it."""
         folder = self._folder = self._folder or Folder(is_read_live=False)
-        block = Block(folder, Extras.MKL_LOG if with_mkl_log else Extras.NONE, root)
+        block = Block(folder, Extras.MKL_LOG if with_mkl_log else Extras.NONE, project)
         self._open_blocks.append(block)
         self._unread_blocks.append(block)
         try:

@@ -36,6 +36,16 @@ def installed_name(path: str) -> str | None:
     return installed["rest"] if installed else None
 
 
+class Project(NamedTuple):
+    """Where the user's own code is."""
+
+    root: Path | None = None  # at which its paths start; the working folder by default
+    installed_package: str | None = None  # that counts as own all the same, as when its tests are run
+
+
+WORKING_FOLDER = Project()
+
+
 class PathNamer:
     """Paths are relative to the working folder if they are in it, or in the same checkout."""
 

@@ -21,7 +21,8 @@ _CELL = regex(
 
 
 class PythonFrames:
-    def __init__(self, paths: PathNamer, scripts: Iterable[str]) -> None:
+    def __init__(self, paths: PathNamer, scripts: Iterable[str], own_package: str | None) -> None:
+        self._own_package = own_package
         self._scripts = Scripts(map(os.path.abspath, scripts))
         self._paths = paths
         self._name_file = cache(self._find_file_name)
@@ -48,7 +49,7 @@ class PythonFrames:
         if file.startswith("<"):
             return readable(file), not file.startswith(_GENERATED)
         if name := installed_name(file):
-            return readable(name), False
+            return readable(name), name.partition("/")[0] == self._own_package
         if file.startswith(_OUR_PACKAGE):
             return f"mkltrace/{file.removeprefix(_OUR_PACKAGE)}", False
         if _is_installed_command(file):

@@ -3,12 +3,11 @@
 import linecache
 from collections.abc import Iterable
 from functools import lru_cache
-from pathlib import Path
 from typing import NamedTuple
 
 from mkltrace.model.events import SourceLine
 from mkltrace.text import shorten
-from mkltrace.tracing.tracer.frames import Frame, PathNamer, site_frame
+from mkltrace.tracing.tracer.frames import WORKING_FOLDER, Frame, PathNamer, Project, site_frame
 from mkltrace.tracing.tracer.lines import as_text
 from mkltrace.tracing.tracer.native_frames import Module, NativeFrames
 from mkltrace.tracing.tracer.python_frames import PythonFrames
@@ -25,10 +24,10 @@ class Place(NamedTuple):
 class Sites:
     """For one trace, whose threads and processes share most of their stacks."""
 
-    def __init__(self, scripts: Iterable[str], root: Path | None = None) -> None:
-        """The scripts are files that may be the program's main module. Paths start at the root, if given."""
-        paths = PathNamer(root)
-        self._python = PythonFrames(paths, scripts)
+    def __init__(self, scripts: Iterable[str], project: Project = WORKING_FOLDER) -> None:
+        """The scripts are files that may be the program's main module."""
+        paths = PathNamer(project.root)
+        self._python = PythonFrames(paths, scripts, project.installed_package)
         self._native = NativeFrames(paths)
         self._known_sites: set[str] = set()
         self._new_source_lines: list[SourceLine] = []

@@ -9,7 +9,6 @@ to be printing still. If such a guess may have been wrong, the call counts but i
 """
 
 from collections import Counter
-from dataclasses import dataclass, field
 
 from mkltrace.logs.dialects.base import Line, Sink
 from mkltrace.logs.dialects.cublas import TEXT_PREFIX
@@ -20,14 +19,14 @@ _MAX_ARGUMENTS = 64
 _MAX_KNOWN = 1 << 16
 
 
-@dataclass(eq=False)
 class _Record:
-    line: Line
-    function: bytes | None  # None if its header is missing or unreadable, so that it can only end as damage
-    argument_count: int
-    arguments: dict[bytes, bytes] = field(default_factory=dict)  # `name=value`, or empty if no part of the shape
-    had_a_rival: bool = False  # a line would also have fitted another record
-    was_interrupted: bool = False  # by a line of another record
+    def __init__(self, line: Line, function: bytes | None, argument_count: int) -> None:
+        self.line = line
+        self.function = function  # None if its header is missing or unreadable, so that it can only end as damage
+        self.argument_count = argument_count
+        self.arguments: dict[bytes, bytes] = {}  # `name=value`, or empty if no part of the shape
+        self.had_a_rival = False  # a line would also have fitted another record
+        self.was_interrupted = False  # by a line of another record
 
     @property
     def is_full(self) -> bool:
