@@ -1,6 +1,6 @@
-from pathlib import Path
-
 """Expected values are from the BLAS and LAPACK manuals."""
+
+from pathlib import Path
 
 import pytest
 
