@@ -24,10 +24,10 @@ class FftRoutine(Routine):
     def flops(self, values: tuple[Value, ...]) -> int | None:
         """benchFFT's 5 N log2 N, halved for real data: a scaled speed, not a true count."""
         args = dict(zip(self.arg_names, values))
-        operands = self.operands(values)
-        if not operands:
+        dimensions = self._dimensions(args)
+        if not dimensions:
             return None
-        batch, *lengths = operands["x"]
+        batch, *lengths = dimensions
         points = math.prod(lengths)
         if not 0 < points < _MAX_POINTS:
             return None
@@ -42,13 +42,19 @@ class FftRoutine(Routine):
 
     def operands(self, values: tuple[Value, ...]) -> Operands:
         args = dict(zip(self.arg_names, values))
-        batch, lengths = args.get("batch"), lengths_of(args)
-        if self.name != FFT_COMPUTE or not (lengths and isinstance(batch, int) and "domain" in args):
+        dimensions = self._dimensions(args)
+        if not dimensions:
             return {}
-        dimensions = (batch, *lengths)
         if args.get("placement") == "in-place":
             return {"x": dimensions}
         return {"x": dimensions, "y": dimensions}
+
+    def _dimensions(self, args: Args) -> tuple[int, ...]:
+        """The batch and then the lengths. Empty for a plan, or if any is unknown."""
+        batch, lengths = args.get("batch"), lengths_of(args)
+        if self.name != FFT_COMPUTE or not (lengths and isinstance(batch, int) and "domain" in args):
+            return ()
+        return batch, *lengths
 
     def describe(self, args: Args) -> str:
         """double complex forward in-place 64x64 batch=3"""
@@ -65,4 +71,4 @@ def lengths_of(args: Args) -> tuple[int, ...]:
     lengths = args.get("lengths")
     if not isinstance(lengths, tuple):
         return ()
-    return tuple(length for length in lengths if isinstance(length, int))
+    return tuple([length for length in lengths if isinstance(length, int)])

@@ -5,6 +5,7 @@ time goes to its own regions only: the main process already counts those around 
 """
 
 from collections import Counter, defaultdict
+from operator import sub
 
 from mkltrace.model.batch import MISSING, Batch, Markers
 from mkltrace.model.events import Marker
@@ -48,6 +49,9 @@ class RegionTimer:
             return
         ranks = [kind.rank for kind in markers.kinds]
         self._real_ranks.update(ranks)
+        if len(set(ranks)) == 1 and self._are_in_order(ranks[0], stamps_ns):
+            self._move_through(ranks[0], nests, stamps_ns)
+            return
         for kind_id, nest, stamp_ns in zip(markers.kind_ids, nests, stamps_ns):
             now_ns = clock_ns if stamp_ns == MISSING and clock_ns is not None else stamp_ns
             self._move(ranks[kind_id], None, nest.paths or self._regions.paths_of(nest), now_ns)
@@ -66,6 +70,21 @@ class RegionTimer:
             if rank in (self._real_ranks or [None]):
                 wall_ns.update(dict.fromkeys(paths, stayed_ns))
         return +wall_ns  # markers that arrived together tell no time
+
+    def _are_in_order(self, rank: int | None, stamps_ns: list[int]) -> bool:
+        _, since_ns = self._stays.get((rank, None), ((), 0))
+        return since_ns <= stamps_ns[0] and stamps_ns == sorted(stamps_ns)
+
+    def _move_through(self, rank: int | None, nests: list[Nest], stamps_ns: list[int]) -> None:
+        """Like a `_move` into each nest, in a quarter of the time."""
+        paths_of = self._regions.paths_of
+        self._move(rank, None, (), stamps_ns[0])
+        stayed_ns: defaultdict[Nest, int] = defaultdict(int)
+        for nest, until_the_next_ns in zip(nests, map(sub, stamps_ns[1:], stamps_ns)):
+            stayed_ns[nest] += until_the_next_ns
+        for nest, time_ns in stayed_ns.items():
+            self._stayed_ns[rank, paths_of(nest)] += time_ns
+        self._move(rank, None, paths_of(nests[-1]), stamps_ns[-1])
 
     def _move(self, rank: int | None, process: int | None, paths: _Paths, now_ns: int) -> None:
         if stay := self._stays.pop((rank, process), None):

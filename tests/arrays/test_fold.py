@@ -5,7 +5,7 @@ from array import array
 
 import pytest
 
-from mkltrace.model.histogram import unpack
+from mkltrace.model.histogram import bucket_of, unpack
 from tests import fuzz
 
 
@@ -27,6 +27,14 @@ def test_huge_times_do_not_overflow(loops):
     accumulator, huge = loops.arrays.Accumulator(), 2**63 - 1
     accumulator.fold(ints(0), ints(*[0] * 50), ints(*[huge] * 50), huge)
     assert accumulator.drain([()], tuple)[0][:-1] == (50, 0, 50 * huge, huge, huge, 50 * huge**2)
+
+
+def test_a_time_is_in_its_bucket_on_both_sides_of_every_power_of_two(loops):
+    times = ints(*(2**power + step for power in range(63) for step in (-1, 0, 1)))
+    accumulator, numbers = loops.arrays.Accumulator(), ints(*range(len(times)))
+    accumulator.fold(numbers, numbers, times, 0)
+    histograms = [row[-1] for row in accumulator.drain(zip(numbers), tuple)]
+    assert list(map(unpack, histograms)) == [[(bucket_of(time_ns), 1)] for time_ns in times]
 
 
 def test_thousands_of_slots_keep_their_heads(loops):

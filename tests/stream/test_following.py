@@ -1,6 +1,6 @@
 """The short cut over known steps against the tracker, which follows every marker by itself."""
 
-from itertools import count
+from itertools import accumulate, cycle
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -28,8 +28,8 @@ _nested = st.recursive(
 )
 
 
-def profile_and_depths(lines, size):
-    clock = count(1000, 7)
+def profile_and_depths(lines, size, ticks):
+    clock = accumulate(cycle(ticks), initial=10**6)
     stamped = [f"{line.rstrip()} monotonic_ns={next(clock)}\n" if "MKLTRACE" in line else line for line in lines]
     blocks = ["".join(block).encode() for block in in_blocks(stamped, size)]
     depths = []
@@ -37,20 +37,20 @@ def profile_and_depths(lines, size):
     def collect(batches):
         depths.extend(depth for batch in batches for depth in batch.markers.depths)
 
-    source = Source("app.log", blocks, clock_of_line=lambda line: 1000 + 7 * line)
+    source = Source("app.log", blocks, clock_of_line=lambda line: 10**6 + 7 * line)
     return saved(ingest_sources([source], IngestOptions(phase="phase (.*)"), Hooks(), [collect])), depths
 
 
-@given(st.lists(_nested, max_size=6), st.integers(1, 30))
-def test_both_ways_give_the_same_regions_times_and_depths(parts, size):
+@given(st.lists(_nested, max_size=6), st.integers(1, 30), st.sampled_from([[7], [7, 0], [7, 9, -5]]))
+def test_both_ways_give_the_same_regions_times_and_depths(parts, size, ticks):
     lines = [line for part in parts for line in part]
     by_known_steps = following._by_known_steps
     following._by_known_steps = lambda *_: None
     try:
-        expected = profile_and_depths(lines, size)
+        expected = profile_and_depths(lines, size, ticks)
     finally:
         following._by_known_steps = by_known_steps
-    assert profile_and_depths(lines, size) == expected
+    assert profile_and_depths(lines, size, ticks) == expected
 
 
 def test_regions_deeper_than_a_path_can_tell_are_still_closed_one_by_one():

@@ -27,17 +27,23 @@ static PyObject *add_calls(Accumulator *self, const Py_buffer *slots, const Py_b
     size_t count = length_of(ids), id_count = length_of(slots);
     if (length_of(times) != count)
         return PyExc_IndexError;
+    Slot *all_slots = (Slot *)self->slots.data; /* in locals, as any store might change the fields */
+    size_t slot_limit = slot_count(self);
     for (size_t i = 0; i < count; i++) {
         if ((uint64_t)id_of[i] >= id_count)
             return PyExc_IndexError;
         int64_t slot = slot_of[id_of[i]], time_ns = time_of[i];
-        if (slot < 0)
-            continue;
-        if ((size_t)slot >= slot_count(self) && (slot > UINT32_MAX || !extend_to(self, (size_t)slot + 1)))
+        if (__builtin_expect((uint64_t)slot >= slot_limit, false)) {
+            if (slot < 0)
+                continue;
+            if (slot > UINT32_MAX || !extend_to(self, (size_t)slot + 1))
+                return PyExc_MemoryError;
+            all_slots = (Slot *)self->slots.data;
+            slot_limit = slot_count(self);
+        }
+        if (!add_call(&all_slots[slot], time_ns))
             return PyExc_MemoryError;
-        if (!add_call((Slot *)self->slots.data + slot, time_ns))
-            return PyExc_MemoryError;
-        if (time_ns > above_ns && !append(slow, &(int64_t){(int64_t)i}, sizeof(int64_t)))
+        if (__builtin_expect(time_ns > above_ns, false) && !append(slow, &(int64_t){(int64_t)i}, sizeof(int64_t)))
             return PyExc_MemoryError;
     }
     return NULL;

@@ -25,10 +25,21 @@ static inline uint64_t only_time_ns(Slot slot) { return slot >> 1; }
 
 static inline Statistics *statistics_in(Slot slot) { return has_one_call(slot) ? NULL : (Statistics *)(uintptr_t)slot; }
 
+/* A bucket is a duration's power of two, followed by its next SUB_BITS bits. That is how a double starts too, and to
+ * make one is quicker than to count leading zeros on AMD's processors. */
 static inline uint64_t bucket_of(uint64_t ns)
 {
-    int shift = 63 - SUB_BITS - __builtin_clzll(ns | 1 << SUB_BITS);
-    return ((uint64_t)shift << SUB_BITS) + (ns >> shift);
+    enum { FRACTION_BITS = 52, EXPONENT_BIAS = 1023 };
+    if (ns < 1 << SUB_BITS)
+        return ns;
+    if (__builtin_expect(ns >> FRACTION_BITS != 0, false)) { /* a double would round it */
+        int dropped_bits = 63 - SUB_BITS - __builtin_clzll(ns);
+        return ((uint64_t)dropped_bits << SUB_BITS) + (ns >> dropped_bits);
+    }
+    double exact = (double)(int64_t)ns;
+    uint64_t bits;
+    memcpy(&bits, &exact, sizeof bits);
+    return (bits >> (FRACTION_BITS - SUB_BITS)) - ((EXPONENT_BIAS + SUB_BITS - 1) << SUB_BITS);
 }
 
 static inline uint64_t *word_for(Statistics *statistics, uint64_t bucket)
@@ -70,7 +81,7 @@ static inline bool has_room(const Statistics *statistics)
 }
 
 /* Give the slot statistics, or a larger histogram. */
-static inline Statistics *make_room(Slot *slot)
+static __attribute__((noinline)) Statistics *make_room(Slot *slot)
 {
     Statistics *old = statistics_in(*slot);
     uint32_t capacity = old ? 4 * old->capacity : 4;
