@@ -1,5 +1,5 @@
 /* The scanner without Python, for other_builds.py:  dump KEYWORD_FILE... -- LOG...
- * It prints what it finds in each log. Meanwhile a second scanner reads the same logs backwards, into the same texts. */
+ * It prints what it finds in each log. Meanwhile a second scanner reads the logs backwards, into the same texts. */
 #include "../../../mkltrace/logs/scanner/c/scanner.h"
 
 #include <fcntl.h>

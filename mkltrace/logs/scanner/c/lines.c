@@ -44,7 +44,8 @@ static int64_t tag_id_of(Scanner *scanner, Bytes prefix, Pattern *pattern)
 }
 
 /* Adds a row without a stamp. */
-static void add_row(Scanner *scanner, Rows *rows, Bytes prefix, Pattern *prefix_pattern, int64_t number, int64_t time_ns)
+static void add_row(Scanner *scanner, Rows *rows, Bytes prefix, Pattern *prefix_pattern, int64_t number,
+                    int64_t time_ns)
 {
     size_t row = rows->count++;
     rows->columns[TEXT_NUMBERS][row] = number;

@@ -9,7 +9,8 @@ enum { MAX_REMAINDER = 48 }; /* bytes in a line that has only the last digits of
 static bool has_its_name(const Line *line)
 {
     const char *start = line->start, *keyword = line->keyword;
-    return ends_with(start, keyword, "onednn") || ends_with(start, keyword, "dnnl") || ends_with(start, keyword, "mkldnn");
+    return ends_with(start, keyword, "onednn") || ends_with(start, keyword, "dnnl")
+           || ends_with(start, keyword, "mkldnn");
 }
 
 /* Whether the next line is that short, or is not in the chunk. */
