@@ -15,12 +15,15 @@ from mkltrace.logs.chunks import CallLog, SavedProfile
 from mkltrace.logs.reader import read_batches
 from mkltrace.model.batch import Batch
 from mkltrace.model.catalog import Catalog
-from mkltrace.model.merge import Merger, merge
+from mkltrace.model.merge import Merger, merge, with_first_shapes_apart
 from mkltrace.model.options import IngestOptions
+from mkltrace.model.origins import move_calls
 from mkltrace.model.profile import Profile
-from mkltrace.model.shape import Context, Shape
+from mkltrace.model.shape import Context
 from mkltrace.model.stretch import Stretch
-from mkltrace.model.tally import Tally, by_routine, combine
+from mkltrace.model.subtotals import without_origin
+from mkltrace.model.tally import by_routine
+from mkltrace.routines.trivial import ALL_TRIVIAL, floor_calls
 from mkltrace.stream.aggregators.events import EventCollector
 from mkltrace.stream.profiling import Consumer, placed_and_filtered, profile_of
 from mkltrace.stream.stretches import batches_of
@@ -54,7 +57,7 @@ def ingest_sources(
     sources: Sequence[Source], options: IngestOptions, hooks: Hooks, consumers: Sequence[Consumer] = ()
 ) -> Profile:
     """Read in one pass. What goes wrong with one source is among the profile's `problems`."""
-    merger = Merger()
+    merger = Merger(options)
 
     def merge_saved(saved: SavedProfile) -> None:
         merger.add(_load_saved(saved, options))
@@ -87,7 +90,7 @@ def iter_batches(path: str, options: IngestOptions, profile: Profile) -> Iterato
 def limit_shapes(profile: Profile, max_shapes: int) -> Profile:
     """Hold a merged profile to the limit that each pass keeps, and say so where it bites."""
     if len(profile.tallies) > max_shapes:
-        profile.tallies = _with_first_shapes_apart(profile.tallies, max_shapes)
+        profile.tallies = with_first_shapes_apart(profile.tallies, max_shapes)
     if _has_other_shapes(profile):
         profile.warnings.add(
             f"more than {max_shapes:,} shapes: the rest share one row for each routine (see --max-shapes)"
@@ -104,6 +107,9 @@ def _ingest_files(
 
 def _gains_from_threads(files: list[str], options: IngestOptions) -> bool:
     """One pass already scans on all cores, but it decompresses on one."""
+    is_filtered = not (options.selection.keeps_all and options.window.keeps_all)
+    if options.origin_limit and is_filtered:  # what was left out counts towards that limit only within one pass
+        return False
     return scanner.IS_NATIVE and options.jobs > 1 and all(map(is_compressed, files))
 
 
@@ -121,7 +127,7 @@ def _spread(
     files: list[str], max_tasks: int, executor: "Executor", options: IngestOptions, hooks: Hooks | None
 ) -> Profile:
     ingest_task = partial(_ingest_files, options=options._replace(jobs=1), hooks=hooks)
-    return merge(executor.map(ingest_task, _split_into_tasks(files, max_tasks)))
+    return merge(executor.map(ingest_task, _split_into_tasks(files, max_tasks)), options)
 
 
 def _split_into_tasks(files: list[str], count: int) -> list[list[str]]:
@@ -140,16 +146,6 @@ def _split_into_tasks(files: list[str], count: int) -> list[list[str]]:
 def _has_other_shapes(profile: Profile) -> bool:
     routines = set(map(by_routine, profile.tallies))
     return any(routine.is_other_shapes for routine in routines)
-
-
-def _with_first_shapes_apart(tallies: list[Tally], count: int) -> list[Tally]:
-    apart: set[Shape] = set()
-    limited = []
-    for tally in tallies:
-        if len(apart) < count and not tally.shape.is_other_shapes:
-            apart.add(tally.shape)
-        limited.append(tally if tally.shape in apart else tally._replace(shape=tally.shape.as_other_shapes()))
-    return combine(limited)
 
 
 def _load_saved(saved: SavedProfile, options: IngestOptions) -> Profile:
@@ -171,29 +167,29 @@ def _load_saved(saved: SavedProfile, options: IngestOptions) -> Profile:
         if options.phase:
             profile.warnings.add(f"--phase has no effect on {saved.name}, which is a saved profile")
 
-    if not options.keep_origin:
-        _move(profile, {context: context._replace(file=None, rank=None) for context in profile.contexts})
-    elif options.for_diff:  # saved runs stay apart, though each may call its log <stdin>
-        _move(profile, {context: context._replace(file=f"{saved.name}:{context.file}") for context in profile.contexts})
+    if not options.selection.keeps_all:  # it has kept all the tallies, with their origins, for the timer floor
+        trivial = floor_calls(profile.tallies_for_floor)
+        profile.floor_tallies = [trivial.as_tally(ALL_TRIVIAL, Context())] if trivial.calls else []
+    _keep_wanted_origins(profile, saved.name, options)
     return profile
+
+
+def _keep_wanted_origins(profile: Profile, name: str, options: IngestOptions) -> None:
+    if not options.keep_origin:
+        profile.subtotals = None
+        move_calls(profile, without_origin)
+    elif options.for_diff:
+        if profile.subtotals:
+            profile.subtotals = None
+            profile.problems.add(f"{name} lacks the shapes of each file and rank: compare the profiles of the ranks")
+        # Saved runs stay apart, though each may call its log <stdin>.
+        move_calls(profile, lambda context: context._replace(file=f"{name}:{context.file}"))
 
 
 def _read_call_log(log: CallLog, catalog: Catalog) -> Iterator[Batch]:
     from mkltrace.storage.call_log import read_stretches  # noqa: PLC0415 - as for a saved profile
 
     return batches_of(read_stretches(log.lines), log.name, catalog)
-
-
-def _move(profile: Profile, new_contexts: dict[Context, Context]) -> None:
-    for index, tally in enumerate(profile.tallies):  # in place, so that no second list takes memory
-        profile.tallies[index] = tally._replace(context=new_contexts[tally.context])
-    if len(set(new_contexts.values())) < len(new_contexts):
-        profile.tallies = combine(profile.tallies)
-
-    first_calls, profile.first_calls = profile.first_calls, {}
-    for (shape, context), first in first_calls.items():
-        if context in new_contexts:
-            profile.add_first_calls(shape, new_contexts[context], first)
 
 
 def _refuse(saved: SavedProfile) -> NoReturn:

@@ -5,6 +5,7 @@ from functools import partial
 from typing import TypeAlias
 
 from mkltrace.model.shape import Context, spell
+from mkltrace.model.subtotals import Subtotals
 from mkltrace.model.tally import Tally
 
 FieldValue: TypeAlias = int | str | None
@@ -42,6 +43,16 @@ def needs_arguments(fields: Sequence[str]) -> bool:
 def needs_origin(fields: Sequence[str]) -> bool:
     """File and rank are kept only on request."""
     return "file" in fields or "rank" in fields
+
+
+def context_fields(fields: Sequence[str]) -> frozenset[str]:
+    """What a context must tell for these, by the names that it has for them."""
+    names = {"region" if field in REGION_FIELDS else field for field in fields}
+    return frozenset(names.intersection(Context._fields, FIELDS))
+
+
+def subtotals_can_tell(fields: Sequence[str], subtotals: Subtotals) -> bool:
+    return not needs_arguments(fields) and context_fields(fields) <= subtotals.fields
 
 
 def by_fields(fields: Sequence[str]) -> Callable[[Tally], tuple[FieldValue, ...]]:

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from mkltrace.analysis.start_up import StartUp
 from mkltrace.model.profile import Profile
-from mkltrace.model.shape import Routine
+from mkltrace.model.shape import TRIVIAL_FLOPS, Routine
+from mkltrace.model.subtotals import Subtotal, SubtotalGroup
 from mkltrace.model.tally import Group, Tally
 from mkltrace.routines.families import BLAS1, BLAS2, BLAS_EXTENSION
-from mkltrace.routines.formulas import TRIVIAL_FLOPS
 from mkltrace.routines.trivial import can_show_the_floor, floor_calls, is_too_small_to_rate, is_trivial
 
 NEAR_FLOOR = 3  # times the floor; beyond it the floor is less than a third of the time
@@ -105,6 +105,10 @@ class Rates:
         covered = work.time_ns / (group.time_ns - work.start_up_ns)
         return Rate(work.flops / work.time_ns, covered, work.is_nominal)
 
+    def rated_time_ns(self, group: Group) -> int:
+        """The time behind its GFLOP/s."""
+        return self._work_of(group).time_ns
+
     def gigabytes(self, group: Group) -> Rate | None:
         """Each operand counts once, so this is a lower bound on the traffic."""
         tallies, start_up_ns = self._without_start_up(group.tallies)
@@ -143,6 +147,8 @@ class Rates:
 
     def _work_of(self, group: Group) -> _RatedWork:
         """Each tally is looked at once, though it is in the groups of its routine, its section and the total."""
+        if isinstance(group, SubtotalGroup):
+            return _work_of_subtotals(group.rated)
         if group not in self._rated_work:
             parts = [self._work_of(subgroup) for subgroup in group.subgroups]
             self._rated_work[group] = _all_work(parts) if parts else self._add_up_work(group.tallies)
@@ -168,6 +174,16 @@ class Rates:
                 if shape.routine.has_nominal_flops and timed:
                     is_nominal = True
         return _RatedWork(flops, time_ns, is_nominal, start_up_ns, others)
+
+
+def _work_of_subtotals(rated: list[Subtotal]) -> _RatedWork:
+    return _RatedWork(
+        flops=sum(subtotal.flops or 0 for subtotal in rated),
+        time_ns=sum(subtotal.tally.time_ns for subtotal in rated),
+        is_nominal=any(subtotal.tally.shape.routine.has_nominal_flops for subtotal in rated),
+        start_up_ns=0,
+        others=[],
+    )
 
 
 def _all_work(parts: list[_RatedWork]) -> _RatedWork:

@@ -8,9 +8,16 @@ from mkltrace.analysis import remarks
 from mkltrace.analysis.advice import advise
 from mkltrace.analysis.advice.finding import Finding
 from mkltrace.analysis.document import Document, Table
-from mkltrace.analysis.fields import FIELDS, absent_fields, how_to_record, unknown_fields
+from mkltrace.analysis.fields import (
+    FIELDS,
+    absent_fields,
+    how_to_record,
+    needs_origin,
+    subtotals_can_tell,
+    unknown_fields,
+)
 from mkltrace.analysis.lead import lead
-from mkltrace.analysis.statistics import STATISTICS
+from mkltrace.analysis.statistics import FROM_HISTOGRAMS, STATISTICS
 from mkltrace.analysis.study import Study
 from mkltrace.analysis.tables import DEFAULT_ROWS, TableOptions
 from mkltrace.analysis.views import DEFAULT_VIEWS, SECTION_VIEWS, WHOLE_VIEWS, tables_of
@@ -68,6 +75,10 @@ class ReportOptions(NamedTuple):
             return (*(self.views or ["summary"]), "by")
         return self.views or DEFAULT_VIEWS
 
+    @property
+    def needs_histograms(self) -> bool:
+        return not FROM_HISTOGRAMS.isdisjoint([*self.columns, self.sort])
+
     def report_on(self, profile: Profile, default_rows: int | None = None) -> Report:
         table_options = TableOptions(self.rows(default_rows), self.sort, self.columns, self.by)
         return Report(profile, self.chosen_views(), table_options, self.wall_ns)
@@ -76,6 +87,11 @@ class ReportOptions(NamedTuple):
         """Warnings of what was asked for, and these calls do not have."""
         for field in unknown_fields(self.by, profile.tallies):
             yield f"--by {field} matches nothing: it is no argument in this run, nor one of {', '.join(FIELDS)}"
+        if profile.subtotals and needs_origin(self.by) and not subtotals_can_tell(self.by, profile.subtotals):
+            yield (
+                f"--by {','.join(self.by)} shows no file or rank, as a saved profile has only their totals by routine "
+                "and region: use the profiles that it was merged from"
+            )
         wanted = list(self.by)
         if "sites" in self.views and "site" not in wanted:
             wanted.append("site")

@@ -81,3 +81,4 @@ STATISTICS = {
     "covered": Statistic(Column("covered_percent", "% of time rated", Unit.PERCENT), _covered),
     "gbs": Statistic(Column("gbs", "GB/s", Unit.RATE), _gigabytes),
 }
+FROM_HISTOGRAMS = frozenset({"median", "p99"})

@@ -4,7 +4,7 @@ from typing import IO
 
 from click import Choice
 
-from mkltrace.analysis.fields import FIELDS, needs_origin
+from mkltrace.analysis.fields import FIELDS, context_fields, needs_arguments, needs_origin
 from mkltrace.analysis.report import SORT_CHOICES, VIEW_CHOICES, ReportOptions
 from mkltrace.analysis.statistics import STATISTICS
 from mkltrace.analysis.tables import DEFAULT_ROWS
@@ -14,8 +14,17 @@ from mkltrace.cli.command import POSITIVE_DURATION, OptionGroup, option, word_li
 from mkltrace.cli.console import write_result
 from mkltrace.cli.messages import warn
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ingest_options
-from mkltrace.model.options import IngestOptions
+from mkltrace.model.options import MAX_SHAPES, IngestOptions
 from mkltrace.model.profile import MAX_SLOWEST, Profile
+from mkltrace.model.subtotals import OriginLimit
+
+# With the default --max-shapes, a table keeps 100,000 tallies that repeat a shape in another origin, and JSON 500,000.
+_SHAPES_PER_REPEAT = 10
+_SHAPES_PER_SAVED_REPEAT = 2
+_SAVED_WITH_SUBTOTALS = (
+    "too many files and ranks to save the shapes of each: `parts` are summed over them, and `subtotals` has the "
+    "routines of each (see --max-shapes)"
+)
 
 _TABLE_OPTIONS = [
     options.rows_option(DEFAULT_ROWS),
@@ -51,11 +60,24 @@ def ingest_options_for_report(
 ) -> IngestOptions:
     keep_origin = output.format.is_whole_profile or needs_origin(tables.by)
     slowest = min(tables.rows() or MAX_SLOWEST, MAX_SLOWEST)
-    return ingest_options(filters, input_options, keep_origin, slowest)
+    origin_limit = _origin_limit(tables, output, input_options.max_shapes) if keep_origin else None
+    return ingest_options(filters, input_options, keep_origin, slowest)._replace(origin_limit=origin_limit)
+
+
+def _origin_limit(tables: ReportOptions, output: OutputOptions, max_shapes: int) -> OriginLimit | None:
+    """A higher --max-shapes raises it. A table that shows the shapes of each rank can have none."""
+    room = max(max_shapes, MAX_SHAPES)
+    if output.format.is_whole_profile:
+        return OriginLimit(room // _SHAPES_PER_SAVED_REPEAT)
+    if needs_arguments(tables.by):
+        return None
+    return OriginLimit(room // _SHAPES_PER_REPEAT, context_fields(tables.by), tables.needs_histograms)
 
 
 def write_report(profile: Profile, tables: ReportOptions, output: OutputOptions, stream: IO[str] | None = None) -> None:
     if not output.format.is_whole_profile:
         for warning in tables.missing_fields(profile):
             warn(warning)
+    elif profile.subtotals:
+        profile.warnings.add(_SAVED_WITH_SUBTOTALS)
     write_result("report", tables.report_on(profile, output.format.default_rows), output, stream)

@@ -32,7 +32,7 @@ def saved_kind(path: str) -> str | None:
         if not _may_be_json(path):
             return None
         content = open_content(read_file(path, Event()))
-        return kind_of(b"".join(content.blocks)) if content.is_profile else None
+        return kind_of(content.blocks) if content.is_profile else None
     except (InputError, OSError):
         return None
 

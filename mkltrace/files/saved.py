@@ -3,12 +3,15 @@
 A log may start with JSON too: a notebook, JSON lines, or the settings that a program prints first.
 """
 
+from collections.abc import Iterable
+
 from mkltrace.files.lookahead import Lookahead
 from mkltrace.patterns import regex
 
 _MAX_HEAD = 1 << 22
 _SMALL_HEAD = 1 << 12  # up to here a pipe is asked for no more than it has
 
+_PROFILE_AS_WE_WRITE_IT = b'{\n  "schema": 1,\n  "kind": "profile",\n'
 _CONFLICT = b"<<<<<<<"
 _MAY_OPEN_AN_OBJECT = regex(rb""" \s* (?: <{7} | \{ \s* (?: ["<] | \Z ) ) """)
 _OBJECT_ON_ONE_LINE = regex(rb"\s* \{ .* \} [ \t\r]* \n")
@@ -28,6 +31,8 @@ def holds_a_profile(data: Lookahead) -> bool:
     start = data.peek_at_hand(64).lstrip()
     if not start.startswith((b"{", _CONFLICT)):  # a live log is not kept waiting for more
         return False
+    if start.startswith(_PROFILE_AS_WE_WRITE_IT):  # to search all of it would take longer than to load it
+        return True
     text, is_one_line = _first_object(data)
     if _NOTEBOOK_CELL.search(text):
         return False
@@ -38,9 +43,11 @@ def holds_a_profile(data: Lookahead) -> bool:
     return bool(looks_like_ours) and not _more_follows(data, text)
 
 
-def kind_of(saved: bytes) -> str:
-    """Without the time that it takes to load it."""
-    found = _KIND.search(saved)
+def kind_of(blocks: Iterable[bytes]) -> str:
+    """Without the time that it takes to load it. As we write it, the first block tells."""
+    rest = iter(blocks)
+    head = next(rest, b"")
+    found = _KIND.search(head) or _KIND.search(head + b"".join(rest))
     return found["kind"].decode() if found else "profile"
 
 

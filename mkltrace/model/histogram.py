@@ -7,12 +7,15 @@ occur more than once, so joining two histograms merges them. statistics.h writes
 """
 
 from array import array
+from collections import Counter
 from collections.abc import Iterable
 
 _SUB_BITS = 5  # 32 buckets to each power of two
 _BUCKET_BITS = 11
 BUCKETS = 1 << _BUCKET_BITS
 _BUCKET_MASK = BUCKETS - 1
+_MANY_WORDS = 500
+_SHORT_BYTES = 1024
 
 
 def bucket_of(time_ns: int) -> int:
@@ -37,16 +40,22 @@ def pack(counts: Iterable[tuple[int, int]]) -> bytes:
 def unpack(histogram: bytes) -> list[tuple[int, int]]:
     """To pairs of bucket and count: each bucket once, the shortest durations first."""
     words = memoryview(histogram).cast("Q")
-    if len(words) > BUCKETS:  # a list has room for every bucket, and is twice as quick to add to
-        all_counts = [0] * BUCKETS
-        for word in words:
-            all_counts[word & _BUCKET_MASK] += word >> _BUCKET_BITS
-        return [(bucket, count) for bucket, count in enumerate(all_counts) if count]
     counts: dict[int, int] = {}
-    for word in words:
-        bucket = word & _BUCKET_MASK
-        counts[bucket] = counts.get(bucket, 0) + (word >> _BUCKET_BITS)
+    if len(words) > _MANY_WORDS:  # joined histograms repeat their words, and Counter's loop is C
+        for word, repeats in Counter(words).items():
+            bucket = word & _BUCKET_MASK
+            counts[bucket] = counts.get(bucket, 0) + (word >> _BUCKET_BITS) * repeats
+    else:
+        for word in words:
+            bucket = word & _BUCKET_MASK
+            counts[bucket] = counts.get(bucket, 0) + (word >> _BUCKET_BITS)
     return sorted(counts.items())
+
+
+def merge(histograms: list[bytes]) -> bytes:
+    """A short result may repeat its buckets, as to add them up each time would take longer than the rest of a merge."""
+    joined = b"".join(histograms)
+    return joined if len(joined) <= _SHORT_BYTES or len(histograms) == 1 else pack(unpack(joined))
 
 
 def tail(histogram: bytes, least_ns: int) -> tuple[int, int]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from mkltrace.model.profile import Profile
 from mkltrace.model.selection import Selection
+from mkltrace.model.subtotals import OriginLimit
 
 MAX_SHAPES = 1_000_000
 DEFAULT_BUDGET_NS = 20 * 10**9
@@ -40,6 +41,7 @@ class IngestOptions(NamedTuple):
     # The origin is a call's file and rank. Thousands of ranks times thousands of shapes
     # is too much to keep unless somebody asks.
     keep_origin: bool = True
+    origin_limit: OriginLimit | None = None  # goes with `keep_origin`; None for no limit
     jobs: int = 1
     read_to_end: bool = False  # count the calls after the window as left out, as a traced program must go on
     for_diff: bool = False

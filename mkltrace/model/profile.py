@@ -1,14 +1,19 @@
 """The result of reading any number of logs."""
 
+from array import array
 from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
-from operator import add
+from itertools import chain, groupby
+from operator import add, attrgetter
 from typing import NamedTuple
 
 from mkltrace.model.events import Banner, Failure
 from mkltrace.model.numpy_import import count_importers
+from mkltrace.model.ordering import ShapeKey
 from mkltrace.model.shape import Context, Shape
-from mkltrace.model.tally import Group, Tally, contexts_of
+from mkltrace.model.subtotals import Subtotals
+from mkltrace.model.tally import Group, Tally, contexts_of, time_of
 
 DAMAGE_SAMPLES = 3
 MAX_SLOWEST = 100_000
@@ -40,9 +45,9 @@ class Call(NamedTuple):
     region: str | None = None
     site: str | None = None
 
-    def slowest_first(self) -> tuple[object, ...]:
+    def slowest_first(self, shape_key: ShapeKey = Shape.sort_key) -> tuple[object, ...]:
         """A sort key that breaks every tie, so that reports repeat exactly."""
-        return -self.time_ns, self.source, self.line, self.shape.sort_key()
+        return -self.time_ns, self.source, self.line, shape_key(self.shape)
 
 
 class DamagedLine(NamedTuple):
@@ -59,6 +64,29 @@ class Sample(NamedTuple):
     calls: int
 
 
+class PackedSamples(Collection[Sample]):
+    """It equals a tuple of them, but those would take 400 MB for 10,000 long runs."""
+
+    def __init__(self, samples: Iterable[Iterable[int]]) -> None:
+        self._numbers = array("Q", chain.from_iterable(samples))
+
+    def __len__(self) -> int:
+        return len(self._numbers) // len(Sample._fields)
+
+    def __iter__(self) -> Iterator[Sample]:
+        numbers = iter(self._numbers)
+        return map(Sample, numbers, numbers, numbers)
+
+    def __contains__(self, sample: object) -> bool:
+        return sample in tuple(self)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, tuple | PackedSamples) and tuple(self) == tuple(other)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self))
+
+
 class Run(NamedTuple):
     """What `mkltrace run` saw of the program from outside."""
 
@@ -67,7 +95,7 @@ class Run(NamedTuple):
     exit_code: int
     wall_ns: int
     peak_memory_bytes: int
-    history: tuple[Sample, ...]
+    history: Collection[Sample]
     # None where it could not be measured.
     cpu_ns: int | None = None  # of all its threads and processes
     waiting_ns: int | None = None  # that its threads were ready to run, and had no core
@@ -130,6 +158,7 @@ class Profile:
 
     # The calls.
     tallies: list[Tally] = field(default_factory=list)  # one for each shape and context
+    subtotals: Subtotals | None = None  # in a large job, whose tallies have lost their files and ranks
     slowest: list[Call] = field(default_factory=list)  # the top `slowest_limit` of each section
     slowest_limit: int = MAX_SLOWEST
     first_calls: dict[tuple[Shape, Context], FirstCalls] = field(default_factory=dict)  # by the tally they are in
@@ -202,9 +231,10 @@ class Profile:
         self.first_calls[shape, context] = FirstCalls(*map(add, so_far, more))
 
     def recount_rank_times(self) -> None:
-        """Work out `rank_time_ns` anew, from tallies whose contexts have their ranks."""
+        """Work out `rank_time_ns` anew, from tallies whose contexts have their ranks, or from the subtotals."""
         started = [run.rank for run in self.runs if run.rank is not None]
         self.rank_time_ns = Counter(dict.fromkeys(started, 0))  # a rank that made no call is still a rank
-        for tally in self.tallies:
-            if tally.context.rank is not None:
-                self.rank_time_ns[tally.context.rank] += tally.time_ns
+        tallies = [subtotal.tally for subtotal in self.subtotals.rows] if self.subtotals else self.tallies
+        for rank, neighbours in groupby(tallies, attrgetter("context.rank")):
+            if rank is not None:
+                self.rank_time_ns[rank] += sum(map(time_of, neighbours))

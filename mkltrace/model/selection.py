@@ -41,6 +41,11 @@ class Selection(NamedTuple):
                 chosen.left_out.add(option, tally.calls, tally.time_ns)
             else:
                 chosen.tallies.append(tally)
+        if subtotals := profile.subtotals:
+            rows = [
+                row for row in subtotals.rows if not self.left_out_by(row.tally.shape.name, row.tally.context.region)
+            ]
+            chosen.subtotals = subtotals._replace(rows=rows)
         chosen.recount_rank_times()
         chosen.slowest = [call for call in profile.slowest if not self.left_out_by(call.shape.name, call.region)]
         chosen.first_calls = {

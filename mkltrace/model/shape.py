@@ -14,6 +14,8 @@ Operands: TypeAlias = dict[str, tuple[int, ...]]  # the dimensions of each array
 QUERY = "query"  # marks a workspace query
 OTHER_SHAPES = "other_shapes"  # the only one of the shape that stands for all those past --max-shapes
 
+TRIVIAL_FLOPS = 2_000  # a fraction of a microsecond on any core, so no logged time can give it a rate
+
 _ELEMENT_BYTES = {"half": 2, "single": 4, "double": 8, "single complex": 8, "double complex": 16}
 
 

@@ -94,7 +94,7 @@ class Group:
         if count < 2 or not self.time_ns:
             return None
         # Subtracted as integers: in floating point the two terms would cancel.
-        spread = count * self._sum("squares") - self.time_ns**2
+        spread = count * sum(tally.squares for tally in self.tallies) - self.time_ns**2
         return 100 * math.sqrt(spread * count / (count - 1)) / self.time_ns
 
     @cached_property
@@ -124,20 +124,7 @@ class Group:
         return sum(known) if known else None
 
     def as_tally(self, shape: Shape, context: Context) -> Tally:
-        return Tally(
-            shape,
-            context,
-            calls=self.calls,
-            untimed=self.untimed,
-            time_ns=self.time_ns,
-            min_ns=self.min_ns or 0,
-            max_ns=self.max_ns or 0,
-            squares=self._sum("squares"),
-            histogram=histogram.pack(self.buckets),
-        )
-
-    def _sum(self, field: str) -> int:
-        return sum(map(attrgetter(field), self.tallies))
+        return sum_of(self.tallies, shape, context)
 
     def _nth_shortest_ns(self, n: int) -> int | None:
         """Counting from 1. The first and the last are exact, and the others are a bucket's middle."""
@@ -202,16 +189,38 @@ def group_by(tallies: Iterable[Tally], key: Callable[[Tally], Key]) -> dict[Key,
     return {value: Group(part) for value, part in partition(tallies, key).items()}
 
 
+def sum_of(tallies: list[Tally], shape: Shape, context: Context, with_histogram: bool = True) -> Tally:
+    """One loop, and no Group: merging 10,000 profiles comes here a million times."""
+    calls = untimed = time_ns = max_ns = squares = 0
+    min_ns = None
+    for _, _, own_calls, own_untimed, own_ns, own_min_ns, own_max_ns, own_squares, _ in tallies:
+        calls += own_calls
+        untimed += own_untimed
+        time_ns += own_ns
+        squares += own_squares
+        if own_calls > own_untimed and (min_ns is None or own_min_ns < min_ns):
+            min_ns = own_min_ns
+        if own_max_ns > max_ns:
+            max_ns = own_max_ns
+    packed = histogram.merge([tally.histogram for tally in tallies]) if with_histogram else b""
+    return tuple.__new__(Tally, (shape, context, calls, untimed, time_ns, min_ns or 0, max_ns, squares, packed))
+
+
 def combine(tallies: Iterable[Tally]) -> list[Tally]:
     """Leave one tally for each shape and context, in the order of first appearance."""
-    firsts: dict[tuple[Shape, Context], Tally] = {}
-    repeats = defaultdict(list)  # apart, as most tallies have none and need no list
-    for tally in tallies:
-        key = tally.shape, tally.context
-        if key in firsts:
-            repeats[key].append(tally)
-        else:
-            firsts[key] = tally
-    for key, others in repeats.items():
-        firsts[key] = Group([firsts[key], *others]).as_tally(*key)
-    return list(firsts.values())
+    firsts: list[Tally] = []
+    repeats = defaultdict(list)  # by the index of their first; apart, as most tallies have none and need no list
+    indexes_by_context: defaultdict[Context, dict[Shape, int]] = defaultdict(dict)
+    for context, neighbours in groupby(tallies, by_context):
+        indexes = indexes_by_context[context]
+        for tally in neighbours:
+            next_index = len(firsts)
+            index = indexes.setdefault(tally.shape, next_index)
+            if index == next_index:
+                firsts.append(tally)
+            else:
+                repeats[index].append(tally)
+    for index, others in repeats.items():
+        first = firsts[index]
+        firsts[index] = sum_of([first, *others], first.shape, first.context)
+    return firsts

@@ -11,8 +11,6 @@ from mkltrace.routines import band_counts, counts, operands, orthogonal_counts
 from mkltrace.routines.counts import Count, multiply_adds, triangle
 from mkltrace.routines.families import BLAS1, BLAS2, BLAS3, BLAS_EXTENSION, LAPACK
 
-TRIVIAL_FLOPS = 2_000  # a fraction of a microsecond on any core, so no logged time can give it a rate
-
 
 class Formula(NamedTuple):
     """The names of each function's parameters say which of the routine's arguments it gets."""

@@ -1,5 +1,6 @@
 """Take values out of parsed JSON, trusting nothing in it. A wrong one raises one of DAMAGE_ERRORS."""
 
+import marshal
 from functools import lru_cache
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -17,6 +18,8 @@ Shared = TypeVar("Shared", Context, bytes)
 _MAX_COUNT = 2**256
 _MAX_ARGUMENT = 10**40
 
+_MARSHAL_BY_VALUE = 2  # the last version of the format that writes equal values alike
+
 DAMAGE_ERRORS = (AttributeError, KeyError, OverflowError, RecursionError, TypeError, ValueError)
 
 
@@ -26,6 +29,17 @@ def as_shape(row: Row) -> Shape:
         raise InputError(f"it holds calls of the library {library!r}, which this mkltrace does not know")
     args = {key: _argument(value) for key, value in row["args"].items()}
     return ROUTINE_CLASSES[library](name).restore(name, args)
+
+
+def as_repeated_shape(row: Row) -> Shape:
+    """For the rows that each profile of a job has. To look one up takes a tenth of the time of making it."""
+    identity = {"name": row["name"], "library": row.get("library", "mkl"), "args": row["args"]}
+    return _shape_in(marshal.dumps(identity, _MARSHAL_BY_VALUE))  # the quickest way from nested values to a key
+
+
+@lru_cache(maxsize=1 << 12)
+def _shape_in(identity: bytes) -> Shape:
+    return as_shape(marshal.loads(identity))
 
 
 def as_context(row: Row, stacks: list[Stack]) -> Context:

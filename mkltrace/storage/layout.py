@@ -41,25 +41,44 @@ def _list_text(rows: Iterable[object]) -> Iterator[str]:
     yield "[]" if is_empty else "\n  ]"
 
 
-def parse_lazily(data: bytes, key: str) -> Any:
-    """Like `json.loads`, but the list under `key` is an iterator if it has a row to a line.
+class Rows:
+    """A list of a document that is still text, with a row to a line.
 
     Rows take ten times the memory of their text, so they must not all exist at once. In a file
-    that was laid out anew, the iterator may raise JSONDecodeError although the JSON is sound.
+    that was laid out anew, a loop over them may raise JSONDecodeError although the JSON is sound.
     """
-    opening = f'\n  "{key}": [\n'.encode()
-    found = data.find(opening + b'    {"')
-    end = data.find(b"\n  ]", found)
-    if found < 0 or end < 0:
+
+    def __init__(self, data: bytes, start: int, end: int) -> None:
+        self._data = data
+        self._start = start
+        self._end = end
+
+    @property
+    def text(self) -> memoryview:
+        return memoryview(self._data)[self._start : self._end]
+
+    def __iter__(self) -> Iterator[Any]:
+        start = self._start
+        while start < self._end:
+            piece_end = self._data.find(b"\n", min(start + _PIECE_SIZE, self._end))
+            yield from json.loads(b"[" + self._data[start:piece_end].removesuffix(b",") + b"]")
+            start = piece_end + 1
+
+
+def parse_lazily(data: bytes, *keys: str) -> Any:
+    """Like `json.loads`, but with `Rows` for the lists under these keys, if they come in this order and layout."""
+    lists = {}
+    other_text = []
+    position = 0
+    for key in keys:
+        opening = f'\n  "{key}": [\n'.encode()
+        found = data.find(opening + b'    {"', position)
+        end = data.find(b"\n  ]", found) if found >= 0 else -1
+        if end >= 0:
+            start = found + len(opening)
+            lists[key] = Rows(data, start, end)
+            other_text.append(data[position:start])
+            position = end
+    if not lists:
         return json.loads(data)
-    start = found + len(opening)
-    document = json.loads(data[:start] + data[end:])
-    document[key] = _rows_between(data, start, end)
-    return document
-
-
-def _rows_between(data: bytes, start: int, end: int) -> Iterator[Any]:
-    while start < end:
-        piece_end = data.find(b"\n", min(start + _PIECE_SIZE, end))
-        yield from json.loads(b"[" + data[start:piece_end].removesuffix(b",") + b"]")
-        start = piece_end + 1
+    return json.loads(b"".join(other_text) + data[position:]) | lists

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from mkltrace.errors import InputError
@@ -14,13 +14,15 @@ from mkltrace.model.profile import (
     Call,
     DamagedLine,
     FirstCalls,
+    PackedSamples,
     Profile,
     Run,
     Sample,
     Totals,
 )
 from mkltrace.model.shape import Shape
-from mkltrace.model.tally import Tally, combine
+from mkltrace.model.subtotals import SAVED_FIELDS, Subtotal, Subtotals, all_shapes_of
+from mkltrace.model.tally import Group, Tally, combine
 from mkltrace.patterns import regex
 from mkltrace.routines.trivial import ALL_TRIVIAL
 from mkltrace.storage import SCHEMA
@@ -33,6 +35,7 @@ from mkltrace.storage.checked import (
     as_context,
     as_count,
     as_failure,
+    as_repeated_shape,
     as_shape,
     as_stack,
     as_text,
@@ -41,7 +44,8 @@ from mkltrace.storage.checked import (
     optional_list,
     shared,
 )
-from mkltrace.storage.layout import parse_lazily
+from mkltrace.storage.layout import Rows, parse_lazily
+from mkltrace.storage.parts import quick_tallies
 
 _CONFLICT_MARKER = regex(rb"(?m) ^ (?: <{7} | ={7} | >{7} ) (?= \s )")  # <<<<<<< HEAD
 
@@ -49,7 +53,7 @@ _CONFLICT_MARKER = regex(rb"(?m) ^ (?: <{7} | ={7} | >{7} ) (?= \s )")  # <<<<<<
 def load_profile(data: bytes, source: str) -> Profile:
     with naming_damage(data, "the saved profile"):
         with suppress(json.JSONDecodeError):  # the whole text has the last word, and the right line number
-            return _load(parse_lazily(data, "shapes"), source)
+            return _load(parse_lazily(data, "shapes", "runs", "subtotals"), source)
         return _load(json.loads(data), source)
 
 
@@ -129,7 +133,8 @@ def baseline_of(document: Row, source: str) -> Profile:
 def _profile(document: Row) -> Profile:
     stacks = [as_stack(frames) for frames in optional_list(document, "stacks")]
     profile = Profile(
-        tallies=combine(tally for row in document["shapes"] for tally in _tallies(row, stacks)),
+        tallies=_all_tallies(document["shapes"], stacks),
+        subtotals=_subtotals(document["subtotals"]) if "subtotals" in document else None,
         slowest=[_call(row) for row in document["slowest"] + document["slowest_rest"]],
         slowest_limit=as_count(document["slowest_limit"]),
         sources=[as_text(source) for source in document["sources"]],
@@ -154,7 +159,27 @@ def _profile(document: Row) -> Profile:
     total = profile.total
     if total.calls != document["calls"] or total.time_ns != document["time_ns"]:
         raise ValueError("its shapes do not add up to its totals")
+    if profile.subtotals:
+        of_origins = Group([subtotal.tally for subtotal in profile.subtotals.rows])
+        if (of_origins.calls, of_origins.time_ns) != (total.calls, total.time_ns):
+            raise ValueError("its subtotals do not add up to its totals")
     return profile
+
+
+def _all_tallies(rows: Iterable[Row], stacks: list[Stack]) -> list[Tally]:
+    tallies = quick_tallies(rows.text, stacks) if isinstance(rows, Rows) else None
+    if tallies is None:
+        tallies = [tally for row in rows for tally in _tallies(row, stacks)]
+    return combine(tallies)
+
+
+def _subtotals(rows: Iterable[Row]) -> Subtotals:
+    subtotals = []
+    for row in rows:
+        tally = _tally(all_shapes_of(as_repeated_shape(row).routine), row, stacks=[])
+        is_ratable = bool(optional(row, "ratable", bool))
+        subtotals.append(Subtotal(tally, optional_count(row, "total_flops"), is_ratable))
+    return Subtotals(subtotals, SAVED_FIELDS)
 
 
 def _add_first_calls(profile: Profile, rows: list[Row], stacks: list[Stack]) -> None:
@@ -163,7 +188,7 @@ def _add_first_calls(profile: Profile, rows: list[Row], stacks: list[Stack]) -> 
         context = as_context(row, stacks)
         first = FirstCalls(as_count(row["calls"]), as_count(row["time_ns"]), as_count(row["opening_calls"]))
         if context in contexts:
-            profile.add_first_calls(as_shape(row), context, first)
+            profile.add_first_calls(as_repeated_shape(row), context, first)
 
 
 def seen_by_in(document: Row) -> set[str]:
@@ -213,7 +238,8 @@ def _floor_tallies(parts: list[Row] | None) -> list[Tally] | None:
 
 def _call(row: Row) -> Call:
     region, site = optional(row, "region", str), optional(row, "site", str)
-    return Call(as_shape(row), as_count(row["time_ns"]), as_text(row["source"]), as_count(row["line"]), region, site)
+    shape = as_repeated_shape(row)
+    return Call(shape, as_count(row["time_ns"]), as_text(row["source"]), as_count(row["line"]), region, site)
 
 
 def _damaged_line(row: Row) -> DamagedLine:
@@ -227,17 +253,21 @@ def _totals(rows: list[Row], label_key: str) -> Totals:
     return totals
 
 
+def _samples(rows: list[list[int]]) -> PackedSamples:
+    """Packing them refuses whatever is no count."""
+    if not set(map(len, rows)) <= {len(Sample._fields)}:
+        raise ValueError("a sample of its history does not have three numbers")
+    return PackedSamples(rows)
+
+
 def _run(row: Row) -> Run:
-    history = [
-        Sample(as_count(elapsed), as_count(memory), as_count(calls)) for elapsed, memory, calls in row["history"]
-    ]
     return Run(
         command=as_text(row["command"]),
         rank=optional(row, "rank", int),
         exit_code=as_count(row["exit_code"]),
         wall_ns=as_count(row["wall_ns"]),
         peak_memory_bytes=as_count(row["peak_memory_bytes"]),
-        history=tuple(history),
+        history=_samples(row["history"]),
         cpu_ns=optional_count(row, "cpu_ns"),
         waiting_ns=optional_count(row, "waiting_ns"),
         call_cost_ns=optional_count(row, "call_cost_ns"),

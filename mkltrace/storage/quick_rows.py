@@ -11,6 +11,7 @@ from functools import cache, lru_cache
 
 from mkltrace.model import histogram
 from mkltrace.model.shape import Routine, Shape
+from mkltrace.model.subtotals import Subtotal
 from mkltrace.model.tally import Group, Tally
 from mkltrace.storage.layout import Encoded
 
@@ -34,6 +35,16 @@ def shape_line(tally: Tally, context_text: str) -> Encoded:
         f'{{{_identity(shape)}, "family": {_encode(shape.routine.family)}, "precision": {_encode(shape.precision)}, '
         f'{totals}, {spread}, {work}, "parts": [{{{context_text}{part}}}]}}'
     )
+
+
+def subtotal_line(subtotal: Subtotal, context_text: str) -> Encoded:
+    """A large job has hundreds of thousands."""
+    shape, _, calls, untimed, time_ns, min_ns, max_ns, squares, packed = subtotal.tally
+    buckets = ", ".join([f"[{bucket}, {count}]" for bucket, count in histogram.unpack(packed)])
+    totals = f'"calls": {calls}, "untimed": {untimed}, "time_ns": {time_ns}'
+    spread = f'"min_ns": {min_ns}, "max_ns": {max_ns}, "squares": {squares}, "histogram": [{buckets}]'
+    work = f'"total_flops": {_number(subtotal.flops)}, "ratable": {_encode(subtotal.is_ratable)}'
+    return Encoded(f"{{{_identity(shape)}, {context_text}{totals}, {spread}, {work}}}")
 
 
 def _identity(shape: Shape) -> str:

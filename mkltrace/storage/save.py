@@ -1,10 +1,9 @@
 """From a profile to the JSON of a profile or of a baseline."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from functools import cache
-from operator import attrgetter
+from functools import cache, partial
 from typing import Any, NamedTuple, TypeAlias
 
 from mkltrace.model import histogram
@@ -13,17 +12,16 @@ from mkltrace.model.numpy_import import count_import_checks
 from mkltrace.model.ordering import ShapeKey, sorted_with_shapes
 from mkltrace.model.profile import LOG, Call, DamagedLine, Profile, Run, Totals
 from mkltrace.model.shape import Context, Shape, value_order
-from mkltrace.model.tally import Group, Tally, by_shape, group_by, partition
+from mkltrace.model.subtotals import Subtotal, combine_subtotals
+from mkltrace.model.tally import Group, Tally, by_shape, group_by, partition, time_of
 from mkltrace.routines.trivial import ALL_TRIVIAL, floor_calls
 from mkltrace.storage import SCHEMA
 from mkltrace.storage.attainable import candidate_rows
 from mkltrace.storage.layout import Encoded, json_text
-from mkltrace.storage.quick_rows import shape_line
+from mkltrace.storage.quick_rows import shape_line, subtotal_line
 
 Row: TypeAlias = dict[str, Any]
 _StackIndexes: TypeAlias = dict[tuple[str, ...], int]  # each stack's place in the file's list of them
-
-_time_of = attrgetter("time_ns")
 
 
 def profile_json(profile: Profile) -> Iterator[str]:
@@ -50,7 +48,7 @@ def profile_json(profile: Profile) -> Iterator[str]:
         "creation": _total_rows(profile.creation, label_key="name"),
         "left_out": _total_rows(profile.left_out, label_key="option"),
         "trivial_calls": _trivial_parts(profile),
-        "runs": [_run_row(run) for run in profile.runs],
+        "runs": map(_run_row, profile.runs),
         "notes": sorted(profile.notes),
         "warnings": sorted(profile.warnings),
         "problems": sorted(profile.problems),
@@ -64,6 +62,8 @@ def profile_json(profile: Profile) -> Iterator[str]:
         "regions": [{"name": name, "wall_ns": wall_ns} for name, wall_ns in sorted(profile.region_wall_ns.items())],
     }
     document |= {key: rows for key, rows in only_with_content.items() if rows}
+    if profile.subtotals:
+        document["subtotals"] = _subtotal_lines(profile.subtotals.rows)
     return json_text(document)
 
 
@@ -120,11 +120,7 @@ def _stack_indexes(profile: Profile) -> _StackIndexes:
 
 def _shape_lines(profile: Profile, stacks: _StackIndexes) -> Iterator[Row | Encoded]:
     """Rows with their parts, a tally for each context, which are what loading reads. One part has a quicker way."""
-
-    @cache
-    def context_text(context: Context) -> str:
-        return "".join(f'"{key}": {json.dumps(value)}, ' for key, value in context_row(context, stacks).items())
-
+    context_text = cache(partial(_context_text, stacks=stacks))
     for tallies in tallies_of_each_shape(profile):
         if len(tallies) == 1:
             yield shape_line(tallies[0], context_text(tallies[0].context))
@@ -132,9 +128,13 @@ def _shape_lines(profile: Profile, stacks: _StackIndexes) -> Iterator[Row | Enco
             yield _shape_row_with_parts(tallies, stacks)
 
 
+def _context_text(context: Context, stacks: _StackIndexes) -> str:
+    return "".join(f'"{key}": {json.dumps(value)}, ' for key, value in context_row(context, stacks).items())
+
+
 def tallies_of_each_shape(profile: Profile) -> list[list[Tally]]:
     def most_time_first(tallies: list[Tally], shape_key: ShapeKey) -> tuple[object, ...]:
-        return -sum(map(_time_of, tallies)), shape_key(tallies[0].shape)
+        return -sum(map(time_of, tallies)), shape_key(tallies[0].shape)
 
     return sorted_with_shapes(partition(profile.tallies, by_shape).values(), most_time_first)
 
@@ -234,6 +234,19 @@ def _part(tally: Tally, stacks: _StackIndexes) -> Row:
         "squares": tally.squares,
         "histogram": histogram.unpack(tally.histogram),
     }
+
+
+def _subtotal_lines(subtotals: list[Subtotal]) -> Iterator[Encoded]:
+    """Origin by origin, so that only those of one are combined and sorted at a time."""
+    shape_key = cache(Shape.sort_key)
+    by_context: defaultdict[Context, list[Subtotal]] = defaultdict(list)
+    for subtotal in subtotals:
+        by_context[subtotal.tally.context].append(subtotal)
+    for context in sorted(by_context, key=value_order):
+        context_text = _context_text(context, stacks={})
+        own = combine_subtotals(by_context[context])
+        for subtotal in sorted(own, key=lambda subtotal: (shape_key(subtotal.tally.shape), subtotal.is_ratable)):
+            yield subtotal_line(subtotal, context_text)
 
 
 def _first_call_rows(profile: Profile, stacks: _StackIndexes) -> list[Row]:

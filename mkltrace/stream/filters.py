@@ -18,7 +18,7 @@ from mkltrace.model.tally import Tally
 from mkltrace.routines.trivial import ALL_TRIVIAL, shows_the_floor
 from mkltrace.units import duration, plural
 
-_NO_SINGLE_CALLS_NS = 2**63 - 1  # `fold` names the calls that took longer than this, which none does
+NO_SINGLE_CALLS_NS = 2**63 - 1  # `fold` names the calls that took longer than this, which none does
 
 
 def apply_filters(batches: Iterable[Batch], options: IngestOptions, profile: Profile) -> Iterable[Batch]:
@@ -102,7 +102,7 @@ class _Ledger:
         for tally_id in range(len(self._trivial_slots), len(batch.catalog)):
             self._trivial_slots.append(0 if shows_the_floor(*batch.catalog[tally_id]) else MISSING)
         if batch.size:
-            self._trivial_calls.fold(self._trivial_slots, batch.tally_ids, batch.times_ns, _NO_SINGLE_CALLS_NS)
+            self._trivial_calls.fold(self._trivial_slots, batch.tally_ids, batch.times_ns, NO_SINGLE_CALLS_NS)
 
 
 def _select(batches: Iterable[Batch], selection: Selection, ledger: _Ledger) -> Iterator[Batch]:

@@ -32,6 +32,8 @@ def place_calls(batches: Iterable[Batch], keep_origin: bool, profile: Profile) -
             regions = RegionTracker(paths, calls_tell_process=batch.is_traced)
             timer = RegionTimer(regions)
         timer.note_ranks(batch)
+        if profile.subtotals:  # there are too many origins, and from here on those tell them
+            placer.drop_origins()
         placed = placer.place(batch, regions, timer)
         if batch.ends_source:
             profile.region_wall_ns.update(timer.end_source(batch.clock_ns))
@@ -57,6 +59,9 @@ class _Placer:
         self._keep_origin = keep_origin
         self._placed_id = lru_cache(maxsize=1 << 18)(self._find_placed_id)
         self._placed_context = lru_cache(maxsize=1 << 12)(self._find_placed_context)  # many shapes share one
+
+    def drop_origins(self) -> None:
+        self._keep_origin = False
 
     def place(self, batch: Batch, regions: RegionTracker, timer: RegionTimer) -> Batch:
         # Markers know only the ranks of tags, so regions go by `batch`. In `placed`, a rank may also be the file's.

@@ -12,6 +12,7 @@ from mkltrace.model.batch import Batch
 from mkltrace.model.options import IngestOptions
 from mkltrace.model.profile import Profile
 from mkltrace.stream.aggregators import AGGREGATORS
+from mkltrace.stream.aggregators.subtotals import collect_subtotals, complete_subtotals
 from mkltrace.stream.broadcast import broadcast
 from mkltrace.stream.filters import apply_filters
 from mkltrace.stream.placing import place_calls
@@ -23,7 +24,11 @@ def profile_of(batches: Iterable[Batch], options: IngestOptions, consumers: Sequ
     """The consumers see the calls that pass the filters, in the same pass as the aggregators."""
     profile = Profile(slowest_limit=options.slowest)
     aggregators = [partial(aggregator, profile=profile) for aggregator in AGGREGATORS]
+    if limit := options.origin_limit:
+        aggregators.append(partial(collect_subtotals, profile=profile, limit=limit))
     broadcast(placed_and_filtered(batches, options, profile), [*aggregators, *consumers])
+    if limit:
+        complete_subtotals(profile, limit)
     return profile
 
 

@@ -9,10 +9,9 @@ from mkltrace.analysis.advice.finding import Advice, least_time_ns
 from mkltrace.analysis.study import Study
 from mkltrace.analysis.waiting import long_waiting
 from mkltrace.model import histogram
-from mkltrace.model.shape import Context
+from mkltrace.model.shape import TRIVIAL_FLOPS, Context
 from mkltrace.model.tally import Tally, by_name, by_shape, group_by, partition, time_of
 from mkltrace.routines.families import BLAS3
-from mkltrace.routines.formulas import TRIVIAL_FLOPS
 from mkltrace.routines.trivial import is_trivial, shows_the_floor
 from mkltrace.units import duration, plural
 

@@ -3,20 +3,24 @@
 from collections.abc import Iterator
 
 from mkltrace.analysis.document import Cell, Column, Table, Unit
-from mkltrace.analysis.fields import FIELDS, FieldValue, by_fields
+from mkltrace.analysis.fields import FIELDS, FieldValue, by_fields, needs_origin, subtotals_can_tell
 from mkltrace.analysis.sites import FUNCTION, SOURCE_TEXT, function_cell, source_cell
 from mkltrace.analysis.study import Study
+from mkltrace.analysis.subtotal_rows import NOTE_ON_RATES, Breakdown, break_down_subtotals
 from mkltrace.analysis.tables import TableBuilder, TableOptions
 from mkltrace.model.shape import value_order
+from mkltrace.model.subtotals import SubtotalGroup
 from mkltrace.model.tally import group_by
 from mkltrace.units import duration
 
 _STATISTICS = ("calls", "time", "share", "mean", "max", "gflops")
+_RATES = {"gflops", "gbs", "covered"}
 
 
 def breakdown_view(study: Study, options: TableOptions) -> Iterator[Table]:
     fields = options.by
-    groups = group_by(study.profile.tallies, by_fields(fields))
+    rows = _rows_of(study, options)
+    groups = rows.groups
 
     labels = []
     for position, field in enumerate(fields):
@@ -35,7 +39,7 @@ def breakdown_view(study: Study, options: TableOptions) -> Iterator[Table]:
         return cells
 
     builder = TableBuilder(study, options, labels + details, _STATISTICS)
-    builder.add_top(groups, study.total, labels_of, tie_break=value_order)
+    builder.add_top(groups, rows.whole, labels_of, tie_break=value_order, count=rows.row_count)
 
     notes = []
     if "rank" in fields and (imbalance := study.imbalance):
@@ -43,7 +47,17 @@ def breakdown_view(study: Study, options: TableOptions) -> Iterator[Table]:
             f"Imbalance (max over mean) {imbalance.ratio:.2f}: rank {imbalance.slowest_rank} "
             f"has {duration(imbalance.max_ns)}, and the mean is {duration(imbalance.mean_ns)}."
         )
+    if isinstance(rows.whole, SubtotalGroup) and not _RATES.isdisjoint(options.columns or _STATISTICS):
+        notes.append(NOTE_ON_RATES)
     yield builder.table("by", f"By {', '.join(fields)}", notes).without_if_empty(*details)
+
+
+def _rows_of(study: Study, options: TableOptions) -> Breakdown:
+    subtotals = study.profile.subtotals
+    if subtotals and needs_origin(options.by) and subtotals_can_tell(options.by, subtotals):
+        return break_down_subtotals(subtotals.rows, study, options)
+    groups = group_by(study.profile.tallies, by_fields(options.by))
+    return Breakdown(groups, len(groups), study.total)
 
 
 def _details_of_a_site(fields: tuple[str, ...]) -> list[Column]:

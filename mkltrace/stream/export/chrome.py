@@ -12,8 +12,7 @@ from typing import BinaryIO, NamedTuple
 from mkltrace.model.batch import MISSING, Batch
 from mkltrace.model.events import Marker
 from mkltrace.model.profile import Profile
-from mkltrace.model.shape import Context, Shape
-from mkltrace.routines.formulas import TRIVIAL_FLOPS
+from mkltrace.model.shape import TRIVIAL_FLOPS, Context, Shape
 from mkltrace.stream.export.fields import SingleCalls, compact_json
 
 _OPENING = '{"displayTimeUnit":"ns","traceEvents":[\n'
