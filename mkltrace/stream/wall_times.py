@@ -2,6 +2,9 @@
 
 A region's time includes the regions inside it, and is summed over the ranks and workers that were in it. A worker's
 time goes to its own regions only: the main process already counts those around them.
+
+Stamps may go back, as the regions of workers that ran side by side arrive one after another. The time between two
+markers is then negative, and must stay so: only thus does each region sum to its own end minus its own start.
 """
 
 from collections import Counter, defaultdict
@@ -43,18 +46,19 @@ class RegionTimer:
     def follow_nests(self, markers: Markers, nests: list[Nest], clock_ns: int | None) -> None:
         """Likewise, for markers of main processes that have led to these nests."""
         stamps_ns = markers.stamps_ns.tolist() or [MISSING] * len(nests)
-        if clock_ns is None and MISSING in stamps_ns:
+        if MISSING in stamps_ns and clock_ns is not None:
+            stamps_ns = [clock_ns if stamp_ns == MISSING else stamp_ns for stamp_ns in stamps_ns]
+        elif MISSING in stamps_ns:
             self._has_every_stamp = False
         if not self._has_every_stamp:
             return
         ranks = [kind.rank for kind in markers.kinds]
         self._real_ranks.update(ranks)
-        if len(set(ranks)) == 1 and self._are_in_order(ranks[0], stamps_ns):
+        if len(set(ranks)) == 1:
             self._move_through(ranks[0], nests, stamps_ns)
             return
         for kind_id, nest, stamp_ns in zip(markers.kind_ids, nests, stamps_ns):
-            now_ns = clock_ns if stamp_ns == MISSING and clock_ns is not None else stamp_ns
-            self._move(ranks[kind_id], None, nest.paths or self._regions.paths_of(nest), now_ns)
+            self._move(ranks[kind_id], None, nest.paths or self._regions.paths_of(nest), stamp_ns)
 
     def end_source(self, clock_ns: int | None) -> Counter[str]:
         """The times by path, or none at all if one is unknown. What is still open ends with the source."""
@@ -71,10 +75,6 @@ class RegionTimer:
                 wall_ns.update(dict.fromkeys(paths, stayed_ns))
         return +wall_ns  # markers that arrived together tell no time
 
-    def _are_in_order(self, rank: int | None, stamps_ns: list[int]) -> bool:
-        _, since_ns = self._stays.get((rank, None), ((), 0))
-        return since_ns <= stamps_ns[0] and stamps_ns == sorted(stamps_ns)
-
     def _move_through(self, rank: int | None, nests: list[Nest], stamps_ns: list[int]) -> None:
         """Like a `_move` into each nest, in a quarter of the time."""
         paths_of = self._regions.paths_of
@@ -89,7 +89,6 @@ class RegionTimer:
     def _move(self, rank: int | None, process: int | None, paths: _Paths, now_ns: int) -> None:
         if stay := self._stays.pop((rank, process), None):
             left_paths, since_ns = stay
-            now_ns = max(now_ns, since_ns)  # threads may print their stamps out of order
             self._stayed_ns[rank, left_paths] += now_ns - since_ns
         if paths:
             self._stays[rank, process] = paths, now_ns

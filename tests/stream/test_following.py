@@ -57,3 +57,9 @@ def test_regions_deeper_than_a_path_can_tell_are_still_closed_one_by_one():
     depth = MAX_DEPTH + 3
     profile = ingest(*[begin("a")] * depth, *[end("a")] * (depth - 1), dot(), end("a"))
     assert ([tally.context.region for tally in profile.tallies], profile.warnings) == (["a"], set())
+
+
+def test_a_region_lasts_from_its_own_start_to_its_own_end_though_stamps_go_back():
+    markers = [("BEGIN fit", 0), ("BEGIN task", 10), ("END", 310), ("BEGIN task", 20), ("END", 330), ("END", 400)]
+    lines = [f"MKLTRACE_{marker} monotonic_ns={stamp_ns}\n" for marker, stamp_ns in markers]
+    assert ingest(dot(), *lines).region_wall_ns == {"fit": 400, "fit/task": 300 + 310}
