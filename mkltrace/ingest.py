@@ -179,9 +179,6 @@ def _keep_wanted_origins(profile: Profile, name: str, options: IngestOptions) ->
         profile.subtotals = None
         move_calls(profile, without_origin)
     elif options.for_diff:
-        if profile.subtotals:
-            profile.subtotals = None
-            profile.problems.add(f"{name} lacks the shapes of each file and rank: compare the profiles of the ranks")
         # Saved runs stay apart, though each may call its log <stdin>.
         move_calls(profile, lambda context: context._replace(file=f"{name}:{context.file}"))
 

@@ -46,8 +46,8 @@ class Spelling:
         self.texts = loops.Texts()
         self.scanner = loops.Scanner(self.texts, KEYWORDS, every_line)
 
-    def scan(self, pieces, records_before=ALL_RECORDS):
-        calls, markers, *others = self.scanner.scan_pieces(pieces, records_before)
+    def scan(self, pieces, no_records_from=ALL_RECORDS):
+        calls, markers, *others = self.scanner.scan_pieces(pieces, no_records_from)
         return self._spelled(calls), self._spelled(markers), *others
 
     def _spelled(self, rows):
@@ -64,13 +64,13 @@ class ScanComparer:
 
     def compare(self, log, chance):
         every_line = chance.random() < 0.15
-        records_before = ALL_RECORDS if chance.random() < 0.9 else chance.randrange(20)
-        expected = Spelling(scanner_twin, every_line).scan((log,), records_before)
+        no_records_from = ALL_RECORDS if chance.random() < 0.9 else chance.randrange(20)
+        expected = Spelling(scanner_twin, every_line).scan((log,), no_records_from)
 
         cuts = sorted(chance.choices(range(len(log) + 1), k=chance.choice((0, 1, 30))))
         pieces = tuple(_with_no_byte_to_spare(log[start:end]) for start, end in pairwise([0, *cuts, len(log)]))
         for scanner in self._scanners[every_line]:
-            assert scanner.scan(pieces, records_before) == expected, log
+            assert scanner.scan(pieces, no_records_from) == expected, log
 
         (texts, *_), *_ = expected
         families = [_families_of(loops, texts) for loops in (self._builds[0], scanner_twin)]

@@ -7,6 +7,7 @@ from collections import defaultdict
 
 import pytest
 
+from mkltrace import Error, diff, load
 from mkltrace.analysis.report import Report, ReportOptions
 from mkltrace.analysis.tables import TableOptions
 from mkltrace.cli.options import OutputOptions
@@ -211,6 +212,14 @@ def test_what_it_cannot_tell_is_said(merged):
     gate = mkltrace("diff", merged, merged, "--by", "rank")
     assert (gate.returncode, "lacks the shapes of each file and rank" in gate.stderr) == (2, True)
     assert mkltrace("diff", merged, merged.parent / "app.log").returncode == 0
+
+
+@pytest.mark.filterwarnings("ignore:too many files and ranks")
+def test_python_refuses_a_gate_by_rank_but_not_one_by_shape(merged):
+    for run in merged, load(merged):
+        assert diff(run, run) == []
+        with pytest.raises(Error, match="lacks the shapes of each file and rank"):
+            diff(run, run, by="rank")
 
 
 def test_subtotals_that_do_not_add_up_are_damage(merged):

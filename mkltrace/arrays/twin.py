@@ -17,7 +17,9 @@ _bucket_of = lru_cache(maxsize=1 << 16)(bucket_of)  # a log has three or four di
 
 
 def take(values: Sequence[int], indexes: Sequence[int], /) -> bytes:
-    """Return `values[index]` for each index."""
+    """Return `values[index]` for each index. None may be negative."""
+    if min(indexes, default=0) < 0:
+        raise IndexError("an index is negative")
     return array("q", [values[index] for index in indexes]).tobytes()
 
 
@@ -136,5 +138,7 @@ class Accumulator:
         rows = []
         for number, head in enumerate(heads):
             if number in slots:
-                rows.append(new_tuple(row_type, head + slots[number].fields()))
+                rows.append(new_tuple(row_type, head + slots.pop(number).fields()))
+        if slots:
+            raise IndexError("a slot with calls has no head")
         return rows

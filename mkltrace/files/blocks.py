@@ -69,7 +69,7 @@ def read_file(path: str, stop: Event) -> Iterator[bytes]:
 
 
 def read_in_spans(path: str, stop: Event) -> Iterator[Span | bytes]:
-    """Of a regular file. From an overlong or unfinished line on, it gives blocks."""
+    """Of a regular file. Once a span would end in an overlong or unfinished line, the rest comes as blocks."""
     with _opened(path, stop) as file, _watching_for_losses(file):
         descriptor, start = _Descriptor(file), 0
         while not stop.is_set() and (end := _end_of_span(file, start)):

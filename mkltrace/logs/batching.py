@@ -2,9 +2,11 @@
 
 The scanner has read the regular lines. What is left needs the chunks in order, and so is done here:
 
-1. The dialects read the other lines, and find more calls, and events such as banners and damage.
-2. Each distinct text is looked up, which gives its calls their tally id.
-3. The calls whose text has no sure meaning are settled one by one.
+1. The dialects read the other lines, and find more calls, and events such as banners and damage. If one of their
+   records overlaps one of the scanner's, the chunk is scanned again.
+2. Tags become ranks, and the dialects' calls and markers join the scanner's.
+3. Each distinct text is looked up, which gives its calls their tally id. Those without a sure meaning are settled
+   one by one.
 4. A call that encloses others gives up their time.
 5. If the program is running, its markers get the time at which they arrived.
 """
@@ -26,7 +28,7 @@ from mkltrace.logs.other_lines import OtherLineReader
 from mkltrace.logs.scanner import Scan
 from mkltrace.logs.splices import SpliceDetector
 from mkltrace.logs.texts import UNSETTLED, TextIndex
-from mkltrace.model.batch import EMPTY, MISSING, NO_MARKERS, Batch, Markers
+from mkltrace.model.batch import EMPTY, MISSING, NO_MARKERS, Batch, IntArray, Markers
 from mkltrace.model.catalog import Catalog
 from mkltrace.model.events import EventsByLine, Marker
 from mkltrace.model.options import IngestOptions
@@ -61,6 +63,17 @@ class BatchBuilder:
 
     def build(self, scanned: Scanned) -> Batch:
         chunk, scan = self._read_other_lines(scanned)
+        batch = self._nesting.with_own_times(self._batch_of(chunk, scan))
+        if clock_of_line := chunk.source.clock_of_line:
+            batch = _with_arrival_times(batch, clock_of_line)
+
+        self._at_start_of_source = False
+        self._first_line += scan.newlines
+        if chunk.ends_source:
+            self._start_source()
+        return batch
+
+    def _batch_of(self, chunk: Chunk, scan: Scan) -> Batch:
         found_calls, events = self._sink.take_all()
         self._splices.note_tears(events)
         if scan.texts is not self._texts.texts:
@@ -70,14 +83,8 @@ class BatchBuilder:
         rank_id_by_tag = int_array(ranks[self._other_lines.ranks.rank_in(tag)] for tag in scan.tags)
         calls = with_found(with_ranks(scan.calls, rank_id_by_tag), self._as_rows(found_calls, ranks))
         markers = self._markers_of(with_ranks(scan.markers, rank_id_by_tag), list(ranks), events, calls)
-
-        tally_ids = self._texts.tally_ids_of(calls.numbers)
-        has_unsettled = self._texts.has_unsettled and UNSETTLED in arrays.distinct(tally_ids)
-        if has_unsettled:
-            tally_ids, more_events = self._splices.settle(tally_ids, calls, self._first_line)
-            events += more_events
-        else:
-            self._splices.note_sound_calls(tally_ids)
+        tally_ids, more_events, is_a_call = self._identify(calls)
+        events = [(line, event) for line, event in events + more_events if not isinstance(event, Marker)]
 
         batch = Batch(
             source=chunk.source.name,
@@ -91,23 +98,22 @@ class BatchBuilder:
             first_line=self._first_line,
             line_count=scan.newlines + (1 if chunk.lacks_last_newline else 0),
             markers=markers,
-            events=sorted((each for each in events if not isinstance(each[1], Marker)), key=lambda each: each[0]),
+            events=sorted(events, key=lambda each: each[0]),
             starts_source=self._at_start_of_source,
             ends_source=chunk.ends_source,
             problem=chunk.problem,
             source_rank=chunk.source.rank,
         )
-        if has_unsettled:  # those that got no id turned out to be no calls, or damage
-            batch = select_calls(batch, (tally_id != UNSETTLED for tally_id in tally_ids))
-        batch = self._nesting.with_own_times(batch)
-        if clock_of_line := chunk.source.clock_of_line:
-            batch = _with_arrival_times(batch, clock_of_line)
+        return select_calls(batch, is_a_call) if is_a_call else batch
 
-        self._at_start_of_source = False
-        self._first_line += scan.newlines
-        if chunk.ends_source:
-            self._start_source()
-        return batch
+    def _identify(self, calls: Columns) -> tuple[IntArray, EventsByLine, list[bool] | None]:
+        """The tally ids. If some rows may turn out to be events, also those, and which rows are calls."""
+        tally_ids = self._texts.tally_ids_of(calls.numbers)
+        if not (self._texts.has_unsettled and UNSETTLED in arrays.distinct(tally_ids)):
+            self._splices.note_sound_calls(tally_ids)
+            return tally_ids, [], None
+        tally_ids, events = self._splices.settle(tally_ids, calls, self._first_line)
+        return tally_ids, events, [tally_id != UNSETTLED for tally_id in tally_ids]
 
     def _read_other_lines(self, scanned: Scanned) -> Scanned:
         """Returns the scan that they agree with."""
@@ -129,7 +135,7 @@ class BatchBuilder:
         number_of = self._texts.texts.number_of
         return [
             Found(number_of(call.text), call.time_ns, call.line - self._first_line, ranks[call.rank], call.stamp_ns)
-            for call in sorted(calls, key=lambda call: call.line)
+            for call in calls
         ]
 
     def _markers_of(self, scanned: Columns, ranks: list[int | None], events: EventsByLine, calls: Columns) -> Markers:

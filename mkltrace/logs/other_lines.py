@@ -70,7 +70,12 @@ class OtherLineReader:
     def read_up_to_an_overlap(self, scan: Scan, first_line: int) -> int | None:
         """Read its other lines, but stop at a record that the scanner took while another was unfinished.
 
-        Returns that record's offset. Only the dialect can tell whose lines are whose from there on.
+        Returns that record's offset. Only the dialect can tell whose lines are whose from there on:
+
+            BEGIN a     handed over, and its dialect waits for the end
+            BEGIN b
+            END b       taken as a record; the chunk must be scanned again, without records from BEGIN b on
+            END a
         """
         previous = -1
         for offset, raw_line in scan.other_lines:

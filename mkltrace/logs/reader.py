@@ -67,9 +67,9 @@ class _Scanning:
         every_line = options.phase is not None
         self._scanners = scanner.Scanners(KEYWORDS, every_line, max_texts=options.max_shapes + _SPARE_TEXTS)
 
-    def scan(self, chunk: Chunk, records_before: int = scanner.ALL_RECORDS) -> Scanned:
+    def scan(self, chunk: Chunk, no_records_from: int = scanner.ALL_RECORDS) -> Scanned:
         try:
-            scan = self._scanners.scan(chunk.data, records_before)
+            scan = self._scanners.scan(chunk.data, no_records_from)
         except InputError as error:
             return self.scan(Chunk(chunk.source, problem=f"{chunk.source.name}: {error}"))
         may_be_scanned_again = len(scan.record_offsets) > 0

@@ -6,26 +6,27 @@ of one process. Such steps are remembered, and a batch that has no others never 
 
 from array import array
 from collections.abc import Iterable
-from operator import attrgetter
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from mkltrace.arrays import filled, int_array, take, values_in_force
 from mkltrace.model.batch import Batch, IntArray
 from mkltrace.stream.regions import Nest, RegionTracker, depth_of
 from mkltrace.stream.wall_times import RegionTimer
 
+Key = TypeVar("Key")
+
 
 class Followed(NamedTuple):
     region_ids: IntArray  # of each call: indexes into `regions`
-    regions: list[str | None]
+    regions: list[str | None]  # one may come twice
     depths: IntArray  # after each marker
 
 
-class _Ids(dict[object, int]):
-    def __missing__(self, key: object) -> int:
+class _Ids(dict[Key, int]):
+    def __missing__(self, key: Key) -> int:
         return self.setdefault(key, len(self))
 
-    def of_each(self, keys: Iterable[object]) -> IntArray:
+    def of_each(self, keys: Iterable[Key]) -> IntArray:
         return int_array(map(self.__getitem__, keys))
 
 
@@ -39,10 +40,9 @@ def _by_known_steps(batch: Batch, regions: RegionTracker, timer: RegionTimer) ->
     markers = batch.markers
     if regions.has_workers or any(kind.process is not None or kind.action == "phase" for kind in markers.kinds):
         return None
-    rank_ids = _Ids()
-    ranks = [*batch.ranks, *(kind.rank for kind in markers.kinds)]
-    rank_id_by_kind = rank_ids.of_each(ranks)[len(batch.ranks) :]
-    ranks = list(dict.fromkeys(ranks))
+    rank_ids = _Ids((rank, rank_id) for rank_id, rank in enumerate(batch.ranks))  # so the batch's own ids hold
+    rank_id_by_kind = rank_ids.of_each(kind.rank for kind in markers.kinds)
+    ranks = list(rank_ids)
 
     at_the_start = [regions.nest_of(rank) for rank in ranks]
     at_the_end = list(at_the_start)
@@ -54,11 +54,11 @@ def _by_known_steps(batch: Batch, regions: RegionTracker, timer: RegionTimer) ->
         regions.move_to(ranks[rank_id], at_the_end[rank_id])
     timer.follow_nests(markers, nests, batch.clock_ns)
 
-    nest_ids = _Ids()
+    nest_ids = _Ids[Nest]()
     initial, after_each = nest_ids.of_each(at_the_start), nest_ids.of_each(nests)
     changes = markers.next_calls, take(rank_id_by_kind, markers.kind_ids), after_each
     call_nest_ids = values_in_force(batch.rank_ids or filled(0, batch.size), initial, changes)
-    paths: list[str | None] = list(map(attrgetter("path"), nest_ids))
+    paths = [nest.path for nest in nest_ids]
     return Followed(call_nest_ids, paths, depths=take(int_array(map(depth_of, paths)), after_each))
 
 
@@ -98,4 +98,5 @@ def _marker_by_marker(batch: Batch, regions: RegionTracker, timer: RegionTimer) 
         timer.follow(marker, batch.clock_ns)
         depths.append(depth_of(regions.region_of_process(marker.rank, marker.process)))
     place_up_to(batch.size)
-    return Followed(_Ids().of_each(call_regions), list(dict.fromkeys(call_regions)), memoryview(depths))
+    region_ids = _Ids[str | None]()
+    return Followed(region_ids.of_each(call_regions), list(region_ids), memoryview(depths))

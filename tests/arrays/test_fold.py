@@ -48,6 +48,15 @@ def test_an_id_without_a_slot_is_an_error(loops):
         loops.arrays.Accumulator().fold(ints(0), ints(1), ints(5), 0)
     with pytest.raises(IndexError):
         loops.arrays.take(ints(0), ints(1))
+    with pytest.raises(IndexError):
+        loops.arrays.take(ints(0), ints(-1))
+
+
+def test_a_slot_without_a_head_is_an_error_as_its_calls_would_be_lost(loops):
+    accumulator = loops.arrays.Accumulator()
+    accumulator.fold(ints(1), ints(0), ints(5), 0)
+    with pytest.raises(IndexError):
+        accumulator.drain([("a",)], tuple)
 
 
 def test_the_twins_agree(native):

@@ -23,7 +23,7 @@ def test_records_among_torn_ones_are_read_as_if_the_scanner_knew_none(pieces, si
     blocks = ["".join(block) for block in in_blocks(pieces, size)]
     scan = Scanners.scan
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Scanners, "scan", lambda self, chunk, records_before=0: scan(self, chunk, 0))
+        patch.setattr(Scanners, "scan", lambda self, chunk, no_records_from=0: scan(self, chunk, 0))
         expected = saved(ingest(*blocks))
     assert saved(ingest(*blocks)) == expected
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from mkltrace.analysis.diff.gate import Gate
 from mkltrace.analysis.diff.rows import pooled_names, unheld_fields
 from mkltrace.analysis.diff.sides import Side
-from mkltrace.analysis.fields import NOT_IN_A_BASELINE, REGION_FIELDS, how_to_record, needs_arguments
+from mkltrace.analysis.fields import NOT_IN_A_BASELINE, REGION_FIELDS, how_to_record, needs_arguments, needs_origin
 from mkltrace.analysis.remarks import abridged
 from mkltrace.model.profile import STOPPED_READING, WARNINGS_OF_UNSEEN_CALLS, Profile
 from mkltrace.model.selection import MIXED_REGIONS, OTHER_REGIONS
@@ -75,6 +75,8 @@ def _past_the_limits(profile: Profile, gate: Gate) -> Iterator[str]:
     if (gate.by_shape or gate.checks_work or needs_arguments(gate.fields)) and (names := pooled_names(profile)):
         counts = "counts " if gate.checks_work else ""
         yield f"not all shapes were kept apart ({abridged(names)}): raise --max-shapes, or compare {counts}--by name"
+    if profile.subtotals and (gate.checks_time or needs_origin(gate.by)):
+        yield "it lacks the shapes of each file and rank: compare the profiles of the ranks"
     by_region = any(field in REGION_FIELDS for field in gate.fields)
     if by_region and any(context.region == OTHER_REGIONS for context in profile.contexts):
         yield f"not all regions were kept apart, so a change may hide in {OTHER_REGIONS}: use fewer region names"

@@ -177,6 +177,9 @@ static bool append_rows(PyObject *rows, PyTypeObject *type, PyObject *heads, Slo
         slots[i] = 0;
     }
     free(alike);
+    for (size_t i = 0; i < count && !PyErr_Occurred(); i++)
+        if (slots[i])
+            PyErr_SetString(PyExc_IndexError, "a slot with calls has no head");
     return !PyErr_Occurred();
 }
 

@@ -26,6 +26,8 @@ else:
 
 IS_NATIVE = loops.__name__.endswith("_native")
 ALL_RECORDS = 2**62
+_USUAL_TEXT_SIZE = 200  # bytes, at most
+FOLLOWING = loops.FOLLOWING
 split_integers = loops.split_integers
 
 
@@ -61,23 +63,27 @@ class Scanners:
         self._texts = loops.Texts()
         self._idle: list[loops.Scanner] = []
 
-    def scan(self, chunk: Span | Pieces, records_before: int = ALL_RECORDS) -> Scan:
+    def scan(self, chunk: Span | Pieces, no_records_from: int = ALL_RECORDS) -> Scan:
         """The records from that line on are among the other lines. Raises InputError if a span cannot be read."""
         with self._lock:
-            if len(self._texts) > self._max_texts:  # junk that stays in a text must not fill the memory
+            if self._has_too_many_texts():
                 self._texts, self._idle = loops.Texts(), []
             texts, idle = self._texts, self._idle
             scanner = idle.pop() if idle else loops.Scanner(texts, *self._settings)
 
         if isinstance(chunk, Span):
             with chunk.reading() as descriptor:
-                fields = scanner.scan_span(descriptor, chunk.start, chunk.end, records_before)
+                fields = scanner.scan_span(descriptor, chunk.start, chunk.end, no_records_from)
         else:
-            fields = scanner.scan_pieces(chunk, records_before)
+            fields = scanner.scan_pieces(chunk, no_records_from)
         idle.append(scanner)
 
         calls, markers, tags, record_offsets, other_lines, newlines = fields
         return Scan(texts, _rows(calls), _rows(markers), tags, from_bytes(record_offsets), other_lines, newlines)
+
+    def _has_too_many_texts(self) -> bool:
+        """Junk that stays in a text must not fill the memory, however long it is."""
+        return len(self._texts) > self._max_texts or self._texts.size_in_memory() > self._max_texts * _USUAL_TEXT_SIZE
 
 
 def _rows(columns: tuple[bytes, ...]) -> Rows:

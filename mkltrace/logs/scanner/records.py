@@ -40,7 +40,7 @@ def read_marker(prefix: bytes, line: bytes, has_keyword: HasKeyword) -> Reading 
         return None
     if stamp := _MARKER_STAMP.search(line):
         return Reading(prefix, line[: stamp.start()] + b"0", stamp_ns=int(stamp[0]))
-    return Reading(prefix, line)
+    return None if b"monotonic_ns=" in line else Reading(prefix, line)  # markers.py knows more spellings of a stamp
 
 
 def read_sparse(prefix: bytes, line: bytes, later_lines: Sequence[bytes], has_keyword: HasKeyword) -> Reading | None:

@@ -27,6 +27,7 @@ _NEEDS_A_DIALECT = regex(
     | MKL_VERBOSE [ ] END [ ]                   # half of a sparse call
     """,
 )
+_OWN_KEYWORD_OF_A_STATE = regex(rb"M (?= M: ) | B (?= LAS: )  # its first byte; any other is of a line that follows")
 
 _Columns: TypeAlias = tuple[bytes, ...]
 ScanFields: TypeAlias = tuple[_Columns, _Columns, list[bytes], bytes, list[tuple[int, bytes]], int]
@@ -47,6 +48,7 @@ class Texts:
     def __init__(self) -> None:
         self._texts: list[bytes] = []
         self._numbers: dict[bytes, int] = {}
+        self._size = 0
 
     def __len__(self) -> int:
         return len(self._texts)
@@ -58,7 +60,12 @@ class Texts:
         number = self._numbers.setdefault(text, len(self._texts))
         if number == len(self._texts):
             self._texts.append(text)
+            self._size += len(text)
         return number
+
+    def size_in_memory(self) -> int:
+        """Roughly, in bytes."""
+        return self._size
 
     def families_among(self, numbers: Sequence[int], least: int, /) -> list[tuple[tuple[int, ...], ...]]:
         """Each set of at least so many of these texts that differ only in their integers, as columns.
@@ -85,22 +92,22 @@ class Scanner:
         self.find_keyword = re.compile(b"|".join(map(re.escape, keywords))).search
         self.every_line = every_line
 
-    def scan_pieces(self, pieces: tuple[bytes | memoryview, ...], records_before: int, /) -> ScanFields:
+    def scan_pieces(self, pieces: tuple[bytes | memoryview, ...], no_records_from: int, /) -> ScanFields:
         """The chunk is the pieces, joined."""
-        return _Chunk(self, b"".join(pieces), records_before).scan()
+        return _Chunk(self, b"".join(pieces), no_records_from).scan()
 
-    def scan_span(self, descriptor: int, start: int, end: int, records_before: int, /) -> ScanFields:
+    def scan_span(self, descriptor: int, start: int, end: int, no_records_from: int, /) -> ScanFields:
         data = os.pread(descriptor, end - start, start)
         if len(data) < end - start:
             raise EOFError("the file ends before the span")
-        return self.scan_pieces((data,), records_before)
+        return self.scan_pieces((data,), no_records_from)
 
 
 class _Chunk:
-    def __init__(self, scanner: Scanner, data: bytes, records_before: int) -> None:
+    def __init__(self, scanner: Scanner, data: bytes, no_records_from: int) -> None:
         self._scanner = scanner
         self._data = data
-        self._records_before = records_before
+        self._no_records_from = no_records_from
         *self._whole_lines, last_line = data.split(b"\n")
         self._lines = [*self._whole_lines, last_line] if last_line else self._whole_lines
 
@@ -109,7 +116,7 @@ class _Chunk:
         self._tags: dict[bytes, int] = {}
         self._record_offsets: list[int] = []
         self._seen_records: set[tuple[bytes, bytes]] = set()
-        self._sound_texts: set[bytes] = set()
+        self._texts_without_splices: set[bytes] = set()
         # In place of the patterns: lines that differ only in addresses and time have one text and one tag.
         self._recent: dict[tuple[bytes, bytes], tuple[int, int]] = {}
 
@@ -193,17 +200,18 @@ class _Chunk:
         return self._whole_lines[offset + 1 : offset + 1 + count]
 
     def _is_for_us(self, offset: int, reading: Reading) -> bool:
-        if reading.more_lines and offset >= self._records_before:
+        if reading.more_lines and offset >= self._no_records_from:
             return False
         if reading.text.startswith(b"cuBLAS "):  # its dialect must see one of each
             was_seen = (reading.prefix, reading.text) in self._seen_records
             self._seen_records.add((reading.prefix, reading.text))
             return was_seen
-        if reading.text.startswith(b"MKLTRACE_") or reading.text in self._sound_texts:
+        if reading.text.startswith(b"MKLTRACE_") or reading.text in self._texts_without_splices:
             return True
-        if _NEEDS_A_DIALECT.match(reading.text):
+        _, _, state = reading.text.partition(b"CNR:")
+        if _NEEDS_A_DIALECT.match(reading.text) or self._scanner.find_keyword(_OWN_KEYWORD_OF_A_STATE.sub(b"?", state)):
             return False
-        self._sound_texts.add(reading.text)
+        self._texts_without_splices.add(reading.text)
         return True
 
 

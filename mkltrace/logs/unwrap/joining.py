@@ -12,9 +12,10 @@ pass on as they came.
 from collections.abc import Callable, Sequence
 
 from mkltrace.logs.dialects.base import Dialect, Line
+from mkltrace.logs.scanner import FOLLOWING
 from mkltrace.logs.unwrap.seams import ways_to_join
 
-_MAX_LINES = 13  # of one record: its first, and the `FOLLOWING` that the scanner hands over
+_MAX_LINES = 1 + FOLLOWING  # of one record
 _MAX_PIECE = 1 << 14
 _USUAL_WIDTHS = (80, 120)  # of a terminal
 

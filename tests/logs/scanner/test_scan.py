@@ -1,5 +1,6 @@
 import gc
 import random
+import string
 import sys
 from threading import Event
 
@@ -11,15 +12,15 @@ from mkltrace.logs.other_lines import KEYWORDS
 from mkltrace.logs.scanner import ALL_RECORDS, Scanners, twin
 from tests import fuzz
 from tests.samples import CUBLAS_RECORD, GPU_CALL, SPARSE_BEGIN, mutated_log
-from tests.support import BANNER, STATE, begin, dot, end, gemm, line
+from tests.support import BANNER, STATE, begin, dot, end, gemm, ingest, line
 
 pytestmark = pytest.mark.usefixtures("loops")
 
 SPARSE_CALL = f"MKL_VERBOSE {SPARSE_BEGIN}\n" + line("END mkl_sparse_d_mv()")
 
 
-def scanned(text, every_line=False, records_before=ALL_RECORDS):
-    return Scanners(KEYWORDS, every_line, max_texts=100).scan((text.encode(),), records_before)
+def scanned(text, every_line=False, no_records_from=ALL_RECORDS):
+    return Scanners(KEYWORDS, every_line, max_texts=100).scan((text.encode(),), no_records_from)
 
 
 def texts_of(scan, rows=None):
@@ -111,7 +112,7 @@ def test_a_sparse_call_is_one_row_at_its_second_line():
     result = scanned(SPARSE_CALL + SPARSE_CALL.replace("mat_id:12", "mat_id:13").replace("-1.5", "2") + dot())
     assert (list(result.calls.line_offsets), list(result.calls.text_numbers)) == ([1, 3, 4], [0, 0, 1])
     assert (list(result.record_offsets), result.other_lines) == ([0, 2], [])
-    assert handed_over(scanned(SPARSE_CALL * 2, records_before=2)) == [2, 3]
+    assert handed_over(scanned(SPARSE_CALL * 2, no_records_from=2)) == [2, 3]
 
 
 def test_only_the_first_cublas_record_of_a_kind_is_handed_over():
@@ -123,6 +124,34 @@ def test_markers_have_rows_of_their_own_unless_they_are_only_spoken_of():
     result = scanned(begin("a") + dot() + end("a monotonic_ns=77") + "echo " + begin("b"))
     assert texts_of(result, result.markers) == ["MKLTRACE_BEGIN a", "MKLTRACE_END a monotonic_ns=0"]
     assert (list(result.markers.stamps_ns), handed_over(result)) == ([-1, 77], [3])
+
+
+def test_an_error_or_a_marker_that_follows_a_call_without_a_newline_is_read():
+    error = "Intel MKL ERROR: Parameter 4 was incorrect on entry to DGEMM .\n"
+    profile = ingest(*[dot().rstrip() + error] * 3, dot().rstrip() + begin("solve"), dot(), end("solve"))
+    assert sum(profile.failures.values()) == 3
+    assert {tally.context.region: tally.calls for tally in profile.tallies} == {None: 4, "solve": 1}
+
+
+def test_a_state_may_name_the_blas_domain():
+    assert handed_over(scanned(dot().rstrip() + ",BLAS:2\n")) == []
+
+
+@pytest.mark.parametrize(("start_ns", "ending"), [(10**18, ""), (5, " "), (5, "\r"), (5, "")])
+def test_every_spelling_of_a_marker_s_stamp_counts(start_ns, ending):
+    stamps = [f"a monotonic_ns={stamp_ns}{ending}" for stamp_ns in (start_ns, start_ns + 2000)]
+    assert ingest(begin(stamps[0]), dot(), end(stamps[1])).region_wall_ns == {"a": 2000}
+
+
+def test_long_junk_in_few_texts_does_not_pile_up():
+    scanners = Scanners(KEYWORDS, every_line=False, max_texts=100)
+    chunks = [line(f"DDOT({letter * 3000})").encode() for letter in string.ascii_uppercase]
+    assert max(len(scanners.scan((chunk,)).texts) for chunk in chunks) < 10
+
+
+def test_a_keyword_may_not_run_from_a_prefix_into_a_call(native):
+    with pytest.raises(ValueError, match="keywords"):
+        native.scanner.Scanner(native.scanner.Texts(), (b"] MKL",), False)
 
 
 def test_a_span_gives_what_its_bytes_give_and_fails_if_they_are_gone(write):

@@ -13,7 +13,8 @@ typedef struct {
     uint32_t by_first_byte[256], by_second_byte[256]; /* a bit for each keyword that has it there */
 } Keywords;
 
-/* A keyword has no digit, so that a line whose digits change cannot gain one: see patterns.h. */
+/* A line that matches patterns is not searched for keywords, so it must not be able to gain one. Hence a keyword has
+ * no digit, and does not end like the start of MKL_VERBOSE, which may follow any known prefix. */
 static inline bool add_keyword(Keywords *keywords, Bytes text)
 {
     size_t size = size_of(text), index = keywords->count;
@@ -21,6 +22,9 @@ static inline bool add_keyword(Keywords *keywords, Bytes text)
         return false;
     for (const char *p = text.start; p < text.end; p++)
         if (is_digit(*p))
+            return false;
+    for (const char *p = text.start + 1; p < text.end; p++)
+        if (!strncmp(p, "MKL_VERBOSE ", (size_t)(text.end - p)))
             return false;
     memcpy(keywords->texts[index], text.start, size);
     keywords->sizes[index] = size;

@@ -1,47 +1,5 @@
 /* Take the lines that were not predicted: as a row if they have a regular form, else by handing them over to Python. */
-#include "predict.h"
-#include "sketch.h"
-
-static int64_t checked(Scanner *scanner, int64_t number)
-{
-    scanner->is_out_of_memory |= number == NONE;
-    return number;
-}
-
-static void add_to(Scanner *scanner, Buffer *buffer, const void *item, size_t size)
-{
-    scanner->is_out_of_memory |= !append(buffer, item, size);
-}
-
-/* NULL if it can have none. */
-static Pattern *pattern_of_prefix(Scanner *scanner, Bytes prefix)
-{
-    Pattern *last = scanner->prefix;
-    size_t size = size_of(prefix);
-    if (last && last->head_size == size && (!size || matches(prefix.start, last->bytes, size, DECIMAL_WILDCARDS)))
-        return last;
-    SketchMemory memory;
-    Sketch sketch;
-    if (!sketch_prefix(prefix, memory, &sketch))
-        return NULL;
-    Pattern *known = find_pattern(&scanner->patterns, sketch);
-    return known ? known : add_pattern(&scanner->patterns, sketch);
-}
-
-/* Tags are numbered anew in each chunk, as their lines are taken. */
-static int64_t tag_id_of(Scanner *scanner, Bytes prefix, Pattern *pattern)
-{
-    if (pattern && pattern->chunk == scanner->chunk)
-        return pattern->number;
-    char tag[MAX_PREFIX];
-    bool has_rank = copy_but_for_ranks(prefix, tag, '0');
-    int64_t id = checked(scanner, intern(&scanner->tags, (Bytes){tag, tag + (has_rank ? size_of(prefix) : 0)}));
-    if (pattern) {
-        pattern->chunk = scanner->chunk;
-        pattern->number = (uint32_t)id;
-    }
-    return id;
-}
+#include "learning.h"
 
 /* Adds a row without a stamp. */
 static void add_row(Scanner *scanner, Rows *rows, Bytes prefix, Pattern *prefix_pattern, int64_t number,
@@ -66,44 +24,6 @@ static void stamp_last_row(Scanner *scanner, Rows *rows, int64_t stamp_ns)
     add_to(scanner, &rows->stamps_ns, &stamp_ns, sizeof stamp_ns);
 }
 
-/* The number of a reading's text, or NONE if that is not for us. It is remembered under the sketch, but only when it
- * comes a second time: a million shapes that each come once would fill the memory for nothing. */
-static int64_t learn_text(Scanner *scanner, const Reading *reading, Sketch sketch, Pattern **learned)
-{
-    bool may_be_spliced = reading->form == ONE_CALL || reading->form == SPARSE_RECORD;
-    if (may_be_spliced && needs_a_dialect(text_of(reading)))
-        return NONE;
-    bool is_new;
-    int64_t number = checked(scanner, number_text(scanner->texts, text_of(reading), &is_new));
-    *learned = is_new || number == NONE ? NULL : add_pattern(&scanner->patterns, sketch);
-    if (*learned)
-        (*learned)->number = (uint32_t)number;
-    return number;
-}
-
-static int64_t number_of(Scanner *scanner, const Reading *reading)
-{
-    Sketch sketch = {TEXT_PATTERN, text_of(reading), reading->size};
-    Pattern *known = find_pattern(&scanner->patterns, sketch);
-    return known ? known->number : learn_text(scanner, reading, sketch, &known);
-}
-
-/* The number of the call's text, or NONE if it is of a kind without patterns. It may be left without one. */
-static int64_t look_up_or_learn(Scanner *scanner, const Line *line, Prediction *call)
-{
-    SketchMemory memory;
-    Sketch sketch;
-    if (!sketch_call((Bytes){line->keyword, line->end}, memory, &sketch, &call->time_ns))
-        return NONE;
-    if ((call->pattern = find_pattern(&scanner->patterns, sketch)))
-        return call->pattern->number;
-
-    Reading reading;
-    if (has_a_long_number(sketch) || !read_mkl(line, &reading) || has_a_digit(reading.rest, line->end))
-        return NONE;
-    return learn_text(scanner, &reading, sketch, &call->pattern);
-}
-
 /* A call of MKL's commonest form, whose prefix or pattern was not expected. False leaves it to `take_by_form`. */
 static bool take_by_pattern(Scanner *scanner, const Line *line)
 {
@@ -112,13 +32,13 @@ static bool take_by_pattern(Scanner *scanner, const Line *line)
     Pattern *previous = prefix_pattern ? prefix_pattern->last_call : scanner->patterns.no_call;
     Recent *by_outline = scanner->patterns.by_outline;
 
-    Prediction call;
+    Prediction guess;
     bool was_tried = prefix_pattern && prefix_pattern == scanner->prefix; /* by the hot loop */
-    bool is_predicted = !was_tried && predict_call(previous, line->keyword, by_outline, &scanner->surprise, &call);
-    int64_t number = is_predicted ? call.pattern->number : look_up_or_learn(scanner, line, &call);
-    if (number == NONE)
+    bool is_predicted = !was_tried && predict_call(previous, line->keyword, by_outline, &scanner->surprise, &guess);
+    Known call = is_predicted ? known_by(guess.pattern) : look_up_call(scanner, line, &guess.time_ns);
+    if (call.number == NONE)
         return false;
-    add_row(scanner, &scanner->calls, prefix, prefix_pattern, number, call.time_ns);
+    add_row(scanner, &scanner->calls, prefix, prefix_pattern, call.number, guess.time_ns);
 
     if (call.pattern && !is_predicted) {
         note_recent(recent_with_outline(by_outline, line->keyword), call.pattern);
@@ -146,9 +66,9 @@ static const char *take_by_form(Scanner *scanner, const Line *line)
     if (!read_form(line, &reading))
         return NULL;
     bool is_record = reading.form == SPARSE_RECORD || reading.form == CUBLAS_RECORD;
-    if (is_record && scanner->line_offset >= scanner->records_before)
+    if (is_record && scanner->line_offset >= scanner->no_records_from)
         return NULL;
-    int64_t number = number_of(scanner, &reading);
+    int64_t number = look_up_text(scanner, &reading).number;
     if (number == NONE || (reading.form == CUBLAS_RECORD && is_first_of_its_kind(scanner, reading.prefix, number)))
         return NULL;
 
@@ -181,11 +101,11 @@ static void hand_over(Scanner *scanner, const Line *line)
 }
 
 /* Returns the end of the last line that it took. */
-static const char *take_line(Scanner *scanner, const char *start, const char *end, const char *chunk_end)
+static const char *take_line(Scanner *scanner, const char *start, const char *end, const char *readable_end)
 {
     bool starts_a_call = starts_with(start, end, "MKL_VERBOSE ");
     const char *keyword = starts_a_call ? start : find_keyword(&scanner->keywords, start, end);
-    Line line = {start, keyword, end, chunk_end, &scanner->keywords};
+    Line line = {start, keyword, end, readable_end, &scanner->keywords};
 
     const char *taken_end = keyword < end ? take_regular(scanner, &line) : NULL;
     if (taken_end) {
@@ -203,7 +123,7 @@ static const char *take_line(Scanner *scanner, const char *start, const char *en
 
 static const char *take_predicted(Scanner *scanner, const char *p, const char *stop)
 {
-#ifdef HAS_WIDE_BLOCKS
+#ifdef HAS_WIDE_VECTORS
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2"))
         return take_predicted_lines_wide(scanner, p, stop);
 #endif

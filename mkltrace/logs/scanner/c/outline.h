@@ -33,36 +33,51 @@ INLINE size_t place_of_close(const char *p)
     return place;
 }
 
-/* The word at `p`, with only those bytes that the mask has at its own place. */
-INLINE uint64_t masked_word(const char *p, const char *mask)
+/* Masks are cut from here, which is quicker than to compute them. */
+static const uint64_t ONES_ZEROS_ONES[] = {UINT64_MAX, UINT64_MAX, UINT64_MAX, 0, 0, 0, UINT64_MAX};
+
+/* Any large odd numbers would do. */
+static const uint64_t OPENING_FACTORS[OPENING_WORDS] = {0x9E3779B97F4A7C15u, 0xA0761D6478BD642Fu, 0xE7037ED1A0B428DBu};
+static const uint64_t CLOSE_FACTOR = 0x8EBC6AF09C88C6E3u, ENDING_FACTOR = 0x589965CC75374CC3u;
+
+INLINE uint64_t word_at(const char *p)
 {
-    uint64_t word, kept;
+    uint64_t word;
     memcpy(&word, p, WORD);
-    memcpy(&kept, mask, WORD);
-    return word & kept;
+    return word;
+}
+
+/* Keeps the first `count` of MAX_OPENING bytes. */
+INLINE const char *mask_of_the_first(size_t count) { return (const char *)ONES_ZEROS_ONES + MAX_OPENING - count; }
+
+/* Keeps all but the first `count` bytes of a word. */
+INLINE const char *mask_after(size_t count) { return (const char *)ONES_ZEROS_ONES + 2 * MAX_OPENING - count; }
+
+INLINE uint64_t hash_of_opening(const char *name, size_t close)
+{
+    size_t first_x = (size_t)__builtin_ctzll(places_of(name, 'x') | 1 << MAX_OPENING);
+    const char *mask = mask_of_the_first(first_x < close ? first_x : close);
+    uint64_t hash = 0;
+    for (int i = 0; i < OPENING_WORDS; i++)
+        hash += (word_at(name + i * WORD) & word_at(mask + i * WORD)) * OPENING_FACTORS[i];
+    return hash;
+}
+
+/* Of the last word from its first comma on. In a short call, that word reaches back into MKL_VERBOSE. */
+INLINE uint64_t hash_of_ending(const char *name, size_t close)
+{
+    const char *last_word = name + close - WORD;
+    size_t first_comma = (size_t)__builtin_ctz(bits_of(load(last_word) == ',') | 1 << WORD);
+    return (word_at(last_word) & word_at(mask_after(first_comma))) * ENDING_FACTOR;
 }
 
 INLINE Recent *recent_with_outline(Recent *by_outline, const char *call)
 {
-    static const uint64_t ones_zeros_ones[] = {UINT64_MAX, UINT64_MAX, UINT64_MAX, 0, 0, 0, UINT64_MAX};
-    static const uint64_t factors[] = {0x9E3779B97F4A7C15u, 0xA0761D6478BD642Fu, 0xE7037ED1A0B428DBu};
-    const char *end_of_ones = (const char *)ones_zeros_ones + MAX_OPENING, *end_of_zeros = end_of_ones + MAX_OPENING;
-
     const char *name = call + strlen("MKL_VERBOSE ");
     size_t close = place_of_close(name);
-    uint64_t hash = close * 0x8EBC6AF09C88C6E3u;
-
-    size_t opening_size = (size_t)__builtin_ctzll(places_of(name, 'x') | 1 << MAX_OPENING);
-    opening_size = opening_size < close ? opening_size : close;
-    for (int i = 0; i < OPENING_WORDS; i++)
-        hash += masked_word(name + i * WORD, end_of_ones - opening_size + i * WORD) * factors[i];
-
-    const char *last_word = name + close - WORD;
-    uint32_t commas = bits_of(load(last_word) == ',') & ((1 << WORD) - 1);
-    int skipped = commas ? __builtin_ctz(commas) : WORD;
-    hash += masked_word(last_word, end_of_zeros - skipped) * 0x589965CC75374CC3u;
-
-    return &by_outline[(hash ^ hash >> 32) * factors[0] >> (64 - OUTLINE_BITS)];
+    uint64_t hash = close * CLOSE_FACTOR + hash_of_opening(name, close) + hash_of_ending(name, close);
+    uint64_t mixed = (hash ^ hash >> 32) * OPENING_FACTORS[0];
+    return &by_outline[mixed >> (64 - OUTLINE_BITS)];
 }
 
 #endif

@@ -1,4 +1,4 @@
-/* What one thread remembers of the lines that it has read, for the whole pass.
+/* What a scanner remembers of the lines that it has read, from chunk to chunk.
  *
  * A pattern is a line with a WILDCARD for each digit that does not matter. Here ? stands for that:
  *
@@ -8,7 +8,7 @@
  *                             '--------------- head ----------------'      '---- tail ----'
  *
  * Invariant: all the lines that match a pattern would be read alike, but for their times. So patterns only save work.
- * No result depends on which of them a thread has, and they can be dropped between any two chunks. */
+ * No result depends on which of them a scanner has, and they can be dropped between any two chunks. */
 #ifndef MKLTRACE_PATTERNS_H
 #define MKLTRACE_PATTERNS_H
 
@@ -18,7 +18,7 @@ enum { WILDCARD = -128 }; /* all other bytes of a head are ASCII, so its sign te
 enum { MAX_PATTERN = 512, OUTLINE_BITS = 15 };
 
 typedef enum {
-    CALL_PATTERN,   /* a wildcard is a hexadecimal digit, and a time stands between head and tail */
+    CALL_PATTERN,   /* a wildcard is one of 0-9 and a-f, and a time stands between head and tail */
     PREFIX_PATTERN, /* a wildcard is a decimal digit */
     TEXT_PATTERN,   /* a text as it is, which spares a form without patterns the lock of the shared texts */
 } PatternKind;
@@ -28,12 +28,15 @@ typedef struct {
     struct Pattern *patterns[2];
 } Recent;
 
+/*           successors            last_call              number       chunk_number
+ *  call     calls that followed   -                      its text's   -
+ *  prefix   other prefixes        the latest behind it   its tag's    the chunk in which that number holds
+ *  text     -                     -                      its own      -                                     */
 typedef struct Pattern {
     Recent successors;
     struct Pattern *same_slot;
-    struct Pattern *last_call; /* of a prefix, as each rank has its own order of calls */
-    uint32_t number;           /* of the text; or of a prefix's tag, among those of `chunk` */
-    uint32_t chunk;
+    struct Pattern *last_call; /* each rank has its own order of calls */
+    uint32_t number, chunk_number;
     uint16_t kind, head_size, tail_size;
     char bytes[]; /* head and tail */
 } Pattern;

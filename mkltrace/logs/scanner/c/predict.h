@@ -10,16 +10,18 @@
 
 typedef enum { NO_WILDCARDS, DECIMAL_WILDCARDS, HEX_WILDCARDS } Wildcards;
 
-/* A bit for each byte of a block that is as the pattern has it. Only the signs of these bytes count. */
+/* A bit for each byte of a vector that is as the pattern has it. */
 INLINE uint64_t matching_bytes(const char *line, const char *pattern, Wildcards wildcards)
 {
-    Block found = load(line), expected = load(pattern);
+    Vector found = load(line), expected = load(pattern);
     if (wildcards == NO_WILDCARDS)
         return bits_of(found == expected);
-    Block is_digit = decimal_digits(found);
+    Vector is_digit = decimal_digits(found);
     if (wildcards == HEX_WILDCARDS)
         is_digit |= in_range(found, 'a', 6);
-    return bits_of(((found == expected) & ~expected) | (is_digit & expected));
+    Vector is_wildcard = expected; /* by its sign, and only signs count from here on */
+    Vector is_equal = (found == expected) & ~is_wildcard;
+    return bits_of(is_equal | (is_digit & is_wildcard));
 }
 
 /* Takes 64 bytes at a step whatever the size, as a wrong guess at the number of steps costs more than a step. */
@@ -91,14 +93,15 @@ INLINE bool predict_call(Pattern *previous, const char *p, Recent *by_outline, u
     return true;
 }
 
-/* Mostly the same one again; else that of a rank which took its turn after this one before. */
-INLINE Pattern *predict_prefix(Pattern *previous, const char *p, uint32_t chunk)
+/* Mostly the same one again; else that of a rank which took its turn after this one before. Only such a one's tag
+ * may be of another chunk. An empty prefix matches any line; one that has a prefix then fails to match a call. */
+INLINE Pattern *predict_prefix(Pattern *previous, const char *p, uint32_t chunk_number)
 {
     if (!previous->head_size || matches(p, previous->bytes, previous->head_size, DECIMAL_WILDCARDS))
         return previous;
     for (int i = 0; i < 2; i++) {
         Pattern *guess = previous->successors.patterns[i];
-        bool is_usable = guess && guess->chunk == chunk && guess->head_size;
+        bool is_usable = guess && guess->chunk_number == chunk_number && guess->head_size;
         if (is_usable && matches(p, guess->bytes, guess->head_size, DECIMAL_WILDCARDS))
             return guess;
     }
@@ -109,7 +112,7 @@ INLINE Pattern *predict_prefix(Pattern *previous, const char *p, uint32_t chunk)
 INLINE const char *take_lines_as_predicted(Scanner *scanner, const char *p, const char *stop)
 {
     const Rows calls = scanner->calls;
-    const uint32_t chunk = scanner->chunk;
+    const uint32_t chunk_number = scanner->chunk_number;
     const int64_t lines_ahead_of_rows = scanner->line_offset - (int64_t)calls.count;
     Recent *const by_outline = scanner->patterns.by_outline;
     size_t row = calls.count;
@@ -117,7 +120,7 @@ INLINE const char *take_lines_as_predicted(Scanner *scanner, const char *p, cons
     Pattern *last_prefix = scanner->prefix;
 
     while (p < stop) {
-        Pattern *prefix = predict_prefix(last_prefix, p, chunk);
+        Pattern *prefix = predict_prefix(last_prefix, p, chunk_number);
         Prediction call;
         if (!prefix || !predict_call(prefix->last_call, p + prefix->head_size, by_outline, &surprise, &call))
             break;

@@ -1,14 +1,19 @@
 /* One thread's scanner. It turns a chunk of lines into columns, and needs no GIL. Twin: twin.py.
  *
- *     window.c    reads the chunk a little at a time, so that its bytes stay in the cache
- *     predict.h   takes the lines that are as their predecessors let expect: nearly all
- *     outline.h   gives it a second guess
- *     lines.c     takes each other line, by a known pattern if it can, else by its form
- *     sketch.h    makes a pattern of a line, to look it up or to learn it
- *     patterns.h  keeps them
- *     forms/      say what a line is; all of the above only spare them work
- *     texts.h     numbers the texts for all threads
- *     module.c    is what Python sees */
+ *     window.c     reads the chunk a little at a time, so that its bytes stay in the cache
+ *     lines.c      decides for each line whether it becomes a row, or is handed over to Python
+ *     forms/       say what a line is
+ *     texts.h      numbers the texts for all threads
+ *     module.h     leads to what Python sees
+ *     search.h     finds and copies bytes, and says how they must be padded
+ *
+ * These only spare the forms their work, and change no result:
+ *
+ *     predict.h    takes the lines that are as their predecessors let expect: nearly all
+ *     outline.h    gives it a second guess
+ *     learning.h   looks up the pattern of any other line, or learns it
+ *     sketch.h     makes a pattern of a line
+ *     patterns.h   keeps them */
 #ifndef MKLTRACE_SCANNER_H
 #define MKLTRACE_SCANNER_H
 
@@ -41,14 +46,14 @@ typedef struct {
     /* Kept from chunk to chunk, only to be quick. */
     Patterns patterns;
     Buffer window;
-    uint32_t chunk;    /* counts them, from 1 */
-    unsigned surprise; /* see predict.h */
+    uint32_t chunk_number; /* from 1 */
+    unsigned surprise;     /* see predict.h */
 
     /* Where it is in the chunk. */
-    int64_t line_offset;    /* and so in the end the number of newlines */
-    int64_t records_before; /* from this line on, a record of several lines is handed over */
-    int continuations;      /* how many of the next lines may be the rest of one that was handed over */
-    Pattern *prefix;        /* of the last call, with a tag of this chunk; or NULL */
+    int64_t line_offset;     /* and so in the end the number of newlines */
+    int64_t no_records_from; /* from this line on, a record of several lines is handed over */
+    int continuations;       /* how many of the next lines may be the rest of one that was handed over */
+    Pattern *prefix;         /* of the last row, so its tag is numbered in this chunk; or NULL */
     Interner seen_records;
     bool is_out_of_memory;
 
@@ -59,14 +64,28 @@ typedef struct {
     Buffer other_lines, other_bytes;
 } Scanner;
 
+/* Both note when memory has run out, which ends the scan. */
+static inline int64_t checked(Scanner *scanner, int64_t number)
+{
+    scanner->is_out_of_memory |= number == NONE;
+    return number;
+}
+
+static inline void add_to(Scanner *scanner, Buffer *buffer, const void *item, size_t size)
+{
+    scanner->is_out_of_memory |= !append(buffer, item, size);
+}
+
 /* Copies the next bytes of a chunk, at most `size`. Returns how many, 0 at the end, or NONE with errno set. */
 typedef ptrdiff_t ReadMore(void *source, char *out, size_t size);
 
 /* In window.c. The result is in the scanner until the next chunk. Returns 0, or an errno. */
-int scan_chunk(Scanner *scanner, ReadMore *read_more, void *source, int64_t records_before);
+int scan_chunk(Scanner *scanner, ReadMore *read_more, void *source, int64_t no_records_from);
 void release_scanner(Scanner *scanner);
 
-/* Lines are taken if they start before `stop`. After it are LOOKAHEAD more bytes: of the chunk, or else zeros. */
+/* Lines are taken if they start before `stop`. After it are LOOKAHEAD more bytes: of the chunk, or else zeros.
+ * So a regular line or record lies whole in the window, with all that a form or a step of `matches` looks at beyond it.
+ * That is why the hot loop checks no bounds, and why no result depends on where a read ended. */
 enum { LOOKAHEAD = MAX_PREFIX + MAX_REGULAR + 2 * PADDING };
 
 typedef struct {
@@ -77,11 +96,8 @@ typedef struct {
 /* In lines.c. Returns the start of the first line that it has not taken. */
 const char *take_lines(Scanner *scanner, const char *p, Window window);
 
-/* From predict.h, likewise. The second is the same for AVX2. */
+/* From predict.h, likewise. The second is the same for AVX2, and exists only under HAS_WIDE_VECTORS. */
 const char *take_predicted_lines(Scanner *scanner, const char *p, const char *stop);
-#if defined __x86_64__ && !defined MKLTRACE_PORTABLE && !defined MKLTRACE_NO_AVX2
-#define HAS_WIDE_BLOCKS
 const char *take_predicted_lines_wide(Scanner *scanner, const char *p, const char *stop);
-#endif
 
 #endif

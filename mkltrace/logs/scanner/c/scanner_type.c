@@ -111,14 +111,14 @@ static PyObject *result_of(const Scanner *scanner)
         list_of(scanner, other_count, other_line_at), (long long)scanner->line_offset);
 }
 
-static PyObject *scan_source(ScannerObject *self, ReadMore *read_more, void *source, int64_t records_before)
+static PyObject *scan_source(ScannerObject *self, ReadMore *read_more, void *source, int64_t no_records_from)
 {
     if (self->is_busy)
         return PyErr_Format(PyExc_RuntimeError, "a scanner serves one thread at a time");
     self->is_busy = true;
     int error;
     Py_BEGIN_ALLOW_THREADS
-    error = scan_chunk(&self->scanner, read_more, source, records_before);
+    error = scan_chunk(&self->scanner, read_more, source, no_records_from);
     Py_END_ALLOW_THREADS
     PyObject *result = error ? NULL : result_of(&self->scanner);
     self->is_busy = false;
@@ -131,8 +131,8 @@ static PyObject *scan_source(ScannerObject *self, ReadMore *read_more, void *sou
 static PyObject *scan_pieces(ScannerObject *self, PyObject *args)
 {
     PyObject *tuple, *result = NULL;
-    long long records_before;
-    if (!PyArg_ParseTuple(args, "O!L", &PyTuple_Type, &tuple, &records_before))
+    long long no_records_from;
+    if (!PyArg_ParseTuple(args, "O!L", &PyTuple_Type, &tuple, &no_records_from))
         return NULL;
     Py_ssize_t count = PyTuple_GET_SIZE(tuple);
     Pieces chunk = {.pieces = PyMem_New(Py_buffer, count)};
@@ -143,7 +143,7 @@ static PyObject *scan_pieces(ScannerObject *self, PyObject *args)
             break;
 
     if (chunk.count == count)
-        result = scan_source(self, read_pieces, &chunk, records_before);
+        result = scan_source(self, read_pieces, &chunk, no_records_from);
 
     for (Py_ssize_t i = 0; i < chunk.count; i++)
         PyBuffer_Release(&chunk.pieces[i]);
@@ -154,12 +154,12 @@ static PyObject *scan_pieces(ScannerObject *self, PyObject *args)
 static PyObject *scan_span(ScannerObject *self, PyObject *args)
 {
     Span span;
-    long long records_before;
-    if (!PyArg_ParseTuple(args, "iLLL", &span.descriptor, &span.position, &span.end, &records_before))
+    long long no_records_from;
+    if (!PyArg_ParseTuple(args, "iLLL", &span.descriptor, &span.position, &span.end, &no_records_from))
         return NULL;
     if (span.position < 0 || span.end < span.position)
         return PyErr_Format(PyExc_ValueError, "a span must not end before it starts");
-    PyObject *result = scan_source(self, read_span, &span, records_before);
+    PyObject *result = scan_source(self, read_span, &span, no_records_from);
     if (result && span.position < span.end) {
         Py_DECREF(result);
         return PyErr_Format(PyExc_EOFError, "the file ends before the span");
@@ -175,8 +175,8 @@ static bool read_keywords(PyObject *tuple, Keywords *keywords)
         if (PyBytes_AsStringAndSize(PyTuple_GET_ITEM(tuple, i), &text, &size) < 0)
             return false;
         if (!add_keyword(keywords, (Bytes){text, text + size})) {
-            PyErr_Format(PyExc_ValueError, "there may be %d keywords of 2 to %d bytes, without digits", MAX_KEYWORDS,
-                         MAX_KEYWORD);
+            PyErr_Format(PyExc_ValueError, "there may be %d keywords of 2 to %d bytes, as keywords.h describes them",
+                         MAX_KEYWORDS, MAX_KEYWORD);
             return false;
         }
     }

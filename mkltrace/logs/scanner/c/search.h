@@ -1,12 +1,12 @@
 /* Finding and copying bytes.
  *
  * Invariant: whatever these functions read or write is followed by PADDING more bytes that may be touched.
- * So they work in whole blocks, and never need a loop for the last few bytes. */
+ * So they work in whole vectors, and never need a loop for the last few bytes. */
 #ifndef MKLTRACE_SEARCH_H
 #define MKLTRACE_SEARCH_H
 
 #include "../../../arrays/c/buffer.h"
-#include "blocks.h"
+#include "vectors.h"
 
 enum { PADDING = 64, NONE = -1 };
 
@@ -51,7 +51,7 @@ static inline const char *skip_digits(const char *p, const char *end)
 INLINE const char *find_any(const char *p, const char *end, int8_t a, int8_t b, int8_t c, int8_t d)
 {
     for (; p < end; p += WIDTH) {
-        Block bytes = load(p);
+        Vector bytes = load(p);
         uint32_t found = bits_of((bytes == a) | (bytes == b) | (bytes == c) | (bytes == d));
         if (found)
             return earlier(p + __builtin_ctz(found), end);

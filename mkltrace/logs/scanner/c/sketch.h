@@ -40,7 +40,8 @@ static inline const char *sketch_head(Bytes call, char *out)
         }
         out = copy(out, p, stop + 1);
         p = stop + 1;
-        if (is_fft ? stop > options && ends_with(options, p, "0x") : is_x_of_a_pointer(stop)) {
+        bool starts_dropped_digits = is_fft ? stop > options && ends_with(options, p, "0x") : is_x_of_a_pointer(stop);
+        if (starts_dropped_digits) {
             p = skip_hex(p);
             out = put_wildcards(out, (size_t)(p - (stop + 1)));
         }
@@ -61,10 +62,11 @@ static inline bool sketch_call(Bytes call, SketchMemory memory, Sketch *sketch, 
     return true;
 }
 
-/* Junk strides and the pointers of Windows would give each line a pattern of its own. */
+/* Whether eight hexadecimal digits in a row remain in the head. Such junk strides, and the pointers of Windows, would
+ * give each line a pattern of its own. */
 static inline bool has_a_long_number(Sketch sketch)
 {
-    uint64_t digits = 0; /* a bit for each byte of this block, below them those of the one before */
+    uint64_t digits = 0; /* a bit for each byte of this vector, below them those of the one before */
     for (size_t at = 0; at < sketch.head_size; at += WIDTH) {
         uint64_t in_the_head = sketch.head_size - at < WIDTH ? (1u << (sketch.head_size - at)) - 1 : UINT32_MAX;
         digits = digits >> WIDTH | (bits_of(hex_digits(load(sketch.bytes.start + at))) & in_the_head) << WIDTH;
@@ -75,8 +77,8 @@ static inline bool has_a_long_number(Sketch sketch)
     return false;
 }
 
-/* So would a stamp after the call, as in a container's JSON. */
-static inline bool has_a_digit(const char *p, const char *end)
+/* Of what follows a call, as in a container's JSON. A stamp there would give each line a pattern of its own. */
+static inline bool may_hold_a_stamp(const char *p, const char *end)
 {
     while (p < end && !is_digit(*p))
         p++;

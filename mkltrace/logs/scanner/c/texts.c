@@ -1,10 +1,10 @@
-/* A million texts differ only in their sizes. So each is kept as a key: the number of its frame, and those sizes.
+/* A million texts differ only in their sizes. So each is kept as a key: the number of its skeleton, and those sizes.
  *
- *     text    MKL_VERBOSE DDOT(500,0x,1,0x,12) CNR:OFF
- *     frame   MKL_VERBOSE DDOT(00,0x,1,0x,00) CNR:OFF       00 stands for each run of several digits
- *     key     <frame>500,12,
+ *     text       MKL_VERBOSE DDOT(500,0x,1,0x,12) CNR:OFF
+ *     skeleton   MKL_VERBOSE DDOT(00,0x,1,0x,00) CNR:OFF       00 stands for each run of several digits
+ *     key        <skeleton>500,12,
  *
- * A text that is too long to be split is its own frame, and has a key without digits. */
+ * A text that is too long to be split is its own skeleton, and has a key without digits. */
 #include "texts.h"
 
 #ifdef __GLIBC__
@@ -13,10 +13,10 @@
 
 enum { MAX_SPLIT = 1024, SPINS = 200, MANY_TEXTS = 1 << 17 };
 
-typedef uint32_t FrameNumber;
+typedef uint32_t SkeletonNumber;
 
 typedef struct {
-    char frame[MAX_SPLIT], key[sizeof(FrameNumber) + 2 * MAX_SPLIT];
+    char skeleton[MAX_SPLIT], key[sizeof(SkeletonNumber) + 2 * MAX_SPLIT];
     char *key_end;
 } Split;
 
@@ -29,7 +29,7 @@ void set_up_texts(Texts *texts)
 void release_texts(Texts *texts)
 {
     bool was_large = interned_count(&texts->keys) > MANY_TEXTS;
-    clear_interner(&texts->frames);
+    clear_interner(&texts->skeletons);
     clear_interner(&texts->keys);
     pthread_mutex_destroy(&texts->lock);
 #ifdef __GLIBC__
@@ -69,31 +69,31 @@ static char *copy_exactly(char *out, const char *p, const char *stop)
 
 static Bytes split_off_digits(Bytes text, Split *split)
 {
-    char *frame = split->frame, *key = split->key + sizeof(FrameNumber);
+    char *skeleton = split->skeleton, *key = split->key + sizeof(SkeletonNumber);
     split->key_end = key;
     if (size_of(text) > MAX_SPLIT)
         return text;
     const char *p = text.start;
     for (const char *run; (run = find_run(p, text.end)) < text.end;) {
-        frame = put(copy_exactly(frame, p, run), "00");
+        skeleton = put(copy_exactly(skeleton, p, run), "00");
         for (p = run; p < text.end && is_digit(*p);)
             *key++ = *p++;
         *key++ = ',';
     }
     split->key_end = key;
-    return (Bytes){split->frame, copy_exactly(frame, p, text.end)};
+    return (Bytes){split->skeleton, copy_exactly(skeleton, p, text.end)};
 }
 
 int64_t number_text(Texts *texts, Bytes text, bool *is_new)
 {
     Split split;
-    Bytes frame = split_off_digits(text, &split);
+    Bytes skeleton = split_off_digits(text, &split);
 
     lock(texts);
     size_t count_before = interned_count(&texts->keys);
-    int64_t number = intern(&texts->frames, frame);
+    int64_t number = intern(&texts->skeletons, skeleton);
     if (number != NONE) {
-        memcpy(split.key, &(FrameNumber){(FrameNumber)number}, sizeof(FrameNumber));
+        memcpy(split.key, &(SkeletonNumber){(SkeletonNumber)number}, sizeof(SkeletonNumber));
         number = intern(&texts->keys, (Bytes){split.key, split.key_end});
     }
     pthread_mutex_unlock(&texts->lock);
@@ -110,29 +110,38 @@ size_t count_texts(Texts *texts)
     return count;
 }
 
-static char *join_digits(char *out, Bytes frame, Bytes digits)
+size_t bytes_in_texts(Texts *texts)
+{
+    lock(texts);
+    size_t size = texts->skeletons.bytes.size + texts->keys.bytes.size;
+    pthread_mutex_unlock(&texts->lock);
+    return size;
+}
+
+static char *join_digits(char *out, Bytes skeleton, Bytes digits)
 {
     for (const char *p = digits.start; p < digits.end; p++) {
-        const char *run = find_run(frame.start, frame.end);
-        out = copy_exactly(out, frame.start, run);
-        frame.start = run + strlen("00");
+        const char *run = find_run(skeleton.start, skeleton.end);
+        out = copy_exactly(out, skeleton.start, run);
+        skeleton.start = run + strlen("00");
         while (*p != ',')
             *out++ = *p++;
     }
-    return copy_exactly(out, frame.start, frame.end);
+    return copy_exactly(out, skeleton.start, skeleton.end);
 }
 
 bool spell_text(Texts *texts, size_t number, Buffer *out)
 {
     lock(texts);
     Bytes key = interned(&texts->keys, number);
-    FrameNumber frame_number;
-    memcpy(&frame_number, key.start, sizeof frame_number);
-    Bytes frame = interned(&texts->frames, frame_number), digits = {key.start + sizeof frame_number, key.end};
+    SkeletonNumber skeleton_number;
+    memcpy(&skeleton_number, key.start, sizeof skeleton_number);
+    Bytes skeleton = interned(&texts->skeletons, skeleton_number);
+    Bytes digits = {key.start + sizeof skeleton_number, key.end};
 
-    bool has_room = reserve(out, size_of(frame) + size_of(key));
+    bool has_room = reserve(out, size_of(skeleton) + size_of(key));
     if (has_room)
-        out->size = (size_t)(join_digits(out->data + out->size, frame, digits) - out->data);
+        out->size = (size_t)(join_digits(out->data + out->size, skeleton, digits) - out->data);
     pthread_mutex_unlock(&texts->lock);
     return has_room;
 }

@@ -38,7 +38,13 @@ static PyObject *number_of(TextsObject *self, PyObject *text)
     return number == NONE ? PyErr_NoMemory() : PyLong_FromLongLong(number);
 }
 
+static PyObject *size_in_memory(TextsObject *self, PyObject *Py_UNUSED(args))
+{
+    return PyLong_FromSize_t(bytes_in_texts(&self->texts));
+}
+
 static PyMethodDef methods[] = {
+    {"size_in_memory", (PyCFunction)size_in_memory, METH_NOARGS, NULL},
     {"number_of", (PyCFunction)number_of, METH_O, NULL},
     {"families_among", (PyCFunction)families_among, METH_VARARGS, NULL},
     {0},

@@ -21,14 +21,14 @@ static bool make_room(Rows *rows, size_t more)
     return true;
 }
 
-static bool start_chunk(Scanner *scanner, int64_t records_before)
+static bool start_chunk(Scanner *scanner, int64_t no_records_from)
 {
-    if (++scanner->chunk == 0) { /* the count has wrapped, and old tags would pass for this chunk's */
+    if (++scanner->chunk_number == 0) { /* the count has wrapped, and old tags would pass for this chunk's */
         release_patterns(&scanner->patterns);
-        scanner->chunk = 1;
+        scanner->chunk_number = 1;
     }
     scanner->line_offset = 0;
-    scanner->records_before = records_before;
+    scanner->no_records_from = no_records_from;
     scanner->continuations = FOLLOWING; /* the previous chunk may have ended in a wrapped line */
     scanner->prefix = NULL;
     scanner->is_out_of_memory = false;
@@ -58,10 +58,10 @@ static bool take_window(Scanner *scanner, bool is_last)
     return !scanner->is_out_of_memory;
 }
 
-int scan_chunk(Scanner *scanner, ReadMore *read_more, void *source, int64_t records_before)
+int scan_chunk(Scanner *scanner, ReadMore *read_more, void *source, int64_t no_records_from)
 {
     Buffer *bytes = &scanner->window;
-    if (!start_chunk(scanner, records_before))
+    if (!start_chunk(scanner, no_records_from))
         return ENOMEM;
     for (bool is_last = false; !is_last;) {
         if (!reserve(bytes, READ_SIZE + LOOKAHEAD))

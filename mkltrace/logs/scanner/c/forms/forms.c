@@ -10,13 +10,25 @@ bool read_form(const Line *line, Reading *reading)
     return read_onednn(line, reading) || read_marker(line, reading) || read_cublas(line, reading);
 }
 
+/* Another thread's line may follow a state without a newline:  CNR:OFF Dyn:1 FastMM:1Intel MKL ERROR: ... */
+static bool has_a_foreign_keyword(const Keywords *keywords, const char *state, const char *end)
+{
+    for (const char *p = state; (p = find_keyword(keywords, p, end)) < end; p++)
+        if (!starts_with(p, end, "CNR:") && !starts_with(p, end, "MM:") && !starts_with(p, end, "BLAS:"))
+            return true;
+    return false;
+}
+
 /* Whether the text of a call holds a colour code or part of a second line, or is the END of a pair. */
-bool needs_a_dialect(Bytes text)
+bool needs_a_dialect(Bytes text, const Keywords *keywords)
 {
     const char *end = text.end;
     int states = 0;
     for (const char *p = text.start + strlen("MKL_"); (p = find_any(p, end, '_', 'C', '[', ESCAPE)) < end; p++) {
-        states += starts_with(p, end, "CNR:");
+        bool starts_a_state = starts_with(p, end, "CNR:");
+        if (starts_a_state && has_a_foreign_keyword(keywords, p, end))
+            return true;
+        states += starts_a_state;
         bool ends_badly = states > 1 || (states && *p == '[');
         if (*p == ESCAPE || ends_badly || starts_with(p, end, "_VERBOSE") || starts_with(p, end, "_verbose"))
             return true;
@@ -30,9 +42,9 @@ bool needs_a_dialect(Bytes text)
 bool is_plain(const char *p, const char *end)
 {
     for (; p < end; p += WIDTH) {
-        Block bytes = load(p);
-        Block is_unprintable = (bytes < ' ') | (bytes == 127); /* the bytes are signed */
-        Block is_markup = (bytes == '&') | (bytes == '<') | (bytes == '>');
+        Vector bytes = load(p);
+        Vector is_unprintable = (bytes < ' ') | (bytes == 127); /* the bytes are signed */
+        Vector is_markup = (bytes == '&') | (bytes == '<') | (bytes == '>');
         uint32_t found = bits_of(is_unprintable | is_markup | (bytes == '\\') | (bytes == '"') | (bytes == '!'));
         if (found)
             return p + __builtin_ctz(found) >= end;
@@ -43,7 +55,7 @@ bool is_plain(const char *p, const char *end)
 /* Move from one line of a record to the next, which must be whole and have the same prefix. It is left out. */
 bool next_line_of_record(const Line *first, Bytes prefix, Bytes *line)
 {
-    const char *start = line->end + 1, *limit = earlier(first->start + MAX_REGULAR, first->chunk_end);
+    const char *start = line->end + 1, *limit = earlier(first->start + MAX_REGULAR, first->readable_end);
     const char *end = start < limit ? memchr(start, '\n', (size_t)(limit - start)) : NULL;
     if (!end || (size_t)(end - start) < size_of(prefix) || memcmp(start, prefix.start, size_of(prefix)))
         return false;

@@ -11,7 +11,7 @@ enum { MAX_REGULAR = 4096 }; /* and from there on; a record of several lines has
 /* A line within those limits. A newline or a zero stands at its end. */
 typedef struct {
     const char *start, *keyword, *end;
-    const char *chunk_end; /* or some place further on than any form looks */
+    const char *readable_end; /* the chunk's end, or a place further on than any form looks */
     const Keywords *keywords;
 } Line;
 
@@ -25,7 +25,7 @@ typedef struct {
     const char *end;           /* of the last line */
     int more_lines;            /* of a record, after the first */
     size_t size;
-    char text[2 * MAX_REGULAR + PADDING]; /* without what changes from one call to the next; a bare 0x may grow */
+    char text[MAX_REGULAR + 2 * PADDING]; /* the lines without what changes from call to call, so never longer */
 } Reading;
 
 static inline Bytes text_of(const Reading *reading) { return (Bytes){reading->text, reading->text + reading->size}; }
@@ -55,7 +55,7 @@ bool read_marker(const Line *line, Reading *reading);
 
 /* In forms.c. */
 bool read_form(const Line *line, Reading *reading);
-bool needs_a_dialect(Bytes text);
+bool needs_a_dialect(Bytes text, const Keywords *keywords);
 bool is_plain(const char *p, const char *end);
 bool next_line_of_record(const Line *first, Bytes prefix, Bytes *line);
 bool copy_but_for_ranks(Bytes prefix, char *out, int8_t filler);

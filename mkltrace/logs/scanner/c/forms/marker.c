@@ -14,6 +14,15 @@ static bool may_precede_a_marker(const char *start, const char *end)
     return stamp_end > start && is_digit(stamp_end[-1]);
 }
 
+/* Python knows more spellings of a stamp. */
+static bool speaks_of_a_stamp(const char *name, const char *end)
+{
+    for (const char *p = name; (p = find_either(p, end, '=', '=')) < end; p++)
+        if (ends_with(name, p, "monotonic_ns"))
+            return true;
+    return false;
+}
+
 bool read_marker(const Line *line, Reading *reading)
 {
     const char *p = line->keyword, *end = line->end;
@@ -31,6 +40,8 @@ bool read_marker(const Line *line, Reading *reading)
     while (digits > p && is_digit(digits[-1]))
         digits--;
     bool has_stamp = ends_with(p, digits, "monotonic_ns=") && read_digits(digits, 18, &stamp_ns);
+    if (!has_stamp && speaks_of_a_stamp(p, end))
+        return false;
     char *out = copy(reading->text, line->keyword, has_stamp ? digits : end);
     complete(reading, MARKER, line, put(out, has_stamp ? "0" : ""));
     reading->stamp_ns = has_stamp ? stamp_ns : NONE;

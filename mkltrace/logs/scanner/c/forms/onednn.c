@@ -16,7 +16,7 @@ static bool has_its_name(const Line *line)
 /* Whether the next line is that short, or is not in the chunk. */
 static bool may_go_on(const Line *line)
 {
-    return line->chunk_end - line->end <= MAX_REMAINDER || memchr(line->end + 1, '\n', MAX_REMAINDER);
+    return line->readable_end - line->end <= MAX_REMAINDER || memchr(line->end + 1, '\n', MAX_REMAINDER);
 }
 
 bool read_onednn(const Line *line, Reading *reading)
