@@ -1,7 +1,6 @@
 """Write results, show progress, and take Ctrl-C and other signals."""
 
 import os
-import shutil
 import signal
 import sys
 from collections.abc import Callable, Iterator
@@ -104,6 +103,8 @@ def progress_bar(files: list[str]) -> Iterator[Callable[[int], object] | None]:
 def _screen_of(stream: IO[str]) -> Screen:
     if not stream.isatty():
         return Screen()
+    import shutil  # noqa: PLC0415 - it loads three compression libraries
+
     width = shutil.get_terminal_size(fallback=(DEFAULT_WIDTH, 0)).columns
     has_colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     return Screen(max(width, _NARROWEST), has_colour)

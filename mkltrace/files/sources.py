@@ -16,7 +16,6 @@ class Source(NamedTuple):
     blocks: Iterable[bytes]
     rank: int | None = None  # of its calls, where it is known from outside
     is_live_output: bool = False  # a program's own stdout is never unpacked, whatever it starts with
-    may_block: bool = True  # as a pipe does
     clock_of_line: Callable[[int], int] | None = None  # when a running program's line arrived; to be asked in order
     spans: Iterable[Span | bytes] | None = None  # the same from its start, in place of the blocks
 
@@ -43,7 +42,6 @@ def file_source(path: str, hooks: Hooks) -> Source:
     return Source(
         source_name(path),
         progress.of(read_file(path, hooks.stop)),
-        may_block=size is None,
         spans=progress.of(read_in_spans(path, hooks.stop)) if has_spans else None,
     )
 

@@ -58,6 +58,7 @@ class BatchBuilder:
         self._at_start_of_source = True
         self._first_line = 1  # of the chunk in hand
         self._other_lines = OtherLineReader(self._dialects, self._sink, self._phase)
+        self._texts.start_source()
         self._splices = SpliceDetector(self._texts, self.catalog)
         self._nesting = Nesting(self.catalog)
 
@@ -108,9 +109,10 @@ class BatchBuilder:
 
     def _identify(self, calls: Columns) -> tuple[IntArray, EventsByLine, list[bool] | None]:
         """The tally ids. If some rows may turn out to be events, also those, and which rows are calls."""
+        new_numbers = self._texts.read(calls.numbers)
         tally_ids = self._texts.tally_ids_of(calls.numbers)
         if not (self._texts.has_unsettled and UNSETTLED in arrays.distinct(tally_ids)):
-            self._splices.note_sound_calls(tally_ids)
+            self._splices.note_sound_calls(self._texts.tally_ids_of(new_numbers))
             return tally_ids, [], None
         tally_ids, events = self._splices.settle(tally_ids, calls, self._first_line)
         return tally_ids, events, [tally_id != UNSETTLED for tally_id in tally_ids]

@@ -68,6 +68,10 @@ class _Candidates(NamedTuple):
     is_bare: bool = False  # the brackets hold just a number, as they would a process id
     doubtful: tuple[bytes, int] | None = None  # a word and a number at its end, as in `step 3: ` or `Epoch [3] `
 
+    @property
+    def has_small_rank(self) -> bool:
+        return any(rank is not None and rank < _SMALL_RANKS for rank in (self.label, self.bracketed))
+
 
 class RankReader:
     """For one source."""
@@ -88,15 +92,15 @@ class RankReader:
 
     def note_tags(self, tags: list[bytes]) -> None:
         """Look ahead, so that the high ranks of a large job count though their lines come first."""
-        for tag in filter(None, tags):
-            self._note_small_rank(_candidates_in(tag))
+        if not self._has_small_rank:
+            self._has_small_rank = any(_candidates_in(tag).has_small_rank for tag in tags if tag)
 
     def rank_in(self, prefix: bytes) -> int | None:
         """The rank in the text before a call."""
         if not prefix:
             return None
         found = _candidates_in(prefix)
-        self._note_small_rank(found)
+        self._has_small_rank = self._has_small_rank or found.has_small_rank
         if found.has_host:
             return found.label
         if found.label is not None and self._has_small_rank and not self._is_ctest:
@@ -107,10 +111,6 @@ class RankReader:
             _, rank = found.doubtful
             return rank
         return None
-
-    def _note_small_rank(self, found: _Candidates) -> None:
-        if any(rank is not None and rank < _SMALL_RANKS for rank in (found.label, found.bracketed)):
-            self._has_small_rank = True
 
 
 def added_prefix_of(line: bytes) -> bytes:

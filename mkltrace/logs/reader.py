@@ -39,7 +39,6 @@ def read_batches(
         chunks_of(sources, hooks),
         jobs=options.jobs if scanner.IS_NATIVE else 1,  # the twin holds the GIL
         size_of=_size_in_memory,
-        may_block=any(source.may_block for source in sources),
     )
     with closing(results):
         for result in results:

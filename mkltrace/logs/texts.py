@@ -1,10 +1,10 @@
 """From the text of a call to its tally id, asking a dialect once for each distinct text."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import repeat
 
-from mkltrace.arrays import FirstSeen, take
+from mkltrace.arrays import FirstSeen, int_array, take
 from mkltrace.logs import scanner
 from mkltrace.logs.dialects.base import Dialect, NotACall, ParsedCall
 from mkltrace.model.batch import IntArray
@@ -19,7 +19,7 @@ _SureCall = tuple[Shape, Context]
 
 
 class TextIndex:
-    """For one pass. The texts are read in the order of their first calls, so ids do not depend on the threads."""
+    """For one pass. Texts are read chunk by chunk and never by their numbers, so ids do not depend on the threads."""
 
     def __init__(self, dialects: Sequence[Dialect], catalog: Catalog) -> None:
         self.has_unsettled = False
@@ -31,20 +31,24 @@ class TextIndex:
         """From now on, numbers are those of these texts."""
         self.texts = texts
         self._tally_ids = array("q")  # by number
-        self._read = FirstSeen()
+        self._met_in_pass = FirstSeen()
+        self.start_source()
+
+    def start_source(self) -> None:
+        self._met_in_source = FirstSeen()
+
+    def read(self, numbers: IntArray) -> IntArray:
+        """Give these texts their tally ids. Returns those that are new to the source, which are few."""
+        count = len(self.texts)
+        self._tally_ids.extend(array("q", [UNSETTLED]) * (count - len(self._tally_ids)))
+        new_to_source = self._met_in_source.among(numbers, count)
+        if new_to_pass := self._met_in_pass.among(new_to_source, count):
+            self._read_new(new_to_pass)
+        return new_to_source
 
     def tally_ids_of(self, numbers: IntArray) -> IntArray:
-        """UNSETTLED for some."""
-        tally_ids, count = self._tally_ids, len(self.texts)
-        tally_ids.extend(array("q", [UNSETTLED]) * (count - len(tally_ids)))
-        if new_numbers := self._read.among(numbers, count):
-            id_of = self._catalog.id_of
-            for number, call in zip(new_numbers, self._parse_all(new_numbers)):
-                if call:
-                    tally_ids[number] = id_of(*call)
-                else:
-                    self.has_unsettled = True
-        return take(memoryview(tally_ids), numbers)
+        """Of texts that it has read. UNSETTLED for some."""
+        return take(memoryview(self._tally_ids), numbers)
 
     def text_at(self, number: int) -> bytes:
         text = self.texts[number]
@@ -55,19 +59,36 @@ class TextIndex:
         dialect = self._dialect_of(text)
         return dialect.parse_text(text) if dialect else None
 
-    def _parse_all(self, numbers: IntArray) -> list[_SureCall | None]:
+    def _read_new(self, numbers: IntArray) -> None:
+        tally_ids, catalog = self._tally_ids, self._catalog
+        order_matters = not catalog.keeps_apart(len(numbers))  # the first to come take the room that is left
+        parsed: dict[int, _SureCall] = {}
+        done_count = 0
+        for members, shapes, context in self._parse_families(numbers):
+            if order_matters:
+                parsed.update(zip(members, zip(shapes, repeat(context))))
+                continue
+            for number, tally_id in zip(members, catalog.ids_of(shapes, context)):
+                tally_ids[number] = tally_id
+            done_count += len(members)
+        if done_count == len(numbers):
+            return
+
+        for number in numbers:
+            if tally_ids[number] != UNSETTLED:
+                continue
+            if call := parsed.get(number) or self._parse_one(number):
+                tally_ids[number] = catalog.id_of(*call)
+            else:
+                self.has_unsettled = True
+
+    def _parse_families(self, numbers: IntArray) -> Iterator[tuple[IntArray, list[Shape], Context]]:
         """A log of a million shapes has few families of texts, and a whole one is parsed in a third of the time."""
-        calls: list[_SureCall | None] = [None] * len(numbers)
         for places, *integers in self.texts.families_among(numbers, _SMALLEST_FAMILY):
             example = self.texts[numbers[places[0]]]
             dialect = self._dialect_of(example)
             if family := dialect and integers and dialect.parse_family(example, integers):
-                shapes, context = family
-                for place, call in zip(places, zip(shapes, repeat(context))):
-                    calls[place] = call
-        if None in calls:
-            calls = [call or self._parse_one(number) for call, number in zip(calls, numbers)]
-        return calls
+                yield take(numbers, int_array(places)), *family
 
     def _parse_one(self, number: int) -> _SureCall | None:
         call = self.parse(self.text_at(number))

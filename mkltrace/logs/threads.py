@@ -1,16 +1,17 @@
 """Work on the items of one iterator in several threads, and get the results in order."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Generator, Iterator
-from queue import SimpleQueue
-from threading import Condition, Lock, Thread
+from functools import partial
+from threading import Condition, Thread
 from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MAX_DEFAULT_JOBS = 8  # login nodes are shared, and one input feeds no more
-_MAX_AHEAD_BYTES = 16 << 20  # of results; scanning goes on while the caller interprets a burst of new texts
+_MAX_AHEAD_BYTES = 8 << 20  # of results; scanning goes on while the caller interprets a burst of new texts
 
 
 def default_jobs() -> int:
@@ -19,85 +20,129 @@ def default_jobs() -> int:
 
 
 def ordered_map(
-    function: Callable[[Item], Result],
-    items: Iterator[Item],
-    jobs: int,
-    size_of: Callable[[Result], int],
-    may_block: bool,
+    function: Callable[[Item], Result], items: Iterator[Item], jobs: int, size_of: Callable[[Result], int]
 ) -> Generator[Result, None, None]:
-    """Like `map`. The threads take turns to produce an item, so one decompresses while another scans.
+    """Like `map`, with the caller as one of the threads while it has no result.
 
-    `Executor.map` would drain the items at once, and would hand each chunk to another core's cache.
-    The caller is one of the threads while it has no result, unless an item may be long in coming.
+    Only one thread at a time can produce an item, as by decompressing. So that comes first, and never waits for other
+    work. The caller never does it, as a pipe may be silent for long. `Executor.map` would drain the items at once.
     """
     if jobs == 1:
         yield from map(function, items)
         return
-    work = _Work(function, items, size_of)
-    for _ in range(jobs if may_block else jobs - 1):
+    work = _Work(function, items, size_of, max_waiting=jobs + 1)
+    for _ in range(jobs - 1):
         Thread(target=work.run, daemon=True).start()  # a daemon, as it may be left waiting on a pipe
     try:
-        yield from work.results(helping=not may_block)
+        yield from work.results()
     finally:
         work.close()
 
 
-class _Work(Generic[Item, Result]):
-    """Each item gets a mailbox for its result. The mailboxes queue up in the order of the items."""
+class _Task(Generic[Result]):
+    """The place of one item's result."""
 
-    def __init__(self, function: Callable[[Item], Result], items: Iterator[Item], size_of: Callable[[Result], int]):
+    outcome: tuple[Result, int] | BaseException | None = None  # a result comes with its size
+
+
+class _Work(Generic[Item, Result]):
+    def __init__(
+        self,
+        function: Callable[[Item], Result],
+        items: Iterator[Item],
+        size_of: Callable[[Result], int],
+        max_waiting: int,
+    ) -> None:
         self._function = function
         self._items = items
         self._size_of = size_of
-        self._mailboxes: SimpleQueue[SimpleQueue[tuple[Result, int] | BaseException]] = SimpleQueue()
-        self._turn = Lock()  # to take the next item
-        self._room = Condition()  # guards the two below
+        self._max_waiting = max_waiting
+
+        self._change = Condition()  # guards all below
+        self._tasks: deque[_Task[Result]] = deque()  # in the order of the items
+        self._waiting: deque[tuple[Item, _Task[Result]]] = deque()  # for a thread
+        self._may_produce = True  # no thread is doing so, and the items have not ended
         self._ahead_bytes = 0
         self._closed = False
 
     def run(self) -> None:
-        while not self._closed and self._work_on_next_item():
-            with self._room:
-                self._room.wait_for(lambda: self._has_room() or self._closed)
+        while step := self._next_step():
+            step()
+            del step  # it holds an item, and the next may be long in coming
 
-    def results(self, helping: bool) -> Iterator[Result]:
+    def results(self) -> Iterator[Result]:
         while True:
-            mailbox = self._mailboxes.get()
-            while helping and mailbox.empty() and self._has_room():
-                if not self._work_on_next_item():
-                    break
-            outcome = mailbox.get()
+            outcome = self._next_outcome()
             if isinstance(outcome, StopIteration):
                 return
             if isinstance(outcome, BaseException):
                 raise outcome
             result, size = outcome
-            with self._room:
+            with self._change:
                 self._ahead_bytes -= size
-                self._room.notify_all()
+                self._change.notify_all()
             yield result
 
     def close(self) -> None:
-        with self._room:
+        with self._change:
             self._closed = True
-            self._room.notify_all()
+            self._change.notify_all()
+
+    def _next_step(self) -> Callable[[], None] | None:
+        """Of a thread other than the caller's. None once it is closed."""
+        with self._change:
+            while not self._closed:
+                if self._may_produce and len(self._waiting) < self._max_waiting and self._has_room():
+                    self._may_produce = False
+                    return self._produce
+                if self._can_work():
+                    return partial(self._work_on, *self._waiting.popleft())
+                self._change.wait()
+            return None
+
+    def _next_outcome(self) -> tuple[Result, int] | BaseException:
+        """Items are taken in order. So if the first is still waiting, no result is ahead, and there is room."""
+        while True:
+            with self._change:
+                self._change.wait_for(lambda: self._first_outcome() is not None or self._can_work())
+                if (outcome := self._first_outcome()) is not None:
+                    self._tasks.popleft()
+                    return outcome
+                item, task = self._waiting.popleft()
+                self._change.notify_all()
+            self._work_on(item, task)
+
+    def _first_outcome(self) -> tuple[Result, int] | BaseException | None:
+        return self._tasks[0].outcome if self._tasks else None
 
     def _has_room(self) -> bool:
         return self._ahead_bytes < _MAX_AHEAD_BYTES
 
-    def _work_on_next_item(self) -> bool:
-        """False after the last item, and after an error."""
-        mailbox: SimpleQueue[tuple[Result, int] | BaseException] = SimpleQueue()
+    def _can_work(self) -> bool:
+        return bool(self._waiting) and self._has_room()
+
+    def _produce(self) -> None:
+        task: _Task[Result] = _Task()
         try:
-            with self._turn:
-                self._mailboxes.put(mailbox)
-                item = next(self._items)
-            result = self._function(item)
+            item = next(self._items)
         except BaseException as error:  # StopIteration too: it marks the end
-            mailbox.put(error)
-            return False
-        size = self._size_of(result)
-        with self._room:
+            task.outcome = error
+        with self._change:
+            self._tasks.append(task)
+            if task.outcome is None:
+                self._waiting.append((item, task))
+                self._may_produce = True
+            self._change.notify_all()
+
+    def _work_on(self, item: Item, task: _Task[Result]) -> None:
+        outcome: tuple[Result, int] | BaseException
+        try:
+            result = self._function(item)
+            size = self._size_of(result)
+            outcome = result, size
+        except BaseException as error:
+            outcome, size = error, 0
+        with self._change:
+            task.outcome = outcome
             self._ahead_bytes += size
-        mailbox.put((result, size))
-        return True
+            self._change.notify_all()

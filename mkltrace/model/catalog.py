@@ -2,8 +2,9 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import repeat
 from typing import Protocol
 
 from mkltrace.model.sections import SECTIONS
@@ -66,6 +67,25 @@ class Catalog:
             self.contexts.append(context)
             self.ids_by_section[shape.routine.section].append(tally_id)
         return tally_id
+
+    def keeps_apart(self, count: int) -> bool:
+        """Whether so many more shapes would all stay as they are, in whatever order they came."""
+        return not self._name_filter and len(self.shapes) + count <= self._max_shapes
+
+    def ids_of(self, shapes: Sequence[Shape], context: Context) -> list[int]:
+        """Like `id_of` for shapes of one routine that it keeps apart, in half the time."""
+        id_unless_new, known = self._ids[context].setdefault, self.shapes
+        first_new_id = next_id = len(known)
+        tally_ids = []
+        for shape in shapes:
+            tally_id = id_unless_new(shape, next_id)
+            tally_ids.append(tally_id)
+            if tally_id == next_id:
+                known.append(shape)
+                next_id += 1
+        self.contexts.extend(repeat(context, next_id - first_new_id))
+        self.ids_by_section[shapes[0].routine.section].extend(range(first_new_id, next_id))
+        return tally_ids
 
     def close(self) -> None:
         """No more ids will be asked for. That frees memory for the tallies."""

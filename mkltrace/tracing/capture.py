@@ -139,7 +139,7 @@ def _read(
     if block:
         profile = ingest_stretches(block.stretches(), NAME, IngestOptions(), consumers)
     else:
-        source = Source(NAME, log.read() if log else (), is_live_output=True, may_block=False)
+        source = Source(NAME, log.read() if log else (), is_live_output=True)
         profile = ingest_sources([source], IngestOptions(), Hooks(), consumers)
 
     if unseen_pids:

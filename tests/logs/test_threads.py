@@ -1,12 +1,29 @@
+from threading import Event
+
 import pytest
 
 from mkltrace.logs.threads import ordered_map
 
 
 @pytest.mark.parametrize("size", [1, 1 << 40])
-@pytest.mark.parametrize("may_block", [True, False])
-def test_threads_keep_the_order_and_pass_on_an_error(size, may_block):
-    results = ordered_map(lambda n: 600 // (300 - n), iter(range(400)), 4, lambda _: size, may_block)
+@pytest.mark.parametrize("jobs", [2, 4])
+def test_threads_keep_the_order_and_pass_on_an_error(size, jobs):
+    results = ordered_map(lambda n: 600 // (300 - n), iter(range(400)), jobs, lambda _: size)
     assert [next(results) for _ in range(300)] == [600 // (300 - n) for n in range(300)]
     with pytest.raises(ZeroDivisionError):
+        next(results)
+
+
+def test_results_come_while_the_next_item_does_not():
+    more = Event()
+
+    def items():
+        yield from (1, 2)
+        assert more.wait(60)
+        raise OSError("unreadable")
+
+    results = ordered_map(str, items(), 2, len)
+    assert [next(results), next(results)] == ["1", "2"]
+    more.set()
+    with pytest.raises(OSError, match="unreadable"):
         next(results)

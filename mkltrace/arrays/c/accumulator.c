@@ -116,14 +116,32 @@ typedef struct {
     PyObject **fields; /* of a row that the list of rows keeps alive */
 } Alike;
 
+static Alike *ways_for(Alike *table, int bits, Slot slot)
+{
+    return &table[slot * 0x9E3779B97F4A7C15u >> (64 - bits) & ~(size_t)(ALIKE_WAYS - 1)];
+}
+
 /* The entry with that time, else a free one, else one to replace. */
 static Alike *alike_for(Alike *table, int bits, Slot slot)
 {
-    Alike *ways = &table[slot * 0x9E3779B97F4A7C15u >> (64 - bits) & ~(size_t)(ALIKE_WAYS - 1)];
+    Alike *ways = ways_for(table, bits, slot);
     for (int i = 0; i < ALIKE_WAYS; i++)
         if (ways[i].slot == slot || !ways[i].slot)
             return &ways[i];
     return ways;
+}
+
+/* A row that is alike is three cache misses away: its entry, its fields and their numbers. Each is fetched a few rows
+ * after the one before. */
+enum { STAGE = 4, STAGES = 3 };
+
+static void prefetch_alike(Alike *table, int bits, const Slot *coming)
+{
+    __builtin_prefetch(ways_for(table, bits, coming[3 * STAGE]));
+    __builtin_prefetch(alike_for(table, bits, coming[2 * STAGE])->fields);
+    const Alike *soon = alike_for(table, bits, coming[STAGE]);
+    for (int i = TOTAL; soon->fields && i <= SQUARES; i++)
+        __builtin_prefetch(soon->fields[i]);
 }
 
 static PyObject *row_of(PyTypeObject *type, PyObject *head, Slot slot, Alike *alike)
@@ -168,6 +186,8 @@ static bool append_rows(PyObject *rows, PyTypeObject *type, PyObject *heads, Slo
         PyErr_NoMemory();
     PyObject *head;
     for (size_t i = 0; i < count && !PyErr_Occurred() && (head = PyIter_Next(heads)); i++) {
+        if (i + STAGES * STAGE < count)
+            prefetch_alike(alike, bits, &slots[i]);
         PyObject *row = slots[i] ? row_of(type, head, slots[i], alike_for(alike, bits, slots[i])) : NULL;
         if (row)
             PyList_Append(rows, row);

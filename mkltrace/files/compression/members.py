@@ -6,7 +6,7 @@ from typing import Any
 from mkltrace.files.lookahead import Lookahead
 
 FEED_SIZE = 1 << 17
-MAX_STEP = 1 << 21
+MAX_STEP = 1 << 20
 _MIN_STEP = 1 << 10
 
 

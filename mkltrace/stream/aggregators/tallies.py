@@ -44,10 +44,14 @@ class _Slots:
 
     def catch_up_with(self, catalog: Catalog) -> None:
         new_id_count = len(catalog) - len(self.by_tally_id)
-        self.by_tally_id += array("q", [MISSING]) * new_id_count
         own_ids = catalog.ids_by_section[self._section]
-        for slot in range(self._count, len(own_ids)):
-            self.by_tally_id[own_ids[slot]] = slot
+        new_slots = range(self._count, len(own_ids))
+        if len(new_slots) == new_id_count:
+            self.by_tally_id.extend(new_slots)
+        else:
+            self.by_tally_id += array("q", [MISSING]) * new_id_count
+            for slot in new_slots:
+                self.by_tally_id[own_ids[slot]] = slot
         self._count = len(own_ids)
 
 

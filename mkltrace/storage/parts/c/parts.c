@@ -217,7 +217,8 @@ static PyObject *read_parts(PyObject *Py_UNUSED(module), PyObject *args)
 {
     Py_buffer rows;
     Reader reader;
-    if (!PyArg_ParseTuple(args, "y*OOO!", &rows, &reader.shape_of, &reader.context_of, &PyType_Type, &reader.tally_type))
+    if (!PyArg_ParseTuple(args, "y*OOO!", &rows, &reader.shape_of, &reader.context_of, &PyType_Type,
+                          &reader.tally_type))
         return NULL;
     reader.text = (Cursor){rows.buf, (const char *)rows.buf + rows.len};
     PyObject *tallies = read_rows(&reader);
