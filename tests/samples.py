@@ -71,6 +71,8 @@ RARE_FORMS = [
     f"MKL_VERBOSE {SPARSE_BEGIN}\n" + line("END mkl_sparse_d_mv()"),
     CUBLAS_RECORD,
     CUBLAS_RECORD.replace("1\ni!P", "POINTER (IN HEX:0x0x5a00)\ni! Time: 2026-01-01T00:00:07 elapsed\ni!P"),
+    line("DDOT(4,@,1,@,1)")[:-12] + line("DNRM2(3,@,1)"),
+    line(GPU_CALL, "0.00s", "GPU0").rstrip() + line("FFT(dcfi30:1:1,desc:@)"),
     begin("solve"),
     end("solve monotonic_ns=1440210356218"),
     "MKLTRACE_BEGIN@4242 fock build\n",

@@ -1,9 +1,9 @@
-"""The regular forms of a marker, and of a call on several lines. Twin: c/forms, which shows each."""
+"""The regular forms of a marker, a call on several lines, and two calls on one. Twin: c/forms, which shows each."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
-from mkltrace.logs.scanner.regular import MAX_REGULAR, split_time
+from mkltrace.logs.scanner.regular import MAX_REGULAR, read_mkl, split_time
 from mkltrace.model.batch import MISSING
 from mkltrace.patterns import regex
 
@@ -41,6 +41,17 @@ def read_marker(prefix: bytes, line: bytes, has_keyword: HasKeyword) -> Reading 
     if stamp := _MARKER_STAMP.search(line):
         return Reading(prefix, line[: stamp.start()] + b"0", stamp_ns=int(stamp[0]))
     return None if b"monotonic_ns=" in line else Reading(prefix, line)  # markers.py knows more spellings of a stamp
+
+
+def read_glued_calls(prefix: bytes, line: bytes) -> list[Reading]:
+    """Both, or none."""
+    joint = line.find(b"MKL_VERBOSE ", 1)
+    first, second = line[:joint], line[joint:]
+    may_follow_a_tag = first.endswith(b" ")
+    if joint < 0 or may_follow_a_tag or _NOT_PLAIN.search(line):
+        return []
+    readings = [Reading(prefix, call.text, call.time_ns) for call in map(read_mkl, (first, second)) if call]
+    return readings if len(readings) == 2 else []
 
 
 def read_sparse(prefix: bytes, line: bytes, later_lines: Sequence[bytes], has_keyword: HasKeyword) -> Reading | None:

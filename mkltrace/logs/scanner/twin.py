@@ -164,10 +164,9 @@ class _Chunk:
         prefix, rest = line[: keyword.start()], line[keyword.start() :]
         reading = self._read_form(offset, prefix, rest)
         if not (reading and self._is_for_us(offset, reading)):
-            return 0
+            return self._take_glued_calls(offset, prefix, rest) if rest.startswith(b"MKL_VERBOSE ") else 0
 
-        number = self._scanner.texts.number_of(reading.text)
-        tag_id = self._tags.setdefault(regular.tag_of(reading.prefix), len(self._tags))
+        number, tag_id = self._ids_of(reading)
         is_sparse = reading.more_lines and rest.startswith(b"MKL_VERBOSE ")  # it stands where its time does
         rows = self._markers if rest.startswith(b"MKLTRACE_") else self._calls
         rows += number, reading.time_ns, offset + bool(is_sparse), tag_id, reading.stamp_ns
@@ -176,6 +175,20 @@ class _Chunk:
         elif timed and _is_repeatable(prefix, rest, ending):
             self._recent[head, timed[1]] = number, tag_id
         return 1 + reading.more_lines
+
+    def _take_glued_calls(self, offset: int, prefix: bytes, rest: bytes) -> int:
+        readings = records.read_glued_calls(prefix, rest)
+        if not (readings and all(self._is_for_us(offset, reading) for reading in readings)):
+            return 0
+        for reading in readings:
+            number, tag_id = self._ids_of(reading)
+            self._calls += number, reading.time_ns, offset, tag_id, MISSING
+        return 1
+
+    def _ids_of(self, reading: Reading) -> tuple[int, int]:
+        """Of its text and its tag."""
+        number = self._scanner.texts.number_of(reading.text)
+        return number, self._tags.setdefault(regular.tag_of(reading.prefix), len(self._tags))
 
     def _read_form(self, offset: int, prefix: bytes, rest: bytes) -> Reading | None:
         """The rest of the line starts with its first keyword."""

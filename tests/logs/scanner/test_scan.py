@@ -133,6 +133,18 @@ def test_an_error_or_a_marker_that_follows_a_call_without_a_newline_is_read():
     assert {tally.context.region: tally.calls for tally in profile.tallies} == {None: 4, "solve": 1}
 
 
+def test_two_calls_on_one_line_are_read_as_the_dialect_reads_them_wherever_the_first_is_cut():
+    taken_count = 0
+    for tag, second_tag in ("", ""), ("[1,0]<stdout>: ", ""), ("[0] ", "[1] "), (" 0: ", " 1: "):
+        for cut in range(1, len(dot())):
+            glued = tag + dot(4, "1.00us")[:cut] + second_tag + dot(5, "2.00us")
+            for_the_dialect = glued.rstrip() + "\x1b[0m\n"
+            assert ingest(glued).tallies == ingest(for_the_dialect).tallies
+            assert ingest(glued).damaged == ingest(for_the_dialect).damaged
+            taken_count += len(scanned(glued).calls.times_ns) == 2
+    assert taken_count > len(STATE)
+
+
 def test_a_state_may_name_the_blas_domain():
     assert handed_over(scanned(dot().rstrip() + ",BLAS:2\n")) == []
 

@@ -84,13 +84,28 @@ static const char *take_by_form(Scanner *scanner, const Line *line)
     return reading.end;
 }
 
+static bool take_glued_calls(Scanner *scanner, const Line *line)
+{
+    Reading readings[2];
+    if (!read_glued_calls(line, readings))
+        return false;
+    Bytes prefix = {line->start, line->keyword};
+    for (const Reading *call = readings; call < readings + 2; call++) {
+        int64_t number = look_up_text(scanner, call).number;
+        add_row(scanner, &scanner->calls, prefix, pattern_of_prefix(scanner, prefix), number, call->time_ns);
+    }
+    return true;
+}
+
 static const char *take_regular(Scanner *scanner, const Line *line)
 {
     if (line->keyword - line->start > MAX_PREFIX || line->end - line->keyword > MAX_REGULAR)
         return NULL;
-    if (starts_with(line->keyword, line->end, "MKL_VERBOSE ") && take_by_pattern(scanner, line))
+    bool is_mkl = starts_with(line->keyword, line->end, "MKL_VERBOSE ");
+    if (is_mkl && take_by_pattern(scanner, line))
         return line->end;
-    return take_by_form(scanner, line);
+    const char *taken_end = take_by_form(scanner, line);
+    return !taken_end && is_mkl && take_glued_calls(scanner, line) ? line->end : taken_end;
 }
 
 static void hand_over(Scanner *scanner, const Line *line)

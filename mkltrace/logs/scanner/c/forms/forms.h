@@ -8,7 +8,7 @@
 enum { MAX_PREFIX = 512 };   /* bytes before a line's first keyword */
 enum { MAX_REGULAR = 4096 }; /* and from there on; a record of several lines has no more in all */
 
-/* A line within those limits. A newline or a zero stands at its end. */
+/* A line within those limits. A newline, a zero or the M of another call stands at its end. */
 typedef struct {
     const char *start, *keyword, *end;
     const char *readable_end; /* the chunk's end, or a place further on than any form looks */
@@ -48,6 +48,7 @@ static inline bool starts_argument(char before) { return before == ',' || before
 static inline bool is_x_of_a_pointer(const char *p) { return p[0] == 'x' && p[-1] == '0' && starts_argument(p[-2]); }
 
 bool read_mkl(const Line *line, Reading *reading);
+bool read_glued_calls(const Line *line, Reading readings[2]);
 bool read_onednn(const Line *line, Reading *reading);
 bool read_sparse(const Line *line, Reading *reading);
 bool read_cublas(const Line *line, Reading *reading);

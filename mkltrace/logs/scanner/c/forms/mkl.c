@@ -129,7 +129,7 @@ static bool read_gpu_ending(const Line *line, const char *p, char *out, Reading 
     const char *end = line->end;
     if (skip(&p, end, "mode:")) {
         const char *modes = p;
-        while (is_word_letter(*p) || *p == '|')
+        while (p < end && (is_word_letter(*p) || *p == '|'))
             p++;
         if (p == modes || !skip(&p, end, " "))
             return false;
@@ -155,4 +155,22 @@ bool read_mkl(const Line *line, Reading *reading)
     bool is_fft = starts_with(line->keyword, line->end, "MKL_VERBOSE FFT(");
     const char *ending = (is_fft ? copy_descriptor : copy_arguments)(line->keyword, line->end, &out);
     return ending && (read_cpu_ending(line, ending, out, reading) || read_gpu_ending(line, ending, out, reading));
+}
+
+/* A launcher may cut a line in its state, and go on with another rank's call. Both then have the first tag.
+ * MKL_VERBOSE DNRM2(3,0x55d0,1) 4.70us CNR:OFF Dyn:1 FastMKL_VERBOSE DNRM2(3,0x55bc,1) 5.44us CNR:OFF Dyn:1 */
+bool read_glued_calls(const Line *line, Reading readings[2])
+{
+    const char *joint = line->keyword;
+    do
+        joint = find_either(joint + 1, line->end, 'M', 'M');
+    while (joint < line->end && !starts_with(joint, line->end, "MKL_VERBOSE "));
+    bool may_follow_a_tag = joint[-1] == ' ';
+    if (joint == line->end || may_follow_a_tag || !is_plain(line->keyword, line->end))
+        return false;
+
+    Line first = *line, second = *line;
+    first.end = second.keyword = joint;
+    return read_mkl(&first, &readings[0]) && !needs_a_dialect(text_of(&readings[0]), line->keywords)
+           && read_mkl(&second, &readings[1]) && !needs_a_dialect(text_of(&readings[1]), line->keywords);
 }
