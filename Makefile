@@ -71,7 +71,7 @@ pythons: $(VENV)/.dev ## Check the tracer's stacks in each Python on PATH, or in
 	MKLTRACE_TEST_PYTHONS='$(PYTHONS)' $(BIN)/pytest -v tests/tracer/test_python.py -k stacks_equal
 
 clean: ## Remove all that the other targets made
-	rm -rf $(VENV) build dist *.egg-info mkltrace/arrays/*.so mkltrace/logs/scanner/*.so mkltrace/replaying/*.so mkltrace/tracing/tracer/*.so
+	rm -rf $(VENV) build dist *.egg-info mkltrace/arrays/*.so mkltrace/logs/scanner/*.so mkltrace/storage/parts/*.so mkltrace/replaying/*.so mkltrace/tracing/tracer/*.so
 
 $(BENCH_DIR)/big.log.gz: benchmarks/logs.py benchmarks/rare_lines.py $(LOG) | $(VENV)/.dev
 	$(BIN)/python -m benchmarks.logs $(BENCH_DIR) $(LOG)

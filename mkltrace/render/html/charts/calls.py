@@ -39,7 +39,7 @@ def gemm_sizes(study: Study, by_time: bool) -> Html | None:
     across = powers_of_two("Size of the result, √(m·n)", _with_margin([size.result for size in cells]))
     up = powers_of_two("Inner size, k", _with_margin([size.inner for size in cells]))
     plot = Plot(across, up)
-    for size, group in cells.items():
+    for size, group in sorted(cells.items()):  # whatever the order of the tallies
         tip = f"√(m·n) {_range_of(size.result)}, k {_range_of(size.inner)}: {calls_and_time(group)}"
         opacity = 0.1 + 0.9 * (weights[size] / heaviest) ** 0.5
         x_span, y_span = (size.result, size.result + 1), (size.inner + 0.03, size.inner + 0.97)
