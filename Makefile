@@ -5,11 +5,11 @@ BENCH_DIR ?= build/bench
 FUZZ_SECONDS ?= 600
 FLOORS := $(VENV)/floors
 FLOOR_TESTS := tests/golden tests/files tests/stream/test_broadcast.py tests/cli/test_report.py
-C_FILES := $(wildcard mkltrace/arrays/c/* mkltrace/logs/scanner/c/*.[ch] mkltrace/logs/scanner/c/forms/* mkltrace/replaying/c/* mkltrace/tracing/tracer/c/*)
+C_FILES := $(wildcard mkltrace/arrays/c/* mkltrace/logs/scanner/c/*.[ch] mkltrace/logs/scanner/c/forms/* mkltrace/storage/parts/c/* mkltrace/replaying/c/* mkltrace/tracing/tracer/c/*)
 PYTHONS ?= $(foreach version,3.10 3.11 3.12 3.13 3.13t 3.14 3.14t,$(shell command -v python$(version)))
 APPS := $(BENCH_DIR)/apps
 
-.PHONY: help demo test lint format real-mkl floors bench bench-tracer bench-replay fuzz sanitize aarch64 pythons clean
+.PHONY: help demo test lint format real-mkl floors bench bench-ranks bench-tracer bench-replay fuzz sanitize aarch64 pythons clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-13s %s\n", $$1, $$2}' Makefile
@@ -36,16 +36,16 @@ real-mkl: | $(BIN)/python ## Install MKL (1 GB), so that the tests on it do not 
 	$(BIN)/pip install -q -e '.[dev,real-mkl]'
 	@touch $(VENV)/.dev $(VENV)/.product
 
-floors: $(VENV)/.product ## Test with the oldest dependencies that pyproject.toml allows; needs Python 3.10 or 3.11
-	$(PYTHON) -m venv $(FLOORS)
-	$(FLOORS)/bin/pip install -q pytest pytest-xdist hypothesis \
-		$$(sed -n '/^dependencies/,/^]/ s/ *"\(.*\)>=\(.*\)",/\1==\2/p' pyproject.toml)
+floors: $(VENV)/.product $(FLOORS)/.installed ## Test with the oldest dependencies that pyproject.toml allows; needs Python 3.10 or 3.11
 	PYTHONPATH=$(CURDIR) $(FLOORS)/bin/pytest -q -n auto --maxprocesses 4 $(FLOOR_TESTS)
 
 bench: real-mkl $(BENCH_DIR)/big.log.gz ## Measure speed and memory; CASES='zstd pipe' picks some, LOG=FILE seeds the log
 	$(BIN)/python -m compileall -q mkltrace
 	$(BIN)/python -m benchmarks.speed $(BENCH_DIR) $(CASES)
-	$(if $(CASES),,@echo; $(BIN)/python -m benchmarks.rates; echo; $(MAKE) -s bench-tracer && echo && $(MAKE) -s bench-replay)
+	$(if $(CASES),,@echo; $(BIN)/python -m benchmarks.rates; echo; $(MAKE) -s bench-ranks && echo && $(MAKE) -s bench-tracer && echo && $(MAKE) -s bench-replay)
+
+bench-ranks: $(VENV)/.dev ## Measure the merging of 10,000 profiles, which take 3 GB
+	$(BIN)/python -m benchmarks.ranks $(BENCH_DIR)/profiles
 
 bench-tracer: real-mkl $(APPS) ## Measure the tracer alone; needs GCC, and micromamba for programs on MKL
 	$(BIN)/python -m compileall -q mkltrace
@@ -89,3 +89,9 @@ $(VENV)/.product: pyproject.toml $(C_FILES) | $(BIN)/python
 $(VENV)/.dev: pyproject.toml $(C_FILES) | $(BIN)/python
 	$(BIN)/pip install -q -e '.[dev]'
 	@touch $@ $(VENV)/.product
+
+$(FLOORS)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(FLOORS)
+	$(FLOORS)/bin/pip install -q pytest pytest-xdist hypothesis \
+		$$(sed -n '/^dependencies/,/^]/ s/ *"\(.*\)>=\(.*\)",/\1==\2/p' pyproject.toml)
+	@touch $@

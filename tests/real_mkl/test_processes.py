@@ -32,10 +32,9 @@ OVERLAPPING = {
 
 
 @pytest.fixture
-def env(env, tmp_path):
-    """With a folder of its own for temporary files."""
-    (tmp_path / "tmp").mkdir()
-    return env | {"TMPDIR": str(tmp_path / "tmp")}
+def env(env, tmp_path_factory):
+    """With a folder of its own for temporary files. Its path is short, as that of forkserver's socket must be."""
+    return env | {"TMPDIR": str(tmp_path_factory.mktemp("tmp"))}
 
 
 @pytest.fixture
