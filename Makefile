@@ -32,9 +32,7 @@ format: $(VENV)/.dev ## Format the Python code
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
 
-real-mkl: | $(BIN)/python ## Install MKL (1 GB), so that the tests on it do not skip
-	$(BIN)/pip install -q -e '.[dev,real-mkl]'
-	@touch $(VENV)/.dev $(VENV)/.product
+real-mkl: $(VENV)/.dev $(VENV)/.mkl ## Install MKL (1 GB), so that the tests on it do not skip
 
 floors: $(VENV)/.product $(FLOORS)/.installed ## Test with the oldest dependencies that pyproject.toml allows; needs Python 3.10 or 3.11
 	PYTHONPATH=$(CURDIR) $(FLOORS)/bin/pytest -q -n auto --maxprocesses 4 $(FLOOR_TESTS)
@@ -94,4 +92,8 @@ $(FLOORS)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(FLOORS)
 	$(FLOORS)/bin/pip install -q pytest pytest-xdist hypothesis \
 		$$(sed -n '/^dependencies/,/^]/ s/ *"\(.*\)>=\(.*\)",/\1==\2/p' pyproject.toml)
+	@touch $@
+
+$(VENV)/.mkl: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q $$(sed -n '/^real-mkl/ {s/.*\[//; s/", "/ /g; s/[]"]//g; p;}' pyproject.toml)
 	@touch $@

@@ -19,7 +19,7 @@ def test_a_wheel_built_from_the_sdist_runs_outside_the_checkout(tmp_path, compil
     for name in "pyproject.toml", "README.md":
         shutil.copy(ROOT / name, tmp_path / "source")
     build = [sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, tmp_path / "source"]
-    subprocess.run(build, env=os.environ | compiler, check=True, capture_output=True)
+    subprocess.run(build, env=os.environ | {"CFLAGS": "-g0"} | compiler, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
         assert {"mkltrace/py.typed", "mkltrace/stream/export/schema.sql"} <= set(wheel.namelist())

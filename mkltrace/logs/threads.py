@@ -106,7 +106,7 @@ class _Work(Generic[Item, Result]):
             with self._change:
                 self._change.wait_for(lambda: self._first_outcome() is not None or self._can_work())
                 if (outcome := self._first_outcome()) is not None:
-                    self._tasks.popleft()
+                    self._tasks.popleft().outcome = None  # an error leads back to it, and cycles are never freed
                     return outcome
                 item, task = self._waiting.popleft()
                 self._change.notify_all()

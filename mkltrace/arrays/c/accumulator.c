@@ -2,6 +2,8 @@
 #include "module.h"
 #include "statistics.h"
 
+#include <stddef.h>
+
 typedef struct {
     PyObject_HEAD
     Buffer slots; /* Slot */
@@ -19,6 +21,17 @@ static bool extend_to(Accumulator *self, size_t count)
     return true;
 }
 
+/* Where calls come in no order, the statistics of each would miss the cache. To prefetch a non-address does no harm. */
+enum { CALLS_AHEAD = 8 };
+
+static inline void prefetch_statistics(const Slot *slots, size_t count, int64_t slot)
+{
+    if ((uint64_t)slot < count) {
+        __builtin_prefetch((void *)(uintptr_t)slots[slot]);
+        __builtin_prefetch((void *)(uintptr_t)(slots[slot] + offsetof(Statistics, used)));
+    }
+}
+
 /* Returns NULL, or the type of the exception to raise. */
 static PyObject *add_calls(Accumulator *self, const Py_buffer *slots, const Py_buffer *ids, const Py_buffer *times,
                            int64_t above_ns, Buffer *slow)
@@ -32,6 +45,8 @@ static PyObject *add_calls(Accumulator *self, const Py_buffer *slots, const Py_b
     for (size_t i = 0; i < count; i++) {
         if ((uint64_t)id_of[i] >= id_count)
             return PyExc_IndexError;
+        if (i + CALLS_AHEAD < count && (uint64_t)id_of[i + CALLS_AHEAD] < id_count)
+            prefetch_statistics(all_slots, slot_limit, slot_of[id_of[i + CALLS_AHEAD]]);
         int64_t slot = slot_of[id_of[i]], time_ns = time_of[i];
         if (__builtin_expect((uint64_t)slot >= slot_limit, false)) {
             if (slot < 0)
