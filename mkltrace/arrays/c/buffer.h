@@ -1,4 +1,4 @@
-/* Growable memory, for both extensions. */
+/* Growable memory, for this extension and the scanner. */
 #ifndef MKLTRACE_BUFFER_H
 #define MKLTRACE_BUFFER_H
 

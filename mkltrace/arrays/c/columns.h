@@ -1,4 +1,4 @@
-/* What both extensions share of Python: a column is a buffer of int64. */
+/* What this extension and the scanner share of Python: a column is a buffer of int64. */
 #ifndef MKLTRACE_COLUMNS_H
 #define MKLTRACE_COLUMNS_H
 
