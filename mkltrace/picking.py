@@ -12,5 +12,5 @@ def picker(indexes: Sequence[int]) -> Picker:
     if not indexes:
         return itemgetter(slice(0))
     if len(indexes) == 1:
-        return itemgetter(slice(indexes[0], indexes[0] + 1))
+        return itemgetter(slice(indexes[0], indexes[0] + 1 or None))
     return itemgetter(*indexes)

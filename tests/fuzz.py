@@ -115,6 +115,17 @@ def compare_columns(native, chance):
         assert index.setdefault(key, len(items)) == twin_index.setdefault(key, len(items))
         items.append(key)
 
+    more, twin_items = list(column(length, 2 * limit)), []
+    twin_index = arrays_twin.Index(twin_items)
+    index = native.Index(items := [])
+    for some in list(keys), more:
+        assert (index.add_all(some), items) == (twin_index.add_all(some), twin_items)
+
+    target, twin_target = column(limit, 1), column(limit, 1)
+    native.put(times_ns, keys, target)
+    arrays_twin.put(times_ns, keys, twin_target)
+    assert target == twin_target
+
 
 def compare_folds(native, chance):
     def random_time_ns():

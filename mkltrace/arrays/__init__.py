@@ -35,6 +35,11 @@ def take(values: IntArray, indexes: IntArray) -> IntArray:
     return from_bytes(loops.take(values, indexes))
 
 
+def put(values: IntArray, indexes: IntArray, target: "array[int]") -> None:
+    """`target[index] = value` for each pair."""
+    loops.put(values, indexes, target)
+
+
 def number_rows(first: IntArray, second: IntArray = EMPTY, third: IntArray = EMPTY) -> tuple[IntArray, IntArray]:
     """Number the distinct rows of these columns from 0, as they appear. An empty column is left out.
 

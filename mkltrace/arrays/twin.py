@@ -3,13 +3,14 @@
 from array import array
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import compress, repeat
 from operator import mul
 from typing import TypeVar
 
 from mkltrace.model.histogram import bucket_of, pack
+from mkltrace.model.index import Index as Index  # the twin of c/index.c
 
 Row = TypeVar("Row", bound=tuple[object, ...])
 
@@ -21,6 +22,14 @@ def take(values: Sequence[int], indexes: Sequence[int], /) -> bytes:
     if min(indexes, default=0) < 0:
         raise IndexError("an index is negative")
     return array("q", [values[index] for index in indexes]).tobytes()
+
+
+def put(values: Sequence[int], indexes: Sequence[int], target: "array[int]", /) -> None:
+    """Set `target[index]` to the value beside each index. None may be negative."""
+    if min(indexes, default=0) < 0 or len(values) != len(indexes):
+        raise IndexError("index out of range")
+    for index, value in zip(indexes, values):
+        target[index] = value
 
 
 def mark_new(values: Sequence[int], marks: bytearray, /) -> bytes:
@@ -69,16 +78,6 @@ def values_in_force(
 def new_tuple(kind: type[Row], items: tuple[object, ...], /) -> Row:
     """A named tuple, without the checks of its constructor. In C it also takes 16 bytes less."""
     return tuple.__new__(kind, items)
-
-
-class Index(dict[Hashable, int]):
-    """Only `len`, `in` and `setdefault` may be used, and `items[value]` must be the key by the next use.
-
-    In C it then need not hold the keys, nor an object for each value.
-    """
-
-    def __init__(self, items: Sequence[Hashable], /) -> None:
-        super().__init__()
 
 
 class _Statistics:

@@ -4,7 +4,7 @@ from array import array
 from collections.abc import Iterator, Sequence
 from itertools import repeat
 
-from mkltrace.arrays import FirstSeen, int_array, take
+from mkltrace.arrays import FirstSeen, int_array, put, take
 from mkltrace.logs import scanner
 from mkltrace.logs.dialects.base import Dialect, NotACall, ParsedCall
 from mkltrace.model.batch import IntArray
@@ -68,8 +68,7 @@ class TextIndex:
             if order_matters:
                 parsed.update(zip(members, zip(shapes, repeat(context))))
                 continue
-            for number, tally_id in zip(members, catalog.ids_of(shapes, context)):
-                tally_ids[number] = tally_id
+            put(catalog.ids_of(shapes, context), members, tally_ids)
             done_count += len(members)
         if done_count == len(numbers):
             return

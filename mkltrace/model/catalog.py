@@ -2,11 +2,11 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import repeat
-from typing import Protocol
 
+from mkltrace.model.index import Index
 from mkltrace.model.sections import SECTIONS
 from mkltrace.model.selection import Selection
 from mkltrace.model.shape import Context, Shape
@@ -16,32 +16,19 @@ _MAX_SMALL_FLOPS = 10_000
 _MAX_SMALL_SHAPES = 100_000
 
 
-class ShapeIndex(Protocol):
-    """What a catalog needs of a dictionary. The id of a shape is always a place where the list of shapes has it."""
-
-    def __len__(self) -> int: ...
-
-    def __contains__(self, shape: Shape, /) -> bool: ...
-
-    def setdefault(self, shape: Shape, tally_id: int, /) -> int: ...
-
-
 class Catalog:
     """The shape and context of each tally id. It only grows, and all batches of a pass share it."""
 
-    def __init__(
-        self, max_shapes: int, selection: Selection, new_index: Callable[[list[Shape]], ShapeIndex] = lambda _: {}
-    ) -> None:
-        """An index that leans on the list of shapes can take a fifth of a dictionary's memory."""
+    def __init__(self, max_shapes: int, selection: Selection, new_index: type[Index] = Index) -> None:
         self.shapes: list[Shape] = []
         self.contexts: list[Context] = []
         self.ids_by_section = {section: array("q") for section in SECTIONS}
         self._new_index = partial(new_index, self.shapes)
-        self._ids: defaultdict[Context, ShapeIndex] = defaultdict(self._new_index)
+        self._ids: defaultdict[Context, Index] = defaultdict(self._new_index)
         self._last_context: Context | None = None
         self._last_ids = self._new_index()
         self._max_shapes = max_shapes
-        self._kept_apart: ShapeIndex | None = None  # tracked only once the limit is in reach
+        self._kept_apart: Index | None = None  # tracked only once the limit is in reach
         self._small_left_out: set[Shape] = set()
         self._name_filter = selection._replace(regions=()) if selection.only or selection.exclude else None
 
@@ -72,20 +59,15 @@ class Catalog:
         """Whether so many more shapes would all stay as they are, in whatever order they came."""
         return not self._name_filter and len(self.shapes) + count <= self._max_shapes
 
-    def ids_of(self, shapes: Sequence[Shape], context: Context) -> list[int]:
-        """Like `id_of` for shapes of one routine that it keeps apart, in half the time."""
-        id_unless_new, known = self._ids[context].setdefault, self.shapes
-        first_new_id = next_id = len(known)
-        tally_ids = []
-        for shape in shapes:
-            tally_id = id_unless_new(shape, next_id)
-            tally_ids.append(tally_id)
-            if tally_id == next_id:
-                known.append(shape)
-                next_id += 1
-        self.contexts.extend(repeat(context, next_id - first_new_id))
-        self.ids_by_section[shapes[0].routine.section].extend(range(first_new_id, next_id))
-        return tally_ids
+    def ids_of(self, shapes: Sequence[Shape], context: Context) -> "memoryview[int]":
+        """Like `id_of` for shapes of one section that it keeps apart, in a fifth of the time."""
+        first_new_id = len(self.shapes)
+        packed_ids = self._ids[context].add_all(shapes)
+        new_ids = range(first_new_id, len(self.shapes))
+        self.contexts.extend(repeat(context, len(new_ids)))
+        all_are_new = len(new_ids) == len(shapes)
+        self.ids_by_section[shapes[0].routine.section] += array("q", packed_ids if all_are_new else new_ids)
+        return memoryview(packed_ids).cast("q")
 
     def close(self) -> None:
         """No more ids will be asked for. That frees memory for the tallies."""

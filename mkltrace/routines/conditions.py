@@ -7,7 +7,7 @@ With range=A, LAPACK never looks at `il` and `iu`, so callers leave junk in them
 out of the shape, or two runs of one program would differ.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -47,10 +47,12 @@ def conditions_of(routine: Routine) -> list[Condition]:
     ]
 
 
-def without_unread(args: Args, conditions: Iterable[Condition]) -> Args:
-    kept = dict(args)
-    for condition in conditions:
-        if not condition.are_read(args[condition.option]):
-            for name in condition.names:
-                kept.pop(name, None)
-    return kept
+def unread_names(conditions: Iterable[Condition], options: Iterable[Value]) -> set[str]:
+    """`options` has the value of each condition's option."""
+    unmet = [condition for condition, value in zip(conditions, options) if not condition.are_read(value)]
+    return {name for condition in unmet for name in condition.names}
+
+
+def without_unread(args: Args, conditions: Sequence[Condition]) -> Args:
+    unread = unread_names(conditions, [args[condition.option] for condition in conditions])
+    return {name: value for name, value in args.items() if name not in unread}

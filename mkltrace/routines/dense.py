@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from mkltrace.model.shape import Operands, Routine, Value
 from mkltrace.picking import picker
 from mkltrace.routines.conventions import Convention, convention_of
+from mkltrace.routines.elementwise import Column, elements_of
 from mkltrace.routines.formulas import FORMULAS, Formula
 from mkltrace.routines.names import ParsedName, parse_name
 
@@ -110,17 +111,17 @@ class _Work:
         return flops if flops >= 0 else None
 
     def flops_of_columns(self, columns: tuple[Sequence[Any], ...]) -> list[int | None] | None:
-        """None if any shape is a special case of `flops_of_one`."""
+        """None if any shape is a special case of `flops_of_one`, or the formula cannot take whole columns."""
         arguments = self.pick_arguments(columns)
-        per_multiplication, per_addition = self._per_multiplication, self._per_addition
         try:
             if min(map(min, self._pick_sizes(arguments))) <= 0:
                 return None
-            counts = map(self._formula.count_of, *arguments)
-            flops = [per_multiplication * products + per_addition * sums for products, sums in counts]
+            multiplications, additions = self._formula.count_of(*map(_as_operand, arguments))
         except TypeError:
             return None
-        return [*flops] if min(flops) >= 0 else None
+        flops = self._per_multiplication * multiplications + self._per_addition * additions
+        each = list(elements_of(flops, len(arguments[0])))
+        return [*each] if min(each) >= 0 else None
 
     def _is_empty(self, arguments: tuple[Any, ...]) -> bool:
         named = zip(_parameters(self._formula.count_of), arguments)
@@ -167,6 +168,11 @@ class _NominalWork:
                 return None
         count = self._count_of(**{arg_name: values[index] for arg_name, index in self._indexes.items()})
         return None if count is None else self._factor * count
+
+
+def _as_operand(column: Sequence[Any]) -> Any:
+    """One value if all are the same, as an option's letter is."""
+    return column[0] if column.count(column[0]) == len(column) else Column(column)
 
 
 def _parameters(function: Callable[..., object]) -> tuple[str, ...]:

@@ -42,6 +42,12 @@ def test_a_sparse_call_that_a_whole_one_overtakes_is_damage():
         "DGEQRF({0},{0},@,{0},@,@,-{1},0)",  # some are queries
         "DSYEVR(V,A,L,{0},@,{0},@,@,{1},{1},@,@,@,@,{0},@,@,99,@,99,0)",  # with arguments that are not read
         "DSYEV(V,L,{0},@,{0},@,@,99,0)",  # a nominal count
+        "DSTEQR2(N,{0},{1})",  # unknown
+        "DLAHQR(1,{1},{0},1,{0},@,{0},@,@,{0},7,@,{0},0)",  # an integer decides what is read
+        "DLANGE({1},{0},{0},@,{0},@)",  # a letter that is printed as a digit
+        "DTRSM(R,U,N,N,{0},7,@,@,7,@,{0})",  # a formula that looks at a letter
+        "DGETRF({0},17,@,{0},@,0)",  # and one that compares its sizes
+        "DCOPY({0},@,1,@,1)",  # and one that has none
         "DGMM(N,N,{0})",  # doubtful
     ],
 )

@@ -1,6 +1,8 @@
 """Expected values are LAWN 41's for m=200, n=100, k=50, or come from counting elements."""
 
+import inspect
 import math
+import random
 
 import pytest
 
@@ -124,3 +126,13 @@ def test_operands_are_as_stored():
     assert transposed.operands == {"a": (K, M), "b": (K, N), "c": (M, N)}
     assert transposed.operand_bytes == 16 * (10_000 + 5_000 + 20_000)
     assert shape("SGEMV", trans="T").operands == {"a": (M, N), "x": (M,), "y": (N,)}
+
+
+@pytest.mark.parametrize("operation", sorted(FORMULAS))
+def test_whole_columns_of_sizes_give_what_each_shape_gives_alone(operation):
+    parameters = inspect.signature(FORMULAS[operation].count_of).parameters
+    routine = CpuRoutine.of(f"Z{operation.upper()}", tuple(parameters))
+    chance = random.Random(operation)
+    letters = "side", "uplo", "trans", "transa", "transb", "vect", "compq", "compz"
+    columns = [["L"] * 9 if name in letters else chance.sample(range(1, 50), 9) for name in routine.arg_names]
+    assert routine.flops_of_each(columns) == [routine.flops(values) for values in zip(*columns)]

@@ -48,6 +48,26 @@ PyObject *take(PyObject *Py_UNUSED(module), PyObject *args)
     return after_releasing(taken(column_in(&in[0]), column_in(&in[1])), in, 2);
 }
 
+static PyObject *placed(Column values, Column indexes, int64_t *target, size_t limit)
+{
+    if (values.length != indexes.length)
+        return out_of_range(NULL);
+    for (size_t i = 0; i < indexes.length; i++) {
+        if ((uint64_t)indexes.at[i] >= limit)
+            return out_of_range(NULL);
+        target[indexes.at[i]] = values.at[i];
+    }
+    Py_RETURN_NONE;
+}
+
+PyObject *put(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    Py_buffer in[3];
+    if (!PyArg_ParseTuple(args, "y*y*w*", &in[0], &in[1], &in[2]))
+        return NULL;
+    return after_releasing(placed(column_in(&in[0]), column_in(&in[1]), in[2].buf, length_of(&in[2])), in, 3);
+}
+
 static PyObject *newly_marked(Column values, char *marks, size_t limit)
 {
     Buffer new = {0};

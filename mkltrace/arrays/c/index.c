@@ -1,7 +1,7 @@
 /* Finds an item's place in a list. Unlike a dictionary it holds only hashes and places, in 8 bytes a slot. */
 #include "module.h"
 
-enum { FIRST_SLOT_COUNT = 8 };
+enum { FIRST_SLOT_COUNT = 8, ITEMS_AHEAD = 16 };
 
 typedef struct {
     uint32_t hash;
@@ -46,13 +46,19 @@ static int is_at(Index *self, Slot slot, PyObject *item)
     return is_equal;
 }
 
-/* The item's slot, or the free one where it belongs, with its hash filled in. NULL with an exception. */
-static Slot *slot_for(Index *self, PyObject *item)
+/* False with an exception. */
+static bool hash_of(PyObject *item, uint32_t *hash)
 {
     Py_hash_t full_hash = PyObject_Hash(item);
-    if (full_hash == -1 || (2 * self->used >= self->slot_count && !grow(self)))
+    *hash = (uint32_t)((uint64_t)full_hash * 0x9E3779B97F4A7C15u >> 32);
+    return full_hash != -1;
+}
+
+/* The item's slot, or the free one where it belongs, with its hash filled in. NULL with an exception. */
+static Slot *slot_by_hash(Index *self, PyObject *item, uint32_t hash)
+{
+    if (2 * self->used >= self->slot_count && !grow(self))
         return NULL;
-    uint32_t hash = (uint32_t)((uint64_t)full_hash * 0x9E3779B97F4A7C15u >> 32);
     size_t i = hash & (self->slot_count - 1);
     for (; self->slots[i].place_plus_one; i = (i + 1) & (self->slot_count - 1)) {
         int is_found = self->slots[i].hash == hash ? is_at(self, self->slots[i], item) : 0;
@@ -63,19 +69,70 @@ static Slot *slot_for(Index *self, PyObject *item)
     return &self->slots[i];
 }
 
+static Slot *slot_for(Index *self, PyObject *item)
+{
+    uint32_t hash;
+    return hash_of(item, &hash) ? slot_by_hash(self, item, hash) : NULL;
+}
+
+/* False with an exception. */
+static bool occupy(Index *self, Slot *slot, Py_ssize_t place)
+{
+    if (place < 0 || place >= UINT32_MAX) {
+        PyErr_SetString(PyExc_ValueError, "a place must fit 32 bits");
+        return false;
+    }
+    slot->place_plus_one = (uint32_t)place + 1;
+    self->used++;
+    return true;
+}
+
 static PyObject *setdefault(Index *self, PyObject *const *args, Py_ssize_t count)
 {
     Py_ssize_t place = count == 2 ? PyLong_AsSsize_t(args[1]) : -1;
-    if (place < 0 || place >= UINT32_MAX)
+    if (place < 0)
         return PyErr_Occurred() ? NULL : PyErr_Format(PyExc_ValueError, "setdefault takes an item and a place");
     Slot *slot = slot_for(self, args[0]);
-    if (!slot)
+    if (!slot || (!slot->place_plus_one && !occupy(self, slot, place)))
         return NULL;
-    if (slot->place_plus_one)
-        return PyLong_FromSize_t(slot->place_plus_one - 1);
-    slot->place_plus_one = (uint32_t)place + 1;
-    self->used++;
-    return Py_NewRef(args[1]);
+    return PyLong_FromSize_t(slot->place_plus_one - 1);
+}
+
+/* Each slot would miss the cache. So all the hashes come first, kept where the places will be, and tell what to fetch. */
+static bool fill_places(Index *self, PyObject *items, int64_t *places)
+{
+    Py_ssize_t count = PyTuple_GET_SIZE(items);
+    for (Py_ssize_t i = 0; i < count; i++) {
+        uint32_t hash;
+        if (!hash_of(PyTuple_GET_ITEM(items, i), &hash))
+            return false;
+        places[i] = hash;
+    }
+    for (Py_ssize_t i = 0; i < count; i++) {
+        if (i + ITEMS_AHEAD < count && self->slots)
+            __builtin_prefetch(&self->slots[(size_t)places[i + ITEMS_AHEAD] & (self->slot_count - 1)]);
+        PyObject *item = PyTuple_GET_ITEM(items, i);
+        Slot *slot = slot_by_hash(self, item, (uint32_t)places[i]);
+        if (!slot)
+            return false;
+        Py_ssize_t end = PyList_GET_SIZE(self->items);
+        if (!slot->place_plus_one && (PyList_Append(self->items, item) < 0 || !occupy(self, slot, end)))
+            return false;
+        places[i] = slot->place_plus_one - 1;
+    }
+    return true;
+}
+
+static PyObject *add_all(Index *self, PyObject *sequence)
+{
+    PyObject *items = PySequence_Tuple(sequence);
+    if (!items)
+        return NULL;
+    PyObject *places = PyBytes_FromStringAndSize(NULL, PyTuple_GET_SIZE(items) * (Py_ssize_t)sizeof(int64_t));
+    if (places && !fill_places(self, items, (int64_t *)PyBytes_AS_STRING(places)))
+        Py_CLEAR(places);
+    Py_DECREF(items);
+    return places;
 }
 
 static int contains(Index *self, PyObject *item)
@@ -106,6 +163,7 @@ static void dealloc(Index *self)
 
 static PyMethodDef methods[] = {
     {"setdefault", (PyCFunction)(void (*)(void))setdefault, METH_FASTCALL, NULL},
+    {"add_all", (PyCFunction)add_all, METH_O, NULL},
     {0},
 };
 

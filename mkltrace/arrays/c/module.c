@@ -3,6 +3,7 @@
 
 static PyMethodDef functions[] = {
     {"take", take, METH_VARARGS, NULL},
+    {"put", put, METH_VARARGS, NULL},
     {"mark_new", mark_new, METH_VARARGS, NULL},
     {"number_rows", number_rows, METH_VARARGS, NULL},
     {"totals_by", totals_by, METH_VARARGS, NULL},

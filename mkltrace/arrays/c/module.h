@@ -6,6 +6,7 @@
 
 /* In columns.c. */
 PyObject *take(PyObject *module, PyObject *args);
+PyObject *put(PyObject *module, PyObject *args);
 PyObject *mark_new(PyObject *module, PyObject *args);
 PyObject *number_rows(PyObject *module, PyObject *args);
 PyObject *totals_by(PyObject *module, PyObject *args);

@@ -29,7 +29,7 @@ _NEEDS_A_DIALECT = regex(
 )
 _OWN_KEYWORD_OF_A_STATE = regex(rb"M (?= M: ) | B (?= LAS: )  # its first byte; any other is of a line that follows")
 
-_Columns: TypeAlias = tuple[bytes, ...]
+_Columns: TypeAlias = tuple[bytes, ...]  # in C, buffers of another type
 ScanFields: TypeAlias = tuple[_Columns, _Columns, list[bytes], bytes, list[tuple[int, bytes]], int]
 
 

@@ -46,7 +46,9 @@ class _Slots:
         new_id_count = len(catalog) - len(self.by_tally_id)
         own_ids = catalog.ids_by_section[self._section]
         new_slots = range(self._count, len(own_ids))
-        if len(new_slots) == new_id_count:
+        if len(own_ids) == len(catalog):  # each slot is its id, and to copy those is quicker than to count
+            self.by_tally_id += own_ids[self._count :]
+        elif len(new_slots) == new_id_count:
             self.by_tally_id.extend(new_slots)
         else:
             self.by_tally_id += array("q", [MISSING]) * new_id_count

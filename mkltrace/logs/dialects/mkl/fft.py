@@ -1,6 +1,8 @@
 """FFT descriptors. Strides and options are no part of a shape: MKL 2026 prints junk in them."""
 
-from mkltrace.model.shape import Args, Shape
+from functools import cache
+
+from mkltrace.model.shape import Routine, Shape, Value
 from mkltrace.patterns import regex
 from mkltrace.routines.fft import FFT_COMPUTE, FftRoutine
 
@@ -12,23 +14,28 @@ _DESCRIPTOR = regex(
     """
 )
 _STRIDE = regex(rb": -? \d+")
-_WORDS = {
+_WORDS: dict[str, dict[bytes, Value]] = {  # in the order of the routine's arguments
     "precision": {b"s": "single", b"d": "double"},
     "domain": {b"c": "complex", b"r": "real"},
     "direction": {b"f": "forward", b"b": "backward"},
     "placement": {b"i": "in-place", b"o": "out-of-place"},
+    "split": {b"/": True},
 }
 
 
 def read_fft_shape(name: str, descriptor: bytes) -> Shape | None:
-    parts = _DESCRIPTOR.fullmatch(_STRIDE.sub(b"", descriptor))
+    parts = _DESCRIPTOR.fullmatch(_STRIDE.sub(b"", descriptor) if b":" in descriptor else descriptor)
     if not parts:
         return None
     if bool(parts["direction"]) != (name == FFT_COMPUTE):  # a transform has a direction, and a plan has none
         return None
-    args: Args = {key: words[parts[key]] for key, words in _WORDS.items() if parts[key]}
-    if parts["split"]:
-        args["split"] = True
-    args["lengths"] = tuple(map(int, parts["lengths"].split(b"x")))
-    args["batch"] = int(parts["batch"] or 1)
-    return FftRoutine.shape_of(name, args)
+    routine, words = _kind_of(name, parts.group(*_WORDS))
+    lengths = tuple(map(int, parts["lengths"].split(b"x")))
+    return routine.shape((*words, lengths, int(parts["batch"] or 1)))
+
+
+@cache
+def _kind_of(name: str, letters: tuple[bytes, ...]) -> tuple[Routine, tuple[Value, ...]]:
+    """The routine, and its values up to the lengths."""
+    args = {key: words[letter] for (key, words), letter in zip(_WORDS.items(), letters) if letter}
+    return FftRoutine.of(name, (*args, "lengths", "batch")), tuple(args.values())

@@ -11,26 +11,36 @@ that out once, and then serves every call that looks the same.
 """
 
 from collections.abc import Sequence
-from itertools import repeat
-from typing import Any
+from itertools import compress, repeat
+from typing import Any, NamedTuple, TypeAlias
 
 from mkltrace import arrays
 from mkltrace.logs.dialects.base import ParsedCall
 from mkltrace.logs.dialects.mkl.arguments import Look
 from mkltrace.logs.dialects.mkl.matching import match_parameters
-from mkltrace.model.shape import QUERY, Args, Context, Shape
-from mkltrace.picking import picker
-from mkltrace.routines.conditions import conditions_of, without_unread
+from mkltrace.model.shape import QUERY, Context, Routine, Shape, Value
+from mkltrace.picking import Picker, picker
+from mkltrace.routines.conditions import conditions_of, unread_names
 from mkltrace.routines.fft import FFT_COMPUTE
 from mkltrace.routines.mkl import CpuRoutine, routine_class
 from mkltrace.routines.signature import Parameter, Role, Type
 from mkltrace.routines.table import routine_names, signature_of
 
 _WITHOUT_VALUE = (Look.POINTER, Look.REAL, Look.CUT)
-_QUERY_SIZES = (-1, -2)  # ask for the best workspace, and for the least
+_QUERY_SIZES = frozenset({-1, -2})  # ask for the best workspace, and for the least
 
+_MAX_VARIANTS = 64  # an option may be an integer, and that may be junk
 _MAX_SHARED_FLOPS = 1 << 16
 _shared_flops: dict[int | None, int | None] = {}  # many shapes have one count, and an object for each would be 32 MB
+
+_Columns: TypeAlias = tuple[Sequence[Any], ...]
+
+
+class _Variant(NamedTuple):
+    """A query has one argument more in its shape, and an option may leave some unread."""
+
+    routine: Routine
+    pick_shape_values: Picker  # from a call's values, followed by True as the mark of a query
 
 
 class Layout:
@@ -41,62 +51,84 @@ class Layout:
             parameters = _by_position(len(looks))
 
         self._info_index: int | None = None
-        self._workspace_size_indexes: list[int] = []
-        self._letters: list[str] = []  # options that are printed as a digit or a word: 1, NonTranspose
+        self._letter_indexes: list[int] = []  # of options that are printed as a digit or a word: 1, NonTranspose
+        workspace_size_indexes: list[int] = []
         shape_indexes: dict[str, int] = {}
         for index, (parameter, look, label) in enumerate(zip(parameters, looks, labels)):
             if look in _WITHOUT_VALUE:
                 continue
             if parameter.role is Role.WORKSPACE_SIZE:
-                self._workspace_size_indexes.append(index)
+                workspace_size_indexes.append(index)
             elif parameter.is_info and look is Look.INTEGER:
                 self._info_index = index
             elif parameter.defines_shape and label != "myid":  # that is the rank's place in the grid
                 shape_indexes[label or parameter.name] = index
                 if parameter.type is Type.CHAR and look in (Look.INTEGER, Look.WORD):
-                    self._letters.append(parameter.name)
+                    self._letter_indexes.append(index)
 
         self.routine = routine_class(name).of(name, tuple(shape_indexes))
-        self._pick_shape_values = picker([shape_indexes[arg_name] for arg_name in self.routine.arg_names])
+        self._shape_indexes = shape_indexes
         self._conditions = conditions_of(self.routine)
-        self._needs_editing = bool(self._letters or self._conditions)
+        self._pick_workspace_sizes = picker(workspace_size_indexes)
+        self._pick_options = picker([shape_indexes[condition.option] for condition in self._conditions])
+        self._variants: dict[tuple[bool, tuple[Value, ...]], _Variant] = {}
 
     def parse(self, values: tuple[Any, ...], context: Context) -> ParsedCall:
         """`values` has an element for each argument."""
         if self._info_index is not None and values[self._info_index] != 0:
             context = context._replace(info=values[self._info_index])
-        is_query = bool(self._workspace_size_indexes) and self._is_query(values)
-        if is_query or self._needs_editing:
-            shape = self._edited_shape(values, is_query)
-        else:
-            shape = self.routine.shape(self._pick_shape_values(values))
-        return ParsedCall(shape, context, self._is_doubtful)
+        if self._letter_indexes:
+            values = tuple(str(each)[0] if at in self._letter_indexes else each for at, each in enumerate(values))
+        is_query = not _QUERY_SIZES.isdisjoint(self._pick_workspace_sizes(values))
+        routine, pick_shape_values = self._variant(is_query, self._pick_options(values))
+        return ParsedCall(routine.shape(pick_shape_values((*values, True))), context, self._is_doubtful)
 
-    def parse_columns(self, columns: tuple[Sequence[Any], ...]) -> list[Shape] | None:
+    def parse_columns(self, columns: _Columns) -> list[Shape] | None:
         """Of many calls, with a column for each argument. None if any needs the care of `parse`."""
         has_failed = self._info_index is not None and any(columns[self._info_index])
-        has_queries = any(size in columns[index] for index in self._workspace_size_indexes for size in _QUERY_SIZES)
-        shape_columns = self._pick_shape_values(columns)
-        if has_failed or has_queries or self._needs_editing or self._is_doubtful or not shape_columns:
+        options_differ = any(len(set(column)) > 1 for column in self._pick_options(columns))
+        if has_failed or options_differ or self._letter_indexes or self._is_doubtful or not self._shape_indexes:
             return None
-        flops = self.routine.flops_of_each(shape_columns)
+        workspace_sizes = self._pick_workspace_sizes(columns)
+        if all(map(_QUERY_SIZES.isdisjoint, workspace_sizes)):
+            return self._shapes_of(columns, are_queries=False)
+
+        does_work = list(map(_QUERY_SIZES.isdisjoint, zip(*workspace_sizes)))
+        is_query = [not each for each in does_work]
+        working = iter(self._shapes_of(_rows_where(does_work, columns), are_queries=False))
+        queries = iter(self._shapes_of(_rows_where(is_query, columns), are_queries=True))
+        return [next(queries if each else working) for each in is_query]
+
+    def _shapes_of(self, columns: _Columns, are_queries: bool) -> list[Shape]:
+        count = len(columns[0])
+        if not count:
+            return []
+        options = tuple(column[0] for column in self._pick_options(columns))
+        routine, pick_shape_values = self._variant(are_queries, options)
+        shape_columns = pick_shape_values((*columns, [True] * count))
+        flops = routine.flops_of_each(shape_columns)
         if len(_shared_flops) > _MAX_SHARED_FLOPS:
             _shared_flops.clear()
-        fields = zip(repeat(self.routine), zip(*shape_columns), map(_shared_flops.setdefault, flops, flops))
+        fields = zip(repeat(routine), zip(*shape_columns), map(_shared_flops.setdefault, flops, flops))
         return list(map(arrays.new_tuple, repeat(Shape), fields))
 
-    def _is_query(self, values: tuple[Any, ...]) -> bool:
-        return any(values[index] in _QUERY_SIZES for index in self._workspace_size_indexes)
-
-    def _edited_shape(self, values: tuple[Any, ...], is_query: bool) -> Shape:
-        args: Args = dict(zip(self.routine.arg_names, self._pick_shape_values(values)))
-        for name in self._letters:
-            args[name] = str(args[name])[0]
-        if self._conditions:
-            args = without_unread(args, self._conditions)
+    def _variant(self, is_query: bool, options: tuple[Value, ...]) -> _Variant:
+        """`options` are the values that decide whether other arguments are read."""
+        if known := self._variants.get((is_query, options)):
+            return known
+        unread = unread_names(self._conditions, options)
+        indexes = {name: index for name, index in self._shape_indexes.items() if name not in unread}
         if is_query:
-            args[QUERY] = True
-        return self.routine.shape_of(self.routine.name, args)
+            indexes[QUERY] = -1
+        routine = self.routine.of(self.routine.name, tuple(indexes))
+        if len(self._variants) >= _MAX_VARIANTS:
+            self._variants.clear()
+        variant = _Variant(routine, picker([indexes[name] for name in routine.arg_names]))
+        return self._variants.setdefault((is_query, options), variant)
+
+
+def _rows_where(is_wanted: Sequence[bool], columns: _Columns) -> _Columns:
+    return tuple(list(compress(column, is_wanted)) for column in columns)
 
 
 def _by_position(count: int) -> list[Parameter]:

@@ -12,7 +12,7 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_native", .m_
 static bool fill(PyObject *module)
 {
     bool has_types = PyModule_AddType(module, &TextsType) == 0 && PyModule_AddType(module, &ScannerType) == 0;
-    return has_types && PyModule_AddIntMacro(module, FOLLOWING) == 0;
+    return has_types && PyType_Ready(&MemoryType) == 0 && PyModule_AddIntMacro(module, FOLLOWING) == 0;
 }
 
 PyMODINIT_FUNC PyInit__native(void)

@@ -27,7 +27,8 @@ enum { TEXT_NUMBERS, TIMES_NS, LINE_OFFSETS, TAG_IDS, DENSE_COLUMNS };
 /* Calls or markers. Before lines are taken there is room for a row from each, so adding one needs no check. */
 typedef struct {
     int64_t *columns[DENSE_COLUMNS];
-    size_t count, capacity;
+    size_t count, capacity; /* the capacity is 0 once Python has been given a column */
+    size_t last_count;      /* in the chunk before, as a guess for this one */
     Buffer stamps_ns; /* int64; goes only as far as the last row that has one */
 } Rows;
 

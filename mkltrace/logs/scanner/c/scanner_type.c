@@ -93,16 +93,25 @@ static PyObject *stamps_of(const Rows *rows)
     return column;
 }
 
-static PyObject *columns_of(const Rows *rows, bool has_several_tags)
+/* The scanner gives the column away, and makes another for the next chunk. */
+static PyObject *take_column(Rows *rows, int index)
 {
-    size_t size = rows->count * sizeof(int64_t);
-    return Py_BuildValue(
-        "NNNNN", as_bytes(rows->columns[TEXT_NUMBERS], size), as_bytes(rows->columns[TIMES_NS], size),
-        as_bytes(rows->columns[LINE_OFFSETS], size), as_bytes(rows->columns[TAG_IDS], has_several_tags ? size : 0),
-        stamps_of(rows));
+    if (!rows->count)
+        return as_bytes(NULL, 0);
+    int64_t *column = rows->columns[index];
+    rows->columns[index] = NULL;
+    rows->capacity = 0;
+    return memory_from(column, rows->count * sizeof *column);
 }
 
-static PyObject *result_of(const Scanner *scanner)
+static PyObject *columns_of(Rows *rows, bool has_several_tags)
+{
+    return Py_BuildValue("NNNNN", take_column(rows, TEXT_NUMBERS), take_column(rows, TIMES_NS),
+                         take_column(rows, LINE_OFFSETS),
+                         has_several_tags ? take_column(rows, TAG_IDS) : as_bytes(NULL, 0), stamps_of(rows));
+}
+
+static PyObject *result_of(Scanner *scanner)
 {
     size_t tag_count = interned_count(&scanner->tags), other_count = scanner->other_lines.size / sizeof(OtherLine);
     return Py_BuildValue(

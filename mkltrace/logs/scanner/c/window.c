@@ -10,7 +10,8 @@ static bool make_room(Rows *rows, size_t more)
 {
     if (rows->count + more <= rows->capacity)
         return true;
-    size_t capacity = 2 * rows->count + more;
+    size_t expected = rows->count > rows->last_count ? 2 * rows->count : rows->last_count + rows->last_count / 4;
+    size_t capacity = expected + more;
     for (int i = 0; i < DENSE_COLUMNS; i++) {
         int64_t *column = realloc(rows->columns[i], capacity * sizeof *column);
         if (!column)
@@ -19,6 +20,12 @@ static bool make_room(Rows *rows, size_t more)
     }
     rows->capacity = capacity;
     return true;
+}
+
+static void start_rows(Rows *rows)
+{
+    rows->last_count = rows->count;
+    rows->count = rows->stamps_ns.size = 0;
 }
 
 static bool start_chunk(Scanner *scanner, int64_t no_records_from)
@@ -34,8 +41,8 @@ static bool start_chunk(Scanner *scanner, int64_t no_records_from)
     scanner->is_out_of_memory = false;
     clear_interner(&scanner->seen_records);
     clear_interner(&scanner->tags);
-    scanner->calls.count = scanner->calls.stamps_ns.size = 0;
-    scanner->markers.count = scanner->markers.stamps_ns.size = 0;
+    start_rows(&scanner->calls);
+    start_rows(&scanner->markers);
     scanner->record_offsets.size = scanner->other_lines.size = scanner->other_bytes.size = 0;
     scanner->window.size = 0;
     return prepare_patterns(&scanner->patterns);

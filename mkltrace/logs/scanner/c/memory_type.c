@@ -1,0 +1,45 @@
+/* The class Memory: a block from malloc, as a read-only buffer. A thread without the GIL can grow such a block, but no
+ * bytes object. So this is how Python gets a column without a copy. */
+#include "module.h"
+
+typedef struct {
+    PyObject_HEAD
+    void *block;
+    size_t size;
+} Memory;
+
+PyObject *memory_from(void *block, size_t size)
+{
+    Memory *self = PyObject_New(Memory, &MemoryType);
+    if (!self) {
+        free(block);
+        return NULL;
+    }
+    void *trimmed = realloc(block, size);
+    self->block = trimmed ? trimmed : block;
+    self->size = size;
+    return (PyObject *)self;
+}
+
+static int get_buffer(Memory *self, Py_buffer *view, int flags)
+{
+    const bool is_read_only = true;
+    return PyBuffer_FillInfo(view, (PyObject *)self, self->block, (Py_ssize_t)self->size, is_read_only, flags);
+}
+
+static void dealloc(Memory *self)
+{
+    free(self->block);
+    Py_TYPE(self)->tp_free(self);
+}
+
+static PyBufferProcs buffer = {.bf_getbuffer = (getbufferproc)get_buffer};
+
+PyTypeObject MemoryType = {
+    PyVarObject_HEAD_INIT(NULL, 0)
+    .tp_name = "mkltrace.logs.scanner._native.Memory",
+    .tp_basicsize = sizeof(Memory),
+    .tp_flags = Py_TPFLAGS_DEFAULT,
+    .tp_dealloc = (destructor)dealloc,
+    .tp_as_buffer = &buffer,
+};
