@@ -45,12 +45,13 @@ static PyObject *add_calls(Accumulator *self, const Py_buffer *slots, const Py_b
     for (size_t i = 0; i < count; i++) {
         if ((uint64_t)id_of[i] >= id_count)
             return PyExc_IndexError;
+        int64_t slot = slot_of[id_of[i]];
+        if (slot < 0)
+            continue;
         if (i + CALLS_AHEAD < count && (uint64_t)id_of[i + CALLS_AHEAD] < id_count)
             prefetch_statistics(all_slots, slot_limit, slot_of[id_of[i + CALLS_AHEAD]]);
-        int64_t slot = slot_of[id_of[i]], time_ns = time_of[i];
+        int64_t time_ns = time_of[i];
         if (__builtin_expect((uint64_t)slot >= slot_limit, false)) {
-            if (slot < 0)
-                continue;
             if (slot > UINT32_MAX || !extend_to(self, (size_t)slot + 1))
                 return PyExc_MemoryError;
             all_slots = (Slot *)self->slots.data;
