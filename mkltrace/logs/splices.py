@@ -20,6 +20,8 @@ from mkltrace.model.batch import IntArray
 from mkltrace.model.catalog import Catalog
 from mkltrace.model.events import Creation, Damage, EventsByLine
 
+_MAX_PENDING_IDS = 1 << 16
+
 
 class SpliceDetector:
     """For one source."""
@@ -39,6 +41,8 @@ class SpliceDetector:
 
     def note_sound_calls(self, tally_ids: IntArray) -> None:
         self._pending_ids.frombytes(self._sound_ids.among(tally_ids, len(self._catalog)).cast("B"))
+        if len(self._pending_ids) > _MAX_PENDING_IDS:
+            self._name_pending_ids()
 
     def settle(self, tally_ids: IntArray, calls: Columns, first_line: int) -> tuple[IntArray, EventsByLine]:
         """Give an id to each UNSETTLED call that counts. The others stay so, and may become events."""

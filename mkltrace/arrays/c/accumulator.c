@@ -126,7 +126,7 @@ static void fields_of_one(uint64_t ns, PyObject **fields)
 
 /* A log prints a time with five digits at most, so many single calls took equally long. Their rows share their
  * numbers, which for a million shapes saves 60 MB. A hash table has a recent row for each time. */
-enum { ALIKE_BITS = 17, ALIKE_WAYS = 4 };
+enum { FEWEST_ALIKE_BITS = 6, MOST_ALIKE_BITS = 18, ALIKE_WAYS = 4 };
 typedef struct {
     Slot slot;
     PyObject **fields; /* of a row that the list of rows keeps alive */
@@ -196,7 +196,9 @@ static void free_slots(Buffer slots)
 /* Each slot is emptied as it gets its row, which needs the memory. */
 static bool append_rows(PyObject *rows, PyTypeObject *type, PyObject *heads, Slot *slots, size_t count)
 {
-    int bits = count < 1 << 12 ? 6 : ALIKE_BITS;
+    int bits = FEWEST_ALIKE_BITS;
+    while (bits < MOST_ALIKE_BITS && count >> bits > 1)
+        bits++;
     Alike *alike = calloc((size_t)1 << bits, sizeof *alike);
     if (!alike)
         PyErr_NoMemory();
