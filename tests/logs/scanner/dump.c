@@ -11,12 +11,11 @@ static Scanner scanner, rival;
 static char **logs;
 static int log_count;
 
-static ptrdiff_t read_file(void *file, char *out, size_t size) { return read(*(int *)file, out, size); }
-
-static void scan_file(Scanner *reader, const char *path)
+static void scan_log(Scanner *reader, const char *path)
 {
     int file = open(path, O_RDONLY);
-    if (scan_chunk(reader, read_file, &file, INT64_MAX))
+    int64_t position = 0;
+    if (start_chunk(reader, INT64_MAX) || scan_file(reader, file, &position, INT64_MAX) || finish_chunk(reader))
         abort();
     close(file);
 }
@@ -24,7 +23,7 @@ static void scan_file(Scanner *reader, const char *path)
 static void *scan_backwards(void *unused)
 {
     for (int i = log_count - 1; i >= 0; i--)
-        scan_file(&rival, logs[i]);
+        scan_log(&rival, logs[i]);
     return unused;
 }
 
@@ -66,7 +65,7 @@ int main(int count, char **arguments)
     pthread_t thread;
     pthread_create(&thread, NULL, scan_backwards, NULL);
     for (i = 0; i < log_count; i++) {
-        scan_file(&scanner, logs[i]);
+        scan_log(&scanner, logs[i]);
         print_rows("call", &scanner.calls);
         print_rows("marker", &scanner.markers);
         for (size_t other = 0; other < scanner.other_lines.size / sizeof(OtherLine); other++)

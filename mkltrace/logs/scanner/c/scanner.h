@@ -77,11 +77,12 @@ static inline void add_to(Scanner *scanner, Buffer *buffer, const void *item, si
     scanner->is_out_of_memory |= !append(buffer, item, size);
 }
 
-/* Copies the next bytes of a chunk, at most `size`. Returns how many, 0 at the end, or NONE with errno set. */
-typedef ptrdiff_t ReadMore(void *source, char *out, size_t size);
-
-/* In window.c. The result is in the scanner until the next chunk. Returns 0, or an errno. */
-int scan_chunk(Scanner *scanner, ReadMore *read_more, void *source, int64_t no_records_from);
+/* In window.c. A chunk is started, and given either piece by piece or as one span of a file. The result is in the
+ * scanner until the next chunk. Each returns 0, or an errno. */
+int start_chunk(Scanner *scanner, int64_t no_records_from);
+int scan_piece(Scanner *scanner, Bytes piece);
+int scan_file(Scanner *scanner, int descriptor, int64_t *position, int64_t end); /* stops early where the file does */
+int finish_chunk(Scanner *scanner);
 void release_scanner(Scanner *scanner);
 
 /* Lines are taken if they start before `stop`. After it are LOOKAHEAD more bytes: of the chunk, or else zeros.

@@ -2,8 +2,6 @@
 #include "module.h"
 #include "scanner.h"
 
-#include <unistd.h>
-
 typedef struct {
     PyObject_HEAD
     PyObject *texts; /* keeps `scanner.texts` alive */
@@ -11,44 +9,44 @@ typedef struct {
     Scanner scanner;
 } ScannerObject;
 
+/* Gives the scanner all the bytes of a chunk. Returns 0, or an errno. */
+typedef int Feed(Scanner *scanner, void *source);
+
 /* A chunk in memory. */
 typedef struct {
     Py_buffer *pieces;
-    Py_ssize_t count, current;
-    size_t position;
+    Py_ssize_t count;
 } Pieces;
 
-static ptrdiff_t read_pieces(void *source, char *out, size_t size)
+static int feed_pieces(Scanner *scanner, void *source)
 {
-    Pieces *chunk = source;
-    while (chunk->current < chunk->count && chunk->position == (size_t)chunk->pieces[chunk->current].len) {
-        chunk->current++;
-        chunk->position = 0;
+    const Pieces *chunk = source;
+    int error = 0;
+    for (Py_ssize_t i = 0; i < chunk->count && !error; i++) {
+        const char *start = chunk->pieces[i].buf;
+        error = scan_piece(scanner, (Bytes){start, start + chunk->pieces[i].len});
     }
-    if (chunk->current == chunk->count)
-        return 0;
-    const Py_buffer *piece = &chunk->pieces[chunk->current];
-    size = Py_MIN(size, (size_t)piece->len - chunk->position);
-    memcpy(out, (const char *)piece->buf + chunk->position, size);
-    chunk->position += size;
-    return (ptrdiff_t)size;
+    return error;
 }
 
 /* A chunk in a file. */
 typedef struct {
     int descriptor;
-    long long position, end;
+    int64_t position, end;
 } Span;
 
-static ptrdiff_t read_span(void *source, char *out, size_t size)
+static int feed_span(Scanner *scanner, void *source)
 {
     Span *span = source;
-    ssize_t count;
-    do
-        count = pread(span->descriptor, out, Py_MIN(size, (size_t)(span->end - span->position)), span->position);
-    while (count < 0 && errno == EINTR);
-    span->position += Py_MAX(count, 0);
-    return count < 0 ? NONE : count;
+    return scan_file(scanner, span->descriptor, &span->position, span->end);
+}
+
+static int scan_chunk(Scanner *scanner, Feed *feed, void *source, int64_t no_records_from)
+{
+    int error = start_chunk(scanner, no_records_from);
+    if (!error)
+        error = feed(scanner, source);
+    return error ? error : finish_chunk(scanner);
 }
 
 static PyObject *as_bytes(const void *start, size_t size) { return PyBytes_FromStringAndSize(start, (Py_ssize_t)size); }
@@ -120,14 +118,14 @@ static PyObject *result_of(Scanner *scanner)
         list_of(scanner, other_count, other_line_at), (long long)scanner->line_offset);
 }
 
-static PyObject *scan_source(ScannerObject *self, ReadMore *read_more, void *source, int64_t no_records_from)
+static PyObject *scan_source(ScannerObject *self, Feed *feed, void *source, int64_t no_records_from)
 {
     if (self->is_busy)
         return PyErr_Format(PyExc_RuntimeError, "a scanner serves one thread at a time");
     self->is_busy = true;
     int error;
     Py_BEGIN_ALLOW_THREADS
-    error = scan_chunk(&self->scanner, read_more, source, no_records_from);
+    error = scan_chunk(&self->scanner, feed, source, no_records_from);
     Py_END_ALLOW_THREADS
     PyObject *result = error ? NULL : result_of(&self->scanner);
     self->is_busy = false;
@@ -152,7 +150,7 @@ static PyObject *scan_pieces(ScannerObject *self, PyObject *args)
             break;
 
     if (chunk.count == count)
-        result = scan_source(self, read_pieces, &chunk, no_records_from);
+        result = scan_source(self, feed_pieces, &chunk, no_records_from);
 
     for (Py_ssize_t i = 0; i < chunk.count; i++)
         PyBuffer_Release(&chunk.pieces[i]);
@@ -162,13 +160,14 @@ static PyObject *scan_pieces(ScannerObject *self, PyObject *args)
 
 static PyObject *scan_span(ScannerObject *self, PyObject *args)
 {
-    Span span;
-    long long no_records_from;
-    if (!PyArg_ParseTuple(args, "iLLL", &span.descriptor, &span.position, &span.end, &no_records_from))
+    int descriptor;
+    long long start, end, no_records_from;
+    if (!PyArg_ParseTuple(args, "iLLL", &descriptor, &start, &end, &no_records_from))
         return NULL;
+    Span span = {descriptor, start, end};
     if (span.position < 0 || span.end < span.position)
         return PyErr_Format(PyExc_ValueError, "a span must not end before it starts");
-    PyObject *result = scan_source(self, read_span, &span, no_records_from);
+    PyObject *result = scan_source(self, feed_span, &span, no_records_from);
     if (result && span.position < span.end) {
         Py_DECREF(result);
         return PyErr_Format(PyExc_EOFError, "the file ends before the span");

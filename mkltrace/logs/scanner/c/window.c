@@ -1,10 +1,16 @@
-/* Move a small window over a chunk. What the last read left unfinished moves to its front, before the next. */
+/* Move a small window over a chunk. What the last read left unfinished moves to its front, before the next.
+ * A large piece that is in memory already is scanned where it lies. */
+#define _POSIX_C_SOURCE 200809L
 #include "scanner.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 enum { READ_SIZE = 128 << 10 }; /* with the columns that it gives, this fits any second-level cache */
+enum { SEAM = 4 * LOOKAHEAD };  /* bytes of a piece that finish the lines of the one before */
 enum { SHORTEST_ROW = sizeof "MKLTRACE_END" - 1 };
+
+static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 
 static bool make_room(Rows *rows, size_t more)
 {
@@ -28,7 +34,7 @@ static void start_rows(Rows *rows)
     rows->count = rows->stamps_ns.size = 0;
 }
 
-static bool start_chunk(Scanner *scanner, int64_t no_records_from)
+int start_chunk(Scanner *scanner, int64_t no_records_from)
 {
     if (++scanner->chunk_number == 0) { /* the count has wrapped, and old tags would pass for this chunk's */
         release_patterns(&scanner->patterns);
@@ -45,44 +51,91 @@ static bool start_chunk(Scanner *scanner, int64_t no_records_from)
     start_rows(&scanner->markers);
     scanner->record_offsets.size = scanner->other_lines.size = scanner->other_bytes.size = 0;
     scanner->window.size = 0;
-    return prepare_patterns(&scanner->patterns);
+    return prepare_patterns(&scanner->patterns) ? 0 : ENOMEM;
 }
 
-static bool take_window(Scanner *scanner, bool is_last)
+/* Returns the start of the first line that it has not taken, or NULL when memory has run out. */
+static const char *take_bytes(Scanner *scanner, Bytes bytes, bool is_last)
+{
+    size_t most_rows = size_of(bytes) / SHORTEST_ROW + 1;
+    if (!make_room(&scanner->calls, most_rows) || !make_room(&scanner->markers, most_rows))
+        return NULL;
+    Window window = {.stop = is_last ? bytes.end : bytes.end - LOOKAHEAD, .end = bytes.end, .is_last = is_last};
+    const char *rest = take_lines(scanner, bytes.start, window);
+    return scanner->is_out_of_memory ? NULL : rest;
+}
+
+static int take_window(Scanner *scanner, bool is_last)
 {
     Buffer *bytes = &scanner->window;
-    size_t most_rows = bytes->size / SHORTEST_ROW + 1;
-    if (!make_room(&scanner->calls, most_rows) || !make_room(&scanner->markers, most_rows))
-        return false;
-
+    if (!is_last && bytes->size <= LOOKAHEAD)
+        return 0;
+    if (!reserve(bytes, LOOKAHEAD))
+        return ENOMEM;
     char *end = bytes->data + bytes->size;
     memset(end, 0, is_last ? LOOKAHEAD : PADDING);
-    Window window = {.stop = is_last ? end : end - LOOKAHEAD, .end = end, .is_last = is_last};
-    const char *rest = take_lines(scanner, bytes->data, window);
-
+    const char *rest = take_bytes(scanner, (Bytes){bytes->data, end}, is_last);
+    if (!rest)
+        return ENOMEM;
     bytes->size = (size_t)(end - rest);
     memmove(bytes->data, rest, bytes->size);
-    return !scanner->is_out_of_memory;
+    return 0;
 }
 
-int scan_chunk(Scanner *scanner, ReadMore *read_more, void *source, int64_t no_records_from)
+/* Without a copy, for as long as the piece has a lookahead of its own. Returns like `take_bytes`. */
+static const char *take_in_place(Scanner *scanner, const char *p, const char *end)
 {
-    Buffer *bytes = &scanner->window;
-    if (!start_chunk(scanner, no_records_from))
-        return ENOMEM;
-    for (bool is_last = false; !is_last;) {
-        if (!reserve(bytes, READ_SIZE + LOOKAHEAD))
+    while (p && end - p > LOOKAHEAD + PADDING) {
+        const char *rest = take_bytes(scanner, (Bytes){p, p + smaller(READ_SIZE, (size_t)(end - p) - PADDING)}, false);
+        if (rest == p) /* an overlong line */
+            break;
+        p = rest;
+    }
+    return p;
+}
+
+/* Only the lines around the seam of two pieces go through the window. */
+int scan_piece(Scanner *scanner, Bytes piece)
+{
+    Buffer *window = &scanner->window;
+    for (const char *p = piece.start; p < piece.end;) {
+        bool is_past_the_seam = window->size <= (size_t)(p - piece.start); /* so the piece has all that it holds */
+        bool is_in_a_long_line = window->size > SEAM / 2;
+        if (is_past_the_seam && !is_in_a_long_line && piece.end - p > SEAM) {
+            p = take_in_place(scanner, p - window->size, piece.end);
+            window->size = 0;
+        }
+        if (!p)
             return ENOMEM;
-        ptrdiff_t size = read_more(source, bytes->data + bytes->size, READ_SIZE);
-        if (size == NONE)
-            return errno;
-        bytes->size += (size_t)size;
-        is_last = size == 0;
-        if ((is_last || bytes->size > LOOKAHEAD) && !take_window(scanner, is_last))
+        size_t size = smaller((size_t)(piece.end - p), SEAM + window->size); /* doubles within a long line */
+        if (!append(window, p, size) || take_window(scanner, false))
+            return ENOMEM;
+        p += size;
+    }
+    return 0;
+}
+
+int scan_file(Scanner *scanner, int descriptor, int64_t *position, int64_t end)
+{
+    Buffer *window = &scanner->window;
+    while (*position < end) {
+        if (!reserve(window, READ_SIZE + LOOKAHEAD))
+            return ENOMEM;
+        size_t wanted = smaller(READ_SIZE, (size_t)(end - *position));
+        ssize_t size = pread(descriptor, window->data + window->size, wanted, *position);
+        if (size < 0 && errno == EINTR)
+            continue;
+        if (size <= 0)
+            return size ? errno : 0;
+        *position += size;
+        window->size += (size_t)size;
+        if (take_window(scanner, false))
             return ENOMEM;
     }
     return 0;
 }
+
+int finish_chunk(Scanner *scanner) { return take_window(scanner, true); }
 
 static void release_rows(Rows *rows)
 {
