@@ -113,5 +113,7 @@ def mutated_log(chance):
     originals = [mutated(_original(chance), chance) for _ in range(chance.randint(1, 5))]
     chosen = chance.choices(originals, k=chance.randint(1, 30))
     log = b"".join(text if chance.random() < 0.4 else mutated(text, chance) for text in chosen)
+    if chance.random() < 0.03:  # so large that pieces of it are scanned in place
+        log = b"".join(chance.choices([log, b"x" * chance.randrange(30_000)], k=chance.randint(2, 12)))
     is_cut = chance.random() < 0.5
     return log[: chance.randrange(len(log) + 1)] if is_cut else log
