@@ -9,7 +9,7 @@ C_FILES := $(wildcard mkltrace/arrays/c/* mkltrace/logs/scanner/c/*.[ch] mkltrac
 PYTHONS ?= $(foreach version,3.10 3.11 3.12 3.13 3.13t 3.14 3.14t,$(shell command -v python$(version)))
 APPS := $(BENCH_DIR)/apps
 
-.PHONY: help demo test lint format real-mkl floors bench bench-ranks bench-tracer bench-replay fuzz sanitize aarch64 pythons clean
+.PHONY: help demo test lint format real-mkl floors bench bench-ranks bench-tracer bench-replay fuzz sanitize aarch64 pythons format-pages d3 clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-13s %s\n", $$1, $$2}' Makefile
@@ -68,8 +68,14 @@ aarch64: $(VENV)/.dev ## Test the scanner and the tracer for aarch64, under qemu
 pythons: $(VENV)/.dev ## Check the tracer's stacks in each Python on PATH, or in PYTHONS='/path/python ...'
 	MKLTRACE_TEST_PYTHONS='$(PYTHONS)' $(BIN)/pytest -v tests/tracer/test_python.py -k stacks_equal
 
+format-pages: ## Format the script and the style of the HTML pages; needs npm
+	npx -y prettier@3 --write mkltrace/render/html/script mkltrace/render/html/style tools/d3/*.*js
+
+d3: ## Bundle the parts of D3 that the pages use, after a change in tools/d3; needs npm
+	cd tools/d3 && npm install --no-package-lock && npm run bundle
+
 clean: ## Remove all that the other targets made
-	rm -rf $(VENV) build dist *.egg-info mkltrace/arrays/*.so mkltrace/logs/scanner/*.so mkltrace/storage/parts/*.so mkltrace/replaying/*.so mkltrace/tracing/tracer/*.so
+	rm -rf $(VENV) tools/d3/node_modules build dist *.egg-info mkltrace/arrays/*.so mkltrace/logs/scanner/*.so mkltrace/storage/parts/*.so mkltrace/replaying/*.so mkltrace/tracing/tracer/*.so
 
 $(BENCH_DIR)/big.log.gz: benchmarks/logs.py benchmarks/rare_lines.py $(LOG) | $(VENV)/.dev
 	$(BIN)/python -m benchmarks.logs $(BENCH_DIR) $(LOG)

@@ -12,6 +12,10 @@ class Nominal(float):
     """A rate whose work is counted by convention. Tables mark it."""
 
 
+class Blank(str):
+    """A word in place of a figure, which says why there is none."""
+
+
 class Unit(Enum):
     TEXT = auto()
     CODE = auto()  # a line of the user's program

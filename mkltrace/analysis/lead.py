@@ -18,21 +18,25 @@ def lead(study: Study) -> list[str]:
     """One paragraph, or none where no call was timed."""
     if not study.total.time_ns:
         return []
-    routines = [group for groups in study.sections.values() for group in groups.values()]
-    routine = max(routines, key=lambda group: (group.time_ns, group.tallies[0].shape.name))
-    calls = _costliest_shape(routine, study)
+    routine = costliest_routine(study)
+    calls = costliest_shape(routine, study)
     sentences = [
         _about_routine(routine, study),
         _about_shape(calls, study),
-        _about_rate(calls, study),
-        _about_outliers(calls, study),
+        speed_of(calls, study),
+        about_outliers(calls, study),
     ]
     return [" ".join(sentence for sentence in sentences if sentence)]
 
 
-def _costliest_shape(routine: Group, study: Study) -> Group:
+def costliest_routine(study: Study) -> Group:
+    routines = [group for groups in study.sections.values() for group in groups.values()]
+    return max(routines, key=lambda group: (group.time_ns, group.tallies[0].shape.name))
+
+
+def costliest_shape(calls: Group, study: Study) -> Group:
     """It is among those that the table of shapes has to find anyway."""
-    candidates = Group(study.costliest(routine, DEFAULT_ROWS).tallies)
+    candidates = Group(study.costliest(calls, DEFAULT_ROWS).tallies)
     return Group(costliest_shapes(candidates, limit=1).tallies)
 
 
@@ -51,7 +55,8 @@ def _about_shape(calls: Group, study: Study) -> str | None:
     return f"Its costliest shape is {shape.describe()} ({facts})."
 
 
-def _about_rate(calls: Group, study: Study) -> str | None:
+def speed_of(calls: Group, study: Study, subject: str = "That") -> str | None:
+    """Of calls to one routine. The costliest of them choose the yardstick."""
     main = max(calls.tallies, key=lambda tally: tally.time_ns)
     is_bandwidth = is_memory_bound(main.shape.routine)
     rate = study.rates.gigabytes(calls) if is_bandwidth else study.rates.gflops(calls)
@@ -60,14 +65,14 @@ def _about_rate(calls: Group, study: Study) -> str | None:
         return "Such calls are too small for the timer to give a rate." if is_short else None
 
     unit = "GB/s" if is_bandwidth else "GFLOP/s"
-    speed = f"That runs at {'a nominal ' if rate.is_nominal else ''}{three_digits(rate.per_ns)} {unit}"
+    speed = f"{subject} runs at {'a nominal ' if rate.is_nominal else ''}{three_digits(rate.per_ns)} {unit}"
     yardstick = yardstick_for(main, study)
     if yardstick is None:
         return f"{speed}, and this run has nothing to compare it with."
-    if yardstick.shape == main.shape:
+    if all(tally.shape == yardstick.shape for tally in calls.tallies):
         return f"{speed}, the best of its kind in this run."
-    relation = _relation(rate.per_ns / yardstick.per_ns)
-    return f"{speed}, {relation} {three_digits(yardstick.per_ns)} {unit}, {yardstick.origin}."
+    ratio = rate.per_ns / yardstick.per_ns
+    return f"{speed}, {_relation(ratio)} {three_digits(yardstick.per_ns)} {unit}, {yardstick.origin}."
 
 
 def _relation(ratio: float) -> str:
@@ -76,7 +81,7 @@ def _relation(ratio: float) -> str:
     return f"{ratio:.0%} of" if ratio >= _LEAST_SHOWN_RATIO else f"under {_LEAST_SHOWN_RATIO:.0%} of"
 
 
-def _about_outliers(calls: Group, study: Study) -> str | None:
+def about_outliers(calls: Group, study: Study) -> str | None:
     """A rate goes by the mean, so it would blame the routine for what a busy machine did."""
     shape = calls.tallies[0].shape
     if any(start_up.tally.shape == shape for start_up in study.start_ups):  # that has a note of its own

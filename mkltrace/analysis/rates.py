@@ -89,6 +89,9 @@ class Rates:
     def is_near_floor(self, tally: Tally) -> bool:
         return tally.timed > 0 and tally.time_ns <= self._near_ns * tally.calls
 
+    def was_rejected(self, name: str) -> bool:
+        return name in self._rejected_names
+
     def near_floor(self, tallies: Iterable[Tally]) -> list[Tally]:
         near_ns = self._near_ns
         return [tally for tally in tallies if tally.time_ns <= near_ns * tally.calls and tally.untimed < tally.calls]

@@ -13,6 +13,8 @@ from mkltrace.routines.fft import FFT_COMMIT
 from mkltrace.routines.mkl import UNNAMED
 from mkltrace.units import duration, plural, size
 
+NOTE_ON_NOMINAL_RATES = "~ marks a nominal rate: the true work depends on the data, so a conventional count stands in."
+
 _GENERIC = "generic instruction set"
 # A log's cost is measured, and spoken of, only with this many calls, and with one at least so often.
 _MIN_COSTLY_CALLS = 1_000
@@ -28,6 +30,13 @@ _MAX_MESSAGES = 3
 def label_of(profile: Profile) -> str:
     sources = profile.sources
     return " + ".join(sources) if len(sources) <= 2 else f"{sources[0]} and {len(sources) - 1:,} more"
+
+
+def full_label_of(profile: Profile) -> str:
+    """The name of a source has only the start of a long command."""
+    commands = {run.command for run in profile.runs}
+    is_one_program = len(commands) == 1 and len(profile.runs) == len(profile.sources)
+    return commands.pop() if is_one_program else label_of(profile)
 
 
 def abridged(messages: Iterable[str]) -> str:
@@ -90,8 +99,16 @@ def filter_notes(profile: Profile) -> Iterator[str]:
 
 
 def notes(study: Study) -> Iterator[str]:
+    yield from notes_on_missing_calls(study)
+    yield from notes_on_times(study)
+
+
+def notes_on_missing_calls(study: Study) -> Iterator[str]:
     yield from filter_notes(study.profile)
     yield from _about_missing_calls(study)
+
+
+def notes_on_times(study: Study) -> Iterator[str]:
     yield from _about_untimed_calls(study)
     yield from notes_on_queries(study)
     yield from _about_timer_floor(study)
@@ -104,7 +121,7 @@ def notes(study: Study) -> Iterator[str]:
 def notes_on_rates(study: Study, tables: list[Table]) -> Iterator[str]:
     """For the reader of these tables."""
     if any(isinstance(cell, Nominal) for table in tables for row in table.rows for cell in row):
-        yield "~ marks a nominal rate: the true work depends on the data, so a conventional count stands in."
+        yield NOTE_ON_NOMINAL_RATES
     if not any(table.view == "summary" for table in tables):
         return
     rate = study.rates.gflops(study.total)
@@ -174,9 +191,11 @@ def _about_untimed_calls(study: Study) -> Iterator[str]:
 def _about_timer_floor(study: Study) -> Iterator[str]:
     floor_ns = study.rates.floor_ns
     if floor_ns and study.floor_time_ns >= _MIN_FLOOR_SHARE * study.total.time_ns:
+        share = study.floor_time_ns / study.whole_ns
+        of_what = "of the wall time" if study.wall_ns else "of the time"  # as are the shares in the tables
         yield (
             f"Timer floor: trivial calls log as {duration(floor_ns)}, up to "
-            f"{study.floor_time_ns / study.total.time_ns:.0%} of the time. Such shapes get no rate."
+            f"{max(share, _MIN_FLOOR_SHARE):.0%} {of_what}. Such shapes get no rate."
         )
 
 

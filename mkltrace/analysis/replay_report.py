@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from mkltrace.analysis import remarks
@@ -51,19 +51,19 @@ class ReplayReport:
     def __init__(self, replay: Replay, profile: Profile, limit: int) -> None:
         self.replay = replay
         self.profile = profile
-        self._limit = limit  # 0 for no limit
+        self.limit = limit  # 0 for no limit
 
     @property
     def complete(self) -> bool:
         return self.profile.complete and not self.replay.was_interrupted
 
     def document(self) -> Document:
-        return Document(self.headline(), list(self.tables()), list(self.notes()))
+        return Document(self.headline(), list(self.tables()), [*self.warnings(), *self.notes()])
 
-    def headline(self) -> list[str]:
+    def headline(self, label_of: Callable[[Profile], str] = remarks.label_of) -> list[str]:
         replay = self.replay
         coverage = (
-            f"{remarks.label_of(self.profile)}: replayed {plural(len(replay.shapes), 'shape')}, "
+            f"{label_of(self.profile)}: replayed {plural(len(replay.shapes), 'shape')}, "
             f"with {self._covered()} of the logged time ({duration(replay.logged_ns)})."
         )
         lines = [*self.answer(), coverage]
@@ -78,30 +78,32 @@ class ReplayReport:
             return [f"No answer: {self._covered()} of the time is too little to speak for all. See what was left out."]
         best, *others = self.replay.candidates
         if not others:
-            return [f"{best.label}: {_spanned(best.total)}."]
+            return [f"{best.label}: {spanned(best.total)}."]
         tied = [other for other in others if not best.total.is_clearly_below(other.total)]
         slower = [other for other in others if other not in tied]
 
         if tied:
             rivals = tied[0].label if len(tied) == 1 else f"{len(tied)} other candidates ({self._numbers(tied)})"
             lines = [f"No clear difference between {best.label} and {rivals}."]
-            time = f"The first takes {_spanned(best.total)}"
+            time = f"The first takes {spanned(best.total)}"
         else:
             lines = [f"Fastest: {best.label}."]
-            time = f"It takes {_spanned(best.total)}"
+            time = f"It takes {spanned(best.total)}"
         advantage = f", and is {_advantage(best.total, slower[0].total)} {slower[0].label}" if slower else ""
         return [*lines, f"{time}{advantage}. To select it:", ShellCommand(best.selection)]
 
     def tables(self) -> Iterator[Table]:
         if self.replay.shapes:
-            yield self._candidates()
+            yield self.candidates_table()
             yield self._routines()
             yield self._shapes()
         if self.replay.left_out:
-            yield self._left_out()
+            yield self.left_out_table(self.limit)
+
+    def warnings(self) -> list[str]:
+        return [f"Warning: {warning}." for warning in self.replay.warnings]
 
     def notes(self) -> Iterator[str]:
-        yield from (f"Warning: {warning}." for warning in self.replay.warnings)
         yield from remarks.filter_notes(self.profile)
         if any(candidate.borrowed for candidate in self.replay.candidates):
             yield "Only MKL has FFTs, so the other libraries are given MKL's times for those."
@@ -115,7 +117,7 @@ class ReplayReport:
         """Rounded down, so that 100% means all."""
         return f"{math.floor(10 * self.replay.covered_percent) / 10:.1f}%"
 
-    def _candidates(self) -> Table:
+    def candidates_table(self) -> Table:
         rows: list[Row] = []
         for number, each in enumerate(self.replay.candidates, 1):
             peaks = [each.peaks.gflops.get("double"), each.peaks.gbs] if each.peaks else [None, None]
@@ -140,7 +142,7 @@ class ReplayReport:
         for logged in self.replay.shapes:
             by_name.setdefault(logged.shape.name, []).append(logged)
         ordered = sorted(by_name.items(), key=lambda item: -sum(logged.time_ns for logged in item[1]))
-        shown, hidden = self._cut(ordered)
+        shown, hidden = _cut(ordered, self.limit)
         candidates = self._fastest(_CANDIDATES_BY_ROUTINE)
         rows = [[name, *_totals(shapes, candidates)] for name, shapes in shown]
         rest = [logged for _, shapes in hidden for logged in shapes]
@@ -148,7 +150,7 @@ class ReplayReport:
         return Table("routines", "By routine, all calls", [_ROUTINE, *_time_columns(candidates)], rows, footer)
 
     def _shapes(self) -> Table:
-        shown, hidden = self._cut(self.replay.shapes)
+        shown, hidden = _cut(self.replay.shapes, self.limit)
         candidates = self._fastest(_CANDIDATES_BY_SHAPE)
         rows = [[logged.shape.name, logged.shape.describe(), *_of_one_call(logged, candidates)] for logged in shown]
         columns = [_ROUTINE, Column("args", "Arguments"), *_time_columns(candidates), _PERCENT_OF_PEAK]
@@ -159,7 +161,7 @@ class ReplayReport:
         notes = [f"{' and '.join(omitted)}: -n 0 shows all."] if omitted else []
         return Table("shapes", "By shape, one call", columns, rows, notes=notes).without_empty_columns(always_kept=4)
 
-    def _left_out(self) -> Table:
+    def left_out_table(self, limit: int) -> Table:
         """A row for each routine and reason, which names the costliest shape."""
         times_ns: Counter[tuple[str, str]] = Counter()
         shapes: dict[tuple[str, str], list[str]] = {}
@@ -167,7 +169,7 @@ class ReplayReport:
             times_ns[logged.shape.name, reason] += logged.time_ns
             shapes.setdefault((logged.shape.name, reason), []).append(logged.shape.describe())
         whole_ns = self.replay.logged_ns + times_ns.total()
-        shown, hidden = self._cut(times_ns.most_common())
+        shown, hidden = _cut(times_ns.most_common(), limit)
 
         rows: list[Row] = []
         for (name, reason), time_ns in shown:
@@ -179,11 +181,12 @@ class ReplayReport:
         return Table("left_out", "Left out", _LEFT_OUT_COLUMNS, rows, footer if hidden else [])
 
     def _fastest(self, count: int) -> list[CandidateResult]:
-        return self.replay.candidates[:count] if self._limit else self.replay.candidates
+        return self.replay.candidates[:count] if self.limit else self.replay.candidates
 
-    def _cut(self, items: list[Item]) -> tuple[list[Item], list[Item]]:
-        count = self._limit or len(items)
-        return items[:count], items[count:]
+
+def _cut(items: list[Item], limit: int) -> tuple[list[Item], list[Item]]:
+    count = limit or len(items)
+    return items[:count], items[count:]
 
 
 def _time_columns(candidates: list[CandidateResult]) -> list[Column]:
@@ -200,10 +203,10 @@ def _totals(shapes: list[LoggedShape], candidates: list[CandidateResult]) -> lis
 def _of_one_call(logged: LoggedShape, candidates: list[CandidateResult]) -> list[Cell]:
     logged_ns = logged.time_ns / logged.calls
     times_ns = [candidate.timings[logged.shape].time_ns for candidate in candidates]
-    return [logged.calls, logged_ns, *times_ns, _ratio(times_ns[0], logged_ns), _percent_of_peak(logged, candidates[0])]
+    return [logged.calls, logged_ns, *times_ns, _ratio(times_ns[0], logged_ns), percent_of_peak(logged, candidates[0])]
 
 
-def _spanned(timing: Timing) -> str:
+def spanned(timing: Timing) -> str:
     return f"{duration(timing.time_ns)} ({duration(timing.low_ns)} to {duration(timing.high_ns)})"
 
 
@@ -216,7 +219,7 @@ def _ratio(part: float, whole: float) -> float | None:
     return part / whole if whole else None
 
 
-def _percent_of_peak(logged: LoggedShape, candidate: CandidateResult) -> float | None:
+def percent_of_peak(logged: LoggedShape, candidate: CandidateResult) -> float | None:
     """Its replayed rate, over that of the best GEMM in its precision."""
     shape = logged.shape
     peak = candidate.peaks.gflops.get(shape.real_precision) if candidate.peaks else None

@@ -34,8 +34,8 @@ class Report:
 
     def __init__(self, profile: Profile, views: Sequence[str], options: TableOptions, wall_ns: int | None = None):
         self.profile = profile
-        self._views = views
-        self._options = options
+        self.views = views
+        self.options = options
         self._wall_ns = wall_ns
 
     @cached_property
@@ -43,11 +43,11 @@ class Report:
         return Study(self.profile, self._wall_ns)
 
     def tables(self) -> list[Table]:
-        return tables_of(self.study, self._options, self._views)
+        return tables_of(self.study, self.options, self.views)
 
     def lead(self) -> list[str]:
         """It is part of the summary."""
-        return lead(self.study) if "summary" in self._views else []
+        return lead(self.study) if "summary" in self.views else []
 
     def document(self) -> Document:
         tables = self.tables()
@@ -65,10 +65,8 @@ class ReportOptions(NamedTuple):
     sort: str
     wall_ns: int | None
 
-    def rows(self, default: int | None = None) -> int:
-        if self.limit is not None:
-            return self.limit
-        return default or DEFAULT_ROWS
+    def rows(self) -> int:
+        return DEFAULT_ROWS if self.limit is None else self.limit
 
     def chosen_views(self) -> tuple[str, ...]:
         if self.by:
@@ -79,8 +77,8 @@ class ReportOptions(NamedTuple):
     def needs_histograms(self) -> bool:
         return not FROM_HISTOGRAMS.isdisjoint([*self.columns, self.sort])
 
-    def report_on(self, profile: Profile, default_rows: int | None = None) -> Report:
-        table_options = TableOptions(self.rows(default_rows), self.sort, self.columns, self.by)
+    def report_on(self, profile: Profile) -> Report:
+        table_options = TableOptions(self.rows(), self.sort, self.columns, self.by)
         return Report(profile, self.chosen_views(), table_options, self.wall_ns)
 
     def missing_fields(self, profile: Profile) -> Iterator[str]:

@@ -9,6 +9,7 @@ from mkltrace.analysis.document import Cell, Column, Unit
 from mkltrace.analysis.fields import FieldValue
 from mkltrace.analysis.study import Study
 from mkltrace.model.profile import Profile
+from mkltrace.model.shape import Context
 from mkltrace.model.tally import Group, Tally, group_by
 from mkltrace.text import shorten
 from mkltrace.units import duration, plural
@@ -45,6 +46,18 @@ def has_sites(study: Study) -> bool:
 def by_site(tally: Tally) -> str | None:
     """A key for `group_by`."""
     return tally.context.site
+
+
+def frames_of(context: Context) -> tuple[str, ...]:
+    """The outermost first, each as "function (site)". A baseline may have the site alone."""
+    if context.stack or not context.site:
+        return context.stack or ()
+    return (f"{context.function} ({context.site})" if context.function else context.site,)
+
+
+def regions_of(context: Context) -> tuple[str, ...]:
+    """The outermost first."""
+    return tuple(context.region.split("/")) if context.region else ()
 
 
 def source_text_at(site: FieldValue, profile: Profile) -> str | None:

@@ -110,6 +110,10 @@ class Study:
         """What shares are relative to."""
         return self.wall_ns or self.total.time_ns
 
+    @property
+    def whole_name(self) -> str:
+        return "the wall time" if self.wall_ns else "the time in calls"
+
     def share_percent(self, time_ns: float) -> float | None:
         return 100 * time_ns / self.whole_ns if self.whole_ns else None
 

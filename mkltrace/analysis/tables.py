@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from heapq import nlargest
 from typing import Any, NamedTuple, TypeVar
 
+from mkltrace.analysis.blank_rates import why_no_rate
 from mkltrace.analysis.document import Cell, Column, Row, Table
 from mkltrace.analysis.statistics import STATISTICS
 from mkltrace.analysis.study import Study
@@ -23,6 +24,7 @@ class TableOptions(NamedTuple):
     sort: str = "time"
     columns: tuple[str, ...] = ()
     by: tuple[str, ...] = ()
+    explains_blanks: bool = False  # in the column of GFLOP/s
 
     def cut(self, items: list[Item]) -> list[Item]:
         return items[: self.limit] if self.limit else items
@@ -69,6 +71,8 @@ class TableBuilder:
 
     def add(self, labels: Sequence[Cell], group: Group) -> None:
         values = {name: STATISTICS[name].of(group, self._study) for name in self._statistics}
+        if self._options.explains_blanks and values.get("gflops", 0) is None:
+            values["gflops"] = why_no_rate(group, self._study)
         self._rows.append(self._row(labels, values))
 
     def add_top(

@@ -37,7 +37,7 @@ def report_text(profile: Profile, format_name: object, options: ReportOptions) -
     chosen = _FORMATS[checked_choice("format", format_name, _FORMATS)]
     for warning in options.missing_fields(profile):
         warnings.warn(warning, stacklevel=3)
-    report = options.report_on(profile, chosen.default_rows)
+    report = options.report_on(profile)
     return "".join(chosen.render("report", report, Screen()))
 
 

@@ -58,7 +58,7 @@ TABLES = OptionGroup("Tables", "tables", ReportOptions, _TABLE_OPTIONS)
 def ingest_options_for_report(
     tables: ReportOptions, output: OutputOptions, filters: FilterOptions, input_options: InputOptions
 ) -> IngestOptions:
-    keep_origin = output.format.is_whole_profile or needs_origin(tables.by)
+    keep_origin = output.format.is_whole_profile or needs_origin(_fields(tables, output))
     slowest = min(tables.rows() or MAX_SLOWEST, MAX_SLOWEST)
     origin_limit = _origin_limit(tables, output, input_options.max_shapes) if keep_origin else None
     return ingest_options(filters, input_options, keep_origin, slowest)._replace(origin_limit=origin_limit)
@@ -69,9 +69,13 @@ def _origin_limit(tables: ReportOptions, output: OutputOptions, max_shapes: int)
     room = max(max_shapes, MAX_SHAPES)
     if output.format.is_whole_profile:
         return OriginLimit(room // _SHAPES_PER_SAVED_REPEAT)
-    if needs_arguments(tables.by):
+    if needs_arguments(tables.by) and needs_origin(tables.by):
         return None
-    return OriginLimit(room // _SHAPES_PER_REPEAT, context_fields(tables.by), tables.needs_histograms)
+    return OriginLimit(room // _SHAPES_PER_REPEAT, context_fields(_fields(tables, output)), tables.needs_histograms)
+
+
+def _fields(tables: ReportOptions, output: OutputOptions) -> tuple[str, ...]:
+    return (*tables.by, "rank") if output.format.shows_ranks else tables.by
 
 
 def write_report(profile: Profile, tables: ReportOptions, output: OutputOptions, stream: IO[str] | None = None) -> None:
@@ -80,4 +84,4 @@ def write_report(profile: Profile, tables: ReportOptions, output: OutputOptions,
             warn(warning)
     elif profile.subtotals:
         profile.warnings.add(_SAVED_WITH_SUBTOTALS)
-    write_result("report", tables.report_on(profile, output.format.default_rows), output, stream)
+    write_result("report", tables.report_on(profile), output, stream)

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 
+from mkltrace.analysis.sites import frames_of, regions_of
 from mkltrace.model.profile import Profile
 from mkltrace.model.shape import Context
 from mkltrace.text import printable
@@ -23,12 +24,7 @@ def render_folded(profile: Profile) -> Iterator[str]:
 
 def _callers(context: Context) -> str:
     """The frames above the routine, each followed by a semicolon."""
-    names = context.region.split("/") if context.region else []
-    if context.stack:
-        names += context.stack
-    elif context.site:
-        names.append(f"{context.function} ({context.site})" if context.function else context.site)
-    return "".join(f"{_frame(name)};" for name in names)
+    return "".join(f"{_frame(name)};" for name in regions_of(context) + frames_of(context))
 
 
 def _frame(name: str) -> str:

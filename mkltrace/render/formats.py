@@ -21,7 +21,7 @@ class Format(NamedTuple):
     writers: dict[str, str]
     fits_a_screen: bool = False  # its writers also take the Screen
     is_whole_profile: bool = False  # a report keeps every file and rank, and has no tables
-    default_rows: int | None = None  # of a report's tables, where it has room for more
+    shows_ranks: bool = False  # a report has each rank's routines, whatever --by says
     has_single_calls: bool = True  # as an export; if not, it is made from the profile
     needs_plain_file: bool = False  # its exporter is a context manager on a path
     viewer_limit: int | None = None  # calls, beyond which its viewers struggle
@@ -79,11 +79,11 @@ FORMATS = (
         "html",
         ("html", "htm"),
         {
-            "report": "render.html.page:render_report",
-            "diff": "render.html.page:render_diff",
-            "replay": "render.html.page:render_replay",
+            "report": "render.html.report:render_report",
+            "diff": "render.html.diff:render_diff",
+            "replay": "render.html.replay:render_replay",
         },
-        default_rows=500,
+        shows_ranks=True,
     ),
     Format("jsonl", ("jsonl", "ndjson"), {"export": "stream.export.lines:JsonLinesExporter"}),
     Format("chrome", ("json",), {"export": "stream.export.chrome:ChromeExporter"}, viewer_limit=1_000_000),

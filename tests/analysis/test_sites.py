@@ -3,11 +3,8 @@ import io
 
 import pytest
 
-from mkltrace.analysis.report import Report
-from mkltrace.analysis.tables import TableOptions
 from mkltrace.analysis.views import DEFAULT_VIEWS
 from mkltrace.model.events import Marker
-from mkltrace.render.html.page import render_report
 from mkltrace.render.screen import Screen
 from mkltrace.render.terminal import render_terminal
 from tests.support import LOG_A, ROOT, dot, gemm, ingest, line, mkltrace, report_of, saved
@@ -124,13 +121,6 @@ def test_or_as_by_orders_them_below_the_regions():
 
 def test_the_tree_of_a_log_gets_no_empty_level():
     assert table_of(ingest(dot()), "tree", by=("site",)) == table_of(ingest(dot()), "tree")
-
-
-def test_the_page_has_the_sites_in_its_summary_its_advice_and_its_icicle():
-    page = "".join(render_report(Report(ridge_regression(), DEFAULT_VIEWS, TableOptions())))
-    assert page.index("Top sites") < page.index('id="advice"') < page.index("At solve.py:13 in fit")
-    assert "Time by family, routine, shape and site" in page
-    assert "<title>solve.py:12 gram" in page.replace("  ", " ")
 
 
 @pytest.mark.parametrize("command", [["report", "--view", "sites,tree,raw", "--by", "site"], ["advise"]])

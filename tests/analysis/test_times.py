@@ -13,7 +13,7 @@ from mkltrace.model.merge import merge
 from mkltrace.model.options import Window
 from mkltrace.model.profile import Run
 from mkltrace.model.selection import Selection
-from mkltrace.render.html.page import render_diff as render_html
+from mkltrace.render.html.diff import render_diff as render_html
 from mkltrace.render.json import render_diff
 from mkltrace.storage.load import load_profile
 from tests.support import BANNER, FORMATS, LOG_A, LOG_B, STATE, begin, dot, end, gemm, ingest, line

@@ -122,8 +122,11 @@ FIXED_WALL_TIME = ["--total-time", "1000s"]
 MEASURED = [
     r"(?<=Wall time ).*?(?=, exit code)",
     r'(?<="wall_ns": ).*(?=\})',
-    r'<figure class="card"><h3>Memory over time.*?</figure>',
+    r'<figure id="memory".*?</figure>',
+    r',\{"id":"memory".*?\]\]\}\]\}',
 ]
+# These are the same in every page, and tests/render/html runs them.
+PAGE_ASSETS = r'(?s)(?<=<style>).*?(?=</style>)|(?<=<script type="module">).*?(?=</script>)|(?<=sha256-)[\w+/=]+'
 
 
 @pytest.fixture
@@ -153,7 +156,7 @@ def outputs_of(command, folder):
     outputs = {"stdout": done.stdout, "stderr": without_measurements(done.stderr), "exit": f"{done.returncode}\n"}
     if (folder / "calls.db").exists():
         outputs["sql"] = dump(folder / "calls.db")
-    return {stream: text for stream, text in outputs.items() if text}
+    return {stream: re.sub(PAGE_ASSETS, "", text) for stream, text in outputs.items() if text}
 
 
 def stored_outputs(name):

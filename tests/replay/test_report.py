@@ -4,7 +4,7 @@ import pytest
 
 from mkltrace.analysis.replay_report import ReplayReport
 from mkltrace.model.replay import CandidateResult, LeftOut, LoggedShape, Replay, Timing
-from mkltrace.render.html.page import render_replay
+from mkltrace.render.html.replay import render_replay
 from mkltrace.render.markdown import render_markdown
 from mkltrace.render.screen import Screen
 from mkltrace.render.terminal import render_terminal

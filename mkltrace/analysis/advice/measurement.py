@@ -41,7 +41,7 @@ def timer_floor(study: Study) -> Iterator[Advice]:
             study.floor_time_ns,
             study.rates.near_floor(study.profile.tallies),
             evidence=f"Trivial calls are timed at {duration(floor_ns)}. Over {plural(total.timed, 'call')} that could "
-            f"be {study.floor_time_ns / total.time_ns:.0%} of the time.",
+            f"be {duration(study.floor_time_ns)} of their {duration(total.time_ns)}.",
             remedy="Trust the counts of short calls, not their times. Time the program untraced before you tune them.",
         )
 

@@ -40,7 +40,7 @@ class DiffReport:
     ) -> None:
         self.comparison = comparison
         self.title = title
-        self._limit = limit  # of rows; 0 for no limit, and None for each table's own
+        self.limit = limit  # of rows; 0 for no limit, and None for each table's own
         self._accept_command = accept_command
         self._sides = {"base": comparison.base, "new": comparison.new}
 
@@ -68,7 +68,7 @@ class DiffReport:
 
     def flat_document(self) -> Document:
         """For CSV, whose readers take each row for a change, and rely on the columns that its cells bring about."""
-        return Document([], self._gate_tables(self._in_order(edits_of(self.comparison.changes))), [])
+        return Document([], self.tables_of(self._in_order(edits_of(self.comparison.changes)), self.limit), [])
 
     def verdict(self) -> str:
         """FAILED: 3 changes in the calls, 1 slower routine"""
@@ -103,10 +103,10 @@ class DiffReport:
         if not self.timing:
             return self.gate_tables()
         titled = [table._replace(title=table.title or "Changes") for table in self.gate_tables()]
-        return time_tables(self.timing, self._limit) + titled
+        return time_tables(self.timing, self.limit) + titled
 
     def gate_tables(self) -> list[Table]:
-        return self._gate_tables(self.edits)
+        return self.tables_of(self.edits, self.limit)
 
     def totals(self) -> str:
         before, after = self.comparison.base.total, self.comparison.new.total
@@ -162,11 +162,10 @@ class DiffReport:
     def _in_order(self, edits: list[Edit]) -> list[Edit]:
         return sorted(edits, key=_most_added_work_first) if self.comparison.gate.checks_work else edits
 
-    def _gate_tables(self, edits: list[Edit]) -> list[Table]:
+    def tables_of(self, edits: list[Edit], limit: int | None) -> list[Table]:
         tables = []
         if edits:
-            limit = DEFAULT_DIFF_ROWS if self._limit is None else self._limit
-            tables.append(changes_table(edits, self.comparison, limit))
+            tables.append(changes_table(edits, self.comparison, DEFAULT_DIFF_ROWS if limit is None else limit))
         if slowdowns := self.comparison.slowdowns:
             tables.append(Table("slowdowns", "Slower", _SLOWDOWN_COLUMNS, list(map(_slowdown_row, slowdowns))))
         return tables

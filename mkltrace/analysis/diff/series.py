@@ -24,7 +24,7 @@ class SeriesReport:
             DiffReport(comparison, f"{labels[0]} -> {label}", limit)
             for comparison, label in zip(comparisons, labels[1:])
         ]
-        self._limit = limit
+        self.limit = limit
 
     @property
     def outcome(self) -> Outcome:
@@ -62,7 +62,7 @@ class SeriesReport:
             yield " ".join(sentences)
 
     def tables(self) -> list[Table]:
-        tables = time_tables(self.timing, self._limit) if self.timing else []
+        tables = time_tables(self.timing, self.limit) if self.timing else []
         for number, report in enumerate(self.reports, 2):
             for table in report.gate_tables():
                 tables.append(table._replace(title=f"{table.title or 'Changes'} in run {number}"))

@@ -45,6 +45,7 @@ class WholeRun:
         self.profile = side.profile
         self.calls = calls
         self.best_of = len(side.runs)
+        self._reruns = side.runs
         self.total = Group(side.fastest_run)
         self.contexts = side.profile.contexts
         self.ranks = len(side.profile.rank_time_ns) or 1
@@ -121,6 +122,11 @@ class WholeRun:
         runs = self.profile.runs
         is_one_command = len({(run.command, run.rank) for run in runs}) == 1
         return [run.wall_ns for run in runs] if is_one_command and self.usage.launches else []
+
+    @property
+    def rerun_kernels_ns(self) -> list[int]:
+        """Like `kernel_ns`, of each run that the time gate keeps apart."""
+        return [Group(tallies).time_ns // self.ranks for tallies in self._reruns]
 
     @property
     def tracing_ns(self) -> int | None:

@@ -66,7 +66,7 @@ def _routines_of_two(timing: Timing, limit: int | None) -> Table:
     rows: list[Row] = []
     for share in shown:
         gain, reason = timing.gain_of(share, 1), reason_for(timing, share, 1)
-        rows.append([_label(share, timing), *_times_ns(share), share.change_ns, *gain, reason.text])
+        rows.append([label_of(share, timing), *_times_ns(share), share.change_ns, *gain, reason.text])
     footer: list[Row] = []
     if others:
         before_ns, after_ns = _summed_ns(others)
@@ -94,7 +94,7 @@ def _routines_of_many(timing: Timing, limit: int | None) -> Table:
     shown, others = _split(timing.shares, limit, 2 * DEFAULT_TIME_ROWS, longest_ns)
     rows: list[Row] = []
     for share in shown:
-        rows.append([_label(share, timing), *_times_ns(share)])
+        rows.append([label_of(share, timing), *_times_ns(share)])
         rows += _gain_rows([timing.gain_of(share, index) for index in timing.later])
     footer: list[Row] = [[plural(len(others), "other"), *_summed_ns(others)]] if others else []
     return Table("scaling", "", [Column("label", "Routine"), *_run_columns(timing)], rows, footer)
@@ -127,7 +127,7 @@ def _split(
     return shares[:count], shares[count:]
 
 
-def _label(share: Share, timing: Timing) -> str:
+def label_of(share: Share, timing: Timing) -> str:
     return ", ".join([share.label, *describe_fields(timing.fields, share.field_values)])
 
 

@@ -18,6 +18,8 @@ from mkltrace.analysis.tables import TableBuilder, TableOptions
 from mkltrace.model.shape import value_order
 from mkltrace.model.tally import by_name, group_by
 
+NO_SITE = "(no site)"
+
 _LABELS = [SITE, FUNCTION, SOURCE_TEXT, Column("name", "Mainly")]
 _STATISTICS = ("calls", "time", "share")
 
@@ -30,7 +32,7 @@ def sites_view(study: Study, options: TableOptions) -> Iterator[Table]:
     def labels_of(site: str | None) -> list[Cell]:
         group = groups[site]
         main_routine = costliest_value(group, by_name)
-        return [site or "(no site)", function_cell(group), source_cell(site, study.profile), main_routine]
+        return [site or NO_SITE, function_cell(group), source_cell(site, study.profile), main_routine]
 
     builder = TableBuilder(study, options, _LABELS, _STATISTICS)
     builder.add_top(groups, study.total, labels_of, tie_break=value_order)

@@ -1,15 +1,13 @@
 """The totals of each section and region, and what went wrong."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from mkltrace.analysis.document import Column, Row, Table, Unit
+from mkltrace.analysis.region_times import RegionTimes
 from mkltrace.analysis.statistics import STATISTICS
-from mkltrace.analysis.study import Study, has_several_threads
+from mkltrace.analysis.study import Study
 from mkltrace.analysis.tables import TableOptions
 from mkltrace.model.profile import TRACER
-from mkltrace.model.selection import MIXED_REGIONS, OTHER_REGIONS
-from mkltrace.model.tally import Group, Tally, partition
 from mkltrace.units import plural
 
 _COUNT = Column("calls", "Count", Unit.COUNT)
@@ -58,7 +56,7 @@ def _regions(study: Study, options: TableOptions) -> Table:
     """The longest first. They nest, so they add up to nothing."""
     wall_ns = study.profile.region_wall_ns
     shown = options.cut(sorted(wall_ns, key=lambda path: (-wall_ns[path], path)))
-    times = _RegionTimes(study)
+    times = RegionTimes(study)
     rows: list[Row] = [[path, wall_ns[path], times.in_calls_ns(path), times.outside_ns(path)] for path in shown]
     footer: list[Row] = []
     if hidden_count := len(wall_ns) - len(shown):
@@ -70,70 +68,6 @@ def _regions(study: Study, options: TableOptions) -> Table:
         Column("outside_ns", "Outside calls", Unit.NS),
     ]
     return Table("regions", "Wall time by region", columns, rows, footer)
-
-
-class _RegionTimes:
-    """Splits the wall time of a region, with those inside it. A part is None where the profile cannot tell it."""
-
-    def __init__(self, study: Study) -> None:
-        self._study = study
-        self._wall_ns = study.profile.region_wall_ns
-        self._tallies: defaultdict[str, list[Tally]] = defaultdict(list)
-        for region, tallies in partition(study.profile.tallies, lambda tally: tally.context.region or "").items():
-            for path in _paths_down_to(region):
-                self._tallies[path] += tallies
-        self._forks = _where_workers_overlap(study)
-        self._around_forks = {path for fork in self._forks for path in _paths_down_to(fork)}
-
-    def in_calls_ns(self, path: str) -> int | None:
-        calls = Group(self._tallies[path])
-        is_unknown = not calls.timed and (calls.calls or self._study.profile.left_out.calls)
-        return None if is_unknown or self._may_have_unplaced_calls(path) else calls.time_ns
-
-    def outside_ns(self, path: str) -> int | None:
-        in_calls_ns = self.in_calls_ns(path)
-        if in_calls_ns is None or in_calls_ns > self._wall_ns[path]:
-            return None
-        if self._lacks_times(path) or self._calls_may_overlap(path):
-            return None
-        return self._wall_ns[path] - in_calls_ns
-
-    def _may_have_unplaced_calls(self, path: str) -> bool:
-        stand_ins = [f"{outer}/{MIXED_REGIONS}".lstrip("/") for outer in _paths_down_to(path)[:-1]]
-        return any(self._tallies[stand_in] for stand_in in (OTHER_REGIONS, *stand_ins))
-
-    def _lacks_times(self, path: str) -> bool:
-        profile = self._study.profile
-        all_sources_have_walls = len(profile.sources) in (1, len(profile.runs))
-        return bool(profile.left_out.calls or Group(self._tallies[path]).untimed or not all_sources_have_walls)
-
-    def _calls_may_overlap(self, path: str) -> bool:
-        """The wall time is summed over ranks, and over workers where the region is their own, but not over threads."""
-        contexts = {tally.context for tally in self._tallies[path]}
-        if not contexts:
-            return False
-        if has_several_threads(contexts) or path in self._around_forks:
-            return True
-        profile = self._study.profile
-        has_workers = self._study.count_processes(contexts) > max(len(profile.rank_time_ns), len(profile.sources))
-        is_the_workers_own = any(outer in self._forks for outer in _paths_down_to(path))
-        return has_workers and not is_the_workers_own
-
-
-def _where_workers_overlap(study: Study) -> set[str]:
-    """The regions that took less time than those directly inside them. The whole run is the empty path."""
-    inner_ns: Counter[str] = Counter()
-    for path, wall_ns in study.profile.region_wall_ns.items():
-        outer, _, _ = path.rpartition("/")
-        inner_ns[outer] += wall_ns
-    own_ns = {"": study.wall_ns, **study.profile.region_wall_ns}
-    return {path for path, wall_ns in own_ns.items() if wall_ns and inner_ns[path] > wall_ns}
-
-
-def _paths_down_to(path: str) -> list[str]:
-    """For scf/fock: the empty path, scf and scf/fock."""
-    names = path.split("/") if path else []
-    return ["/".join(names[:depth]) for depth in range(len(names) + 1)]
 
 
 def _failures(study: Study, options: TableOptions) -> Table:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from mkltrace.analysis.document import Column, Table
 from mkltrace.analysis.fields import FIELDS, TRACED_FIELDS, absent_fields
-from mkltrace.analysis.sites import has_sites, source_text_at
+from mkltrace.analysis.sites import has_sites, regions_of, source_text_at
 from mkltrace.analysis.study import Study
 from mkltrace.analysis.tables import TableBuilder, TableOptions, top_keys
 from mkltrace.analysis.views.merged import top_shapes
@@ -106,7 +106,7 @@ class Tree:
 
     def _branch_of(self, tally: Tally, depth: int) -> Branch:
         """Which way the tally goes from a node at that depth."""
-        regions = tally.context.region.split("/") if tally.context.region else []
+        regions = regions_of(tally.context)
         if depth < len(regions):
             return Branch(Level.REGION, regions[depth])
         below_regions = depth - len(regions)

@@ -1,142 +1,120 @@
-"""Put a page together. Its frame, style and script are in page.html, page.css and page.js."""
+"""Put a page together."""
 
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+import base64
+import hashlib
+from collections.abc import Iterable, Sequence
 from string import Template
+from typing import Any
 
 from mkltrace import __version__
-from mkltrace.analysis import remarks
-from mkltrace.analysis.advice import advise
-from mkltrace.analysis.advice.finding import Finding
-from mkltrace.analysis.diff.compare import Comparison, Outcome
-from mkltrace.analysis.diff.report import DiffReport
-from mkltrace.analysis.diff.series import SeriesReport
-from mkltrace.analysis.document import ShellCommand
-from mkltrace.analysis.replay_report import ReplayReport
-from mkltrace.analysis.report import Report
-from mkltrace.analysis.sites import Site
-from mkltrace.analysis.study import Study
-from mkltrace.render.html.charts import charts_of
+from mkltrace.analysis.document import Column, ShellCommand
+from mkltrace.analysis.listings.listing import Listing
+from mkltrace.analysis.tables import DEFAULT_ROWS
+from mkltrace.render.html import assets
+from mkltrace.render.html.charts.chart import Chart
+from mkltrace.render.html.data import data_element, table_data
 from mkltrace.render.html.markup import Html, tag
 from mkltrace.render.html.tables import table_card
-from mkltrace.units import duration, three_digits, work
+from mkltrace.text import shorten
 
-_SUMMARY_VIEWS = ("summary", "failures", "creation", "regions", "sites")
-
-
-def render_report(report: Report) -> Iterator[str]:
-    study, profile = report.study, report.profile
-    tables = report.tables()
-    summary_cards = [table_card(table) for table in tables if table.view in _SUMMARY_VIEWS]
-    notes = [*remarks.notes(study), *remarks.notes_on_rates(study, tables)]
-    sections = {
-        "Summary": [_key_figures(_figures_of_report(study)), *summary_cards, _notes(notes)],
-        "Advice": [_finding(finding) for finding in advise(study)],
-        "Charts": [tag("div", charts_of(study), class_="charts")] if study.total.timed else [],
-        "Tables": [table_card(table) for table in tables if table.view not in _SUMMARY_VIEWS],
-    }
-    subtitles = [remarks.setting(study), *remarks.outcome(profile), *report.lead()]
-    yield _page(remarks.label_of(profile), subtitles, sections, status="" if profile.complete else "bad")
+_MAX_PAGE_SIZE = 500
+_TAB_TITLE_WIDTH = 100
+_LONG_TITLE = 70  # letters, from which it gets smaller ones
+_NO_SCRIPT = "The charts and the filters need JavaScript. Save this page, and open the file in a browser."
+_FILTER_HELP = {
+    "dgemm": "a routine by its whole name, or else any text that has these letters",
+    "n=2": "an argument or a column with just that value; also n=2,4 and n=100..200 and routine=?gemm",
+    "k>=64 m*n<10k": "all of several conditions",
+    "time>5ms gflops<1": "columns by their headings",
+    "-query": "rows that do not match",
+}
 
 
-def render_diff(report: DiffReport | SeriesReport) -> Iterator[str]:
-    yield _series_page(report) if isinstance(report, SeriesReport) else _diff_page(report)
+class Page:
+    """Makes the markup of tables and charts, and collects their data for the script."""
+
+    def __init__(self, limit: int | None) -> None:
+        """`limit` is the user's -n: so many rows of a table show at first."""
+        self._page_size = min(limit or DEFAULT_ROWS, _MAX_PAGE_SIZE)
+        self._table_ids: set[str] = set()
+        self._tables: list[dict[str, Any]] = []
+        self._charts: list[dict[str, Any]] = []
+
+    def table(self, listing: Listing) -> Html:
+        listing = self._with_an_id_of_its_own(_with_empty_columns_hidden(listing))
+        if listing.noun:
+            self._tables.append(table_data(listing, self._page_size))
+        return table_card(listing, self._page_size)
+
+    def charts(self, charts: Iterable[Chart | None]) -> list[Html]:
+        """A chart is None where it has no data."""
+        figures = [self._figure(chart) for chart in charts if chart]
+        return [tag("div", figures, class_="charts")] if figures else []
+
+    def markup(self, title: str, status: str, subtitles: Iterable[str], all_sections: dict[str, list[Html]]) -> str:
+        """`status` is "good", "bad" or empty."""
+        sections = {name: content for name, content in all_sections.items() if content}
+        heading = tag("h1", title, class_=f"{status} {'long' if len(title) > _LONG_TITLE else ''}".strip())
+        script = assets.script()
+        return Template(assets.frame()).substitute(
+            title=tag("title", f"{shorten(title, _TAB_TITLE_WIDTH)} - mkltrace"),
+            links="".join(tag("a", name, href=f"#{_id_of(name)}") for name in sections),
+            header=tag("header", [heading, *paragraphs(subtitles), tag("noscript", tag("p", _NO_SCRIPT))]),
+            body="\n".join(tag("section", [tag("h2", name), *sections[name]], id=_id_of(name)) for name in sections),
+            data=data_element({"tables": self._tables, "charts": self._charts}),
+            style=assets.style(),
+            script=script,
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            version=__version__,
+        )
+
+    def _figure(self, chart: Chart) -> Html:
+        self._charts.append({"id": chart.id, "kind": chart.kind, **chart.data})
+        content = [
+            tag("h3", chart.title),
+            *paragraphs([chart.lead]),
+            tag("div", class_="drawing"),
+            tag("figcaption", chart.caption),
+        ]
+        return tag("figure", content, id=chart.id, class_="card wide" if chart.is_wide else "card")
+
+    def _with_an_id_of_its_own(self, listing: Listing) -> Listing:
+        """Some views have several tables."""
+        table_id = view = listing.table.view
+        if table_id in self._table_ids:
+            table_id = f"{view}-{len(self._table_ids)}"
+        self._table_ids.add(table_id)
+        return listing._replace(table=listing.table._replace(view=table_id))
 
 
-def _series_page(series: SeriesReport) -> str:
-    body = [*map(table_card, series.tables()), _notes(series.notes())]
-    status = "good" if series.outcome is Outcome.PASSED else "bad"
-    return _page(series.verdict(), list(series.lead()), {"Runs": body}, status)
-
-
-def _diff_page(report: DiffReport) -> str:
-    body = [
-        _key_figures(_figures_of_diff(report.comparison)),
-        *map(table_card, report.tables()),
-        _notes([*report.notes(), *report.how_to_accept()]),
+def paragraphs(lines: Iterable[str], style: str = "") -> list[Html]:
+    return [
+        tag("pre", line) if isinstance(line, ShellCommand) else tag("p", line, class_=style) for line in lines if line
     ]
-    status = "good" if report.comparison.passed else "bad"
-    return _page(
-        report.verdict(), [report.title, *report.lead()], {"Runs" if report.timing else "Changes": body}, status
-    )
 
 
-def render_replay(report: ReplayReport) -> Iterator[str]:
-    answer, *more = report.headline()
-    body = [_notes(more), *map(table_card, report.tables()), _notes(report.notes())]
-    yield _page(answer, [], {"Replay": body}, status="" if report.complete else "bad")
-
-
-def _figures_of_report(study: Study) -> dict[str, str]:
-    total = study.total
-    figures = {"Calls": f"{total.calls:,}"}
-    if total.timed:
-        figures["Time in calls"] = duration(total.time_ns)
-    figures["Routines"] = f"{sum(len(groups) for groups in study.sections.values()):,}"
-    if total.flops:
-        figures["Known work"] = work(total.flops)
-    rate = study.rates.gflops(total)
-    if rate and rate.is_representative:
-        unit = "Nominal GFLOP/s" if rate.is_nominal else "GFLOP/s"
-        figures[f"{unit} ({rate.covered:.0%} of time)"] = three_digits(rate.per_ns)
-    return figures
-
-
-def _figures_of_diff(comparison: Comparison) -> dict[str, str]:
-    before, after = comparison.base.total, comparison.new.total
-    figures = {"Calls": f"{before.calls:,} → {after.calls:,}"}
-    if before.time_ns and after.time_ns:
-        figures["Time, for information"] = f"{duration(before.time_ns)} → {duration(after.time_ns)}"
-    if before.flops and after.flops:
-        figures["Known work"] = f"{work(before.flops)} → {work(after.flops)}"
-    return figures
-
-
-def _page(title: str, subtitles: list[str], all_sections: dict[str, list[Html]], status: str) -> str:
-    sections = {name: content for name, content in all_sections.items() if content}
-    links = [tag("a", name, href=f"#{name.lower()}") for name in sections] if len(sections) > 1 else []
-    header = [tag("h1", title, class_=status), *(tag("p", line) for line in subtitles if line)]
-    body = [tag("section", [tag("h2", name), *content], id=name.lower()) for name, content in sections.items()]
-    return Template(_asset("page.html")).substitute(
-        title=tag("title", f"{title} - mkltrace"),
-        style=_asset("page.css"),
-        script=_asset("page.js"),
-        links="".join(links),
-        header=tag("header", header),
-        body="\n".join(body),
-        version=__version__,
-    )
-
-
-def _asset(name: str) -> str:
-    return Path(__file__).with_name(name).read_text(encoding="utf-8")
-
-
-def _key_figures(figures: dict[str, str]) -> Html:
+def key_figures(figures: dict[str, str]) -> Html:
     entries = [tag("div", [tag("dt", name), tag("dd", value)]) for name, value in figures.items()]
     return tag("dl", entries, class_="figures")
 
 
-def _notes(notes: Iterable[str]) -> Html:
-    paragraphs = [tag("pre" if isinstance(note, ShellCommand) else "p", note) for note in notes]
-    return tag("div", paragraphs, class_="notes")
-
-
-def _finding(finding: Finding) -> Html:
-    stake = f"{duration(finding.time_ns)} at stake, {finding.share_percent:.1f}%" if finding.time_ns else ""
-    content = [
-        tag("h3", [tag("code", finding.rule), f" {finding.name} ", tag("span", stake)]),
-        tag("p", finding.evidence, class_="muted"),
-        *map(_site, finding.sites),
-        tag("p", finding.remedy),
+def with_filter_help(tables: Sequence[Html]) -> list[Html]:
+    entries = [
+        tag("div", [tag("dt", tag("code", example)), tag("dd", meaning)]) for example, meaning in _FILTER_HELP.items()
     ]
-    if finding.gain:
-        content.append(tag("p", f"Measured gain: {finding.gain}", class_="muted"))
-    return tag("article", content, class_="card finding")
+    return (
+        [tag("details", [tag("summary", "How to filter"), tag("dl", entries)], class_="help"), *tables]
+        if tables
+        else []
+    )
 
 
-def _site(site: Site) -> Html:
-    content = [f"At {site.describe()} "]
-    if text := site.short_text():
-        content.append(tag("code", text))
-    return tag("p", content, class_="muted")
+def _with_empty_columns_hidden(listing: Listing) -> Listing:
+    table = listing.table
+    with_cells: list[Column] = table.without_empty_columns(always_kept=1).columns
+    empty = [column.key for column in table.columns if column not in with_cells]
+    return listing._replace(hidden=[*listing.hidden, *empty])
+
+
+def _id_of(section: str) -> str:
+    return f"{section.lower()}-section"

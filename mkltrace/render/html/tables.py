@@ -1,35 +1,39 @@
-"""Tables in HTML."""
+"""Tables as markup. script/table.js makes the same for the rows that come later."""
 
-from mkltrace.analysis.document import Cell, Column, Document, Row, Table, Unit
+from collections.abc import Iterator
+
+from mkltrace.analysis.blank_rates import MEANINGS
+from mkltrace.analysis.document import Blank, Cell, Column, Document, Nominal, Row, Table, Unit
+from mkltrace.analysis.listings.listing import Listing
+from mkltrace.analysis.remarks import NOTE_ON_NOMINAL_RATES
 from mkltrace.render.cells import format_cell, is_numeric
 from mkltrace.render.html.markup import Html, tag
+from mkltrace.units import plural
 
-_FILTER_FROM_ROWS = 3
-_VIEWS_IN_FIXED_ORDER = ("tree", "hist", "runs", "scaling")
-_VIEWS_WITHOUT_FILTER = ("runs", "scaling")  # a speed-up means nothing without the row above it
 _NOTEBOOK_STYLE = Html(
     ".mkltrace table :is(th, td):not(.n) { text-align: left; } "
-    ".mkltrace td.args { font-family: monospace; white-space: pre-wrap; }"
+    ".mkltrace td.code { font-family: monospace; white-space: pre-wrap; }"
 )
 _NO_MATHEMATICS = "tex2jax_ignore mathjax_ignore"  # or MathJax would typeset what lies between two $ of a log
+_ON_BANDWIDTH = "GB/s is given only for routines that memory bounds, such as those of BLAS 1 and 2."
 
 
-def table_card(table: Table) -> Html:
-    """A table that page.js sorts and filters."""
-    bar = [tag("h3", table.title)] if table.title else []
-    if len(table.rows) >= _FILTER_FROM_ROWS and table.view not in _VIEWS_WITHOUT_FILTER:
-        bar.append(tag("input", type="search", placeholder="Filter", aria_label=f"Filter {table.title}"))
-    notes = list(table.notes)
-    if table.footer and table.view != "summary" and not notes:
-        top = (
-            "costliest" if table.view == "scaling" else f"top {len(table.rows):,}"
-        )  # there, a routine has several rows
-        notes.append(f"The {top} are shown, and the last row sums up the rest. -n shows more.")
+def table_card(listing: Listing, page_size: int) -> Html:
+    table = listing.table
+    first_rows = table.rows[:page_size] if listing.noun else table.rows
+    hidden = {index for index, column in enumerate(table.columns) if column.key in listing.hidden}
+    shown = table._replace(rows=first_rows).without_columns(hidden)
 
-    content = [tag("div", bar, class_="bar")] if bar else []
-    content.append(tag("div", _table(table, is_sortable=table.view not in _VIEWS_IN_FIXED_ORDER), class_="scroll"))
-    content += [tag("p", note, class_="muted") for note in notes]
-    return tag("div", content, class_="card")
+    count = tag("span", f"{len(table.rows):,}", class_="muted") if listing.noun else ""
+    content = [tag("summary", [tag("h3", table.title), count]), tag("div", _table(shown), class_="scroll")]
+    if len(first_rows) < len(table.rows):
+        content.append(
+            tag("p", f"These are the first {len(first_rows):,}. The others need JavaScript.", class_="static")
+        )
+    content += [
+        tag("p", note, class_="note") for note in (*_on_missing_rows(listing), *table.notes, *_on_rates(table, hidden))
+    ]
+    return tag("details", content, id=table.view, class_="card", open="open" if listing.is_open else None)
 
 
 def notebook_fragment(document: Document) -> str:
@@ -38,33 +42,54 @@ def notebook_fragment(document: Document) -> str:
     for table in document.tables:
         if table.title:
             content.append(tag("h4", table.title))
-        content.append(_table(table, is_sortable=False))
+        content.append(_table(table))
         content += [tag("p", note) for note in table.notes]
     content += [tag("p", note) for note in document.notes]
     return tag("div", content, class_=f"mkltrace {_NO_MATHEMATICS}")
 
 
-def _table(table: Table, is_sortable: bool) -> Html:
-    def heading(column: Column) -> Html:
-        label = tag("button", column.heading) if is_sortable else column.heading
-        return tag("th", label, scope="col", class_=_style(column))
+def _on_missing_rows(listing: Listing) -> Iterator[str]:
+    table = listing.table
+    if listing.noun and table.footer:
+        held, others = plural(len(table.rows), listing.noun), table.footer[0][0]
+        yield (
+            f"The page holds only the top {held}. Filters, sorting and their totals do not see the {others} in the "
+            "last row. With -n 0, a page holds all that mkltrace has kept."
+        )
 
+
+def _on_rates(table: Table, hidden: set[int]) -> Iterator[str]:
+    shown = {column.key: index for index, column in enumerate(table.columns) if index not in hidden}
+    rates = [row[shown["gflops"]] for row in table.rows] if "gflops" in shown else []
+    blanks = {rate for rate in rates if isinstance(rate, Blank)}
+    if blanks:
+        meanings = [f"“{blank}”: {meaning}." for blank, meaning in MEANINGS.items() if blank in blanks]
+        yield f"Why some calls have no GFLOP/s. {' '.join(meanings)}"
+    if any(isinstance(rate, Nominal) for rate in rates):
+        yield NOTE_ON_NOMINAL_RATES
+    if "gbs" in shown:
+        yield _ON_BANDWIDTH
+
+
+def _table(table: Table) -> Html:
     def row(cells: Row) -> Html:
         return tag("tr", map(_cell, cells, table.columns))
 
-    parts = [tag("thead", tag("tr", map(heading, table.columns))), tag("tbody", map(row, table.rows))]
+    headings = [tag("th", column.heading, scope="col", class_=_style(column)) for column in table.columns]
+    parts = [tag("thead", tag("tr", headings)), tag("tbody", map(row, table.rows))]
     if table.footer:
         parts.append(tag("tfoot", map(row, table.footer)))
     return tag("table", parts)
 
 
 def _style(column: Column) -> str:
-    """A class of page.css."""
+    """A class of tables.css."""
     if is_numeric(column):
-        return "n"
-    return "args" if column.key in ("args", "node", "label") or column.unit in (Unit.CODE, Unit.BAR) else ""
+        return "n label" if column.unit is Unit.IDENTIFIER else "n"
+    return "code" if column.key in ("args", "node", "label") or column.unit in (Unit.CODE, Unit.BAR) else ""
 
 
 def _cell(value: Cell, column: Column) -> Html:
-    sort_value = f"{value:.10g}" if isinstance(value, int | float) else None
-    return tag("td", format_cell(value, column), class_=_style(column), data_v=sort_value)
+    """On a phone, each figure stands beneath its label."""
+    style = "n blank" if isinstance(value, Blank) else _style(column)
+    return tag("td", format_cell(value, column), class_=style, data_label=column.heading)

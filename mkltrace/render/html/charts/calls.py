@@ -1,21 +1,56 @@
-"""Charts of the calls' sizes, speeds and durations."""
+"""Charts of the calls' sizes, rates and durations."""
 
-from heapq import nlargest
-from typing import NamedTuple
+import math
+from operator import attrgetter
+from typing import Any, NamedTuple
 
+from mkltrace.analysis.rates import is_memory_bound
 from mkltrace.analysis.study import Study
 from mkltrace.analysis.tables import TableOptions
 from mkltrace.analysis.views.histogram import octaves_of, top_routines
-from mkltrace.model.shape import Shape
-from mkltrace.model.tally import Group, Tally, by_shape, group_by
-from mkltrace.render.html.charts.labels import MAIN_COLOUR, calls_and_time, colour_of, time_tick, work_tick
-from mkltrace.render.html.charts.plot import BOTTOM, TOP, Plot, bands, figure, logarithmic, powers_of_two
-from mkltrace.render.html.markup import Html, tag
-from mkltrace.text import shorten
-from mkltrace.units import duration, plural, three_digits
+from mkltrace.analysis.yardstick import yardstick_for
+from mkltrace.model.tally import Group, Tally, group_by
+from mkltrace.render.html.charts.chart import (
+    FAMILY_COLOURS,
+    OTHER_FAMILIES,
+    Axis,
+    Chart,
+    HeatCell,
+    Rule,
+    heat_map,
+    rising_steps,
+    short_duration,
+)
+from mkltrace.render.html.links import exactly, link_to
+from mkltrace.units import duration, plural
 
-_MAX_POINTS = 600
-_MAX_ROUTINES = 8
+_MAX_ROUTINES = 10  # in the chart of durations
+
+
+def rates(study: Study) -> Chart | None:
+    """The script takes the marks from the table of shapes."""
+    routines = top_routines(study, TableOptions(limit=0))
+    panels = [panel for name, group in routines.items() if (panel := _rate_panel(name, group, study))]
+    if not panels:
+        return None
+    caption = (
+        "A circle is a shape, and leads to its row. Of shapes that fall on one spot, the costliest is drawn. "
+        "Only shapes that have a rate in the table are drawn."
+    )
+    if not study.profile.attainable:
+        caption += " For the attainable rate, name the JSON of mkltrace replay beside the log."
+    return Chart("rates", "rates", "Rate against size", caption, {"panels": panels}, is_wide=True)
+
+
+def _rate_panel(name: str, group: Group, study: Study) -> dict[str, Any] | None:
+    main = max(group.leaders, key=lambda tally: (tally.time_ns, tally.shape.sort_key()))
+    is_bandwidth = is_memory_bound(main.shape.routine)
+    if not (study.rates.gigabytes(group) if is_bandwidth else study.rates.gflops(group)):
+        return None
+    yardstick = yardstick_for(main, study)
+    line = yardstick and {"rate": yardstick.per_ns, "origin": yardstick.origin, "isReplayed": yardstick.shape is None}
+    colour = FAMILY_COLOURS.get(main.shape.routine.family, OTHER_FAMILIES)
+    return {"name": name, "isBandwidth": is_bandwidth, "colour": colour, "timeNs": group.time_ns, "yardstick": line}
 
 
 class _SizeClass(NamedTuple):
@@ -25,109 +60,84 @@ class _SizeClass(NamedTuple):
     inner: int  # of k
 
 
-def gemm_sizes(study: Study, by_time: bool) -> Html | None:
-    gemms = []
-    for routine, tallies in study.by_routine.items():
-        if routine.operation == "gemm":
-            gemms += tallies
-    cells = {size: group for size, group in group_by(gemms, _size_class).items() if size}
-    weights = {size: group.time_ns if by_time else group.calls for size, group in cells.items()}
-    heaviest = max(weights.values(), default=0)
-    if not heaviest:
+def gemm_sizes(study: Study, by_time: bool) -> Chart | None:
+    gemms = [tally for routine, tallies in study.by_routine.items() if routine.operation == "gemm" for tally in tallies]
+    groups = {size: group for size, group in group_by(gemms, _size_class).items() if size}
+    weight_of = attrgetter("time_ns" if by_time else "calls")
+    if len(groups) < 2 or not any(map(weight_of, groups.values())):
         return None
 
-    across = powers_of_two("Size of the result, √(m·n)", _with_margin([size.result for size in cells]))
-    up = powers_of_two("Inner size, k", _with_margin([size.inner for size in cells]))
-    plot = Plot(across, up)
-    for size, group in sorted(cells.items()):  # whatever the order of the tallies
-        tip = f"√(m·n) {_range_of(size.result)}, k {_range_of(size.inner)}: {calls_and_time(group)}"
-        opacity = 0.1 + 0.9 * (weights[size] / heaviest) ** 0.5
-        x_span, y_span = (size.result, size.result + 1), (size.inner + 0.03, size.inner + 0.97)
-        plot.add_box(x_span, y_span, tip, class_=MAIN_COLOUR, opacity=f"{opacity:.2f}")
+    across, up = _span([size.result for size in groups]), _span([size.inner for size in groups])
+    cells = []
+    for (result, inner), group in sorted(groups.items()):
+        cost = (
+            f"{plural(group.calls, 'call')}, {duration(group.time_ns)}" if group.timed else plural(group.calls, "call")
+        )
+        tip = f"√(m·n) {_range_of(result)}, k {_range_of(inner)}: {cost}"
+        terms = f"m*n={4**result}..{4 ** (result + 1) - 1}", f"k={2**inner}..{2 ** (inner + 1) - 1}"
+        link = link_to("args", "operation=gemm", *terms)
+        cells.append(HeatCell(across.index(result), up[::-1].index(inner), weight_of(group), tip, link))
 
-    title = "GEMM sizes by time" if by_time else "GEMM sizes by calls"
-    amount = duration(heaviest) if by_time else plural(heaviest, "call")
-    return figure(title, plot.svg(title), f"The strongest cell has {amount}.")
+    x = Axis.of_edges("Size of the result, √(m·n)", _edges(across))
+    y = Axis.of_edges("Inner size, k", _edges(up)[::-1])
+    steps = rising_steps([cell.value for cell in cells], short_duration if by_time else "{:,}".format)
+    measure = "time" if by_time else "calls"
+    data = heat_map(x, y, cells, measure.capitalize(), steps)
+    return Chart(f"gemm-{measure}", "heat", f"GEMM sizes by {measure}", "A cell leads to its shapes.", data)
 
 
 def _size_class(tally: Tally) -> _SizeClass | None:
-    args = tally.shape.args
-    m, n, k = args.get("m"), args.get("n"), args.get("k")
+    m, n, k = tally.shape.arg("m"), tally.shape.arg("n"), tally.shape.arg("k")
     if not (isinstance(m, int) and isinstance(n, int) and isinstance(k, int)) or min(m, n, k) <= 0:
         return None
     return _SizeClass(result=((m * n).bit_length() - 1) // 2, inner=k.bit_length() - 1)
 
 
-def _with_margin(powers: list[int]) -> range:
-    return range(max(min(powers) - 1, 0), max(powers) + 2)
+def _span(powers: list[int]) -> range:
+    return range(min(powers), max(powers) + 1)
+
+
+def _edges(powers: range) -> list[str]:
+    return [f"{2**power:,}" for power in range(powers.start, powers.stop + 1)]
 
 
 def _range_of(power: int) -> str:
     return f"{2**power:,} to {2 ** (power + 1) - 1:,}"
 
 
-class _Point(NamedTuple):
-    shape: Shape
-    group: Group
-    flops: int
-    gflops: float
-
-
-def speed(study: Study) -> Html | None:
-    measurable = study.rates.measurable(study.profile.tallies)
-    groups = group_by((tally for tally in measurable if tally.shape.flops), by_shape)
-    top_shapes = nlargest(_MAX_POINTS, groups, key=lambda shape: groups[shape].time_ns)
-    points = []
-    for shape in top_shapes:
-        if shape.flops and (rate := study.rates.gflops(groups[shape])):
-            points.append(_Point(shape, groups[shape], shape.flops, rate.per_ns))
-    if not points:
-        return None
-
-    across = logarithmic("Problem size, FLOP a call", [point.flops for point in points], work_tick)
-    up = logarithmic("GFLOP/s", [point.gflops for point in points], "{:g}".format)
-    plot = Plot(across, up)
-    longest_ns = groups[top_shapes[0]].time_ns
-    for shape, group, flops, gflops in points:
-        tip = tag("title", f"{shape.name} {shape.describe()}: {three_digits(gflops)} GFLOP/s, {calls_and_time(group)}")
-        radius = 3 + 9 * (group.time_ns / longest_ns) ** 0.5
-        colour = colour_of(shape.routine.family)
-        plot.marks.append(tag("circle", tip, cx=plot.x(flops), cy=plot.y(gflops), r=radius, class_=colour))
-
-    title = "Speed against problem size"
-    caption = "A circle is a shape; larger ones took more time."
-    if len(top_shapes) < len(groups):
-        caption += f" The top {len(top_shapes):,} of {len(groups):,} shapes are drawn."
-    families = sorted({point.shape.routine.family for point in points})
-    return figure(title, plot.svg(title), caption, legend={family: colour_of(family) for family in families})
-
-
-def durations(study: Study) -> Html | None:
+def durations(study: Study) -> Chart | None:
     groups = top_routines(study, TableOptions(limit=_MAX_ROUTINES))
-    octaves_by_name = {name: octaves_of(groups[name]) for name in reversed(groups)}  # the rows go upwards
-    if not groups:
+    octaves = {name: [octave for octave in octaves_of(group) if octave.calls] for name, group in groups.items()}
+    if not octaves:
         return None
     floor_ns = study.rates.floor_ns
-    upper_ends_ns = [octave.below_ns for octaves in octaves_by_name.values() for octave in octaves]
-    if floor_ns:
-        upper_ends_ns.append(floor_ns)
+    lengths = [octave.from_ns.bit_length() for own in octaves.values() for octave in own]
+    across = _span([*lengths, floor_ns.bit_length()] if floor_ns else lengths)
 
-    across = logarithmic("Duration of a call", [min(upper_ends_ns) / 2, max(upper_ends_ns)], time_tick)
-    up = bands("Calls by routine", [shorten(name, 13) for name in octaves_by_name])
-    plot = Plot(across, up, left=116)
-    for row, (name, octaves) in enumerate(octaves_by_name.items()):
-        colour = colour_of(groups[name].tallies[0].shape.routine.family)
-        most_calls = max(octave.calls for octave in octaves)
-        for from_ns, below_ns, calls in octaves:
-            if calls:
-                tip = f"{name}: {plural(calls, 'call')} from {duration(from_ns)} to {duration(below_ns)}"
-                half_height = (0.06 + 0.74 * calls / most_calls) / 2
-                y_span = row + 0.5 - half_height, row + 0.5 + half_height
-                plot.add_box((below_ns / 2, below_ns), y_span, tip, class_=colour)
-    if floor_ns:
-        x = plot.x(floor_ns)
-        plot.marks.append(tag("line", x1=x, x2=x, y1=TOP, y2=BOTTOM, class_="floor"))
-        plot.marks.append(tag("text", f"timer floor, {duration(floor_ns)}", x=x, y=TOP - 4, text_anchor="middle"))
+    cells = []
+    for y, (name, own) in enumerate(octaves.items()):
+        for from_ns, below_ns, calls in own:
+            tip = f"{name}: {plural(calls, 'call')} from {duration(from_ns)} to {duration(below_ns)}"
+            link = link_to("args", exactly("routine", name), f"min<{below_ns}ns", f"max>={from_ns}ns")
+            cells.append(HeatCell(across.index(from_ns.bit_length()), y, calls, tip, link))
 
-    title = "Durations of the top routines"
-    return figure(title, plot.svg(title), "Each row is scaled to its own tallest bar.")
+    floor = Rule(_place_of(floor_ns, across), f"timer floor, {duration(floor_ns)}") if floor_ns else None
+    steps = rising_steps([cell.value for cell in cells], "{:,}".format)
+    data = heat_map(_duration_axis(across), Axis.of_names("Routine", list(octaves)), cells, "Calls", steps, floor)
+    caption = "Each cell spans a factor of two. It leads to the shapes whose shortest and longest calls lie around it."
+    return Chart("durations", "heat", "Durations of the costliest routines", caption, data, is_wide=True)
+
+
+def _duration_axis(bit_lengths: range) -> Axis:
+    """With ticks at the powers of ten, where it spans enough for two of them."""
+    title = "Duration of one call"
+    decades = [(_place_of(10**power, bit_lengths), short_duration(10**power)) for power in range(20)]
+    ticks = [(place, label) for place, label in decades if 0 <= place <= len(bit_lengths)]
+    if len(ticks) > 1:
+        return Axis(title, len(bit_lengths), ticks)
+    edges = range(bit_lengths.start, bit_lengths.stop + 1)
+    return Axis.of_edges(title, [short_duration(2**length // 2) for length in edges])
+
+
+def _place_of(time_ns: int, bit_lengths: range) -> float:
+    return math.log2(time_ns) + 1 - bit_lengths.start

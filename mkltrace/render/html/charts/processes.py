@@ -1,65 +1,73 @@
 """Charts of the ranks' time and memory."""
 
-import math
 from heapq import nlargest
 
-from mkltrace.analysis.study import Study
-from mkltrace.model.profile import Run
-from mkltrace.render.html.charts.labels import MAIN_COLOUR, time_tick
-from mkltrace.render.html.charts.plot import Plot, bands, figure, linear
-from mkltrace.render.html.markup import Html, tag
-from mkltrace.units import duration, plural, size
+from mkltrace.analysis.listings.ranks import RankLoads
+from mkltrace.model.profile import Profile
+from mkltrace.render.html.charts.chart import MAIN, NEUTRAL, WORSE, Chart, Step, key_of, short_duration
 
-_MAX_BARS = 256
-_MAX_RUNS = 8
+_MAX_ROUTINES = 12
+_MAX_RUNS = 7  # a colour each
+# The shares of the mean rank's time from which a difference gets a colour, each with its strength.
+_DIFFERENCES = {0.01: 0.25, 0.05: 0.6, 0.2: 1.0}
 
 
-def rank_times(study: Study) -> Html | None:
-    imbalance = study.imbalance
-    if not imbalance:
+def rank_routines(loads: RankLoads) -> Chart | None:
+    if not loads.can_be_compared:
         return None
-    times_ns = study.profile.rank_time_ns
-    ranks = sorted(times_ns)
-    ranks_per_bar = math.ceil(len(ranks) / _MAX_BARS)
-    bars = [ranks[start : start + ranks_per_bar] for start in range(0, len(ranks), ranks_per_bar)]
 
-    plot = Plot(bands("Rank", [str(bar[0]) for bar in bars]), linear("Time in calls", imbalance.max_ns, time_tick))
-    for position, bar in enumerate(bars):
-        rank = max(bar, key=lambda rank: times_ns[rank])
-        tip = f"rank {rank}: {duration(times_ns[rank])}"
-        plot.add_box((position + 0.1, position + 0.9), (0, times_ns[rank]), tip, class_=MAIN_COLOUR)
-    mean_y = plot.y(imbalance.mean_ns)
-    plot.marks.append(tag("line", x1=plot.x(0), x2=plot.x(len(bars)), y1=mean_y, y2=mean_y, class_="floor"))
+    def weight(name: str) -> float:
+        """A routine that only one rank calls is small on the mean."""
+        return max(loads.time_ns(rank, name) for rank in loads.by_rank)
 
-    title = "Time per rank"
-    caption = f"The line is the mean; the slowest rank has {imbalance.ratio:.2f} times that."
-    if ranks_per_bar > 1:
-        caption += f" A bar is the slowest of {ranks_per_bar} ranks."
-    return figure(title, plot.svg(title), caption)
+    names = nlargest(_MAX_ROUTINES, loads.means, key=weight)
+    data = {
+        "ranks": list(loads.by_rank),
+        "timesNs": [loads.time_ns(rank) for rank in loads.by_rank],
+        "meanNs": loads.mean_ns,
+        "routines": [
+            {
+                "name": name,
+                "meanNs": loads.means[name].time_ns,
+                "timesNs": [loads.time_ns(rank, name) for rank in loads.by_rank],
+            }
+            for name in names
+        ],
+        "key": key_of("Against the routine's mean", _steps(loads.mean_ns)),
+    }
+    caption = "A bar or a cell leads to the rows of its rank."
+    if len(names) < len(loads.means):
+        caption += f" The bars have all {len(loads.means):,} routines, and the cells the {len(names)} costliest."
+    return Chart("ranks-chart", "ranks", "Ranks by routines", caption, data, loads.describe_slowest(), is_wide=True)
 
 
-def memory(study: Study) -> Html | None:
-    runs = [run for run in study.profile.runs if len(run.history) > 1]
+def _steps(mean_ns: float) -> list[Step]:
+    bounds = [(float(f"{share * mean_ns:.1g}"), strength) for share, strength in _DIFFERENCES.items()]
+    outer_bounds = [bound for bound, _ in bounds[1:]] + [1e30]
+    below = [
+        Step(f"-{short_duration(bound)}", MAIN, strength, -outer)
+        for (bound, strength), outer in zip(bounds, outer_bounds)
+    ]
+    above = [Step(f"+{short_duration(bound)}", WORSE, strength, bound) for bound, strength in bounds]
+    return [*reversed(below), Step("about even", NEUTRAL, 0.12, -bounds[0][0]), *above]
+
+
+def memory(profile: Profile) -> Chart | None:
+    runs = [run for run in profile.runs if len(run.history) > 1]
     largest = nlargest(_MAX_RUNS, runs, key=lambda run: run.peak_memory_bytes)
     if not largest:
         return None
-    across = linear("Wall time", max(run.wall_ns for run in largest), time_tick)
-    up = linear("Resident memory", largest[0].peak_memory_bytes, size)
-    plot = Plot(across, up)
-    for run in largest:
-        _draw_history(plot, run)
-
-    title = "Memory over time"
+    lines = []
+    for number, run in enumerate(largest, 1):
+        label = f"run {number}" if len(runs) > 1 else "the program"
+        lines.append(
+            {
+                "label": label if run.rank is None else f"rank {run.rank}",
+                "colour": f"c{number}",
+                "samples": list(run.history),
+            }
+        )
     caption = "Child processes are included."
     if len(largest) < len(runs):
         caption += f" The largest {len(largest)} of {len(runs):,} processes are drawn."
-    return figure(title, plot.svg(title), caption)
-
-
-def _draw_history(plot: Plot, run: Run) -> None:
-    points = [(plot.x(sample.elapsed_ns), plot.y(sample.memory_bytes)) for sample in run.history]
-    plot.marks.append(tag("polyline", points=" ".join(f"{x:.1f},{y:.1f}" for x, y in points)))
-    who = "" if run.rank is None else f"rank {run.rank}, "
-    for (x, y), sample in zip(points, run.history):
-        tip = f"{who}{duration(sample.elapsed_ns)}: {size(sample.memory_bytes)}, {plural(sample.calls, 'call')} so far"
-        plot.marks.append(tag("circle", tag("title", tip), cx=x, cy=y, r=4, class_="sample"))
+    return Chart("memory", "memory", "Memory over time", caption, {"lines": lines}, is_wide=True)

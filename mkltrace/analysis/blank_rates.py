@@ -1,0 +1,63 @@
+"""Why some calls have no GFLOP/s."""
+
+from collections import Counter
+
+from mkltrace.analysis.document import Blank
+from mkltrace.analysis.study import Study
+from mkltrace.model.subtotals import SubtotalGroup
+from mkltrace.model.tally import Group, Tally
+from mkltrace.routines.trivial import is_too_small_to_rate
+
+UNTIMED = Blank("untimed")
+QUERY = Blank("query")
+FAILED = Blank("failed")
+ENCLOSING = Blank("nested")
+TOO_SHORT = Blank("too short")
+NO_WORK = Blank("no FLOPs")
+NO_COUNT = Blank("no formula")
+START_UP = Blank("start-up")
+NO_SHAPES = Blank("no shapes")
+
+MEANINGS = {
+    UNTIMED: "the log has no times for these calls",
+    QUERY: "they only ask for the size of a workspace",
+    FAILED: "they, or others of the routine, ended with an error",
+    ENCLOSING: "the work is in other calls, which were logged inside them",
+    TOO_SHORT: "the timer adds microseconds to each call, so their times say little",
+    NO_WORK: "they only move data, or are empty",
+    NO_COUNT: "their operations cannot be counted from their arguments",
+    START_UP: "most of the time is the library's start-up",
+    NO_SHAPES: "there were too many shapes to keep apart, so their work is unknown",
+}
+
+
+def why_no_rate(group: Group, study: Study) -> Blank:
+    """The reason that holds for most of its time."""
+    if not group.timed:
+        return UNTIMED
+    if isinstance(group, SubtotalGroup):
+        return NO_SHAPES
+    times_ns: Counter[Blank] = Counter()
+    for tally in group.tallies:
+        if reason := _reason_for(tally, study):
+            times_ns[reason] += tally.time_ns
+    if unexplained_ns := group.time_ns - times_ns.total() - study.rates.rated_time_ns(group):
+        times_ns[START_UP] = unexplained_ns
+    return max(sorted(times_ns), key=times_ns.__getitem__, default=START_UP)
+
+
+def _reason_for(tally: Tally, study: Study) -> Blank | None:
+    shape, context = tally.shape, tally.context
+    if shape.is_other_shapes:
+        return NO_SHAPES
+    if shape.routine.is_query:
+        return QUERY
+    if context.encloses:
+        return ENCLOSING
+    if context.info or study.rates.was_rejected(shape.name):
+        return FAILED
+    if shape.flops == 0:
+        return NO_WORK
+    if study.rates.is_near_floor(tally) or is_too_small_to_rate(shape, context):
+        return TOO_SHORT
+    return NO_COUNT if shape.flops is None else None

@@ -1,0 +1,192 @@
+"""The calls of a report by routine, shape, site and region."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from mkltrace.analysis.advice.finding import Finding
+from mkltrace.analysis.document import Cell, Column, Row, Table, Unit
+from mkltrace.analysis.listings.listing import ARGUMENTS, NAME, Detail, Listing, rows_to_hold
+from mkltrace.analysis.rates import is_memory_bound
+from mkltrace.analysis.region_times import RegionTimes, paths_down_to
+from mkltrace.analysis.sites import SITE, costliest_value, frames_of, has_sites, regions_of
+from mkltrace.analysis.statistics import STATISTICS
+from mkltrace.analysis.study import Study
+from mkltrace.analysis.tables import TableBuilder, TableOptions, top_keys
+from mkltrace.analysis.views.merged import top_shapes
+from mkltrace.analysis.views.sites import NO_SITE, sites_view
+from mkltrace.model.shape import Context, Shape
+from mkltrace.model.tally import Group, Tally, by_name, group_by
+
+NO_REGION = "(no region)"
+
+_FAMILY = Column("family", "Family")
+_REGION = Column("region", "Region")
+_PATH = Column("path", "Path", Unit.IDENTIFIER)
+# Charts and findings lead to their shapes by these.
+_OPERATION = Column("operation", "Operation")
+_SIZE = Column("size", "Size", Unit.COUNT)  # the FLOPs of one call, or its bytes if memory bounds it
+_FINDING = Column("finding", "Finding")  # the numbers of those that it is in, as "1,3"
+_CHARTED = ("calls", "time", "min", "max", "gflops", "gbs")
+
+
+class Path(NamedTuple):
+    """How a call was reached."""
+
+    regions: tuple[str, ...]
+    frames: tuple[str, ...]
+    site: str
+
+    @classmethod
+    def of(cls, context: Context) -> "Path":
+        return cls(regions_of(context), frames_of(context), context.site or NO_SITE)
+
+
+class CallListings:
+    def __init__(self, study: Study, options: TableOptions, findings: Sequence[Finding]) -> None:
+        self._study = study
+        self._options = options._replace(limit=rows_to_hold(options.limit), explains_blanks=True)
+        self._findings = findings
+        self.has_paths = has_sites(study) or study.has_regions
+
+    def all(self) -> Iterator[Listing]:
+        yield self._routines()
+        yield self._shapes()
+        if has_sites(self._study):
+            yield self._sites()
+        if self._study.has_regions or self._study.profile.region_wall_ns:
+            yield self._regions()
+        if self.has_paths:
+            yield self._shapes_by_path()
+
+    @cached_property
+    def paths(self) -> list[Path]:
+        """Numbered from 1 in this order, all those that start alike have a range of numbers."""
+        return sorted({Path.of(context) for context in self._study.contexts})
+
+    def unlisted(self) -> dict[tuple[int, str], Group]:
+        """The calls that are past the limit of the table with most detail, by the number of their path and routine."""
+        if not self.has_paths:
+            tallies = [tally for tally in self._study.profile.tallies if tally.shape not in self._listed_shapes[0]]
+        else:
+            listed, _ = self._listed_by_path
+            tallies = [tally for tally in self._study.profile.tallies if self._path_and_shape(tally) not in listed]
+        return group_by(tallies, lambda tally: (self._path_numbers[tally.context], tally.shape.name))
+
+    def _routines(self) -> Listing:
+        groups = {name: group for groups in self._study.sections.values() for name, group in groups.items()}
+        builder = self._builder([NAME, _FAMILY], "mean", "max", "gflops")
+        builder.add_top(groups, self._study.total, lambda name: [name, groups[name].tallies[0].shape.routine.family])
+        return self._listing(builder.table("name", "Routines"), "routine", Detail("args", (NAME.key,)))
+
+    def _shapes(self) -> Listing:
+        shown = self._statistics("median", "max", "gflops", "gbs")
+        only_charted = [name for name in _CHARTED if name not in shown]
+        labels = [NAME, ARGUMENTS, _FAMILY, _OPERATION, _SIZE, _FINDING]
+        builder = TableBuilder(self._study, self._options._replace(columns=(*shown, *only_charted)), labels, ())
+
+        groups, count = self._listed_shapes
+        findings = _findings_by_shape(self._findings)
+        for shape, group in groups.items():
+            routine = shape.routine
+            size = shape.operand_bytes if is_memory_bound(routine) else shape.flops
+            facts: Row = [routine.family, routine.operation, size, findings.get(shape)]
+            builder.add([shape.name, shape.describe(), *facts], group)
+        builder.add_others(count - len(groups), self._study.total, list(groups.values()))
+
+        hidden = [column.key for column in labels[2:]] + [STATISTICS[name].column.key for name in only_charted]
+        detail = Detail("paths", (NAME.key, ARGUMENTS.key)) if self.has_paths else None
+        return self._listing(builder.table("args", "Shapes"), "shape", detail)._replace(hidden=hidden)
+
+    def _sites(self) -> Listing:
+        [table] = sites_view(self._study, self._options)
+        return self._listing(table._replace(title="Sites"), "site", Detail("paths", (SITE.key,)))
+
+    def _shapes_by_path(self) -> Listing:
+        builder = self._builder([NAME, ARGUMENTS, _FAMILY, _REGION, SITE, _PATH], "gflops")
+        groups, count = self._listed_by_path
+        for (number, shape), group in groups.items():
+            path = self.paths[number - 1]
+            place: Row = ["/".join(path.regions) or NO_REGION, path.site, number]
+            builder.add([shape.name, shape.describe(), shape.routine.family, *place], group)
+        builder.add_others(count - len(groups), self._study.total, list(groups.values()))
+
+        study = self._study
+        tells_more_than_its_site = len({(path.regions, path.site) for path in self.paths}) < len(self.paths)
+        is_shown = {_PATH: tells_more_than_its_site, _REGION: study.has_regions, SITE: has_sites(study), _FAMILY: False}
+        hidden = [column.key for column, shown in is_shown.items() if not shown]
+        notes = (
+            ["A site may be reached in several ways, each of which has its number under Path."]
+            if tells_more_than_its_site
+            else []
+        )
+        table = builder.table("paths", "Shapes by site" if has_sites(study) else "Shapes by region", notes)
+        return self._listing(table, "row")._replace(hidden=hidden)
+
+    def _regions(self) -> Listing:
+        """A region's own calls come first, as only those add up."""
+        study, wall_ns = self._study, self._study.profile.region_wall_ns
+        own = group_by(study.profile.tallies, lambda tally: tally.context.region or "")
+        paths = {outer for path in (*own, *wall_ns) for outer in paths_down_to(path) if outer or outer in own}
+        statistics = [STATISTICS[name] for name in ("calls", "time", "share")]
+        times = RegionTimes(study)
+
+        rows: list[Row] = []
+        for path in sorted(paths, key=lambda path: path.split("/")):
+            group = own.get(path) or Group([])
+            figures = [statistic.of(group, study) for statistic in statistics]
+            whole: Row = [times.in_calls_ns(path), wall_ns.get(path), times.outside_ns(path)] if path else [None] * 3
+            rows.append([path or NO_REGION, costliest_value(group, by_name), *figures, *whole])
+
+        with_inner = Column("with_inner_ns", "With inner", Unit.NS)
+        walls = [Column("wall_ns", "Wall time", Unit.NS), Column("outside_ns", "Outside calls", Unit.NS)]
+        columns = [_REGION, Column("name", "Mainly"), *(each.column for each in statistics), with_inner, *walls]
+        do_nest = any("/" in path for path in paths)
+        notes = ["Calls, Time and the share are the region's own. The later columns include the regions inside it."]
+        table = Table("regions", "Phases and regions", columns, rows, notes=notes if do_nest else [])
+        detail = Detail("paths", (_REGION.key,)) if self.has_paths else None
+        return Listing(table, "region", hidden=() if do_nest else [with_inner.key], detail=detail)
+
+    @cached_property
+    def _listed_shapes(self) -> tuple[dict[Shape, Group], int]:
+        return top_shapes(self._study.total, self._study, self._options)
+
+    @cached_property
+    def _listed_by_path(self) -> tuple[dict[tuple[int, Shape], Group], int]:
+        """In order, and how many there are in all."""
+        groups = group_by(self._study.profile.tallies, self._path_and_shape)
+        keys = top_keys(groups, self._study, self._options, tie_break=lambda key: (key[0], key[1].sort_key()))
+        return {key: groups[key] for key in keys}, len(groups)
+
+    @cached_property
+    def _path_numbers(self) -> Mapping[Context, int]:
+        numbers = {path: number for number, path in enumerate(self.paths, 1)}
+        return {context: numbers[Path.of(context)] for context in self._study.contexts}
+
+    def _path_and_shape(self, tally: Tally) -> tuple[int, Shape]:
+        return self._path_numbers[tally.context], tally.shape
+
+    def _statistics(self, *of_this_table: str) -> list[str]:
+        if self._options.columns:
+            return list(self._options.columns)
+        work = ["flops"] if self._study.total.untimed else []  # all that can be told of such calls
+        sort = [] if self._options.sort == "name" else [self._options.sort]
+        return list(dict.fromkeys(["calls", "time", "share", *of_this_table, *work, *sort]))
+
+    def _builder(self, labels: list[Column], *statistics: str) -> TableBuilder:
+        return TableBuilder(
+            self._study, self._options._replace(columns=tuple(self._statistics(*statistics))), labels, ()
+        )
+
+    def _listing(self, table: Table, noun: str, detail: Detail | None = None) -> Listing:
+        statistic = STATISTICS.get(self._options.sort)
+        return Listing(table, noun, detail=detail, sorted_by=statistic.column.key if statistic else None)
+
+
+def _findings_by_shape(findings: Sequence[Finding]) -> dict[Shape, Cell]:
+    numbers: defaultdict[Shape, list[str]] = defaultdict(list)
+    for number, finding in enumerate(findings, 1):
+        for shape in {tally.shape for tally in finding.tallies}:
+            numbers[shape].append(str(number))
+    return {shape: ",".join(own) for shape, own in numbers.items()}

@@ -1,0 +1,168 @@
+// The flame graph, with zoom and search. Its boxes are HTML, which cuts their labels to fit.
+import { addMenu, addSearchBox, showValue } from "../controls.js";
+import { d3 } from "../d3.js";
+import { duration, percent, plural, tickAs } from "../format.js";
+import { addMarks } from "../marks.js";
+import { compileFilter } from "../query.js";
+import { Rows } from "../rows.js";
+import { choice, linkTo } from "../state.js";
+import { ancestorsOf, buildFlameTree, filterOf } from "./flame_tree.js";
+import { addBottomAxis, addKey, addSvg, MARGIN, ticksOf } from "./plot.js";
+
+const NARROWEST_BOX = 3;
+const NARROWEST_LABEL = 30;
+const CALLER_STEPS = {
+  region: { label: "region", colour: "c8" },
+  frame: { label: "other caller", colour: "pale" },
+  site: { label: "site", colour: "c0" },
+};
+
+export function flameGraph(data, controls, tables) {
+  const { id, groupings } = data;
+  const box = addSearchBox(controls, id, "Search the flame graph").attr("placeholder", "Search: solve, dgemm n=64");
+  const menu = groupings.length > 1 && addMenu(controls, `${id}.by`, "By", groupings, { [`${id}.zoom`]: "" });
+  const status = controls.append("p").attr("role", "status");
+  const rowsLink = controls.append("a");
+  const trees = new Map();
+
+  return (drawing, width) => {
+    const [grouping] = groupings.find(([name]) => name === choice(`${id}.by`)) ?? groupings[0];
+    if (!trees.has(grouping))
+      trees.set(grouping, searchable(buildFlameTree(data, tables.get(data.table).rows, grouping)));
+    const { nodes, rows } = trees.get(grouping);
+    const top = nodeAt(nodes[0], choice(`${id}.zoom`));
+    const search = searchIn(nodes, rows, choice(id));
+
+    showValue(box, choice(id));
+    if (menu) showValue(menu, grouping);
+    status.text(search ? `Matches: ${describeCost(search.total, data)}.` : "");
+    rowsLink
+      .attr("href", linkTo(data.table, filterOf(top, grouping)))
+      .text(top.parent ? "Show these rows" : "Show all rows");
+
+    const boxes = layOut(top, width).map((each) => asMark(each, top, grouping, data));
+    drawBoxes(drawing, boxes, search, data);
+    drawScale(drawing, width, top, data.isTimed);
+    addKey(drawing, { steps: keySteps(boxes, data) });
+  };
+}
+
+/** A shape is found by its routine too. */
+function searchable(nodes) {
+  const isShape = (node) => node.kind === "shape";
+  const column = (key, valueOf) => ({ key, heading: key, values: nodes.map(valueOf) });
+  const names = column("name", (node) => (isShape(node) ? node.parent.label : node.label));
+  const details = column("args", (node) => (isShape(node) ? node.label : (node.source ?? null)));
+  return { nodes, rows: new Rows([{ ...names, heading: "routine" }, details]) };
+}
+
+/** Null without a search. Of matches inside one another, only the outermost counts towards the total. */
+function searchIn(nodes, rows, text) {
+  const filter = compileFilter(text, rows);
+  if (filter.isEmpty) return null;
+  const matches = new Set(nodes.filter((node) => node.parent && filter.matches(node.index)));
+  const holders = new Set();
+  const total = { calls: 0, timeNs: 0 };
+  for (const node of matches) {
+    const ancestors = ancestorsOf(node);
+    for (const each of [...ancestors, node]) holders.add(each);
+    if (ancestors.some((ancestor) => matches.has(ancestor))) continue;
+    total.calls += node.calls;
+    total.timeNs += node.timeNs;
+  }
+  return { matches, holders, total };
+}
+
+/** A place is the rank of each node among its siblings, from the root down: 0.2.1. */
+function nodeAt(root, place) {
+  const ranks = place ? place.split(".") : [];
+  return ranks.reduce((node, rank) => (/^\d+$/.test(rank) && node.children[rank]) || node, root);
+}
+
+function placeOf(node) {
+  const line = [...ancestorsOf(node), node].slice(1);
+  return line.map((each) => each.parent.children.indexOf(each)).join(".");
+}
+
+/** Starts and sizes are fractions of the width. Siblings that are too narrow share one box. */
+function layOut(top, width) {
+  const boxes = ancestorsOf(top).map((node, depth) => ({ node, depth, start: 0, size: 1, isAbove: true }));
+  const place = (node, depth, start, size) => {
+    boxes.push({ node, depth, start, size });
+    const sizeOf = (child) => (size * child.weight) / node.weight;
+    const wide = node.children.filter((child) => sizeOf(child) * width >= NARROWEST_BOX);
+    for (const child of wide) {
+      place(child, depth + 1, start, sizeOf(child));
+      start += sizeOf(child);
+    }
+    const narrow = node.children.slice(wide.length);
+    if (d3.sum(narrow, sizeOf) * width >= 1)
+      boxes.push({ node, narrow, depth: depth + 1, start, size: d3.sum(narrow, sizeOf) });
+  };
+  place(top, boxes.length, 0, 1);
+  return boxes.map((box) => ({ ...box, hasLabel: box.size * width >= NARROWEST_LABEL }));
+}
+
+function asMark(box, top, grouping, data) {
+  const { node, narrow } = box;
+  const showsRows = node.kind === "shape" || (node === top && !box.isAbove && (node.parent || narrow));
+  const zoomLink = `#${new URLSearchParams({ [`${data.id}.zoom`]: placeOf(node) })}`;
+  const link = showsRows ? linkTo(data.table, filterOf(node, grouping)) : zoomLink;
+  const isCurrent = node === top && !narrow;
+  if (narrow) {
+    const label = `${plural(narrow.length, "other")}`;
+    const cost = { calls: d3.sum(narrow, (each) => each.calls), timeNs: d3.sum(narrow, (each) => each.timeNs) };
+    return { ...box, label, link, tip: `${label} in ${node.label}: ${describeCost(cost, data)}` };
+  }
+  const name = node.kind === "shape" ? `${node.parent.label} ${node.label}` : node.label;
+  const tip = [`${name}: ${describeCost(node, data)}`, node.source].filter(Boolean).join("\n");
+  return { ...box, label: node.kind === "shape" ? sizesFirst(node.label) : node.label, link, tip, isCurrent };
+}
+
+/** A box seldom has room for all the arguments, and its sizes tell most. */
+function sizesFirst(args) {
+  const isSize = (word) => /^(?!ld|inc)\w+=\d|^\d/.test(word);
+  const words = args.split(" ");
+  return [...words.filter(isSize), ...words.filter((word) => !isSize(word))].join(" ");
+}
+
+function drawBoxes(drawing, boxes, search, data) {
+  const isMatch = ({ node, narrow }) =>
+    narrow ? narrow.some((each) => search.holders.has(each)) : search.matches.has(node);
+  const stack = drawing.append("div").attr("class", "flame");
+  stack.style("--depth", d3.max(boxes, (box) => box.depth) + 1);
+  addMarks(stack, boxes)
+    .attr("class", (box) => `mark ${box.narrow ? "narrow" : stepOfNode(box.node, data).colour}`)
+    .classed("above", (box) => box.isAbove)
+    .classed("current", (box) => box.isCurrent)
+    .classed("match", (box) => search && isMatch(box))
+    .classed("no-match", (box) => search && !isMatch(box))
+    .style("--depth", (box) => box.depth)
+    .style("left", (box) => `${100 * box.start}%`)
+    .style("width", (box) => `${100 * box.size}%`)
+    .text((box) => (box.hasLabel ? box.label : ""));
+}
+
+function drawScale(drawing, width, top, isTimed) {
+  const title = isTimed ? "Time in calls" : "Calls";
+  const x = d3.scaleLinear([0, top.weight || 1], [0, width]);
+  const ticks = ticksOf(x, tickAs(isTimed ? "ns" : "count")).filter(([value]) => Number.isInteger(value));
+  addBottomAxis(addSvg(drawing, width, MARGIN.bottom + 2, title), x, 2, ticks, title);
+}
+
+function stepOfNode(node, { familyColours, otherColour }) {
+  if (!node.family) return CALLER_STEPS[node.kind] ?? { colour: "pale" };
+  const [, colour] = familyColours.find(([family]) => family === node.family) ?? [];
+  return colour ? { label: node.family, colour } : { label: "other routines", colour: otherColour };
+}
+
+function keySteps(boxes, data) {
+  const steps = boxes.map((box) => stepOfNode(box.node, data));
+  if (boxes.some((box) => box.narrow)) steps.push({ label: "several, too narrow to draw", shape: "narrow" });
+  return [...new Map(steps.filter((step) => step.label).map((step) => [step.label, step])).values()];
+}
+
+function describeCost({ calls, timeNs }, { isTimed, whole }) {
+  if (!isTimed) return plural(calls, "call");
+  return `${plural(calls, "call")}, ${duration(timeNs)}, ${percent((100 * timeNs) / whole.timeNs)}% of ${whole.name}`;
+}

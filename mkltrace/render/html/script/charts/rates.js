@@ -1,0 +1,154 @@
+// Rate against size, with a panel for each routine. The marks are rows of the table of shapes. See charts/calls.py.
+import { addMenu, showValue } from "../controls.js";
+import { d3 } from "../d3.js";
+import { duration, plural, threeDigits, tickAs } from "../format.js";
+import { addMarks } from "../marks.js";
+import { exactly } from "../query.js";
+import { choice, linkTo } from "../state.js";
+import { addBottomAxis, addKey, addLeftAxis, addLine, addSvg, MARGIN, roomFor } from "./plot.js";
+
+const USUAL_PANELS = 6;
+const NARROWEST_PANEL = 320;
+const RADII = [2.5, 14];
+const SPOT = 4; // pixels, within which only one shape is drawn
+const MEASURES = {
+  work: { key: "gflops", rateUnit: "GFLOP/s", sizeUnit: "flops", sizeTitle: "Work of one call" },
+  traffic: { key: "gbs", rateUnit: "GB/s", sizeUnit: "bytes", sizeTitle: "Operands of one call" },
+};
+
+export function ratesChart(data, controls, tables) {
+  const panels = withShapes(data.panels, tables.get("args").rows);
+  const names = panels.map((panel) => panel.name);
+  const wider = panels.length > USUAL_PANELS ? [["all", `All ${panels.length}`]] : [];
+  const usual = ["", `The ${Math.min(panels.length, USUAL_PANELS)} costliest`];
+  const menu = addMenu(controls, `${data.id}.show`, "Routines", [
+    usual,
+    ...wider,
+    ...names.map((name) => [name, name]),
+  ]);
+  controls.attr("hidden", panels.length < 2 || null);
+
+  return (drawing, width) => {
+    const wanted = choice(`${data.id}.show`);
+    const shown = chosenPanels(panels, wanted);
+    showValue(menu, wanted);
+    if (!shown.length) return;
+
+    const columnCount = Math.max(Math.min(Math.floor(width / NARROWEST_PANEL), shown.length), 1);
+    const grid = drawing.append("div").attr("class", "panels").style("--columns", columnCount);
+    const longestNs = d3.max(shown, (panel) => panel.shapes[0].timeNs);
+    const radius = d3.scaleSqrt([0, longestNs], [0, RADII[1]]);
+    const frame = { width: width / columnCount, bottom: shown.length === 1 ? 300 : 170, radius };
+    for (const panel of shown) {
+      const peers = shown.filter((other) => other.measure === panel.measure);
+      drawRatePanel(grid.append("div"), panel, { ...frame, rateRange: rateRangeOf(peers) });
+    }
+    addKey(drawing, { title: "Time of a shape", steps: [...sizeSteps(radius), ...yardstickSteps(shown)] });
+  };
+}
+
+function chosenPanels(panels, wanted) {
+  if (wanted === "all") return panels;
+  const named = panels.filter((panel) => panel.name === wanted);
+  return named.length ? named : panels.slice(0, USUAL_PANELS);
+}
+
+/** The costliest shapes first. */
+function withShapes(panels, rows) {
+  const valuesOf = (key) => rows.column(key).values;
+  const [names, args, sizes, calls, timesNs] = ["name", "args", "size", "calls", "time_ns"].map(valuesOf);
+  const rowsByName = d3.group(rows.orderBy(rows.column("time_ns"), true), (row) => names[row]);
+  const filled = panels.map((panel) => {
+    const measure = panel.isBandwidth ? MEASURES.traffic : MEASURES.work;
+    const rates = valuesOf(measure.key);
+    const rated = (rowsByName.get(panel.name) ?? []).filter((row) => rates[row] > 0 && sizes[row] > 0);
+    const shapeAt = (row) => ({
+      args: args[row],
+      size: sizes[row],
+      rate: rates[row],
+      calls: calls[row],
+      timeNs: timesNs[row],
+    });
+    return { ...panel, measure, shapes: rated.map(shapeAt) };
+  });
+  return filled.filter((panel) => panel.shapes.length);
+}
+
+/** Panels with one unit share their scale of rates, so that they can be compared. */
+function rateRangeOf(panels) {
+  const extremes = panels.flatMap((panel) => [
+    ...d3.extent(panel.shapes, (shape) => shape.rate),
+    panel.yardstick?.rate,
+  ]);
+  return d3.extent(extremes);
+}
+
+function drawRatePanel(parent, panel, { width, bottom, radius, rateRange }) {
+  const { name, measure, yardstick } = panel;
+  const heading = parent.append("h4").text(`${name} `);
+  heading.append("span").text(`${duration(panel.timeNs)}, ${plural(panel.shapes.length, "rated shape")}`);
+  const svg = addSvg(parent, width, bottom + MARGIN.bottom, `${measure.rateUnit} against size for ${name}`);
+
+  const y = decadeScale(rateRange, [bottom, MARGIN.top]);
+  const yTicks = decadeTicks(y, (rate) => String(Number(rate.toPrecision(1))));
+  const left = roomFor(yTicks);
+  const sizeRange = d3.extent(panel.shapes, (shape) => shape.size);
+  const x = decadeScale(sizeRange, [left, width - MARGIN.right]);
+  addLeftAxis(svg, y, left, yTicks, measure.rateUnit);
+  addBottomAxis(svg, x, bottom, decadeTicks(x, tickAs(measure.sizeUnit)), measure.sizeTitle);
+
+  const spotOf = (shape) => Math.round(x(shape.size) / SPOT) * 1e4 + Math.round(y(shape.rate) / SPOT);
+  const costliestBySpot = d3.rollup(panel.shapes, ([costliest]) => costliest, spotOf);
+  const marks = [...costliestBySpot.values()].map((shape) => ({
+    ...shape,
+    tip: `${name} ${shape.args}: ${threeDigits(shape.rate)} ${measure.rateUnit}, ${plural(shape.calls, "call")}, ${duration(shape.timeNs)}`,
+    link: linkTo("args", `${exactly("routine", name)} ${exactly("args", shape.args)}`),
+  }));
+  addMarks(svg, marks)
+    .append("circle")
+    .attr("class", panel.colour)
+    .attr("cx", (shape) => x(shape.size))
+    .attr("cy", (shape) => y(shape.rate))
+    .attr("r", (shape) => Math.max(radius(shape.timeNs), RADII[0]));
+
+  if (!yardstick) return;
+  const level = y(yardstick.rate);
+  addLine(svg, yardstick.isReplayed ? "interval" : "rule", [left, level], [width - MARGIN.right, level]);
+  const label = `${threeDigits(yardstick.rate)} ${measure.rateUnit}`;
+  svg
+    .append("text")
+    .attr("class", "halo")
+    .attr("x", left + 6)
+    .attr("y", level - 4)
+    .text(label);
+}
+
+function decadeScale([lowest, highest], range) {
+  const first = Math.floor(Math.log10(lowest));
+  const last = Math.max(Math.ceil(Math.log10(highest)), first + 1);
+  return d3.scaleLog([10 ** first, 10 ** last], range);
+}
+
+function decadeTicks(scale, spell) {
+  const [first, last] = scale.domain().map((value) => Math.round(Math.log10(value)));
+  return d3.range(first, last + 1).map((power) => [10 ** power, spell(10 ** power)]);
+}
+
+/** The area of a circle is in proportion to its time, down to the smallest that can be hit. */
+function sizeSteps(radius) {
+  const roundNs = 10 ** Math.floor(Math.log10(radius.domain()[1]));
+  const timesNs = [radius.domain()[1], roundNs, roundNs / 10].filter((timeNs) => radius(timeNs) > RADII[0]);
+  const steps = [...new Set(timesNs)].map((timeNs) => ({ label: tickAs("ns")(timeNs), size: 2 * radius(timeNs) }));
+  const smallest = { label: `up to ${duration(radius.invert(RADII[0]))}`, size: 2 * RADII[0] };
+  return [...steps, smallest].map((step) => ({ ...step, colour: "c7", shape: "circle" }));
+}
+
+function yardstickSteps(panels) {
+  const byOrigin = new Map(
+    panels.filter((panel) => panel.yardstick).map(({ yardstick }) => [yardstick.origin, yardstick]),
+  );
+  return [...byOrigin.values()].map(({ origin, isReplayed }) => ({
+    label: origin,
+    shape: isReplayed ? "line" : "dashes",
+  }));
+}

@@ -1,0 +1,88 @@
+// The rows of one table, kept as columns. A row is known by its index.
+import { d3 } from "./d3.js";
+
+export class Rows {
+  #fields = new Map();
+  #orders = new Map();
+  #texts;
+
+  /** A value is a number, a text or null. In a numeric column, a text says why there is no number. */
+  constructor(columns) {
+    this.columns = columns;
+    this.size = columns[0].values.length;
+  }
+
+  column(key) {
+    return this.columns.find((column) => column.key === key);
+  }
+
+  /** All the text that shows in each row, in lower case. */
+  get texts() {
+    const shown = this.columns.filter((column) => !column.isHidden && (!column.isNumeric || column.unit === "rate"));
+    const textOf = (row) => shown.map(({ values }) => (typeof values[row] === "string" ? values[row] : "")).join("\n");
+    return (this.#texts ??= d3.range(this.size).map((row) => textOf(row).toLowerCase()));
+  }
+
+  /** What a filter means by a name: a column, an argument such as `n`, or a product such as `m*n`. Else undefined. */
+  field(name) {
+    if (!this.#fields.has(name)) {
+      const column = this.columns.find((each) => namesOf(each).includes(name));
+      this.#fields.set(name, column ?? (name.includes("*") ? this.#product(name) : this.#argument(name)));
+    }
+    return this.#fields.get(name);
+  }
+
+  /** Rows without a value come last, in either direction. Ties keep their order. */
+  orderBy(column, isDescending) {
+    const id = `${column.key} ${isDescending}`;
+    if (!this.#orders.has(id)) {
+      const keys = column.values.map(column.isNumeric ? numberOrNull : naturalOrderKey);
+      const sign = isDescending ? -1 : 1;
+      const all = d3.range(this.size);
+      const known = all.filter((row) => keys[row] !== null);
+      known.sort((a, b) => (keys[a] < keys[b] ? -sign : keys[a] > keys[b] ? sign : 0));
+      this.#orders.set(id, known.concat(all.filter((row) => keys[row] === null)));
+    }
+    return this.#orders.get(id);
+  }
+
+  #argument(name) {
+    // n=64, or where a diff has moved several alike, n=k=64
+    const pattern = new RegExp(`(?:^|[\\s=])${name}=(?:\\w+=)*(\\{[^}]*\\}|[^\\s,;]+)`);
+    const values = this.texts.map((text) => asNumberIfItIsOne(pattern.exec(text)?.[1] ?? null));
+    return values.some((value) => value !== null) ? { values } : undefined;
+  }
+
+  #product(name) {
+    const factors = name.split("*").map((factor) => factor && this.field(factor));
+    if (!factors.every(Boolean)) return undefined;
+    const productAt = (row) => factors.reduce((product, { values }) => product * (values[row] ?? NaN), 1);
+    return {
+      values: d3
+        .range(this.size)
+        .map(productAt)
+        .map((value) => (Number.isNaN(value) ? null : value)),
+    };
+  }
+}
+
+export function numberOrNull(value) {
+  return typeof value === "number" ? value : null;
+}
+
+/** `time_ns`, headed Time, goes by `time_ns` and `time`. */
+function namesOf({ key, heading }) {
+  return [key, key.replace(/_(ns|percent)$/, ""), heading.toLowerCase().replace(/\W/g, "")];
+}
+
+function asNumberIfItIsOne(text) {
+  return /^-?\d+$/.test(text) ? Number(text) : text;
+}
+
+/** Puts n=9 before n=10. `localeCompare` would take seconds for 100,000 rows. */
+function naturalOrderKey(value) {
+  if (value === null) return null;
+  return String(value)
+    .toLowerCase()
+    .replace(/\d+/g, (digits) => String.fromCharCode(48 + digits.length) + digits);
+}

@@ -1,0 +1,88 @@
+// All that the reader has chosen is kept in the address, and all that shows is drawn from there. So Back, a reload
+// and a link that is sent on give the same page:
+//
+//     #at=args&args=DGEMM+n%3D2&args.sort=-gflops&flame.zoom=0.2
+//
+// `at` is the element to show. Every other key is the id of a table or a chart, alone or with one of its settings.
+
+let chosen = parseChoices(location.hash);
+const watchers = [];
+
+export function choice(key) {
+  return chosen.get(key) ?? "";
+}
+
+/** Calls `redraw` now, and whenever the choices for that id change. */
+export function watchChoices(id, redraw) {
+  watchers.push({ id, redraw, seen: choicesFor(id) });
+  redraw();
+}
+
+/** An empty value is the default. A step can be undone with Back; a letter typed is none. */
+export function choose(changes, { isStep = false } = {}) {
+  for (const [key, value] of Object.entries(changes)) {
+    if (value) chosen.set(key, value);
+    else chosen.delete(key);
+  }
+  try {
+    history[isStep ? "pushState" : "replaceState"](null, "", `#${chosen}`);
+  } catch {
+    // A frame in a notebook has no address of its own, and Safari allows only so many changes a minute.
+  }
+  notifyWatchers();
+}
+
+/** Like links.py. */
+export function linkTo(tableId, filter) {
+  return `#${new URLSearchParams({ at: tableId, [tableId]: filter })}`;
+}
+
+export function followLinks() {
+  document.addEventListener("click", (event) => {
+    const link = event.target.closest("a[href^='#']");
+    if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    follow(parseChoices(link.getAttribute("href")));
+  });
+  addEventListener("popstate", () => {
+    chosen = parseChoices(location.hash);
+    notifyWatchers();
+  });
+  reveal(choice("at"));
+}
+
+/** A link changes only what it names. */
+function follow(target) {
+  const at = target.get("at") ?? "";
+  const firstPage = target.has(at) ? { [`${at}.page`]: "" } : {};
+  choose({ at, ...firstPage, ...Object.fromEntries(target) }, { isStep: true });
+  reveal(at);
+}
+
+function reveal(id) {
+  const element = id && document.getElementById(id);
+  if (!element) return;
+  if (element instanceof HTMLDetailsElement) element.open = true;
+  element.tabIndex = -1;
+  element.focus({ preventScroll: true });
+  element.scrollIntoView();
+}
+
+/** A plain anchor, which works without a script too, names only the element to show. */
+function parseChoices(hash) {
+  const text = hash.slice(1);
+  return new URLSearchParams(text === "" || text.includes("=") ? text : `at=${text}`);
+}
+
+function choicesFor(id) {
+  return JSON.stringify([...chosen].filter(([key]) => key.split(".")[0] === id));
+}
+
+function notifyWatchers() {
+  for (const watcher of watchers) {
+    const now = choicesFor(watcher.id);
+    if (now === watcher.seen) continue;
+    watcher.seen = now;
+    watcher.redraw();
+  }
+}

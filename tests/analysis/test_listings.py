@@ -1,0 +1,58 @@
+"""What a page says and holds, without a browser."""
+
+import pytest
+
+from mkltrace.analysis.answers import answers_of
+from mkltrace.analysis.blank_rates import why_no_rate
+from mkltrace.analysis.listings.ranks import RankLoads
+from mkltrace.analysis.study import Study
+from mkltrace.model.subtotals import OriginLimit
+from tests.support import dot, gemm, ingest, line, study_of
+from tests.traced import call, traced
+
+
+@pytest.mark.parametrize(
+    ("log", "reason"),
+    [
+        ("MKL_VERBOSE oneapi::mkl::blas::daxpy(0x1,ColumnMajor,9000,1,0x2,1,0x3,1) GPU0\n", "untimed"),
+        (line("DGEQRF(640,64,@,640,@,@,-1,0)"), "query"),
+        (line("DPOTRF(U,600,@,600,3)", "9.00ms"), "failed"),
+        (gemm(4, time="9.00ms"), "too short"),
+        (line("DCOPY(900000,@,1,@,1)", "9.00ms"), "no FLOPs"),
+        (line("DLASWP(600,@,600,1,600,@,1)", "9.00ms"), "no formula"),
+        (gemm(4, time="1.00ms") + line("DLASWP(600,@,600,1,600,@,1)", "9.00ms"), "no formula"),
+    ],
+)
+def test_a_missing_rate_has_the_reason_that_holds_for_most_of_the_time(log, reason):
+    study = study_of(log)
+    assert why_no_rate(study.total, study) == reason
+
+
+def test_the_costliest_routine_shape_and_site_may_all_differ():
+    products = [call(gemm(size, time="20.00ms"), f"a.py:{size}") for size in (200, 400, 1000)]
+    factor = call(line("DPOTRF(U,600,@,600,0)", "30.00ms"), "b.py:1")
+    both = [call(gemm(100, time="25.00ms"), "c.py:1"), call(dot(10**6, time="15.00ms"), "c.py:1")]
+    routine, shape, site = answers_of(Study(traced(*products, factor, *both)))
+    assert (routine.name, routine.cost) == ("DGEMM", "4 calls in 85.0 ms, 65.4% of the time in calls.")
+    assert (shape.name, shape.detail) == ("DPOTRF", "uplo=U n=600 lda=600")
+    assert shape.speed == "It runs at 2.41 GFLOP/s, 2% of 100 GFLOP/s, the best matrix product in this run (DGEMM)."
+    assert (site.name, site.speed.split(" GFLOP/s")[0]) == ("c.py:1", "Its costliest routine, DGEMM, runs at 0.0800")
+
+
+@pytest.mark.parametrize("limit", [None, OriginLimit(max_repeats=1)], ids=["shapes", "subtotals"])
+@pytest.mark.parametrize(
+    ("last_rank", "cause"),
+    [
+        (gemm(100, time="10.00ms") * 5, "with more calls (5, and the mean is 2.0)."),
+        (gemm(200, time="50.00ms"), "with more work (16.0 MFLOP, and the mean is 5.50 MFLOP)."),
+        (gemm(100, time="50.00ms"), "with no more work, so at a lower rate."),
+    ],
+)
+def test_a_slow_rank_has_its_cause(last_rank, cause, limit):
+    logs = [gemm(100, time="10.00ms")] * 3 + [last_rank]
+    log = "".join(f"[{rank}] {each}" for rank, own in enumerate(logs) for each in own.splitlines(keepends=True))
+    sentence = RankLoads(Study(ingest(log, origin_limit=limit))).describe_slowest()
+    assert (
+        sentence
+        == f"Rank 3 takes longest: 50.0 ms, 2.50 times the mean. DGEMM adds most: 30.0 ms over its mean, {cause}"
+    )
