@@ -40,7 +40,7 @@ floors: $(VENV)/.product $(FLOORS)/.installed ## Test with the oldest dependenci
 bench: real-mkl $(BENCH_DIR)/big.log.gz ## Measure speed and memory; CASES='zstd pipe' picks some, LOG=FILE seeds the log
 	$(BIN)/python -m compileall -q mkltrace
 	$(BIN)/python -m benchmarks.speed $(BENCH_DIR) $(CASES)
-	$(if $(CASES),,@echo; $(BIN)/python -m benchmarks.rates; echo; $(MAKE) -s bench-ranks && echo && $(MAKE) -s bench-tracer && echo && $(MAKE) -s bench-replay)
+	$(if $(CASES),,@echo; $(BIN)/python -m benchmarks.page $(BENCH_DIR); echo; $(BIN)/python -m benchmarks.rates; echo; $(MAKE) -s bench-ranks && echo && $(MAKE) -s bench-tracer && echo && $(MAKE) -s bench-replay)
 
 bench-ranks: $(VENV)/.dev ## Measure the merging of 10,000 profiles, which take 3 GB
 	$(BIN)/python -m benchmarks.ranks $(BENCH_DIR)/profiles

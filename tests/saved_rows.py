@@ -43,4 +43,6 @@ def compare_readers(native, rows):
         except ValueError:
             return None
 
-    assert not rows or read(native) == read(twin), rows
+    in_c, in_python = read(native), read(twin)
+    assert not rows or in_c == in_python, rows
+    assert not (rows and in_c) or list(map(hash, in_c)) == list(map(hash, in_python))

@@ -11,7 +11,7 @@ from mkltrace import Error, diff, load
 from mkltrace.analysis.report import Report, ReportOptions
 from mkltrace.analysis.tables import TableOptions
 from mkltrace.cli.options import OutputOptions
-from mkltrace.cli.reporting import write_report
+from mkltrace.cli.reporting import _origin_limit, write_report
 from mkltrace.errors import InputError
 from mkltrace.files import blocks
 from mkltrace.ingest import ingest_paths
@@ -232,3 +232,16 @@ def test_subtotals_that_do_not_add_up_are_damage(merged):
 def test_a_saved_profile_that_is_the_only_input_stays_whole(write):
     text = saved(ingest("".join(tagged(rank, lines_of(rank)) for rank in RANKS)))
     assert saved(read([str(write("whole.json", text))])) == text
+
+
+def test_the_start_up_of_many_ranks_in_one_file_is_no_rate(write):
+    """Together they take 25 times as long to start as one, and that is nearly all of their file's time."""
+    steady = "".join(gemm(size, 200, 200, time="900.00us") for size in range(100, 1100))
+    first, second = gemm(100, 200, 200, time="20.00ms"), gemm(100, 200, 200, time="100.00us")
+    logs = [write(f"rank{rank}.log", first + steady) for rank in range(30)]
+    logs.append(write("tagged.log", "".join(f"[{rank}] {call}" for call in (first, second) for rank in range(25))))
+    report = ReportOptions(0, ("summary",), ("file",), ("gflops",), "time", None)
+    output = OutputOptions(path=None, format=choose_format("report", "csv", None))
+    limit = _origin_limit(report, output, max_shapes=0)._replace(max_repeats=20)
+    rows = dict(table_by(read(list(map(str, logs)), limit=limit), "file", columns=("gflops",)).rows)
+    assert (rows[str(logs[-1])], round(rows[str(logs[0])])) == (None, 52)  # 48 GFLOP in 0.92 s

@@ -37,13 +37,12 @@ def why_no_rate(group: Group, study: Study) -> Blank:
         return UNTIMED
     if isinstance(group, SubtotalGroup):
         return NO_SHAPES
-    times_ns: Counter[Blank] = Counter()
-    for tally in group.tallies:
+    tallies, start_up_ns = study.rates.without_start_up(group.tallies)
+    times_ns: Counter[Blank] = Counter({START_UP: start_up_ns} if start_up_ns else {})
+    for tally in tallies:
         if reason := _reason_for(tally, study):
             times_ns[reason] += tally.time_ns
-    if unexplained_ns := group.time_ns - times_ns.total() - study.rates.rated_time_ns(group):
-        times_ns[START_UP] = unexplained_ns
-    return max(sorted(times_ns), key=times_ns.__getitem__, default=START_UP)
+    return max(sorted(times_ns), key=times_ns.__getitem__, default=TOO_SHORT)
 
 
 def _reason_for(tally: Tally, study: Study) -> Blank | None:

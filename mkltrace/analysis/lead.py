@@ -1,5 +1,6 @@
 """The sentences that a report leads with: what cost most, and how its rate compares."""
 
+from mkltrace.analysis.blank_rates import START_UP, why_no_rate
 from mkltrace.analysis.costliest import costliest_shapes
 from mkltrace.analysis.rates import is_memory_bound
 from mkltrace.analysis.sites import costliest_sites
@@ -61,6 +62,8 @@ def speed_of(calls: Group, study: Study, subject: str = "That") -> str | None:
     is_bandwidth = is_memory_bound(main.shape.routine)
     rate = study.rates.gigabytes(calls) if is_bandwidth else study.rates.gflops(calls)
     if not (rate and rate.is_representative):
+        if why_no_rate(calls, study) is START_UP:
+            return "Most of that time is likely the library's start-up, so it gets no rate."
         is_short = study.rates.is_near_floor(main) or is_too_small_to_rate(main.shape, main.context)
         return "Such calls are too small for the timer to give a rate." if is_short else None
 
@@ -77,7 +80,7 @@ def speed_of(calls: Group, study: Study, subject: str = "That") -> str | None:
 
 def _relation(ratio: float) -> str:
     if ratio > 1:
-        return f"{ratio:,.2f} times"
+        return f"{ratio:,.2f} times as fast as"
     return f"{ratio:.0%} of" if ratio >= _LEAST_SHOWN_RATIO else f"under {_LEAST_SHOWN_RATIO:.0%} of"
 
 

@@ -89,6 +89,17 @@ class Rates:
     def is_near_floor(self, tally: Tally) -> bool:
         return tally.timed > 0 and tally.time_ns <= self._near_ns * tally.calls
 
+    def without_start_up(self, tallies: list[Tally]) -> tuple[list[Tally], int]:
+        """Also return the time that was taken off."""
+        times_ns = self._start_up_times_ns
+        suspects = [tally for tally in tallies if tally.time_ns in times_ns] if times_ns else []
+        start_ups = [self._start_ups[tally] for tally in suspects if tally in self._start_ups]
+        if not start_ups:
+            return tallies, 0
+        kept = [tally for tally in tallies if tally.time_ns not in times_ns or tally not in self._start_ups]
+        kept += [start_up.other_calls() for start_up in start_ups]
+        return kept, sum(start_up.first.time_ns for start_up in start_ups)
+
     def was_rejected(self, name: str) -> bool:
         return name in self._rejected_names
 
@@ -114,7 +125,7 @@ class Rates:
 
     def gigabytes(self, group: Group) -> Rate | None:
         """Each operand counts once, so this is a lower bound on the traffic."""
-        tallies, start_up_ns = self._without_start_up(group.tallies)
+        tallies, start_up_ns = self.without_start_up(group.tallies)
         moved_bytes = time_ns = 0
         for tally in self.measurable(tallies):
             if each := _moved_bytes(tally):
@@ -137,17 +148,6 @@ class Rates:
             tallies = (tally for tally in tallies if tally.shape.name not in self._rejected_names)
         return tallies
 
-    def _without_start_up(self, tallies: list[Tally]) -> tuple[list[Tally], int]:
-        """Also return the time that was taken off."""
-        times_ns = self._start_up_times_ns
-        suspects = [tally for tally in tallies if tally.time_ns in times_ns] if times_ns else []
-        start_ups = [self._start_ups[tally] for tally in suspects if tally in self._start_ups]
-        if not start_ups:
-            return tallies, 0
-        kept = [tally for tally in tallies if tally.time_ns not in times_ns or tally not in self._start_ups]
-        kept += [start_up.other_calls() for start_up in start_ups]
-        return kept, sum(start_up.first.time_ns for start_up in start_ups)
-
     def _work_of(self, group: Group) -> _RatedWork:
         """Each tally is looked at once, though it is in the groups of its routine, its section and the total."""
         if isinstance(group, SubtotalGroup):
@@ -158,7 +158,7 @@ class Rates:
         return self._rated_work[group]
 
     def _add_up_work(self, all_tallies: list[Tally]) -> _RatedWork:
-        tallies, start_up_ns = self._without_start_up(all_tallies)
+        tallies, start_up_ns = self.without_start_up(all_tallies)
         near_ns = self._near_ns
         flops = time_ns = 0
         is_nominal = False

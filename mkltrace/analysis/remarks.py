@@ -14,6 +14,7 @@ from mkltrace.routines.mkl import UNNAMED
 from mkltrace.units import duration, plural, size
 
 NOTE_ON_NOMINAL_RATES = "~ marks a nominal rate: the true work depends on the data, so a conventional count stands in."
+NOTE_ON_OVERLAP = "The calls took longer than the run, because threads or processes overlap: shares can pass 100%."
 
 _GENERIC = "generic instruction set"
 # A log's cost is measured, and spoken of, only with this many calls, and with one at least so often.
@@ -190,7 +191,7 @@ def _about_untimed_calls(study: Study) -> Iterator[str]:
 
 def _about_timer_floor(study: Study) -> Iterator[str]:
     floor_ns = study.rates.floor_ns
-    if floor_ns and study.floor_time_ns >= _MIN_FLOOR_SHARE * study.total.time_ns:
+    if floor_ns and study.floor_time_ns >= _MIN_FLOOR_SHARE * study.total.time_ns > 0:
         share = study.floor_time_ns / study.whole_ns
         of_what = "of the wall time" if study.wall_ns else "of the time"  # as are the shares in the tables
         yield (
@@ -212,7 +213,7 @@ def _about_overlap(study: Study) -> Iterator[str]:
     threads = {context.thread for context in study.contexts if context.thread is not None}
     is_parallel = len(threads) > 1 or len(study.profile.rank_time_ns) > 1
     if study.wall_ns and study.outside_ns is None:
-        yield "The calls took longer than the run, because threads or processes overlap: shares can pass 100%."
+        yield NOTE_ON_OVERLAP
     elif is_parallel and study.total.timed:
         yield "Times are summed over threads and ranks that overlap, so they can exceed the wall time."
 

@@ -112,7 +112,9 @@ class Study:
 
     @property
     def whole_name(self) -> str:
-        return "the wall time" if self.wall_ns else "the time in calls"
+        if not self.wall_ns:
+            return "the time in calls"
+        return "the wall time of all ranks" if len(self.profile.rank_time_ns) > 1 else "the wall time"
 
     def share_percent(self, time_ns: float) -> float | None:
         return 100 * time_ns / self.whole_ns if self.whole_ns else None

@@ -10,7 +10,7 @@ from mkltrace.analysis.fields import FieldValue, by_fields, needs_origin
 from mkltrace.analysis.study import Study
 from mkltrace.analysis.tables import TableOptions, top_keys
 from mkltrace.model.shape import value_order
-from mkltrace.model.subtotals import Subtotal, SubtotalGroup, is_large
+from mkltrace.model.subtotals import Subtotal, SubtotalGroup, combine_subtotals, is_large
 from mkltrace.model.tally import Group, Tally
 
 Values: TypeAlias = tuple[FieldValue, ...]  # one for each field of --by
@@ -31,18 +31,18 @@ class Breakdown(NamedTuple):
 
 def break_down_subtotals(subtotals: list[Subtotal], study: Study, options: TableOptions) -> Breakdown:
     """A Group for each routine of each rank would take more memory than all else, so only the top ones are kept."""
-    evidence = _Evidence(subtotals, study)
+    rate_check = _RateCheck(subtotals, study)
     candidates: dict[Values, Group] = {}
-    count = least_ns = 0
+    count = cutoff_ns = 0
     for rows in _rows_of_each_origin(subtotals, options.by):
         count += len(rows)
         for values, own in rows.items():
-            if not least_ns or sum(subtotal.tally.time_ns for subtotal in own) >= least_ns:
-                candidates[values] = SubtotalGroup(own, evidence.rated_among(own))
+            if not cutoff_ns or sum(subtotal.tally.time_ns for subtotal in own) >= cutoff_ns:
+                candidates[values] = SubtotalGroup(own, rate_check.rated_among(own))
         if options.limit and len(candidates) > options.limit + _SPARE_CANDIDATES:
             candidates = {values: candidates[values] for values in top_keys(candidates, study, options, value_order)}
             if options.sort == "time":  # the usual case, in which most rows then need no Group at all
-                least_ns = min(group.time_ns for group in candidates.values())
+                cutoff_ns = min(group.time_ns for group in candidates.values())
     return Breakdown(candidates, count, whole=SubtotalGroup(subtotals, rated=[]))
 
 
@@ -61,12 +61,12 @@ def _rows_of_each_origin(subtotals: list[Subtotal], fields: tuple[str, ...]) -> 
         yield rows
 
 
-class _Evidence:
-    """A rate leaves out some shapes, which a subtotal cannot. So it gets one only where that hardly matters."""
+class _RateCheck:
+    """A rate omits start-up and calls near the timer floor. A subtotal has them summed in, so they must be few."""
 
     def __init__(self, subtotals: list[Subtotal], study: Study) -> None:
         self._rates = study.rates
-        self._clear_names = _names_with_few_doubtful_calls(subtotals, study)
+        self._ratable_names = _names_with_few_doubtful_calls(subtotals, study)
         self._start_up_ns: defaultdict[str, float] = defaultdict(float)  # in one process, by the routine's name
         for start_up in study.start_ups:
             shape, first = start_up.tally.shape, start_up.first
@@ -77,7 +77,7 @@ class _Evidence:
         """None at all if much is in doubt, as the rate of the rest could be far from that of the row."""
         rated = []
         rated_ns = doubtful_ns = 0
-        for subtotal in subtotals:
+        for subtotal in combine_subtotals(subtotals):  # their pieces depend on how the files were read
             tally = subtotal.tally
             if not subtotal.is_ratable or self._rates.is_near_floor(tally):
                 continue
@@ -91,7 +91,7 @@ class _Evidence:
     def _is_doubtful(self, tally: Tally) -> bool:
         name = tally.shape.name
         may_be_start_up = self._start_up_ns[name] > _MAX_DOUBTFUL_SHARE * tally.time_ns
-        return may_be_start_up or tally.untimed > 0 or name not in self._clear_names
+        return may_be_start_up or tally.untimed > 0 or name not in self._ratable_names
 
 
 def _names_with_few_doubtful_calls(subtotals: list[Subtotal], study: Study) -> set[str]:

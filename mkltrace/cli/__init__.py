@@ -62,6 +62,6 @@ def _report_unexpected(error: Exception) -> None:
 
 def _describe(error: Exception) -> str:
     if isinstance(error, MemoryError):
-        return "out of memory: try a lower --max-shapes"
+        return "out of memory: try a lower --max-shapes, or -j 1"
     detail = ascii(" ".join(str(error).split()))[1:-1]
     return f"unexpected {type(error).__name__}: {detail} (is memory limited? PYTHONDEVMODE=1 shows where it arose)"

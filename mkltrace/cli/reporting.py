@@ -16,7 +16,7 @@ from mkltrace.cli.messages import warn
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ingest_options
 from mkltrace.model.options import MAX_SHAPES, IngestOptions
 from mkltrace.model.profile import MAX_SLOWEST, Profile
-from mkltrace.model.subtotals import OriginLimit
+from mkltrace.model.subtotals import ORIGIN_FIELDS, OriginLimit
 
 # With the default --max-shapes, a table keeps 100,000 tallies that repeat a shape in another origin, and JSON 500,000.
 _SHAPES_PER_REPEAT = 10
@@ -58,7 +58,7 @@ TABLES = OptionGroup("Tables", "tables", ReportOptions, _TABLE_OPTIONS)
 def ingest_options_for_report(
     tables: ReportOptions, output: OutputOptions, filters: FilterOptions, input_options: InputOptions
 ) -> IngestOptions:
-    keep_origin = output.format.is_whole_profile or needs_origin(_fields(tables, output))
+    keep_origin = output.format.is_whole_profile or output.format.shows_ranks or needs_origin(tables.by)
     slowest = min(tables.rows() or MAX_SLOWEST, MAX_SLOWEST)
     origin_limit = _origin_limit(tables, output, input_options.max_shapes) if keep_origin else None
     return ingest_options(filters, input_options, keep_origin, slowest)._replace(origin_limit=origin_limit)
@@ -71,11 +71,7 @@ def _origin_limit(tables: ReportOptions, output: OutputOptions, max_shapes: int)
         return OriginLimit(room // _SHAPES_PER_SAVED_REPEAT)
     if needs_arguments(tables.by) and needs_origin(tables.by):
         return None
-    return OriginLimit(room // _SHAPES_PER_REPEAT, context_fields(_fields(tables, output)), tables.needs_histograms)
-
-
-def _fields(tables: ReportOptions, output: OutputOptions) -> tuple[str, ...]:
-    return (*tables.by, "rank") if output.format.shows_ranks else tables.by
+    return OriginLimit(room // _SHAPES_PER_REPEAT, context_fields(tables.by) | ORIGIN_FIELDS, tables.needs_histograms)
 
 
 def write_report(profile: Profile, tables: ReportOptions, output: OutputOptions, stream: IO[str] | None = None) -> None:

@@ -66,7 +66,7 @@ def with_found(scanned: Columns, found: Sequence[Found]) -> Columns:
 def _inserted(old: IntArray, positions: list[int], values: Sequence[int]) -> IntArray:
     """Each value goes before the old element at its position. The positions ascend."""
     new = int_array(values)
-    if not old:  # a slice takes 200 bytes, and one line of a notebook may hold all the calls
+    if not old:  # the loop makes 400 bytes of slices for each value, and a notebook may have all its calls on one line
         return new
     parts: list[IntArray] = []
     for index, (start, position) in enumerate(pairwise([0, *positions])):

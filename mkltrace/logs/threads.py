@@ -22,21 +22,27 @@ def default_jobs() -> int:
 def ordered_map(
     function: Callable[[Item], Result], items: Iterator[Item], jobs: int, size_of: Callable[[Result], int]
 ) -> Generator[Result, None, None]:
-    """Like `map`, with the caller as one of the threads while it has no result.
+    """Like `map`. The caller is one of the threads, and works on an item whenever its next result is not ready.
 
-    Only one thread at a time can produce an item, as by decompressing. So that comes first, and never waits for other
-    work. The caller never does it, as a pipe may be silent for long. `Executor.map` would drain the items at once.
+    To produce an item (to decompress, or to read a pipe) is serial, so a free worker does that before all else. The
+    caller never does, as it could block while results are ready. `Executor.map` would drain the items at once.
     """
-    if jobs == 1:
-        yield from map(function, items)
-        return
     work = _Work(function, items, size_of, max_waiting=jobs + 1)
-    for _ in range(jobs - 1):
-        Thread(target=work.run, daemon=True).start()  # a daemon, as it may be left waiting on a pipe
     try:
-        yield from work.results()
+        has_workers = _start_threads(work.run, jobs - 1) > 0
+        yield from work.results() if has_workers else map(function, items)
     finally:
         work.close()
+
+
+def _start_threads(target: Callable[[], None], count: int) -> int:
+    """Returns how many could be started, which under a login node's limits may be fewer."""
+    for started in range(count):
+        try:
+            Thread(target=target, daemon=True).start()  # a daemon, as it may be left waiting on a pipe
+        except RuntimeError:
+            return started
+    return count
 
 
 class _Task(Generic[Result]):
@@ -101,7 +107,7 @@ class _Work(Generic[Item, Result]):
             return None
 
     def _next_outcome(self) -> tuple[Result, int] | BaseException:
-        """Items are taken in order. So if the first is still waiting, no result is ahead, and there is room."""
+        """No deadlock: items start in order, so while the first waits no result is ahead, and there is room."""
         while True:
             with self._change:
                 self._change.wait_for(lambda: self._first_outcome() is not None or self._can_work())
@@ -140,7 +146,7 @@ class _Work(Generic[Item, Result]):
             result = self._function(item)
             size = self._size_of(result)
             outcome = result, size
-        except BaseException as error:
+        except Exception as error:  # Ctrl-C must not wait for this item's turn
             outcome, size = error, 0
         with self._change:
             task.outcome = outcome

@@ -65,7 +65,7 @@ class Catalog:
         packed_ids = self._ids[context].add_all(shapes)
         new_ids = range(first_new_id, len(self.shapes))
         self.contexts.extend(repeat(context, len(new_ids)))
-        all_are_new = len(new_ids) == len(shapes)
+        all_are_new = len(new_ids) == len(shapes)  # then the ids are at hand, and to copy is quicker than to count
         self.ids_by_section[shapes[0].routine.section] += array("q", packed_ids if all_are_new else new_ids)
         return memoryview(packed_ids).cast("q")
 

@@ -13,7 +13,8 @@ from typing import NamedTuple
 from mkltrace.model.shape import OTHER_SHAPES, QUERY, TRIVIAL_FLOPS, Args, Context, Routine, Shape
 from mkltrace.model.tally import Group, Tally, by_context, sum_of
 
-SAVED_FIELDS = frozenset({"file", "rank", "region"})  # --region needs the last
+ORIGIN_FIELDS = frozenset({"file", "rank"})  # a subtotal has both, as start-up is judged for each process
+SAVED_FIELDS = ORIGIN_FIELDS | {"region"}  # --region needs that
 _CACHED_CONTEXTS = 1 << 14  # in one log, 10,000 ranks may take turns
 
 
@@ -26,7 +27,7 @@ class OriginLimit(NamedTuple):
 
 
 class Subtotal(NamedTuple):
-    """The calls of one routine in one origin: those that could have a rate, or else the others."""
+    """A routine has up to two in an origin: of the large calls that did their work, and of the rest."""
 
     tally: Tally  # its shape stands for all of the routine's
     flops: int | None  # of all the calls that have a count

@@ -111,17 +111,27 @@ class _Work:
         return flops if flops >= 0 else None
 
     def flops_of_columns(self, columns: tuple[Sequence[Any], ...]) -> list[int | None] | None:
-        """None if any shape is a special case of `flops_of_one`, or the formula cannot take whole columns."""
+        """None if any shape is a special case of `flops_of_one`."""
         arguments = self.pick_arguments(columns)
         try:
             if min(map(min, self._pick_sizes(arguments))) <= 0:
                 return None
-            multiplications, additions = self._formula.count_of(*map(_as_operand, arguments))
-        except TypeError:
+            flops: list[Any] = self._flops_of_positive_sizes(arguments)
+        except TypeError:  # text in the place of a size
             return None
-        flops = self._per_multiplication * multiplications + self._per_addition * additions
-        each = list(elements_of(flops, len(arguments[0])))
-        return [*each] if min(each) >= 0 else None
+        return flops if min(flops) >= 0 else None
+
+    def _flops_of_positive_sizes(self, arguments: tuple[Sequence[Any], ...]) -> list[int]:
+        count_of, per_multiplication, per_addition = (
+            self._formula.count_of,
+            self._per_multiplication,
+            self._per_addition,
+        )
+        try:
+            products, sums = count_of(*map(_as_operand, arguments))
+        except TypeError:  # see Column
+            return [per_multiplication * products + per_addition * sums for products, sums in map(count_of, *arguments)]
+        return list(elements_of(per_multiplication * products + per_addition * sums, len(arguments[0])))
 
     def _is_empty(self, arguments: tuple[Any, ...]) -> bool:
         named = zip(_parameters(self._formula.count_of), arguments)

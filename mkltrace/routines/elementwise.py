@@ -6,12 +6,8 @@ from itertools import repeat
 from typing import NoReturn
 
 
-class NotElementwise(TypeError):
-    """The formula takes a decision by its sizes, as with `min`, so each shape needs a call of its own."""
-
-
 class Column:
-    """Integers with the arithmetic of one."""
+    """Integers with elementwise + - * // **, like a NumPy array. All else, such as `min` or 1 - n, is a TypeError."""
 
     __slots__ = ("values",)
 
@@ -37,7 +33,7 @@ class Column:
         return self if factor == 1 else self * factor
 
     def _refuse(self, *_: object) -> NoReturn:
-        raise NotElementwise
+        raise TypeError("a formula that decides by its sizes needs them one at a time")
 
     __radd__ = __add__
     __bool__ = __eq__ = __lt__ = __le__ = __gt__ = __ge__ = __hash__ = _refuse

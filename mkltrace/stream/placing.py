@@ -32,7 +32,7 @@ def place_calls(batches: Iterable[Batch], keep_origin: bool, profile: Profile) -
             regions = RegionTracker(paths, calls_tell_process=batch.is_traced)
             timer = RegionTimer(regions)
         timer.note_ranks(batch)
-        if profile.subtotals:  # there are too many origins, and from here on those tell them
+        if profile.subtotals is not None:  # there are too many origins, and from here on those tell them
             placer.drop_origins()
         placed = placer.place(batch, regions, timer)
         if batch.ends_source:

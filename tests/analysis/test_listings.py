@@ -2,6 +2,7 @@
 
 import pytest
 
+from mkltrace.analysis.advice import advise
 from mkltrace.analysis.answers import answers_of
 from mkltrace.analysis.blank_rates import why_no_rate
 from mkltrace.analysis.listings.ranks import RankLoads
@@ -17,10 +18,11 @@ from tests.traced import call, traced
         ("MKL_VERBOSE oneapi::mkl::blas::daxpy(0x1,ColumnMajor,9000,1,0x2,1,0x3,1) GPU0\n", "untimed"),
         (line("DGEQRF(640,64,@,640,@,@,-1,0)"), "query"),
         (line("DPOTRF(U,600,@,600,3)", "9.00ms"), "failed"),
-        (gemm(4, time="9.00ms"), "too short"),
+        (gemm(4, time="9.00us"), "too short"),
+        (gemm(4, time="9.00ms") + gemm(4), "start-up"),
         (line("DCOPY(900000,@,1,@,1)", "9.00ms"), "no FLOPs"),
         (line("DLASWP(600,@,600,1,600,@,1)", "9.00ms"), "no formula"),
-        (gemm(4, time="1.00ms") + line("DLASWP(600,@,600,1,600,@,1)", "9.00ms"), "no formula"),
+        (gemm(4) + line("DLASWP(600,@,600,1,600,@,1)", "9.00ms"), "no formula"),
     ],
 )
 def test_a_missing_rate_has_the_reason_that_holds_for_most_of_the_time(log, reason):
@@ -56,3 +58,9 @@ def test_a_slow_rank_has_its_cause(last_rank, cause, limit):
         sentence
         == f"Rank 3 takes longest: 50.0 ms, 2.50 times the mean. DGEMM adds most: 30.0 ms over its mean, {cause}"
     )
+
+
+@pytest.mark.parametrize(("each", "is_found"), [(4, False), (5, True)])
+def test_what_many_ranks_each_do_a_few_times_is_no_repeated_factorization(each, is_found):
+    log = "".join(f"[{rank}] {line('DPOTRF(U,600,@,600,0)', '9.00ms')}" * each for rank in range(8))
+    assert ("repeated-factorization" in [finding.rule for finding in advise(study_of(log))]) == is_found

@@ -1,4 +1,4 @@
-from threading import Event
+from threading import Event, Thread
 
 import pytest
 
@@ -27,3 +27,16 @@ def test_results_come_while_the_next_item_does_not():
     more.set()
     with pytest.raises(OSError, match="unreadable"):
         next(results)
+
+
+@pytest.mark.parametrize("allowed", [0, 1])
+def test_it_goes_on_with_the_threads_that_can_be_started(allowed, monkeypatch):
+    start, permits = Thread.start, iter(range(allowed))
+
+    def start_if_allowed(thread):
+        if next(permits, None) is None:
+            raise RuntimeError("can't start new thread")
+        start(thread)
+
+    monkeypatch.setattr(Thread, "start", start_if_allowed)
+    assert list(ordered_map(str, iter(range(9)), 8, len)) == list("012345678")

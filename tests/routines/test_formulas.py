@@ -6,6 +6,7 @@ import random
 
 import pytest
 
+from mkltrace.routines.elementwise import Column
 from mkltrace.routines.formulas import FORMULAS
 from mkltrace.routines.mkl import CpuRoutine
 from mkltrace.routines.signature import Type
@@ -136,3 +137,10 @@ def test_whole_columns_of_sizes_give_what_each_shape_gives_alone(operation):
     letters = "side", "uplo", "trans", "transa", "transb", "vect", "compq", "compz"
     columns = [["L"] * 9 if name in letters else chance.sample(range(1, 50), 9) for name in routine.arg_names]
     assert routine.flops_of_each(columns) == [routine.flops(values) for values in zip(*columns)]
+
+
+def test_a_polynomial_takes_whole_columns_and_a_comparison_refuses_them():
+    products, _ = FORMULAS["syrk"].count_of(n=Column([3, 4]), k=10)
+    assert products.values == [60, 100]
+    with pytest.raises(TypeError):
+        FORMULAS["getrf"].count_of(m=Column([3, 4]), n=Column([4, 3]))

@@ -42,8 +42,10 @@ def tiny_gemms(study: Study) -> Iterator[Advice]:
 
 def repeated_factorization(study: Study) -> Iterator[Advice]:
     remedy = "Is it the same matrix each time? Shapes cannot tell. If so, factor it once and keep the factors."
+    rank_count = max(len(study.profile.rank_time_ns), 1)
+    surely_in_one_rank = (_MIN_REFACTORIZATIONS - 1) * rank_count + 1
     for name, group in calls_of(study, _FACTORIZING).items():
-        again = repeated(group, _MIN_REFACTORIZATIONS)
+        again = repeated(group, surely_in_one_rank)
         if again.calls:
             evidence = f"One shape is factored again and again: {describe(again)}."
             yield Advice(name, again.time_ns, again.tallies, evidence, remedy)

@@ -68,6 +68,6 @@ def rank_imbalance(study: Study) -> Iterator[Advice]:
             round(excess_ns) * rank_count,  # what all ranks together could wait
             [tally for tally in study.profile.tallies if tally.context.rank == imbalance.slowest_rank],
             evidence=f"It has {duration(imbalance.max_ns)} of calls, {imbalance.ratio:.2f} times the mean of "
-            f"{plural(rank_count, 'rank')}.",
+            f"{plural(rank_count, 'rank')}. At stake is what they could all wait together.",
             remedy=f"Do the others wait for it? `--by {fields}` shows whether it has more work or runs slower.",
         )

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from mkltrace.analysis.advice.finding import Finding
@@ -14,32 +14,46 @@ from mkltrace.analysis.sites import SITE, costliest_value, frames_of, has_sites,
 from mkltrace.analysis.statistics import STATISTICS
 from mkltrace.analysis.study import Study
 from mkltrace.analysis.tables import TableBuilder, TableOptions, top_keys
+from mkltrace.analysis.views.histogram import octaves_of
 from mkltrace.analysis.views.merged import top_shapes
 from mkltrace.analysis.views.sites import NO_SITE, sites_view
 from mkltrace.model.shape import Context, Shape
 from mkltrace.model.tally import Group, Tally, by_name, group_by
+from mkltrace.text import shorten
+from mkltrace.units import duration
 
 NO_REGION = "(no region)"
+_CALLER_WIDTH = 40
 
 _FAMILY = Column("family", "Family")
 _REGION = Column("region", "Region")
+_CALLER = Column("caller", "Called by")
 _PATH = Column("path", "Path", Unit.IDENTIFIER)
 # Charts and findings lead to their shapes by these.
 _OPERATION = Column("operation", "Operation")
 _SIZE = Column("size", "Size", Unit.COUNT)  # the FLOPs of one call, or its bytes if memory bounds it
 _FINDING = Column("finding", "Finding")  # the numbers of those that it is in, as "1,3"
-_CHARTED = ("calls", "time", "min", "max", "gflops", "gbs")
+_OCTAVE = Column("octave", "Octave")  # those of the durations that it has calls in, as "524us,1.05ms"
+_CHARTED = ("calls", "time", "gflops", "gbs")  # rates.js and flame_tree.js read these, whatever --columns says
 
 
-class Path(NamedTuple):
+class CallPath(NamedTuple):
     """How a call was reached."""
 
     regions: tuple[str, ...]
     frames: tuple[str, ...]
     site: str
 
+    @property
+    def caller(self) -> str | None:
+        """The function that made the call, where that lies inside a library and so is not the site's."""
+        if not self.frames or self.frames[-1].endswith(f"({self.site})"):
+            return None
+        function, _, _ = self.frames[-1].rpartition(" (")
+        return shorten(function or self.frames[-1], _CALLER_WIDTH)
+
     @classmethod
-    def of(cls, context: Context) -> "Path":
+    def of(cls, context: Context) -> "CallPath":
         return cls(regions_of(context), frames_of(context), context.site or NO_SITE)
 
 
@@ -61,14 +75,15 @@ class CallListings:
             yield self._shapes_by_path()
 
     @cached_property
-    def paths(self) -> list[Path]:
-        """Numbered from 1 in this order, all those that start alike have a range of numbers."""
-        return sorted({Path.of(context) for context in self._study.contexts})
+    def paths(self) -> list[CallPath]:
+        """Sorted and numbered from 1. So those under one caller are a range, and its box can link to `path=3..7`."""
+        return sorted({CallPath.of(context) for context in self._study.contexts})
 
     def unlisted(self) -> dict[tuple[int, str], Group]:
         """The calls that are past the limit of the table with most detail, by the number of their path and routine."""
         if not self.has_paths:
-            tallies = [tally for tally in self._study.profile.tallies if tally.shape not in self._listed_shapes[0]]
+            shapes, _ = self._listed_shapes
+            tallies = [tally for tally in self._study.profile.tallies if tally.shape not in shapes]
         else:
             listed, _ = self._listed_by_path
             tallies = [tally for tally in self._study.profile.tallies if self._path_and_shape(tally) not in listed]
@@ -83,7 +98,8 @@ class CallListings:
     def _shapes(self) -> Listing:
         shown = self._statistics("median", "max", "gflops", "gbs")
         only_charted = [name for name in _CHARTED if name not in shown]
-        labels = [NAME, ARGUMENTS, _FAMILY, _OPERATION, _SIZE, _FINDING]
+        only_filtered_by = [_FAMILY, _OPERATION, _SIZE, _FINDING, _OCTAVE]
+        labels = [NAME, ARGUMENTS, *only_filtered_by]
         builder = TableBuilder(self._study, self._options._replace(columns=(*shown, *only_charted)), labels, ())
 
         groups, count = self._listed_shapes
@@ -91,11 +107,11 @@ class CallListings:
         for shape, group in groups.items():
             routine = shape.routine
             size = shape.operand_bytes if is_memory_bound(routine) else shape.flops
-            facts: Row = [routine.family, routine.operation, size, findings.get(shape)]
+            facts: Row = [routine.family, routine.operation, size, findings.get(shape), _octaves(group)]
             builder.add([shape.name, shape.describe(), *facts], group)
         builder.add_others(count - len(groups), self._study.total, list(groups.values()))
 
-        hidden = [column.key for column in labels[2:]] + [STATISTICS[name].column.key for name in only_charted]
+        hidden = [column.key for column in only_filtered_by] + [STATISTICS[name].column.key for name in only_charted]
         detail = Detail("paths", (NAME.key, ARGUMENTS.key)) if self.has_paths else None
         return self._listing(builder.table("args", "Shapes"), "shape", detail)._replace(hidden=hidden)
 
@@ -104,11 +120,11 @@ class CallListings:
         return self._listing(table._replace(title="Sites"), "site", Detail("paths", (SITE.key,)))
 
     def _shapes_by_path(self) -> Listing:
-        builder = self._builder([NAME, ARGUMENTS, _FAMILY, _REGION, SITE, _PATH], "gflops")
+        builder = self._builder([NAME, ARGUMENTS, _FAMILY, _REGION, SITE, _CALLER, _PATH], "gflops")
         groups, count = self._listed_by_path
         for (number, shape), group in groups.items():
             path = self.paths[number - 1]
-            place: Row = ["/".join(path.regions) or NO_REGION, path.site, number]
+            place: Row = ["/".join(path.regions) or NO_REGION, path.site, path.caller, number]
             builder.add([shape.name, shape.describe(), shape.routine.family, *place], group)
         builder.add_others(count - len(groups), self._study.total, list(groups.values()))
 
@@ -117,7 +133,7 @@ class CallListings:
         is_shown = {_PATH: tells_more_than_its_site, _REGION: study.has_regions, SITE: has_sites(study), _FAMILY: False}
         hidden = [column.key for column, shown in is_shown.items() if not shown]
         notes = (
-            ["A site may be reached in several ways, each of which has its number under Path."]
+            ["A site may be reached in several ways, each with its number under Path. The flame graph shows them."]
             if tells_more_than_its_site
             else []
         )
@@ -162,7 +178,7 @@ class CallListings:
     @cached_property
     def _path_numbers(self) -> Mapping[Context, int]:
         numbers = {path: number for number, path in enumerate(self.paths, 1)}
-        return {context: numbers[Path.of(context)] for context in self._study.contexts}
+        return {context: numbers[CallPath.of(context)] for context in self._study.contexts}
 
     def _path_and_shape(self, tally: Tally) -> tuple[int, Shape]:
         return self._path_numbers[tally.context], tally.shape
@@ -182,6 +198,15 @@ class CallListings:
     def _listing(self, table: Table, noun: str, detail: Detail | None = None) -> Listing:
         statistic = STATISTICS.get(self._options.sort)
         return Listing(table, noun, detail=detail, sorted_by=statistic.column.key if statistic else None)
+
+
+@cache
+def octave_name(from_ns: int) -> str:
+    return duration(from_ns).replace(" ", "").replace(",", "")
+
+
+def _octaves(group: Group) -> Cell:
+    return ",".join(octave_name(each.from_ns) for each in octaves_of(group) if each.calls) if group.timed else None
 
 
 def _findings_by_shape(findings: Sequence[Finding]) -> dict[Shape, Cell]:

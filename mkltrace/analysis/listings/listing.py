@@ -27,6 +27,18 @@ class Listing(NamedTuple):
     sorted_by: str | None = None  # the key of a column, largest first
     is_open: bool = True
 
+    @property
+    def is_interactive(self) -> bool:
+        return self.noun is not None
+
+    @property
+    def left_out(self) -> str | None:
+        """The label of the row that sums up those past the limit: "900,000 others"."""
+        if not (self.is_interactive and self.table.footer):
+            return None
+        [label, *_], *_ = self.table.footer
+        return str(label)
+
 
 def rows_to_hold(limit: int | None) -> int:
     """For the user's -n, which can raise the limit but does not lower it. 0 is no limit."""

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from heapq import nlargest
+from operator import attrgetter
 from typing import NamedTuple
 
 from mkltrace.analysis.document import Column, Row, Table, Unit
@@ -14,6 +14,7 @@ from mkltrace.model.tally import Tally
 from mkltrace.units import duration, plural, work
 
 _RANK = Column("rank", "Rank", Unit.IDENTIFIER)
+_CAUSE = Column("cause", "Mainly slow in")
 _TOTALS = [STATISTICS[name].column for name in ("calls", "time", "share")]
 _EXCESS = Column("excess_ns", "Over the mean", Unit.NS, is_change=True)
 
@@ -25,6 +26,14 @@ class Load(NamedTuple):
 
     def plus(self, other: "Load") -> "Load":
         return Load(self.calls + other.calls, self.time_ns + other.time_ns, self.flops + other.flops)
+
+
+class _Row(NamedTuple):
+    label: int | str  # the rank, or how many rows it sums up
+    name: str | None  # of a routine
+    calls: int
+    time_ns: int
+    excess_ns: float | None
 
 
 class RankLoads:
@@ -66,42 +75,40 @@ class RankLoads:
         return f"{slowest} {excess}, {_why(self.by_rank[rank][name], self.means[name])}."
 
     def listings(self, limit: int | None) -> Iterator[Listing]:
-        yield self._ranks(rows_to_hold(limit))
-        yield self._routines(rows_to_hold(limit))
+        if not self.can_be_compared:
+            return
+        rank_rows = [self._row_of_rank(rank) for rank in self.by_rank]
+        ranks = self._table("ranks", "Ranks", _CAUSE, rank_rows, rows_to_hold(limit))
+        yield Listing(ranks, "rank", detail=Detail("rank-routines", (_RANK.key,)), sorted_by="time_ns")
+
+        routine_rows = [self._row_of_routine(rank, name) for rank, own in self.by_rank.items() for name in sorted(own)]
+        routines = self._table("rank-routines", "Routines by rank", NAME, routine_rows, rows_to_hold(limit))
+        yield Listing(routines, "row", sorted_by="time_ns")
 
     def _main_cause(self, rank: int) -> str:
         return max(sorted(self.by_rank[rank]), key=lambda name: self.excess_ns(rank, name))
 
-    def _ranks(self, limit: int) -> Listing:
-        rows: list[Row] = []
-        for rank, own in self.by_rank.items():
-            time_ns = self.time_ns(rank)
-            cause = self._main_cause(rank) if time_ns > self.mean_ns else None
-            calls = int(sum(load.calls for load in own.values()))
-            rows.append([rank, cause, calls, time_ns, self._study.share_percent(time_ns), time_ns - self.mean_ns])
-        columns = [_RANK, Column("cause", "Mainly slow in"), *_TOTALS, _EXCESS]
-        table = self._costliest(Table("ranks", "Ranks", columns, rows), limit)
-        return Listing(table, "rank", detail=Detail("rank-routines", (_RANK.key,)), sorted_by="time_ns")
+    def _row_of_rank(self, rank: int) -> _Row:
+        time_ns = self.time_ns(rank)
+        cause = self._main_cause(rank) if time_ns > self.mean_ns else None
+        calls = int(sum(load.calls for load in self.by_rank[rank].values()))
+        return _Row(rank, cause, calls, time_ns, time_ns - self.mean_ns)
 
-    def _routines(self, limit: int) -> Listing:
-        rows: list[Row] = []
-        for rank, own in self.by_rank.items():
-            for name, load in sorted(own.items()):
-                share = self._study.share_percent(load.time_ns)
-                rows.append([rank, name, int(load.calls), int(load.time_ns), share, self.excess_ns(rank, name)])
-        table = self._costliest(
-            Table("rank-routines", "Routines by rank", [_RANK, NAME, *_TOTALS, _EXCESS], rows), limit
-        )
-        return Listing(table, "row", sorted_by="time_ns")
+    def _row_of_routine(self, rank: int, name: str) -> _Row:
+        load = self.by_rank[rank][name]
+        return _Row(rank, name, int(load.calls), int(load.time_ns), self.excess_ns(rank, name))
 
-    def _costliest(self, table: Table, limit: int) -> Table:
-        """Of rows with two labels, and then calls and time."""
-        kept = nlargest(limit or len(table.rows), table.rows, key=lambda row: row[3] or 0)
-        if len(kept) == len(table.rows):
-            return table._replace(rows=kept)
-        calls, time_ns = (_sum_of(table.rows, index) - _sum_of(kept, index) for index in (2, 3))
-        others: Row = [plural(len(table.rows) - len(kept), "other"), None, calls, time_ns]
-        return table._replace(rows=kept, footer=[[*others, self._study.share_percent(time_ns), None]])
+    def _table(self, view: str, title: str, routine_column: Column, rows: list[_Row], limit: int) -> Table:
+        """Keeps the `limit` longest rows, and sums up the rest in its footer."""
+        longest_first = sorted(rows, key=attrgetter("time_ns"), reverse=True)
+        kept, others = (longest_first[:limit], longest_first[limit:]) if limit else (longest_first, [])
+        calls, time_ns = sum(row.calls for row in others), sum(row.time_ns for row in others)
+        footer = [_Row(plural(len(others), "other"), None, calls, time_ns, None)] if others else []
+        columns = [_RANK, routine_column, *_TOTALS, _EXCESS]
+        return Table(view, title, columns, list(map(self._cells, kept)), list(map(self._cells, footer)))
+
+    def _cells(self, row: _Row) -> Row:
+        return [row.label, row.name, row.calls, row.time_ns, self._study.share_percent(row.time_ns), row.excess_ns]
 
 
 def _tallies_with_ranks(study: Study) -> Iterator[tuple[Tally, int | None]]:
@@ -109,10 +116,6 @@ def _tallies_with_ranks(study: Study) -> Iterator[tuple[Tally, int | None]]:
     if subtotals := study.profile.subtotals:
         return ((subtotal.tally, subtotal.flops) for subtotal in subtotals.rows)
     return ((tally, (tally.shape.flops or 0) * tally.calls) for tally in study.profile.tallies)
-
-
-def _sum_of(rows: list[Row], index: int) -> int:
-    return sum(cell for row in rows if isinstance(cell := row[index], int))
 
 
 def _why(own: Load, mean: Load) -> str:

@@ -31,6 +31,8 @@ _HEADINGS = {
 }
 _SUMS = [*(key for key in _HEADINGS if key != "percent"), "change_ns"]
 _NUMBER = Column("number", "No.", Unit.IDENTIFIER)
+_SHARE = Column("row", "Row")  # the label of the routine in the other tables: "SGEMM -> DGEMM, in region solve"
+_WHERE = Column("where", "Where")
 _CALLS = [Column(key, _HEADINGS[key], Unit.COUNT) for key in ("base_calls", "new_calls")]
 _ADDED = [
     Column("time_change_ns", "Time added", Unit.NS, is_change=True),
@@ -59,7 +61,8 @@ def time_listings(timing: Timing, limit: int | None) -> Iterator[Listing]:
     )
     if len(timing.runs) == 2:
         titled = _with_full_headings(routines)._replace(title="Time by routine")
-        yield Listing(titled, "routine", detail=Detail("shapes", (NAME.key,)), sums=_SUMS)
+        keyed = titled._replace(columns=[_SHARE._replace(heading=NAME.heading), *titled.columns[1:]])
+        yield Listing(keyed, "routine", detail=Detail("shapes", (_SHARE.key,)), sums=_SUMS)
     else:
         _, top_routines = time_tables(timing, limit)
         yield Listing(top_routines._replace(title="Time and speed-up of the top routines"))
@@ -87,7 +90,7 @@ def _changed_shapes(report: DiffReport, limit: int) -> Table:
         added_ns = (change.new.time_ns or 0) - (change.base.time_ns or 0)
         added: Row = [added_ns if has_times else None, (change.new.flops or 0) - (change.base.flops or 0) or None]
         rows.append([number, change.name, _arguments_of(change), where, change.base.calls, change.new.calls, *added])
-    columns = [_NUMBER, NAME, ARGUMENTS, Column("where", "Where"), *_CALLS, *_ADDED]
+    columns = [_NUMBER, NAME, ARGUMENTS, _WHERE, *_CALLS, *_ADDED]
     return Table("changed", "", columns, rows, _others(len(changes) - len(rows), columns))
 
 
@@ -111,9 +114,9 @@ def _shape_times(timing: Timing, limit: int) -> Listing:
     weighed = [each for share in timing.shares for each in _rows_of_share(share, timing)]
     weighed.sort(key=lambda each: -each[0])
     rows = [row for _, row in weighed[: limit or None]]
-    columns = [NAME, ARGUMENTS, *figures]
+    columns = [NAME, ARGUMENTS, _WHERE, _SHARE, *figures]
     table = Table("shapes", "Time by shape", columns, rows, _others(len(weighed) - len(rows), columns))
-    return Listing(table, "shape", sums=[column.key for column in figures])
+    return Listing(table, "shape", hidden=[_SHARE.key], sums=[column.key for column in figures])
 
 
 def _rows_of_share(share: Share, timing: Timing) -> Iterator[tuple[int, Row]]:
@@ -124,18 +127,18 @@ def _rows_of_share(share: Share, timing: Timing) -> Iterator[tuple[int, Row]]:
             by_shape[tally.shape][index].append(tally)
     divisors = [1 if keeps_ranks_apart(timing.fields) else run.ranks for run in timing.runs]
 
-    label = label_of(share, timing)
+    where = ", ".join(describe_fields(timing.fields, share.field_values)) or None
     for shape in sorted(by_shape, key=Shape.sort_key):
         calls = [sum(tally.calls for tally in tallies) for tallies in by_shape[shape]]
         times_ns = list(map(_time_ns, by_shape[shape], divisors))
-        arguments = f"{shape.name} {shape.describe()}" if share.replaced_by else shape.describe()
+        labels: Row = [shape.name, shape.describe(), where, label_of(share, timing)]
         if len(timing.runs) == 2:
             before_ns, after_ns = times_ns
             is_known = all(time_ns is not None or not count for time_ns, count in zip(times_ns, calls))
             change_ns = (after_ns or 0) - (before_ns or 0) if is_known else None
-            yield abs(change_ns or 0), [label, arguments, *calls, *times_ns, change_ns]
+            yield abs(change_ns or 0), [*labels, *calls, *times_ns, change_ns]
         else:
-            yield max(time_ns or 0 for time_ns in times_ns), [label, arguments, *times_ns]
+            yield max(time_ns or 0 for time_ns in times_ns), [*labels, *times_ns]
 
 
 def _time_ns(tallies: list[Tally], divisor: int) -> int | None:

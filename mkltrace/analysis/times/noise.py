@@ -4,8 +4,10 @@ Of ten identical runs on a shared machine, two differed by 13% in the median, an
 """
 
 from mkltrace.analysis.diff.gate import SLOWDOWN_FLOOR_NS
+from mkltrace.units import duration
 
 _USUAL_RATIO = 1.1
+USUAL_NOISE = f"within {duration(SLOWDOWN_FLOOR_NS)} or {_USUAL_RATIO - 1:.0%}"
 _BUSY_RATIO = 1.5
 TELLING_RERUNS = 3  # a side, from which their own spread tells the noise
 

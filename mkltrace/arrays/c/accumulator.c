@@ -197,7 +197,7 @@ static void free_slots(Buffer slots)
 static bool append_rows(PyObject *rows, PyTypeObject *type, PyObject *heads, Slot *slots, size_t count)
 {
     int bits = FEWEST_ALIKE_BITS;
-    while (bits < MOST_ALIKE_BITS && count >> bits > 1)
+    while (bits < MOST_ALIKE_BITS && (count >> bits) > 1) /* an entry for every one or two rows */
         bits++;
     Alike *alike = calloc((size_t)1 << bits, sizeof *alike);
     if (!alike)

@@ -98,7 +98,7 @@ static PyObject *setdefault(Index *self, PyObject *const *args, Py_ssize_t count
     return PyLong_FromSize_t(slot->place_plus_one - 1);
 }
 
-/* Each slot would miss the cache. So all the hashes come first, kept where the places will be, and tell what to fetch. */
+/* All items are hashed first, with `places` as scratch, so that their slots can be prefetched. */
 static bool fill_places(Index *self, PyObject *items, int64_t *places)
 {
     Py_ssize_t count = PyTuple_GET_SIZE(items);

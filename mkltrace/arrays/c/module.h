@@ -3,6 +3,7 @@
 #define MKLTRACE_ARRAYS_MODULE_H
 
 #include "columns.h"
+#include "tuples.h"
 
 /* In columns.c. */
 PyObject *take(PyObject *module, PyObject *args);
@@ -16,8 +17,6 @@ PyObject *wide_integer(uint64_t carry, uint128 value); /* the carry is the bits 
 
 /* In tuples.c. */
 PyObject *new_tuple(PyObject *module, PyObject *const *args, Py_ssize_t count);
-bool check_tuple_type(PyObject *type);
-PyObject *empty_tuple_of(PyTypeObject *type, Py_ssize_t size); /* of a type that has passed that check */
 
 extern PyTypeObject AccumulatorType; /* in accumulator.c */
 extern PyTypeObject IndexType;       /* in index.c */

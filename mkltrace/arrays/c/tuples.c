@@ -1,28 +1,5 @@
-/* Named tuples of the exact size. Python gives an instance of any subclass room for one more item, which for a million
- * shapes and their tallies is 32 MB. A named tuple adds no field, so a plain one can be given its type. */
+/* The function new_tuple. */
 #include "module.h"
-
-bool check_tuple_type(PyObject *object)
-{
-    PyTypeObject *type = (PyTypeObject *)object;
-    bool is_a_tuple = PyType_Check(object) && PyType_IsSubtype(type, &PyTuple_Type);
-    if (is_a_tuple && type->tp_basicsize == PyTuple_Type.tp_basicsize && type->tp_dictoffset == 0)
-        return true;
-    PyErr_SetString(PyExc_TypeError, "rows must be tuples without attributes of their own");
-    return false;
-}
-
-PyObject *empty_tuple_of(PyTypeObject *type, Py_ssize_t size)
-{
-    if (size == 0) /* the plain one is shared */
-        return PyObject_CallNoArgs((PyObject *)type);
-    PyObject *tuple = PyTuple_New(size);
-    if (tuple && type->tp_flags & Py_TPFLAGS_HEAPTYPE) {
-        Py_INCREF(type);
-        Py_SET_TYPE(tuple, type);
-    }
-    return tuple;
-}
 
 PyObject *new_tuple(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count)
 {

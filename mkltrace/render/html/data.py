@@ -21,7 +21,7 @@ def table_data(listing: Listing, page_size: int) -> dict[str, Any]:
         "id": table.view,
         "title": table.title,
         "noun": listing.noun,
-        "leftOut": table.footer[0][0] if table.footer else None,  # "900,000 others"
+        "leftOut": listing.left_out,
         "pageSize": page_size,
         "sortedBy": listing.sorted_by,
         "detail": listing.detail and {"id": listing.detail.view, "keys": listing.detail.keys},

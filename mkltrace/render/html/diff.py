@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mkltrace.analysis.diff.compare import Comparison, Outcome
+from mkltrace.analysis.diff.compare import Outcome
 from mkltrace.analysis.diff.report import DEFAULT_DIFF_ROWS, DiffReport
 from mkltrace.analysis.diff.series import SeriesReport
 from mkltrace.analysis.listings.runs import gate_listings, time_listings
@@ -10,7 +10,7 @@ from mkltrace.analysis.times.timing import Timing
 from mkltrace.render.html.charts import runs
 from mkltrace.render.html.markup import Html, tag
 from mkltrace.render.html.page import Page, key_figures, paragraphs, with_filter_help
-from mkltrace.units import duration, work
+from mkltrace.units import duration, plural, work
 
 
 def render_diff(report: DiffReport | SeriesReport) -> Iterator[str]:
@@ -18,12 +18,16 @@ def render_diff(report: DiffReport | SeriesReport) -> Iterator[str]:
 
 
 def _page_of_two(report: DiffReport) -> str:
-    page = Page(report.limit or DEFAULT_DIFF_ROWS)
+    page = _page_with(report.limit)
     blind_spots = [f"Cannot pass: {blind_spot}." for blind_spot in report.comparison.blind_spots]
     notes = [note for note in report.notes() if note not in blind_spots]
     changes = [page.table(listing) for listing in gate_listings(report)]
     sections = {
-        "Answer": [*paragraphs(blind_spots, "alert"), *_lead(report.lead()), key_figures(_figures(report.comparison))],
+        "Answer": [
+            *paragraphs(blind_spots, "alert"),
+            *_lead([*_first_change(report), *report.lead()]),
+            key_figures(_figures(report)),
+        ],
         "Changes": [*with_filter_help(changes), *paragraphs(report.how_to_accept())],
         "Times": _times(page, report.timing, report.limit, labels=["Base", "New"]),
         "Notes": paragraphs(notes, "muted"),
@@ -32,7 +36,7 @@ def _page_of_two(report: DiffReport) -> str:
 
 
 def _series_page(series: SeriesReport) -> str:
-    page = Page(series.limit or DEFAULT_DIFF_ROWS)
+    page = _page_with(series.limit)
     labels = [f"Run {number}: {label}" for number, label in enumerate(series.labels, 1)]
     changes = [listing for number, each in enumerate(series.reports, 2) for listing in gate_listings(each, number)]
     sections = {
@@ -42,6 +46,10 @@ def _series_page(series: SeriesReport) -> str:
         "Notes": paragraphs(series.notes(), "muted"),
     }
     return page.markup(series.verdict(), "good" if series.outcome is Outcome.PASSED else "bad", [], sections)
+
+
+def _page_with(limit: int | None) -> Page:
+    return Page(DEFAULT_DIFF_ROWS if limit is None else limit)
 
 
 def _lead(lines: list[str]) -> list[Html]:
@@ -55,11 +63,22 @@ def _times(page: Page, timing: Timing | None, limit: int | None, labels: list[st
     return [*page.charts([runs.whole_runs(timing, labels), by_routine]), *map(page.table, time_listings(timing, limit))]
 
 
-def _figures(comparison: Comparison) -> dict[str, str]:
-    before, after = comparison.base.total, comparison.new.total
+def _first_change(report: DiffReport) -> list[str]:
+    if not report.edits:
+        return []
+    edit, *others = report.edits
+    before, after = sum(each.base.calls for each in edit.changes), sum(each.new.calls for each in edit.changes)
+    counts = "" if before == after else f", from {before:,} to {plural(after, 'call')}"
+    return [f"{'The first change' if others else 'The change'}: {report.describe(edit)}{counts}."]
+
+
+def _figures(report: DiffReport) -> dict[str, str]:
+    before, after = report.comparison.base.total, report.comparison.new.total
     figures = {"Calls": f"{before.calls:,} → {after.calls:,}"}
-    if before.time_ns and after.time_ns:
-        figures["Time in calls"] = f"{duration(before.time_ns)} → {duration(after.time_ns)}"
+    if report.timing:
+        has_ranks = any(run.ranks > 1 for run in report.timing.runs)
+        label = "Time in kernels, mean of a rank" if has_ranks else "Time in kernels"
+        figures[label] = " → ".join(duration(run.kernel_ns) for run in report.timing.runs)
     if before.flops and after.flops:
         figures["Known work"] = f"{work(before.flops)} → {work(after.flops)}"
     return figures

@@ -3,7 +3,10 @@
 import json
 from urllib.parse import urlencode
 
+from mkltrace.patterns import regex
 from mkltrace.text import printable
+
+_USUAL_NAME = regex(r"[A-Z] [A-Z0-9_]*  # DGEMM")
 
 
 def link_to(table_id: str, *terms: str) -> str:
@@ -13,5 +16,5 @@ def link_to(table_id: str, *terms: str) -> str:
 def exactly(field: str, value: str) -> str:
     """A term of a filter. In quotes, no character has a meaning of its own."""
     text = printable(value)
-    is_plain = text.isascii() and text.replace("_", "").isalnum() and text.isupper()  # as nearly all routines are
+    is_plain = field == "routine" and bool(_USUAL_NAME.fullmatch(text))
     return f"{field}={text if is_plain else json.dumps(text, ensure_ascii=False)}"

@@ -9,7 +9,6 @@ from typing import Any
 from mkltrace import __version__
 from mkltrace.analysis.document import Column, ShellCommand
 from mkltrace.analysis.listings.listing import Listing
-from mkltrace.analysis.tables import DEFAULT_ROWS
 from mkltrace.render.html import assets
 from mkltrace.render.html.charts.chart import Chart
 from mkltrace.render.html.data import data_element, table_data
@@ -23,7 +22,8 @@ _LONG_TITLE = 70  # letters, from which it gets smaller ones
 _NO_SCRIPT = "The charts and the filters need JavaScript. Save this page, and open the file in a browser."
 _FILTER_HELP = {
     "dgemm": "a routine by its whole name, or else any text that has these letters",
-    "n=2": "an argument or a column with just that value; also n=2,4 and n=100..200 and routine=?gemm",
+    "?gemm,?syrk": "routines, as for --only",
+    "n=2": "an argument or a column with just that value; also n=2|4, n=100..200 and n=64..",
     "k>=64 m*n<10k": "all of several conditions",
     "time>5ms gflops<1": "columns by their headings",
     "-query": "rows that do not match",
@@ -33,16 +33,16 @@ _FILTER_HELP = {
 class Page:
     """Makes the markup of tables and charts, and collects their data for the script."""
 
-    def __init__(self, limit: int | None) -> None:
-        """`limit` is the user's -n: so many rows of a table show at first."""
-        self._page_size = min(limit or DEFAULT_ROWS, _MAX_PAGE_SIZE)
+    def __init__(self, limit: int) -> None:
+        """`limit` is the user's -n: so many rows of a table show at first, and for 0 as many as may."""
+        self._page_size = min(limit or _MAX_PAGE_SIZE, _MAX_PAGE_SIZE)
         self._table_ids: set[str] = set()
         self._tables: list[dict[str, Any]] = []
         self._charts: list[dict[str, Any]] = []
 
     def table(self, listing: Listing) -> Html:
         listing = self._with_an_id_of_its_own(_with_empty_columns_hidden(listing))
-        if listing.noun:
+        if listing.is_interactive:
             self._tables.append(table_data(listing, self._page_size))
         return table_card(listing, self._page_size)
 
@@ -79,7 +79,7 @@ class Page:
         return tag("figure", content, id=chart.id, class_="card wide" if chart.is_wide else "card")
 
     def _with_an_id_of_its_own(self, listing: Listing) -> Listing:
-        """Some views have several tables."""
+        """Add a suffix where a view has several tables."""
         table_id = view = listing.table.view
         if table_id in self._table_ids:
             table_id = f"{view}-{len(self._table_ids)}"

@@ -15,17 +15,8 @@ from mkltrace.render.html import answer
 from mkltrace.render.html.charts import calls, flame, processes
 from mkltrace.render.html.page import Page, paragraphs, with_filter_help
 
-_SHARE_KEYS = ("share_percent", "cumulative_percent")
-# The tables that a page takes over from the other formats, each with the name of one row if it can be filtered.
-_NOUNS = {
-    "summary": None,
-    "failures": "failure",
-    "creation": "primitive",
-    "by": "row",
-    "tree": None,
-    "hist": None,
-    "raw": "call",
-}
+# The views of the other formats that can be filtered, each with the name of one row.
+_NOUNS = {"by": "row", "raw": "call", "failures": "failure", "creation": "primitive"}
 
 
 def render_report(report: Report) -> Iterator[str]:
@@ -35,9 +26,14 @@ def render_report(report: Report) -> Iterator[str]:
     ranks = RankLoads(study)
     page = Page(report.options.limit)
 
-    requested, usual = _taken_over(report)
-    own = [*listings.all(), *(ranks.listings(report.options.limit) if ranks.can_be_compared else ())]
-    tables = [page.table(_as_shown(listing, report)) for listing in (*requested, *own, *usual)]
+    all_listings = [
+        *_asked_for_by_options(report),
+        *listings.all(),
+        *ranks.listings(report.options.limit),
+        *_slowest_calls(report),
+        *_totals_and_failures(report),
+    ]
+    tables = [page.table(_folded_unless_viewed(_with_one_base(listing, study), report)) for listing in all_listings]
     charts = [
         flame.flame_graph(study, listings),
         processes.rank_routines(ranks),
@@ -47,12 +43,13 @@ def render_report(report: Report) -> Iterator[str]:
         calls.durations(study),
         processes.memory(profile),
     ]
+    doubts = _doubts(study)
     sections = {
-        "Answer": [*paragraphs(_doubts(study), "alert"), *answer.first_screen(study, findings, ranks)],
+        "Answer": [*paragraphs(doubts, "alert"), *answer.first_screen(study, findings, ranks)],
         "Charts": page.charts(charts),
         "Findings": answer.finding_cards(findings, study),
         "Tables": with_filter_help(tables),
-        "Notes": paragraphs(remarks.notes_on_times(study), "muted"),
+        "Notes": paragraphs([note for note in remarks.notes_on_times(study) if note not in doubts], "muted"),
     }
     subtitles = [remarks.setting(study), *remarks.outcome(profile)]
     yield page.markup(remarks.full_label_of(profile), "" if profile.complete else "bad", subtitles, sections)
@@ -61,39 +58,48 @@ def render_report(report: Report) -> Iterator[str]:
 def _doubts(study: Study) -> list[str]:
     """Whoever is sent the page has not seen the warnings on stderr."""
     warnings = [f"Warning: {warning}." for warning in sorted(study.profile.warnings)]
-    return [*remarks.notes_on_missing_calls(study), *warnings]
+    overlap = [remarks.NOTE_ON_OVERLAP] if study.wall_ns and study.total.time_ns > study.wall_ns else []
+    return [*remarks.notes_on_missing_calls(study), *warnings, *overlap]
 
 
-def _taken_over(report: Report) -> tuple[list[Listing], list[Listing]]:
-    """The tables that only --by or --view bring about, and those that any page has."""
-    options = report.options._replace(explains_blanks=True)
-    unlimited = options._replace(limit=rows_to_hold(options.limit))
-    in_fixed_order = [view for view in report.views if view in ("tree", "hist")]
-    requested = [
-        *tables_of(report.study, unlimited, ["by"] if options.by else []),
-        *tables_of(report.study, options, in_fixed_order),
-    ]
-    usual = tables_of(report.study, unlimited, ["raw", "summary"])
-    slowest_first = sorted((table for table in usual if table.view in _NOUNS), key=lambda table: table.view != "raw")
-    return list(map(_listing_of, requested)), list(map(_listing_of, slowest_first))
+def _asked_for_by_options(report: Report) -> list[Listing]:
+    """The table of --by has all its rows. Other views, such as the tree, keep their order and are cut by -n."""
+    by = _tables(report, ["by"] if report.options.by else [], rows_to_hold(report.options.limit))
+    others = _tables(
+        report, [view for view in report.views if view not in (*DEFAULT_VIEWS, "by")], report.options.limit
+    )
+    return [Listing(table, _NOUNS.get(table.view)) for table in by + others]
 
 
-def _listing_of(table: Table) -> Listing:
-    """The share of a rate's time would be a second kind of percentage."""
-    if table.view == "summary":
-        return Listing(table._replace(title="Totals"), hidden=["covered_percent"])
-    if table.view == "raw":  # the others are no rows that could be asked for
-        table = table._replace(footer=(), notes=["A profile keeps only so many single calls, or as many as -n says."])
-    return Listing(table, _NOUNS[table.view])
+def _slowest_calls(report: Report) -> list[Listing]:
+    """Without the row for the other calls, which no -n 0 could bring back."""
+    notes = ["A profile keeps only so many single calls, or as many as -n says."]
+    tables = _tables(report, ["raw"], rows_to_hold(report.options.limit))
+    return [Listing(table._replace(footer=(), notes=notes), _NOUNS["raw"]) for table in tables]
 
 
-def _as_shown(listing: Listing, report: Report) -> Listing:
-    """Marks lead to every table, so one that --view leaves out is only folded."""
-    table = listing.table
-    whole = "wall time" if report.study.wall_ns else "call time"
+def _totals_and_failures(report: Report) -> list[Listing]:
+    """Without the summary's table of regions, as the page has a fuller one."""
+    totals, *others = _tables(report, ["summary"], rows_to_hold(report.options.limit))
+    listings = [Listing(table, _NOUNS[table.view]) for table in others if table.view != "regions"]
+    return [Listing(totals._replace(title="Totals")), *listings]
+
+
+def _tables(report: Report, views: list[str], limit: int) -> list[Table]:
+    return tables_of(report.study, report.options._replace(limit=limit, explains_blanks=True), views)
+
+
+def _with_one_base(listing: Listing, study: Study) -> Listing:
+    """Name the base in the heading of the shares. Hide what has another base, or is void once the rows are sorted."""
+    heading = "% of wall time" if study.wall_ns else "% of call time"
     columns = [
-        column._replace(heading=f"{column.heading} of {whole}") if column.key in _SHARE_KEYS else column
-        for column in table.columns
+        each._replace(heading=heading) if each.key == "share_percent" else each for each in listing.table.columns
     ]
-    is_open = table.view in report.views or table.view not in DEFAULT_VIEWS
-    return listing._replace(table=table._replace(columns=columns), is_open=is_open)
+    hidden = [*listing.hidden, "covered_percent", "cumulative_percent"]
+    return listing._replace(table=listing.table._replace(columns=columns), hidden=hidden)
+
+
+def _folded_unless_viewed(listing: Listing, report: Report) -> Listing:
+    """Marks lead to every table, so one that --view leaves out is still there."""
+    view = listing.table.view
+    return listing._replace(is_open=view in report.views or view not in DEFAULT_VIEWS)

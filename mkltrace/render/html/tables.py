@@ -20,12 +20,15 @@ _ON_BANDWIDTH = "GB/s is given only for routines that memory bounds, such as tho
 
 def table_card(listing: Listing, page_size: int) -> Html:
     table = listing.table
-    first_rows = table.rows[:page_size] if listing.noun else table.rows
+    first_rows = table.rows[:page_size] if listing.is_interactive else table.rows
     hidden = {index for index, column in enumerate(table.columns) if column.key in listing.hidden}
     shown = table._replace(rows=first_rows).without_columns(hidden)
 
-    count = tag("span", f"{len(table.rows):,}", class_="muted") if listing.noun else ""
-    content = [tag("summary", [tag("h3", table.title), count]), tag("div", _table(shown), class_="scroll")]
+    count = tag("span", f"{len(table.rows):,}", class_="muted") if listing.is_interactive else ""
+    content = [
+        tag("summary", [tag("h3", table.title), count]),
+        tag("div", _table(shown, has_labels=True), class_="scroll"),
+    ]
     if len(first_rows) < len(table.rows):
         content.append(
             tag("p", f"These are the first {len(first_rows):,}. The others need JavaScript.", class_="static")
@@ -42,7 +45,7 @@ def notebook_fragment(document: Document) -> str:
     for table in document.tables:
         if table.title:
             content.append(tag("h4", table.title))
-        content.append(_table(table))
+        content.append(_table(table, has_labels=False))
         content += [tag("p", note) for note in table.notes]
     content += [tag("p", note) for note in document.notes]
     return tag("div", content, class_=f"mkltrace {_NO_MATHEMATICS}")
@@ -50,8 +53,8 @@ def notebook_fragment(document: Document) -> str:
 
 def _on_missing_rows(listing: Listing) -> Iterator[str]:
     table = listing.table
-    if listing.noun and table.footer:
-        held, others = plural(len(table.rows), listing.noun), table.footer[0][0]
+    if listing.noun and (others := listing.left_out):
+        held = plural(len(table.rows), listing.noun)
         yield (
             f"The page holds only the top {held}. Filters, sorting and their totals do not see the {others} in the "
             "last row. With -n 0, a page holds all that mkltrace has kept."
@@ -71,9 +74,15 @@ def _on_rates(table: Table, hidden: set[int]) -> Iterator[str]:
         yield _ON_BANDWIDTH
 
 
-def _table(table: Table) -> Html:
+def _table(table: Table, has_labels: bool) -> Html:
+    """On a phone, each figure stands beneath its label."""
+
+    def cell(value: Cell, column: Column) -> Html:
+        style = "n blank" if isinstance(value, Blank) else _style(column)
+        return tag("td", format_cell(value, column), class_=style, data_label=column.heading if has_labels else None)
+
     def row(cells: Row) -> Html:
-        return tag("tr", map(_cell, cells, table.columns))
+        return tag("tr", map(cell, cells, table.columns))
 
     headings = [tag("th", column.heading, scope="col", class_=_style(column)) for column in table.columns]
     parts = [tag("thead", tag("tr", headings)), tag("tbody", map(row, table.rows))]
@@ -87,9 +96,3 @@ def _style(column: Column) -> str:
     if is_numeric(column):
         return "n label" if column.unit is Unit.IDENTIFIER else "n"
     return "code" if column.key in ("args", "node", "label") or column.unit in (Unit.CODE, Unit.BAR) else ""
-
-
-def _cell(value: Cell, column: Column) -> Html:
-    """On a phone, each figure stands beneath its label."""
-    style = "n blank" if isinstance(value, Blank) else _style(column)
-    return tag("td", format_cell(value, column), class_=style, data_label=column.heading)

@@ -77,6 +77,9 @@ def test_a_search_of_the_flame_graph_counts_each_call_once(show):
     assert tab.filter("flame", "solve.py") == "Matches: 4 calls, 100 ms, 100.0% of the time in calls."
     assert tab.filter("flame", "dgemm n=400") == "Matches: 2 calls, 70.0 ms, 70.0% of the time in calls."
     assert tab.page.locator("#flame .match").count() == 2
+    assert tab.filter("flame", "fit dgemm").startswith("Matches: 2 calls, 70.0 ms")
+    assert tab.filter("flame", "-dgemm").startswith("Matches: 1 call, 20.0 ms")
+    assert tab.filter("flame", "foo=1").endswith("No row has an argument or a column named foo.")
     tab.page.locator("#flame select").select_option("Routine")
     assert tab.texts("#flame .mark")[:3] == ["all calls", "BLAS 3", "DGEMM"]
 
@@ -126,3 +129,10 @@ def test_one_slow_rank_in_a_thousand_shows_with_its_cause(show):
     assert tab.rows("rank-routines") == [["617", "DPOTRF", "5", "50.0 ms", "0.2", "+40.0 ms"]]
     tab.page.locator("#ranks-chart select").select_option("slowest")
     assert tab.marks("ranks-chart")[0][0].startswith("Rank 617: 70.0 ms")
+
+
+def test_a_duration_leads_to_just_the_shapes_that_have_such_calls(show):
+    around = gemm(100, time="1.00ms") + gemm(100, time="90.00ms")
+    tab = show(page_of(ingest(around + gemm(200, time="10.00ms"))))
+    tab.mark("durations", "DGEMM: 1 call from 8.39 ms").click()
+    assert tab.column("args", "Time") == ["10.0 ms"]

@@ -57,6 +57,7 @@ PAGES = {
     "sites": lambda: page_of(ridge_regression(), ["summary", "sites", "tree", "hist", "by"], by=("site", "name")),
     "ranks": lambda: page_of(ingest(job_of(300, slow_rank=7))),
     "all libraries": lambda: page_of(ingest(unpacked(LOGS.parent / "mixed.log"))),
+    "no calls": lambda: mkltrace(LOG_A, "--only", "zzz", "--format", "html").stdout,
     "replay": replay_page,
     "diff": lambda: diff_page(LOG_A, LOG_B),
     "series": lambda: diff_page(*SOLVERS),
@@ -140,6 +141,8 @@ def test_a_diff_gives_each_shape_that_changed_and_calls_its_numbers_calls(show):
     tab.page.locator("#changes").get_by_role("link", name="1").click()
     sizes = "transa=N transb=N m=200 n=1000 k=300 lda=200 ldb=300 ldc=200"
     assert [row[1:5] for row in tab.rows("changed")] == [["SGEMM", sizes, "20", "0"], ["DGEMM", sizes, "0", "20"]]
+    assert tab.filter("changes", "n=96").startswith("1 of 3")
+    assert tab.filter("shapes", "dgemm").startswith("2 of")
     tab.mark("wins", "DPOTRF").click()
     assert [row[:4] for row in tab.rows("shapes")] == [["DPOTRF", "uplo=U n=600 lda=600", "1", "10"]]
 
@@ -186,3 +189,9 @@ def test_without_scripts_the_answer_and_the_first_rows_still_show(browser):
     assert page.locator("#args tbody tr:visible").count() == 10
     assert page.locator("figure:visible").count() == 0
     page.close()
+
+
+@pytest.mark.parametrize("format_name", ["html", "table"])
+def test_a_filter_may_leave_no_call(format_name):
+    done = mkltrace(LOG_A, "--only", "zzz", "--format", format_name)
+    assert (done.returncode, "--only zzz left out 545 calls" in done.stdout) == (0, True)

@@ -29,6 +29,7 @@ from mkltrace.routines.table import routine_names, signature_of
 _WITHOUT_VALUE = (Look.POINTER, Look.REAL, Look.CUT)
 _QUERY_SIZES = frozenset({-1, -2})  # ask for the best workspace, and for the least
 
+_QUERY_MARK_INDEX = -1  # of a True that is appended to the values of every call
 _MAX_VARIANTS = 64  # an option may be an integer, and that may be junk
 _MAX_SHARED_FLOPS = 1 << 16
 _shared_flops: dict[int | None, int | None] = {}  # many shapes have one count, and an object for each would be 32 MB
@@ -37,10 +38,10 @@ _Columns: TypeAlias = tuple[Sequence[Any], ...]
 
 
 class _Variant(NamedTuple):
-    """A query has one argument more in its shape, and an option may leave some unread."""
+    """The arguments in a shape. DSYEVR has four variants: a query or not, and with or without il and iu."""
 
     routine: Routine
-    pick_shape_values: Picker  # from a call's values, followed by True as the mark of a query
+    pick_shape_values: Picker
 
 
 class Layout:
@@ -70,7 +71,7 @@ class Layout:
         self._shape_indexes = shape_indexes
         self._conditions = conditions_of(self.routine)
         self._pick_workspace_sizes = picker(workspace_size_indexes)
-        self._pick_options = picker([shape_indexes[condition.option] for condition in self._conditions])
+        self._pick_deciding_options = picker([shape_indexes[condition.option] for condition in self._conditions])
         self._variants: dict[tuple[bool, tuple[Value, ...]], _Variant] = {}
 
     def parse(self, values: tuple[Any, ...], context: Context) -> ParsedCall:
@@ -80,13 +81,13 @@ class Layout:
         if self._letter_indexes:
             values = tuple(str(each)[0] if at in self._letter_indexes else each for at, each in enumerate(values))
         is_query = not _QUERY_SIZES.isdisjoint(self._pick_workspace_sizes(values))
-        routine, pick_shape_values = self._variant(is_query, self._pick_options(values))
+        routine, pick_shape_values = self._variant(is_query, self._pick_deciding_options(values))
         return ParsedCall(routine.shape(pick_shape_values((*values, True))), context, self._is_doubtful)
 
     def parse_columns(self, columns: _Columns) -> list[Shape] | None:
         """Of many calls, with a column for each argument. None if any needs the care of `parse`."""
         has_failed = self._info_index is not None and any(columns[self._info_index])
-        options_differ = any(len(set(column)) > 1 for column in self._pick_options(columns))
+        options_differ = any(len(set(column)) > 1 for column in self._pick_deciding_options(columns))
         if has_failed or options_differ or self._letter_indexes or self._is_doubtful or not self._shape_indexes:
             return None
         workspace_sizes = self._pick_workspace_sizes(columns)
@@ -103,7 +104,7 @@ class Layout:
         count = len(columns[0])
         if not count:
             return []
-        options = tuple(column[0] for column in self._pick_options(columns))
+        options = tuple(column[0] for column in self._pick_deciding_options(columns))
         routine, pick_shape_values = self._variant(are_queries, options)
         shape_columns = pick_shape_values((*columns, [True] * count))
         flops = routine.flops_of_each(shape_columns)
@@ -119,7 +120,7 @@ class Layout:
         unread = unread_names(self._conditions, options)
         indexes = {name: index for name, index in self._shape_indexes.items() if name not in unread}
         if is_query:
-            indexes[QUERY] = -1
+            indexes[QUERY] = _QUERY_MARK_INDEX
         routine = self.routine.of(self.routine.name, tuple(indexes))
         if len(self._variants) >= _MAX_VARIANTS:
             self._variants.clear()

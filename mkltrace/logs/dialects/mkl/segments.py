@@ -50,7 +50,8 @@ _GPU_TIME = _form(rb"(?: ^ | \s ) (?P<clock> host: | device: | ) (?: %(time)s | 
 # FFT: MAIN_DESC | sro16:1:1*4:16:9 | PACK = CCS | THR_LIMIT = 1 | 0.00s CNR:OFF Dyn:1 FastMM:1
 _FFT_PLAN = _form(rb"[ ]FFT:[ ] [^|]* \| [ ] (?P<descriptor> \S+ ) [ ] \| (?: [^|\[]* \| )* [ ] %(time)s %(state)s?")
 # vslGetNumRegBrngs 5.06us CNR:OFF Dyn:1 FastMM:1      MKL 2026's ScaLAPACK lines lack even the name.
-_BARE_CALL = _form(rb"[ ] (?P<name> vsl \w+ Brngs? | ) [ ]? %(time)s %(state)s")
+# A missing name leaves two spaces. With one, it is the end of another call, unless the line's spaces were collapsed.
+_BARE_CALL = _form(rb"[ ] (?P<name> vsl \w+ Brngs? | (?= [ ] ) | (?! .* [ ]{2} ) ) [ ]? %(time)s %(state)s")
 # BEGIN mkl_sparse_order(A:[fmt:csr,dims:40x40])
 SPARSE_BEGIN = regex(rb"[ ] BEGIN [ ] (?P<name> \w+ ) \( (?P<arguments> .* ) \)")
 # END mkl_sparse_order() 5.06us CNR:OFF Dyn:1 FastMM:1

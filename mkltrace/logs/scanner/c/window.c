@@ -94,19 +94,20 @@ static const char *take_in_place(Scanner *scanner, const char *p, const char *en
     return p;
 }
 
-/* Only the lines around the seam of two pieces go through the window. */
+/* The window holds the bytes that have not been taken yet. Once all of those came from this piece, the copy is dropped
+ * and they are scanned where they lie. So only the lines around the seam of two pieces go through the window. */
 int scan_piece(Scanner *scanner, Bytes piece)
 {
     Buffer *window = &scanner->window;
     for (const char *p = piece.start; p < piece.end;) {
-        bool is_past_the_seam = window->size <= (size_t)(p - piece.start); /* so the piece has all that it holds */
-        bool is_in_a_long_line = window->size > SEAM / 2;
-        if (is_past_the_seam && !is_in_a_long_line && piece.end - p > SEAM) {
-            p = take_in_place(scanner, p - window->size, piece.end);
+        bool window_is_a_copy = window->size <= (size_t)(p - piece.start);
+        bool is_in_a_long_line = window->size > SEAM / 2; /* to step back further would undo the last copy */
+        if (window_is_a_copy && !is_in_a_long_line && piece.end - p > SEAM) {
+            const char *first_untaken = p - window->size;
             window->size = 0;
+            if (!(p = take_in_place(scanner, first_untaken, piece.end)))
+                return ENOMEM;
         }
-        if (!p)
-            return ENOMEM;
         size_t size = smaller((size_t)(piece.end - p), SEAM + window->size); /* doubles within a long line */
         if (!append(window, p, size) || take_window(scanner, false))
             return ENOMEM;

@@ -4,6 +4,7 @@ import math
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from mkltrace.analysis.listings.calls import octave_name
 from mkltrace.analysis.rates import is_memory_bound
 from mkltrace.analysis.study import Study
 from mkltrace.analysis.tables import TableOptions
@@ -20,6 +21,7 @@ from mkltrace.render.html.charts.chart import (
     heat_map,
     rising_steps,
     short_duration,
+    step_for,
 )
 from mkltrace.render.html.links import exactly, link_to
 from mkltrace.units import duration, plural
@@ -68,6 +70,7 @@ def gemm_sizes(study: Study, by_time: bool) -> Chart | None:
         return None
 
     across, up = _span([size.result for size in groups]), _span([size.inner for size in groups])
+    steps = rising_steps(list(map(weight_of, groups.values())), short_duration if by_time else "{:,}".format)
     cells = []
     for (result, inner), group in sorted(groups.items()):
         cost = (
@@ -76,11 +79,12 @@ def gemm_sizes(study: Study, by_time: bool) -> Chart | None:
         tip = f"√(m·n) {_range_of(result)}, k {_range_of(inner)}: {cost}"
         terms = f"m*n={4**result}..{4 ** (result + 1) - 1}", f"k={2**inner}..{2 ** (inner + 1) - 1}"
         link = link_to("args", "operation=gemm", *terms)
-        cells.append(HeatCell(across.index(result), up[::-1].index(inner), weight_of(group), tip, link))
+        cells.append(
+            HeatCell(across.index(result), up[::-1].index(inner), step_for(weight_of(group), steps), tip, link)
+        )
 
     x = Axis.of_edges("Size of the result, √(m·n)", _edges(across))
     y = Axis.of_edges("Inner size, k", _edges(up)[::-1])
-    steps = rising_steps([cell.value for cell in cells], short_duration if by_time else "{:,}".format)
     measure = "time" if by_time else "calls"
     data = heat_map(x, y, cells, measure.capitalize(), steps)
     return Chart(f"gemm-{measure}", "heat", f"GEMM sizes by {measure}", "A cell leads to its shapes.", data)
@@ -114,17 +118,17 @@ def durations(study: Study) -> Chart | None:
     lengths = [octave.from_ns.bit_length() for own in octaves.values() for octave in own]
     across = _span([*lengths, floor_ns.bit_length()] if floor_ns else lengths)
 
+    steps = rising_steps([octave.calls for own in octaves.values() for octave in own], "{:,}".format)
     cells = []
     for y, (name, own) in enumerate(octaves.items()):
         for from_ns, below_ns, calls in own:
             tip = f"{name}: {plural(calls, 'call')} from {duration(from_ns)} to {duration(below_ns)}"
-            link = link_to("args", exactly("routine", name), f"min<{below_ns}ns", f"max>={from_ns}ns")
-            cells.append(HeatCell(across.index(from_ns.bit_length()), y, calls, tip, link))
+            link = link_to("args", exactly("routine", name), f"octave={octave_name(from_ns)}")
+            cells.append(HeatCell(across.index(from_ns.bit_length()), y, step_for(calls, steps), tip, link))
 
     floor = Rule(_place_of(floor_ns, across), f"timer floor, {duration(floor_ns)}") if floor_ns else None
-    steps = rising_steps([cell.value for cell in cells], "{:,}".format)
     data = heat_map(_duration_axis(across), Axis.of_names("Routine", list(octaves)), cells, "Calls", steps, floor)
-    caption = "Each cell spans a factor of two. It leads to the shapes whose shortest and longest calls lie around it."
+    caption = "A cell spans a factor of two. It leads to the shapes that have such calls, with their other calls too."
     return Chart("durations", "heat", "Durations of the costliest routines", caption, data, is_wide=True)
 
 

@@ -6,6 +6,7 @@ from mkltrace.model.replay import Replay
 from mkltrace.render.html.charts.chart import (
     BETTER,
     MAIN,
+    NEUTRAL,
     WORSE,
     Axis,
     Bar,
@@ -15,6 +16,7 @@ from mkltrace.render.html.charts.chart import (
     Step,
     bars,
     heat_map,
+    step_for,
 )
 from mkltrace.render.html.links import exactly, link_to
 from mkltrace.units import duration, three_digits
@@ -22,9 +24,9 @@ from mkltrace.units import duration, three_digits
 _MAX_ROUTINES = 15
 _MAX_LOGGED_RATIO = 3  # of the slowest candidate; a line beyond that would leave no room for the bars
 _FASTEST = "fastest, or not clearly slower"
-_RATIO_STEPS = [
-    Step(_FASTEST, BETTER, 0.55, least=0),
-    Step("under 1.25 times", WORSE, 0.15, least=1),
+_BEST, _TIED = Step("the best", BETTER, 0.55), Step("not clearly slower: the intervals overlap", NEUTRAL, 0.12)
+_SLOWER = [
+    Step("slower", WORSE, 0.15),
     Step("from 1.25 times", WORSE, 0.35, least=1.25),
     Step("from twice", WORSE, 0.6, least=2),
 ]
@@ -61,16 +63,17 @@ def wins(replay: Replay) -> Chart | None:
     ]
     numbers = [f"#{number}" for number in range(1, len(replay.candidates) + 1)]
     x, y = Axis.of_names("Candidate", numbers), Axis.of_names("Routine", names)
-    caption = "Each cell is a time over the best in its row, and leads to the routine's shapes."
+    caption = "Lower is faster. The candidates are numbered as above, and a cell leads to the routine's shapes."
     if len(names) < len(contests):
         caption += f" These are the costliest {len(names)} of {len(contests):,} routines."
-    data = heat_map(x, y, cells, "Time", _RATIO_STEPS)
-    return Chart("wins", "heat", "Where each wins or loses", caption, data, is_wide=True)
+    data = heat_map(x, y, cells, "Time", [_BEST, _TIED, *_SLOWER])
+    return Chart("wins", "heat", "Where each wins or loses: time over the best", caption, data, is_wide=True)
 
 
 def _cell(replay: Replay, name: str, contest: Contest, x: int, y: int) -> HeatCell:
     timing, best_ns = contest.timings[x], contest.best.time_ns
     ratio = timing.time_ns / best_ns if best_ns else 1
     tip = f"{name} on {replay.candidates[x].label}: {spanned(timing)}"
-    value = 0 if x + 1 in contest.winners else ratio
-    return HeatCell(x, y, value, tip, link_to("shapes", exactly("routine", name)), three_digits(ratio))
+    winner_step = _BEST if timing == contest.best else _TIED
+    step = winner_step if x + 1 in contest.winners else step_for(ratio, _SLOWER)
+    return HeatCell(x, y, step, tip, link_to("shapes", exactly("routine", name)), three_digits(ratio))

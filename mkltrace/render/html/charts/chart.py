@@ -28,12 +28,12 @@ class Chart(NamedTuple):
 
 
 class Step(NamedTuple):
-    """An entry of a key. In a heat map, a cell has the last step that its value reaches."""
+    """An entry of a key."""
 
     label: str
     colour: str
     strength: float = 1
-    least: float = 0
+    least: float = 0  # on a scale, the value from which it holds
 
 
 class Axis(NamedTuple):
@@ -55,7 +55,7 @@ class Axis(NamedTuple):
 class HeatCell(NamedTuple):
     x: int
     y: int  # from the top
-    value: float
+    step: Step
     tip: str
     link: str
     text: str = ""
@@ -83,7 +83,7 @@ def heat_map(
     return {
         "x": x._asdict(),
         "y": y._asdict(),
-        "cells": [cell._asdict() for cell in cells],
+        "cells": [cell._asdict() | {"step": steps.index(cell.step)} for cell in cells],
         "key": key_of(key_title, steps),
         "rule": rule and rule._asdict(),
     }
@@ -101,6 +101,11 @@ def bars(axis_title: str, all_bars: Sequence[Bar], steps: Sequence[Step], rule: 
 
 def key_of(title: str, steps: Sequence[Step]) -> dict[str, Any]:
     return {"title": title, "steps": [step._asdict() for step in steps]}
+
+
+def step_for(value: float, steps: Sequence[Step]) -> Step:
+    """Of steps that rise from 0."""
+    return next(step for step in reversed(steps) if value >= step.least)
 
 
 def rising_steps(values: Sequence[float], spell: Callable[[float], str]) -> list[Step]:

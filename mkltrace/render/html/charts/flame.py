@@ -1,15 +1,18 @@
 """The flame graph. The script builds it from the table with most detail, and from what that table leaves out."""
 
-from mkltrace.analysis.listings.calls import CallListings, Path
+from mkltrace.analysis.listings.calls import CallListings, CallPath
 from mkltrace.analysis.sites import has_sites, source_text_at
 from mkltrace.analysis.study import Study
+from mkltrace.model.sections import BLAS_LAPACK
 from mkltrace.render.html.charts.chart import FAMILY_COLOURS, OTHER_FAMILIES, Chart
 
 _CAPTION = "Callers are above what they call. A box zooms in, and a shape leads to its row."
 _WITHOUT_SITES = " These calls have no sites: mkltrace run --trace blas records them."
 
 
-def flame_graph(study: Study, listings: CallListings) -> Chart:
+def flame_graph(study: Study, listings: CallListings) -> Chart | None:
+    if not study.total.calls:
+        return None
     frames = sorted({frame for path in listings.paths for frame in path.frames})
     numbers = {frame: number for number, frame in enumerate(frames)}
     sites = {path.site for path in listings.paths}
@@ -39,11 +42,12 @@ def flame_graph(study: Study, listings: CallListings) -> Chart:
         "familyColours": list(FAMILY_COLOURS.items()),
         "otherColour": OTHER_FAMILIES,
     }
-    caption = _CAPTION if has_sites(study) else _CAPTION + _WITHOUT_SITES
+    could_have_sites = not has_sites(study) and BLAS_LAPACK in study.sections
+    caption = _CAPTION + _WITHOUT_SITES if could_have_sites else _CAPTION
     return Chart("flame", "flame", "Flame graph", caption, data, is_wide=True)
 
 
-def _path_data(path: Path, frame_numbers: dict[str, int], study: Study) -> dict[str, object]:
+def _path_data(path: CallPath, frame_numbers: dict[str, int], study: Study) -> dict[str, object]:
     frames = [frame_numbers[frame] for frame in path.frames]
     source = source_text_at(path.site, study.profile)
     return {"regions": path.regions, "frames": frames, "site": path.site, "source": source}

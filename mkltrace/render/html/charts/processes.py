@@ -42,14 +42,11 @@ def rank_routines(loads: RankLoads) -> Chart | None:
 
 
 def _steps(mean_ns: float) -> list[Step]:
-    bounds = [(float(f"{share * mean_ns:.1g}"), strength) for share, strength in _DIFFERENCES.items()]
-    outer_bounds = [bound for bound, _ in bounds[1:]] + [1e30]
-    below = [
-        Step(f"-{short_duration(bound)}", MAIN, strength, -outer)
-        for (bound, strength), outer in zip(bounds, outer_bounds)
-    ]
-    above = [Step(f"+{short_duration(bound)}", WORSE, strength, bound) for bound, strength in bounds]
-    return [*reversed(below), Step("about even", NEUTRAL, 0.12, -bounds[0][0]), *above]
+    """From far below to far above. `least` is how far a cell must be from the mean, in the step's direction."""
+    bounds = {float(f"{share * mean_ns:.1g}"): strength for share, strength in _DIFFERENCES.items()}
+    below = [Step(f"-{short_duration(bound)}", MAIN, strength, -bound) for bound, strength in bounds.items()]
+    above = [Step(f"+{short_duration(bound)}", WORSE, strength, bound) for bound, strength in bounds.items()]
+    return [*reversed(below), Step("about even", NEUTRAL, 0.12), *above]
 
 
 def memory(profile: Profile) -> Chart | None:

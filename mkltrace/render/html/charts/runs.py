@@ -2,7 +2,7 @@
 
 from statistics import median
 
-from mkltrace.analysis.times.noise import is_usual_noise
+from mkltrace.analysis.times.noise import USUAL_NOISE, is_usual_noise
 from mkltrace.analysis.times.reasons import reason_for
 from mkltrace.analysis.times.runs import WholeRun
 from mkltrace.analysis.times.sentences import run_name
@@ -21,19 +21,18 @@ from mkltrace.render.html.charts.chart import (
     Step,
     bars,
     heat_map,
+    step_for,
 )
 from mkltrace.render.html.links import exactly, link_to
 from mkltrace.units import duration, plural, three_digits
 
 _MAX_BARS, _MAX_ROWS = 8, 15
-_UNCLEAR = "within noise, or not comparable"
-_NO_CLEAR_SPEED_UP = -1  # in place of one
-_SPEED_UP_STEPS = [
-    Step(_UNCLEAR, NEUTRAL, 0.12, least=_NO_CLEAR_SPEED_UP),
-    Step("under half", WORSE, 0.6, least=0),
+_UNCLEAR = Step(f"{USUAL_NOISE}, or not comparable", NEUTRAL, 0.12)
+_SPEED_UPS = [
+    Step("under half as fast", WORSE, 0.6),
     Step("slower", WORSE, 0.3, least=0.5),
     Step("faster", BETTER, 0.3, least=1),
-    Step("from twice", BETTER, 0.6, least=2),
+    Step("from twice as fast", BETTER, 0.6, least=2),
 ]
 
 
@@ -48,7 +47,7 @@ def whole_runs(timing: Timing, labels: list[str]) -> Chart:
         caption = "A bar is the median of its reruns, and the thin line spans them all."
     else:
         caption = "For intervals, compare folders of reruns: profiles of mkltrace run, or logs under --max-slowdown."
-    steps = [Step("seen to its end", MAIN), Step("cut short, or read in part", NEUTRAL)]
+    steps = [Step("a whole run", MAIN), Step("cut short, or read in part", NEUTRAL)]
     data = bars("Wall time" if by_wall_time else "Time in kernels", all_bars, steps)
     return Chart("whole-runs", "bars", "Each run", caption, data, is_wide=True)
 
@@ -78,7 +77,7 @@ def changes_by_routine(timing: Timing) -> Chart | None:
         all_bars.append(Bar(label_of(share, timing), share.change_ns, text, colour, link=_link(share, timing)))
     if not all_bars:
         return None
-    steps = [Step("takes less time", BETTER), Step("takes more", WORSE), Step(_UNCLEAR, NEUTRAL)]
+    steps = [Step("takes less time", BETTER), Step("takes more", WORSE), _UNCLEAR._replace(strength=1)]
     caption = "The largest changes. A bar leads to the routine's shapes."
     data = bars("Time in the new run, less that in the base", all_bars, steps)
     return Chart("wins", "bars", "Where the new run wins or loses", caption, data, is_wide=True)
@@ -92,19 +91,19 @@ def speed_ups_by_routine(timing: Timing) -> Chart | None:
     cells = [_cell(timing, share, index, y) for y, share in enumerate(shares) for index in timing.later]
     x = Axis.of_names("Against run 1", [run_name(timing, index) for index in timing.later])
     y = Axis.of_names("Routine", [label_of(share, timing) for share in shares])
-    caption = "Each cell is the time in run 1 over that in its own run, and leads to the routine's shapes."
-    data = heat_map(x, y, cells, "Speed", _SPEED_UP_STEPS)
-    return Chart("wins", "heat", "Where each wins or loses", caption, data, is_wide=True)
+    caption = "Higher is faster. A cell leads to the routine's shapes."
+    data = heat_map(x, y, cells, "Speed", [_UNCLEAR, *_SPEED_UPS])
+    return Chart("wins", "heat", "Where each wins or loses: speed-up over run 1", caption, data, is_wide=True)
 
 
 def _cell(timing: Timing, share: Share, index: int, y: int) -> HeatCell:
     first_ns, own_ns = share.parts[0].time_ns, share.parts[index].time_ns
     speed_up = timing.gain_of(share, index).speed_up
-    value = speed_up if speed_up and _differs_clearly(timing, share, index) else _NO_CLEAR_SPEED_UP
+    step = step_for(speed_up, _SPEED_UPS) if speed_up and _differs_clearly(timing, share, index) else _UNCLEAR
     tip = (
         f"{label_of(share, timing)}: {duration(first_ns)} → {duration(own_ns)}, {reason_for(timing, share, index).text}"
     )
-    return HeatCell(index - 1, y, value, tip, _link(share, timing), three_digits(speed_up) if speed_up else "-")
+    return HeatCell(index - 1, y, step, tip, _link(share, timing), three_digits(speed_up) if speed_up else "-")
 
 
 def _differs_clearly(timing: Timing, share: Share, index: int) -> bool:
@@ -116,4 +115,4 @@ def _differs_clearly(timing: Timing, share: Share, index: int) -> bool:
 
 
 def _link(share: Share, timing: Timing) -> str:
-    return link_to("shapes", exactly("routine", label_of(share, timing)))
+    return link_to("shapes", exactly("row", label_of(share, timing)))

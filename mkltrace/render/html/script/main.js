@@ -19,6 +19,7 @@ const CHARTS = {
   rates: ratesChart,
 };
 
+const PAPER_WIDTH = 900; // a little more than it is, so that the labels come out as small as the other text
 const NARROWEST_CHART = 240; // a frame that is still hidden has no width at all
 
 /** See data.py. */
@@ -36,15 +37,17 @@ function addChart(data, tables) {
   const draw = CHARTS[data.kind](data, figure.insert("div", ".drawing").attr("class", "controls"), tables);
 
   let drawnWidth;
-  const redraw = () => {
-    const node = drawing.node();
-    const hadFocus = node.contains(document.activeElement);
-    drawnWidth = node.clientWidth;
-    draw(drawing.html(""), Math.max(drawnWidth, NARROWEST_CHART));
-    makeReachable(node, hadFocus);
+  const drawAt = (width) => {
+    const hadFocus = drawing.node().contains(document.activeElement);
+    drawnWidth = width;
+    draw(drawing.html(""), Math.max(width, NARROWEST_CHART));
+    makeReachable(drawing.node(), hadFocus);
   };
+  const redraw = () => drawAt(drawing.node().clientWidth);
   watchChoices(data.id, redraw);
   addEventListener("resize", () => drawing.node().clientWidth === drawnWidth || redraw());
+  addEventListener("beforeprint", () => drawAt(figure.classed("wide") ? PAPER_WIDTH : PAPER_WIDTH / 2));
+  addEventListener("afterprint", redraw);
 }
 
 const pageData = await readData();

@@ -1,7 +1,12 @@
 // What all the marks of a chart can do: tell their figures, lead to their rows, and be reached by keyboard.
 import { d3 } from "./d3.js";
 
-const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+const DIRECTIONS = {
+  ArrowLeft: { along: "x", across: "y", sign: -1 },
+  ArrowRight: { along: "x", across: "y", sign: 1 },
+  ArrowUp: { along: "y", across: "x", sign: -1 },
+  ArrowDown: { along: "y", across: "x", sign: 1 },
+};
 const TIP_GAP = 12;
 
 /** Each mark has a `tip`, and perhaps a `link`. Returns an element for each, to draw it in. */
@@ -51,29 +56,30 @@ function showTip(mark, point) {
   tip.style.top = `${above > 0 ? above : point.y + 2 * TIP_GAP}px`;
 }
 
-/** To the nearest mark in that direction, and rather one that is in line. */
-function moveFocus(from, [right, down]) {
-  const origin = from.getBoundingClientRect();
-  const distanceTo = (mark) => {
-    const box = mark.getBoundingClientRect();
-    const [across, along] = right ? ["y", "x"] : ["x", "y"];
-    const ahead = (centreOf(mark)[along] - centreOf(from)[along]) * (right + down);
-    const gap = right
-      ? gapBetween(origin.top, origin.bottom, box.top, box.bottom)
-      : gapBetween(origin.left, origin.right, box.left, box.right);
-    const aside = Math.abs(box[across] - origin[across]);
-    return ahead > 0.5 ? ahead + (gap >= 0 ? 1000 + 3 * gap : 0) + aside / 1000 : undefined;
-  };
-  const next = d3.least(from.closest(".drawing").querySelectorAll(".mark"), distanceTo);
+/** To the nearest mark in that direction. One that is in line comes first, and of several such the leftmost or top. */
+function moveFocus(from, { along, across, sign }) {
+  const origin = spansOf(from);
+  const candidates = [...from.closest(".drawing").querySelectorAll(".mark")].map((mark) => {
+    const spans = spansOf(mark);
+    const ahead = sign * (d3.sum(spans[along]) - d3.sum(origin[along]));
+    const overlap = Math.min(spans[across][1], origin[across][1]) - Math.max(spans[across][0], origin[across][0]);
+    const isInLine = overlap > 1;
+    return { mark, ahead, isInLine, distance: isInLine ? Math.round(ahead) : Math.hypot(ahead, overlap) };
+  });
+  const [next] = d3.sort(
+    candidates.filter(({ ahead }) => ahead > 1),
+    ({ isInLine }) => !isInLine,
+    ({ distance }) => distance,
+  );
   if (!next) return;
   from.setAttribute("tabindex", -1);
-  next.setAttribute("tabindex", 0);
-  next.focus();
+  next.mark.setAttribute("tabindex", 0);
+  next.mark.focus();
 }
 
-/** Negative where the two spans overlap. */
-function gapBetween(start, end, otherStart, otherEnd) {
-  return Math.max(start, otherStart) - Math.min(end, otherEnd) + 1;
+function spansOf(element) {
+  const { left, right, top, bottom } = element.getBoundingClientRect();
+  return { x: [left, right], y: [top, bottom] };
 }
 
 function centreOf(element) {

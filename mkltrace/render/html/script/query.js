@@ -1,44 +1,48 @@
 // The language of a filter. A row must match every term:
 //
-//     dgemm  -query  n=2  k>=64  m*n=1k..4k  time>5ms  routine=?gemm,?syrk  site="a b.py:12"
+//     dgemm  ?gemm,?syrk  -query  n=2|4  k>=64  m*n=1k..4k  time>5ms  site="a b.py:12"
 //
 // A bare word is a routine's whole name if there is one, else any text that has it. A value in quotes is taken
 // letter for letter.
+import { formatAs } from "./format.js";
 
 const TERM = new RegExp(
   String.raw`(?<not>-(?=\S))?` +
-    String.raw`(?:(?<field>[a-z_][\w*]*)\s*(?<operator><=|>=|!=|=|<|>)\s*)?` +
-    String.raw`(?:"(?<quoted>(?:[^"\\]|\\.)*)"?|(?<word>\S*))`,
+    String.raw`(?:(?<field>[a-z_][\w*/]*)\s*(?<operator><=|>=|!=|==?|<|>)\s*)?` +
+    String.raw`(?:"(?<quoted>(?:[^"\\]|\\.)*)"?|(?<word>[\d.,]+ [nuµm]?s(?!\S)|\S*))`, // 5 ms is one word
   "gi",
 );
-const QUANTITY = /^(?<number>-?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)(?<unit>[a-zµ%]*)$/i;
+const QUANTITY = /^~?(?<number>[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?) ?(?<unit>[a-zµ%]*)$/i;
+const THOUSANDS = /^\d{1,3}(?:,\d{3})+$/;
 const TIME_UNITS = { ns: 1, us: 1e3, µs: 1e3, ms: 1e6, s: 1e9, "": 1e9 }; // as on the command line
 const COUNT_UNITS = { "": 1, "%": 1, k: 1e3, m: 1e6, g: 1e9 };
+const ROUNDED_UNITS = ["ns", "rate", "percent"];
 const COMPARISONS = { "<": (a, b) => a < b, "<=": (a, b) => a <= b, ">": (a, b) => a > b, ">=": (a, b) => a >= b };
 
-/** Returns a test of a row's index, and in words what could not be understood. */
+/** Returns a test of a row's index, the terms that it is made of, and remarks on what was unclear. */
 export function compileFilter(text, rows) {
-  const tests = [];
-  const problems = [];
+  const terms = [];
+  const remarks = [];
   for (const { groups: term } of text.matchAll(TERM)) {
     const isUnfinished = term.quoted === undefined && !term.word;
     if (isUnfinished) continue;
-    const test = term.field ? conditionTest(term, rows, problems) : wordTest(term, rows);
-    tests.push(term.not ? (row) => !test(row) : test);
+    const test = term.field ? conditionTest(term, rows, remarks) : wordTest(term, rows);
+    terms.push({ test, isWanted: !term.not });
   }
-  return { matches: (row) => tests.every((test) => test(row)), problems, isEmpty: tests.length === 0 };
+  return { matches: (row) => terms.every(({ test, isWanted }) => test(row) === isWanted), terms, remarks };
 }
 
 /** A term for just that value. Like links.py. */
 export function exactly(field, value) {
-  const isPlain = typeof value === "number" || /^[A-Z][A-Z\d_]*$/.test(value);
+  const isPlain = typeof value === "number" || (field === "routine" && /^[A-Z][A-Z\d_]*$/.test(value));
   return `${field}=${isPlain ? value : JSON.stringify(value)}`;
 }
 
 function wordTest(term, rows) {
   const word = (term.word ?? unquoted(term.quoted)).toLowerCase();
-  const names = rows.column("name")?.values ?? [];
-  const wholeNames = new Set([...new Set(names)].filter((name) => name?.toLowerCase() === word));
+  const names = rows.field("routine")?.values ?? [];
+  const isNamed = term.word ? alternativesTest(word, {}) : (name) => name.toLowerCase() === word;
+  const wholeNames = new Set([...new Set(names)].filter((name) => name !== null && isNamed(name)));
   if (wholeNames.size) return (row) => wholeNames.has(names[row]);
 
   const texts = rows.texts;
@@ -48,44 +52,59 @@ function wordTest(term, rows) {
   return (row) => wholeNumber.test(texts[row]) || identifiers.some(({ values }) => values[row] === Number(word));
 }
 
-function conditionTest(term, rows, problems) {
-  const field = rows.field(term.field.toLowerCase());
+function conditionTest(term, rows, remarks) {
+  const field = rows.field(term.field.toLowerCase().replaceAll("/", ""));
   if (!field) {
-    problems.push(`No row has an argument or a column named ${term.field}.`);
+    remarks.push(`No row has an argument or a column named ${term.field}.`);
     return () => false;
   }
   const { values } = field;
   const compare = COMPARISONS[term.operator];
   if (compare) {
     const bound = parseQuantity(term.word ?? term.quoted, field);
-    if (Number.isNaN(bound)) problems.push(`${term.field}${term.operator} needs a number.`);
+    if (Number.isNaN(bound)) remarks.push(`${term.field}${term.operator} needs a number.`);
     return (row) => typeof values[row] === "number" && compare(values[row], bound);
   }
-  const isWanted = term.quoted === undefined ? alternativesTest(term.word, field) : literalTest(unquoted(term.quoted));
-  return (row) => values[row] !== null && isWanted(values[row]) === (term.operator === "=");
+  if (THOUSANDS.test(term.word)) remarks.push(`${term.word} is taken as one number; | separates several.`);
+  const isEqual = term.quoted === undefined ? alternativesTest(term.word, field) : literalTest(unquoted(term.quoted));
+  return (row) => values[row] !== null && isEqual(values[row]) === (term.operator !== "!=");
 }
 
 function literalTest(text) {
   return (value) => String(value) === text;
 }
 
+/** Commas separate them too, but not within a number such as 1,000 or a list such as {7,8}. */
 function alternativesTest(word, field) {
-  const alternatives = word.startsWith("{") ? [word] : word.split(",").filter(Boolean);
-  const tests = alternatives.map((alternative) => alternativeTest(alternative, field));
-  return (value) => tests.some((test) => test(value));
+  const split = (part) => (THOUSANDS.test(part) || part.startsWith("{") ? part : part.split(","));
+  const alternatives = word.split("|").flatMap(split).filter(Boolean);
+  const tests = alternatives.map((text) => ({ onNumber: numberTest(text, field), onText: globTest(text) }));
+  return (value) => tests.some((test) => (typeof value === "number" ? test.onNumber(value) : test.onText(value)));
+}
+
+/** One number, as the table shows it, or a range that may be open at either end. */
+function numberTest(text, field) {
+  if (text.includes("..")) {
+    const [first, last] = text.split("..");
+    const [low, high] = [first ? parseQuantity(first, field) : -Infinity, last ? parseQuantity(last, field) : Infinity];
+    return (value) => low <= value && value <= high;
+  }
+  const number = parseQuantity(text, field);
+  if (Number.isNaN(number) || !ROUNDED_UNITS.includes(field.unit)) return (value) => value === number;
+  const shown = formatAs(field.unit, number);
+  return (value) => formatAs(field.unit, value) === shown;
 }
 
 /** A cell may have several values, as in "#1, #3". */
-function alternativeTest(text, field) {
-  const [low, high = low] = text.split("..").map((end) => parseQuantity(end, field));
+function globTest(text) {
   const escaped = text.replace(/[.+^${}()|[\]\\]/g, "\\$&");
   const glob = new RegExp(`(?:^|, ?)${escaped.replace(/\*+/g, ".*").replaceAll("?", ".")}(?:,|$)`, "i");
-  return (value) => (typeof value === "number" ? low <= value && value <= high : glob.test(value));
+  return (value) => glob.test(value);
 }
 
 /** NaN if it is none. */
 function parseQuantity(text, field) {
-  const { number, unit } = QUANTITY.exec(text)?.groups ?? {};
+  const { number, unit } = QUANTITY.exec(text.replace(/,(?=\d{3})/g, ""))?.groups ?? {};
   const factor = (field.unit === "ns" ? TIME_UNITS : COUNT_UNITS)[unit?.toLowerCase()];
   return Number((number * factor).toPrecision(15));
 }

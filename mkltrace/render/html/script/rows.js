@@ -47,9 +47,10 @@ export class Rows {
   }
 
   #argument(name) {
-    // n=64, or where a diff has moved several alike, n=k=64
-    const pattern = new RegExp(`(?:^|[\\s=])${name}=(?:\\w+=)*(\\{[^}]*\\}|[^\\s,;]+)`);
-    const values = this.texts.map((text) => asNumberIfItIsOne(pattern.exec(text)?.[1] ?? null));
+    // n=64. Where a diff has moved several alike, n=k=64 -> 96, and then both values count.
+    const pattern = new RegExp(`(?:^|[\\s=])${name}=(?:\\w+=)*(\\{[^}]*\\}|[^\\s,;]+(?: -> \\d+)?)`);
+    const valueIn = (text) => pattern.exec(text)?.[1].replace(" -> ", ",") ?? null;
+    const values = this.texts.map(valueIn).map(asNumberIfItIsOne);
     return values.some((value) => value !== null) ? { values } : undefined;
   }
 

@@ -18,14 +18,14 @@ export function watchChoices(id, redraw) {
   redraw();
 }
 
-/** An empty value is the default. A step can be undone with Back; a letter typed is none. */
-export function choose(changes, { isStep = false } = {}) {
+/** An empty value is the default. Back undoes a link that was followed, but not each letter typed. */
+export function choose(changes, { canGoBack = false } = {}) {
   for (const [key, value] of Object.entries(changes)) {
     if (value) chosen.set(key, value);
     else chosen.delete(key);
   }
   try {
-    history[isStep ? "pushState" : "replaceState"](null, "", `#${chosen}`);
+    history[canGoBack ? "pushState" : "replaceState"](null, "", `#${chosen}`);
   } catch {
     // A frame in a notebook has no address of its own, and Safari allows only so many changes a minute.
   }
@@ -55,7 +55,7 @@ export function followLinks() {
 function follow(target) {
   const at = target.get("at") ?? "";
   const firstPage = target.has(at) ? { [`${at}.page`]: "" } : {};
-  choose({ at, ...firstPage, ...Object.fromEntries(target) }, { isStep: true });
+  choose({ at, ...firstPage, ...Object.fromEntries(target) }, { canGoBack: true });
   reveal(at);
 }
 

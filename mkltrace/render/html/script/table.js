@@ -25,7 +25,7 @@ export class Table {
     this.#data = data;
     this.rows = new Rows(data.columns);
     this.#card = d3.select(document.getElementById(data.id));
-    const headings = this.#card.selectAll("th").nodes();
+    const headings = this.#card.selectAll("th").nodes(); // one for each column that is not hidden
     this.#shown = data.columns
       .filter((column) => !column.isHidden)
       .map((column, index) => ({ column, style: headings[index].className, nominalRows: new Set(column.nominalRows) }));
@@ -86,7 +86,7 @@ export class Table {
     const filter = compileFilter(text, this.rows);
     const { column, isDescending } = this.#sort();
     const order = column ? this.rows.orderBy(column, isDescending) : d3.range(this.rows.size);
-    const matches = filter.isEmpty ? order : order.filter(filter.matches);
+    const matches = order.filter(filter.matches);
 
     showValue(this.#box, text);
     const direction = isDescending ? "descending" : "ascending";
@@ -98,8 +98,8 @@ export class Table {
   #drawTotal(matches, filter) {
     const all = plural(this.rows.size, this.#data.noun);
     const sums = new Map(this.#shown.map(({ column }) => [column, sumOf(column, matches)]));
-    const isFiltered = !filter.isEmpty;
-    const status = [`${count(matches.length)} of ${all} match${describeSums(sums)}.`, ...filter.problems];
+    const isFiltered = filter.terms.length > 0;
+    const status = [`${count(matches.length)} of ${all} match${describeSums(sums)}.`, ...filter.remarks];
     if (this.#data.leftOut) status.push(`Not searched: ${this.#data.leftOut}, which the page does not hold.`);
     this.#card.select("[role=status]").text(isFiltered ? status.join(" ") : "");
     this.#card.select(".controls").attr("data-filter", isFiltered ? choice(this.#data.id) : null);

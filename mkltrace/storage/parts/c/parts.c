@@ -1,6 +1,5 @@
 /* The rows of a saved profile's `shapes`, as tallies. Twin: twin.py, which shows a row. */
-#define PY_SSIZE_T_CLEAN
-#include <Python.h>
+#include "../../../arrays/c/tuples.h"
 
 #include "cursor.h"
 
@@ -145,7 +144,7 @@ static PyObject *tally_of(PyTypeObject *type, PyObject *shape, PyObject *context
         histogram_of(part),
     };
     Py_ssize_t field_count = Py_ARRAY_LENGTH(fields);
-    PyObject *tally = PyErr_Occurred() ? NULL : type->tp_alloc(type, field_count);
+    PyObject *tally = PyErr_Occurred() ? NULL : empty_tuple_of(type, field_count);
     for (Py_ssize_t i = 0; i < field_count; i++) {
         if (tally)
             PyTuple_SET_ITEM(tally, i, fields[i]);
@@ -200,8 +199,8 @@ static bool read_row(Reader *reader)
 
 static PyObject *read_rows(Reader *reader)
 {
-    if (!PyType_IsSubtype(reader->tally_type, &PyTuple_Type))
-        return PyErr_Format(PyExc_TypeError, "rows must be tuples");
+    if (!check_tuple_type((PyObject *)reader->tally_type))
+        return NULL;
     if (!(reader->tallies = PyList_New(0)))
         return NULL;
     while (reader->text.at < reader->text.end) {

@@ -3,9 +3,8 @@ import { addMenu, addSearchBox, showValue } from "../controls.js";
 import { d3 } from "../d3.js";
 import { duration, percent, plural, tickAs } from "../format.js";
 import { addMarks } from "../marks.js";
-import { compileFilter } from "../query.js";
-import { Rows } from "../rows.js";
 import { choice, linkTo } from "../state.js";
+import { searchableRows, searchFlame } from "./flame_search.js";
 import { ancestorsOf, buildFlameTree, filterOf } from "./flame_tree.js";
 import { addBottomAxis, addKey, addSvg, MARGIN, ticksOf } from "./plot.js";
 
@@ -19,7 +18,7 @@ const CALLER_STEPS = {
 
 export function flameGraph(data, controls, tables) {
   const { id, groupings } = data;
-  const box = addSearchBox(controls, id, "Search the flame graph").attr("placeholder", "Search: solve, dgemm n=64");
+  const box = addSearchBox(controls, id, "Search the flame graph").attr("placeholder", "Search: solve dgemm n=64");
   const menu = groupings.length > 1 && addMenu(controls, `${id}.by`, "By", groupings, { [`${id}.zoom`]: "" });
   const status = controls.append("p").attr("role", "status");
   const rowsLink = controls.append("a");
@@ -27,15 +26,17 @@ export function flameGraph(data, controls, tables) {
 
   return (drawing, width) => {
     const [grouping] = groupings.find(([name]) => name === choice(`${id}.by`)) ?? groupings[0];
-    if (!trees.has(grouping))
-      trees.set(grouping, searchable(buildFlameTree(data, tables.get(data.table).rows, grouping)));
+    if (!trees.has(grouping)) {
+      const nodes = buildFlameTree(data, tables.get(data.table).rows, grouping);
+      trees.set(grouping, { nodes, rows: searchableRows(nodes) });
+    }
     const { nodes, rows } = trees.get(grouping);
     const top = nodeAt(nodes[0], choice(`${id}.zoom`));
-    const search = searchIn(nodes, rows, choice(id));
+    const search = searchFlame(nodes, rows, choice(id));
 
     showValue(box, choice(id));
     if (menu) showValue(menu, grouping);
-    status.text(search ? `Matches: ${describeCost(search.total, data)}.` : "");
+    status.text(search ? [`Matches: ${describeCost(search.total, data)}.`, ...search.remarks].join(" ") : "");
     rowsLink
       .attr("href", linkTo(data.table, filterOf(top, grouping)))
       .text(top.parent ? "Show these rows" : "Show all rows");
@@ -47,39 +48,13 @@ export function flameGraph(data, controls, tables) {
   };
 }
 
-/** A shape is found by its routine too. */
-function searchable(nodes) {
-  const isShape = (node) => node.kind === "shape";
-  const column = (key, valueOf) => ({ key, heading: key, values: nodes.map(valueOf) });
-  const names = column("name", (node) => (isShape(node) ? node.parent.label : node.label));
-  const details = column("args", (node) => (isShape(node) ? node.label : (node.source ?? null)));
-  return { nodes, rows: new Rows([{ ...names, heading: "routine" }, details]) };
+/** A node's `address` is its place among its siblings, and theirs from the root down: 0.2.1. */
+function nodeAt(root, address) {
+  const indexes = address ? address.split(".") : [];
+  return indexes.reduce((node, index) => (/^\d+$/.test(index) && node.children[index]) || node, root);
 }
 
-/** Null without a search. Of matches inside one another, only the outermost counts towards the total. */
-function searchIn(nodes, rows, text) {
-  const filter = compileFilter(text, rows);
-  if (filter.isEmpty) return null;
-  const matches = new Set(nodes.filter((node) => node.parent && filter.matches(node.index)));
-  const holders = new Set();
-  const total = { calls: 0, timeNs: 0 };
-  for (const node of matches) {
-    const ancestors = ancestorsOf(node);
-    for (const each of [...ancestors, node]) holders.add(each);
-    if (ancestors.some((ancestor) => matches.has(ancestor))) continue;
-    total.calls += node.calls;
-    total.timeNs += node.timeNs;
-  }
-  return { matches, holders, total };
-}
-
-/** A place is the rank of each node among its siblings, from the root down: 0.2.1. */
-function nodeAt(root, place) {
-  const ranks = place ? place.split(".") : [];
-  return ranks.reduce((node, rank) => (/^\d+$/.test(rank) && node.children[rank]) || node, root);
-}
-
-function placeOf(node) {
+function addressOf(node) {
   const line = [...ancestorsOf(node), node].slice(1);
   return line.map((each) => each.parent.children.indexOf(each)).join(".");
 }
@@ -87,26 +62,26 @@ function placeOf(node) {
 /** Starts and sizes are fractions of the width. Siblings that are too narrow share one box. */
 function layOut(top, width) {
   const boxes = ancestorsOf(top).map((node, depth) => ({ node, depth, start: 0, size: 1, isAbove: true }));
-  const place = (node, depth, start, size) => {
+  const addBox = (node, depth, start, size) => {
     boxes.push({ node, depth, start, size });
     const sizeOf = (child) => (size * child.weight) / node.weight;
     const wide = node.children.filter((child) => sizeOf(child) * width >= NARROWEST_BOX);
     for (const child of wide) {
-      place(child, depth + 1, start, sizeOf(child));
+      addBox(child, depth + 1, start, sizeOf(child));
       start += sizeOf(child);
     }
     const narrow = node.children.slice(wide.length);
     if (d3.sum(narrow, sizeOf) * width >= 1)
       boxes.push({ node, narrow, depth: depth + 1, start, size: d3.sum(narrow, sizeOf) });
   };
-  place(top, boxes.length, 0, 1);
+  addBox(top, boxes.length, 0, 1);
   return boxes.map((box) => ({ ...box, hasLabel: box.size * width >= NARROWEST_LABEL }));
 }
 
 function asMark(box, top, grouping, data) {
   const { node, narrow } = box;
   const showsRows = node.kind === "shape" || (node === top && !box.isAbove && (node.parent || narrow));
-  const zoomLink = `#${new URLSearchParams({ [`${data.id}.zoom`]: placeOf(node) })}`;
+  const zoomLink = `#${new URLSearchParams({ [`${data.id}.zoom`]: addressOf(node) })}`;
   const link = showsRows ? linkTo(data.table, filterOf(node, grouping)) : zoomLink;
   const isCurrent = node === top && !narrow;
   if (narrow) {
@@ -127,8 +102,8 @@ function sizesFirst(args) {
 }
 
 function drawBoxes(drawing, boxes, search, data) {
-  const isMatch = ({ node, narrow }) =>
-    narrow ? narrow.some((each) => search.holders.has(each)) : search.matches.has(node);
+  const holdsMatches = (box) => (box.narrow ?? [box.node]).some(search.holdsMatches);
+  const isMatch = (box) => (box.narrow ? holdsMatches(box) && !search.isInMatch(box.node) : search.isMatch(box.node));
   const stack = drawing.append("div").attr("class", "flame");
   stack.style("--depth", d3.max(boxes, (box) => box.depth) + 1);
   addMarks(stack, boxes)
@@ -136,7 +111,7 @@ function drawBoxes(drawing, boxes, search, data) {
     .classed("above", (box) => box.isAbove)
     .classed("current", (box) => box.isCurrent)
     .classed("match", (box) => search && isMatch(box))
-    .classed("no-match", (box) => search && !isMatch(box))
+    .classed("no-match", (box) => search && !holdsMatches(box))
     .style("--depth", (box) => box.depth)
     .style("left", (box) => `${100 * box.start}%`)
     .style("width", (box) => `${100 * box.size}%`)

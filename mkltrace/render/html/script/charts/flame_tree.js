@@ -9,23 +9,20 @@ import { exactly } from "../query.js";
 export function buildFlameTree(data, rows, grouping) {
   const nodes = [];
   const root = newNode(nodes, null, { label: "all calls", kind: "root" });
-  const callersOf = (call) => callersByGrouping(data, grouping, call);
+  const callersOf = (row) => callersByGrouping(data, grouping, row);
 
   const routines = new Map();
-  for (const call of callsOf(data, rows)) {
-    const id = `${call.path} ${call.name}`;
+  for (const row of rowsOf(data, rows)) {
+    const id = `${row.path} ${row.name}`;
     if (!routines.has(id)) {
-      const routine = { label: call.name, kind: "routine", family: call.family, term: exactly("routine", call.name) };
-      const steps = [...callersOf(call), routine];
-      routines.set(
-        id,
-        steps.reduce((parent, step) => childOf(nodes, parent, step), root),
-      );
+      const routine = { label: row.name, kind: "routine", family: row.family, term: exactly("routine", row.name) };
+      const caller = callersOf(row).reduce((parent, level) => childOf(nodes, parent, level), root);
+      routines.set(id, childOf(nodes, caller, routine));
     }
-    const isListed = call.args !== undefined;
-    const label = isListed ? call.args || "(no arguments)" : "(shapes that the page does not hold)";
-    const leaf = childOf(nodes, routines.get(id), { label, kind: "shape", family: call.family, args: call.args });
-    addCall(leaf, call, data.isTimed);
+    const isListed = row.args !== undefined;
+    const label = isListed ? row.args || "(no arguments)" : "(shapes that the page does not hold)";
+    const leaf = childOf(nodes, routines.get(id), { label, kind: "shape", family: row.family, args: row.args });
+    addRow(leaf, row, data.isTimed);
   }
   for (const node of nodes) node.children = d3.sort(node.byLabel?.values() ?? [], (child) => -child.weight);
   return nodes;
@@ -35,7 +32,7 @@ export function ancestorsOf(node) {
   return node.parent ? [...ancestorsOf(node.parent), node.parent] : [];
 }
 
-/** The filter that finds a node's rows. Paths that start alike have a range of numbers, and no other has one of those. */
+/** The filter that finds a node's rows. The paths under one caller have consecutive numbers. */
 export function filterOf(node, grouping) {
   const terms = [...ancestorsOf(node), node].map((each) => each.term);
   const [first, last] = node.pathRange;
@@ -44,21 +41,28 @@ export function filterOf(node, grouping) {
   return terms.filter(Boolean).join(" ");
 }
 
-function* callsOf(data, rows) {
+function* rowsOf(data, rows) {
   const [paths, names, families, args, calls, timesNs] = ["path", "name", "family", "args", "calls", "time_ns"].map(
     (key) => rows.column(key)?.values,
   );
-  for (let row = 0; row < rows.size; row++) {
-    const path = paths ? paths[row] : 1;
-    yield { path, name: names[row], family: families[row], args: args[row], calls: calls[row], time_ns: timesNs[row] };
+  for (let index = 0; index < rows.size; index++) {
+    const path = paths ? paths[index] : 1;
+    yield {
+      path,
+      name: names[index],
+      family: families[index],
+      args: args[index],
+      calls: calls[index],
+      time_ns: timesNs[index],
+    };
   }
   yield* data.unlisted;
 }
 
-function callersByGrouping(data, grouping, call) {
-  const path = data.paths[call.path - 1];
+function callersByGrouping(data, grouping, row) {
+  const path = data.paths[row.path - 1];
   if (grouping === "routine") {
-    return [{ label: call.family, kind: "family", family: call.family, term: exactly("family", call.family) }];
+    return [{ label: row.family, kind: "family", family: row.family, term: exactly("family", row.family) }];
   }
   if (grouping === "site")
     return [{ label: path.site, kind: "site", source: path.source, term: exactly("site", path.site) }];
@@ -66,25 +70,25 @@ function callersByGrouping(data, grouping, call) {
   return [...regions, ...path.frames.map((number) => data.frames[number])];
 }
 
-function childOf(nodes, parent, step) {
-  const id = `${step.kind} ${step.label}`;
+function childOf(nodes, parent, level) {
+  const id = `${level.kind} ${level.label}`;
   parent.byLabel ??= new Map();
-  if (!parent.byLabel.has(id)) parent.byLabel.set(id, newNode(nodes, parent, step));
+  if (!parent.byLabel.has(id)) parent.byLabel.set(id, newNode(nodes, parent, level));
   return parent.byLabel.get(id);
 }
 
-function newNode(nodes, parent, step) {
-  const node = { ...step, parent, index: nodes.length, calls: 0, timeNs: 0, weight: 0, pathRange: [Infinity, 0] };
+function newNode(nodes, parent, level) {
+  const node = { ...level, parent, index: nodes.length, calls: 0, timeNs: 0, weight: 0, pathRange: [Infinity, 0] };
   nodes.push(node);
   return node;
 }
 
-function addCall(leaf, call, isTimed) {
+function addRow(leaf, row, isTimed) {
   for (let node = leaf; node; node = node.parent) {
-    node.calls += call.calls;
-    node.timeNs += call.time_ns;
+    node.calls += row.calls;
+    node.timeNs += row.time_ns;
     node.weight = isTimed ? node.timeNs : node.calls;
-    node.pathRange[0] = Math.min(node.pathRange[0], call.path);
-    node.pathRange[1] = Math.max(node.pathRange[1], call.path);
+    node.pathRange[0] = Math.min(node.pathRange[0], row.path);
+    node.pathRange[1] = Math.max(node.pathRange[1], row.path);
   }
 }

@@ -28,7 +28,7 @@ export function heatMap(data) {
 export function addCells(svg, cells, x, y, steps) {
   const [width, height] = [x(1) - x(0), y(1) - y(0)];
   const gap = width > 6 ? 1 : 0;
-  const stepOf = (cell) => steps.findLast((step) => cell.value >= step.least) ?? steps[0];
+  const stepOf = (cell) => steps[cell.step];
   const marks = addMarks(svg, cells);
   addRect(marks, { x: (cell) => x(cell.x) + gap, y: (cell) => y(cell.y), width: width - gap, height: height - 1 })
     .attr("class", (cell) => stepOf(cell).colour)

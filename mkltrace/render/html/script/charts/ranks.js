@@ -68,14 +68,14 @@ function slowestRanks({ ranks, timesNs }, room) {
 }
 
 function addTotals(svg, { ranks, timesNs, meanNs }, columns, x, y) {
-  const bars = columns.map(({ index }, place) => ({
-    place,
+  const bars = columns.map(({ index }, x) => ({
+    x,
     timeNs: timesNs[index],
     tip: `Rank ${ranks[index]}: ${duration(timesNs[index])}, ${signed("ns", timesNs[index] - meanNs)} against the mean`,
     link: linkTo("rank-routines", exactly("rank", ranks[index])),
   }));
   addRect(addMarks(svg, bars), {
-    x: (bar) => x(bar.place) + 1,
+    x: (bar) => x(bar.x) + 1,
     y: (bar) => y(bar.timeNs) - 1,
     width: x(1) - x(0) - 1,
     height: (bar) => y(0) - y(bar.timeNs) + 1,
@@ -83,15 +83,21 @@ function addTotals(svg, { ranks, timesNs, meanNs }, columns, x, y) {
   addLine(svg, "rule", [x(0), y(meanNs)], [x(columns.length), y(meanNs)]);
 }
 
-function rankCells({ ranks, routines }, columns) {
+/** The index of the outermost step that it reaches. */
+function stepOf(excessNs, steps) {
+  if (excessNs < 0) return steps.findIndex((step) => excessNs <= step.least);
+  return steps.findLastIndex((step) => excessNs >= step.least);
+}
+
+function rankCells({ ranks, routines, key }, columns) {
   return routines.flatMap(({ name, timesNs, meanNs }, y) =>
     columns.map(({ index }, x) => {
-      const value = timesNs[index] - meanNs;
-      const tip = `${name} on rank ${ranks[index]}: ${duration(timesNs[index])}, ${signed("ns", value)} against its mean`;
+      const excessNs = timesNs[index] - meanNs;
+      const tip = `${name} on rank ${ranks[index]}: ${duration(timesNs[index])}, ${signed("ns", excessNs)} against its mean`;
       return {
         x,
         y,
-        value,
+        step: stepOf(excessNs, key.steps),
         tip,
         link: linkTo("rank-routines", `${exactly("rank", ranks[index])} ${exactly("routine", name)}`),
       };

@@ -8,7 +8,7 @@ import { choice, linkTo } from "../state.js";
 import { addBottomAxis, addKey, addLeftAxis, addLine, addSvg, MARGIN, roomFor } from "./plot.js";
 
 const USUAL_PANELS = 6;
-const NARROWEST_PANEL = 320;
+const NARROWEST_PANEL = 280;
 const RADII = [2.5, 14];
 const SPOT = 4; // pixels, within which only one shape is drawn
 const MEASURES = {
@@ -34,7 +34,8 @@ export function ratesChart(data, controls, tables) {
     showValue(menu, wanted);
     if (!shown.length) return;
 
-    const columnCount = Math.max(Math.min(Math.floor(width / NARROWEST_PANEL), shown.length), 1);
+    const rowCount = Math.ceil(shown.length / Math.max(Math.floor(width / NARROWEST_PANEL), 1));
+    const columnCount = Math.ceil(shown.length / rowCount);
     const grid = drawing.append("div").attr("class", "panels").style("--columns", columnCount);
     const longestNs = d3.max(shown, (panel) => panel.shapes[0].timeNs);
     const radius = d3.scaleSqrt([0, longestNs], [0, RADII[1]]);
@@ -123,9 +124,10 @@ function drawRatePanel(parent, panel, { width, bottom, radius, rateRange }) {
     .text(label);
 }
 
+/** From one power of ten to another, with room for a circle at either end. */
 function decadeScale([lowest, highest], range) {
-  const first = Math.floor(Math.log10(lowest));
-  const last = Math.max(Math.ceil(Math.log10(highest)), first + 1);
+  const first = Math.floor(Math.log10(lowest / 1.1));
+  const last = Math.ceil(Math.log10(highest * 1.1));
   return d3.scaleLog([10 ** first, 10 ** last], range);
 }
 

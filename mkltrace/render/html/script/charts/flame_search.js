@@ -1,0 +1,45 @@
+// A search of the flame graph finds the calls whose stack, from the root down to the shape, has every term.
+import { compileFilter } from "../query.js";
+import { Rows } from "../rows.js";
+
+/** A row for each node. */
+export function searchableRows(nodes) {
+  const column = (key, valueOf) => ({ key, heading: key, values: nodes.map(valueOf) });
+  return new Rows([
+    column("routine", (node) => (node.kind === "routine" ? node.label : null)),
+    column("label", (node) => (node.parent ? node.label : null)),
+    column("source", (node) => node.source ?? null),
+  ]);
+}
+
+/** Null without a search. Among the nodes, each comes after its parent. */
+export function searchFlame(nodes, rows, text) {
+  const { terms, remarks } = compileFilter(text, rows);
+  if (!terms.length) return null;
+
+  const stackMatches = nodes.map(() => true);
+  for (const { test, isWanted } of terms) {
+    const isInStack = [];
+    for (const { index, parent } of nodes) {
+      isInStack[index] = Boolean(parent && isInStack[parent.index]) || test(index);
+      stackMatches[index] &&= isInStack[index] === isWanted;
+    }
+  }
+
+  const foundCalls = nodes.map(() => 0);
+  const total = { calls: 0, timeNs: 0 };
+  for (const leaf of nodes.filter((node) => node.kind === "shape" && stackMatches[node.index])) {
+    for (let node = leaf; node; node = node.parent) foundCalls[node.index] += leaf.calls;
+    total.calls += leaf.calls;
+    total.timeNs += leaf.timeNs;
+  }
+
+  const isInMatch = (node) => Boolean(node.parent) && stackMatches[node.index] && foundCalls[node.index] === node.calls;
+  return {
+    total,
+    remarks,
+    holdsMatches: (node) => foundCalls[node.index] > 0,
+    isInMatch,
+    isMatch: (node) => isInMatch(node) && !isInMatch(node.parent), // only the outermost is lit
+  };
+}
