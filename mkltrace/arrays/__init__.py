@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Iterable
+from functools import cache
 from itertools import compress
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ else:
 Accumulator = loops.Accumulator
 Index = loops.Index
 new_tuple = loops.new_tuple
+tune_malloc = loops.tune_malloc
 
 
 def int_array(values: Iterable[int]) -> IntArray:
@@ -24,6 +26,16 @@ def int_array(values: Iterable[int]) -> IntArray:
 
 def filled(value: int, length: int) -> IntArray:
     return memoryview(array("q", [value]) * length)
+
+
+def counting(length: int) -> IntArray:
+    """0, 1, 2 and so on, in memory that all callers share."""
+    return _counting_to_a_power_of_two(length.bit_length())[:length]
+
+
+@cache
+def _counting_to_a_power_of_two(exponent: int) -> IntArray:
+    return int_array(range(1 << exponent)).toreadonly()
 
 
 def from_bytes(data: bytes) -> IntArray:

@@ -75,6 +75,13 @@ def values_in_force(
     return values.tobytes()
 
 
+def tune_malloc() -> None:
+    """In C, have glibc reuse the memory of chunks, and give that of anything larger back when it is freed.
+
+    Left alone, it first maps each chunk anew, and later keeps the lists of a million shapes. This changes no result.
+    """
+
+
 def new_tuple(kind: type[Row], items: tuple[object, ...], /) -> Row:
     """A named tuple, without the checks of its constructor. In C it also takes 16 bytes less."""
     return tuple.__new__(kind, items)

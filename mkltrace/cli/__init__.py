@@ -42,11 +42,10 @@ def _run_command() -> int:
 
 
 def _tune_the_interpreter() -> None:
-    sys.setswitchinterval(0.0002)  # the scanning threads need the GIL only for a moment, but often
-    try:
-        bytes(7 << 20)  # once it has freed a block this large, glibc reuses chunks instead of mapping each anew
-    except MemoryError:
-        return  # a small log may still fit
+    from mkltrace.arrays import tune_malloc  # noqa: PLC0415
+
+    sys.setswitchinterval(0.00005)  # the scanning threads need the GIL only for a moment, but often
+    tune_malloc()
 
 
 def _report_unexpected(error: Exception) -> None:

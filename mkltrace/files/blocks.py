@@ -74,7 +74,8 @@ def read_in_spans(path: str, stop: Event) -> Iterator[Span | bytes]:
         descriptor, start = _Descriptor(file), 0
         while not stop.is_set() and (end := _end_of_span(file, start)):
             yield Span(descriptor, start, end)
-            start = file.seek(end)
+            start = end
+        file.seek(start)
         yield from _blocks(file, stop)
 
 
@@ -123,9 +124,13 @@ def _blocks(file: FileIO, stop: Event) -> Iterator[bytes]:
 
 
 def _end_of_span(file: FileIO, start: int) -> int | None:
-    """None if nothing is left, or no line ends near."""
-    last = min(start + _BLOCKS_IN_A_SPAN * BLOCK_SIZE, os.fstat(file.fileno()).st_size) - 1
-    newline = os.pread(file.fileno(), _LINE_END_SEARCH, last).find(b"\n") if last >= start else -1
+    """None if nothing is left, or no line ends near. Mostly one system call, as after each the GIL must be won back."""
+    last = start + _BLOCKS_IN_A_SPAN * BLOCK_SIZE - 1
+    ending = os.pread(file.fileno(), _LINE_END_SEARCH, last)
+    if not ending:
+        last = min(last, os.fstat(file.fileno()).st_size - 1)
+        ending = os.pread(file.fileno(), _LINE_END_SEARCH, last) if last >= start else b""
+    newline = ending.find(b"\n")
     return last + newline + 1 if newline >= 0 else None
 
 

@@ -193,8 +193,16 @@ static void free_slots(Buffer slots)
     free(slots.data);
 }
 
+static Py_ssize_t count_with_calls(Buffer slots)
+{
+    Py_ssize_t count = 0;
+    for (size_t i = 0; i < slots.size / sizeof(Slot); i++)
+        count += ((Slot *)slots.data)[i] != 0;
+    return count;
+}
+
 /* Each slot is emptied as it gets its row, which needs the memory. */
-static bool append_rows(PyObject *rows, PyTypeObject *type, PyObject *heads, Slot *slots, size_t count)
+static bool fill_rows(PyObject *rows, PyTypeObject *type, PyObject *heads, Slot *slots, size_t count)
 {
     int bits = FEWEST_ALIKE_BITS;
     while (bits < MOST_ALIKE_BITS && (count >> bits) > 1) /* an entry for every one or two rows */
@@ -203,13 +211,13 @@ static bool append_rows(PyObject *rows, PyTypeObject *type, PyObject *heads, Slo
     if (!alike)
         PyErr_NoMemory();
     PyObject *head;
+    Py_ssize_t row_count = 0;
     for (size_t i = 0; i < count && !PyErr_Occurred() && (head = PyIter_Next(heads)); i++) {
         if (i + STAGES * STAGE < count)
             prefetch_alike(alike, bits, &slots[i]);
         PyObject *row = slots[i] ? row_of(type, head, slots[i], alike_for(alike, bits, slots[i])) : NULL;
         if (row)
-            PyList_Append(rows, row);
-        Py_XDECREF(row);
+            PyList_SET_ITEM(rows, row_count++, row);
         Py_DECREF(head);
         free(statistics_in(slots[i]));
         slots[i] = 0;
@@ -228,8 +236,8 @@ static PyObject *drain(Accumulator *self, PyObject *args)
         return NULL;
     Buffer slots = self->slots;
     self->slots = (Buffer){0};
-    PyObject *rows = PyList_New(0);
-    if (rows && !append_rows(rows, (PyTypeObject *)type, heads, (Slot *)slots.data, slots.size / sizeof(Slot)))
+    PyObject *rows = PyList_New(count_with_calls(slots)); /* one that grew would leave 20 MB of its old selves behind */
+    if (rows && !fill_rows(rows, (PyTypeObject *)type, heads, (Slot *)slots.data, slots.size / sizeof(Slot)))
         Py_CLEAR(rows);
     Py_DECREF(heads);
     free_slots(slots);

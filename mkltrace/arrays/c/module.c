@@ -10,6 +10,7 @@ static PyMethodDef functions[] = {
     {"counts_below", counts_below, METH_VARARGS, NULL},
     {"values_in_force", values_in_force, METH_VARARGS, NULL},
     {"new_tuple", (PyCFunction)(void (*)(void))new_tuple, METH_FASTCALL, NULL},
+    {"tune_malloc", tune_malloc, METH_NOARGS, NULL},
     {0},
 };
 

@@ -15,6 +15,9 @@ PyObject *counts_below(PyObject *module, PyObject *args);
 PyObject *values_in_force(PyObject *module, PyObject *args);
 PyObject *wide_integer(uint64_t carry, uint128 value); /* the carry is the bits above 128 */
 
+/* In heap.c. */
+PyObject *tune_malloc(PyObject *module, PyObject *args);
+
 /* In tuples.c. */
 PyObject *new_tuple(PyObject *module, PyObject *const *args, Py_ssize_t count);
 

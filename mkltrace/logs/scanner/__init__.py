@@ -13,7 +13,7 @@ The scanner does not know what a text or a tag means. What it finds in a chunk d
 from threading import Lock
 from typing import TYPE_CHECKING, NamedTuple
 
-from mkltrace.arrays import from_bytes
+from mkltrace.arrays import counting, from_bytes
 from mkltrace.extensions import native_or_twin
 from mkltrace.files.blocks import Span
 from mkltrace.files.lines import Pieces
@@ -87,4 +87,6 @@ class Scanners:
 
 
 def _rows(columns: tuple[bytes, ...]) -> Rows:
-    return Rows._make(map(from_bytes, columns))
+    """The loops leave out line offsets that only count up from 0."""
+    rows = Rows._make(map(from_bytes, columns))
+    return rows if rows.line_offsets else rows._replace(line_offsets=counting(len(rows.text_numbers)))

@@ -144,6 +144,8 @@ class _Chunk:
     def _columns(self, rows: list[int]) -> _Columns:
         fields = array("q", rows)
         numbers, times_ns, offsets, tag_ids, stamps_ns = (fields[field::_FIELDS] for field in range(_FIELDS))
+        if offsets == array("q", range(len(offsets))):
+            del offsets[:]
         if len(self._tags) < 2:
             del tag_ids[:]
         if stamps_ns.count(MISSING) == len(stamps_ns):

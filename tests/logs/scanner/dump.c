@@ -39,9 +39,10 @@ static void print_rows(const char *kind, const Rows *rows)
     for (size_t row = 0; row < rows->count; row++) {
         Buffer text = {0};
         spell_text(scanner.texts, (size_t)rows->columns[TEXT_NUMBERS][row], &text);
-        printf("%s %" PRId64 " %" PRId64, kind, rows->columns[LINE_OFFSETS][row], rows->columns[TIMES_NS][row]);
+        int64_t offset = rows->has_line_offsets ? rows->columns[LINE_OFFSETS][row] : (int64_t)row;
+        printf("%s %" PRId64 " %" PRId64, kind, offset, rows->columns[TIMES_NS][row]);
         print_hex((Bytes){text.data, text.data + text.size});
-        print_hex(interned(&scanner.tags, (size_t)rows->columns[TAG_IDS][row]));
+        print_hex(interned(&scanner.tags, has_tag_ids(&scanner) ? (size_t)rows->columns[TAG_IDS][row] : 0));
         putchar('\n');
         free(text.data);
     }

@@ -29,7 +29,7 @@ def as_dumped(log):
     for kind, (texts, times_ns, offsets, tag_ids, _) in ("call", calls), ("marker", markers):
         for row, text in enumerate(texts):
             tag = tags[tag_ids[row] if tag_ids else 0]
-            yield f"{kind} {offsets[row]} {times_ns[row]} {text.hex()} {tag.hex()}"
+            yield f"{kind} {offsets[row] if offsets else row} {times_ns[row]} {text.hex()} {tag.hex()}"
     yield from (f"other {offset}" for offset, _ in other_lines)
 
 

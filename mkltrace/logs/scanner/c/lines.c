@@ -5,11 +5,16 @@
 static void add_row(Scanner *scanner, Rows *rows, Bytes prefix, Pattern *prefix_pattern, int64_t number,
                     int64_t time_ns)
 {
+    bool had_tag_ids = has_tag_ids(scanner);
+    int64_t tag_id = tag_id_of(scanner, prefix, prefix_pattern);
+    if (!had_tag_ids && has_tag_ids(scanner))
+        memset(scanner->calls.columns[TAG_IDS], 0, scanner->calls.count * sizeof tag_id);
+
     size_t row = rows->count++;
     rows->columns[TEXT_NUMBERS][row] = number;
     rows->columns[TIMES_NS][row] = time_ns;
-    rows->columns[LINE_OFFSETS][row] = scanner->line_offset;
-    rows->columns[TAG_IDS][row] = tag_id_of(scanner, prefix, prefix_pattern);
+    rows->columns[TAG_IDS][row] = tag_id;
+    note_lines(rows, row, scanner->line_offset);
 
     if (scanner->prefix && prefix_pattern && prefix_pattern != scanner->prefix)
         note_recent(&scanner->prefix->successors, prefix_pattern);
@@ -73,14 +78,15 @@ static const char *take_by_form(Scanner *scanner, const Line *line)
         return NULL;
 
     Rows *rows = reading.form == MARKER ? &scanner->markers : &scanner->calls;
-    add_row(scanner, rows, reading.prefix, pattern_of_prefix(scanner, reading.prefix), number, reading.time_ns);
-    if (reading.stamp_ns != NONE)
-        stamp_last_row(scanner, rows, reading.stamp_ns);
+    int64_t last_line = scanner->line_offset + reading.more_lines;
     if (is_record)
         add_to(scanner, &scanner->record_offsets, &scanner->line_offset, sizeof scanner->line_offset);
     if (reading.form == SPARSE_RECORD) /* like any call, it stands where its time does */
-        rows->columns[LINE_OFFSETS][rows->count - 1]++;
-    scanner->line_offset += reading.more_lines;
+        scanner->line_offset = last_line;
+    add_row(scanner, rows, reading.prefix, pattern_of_prefix(scanner, reading.prefix), number, reading.time_ns);
+    if (reading.stamp_ns != NONE)
+        stamp_last_row(scanner, rows, reading.stamp_ns);
+    scanner->line_offset = last_line;
     return reading.end;
 }
 

@@ -113,7 +113,7 @@ INLINE const char *take_lines_as_predicted(Scanner *scanner, const char *p, cons
 {
     const Rows calls = scanner->calls;
     const uint32_t chunk_number = scanner->chunk_number;
-    const int64_t lines_ahead_of_rows = scanner->line_offset - (int64_t)calls.count;
+    const bool writes_tag_ids = has_tag_ids(scanner);
     Recent *const by_outline = scanner->patterns.by_outline;
     size_t row = calls.count;
     unsigned surprise = scanner->surprise;
@@ -129,18 +129,20 @@ INLINE const char *take_lines_as_predicted(Scanner *scanner, const char *p, cons
 
         calls.columns[TEXT_NUMBERS][row] = call.pattern->number;
         calls.columns[TIMES_NS][row] = call.time_ns;
-        calls.columns[LINE_OFFSETS][row] = (int64_t)row + lines_ahead_of_rows;
-        calls.columns[TAG_IDS][row] = prefix->number;
+        if (writes_tag_ids)
+            calls.columns[TAG_IDS][row] = prefix->number;
         row++;
         p = call.next_line;
     }
 
-    if (row > calls.count)
-        scanner->continuations = 0;
     scanner->prefix = last_prefix;
     scanner->surprise = surprise;
-    scanner->calls.count = row;
-    scanner->line_offset = (int64_t)row + lines_ahead_of_rows;
+    if (row > calls.count) {
+        scanner->continuations = 0;
+        scanner->calls.count = row;
+        note_lines(&scanner->calls, calls.count, scanner->line_offset);
+        scanner->line_offset += (int64_t)(row - calls.count);
+    }
     return p;
 }
 

@@ -29,8 +29,23 @@ typedef struct {
     int64_t *columns[DENSE_COLUMNS];
     size_t count, capacity; /* the capacity is 0 once Python has been given a column */
     size_t last_count;      /* in the chunk before, as a guess for this one */
-    Buffer stamps_ns; /* int64; goes only as far as the last row that has one */
+    bool has_line_offsets;  /* until then each row is on the line of its own number, and that column is not written */
+    Buffer stamps_ns;       /* int64; goes only as far as the last row that has one */
 } Rows;
+
+/* Of the rows from `first` on, which are on consecutive lines. */
+static inline void note_lines(Rows *rows, size_t first, int64_t first_offset)
+{
+    int64_t *offsets = rows->columns[LINE_OFFSETS];
+    if (!rows->has_line_offsets && first_offset != (int64_t)first) {
+        rows->has_line_offsets = true;
+        for (size_t row = 0; row < first; row++)
+            offsets[row] = (int64_t)row;
+    }
+    if (rows->has_line_offsets)
+        for (size_t row = first, end = rows->count; row < end; row++)
+            offsets[row] = first_offset + (int64_t)(row - first);
+}
 
 typedef struct {
     int64_t offset;
@@ -64,6 +79,9 @@ typedef struct {
     Buffer record_offsets; /* int64 */
     Buffer other_lines, other_bytes;
 } Scanner;
+
+/* Until then the hot loop does not write that column. */
+static inline bool has_tag_ids(const Scanner *scanner) { return interned_count(&scanner->tags) > 1; }
 
 /* Both note when memory has run out, which ends the scan. */
 static inline int64_t checked(Scanner *scanner, int64_t number)

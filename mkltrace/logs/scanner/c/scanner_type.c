@@ -92,9 +92,9 @@ static PyObject *stamps_of(const Rows *rows)
 }
 
 /* The scanner gives the column away, and makes another for the next chunk. */
-static PyObject *take_column(Rows *rows, int index)
+static PyObject *take_column(Rows *rows, int index, bool is_written)
 {
-    if (!rows->count)
+    if (!is_written || !rows->count)
         return as_bytes(NULL, 0);
     int64_t *column = rows->columns[index];
     rows->columns[index] = NULL;
@@ -102,18 +102,18 @@ static PyObject *take_column(Rows *rows, int index)
     return memory_from(column, rows->count * sizeof *column);
 }
 
-static PyObject *columns_of(Rows *rows, bool has_several_tags)
+static PyObject *columns_of(const Scanner *scanner, Rows *rows)
 {
-    return Py_BuildValue("NNNNN", take_column(rows, TEXT_NUMBERS), take_column(rows, TIMES_NS),
-                         take_column(rows, LINE_OFFSETS),
-                         has_several_tags ? take_column(rows, TAG_IDS) : as_bytes(NULL, 0), stamps_of(rows));
+    return Py_BuildValue("NNNNN", take_column(rows, TEXT_NUMBERS, true), take_column(rows, TIMES_NS, true),
+                         take_column(rows, LINE_OFFSETS, rows->has_line_offsets),
+                         take_column(rows, TAG_IDS, has_tag_ids(scanner)), stamps_of(rows));
 }
 
 static PyObject *result_of(Scanner *scanner)
 {
     size_t tag_count = interned_count(&scanner->tags), other_count = scanner->other_lines.size / sizeof(OtherLine);
     return Py_BuildValue(
-        "NNNNNL", columns_of(&scanner->calls, tag_count > 1), columns_of(&scanner->markers, tag_count > 1),
+        "NNNNNL", columns_of(scanner, &scanner->calls), columns_of(scanner, &scanner->markers),
         list_of(scanner, tag_count, tag_at), column_from(&scanner->record_offsets),
         list_of(scanner, other_count, other_line_at), (long long)scanner->line_offset);
 }

@@ -32,6 +32,7 @@ static void start_rows(Rows *rows)
 {
     rows->last_count = rows->count;
     rows->count = rows->stamps_ns.size = 0;
+    rows->has_line_offsets = false;
 }
 
 int start_chunk(Scanner *scanner, int64_t no_records_from)
