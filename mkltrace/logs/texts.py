@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Iterator, Sequence
-from itertools import repeat
+from itertools import filterfalse, repeat
 
 from mkltrace.arrays import FirstSeen, int_array, put, take
 from mkltrace.logs import scanner
@@ -13,6 +13,7 @@ from mkltrace.model.shape import Context, Shape
 
 UNSETTLED = -1  # in place of an id: what such a text is depends on its line, so splices.py decides
 _SMALLEST_FAMILY = 6
+_MAX_TEXTS_FOR_PARSING_AHEAD = 50_000  # a log with more has large families in each chunk
 _NEWLINE = ord("\n")  # to look for a number takes a fifth of the time
 
 _SureCall = tuple[Shape, Context]
@@ -32,6 +33,8 @@ class TextIndex:
         self.texts = texts
         self._tally_ids = array("q")  # by number
         self._met_in_pass = FirstSeen()
+        self._parsed: dict[int, _SureCall] = {}  # by number, until they get their ids
+        self._parsed_below = 0
         self.start_source()
 
     def start_source(self) -> None:
@@ -60,26 +63,43 @@ class TextIndex:
         return dialect.parse_text(text) if dialect else None
 
     def _read_new(self, numbers: IntArray) -> None:
-        tally_ids, catalog = self._tally_ids, self._catalog
-        order_matters = not catalog.keeps_apart(len(numbers))  # the first to come take the room that is left
-        parsed: dict[int, _SureCall] = {}
-        done_count = 0
-        for members, shapes, context in self._parse_families(numbers):
-            if order_matters:
-                parsed.update(zip(members, zip(shapes, repeat(context))))
-                continue
-            put(catalog.ids_of(shapes, context), members, tally_ids)
-            done_count += len(members)
-        if done_count == len(numbers):
+        self._parse_ahead(numbers)
+        unparsed = int_array(filterfalse(self._parsed.__contains__, numbers)) if self._parsed else numbers
+        order_matters = not self._catalog.keeps_apart(len(numbers))  # the first to come take the room that is left
+        if len(unparsed) < len(numbers) or order_matters:
+            self._keep_parsed(unparsed)
+        elif self._read_families(numbers) == len(numbers):
             return
 
+        tally_ids, parsed, id_of = self._tally_ids, self._parsed, self._catalog.id_of
         for number in numbers:
             if tally_ids[number] != UNSETTLED:
                 continue
-            if call := parsed.get(number) or self._parse_one(number):
-                tally_ids[number] = catalog.id_of(*call)
+            if call := parsed.pop(number, None) or self._parse_one(number):
+                tally_ids[number] = id_of(*call)
             else:
                 self.has_unsettled = True
+
+    def _parse_ahead(self, numbers: IntArray) -> None:
+        """Other threads have found the texts of later chunks, which make the families larger. None gets its id yet."""
+        first, end = self._parsed_below, len(self._tally_ids)
+        if end > _MAX_TEXTS_FOR_PARSING_AHEAD or max(numbers) < first:
+            return
+        self._parsed_below = end
+        if end - first > len(numbers):
+            self._keep_parsed(int_array(each for each in range(first, end) if self._tally_ids[each] == UNSETTLED))
+
+    def _keep_parsed(self, numbers: IntArray) -> None:
+        for members, shapes, context in self._parse_families(numbers):
+            self._parsed.update(zip(members, zip(shapes, repeat(context))))
+
+    def _read_families(self, numbers: IntArray) -> int:
+        """Returns how many got their ids."""
+        count = 0
+        for members, shapes, context in self._parse_families(numbers):
+            put(self._catalog.ids_of(shapes, context), members, self._tally_ids)
+            count += len(members)
+        return count
 
     def _parse_families(self, numbers: IntArray) -> Iterator[tuple[IntArray, list[Shape], Context]]:
         """A log of a million shapes has few families of texts, and a whole one is parsed in a third of the time."""

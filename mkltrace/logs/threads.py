@@ -11,7 +11,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MAX_DEFAULT_JOBS = 8  # login nodes are shared, and one input feeds no more
-_MAX_AHEAD_BYTES = 24 << 20  # of results; scanning goes on while the caller interprets a burst of new texts
+_MAX_AHEAD_BYTES = 40 << 20  # of results; scanning goes on while the caller interprets a burst of new texts
 
 
 def default_jobs() -> int:

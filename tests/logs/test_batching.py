@@ -4,9 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mkltrace.files.sources import Source
 from mkltrace.logs import reader, texts
+from mkltrace.logs.batching import BatchBuilder
+from mkltrace.logs.chunks import Chunk
 from mkltrace.logs.scanner import Scanners
-from mkltrace.model.options import MAX_SHAPES
+from mkltrace.model.options import MAX_SHAPES, IngestOptions
 from tests.samples import CUBLAS_RECORD, SPARSE_BEGIN
 from tests.support import BANNER, counts, dot, gemm, in_blocks, ingest, line, saved
 
@@ -56,6 +59,17 @@ def test_a_family_of_texts_gives_what_each_gives_alone(call, monkeypatch):
     together = saved(ingest(log))
     monkeypatch.setattr(texts, "_SMALLEST_FAMILY", 1000)
     assert together == saved(ingest(log))
+
+
+def test_texts_that_were_found_and_parsed_ahead_get_their_ids_only_in_their_turn():
+    """The limit keeps the first shapes apart, and a scanner on another thread may have met later ones sooner."""
+    options = IngestOptions(max_shapes=10)
+    scanning = reader._Scanning(options)
+    builder = BatchBuilder(options, scanning.scan)
+    logs = ["".join(map(gemm, sizes)).encode() for sizes in (range(1, 9), range(9, 30))]
+    later, first = (scanning.scan(Chunk(Source("app.log", ()), (log,))) for log in reversed(logs))
+    calls = [tally_id for scanned in (first, later) for tally_id in builder.build(scanned).tally_ids]
+    assert [builder.catalog.shapes[tally_id].arg("m") for tally_id in calls] == [*range(1, 11), *[None] * 19]
 
 
 def test_a_family_has_the_flops_of_its_formula():

@@ -129,7 +129,7 @@ class Layout:
 
 
 def _rows_where(is_wanted: Sequence[bool], columns: _Columns) -> _Columns:
-    return tuple(list(compress(column, is_wanted)) for column in columns)
+    return tuple(map(list, map(compress, columns, repeat(is_wanted))))
 
 
 def _by_position(count: int) -> list[Parameter]:
