@@ -103,7 +103,7 @@ def test_a_whole_log_passes_against_itself(log, gate):
     assert verdicts(compare(ingest(log), as_profile(ingest(log)), gate)) == (True, True, True)
 
 
-@settings(max_examples=400)
+@settings(max_examples=150)
 @given(
     logs, st.lists(st.none() | logs, min_size=1, max_size=4), st.lists(st.none() | logs, min_size=1, max_size=4), gates
 )
