@@ -191,12 +191,13 @@ def _about_untimed_calls(study: Study) -> Iterator[str]:
 
 def _about_timer_floor(study: Study) -> Iterator[str]:
     floor_ns = study.rates.floor_ns
-    if floor_ns and study.floor_time_ns >= _MIN_FLOOR_SHARE * study.total.time_ns > 0:
-        share = study.floor_time_ns / study.whole_ns
+    time_ns = study.total.time_ns  # 0 where a filter has left no call
+    if floor_ns and time_ns and study.floor_time_ns >= _MIN_FLOOR_SHARE * time_ns:
+        share = max(study.floor_time_ns / study.whole_ns, _MIN_FLOOR_SHARE)  # a bound, so not "up to 0%"
         of_what = "of the wall time" if study.wall_ns else "of the time"  # as are the shares in the tables
         yield (
             f"Timer floor: trivial calls log as {duration(floor_ns)}, up to "
-            f"{max(share, _MIN_FLOOR_SHARE):.0%} {of_what}. Such shapes get no rate."
+            f"{share:.0%} {of_what}. Such shapes get no rate."
         )
 
 

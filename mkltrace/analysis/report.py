@@ -1,6 +1,7 @@
 """The result of `mkltrace report`, and what can be asked of it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -21,7 +22,9 @@ from mkltrace.analysis.statistics import FROM_HISTOGRAMS, STATISTICS
 from mkltrace.analysis.study import Study
 from mkltrace.analysis.tables import DEFAULT_ROWS, TableOptions
 from mkltrace.analysis.views import DEFAULT_VIEWS, SECTION_VIEWS, WHOLE_VIEWS, tables_of
+from mkltrace.model.origins import move_calls
 from mkltrace.model.profile import Profile
+from mkltrace.model.subtotals import without_origin
 from mkltrace.units import plural
 
 VIEW_CHOICES = [view for view in (*WHOLE_VIEWS, *SECTION_VIEWS) if view != "by"]
@@ -41,6 +44,15 @@ class Report:
     @cached_property
     def study(self) -> Study:
         return Study(self.profile, self._wall_ns)
+
+    def without_origins(self) -> "Report":
+        """As if files and ranks had not been kept apart. A yardstick or a finding then goes by whole shapes."""
+        origins = {(context.file, context.rank) for context in self.study.contexts}
+        if len(origins) < 2:
+            return self
+        profile = replace(self.profile, tallies=list(self.profile.tallies))  # they are moved in place
+        move_calls(profile, without_origin)
+        return Report(profile, self.views, self.options, self._wall_ns)
 
     def tables(self) -> list[Table]:
         return tables_of(self.study, self.options, self.views)

@@ -34,7 +34,7 @@ class TextIndex:
         self._tally_ids = array("q")  # by number
         self._met_in_pass = FirstSeen()
         self._parsed: dict[int, _SureCall] = {}  # by number, until they get their ids
-        self._parsed_below = 0
+        self._parsed_below = 0  # lower numbers have had their chance to be parsed ahead
         self.start_source()
 
     def start_source(self) -> None:
@@ -66,7 +66,8 @@ class TextIndex:
         self._parse_ahead(numbers)
         unparsed = int_array(filterfalse(self._parsed.__contains__, numbers)) if self._parsed else numbers
         order_matters = not self._catalog.keeps_apart(len(numbers))  # the first to come take the room that is left
-        if len(unparsed) < len(numbers) or order_matters:
+        some_were_parsed_ahead = len(unparsed) < len(numbers)
+        if order_matters or some_were_parsed_ahead:  # then ids are given one by one, below
             self._keep_parsed(unparsed)
         elif self._read_families(numbers) == len(numbers):
             return

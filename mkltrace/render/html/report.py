@@ -19,15 +19,17 @@ from mkltrace.render.html.page import Page, paragraphs, with_filter_help
 _NOUNS = {"by": "row", "raw": "call", "failures": "failure", "creation": "primitive"}
 
 
-def render_report(report: Report) -> Iterator[str]:
+def render_report(with_origins: Report) -> Iterator[str]:
+    """Only the ranks and --by go by origins. All else is what the terminal says of the same calls."""
+    report = with_origins.without_origins()
     study, profile = report.study, report.profile
     findings = advise(study)
     listings = CallListings(study, report.options, findings)
-    ranks = RankLoads(study)
+    ranks = RankLoads(with_origins.study)
     page = Page(report.options.limit)
 
     all_listings = [
-        *_asked_for_by_options(report),
+        *_asked_for_by_options(with_origins),
         *listings.all(),
         *ranks.listings(report.options.limit),
         *_slowest_calls(report),

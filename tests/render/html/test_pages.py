@@ -195,3 +195,10 @@ def test_without_scripts_the_answer_and_the_first_rows_still_show(browser):
 def test_a_filter_may_leave_no_call(format_name):
     done = mkltrace(LOG_A, "--only", "zzz", "--format", format_name)
     assert (done.returncode, "--only zzz left out 545 calls" in done.stdout) == (0, True)
+
+
+def test_the_yardstick_of_many_ranks_is_the_best_shape_of_them_all():
+    """2 GFLOP in 20 ms. The 250 ranks would each have their larger, slower product among the costliest."""
+    products = gemm(2000, time="400.00ms"), gemm(1000, time="20.00ms")
+    log = "".join(f"[{rank}] {product}" for rank in range(250) for product in products)
+    assert "40% of 100 GFLOP/s, the best matrix product" in page_of(ingest(log))
