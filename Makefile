@@ -4,8 +4,8 @@ BIN := $(VENV)/bin
 BENCH_DIR ?= build/bench
 FUZZ_SECONDS ?= 600
 FLOORS := $(VENV)/floors
-FLOOR_TESTS := tests/golden tests/files tests/stream/test_broadcast.py
-C_FILES := $(wildcard mkltrace/arrays/c/* mkltrace/logs/scanner/c/*.[ch] mkltrace/logs/scanner/c/forms/* mkltrace/storage/parts/c/* mkltrace/replaying/c/* mkltrace/tracing/tracer/c/*)
+FLOOR_TESTS := tests/golden tests/files tests/aggregate/test_broadcast.py
+C_FILES := $(wildcard mkltrace/arrays/c/* mkltrace/logs/scanner/c/*.[ch] mkltrace/logs/scanner/c/forms/* mkltrace/measure/c/* mkltrace/tracer/c/*)
 PYTHONS ?= $(foreach version,3.10 3.11 3.12 3.13 3.13t 3.14 3.14t,$(shell command -v python$(version)))
 APPS := $(BENCH_DIR)/apps
 
@@ -75,7 +75,7 @@ d3: ## Bundle the parts of D3 that the pages use, after a change in tools/d3; ne
 	cd tools/d3 && npm install --no-package-lock && npm run bundle
 
 clean: ## Remove all that the other targets made
-	rm -rf $(VENV) tools/d3/node_modules build dist *.egg-info mkltrace/arrays/*.so mkltrace/logs/scanner/*.so mkltrace/storage/parts/*.so mkltrace/replaying/*.so mkltrace/tracing/tracer/*.so
+	rm -rf $(VENV) tools/d3/node_modules build dist *.egg-info mkltrace/arrays/*.so mkltrace/logs/scanner/*.so mkltrace/measure/*.so mkltrace/tracer/*.so
 
 $(BENCH_DIR)/big.log.gz: benchmarks/logs.py benchmarks/rare_lines.py $(LOG) | $(VENV)/.dev
 	$(BIN)/python -m benchmarks.logs $(BENCH_DIR) $(LOG)

@@ -17,8 +17,8 @@ from tqdm import tqdm
 
 from benchmarks.logs import FIXTURES, lines_of, with_other_sizes
 from benchmarks.speed import measure
+from mkltrace.commands.ingest import ingest_sources
 from mkltrace.files.sources import Hooks, Source
-from mkltrace.ingest import ingest_sources
 from mkltrace.model.options import IngestOptions
 from mkltrace.model.profile import Run, Sample
 from mkltrace.storage.save import profile_json

@@ -15,12 +15,12 @@ from pathlib import Path
 import pytest
 import zstandard
 
-from mkltrace.analysis.report import Report
-from mkltrace.analysis.study import Study
-from mkltrace.analysis.tables import TableOptions
+from mkltrace.analysis.stats import Stats
+from mkltrace.commands.ingest import ingest_sources
 from mkltrace.files.sources import Hooks, Source
-from mkltrace.ingest import ingest_sources
 from mkltrace.model.options import IngestOptions
+from mkltrace.reports.report import Report
+from mkltrace.reports.tables import TableOptions
 from mkltrace.storage import save
 
 ROOT = Path(__file__).parent.parent
@@ -83,8 +83,8 @@ def ingest(*blocks, name="app.log", **options):
     return ingest_sources([Source(name, data)], IngestOptions(**options), Hooks())
 
 
-def study_of(*blocks):
-    return Study(ingest(*blocks))
+def stats_of(*blocks):
+    return Stats(ingest(*blocks))
 
 
 def report_of(profile, views=ALL_VIEWS, wall_ns=None, **options):

@@ -77,8 +77,8 @@ def extended(tmp_path):
         table.write_text(imported + "\n" + table.read_text().replace(after, f"{after} {row},"))
 
     register(
-        "analysis/views",
-        "from mkltrace.analysis.views import operations",
+        "reports/views",
+        "from mkltrace.reports.views import operations",
         after="summary.summary_view,",
         row='"operations": operations.operations_view',
     )

@@ -8,18 +8,18 @@ from collections import defaultdict
 import pytest
 
 from mkltrace import Error, diff, load
-from mkltrace.analysis.report import Report, ReportOptions
-from mkltrace.analysis.tables import TableOptions
 from mkltrace.cli.options import OutputOptions
-from mkltrace.cli.reporting import _origin_limit, write_report
+from mkltrace.cli.reporting import write_report
+from mkltrace.commands.ingest import ingest_paths
 from mkltrace.errors import InputError
 from mkltrace.files import blocks
-from mkltrace.ingest import ingest_paths
 from mkltrace.model import merge
 from mkltrace.model.options import IngestOptions
 from mkltrace.model.selection import Selection
 from mkltrace.model.subtotals import OriginLimit
 from mkltrace.render.formats import choose_format
+from mkltrace.reports.report import Report, ReportOptions
+from mkltrace.reports.tables import TableOptions
 from mkltrace.storage.load import load_profile
 from tests.support import begin, dot, end, gemm, in_blocks, ingest, line, mkltrace, report_of, saved
 
@@ -109,8 +109,7 @@ def test_the_table_is_that_of_a_job_below_the_limit(paths, fields):
 
 
 @pytest.mark.parametrize("sort", ["time", "calls", "median", "name"])
-def test_so_is_a_table_that_drops_rows_as_it_goes(monkeypatch, sort):
-    monkeypatch.setattr("mkltrace.analysis.subtotal_rows._SPARE_CANDIDATES", 2)
+def test_so_are_its_top_rows_in_any_order(sort):
     log = "".join(tagged(rank, lines_of(rank)) for rank in RANKS)
     large, whole = (table_by(ingest(log, origin_limit=own), "rank", "name", limit=3, sort=sort) for own in (LOW, None))
     assert large == whole
@@ -147,31 +146,11 @@ def test_a_filter_keeps_no_shapes_for_the_timer_floor(paths):
     assert {tally.shape.name for tally in profile.floor_tallies} == {"(trivial calls)"}
 
 
-def rates_of(*lines_of_a_rank):
-    """With a timer floor of 1 us."""
-    lines = [*lines_of_a_rank, *[dot(4, time="1.00us")] * 20]
-    logs = (tagged(rank, lines) for rank in range(2))
-    profile = ingest(*logs, origin_limit=OriginLimit(max_repeats=0))
-    table = table_by(profile, "rank", "name", columns=("gflops", "gbs"))
-    assert "too large" in table.notes[-1]
-    return {(gflops, gbs) for _, name, gflops, gbs in table.rows if name == "DGEMM"}
-
-
-def test_a_rate_is_work_over_time_without_trivial_calls():
-    rate = (2 * 100**3 + 2 * 200**3) / 900_000
-    assert rates_of(gemm(100, time="100.00us"), gemm(200, time="800.00us"), gemm(2, time="50.00us")) == {(rate, None)}
-
-
-@pytest.mark.parametrize(
-    "lines",
-    [
-        pytest.param([gemm(20, time="2.00us")], id="near the floor"),
-        pytest.param([gemm(100, time="100.00us"), *[gemm(20, time="2.00us")] * 5], id="a tenth near the floor"),
-        pytest.param([gemm(100, time="5.00ms"), *[gemm(100, time="100.00us")] * 9], id="start-up"),
-    ],
-)
-def test_there_is_no_rate_that_short_calls_or_start_up_would_distort(lines):
-    assert rates_of(*lines) == {(None, None)}
+def test_rows_without_shapes_have_no_rate_and_say_why():
+    logs = (tagged(rank, [gemm(100, time="100.00us")]) for rank in range(2))
+    table = table_by(ingest(*logs, origin_limit=OriginLimit(max_repeats=0)), "rank", columns=("flops", "gflops"))
+    assert table.rows == [[0, 2 * 100**3, None], [1, 2 * 100**3, None]]
+    assert "too large" in table.notes[0]
 
 
 @pytest.fixture
@@ -232,16 +211,3 @@ def test_subtotals_that_do_not_add_up_are_damage(merged):
 def test_a_saved_profile_that_is_the_only_input_stays_whole(write):
     text = saved(ingest("".join(tagged(rank, lines_of(rank)) for rank in RANKS)))
     assert saved(read([str(write("whole.json", text))])) == text
-
-
-def test_the_start_up_of_many_ranks_in_one_file_is_no_rate(write):
-    """Together they take 25 times as long to start as one, and that is nearly all of their file's time."""
-    steady = "".join(gemm(size, 200, 200, time="900.00us") for size in range(100, 1100))
-    first, second = gemm(100, 200, 200, time="20.00ms"), gemm(100, 200, 200, time="100.00us")
-    logs = [write(f"rank{rank}.log", first + steady) for rank in range(30)]
-    logs.append(write("tagged.log", "".join(f"[{rank}] {call}" for call in (first, second) for rank in range(25))))
-    report = ReportOptions(0, ("summary",), ("file",), ("gflops",), "time", None)
-    output = OutputOptions(path=None, format=choose_format("report", "csv", None))
-    limit = _origin_limit(report, output, max_shapes=0)._replace(max_repeats=20)
-    rows = dict(table_by(read(list(map(str, logs)), limit=limit), "file", columns=("gflops",)).rows)
-    assert (rows[str(logs[-1])], round(rows[str(logs[0])])) == (None, 52)  # 48 GFLOP in 0.92 s

@@ -22,7 +22,7 @@ def test_a_wheel_built_from_the_sdist_runs_outside_the_checkout(tmp_path, compil
     subprocess.run(build, env=os.environ | {"CFLAGS": "-g0"} | compiler, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
-        assert {"mkltrace/py.typed", "mkltrace/stream/export/schema.sql"} <= set(wheel.namelist())
+        assert {"mkltrace/py.typed", "mkltrace/render/exports/schema.sql"} <= set(wheel.namelist())
 
     command = [sys.executable, "-S", "-m", "mkltrace"]  # without `site`, so that the editable install cannot stand in
     path = os.pathsep.join([str(tmp_path / "site"), *(entry for entry in sys.path if "site-packages" in entry)])

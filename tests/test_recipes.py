@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from mkltrace.tracing.tracer.preload import why_unavailable
+from mkltrace.tracer.preload import why_unavailable
 from tests.support import need
 from tests.test_docs import code_blocks, is_shown_by
 

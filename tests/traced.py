@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from mkltrace.aggregate.profiling import profile_of
 from mkltrace.arrays import int_array
 from mkltrace.model.batch import Batch, Markers
 from mkltrace.model.catalog import Catalog
@@ -9,7 +10,6 @@ from mkltrace.model.events import Banner, Marker, SourceLine
 from mkltrace.model.options import MAX_SHAPES, IngestOptions
 from mkltrace.model.selection import Selection
 from mkltrace.model.shape import Context, Shape
-from mkltrace.stream.profiling import profile_of
 from tests.support import dot, gemm, line, only_call
 
 OPENBLAS = "OpenBLAS 0.3.30"

@@ -1,4 +1,4 @@
-/* Print the line of mkltrace/tracing/tracer/c/python_layouts.inc for the Python whose headers it is compiled with:
+/* Print the line of mkltrace/tracer/c/python_layouts.inc for the Python whose headers it is compiled with:
  *
  *     cc -I "$(python3.14 -c 'import sysconfig; print(sysconfig.get_path("include"))')" tools/python_layout.c && ./a.out
  *

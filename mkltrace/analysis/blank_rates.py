@@ -2,10 +2,9 @@
 
 from collections import Counter
 
-from mkltrace.analysis.document import Blank
-from mkltrace.analysis.study import Study
-from mkltrace.model.subtotals import SubtotalGroup
+from mkltrace.analysis.stats import Stats
 from mkltrace.model.tally import Group, Tally
+from mkltrace.reports.document import Blank
 from mkltrace.routines.trivial import is_too_small_to_rate
 
 UNTIMED = Blank("untimed")
@@ -31,21 +30,19 @@ MEANINGS = {
 }
 
 
-def why_no_rate(group: Group, study: Study) -> Blank:
+def why_no_rate(group: Group, stats: Stats) -> Blank:
     """The reason that holds for most of its time."""
     if not group.timed:
         return UNTIMED
-    if isinstance(group, SubtotalGroup):
-        return NO_SHAPES
-    tallies, start_up_ns = study.rates.without_start_up(group.tallies)
+    tallies, start_up_ns = stats.rates.without_start_up(group.tallies)
     times_ns: Counter[Blank] = Counter({START_UP: start_up_ns} if start_up_ns else {})
     for tally in tallies:
-        if reason := _reason_for(tally, study):
+        if reason := _reason_for(tally, stats):
             times_ns[reason] += tally.time_ns
     return max(sorted(times_ns), key=times_ns.__getitem__, default=TOO_SHORT)
 
 
-def _reason_for(tally: Tally, study: Study) -> Blank | None:
+def _reason_for(tally: Tally, stats: Stats) -> Blank | None:
     shape, context = tally.shape, tally.context
     if shape.is_other_shapes:
         return NO_SHAPES
@@ -53,10 +50,10 @@ def _reason_for(tally: Tally, study: Study) -> Blank | None:
         return QUERY
     if context.encloses:
         return ENCLOSING
-    if context.info or study.rates.was_rejected(shape.name):
+    if context.info or stats.rates.was_rejected(shape.name):
         return FAILED
     if shape.flops == 0:
         return NO_WORK
-    if study.rates.is_near_floor(tally) or is_too_small_to_rate(shape, context):
+    if stats.rates.is_near_floor(tally) or is_too_small_to_rate(shape, context):
         return TOO_SHORT
     return NO_COUNT if shape.flops is None else None

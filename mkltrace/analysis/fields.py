@@ -13,7 +13,7 @@ FieldValue: TypeAlias = int | str | None
 FIELDS: dict[str, Callable[[Tally], FieldValue]] = {
     "name": lambda tally: tally.shape.name,
     "shape": lambda tally: f"{tally.shape.name} {tally.shape.describe()}".rstrip(),
-    "library": lambda tally: tally.shape.routine.library,
+    "library": lambda tally: tally.library,
     "family": lambda tally: tally.shape.routine.family,
     "precision": lambda tally: tally.shape.precision,
     "phase": lambda tally: tally.context.region,

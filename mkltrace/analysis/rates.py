@@ -11,7 +11,6 @@ from typing import NamedTuple
 from mkltrace.analysis.start_up import StartUp
 from mkltrace.model.profile import Profile
 from mkltrace.model.shape import TRIVIAL_FLOPS, Routine
-from mkltrace.model.subtotals import Subtotal, SubtotalGroup
 from mkltrace.model.tally import Group, Tally
 from mkltrace.routines.families import BLAS1, BLAS2, BLAS_EXTENSION
 from mkltrace.routines.trivial import can_show_the_floor, floor_calls, is_too_small_to_rate, is_trivial
@@ -150,8 +149,6 @@ class Rates:
 
     def _work_of(self, group: Group) -> _RatedWork:
         """Each tally is looked at once, though it is in the groups of its routine, its section and the total."""
-        if isinstance(group, SubtotalGroup):
-            return _work_of_subtotals(group.rated)
         if group not in self._rated_work:
             parts = [self._work_of(subgroup) for subgroup in group.subgroups]
             self._rated_work[group] = _all_work(parts) if parts else self._add_up_work(group.tallies)
@@ -177,16 +174,6 @@ class Rates:
                 if shape.routine.has_nominal_flops and timed:
                     is_nominal = True
         return _RatedWork(flops, time_ns, is_nominal, start_up_ns, others)
-
-
-def _work_of_subtotals(rated: list[Subtotal]) -> _RatedWork:
-    return _RatedWork(
-        flops=sum(subtotal.flops or 0 for subtotal in rated),
-        time_ns=sum(subtotal.tally.time_ns for subtotal in rated),
-        is_nominal=any(subtotal.tally.shape.routine.has_nominal_flops for subtotal in rated),
-        start_up_ns=0,
-        others=[],
-    )
 
 
 def _all_work(parts: list[_RatedWork]) -> _RatedWork:

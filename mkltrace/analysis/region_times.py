@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from mkltrace.analysis.study import Study, has_several_threads
+from mkltrace.analysis.stats import Stats, has_several_threads
 from mkltrace.model.selection import MIXED_REGIONS, OTHER_REGIONS
 from mkltrace.model.tally import Group, Tally, partition
 
@@ -10,19 +10,19 @@ from mkltrace.model.tally import Group, Tally, partition
 class RegionTimes:
     """A region counts with those inside it. A part is None where the profile cannot tell it."""
 
-    def __init__(self, study: Study) -> None:
-        self._study = study
-        self._wall_ns = study.profile.region_wall_ns
+    def __init__(self, stats: Stats) -> None:
+        self._stats = stats
+        self._wall_ns = stats.profile.region_wall_ns
         self._tallies: defaultdict[str, list[Tally]] = defaultdict(list)
-        for region, tallies in partition(study.profile.tallies, lambda tally: tally.context.region or "").items():
+        for region, tallies in partition(stats.profile.tallies, lambda tally: tally.context.region or "").items():
             for path in paths_down_to(region):
                 self._tallies[path] += tallies
-        self._forks = _where_workers_overlap(study)
+        self._forks = _where_workers_overlap(stats)
         self._around_forks = {path for fork in self._forks for path in paths_down_to(fork)}
 
     def in_calls_ns(self, path: str) -> int | None:
         calls = Group(self._tallies[path])
-        is_unknown = not calls.timed and (calls.calls or self._study.profile.left_out.calls)
+        is_unknown = not calls.timed and (calls.calls or self._stats.profile.left_out.calls)
         return None if is_unknown or self._may_have_unplaced_calls(path) else calls.time_ns
 
     def outside_ns(self, path: str) -> int | None:
@@ -38,7 +38,7 @@ class RegionTimes:
         return any(self._tallies[stand_in] for stand_in in (OTHER_REGIONS, *stand_ins))
 
     def _lacks_times(self, path: str) -> bool:
-        profile = self._study.profile
+        profile = self._stats.profile
         all_sources_have_walls = len(profile.sources) in (1, len(profile.runs))
         return bool(profile.left_out.calls or Group(self._tallies[path]).untimed or not all_sources_have_walls)
 
@@ -49,19 +49,19 @@ class RegionTimes:
             return False
         if has_several_threads(contexts) or path in self._around_forks:
             return True
-        profile = self._study.profile
-        has_workers = self._study.count_processes(contexts) > max(len(profile.rank_time_ns), len(profile.sources))
+        profile = self._stats.profile
+        has_workers = self._stats.count_processes(contexts) > max(len(profile.rank_time_ns), len(profile.sources))
         is_the_workers_own = any(outer in self._forks for outer in paths_down_to(path))
         return has_workers and not is_the_workers_own
 
 
-def _where_workers_overlap(study: Study) -> set[str]:
+def _where_workers_overlap(stats: Stats) -> set[str]:
     """The regions that took less time than those directly inside them. The whole run is the empty path."""
     inner_ns: Counter[str] = Counter()
-    for path, wall_ns in study.profile.region_wall_ns.items():
+    for path, wall_ns in stats.profile.region_wall_ns.items():
         outer, _, _ = path.rpartition("/")
         inner_ns[outer] += wall_ns
-    own_ns = {"": study.wall_ns, **study.profile.region_wall_ns}
+    own_ns = {"": stats.wall_ns, **stats.profile.region_wall_ns}
     return {path for path, wall_ns in own_ns.items() if wall_ns and inner_ns[path] > wall_ns}
 
 

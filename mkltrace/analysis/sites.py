@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable
 from heapq import nsmallest
 from typing import NamedTuple
 
-from mkltrace.analysis.document import Cell, Column, Unit
 from mkltrace.analysis.fields import FieldValue
-from mkltrace.analysis.study import Study
+from mkltrace.analysis.stats import Stats
 from mkltrace.model.profile import Profile
 from mkltrace.model.shape import Context
 from mkltrace.model.tally import Group, Tally, group_by
+from mkltrace.reports.document import Cell, Column, Unit
 from mkltrace.text import shorten
 from mkltrace.units import duration, plural
 
@@ -39,8 +39,8 @@ class Site(NamedTuple):
         return self.source_text and shorten(self.source_text, _TEXT_WIDTH)
 
 
-def has_sites(study: Study) -> bool:
-    return any(context.site for context in study.contexts)
+def has_sites(stats: Stats) -> bool:
+    return any(context.site for context in stats.contexts)
 
 
 def by_site(tally: Tally) -> str | None:

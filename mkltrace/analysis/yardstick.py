@@ -4,7 +4,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from mkltrace.analysis.rates import is_memory_bound
-from mkltrace.analysis.study import Study
+from mkltrace.analysis.stats import Stats
 from mkltrace.model.profile import Attainable
 from mkltrace.model.shape import Routine, Shape
 from mkltrace.model.tally import Group, Tally
@@ -21,17 +21,17 @@ class Yardstick(NamedTuple):
     shape: Shape | None = None  # that set it, if that is in the log
 
 
-def yardstick_for(tally: Tally, study: Study) -> Yardstick | None:
-    if tally.shape.routine.library != "mkl":  # oneDNN's kernels have data types and instructions of their own
+def yardstick_for(tally: Tally, stats: Stats) -> Yardstick | None:
+    if tally.shape.routine.logged_by != "mkl":  # oneDNN's kernels have data types and instructions of their own
         return None
-    found = filter(None, [_from_replay(tally, study), _from_log(tally, study)])
+    found = filter(None, [_from_replay(tally, stats), _from_log(tally, stats)])
     return max(found, key=attrgetter("per_ns"), default=None)  # a replay may have run on a slower or a busy machine
 
 
-def _from_replay(tally: Tally, study: Study) -> Yardstick | None:
+def _from_replay(tally: Tally, stats: Stats) -> Yardstick | None:
     if not tally.context.is_on_a_cpu:
         return None
-    rates = {found: rate for found in study.profile.attainable if (rate := _measured_rate(found, tally.shape))}
+    rates = {found: rate for found in stats.profile.attainable if (rate := _measured_rate(found, tally.shape))}
     if not rates:
         return None
     thread_limit = tally.context.threads
@@ -48,11 +48,11 @@ def _measured_rate(attainable: Attainable, shape: Shape) -> float | None:
     return by_precision.get(shape.real_precision)
 
 
-def _from_log(tally: Tally, study: Study) -> Yardstick | None:
+def _from_log(tally: Tally, stats: Stats) -> Yardstick | None:
     is_bandwidth = is_memory_bound(tally.shape.routine)
-    rate_of = study.rates.gigabytes if is_bandwidth else study.rates.gflops
+    rate_of = stats.rates.gigabytes if is_bandwidth else stats.rates.gflops
     rates = {}
-    for peer in _peers(tally, study):
+    for peer in _peers(tally, stats):
         if rate := rate_of(Group([peer])):
             rates[peer] = rate.per_ns
     if not rates:
@@ -62,10 +62,10 @@ def _from_log(tally: Tally, study: Study) -> Yardstick | None:
     return Yardstick(rates[best], f"the best {what} in this run ({best.shape.name})", best.shape)
 
 
-def _peers(tally: Tally, study: Study) -> list[Tally]:
+def _peers(tally: Tally, stats: Stats) -> list[Tally]:
     """The calls that show what this one's device can do, with no more threads than it had."""
     candidates = []
-    for routine, group in study.routines.items():
+    for routine, group in stats.routines.items():
         if _can_be_a_yardstick(routine, for_bandwidth=is_memory_bound(tally.shape.routine)):
             candidates += group.leaders
     return [peer for peer in candidates if peer.time_ns >= _MIN_TIME_NS and _is_comparable(peer, tally)]

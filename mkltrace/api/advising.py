@@ -5,14 +5,14 @@ import warnings
 from threading import Event
 from typing import cast
 
-from mkltrace.analysis.advice.report import NO_TIMES, AdviceReport
 from mkltrace.api.profiles import Profile, StrPath, load
 from mkltrace.api.replaying import replay_options
 from mkltrace.api.rows import FindingRow
 from mkltrace.errors import Error
+from mkltrace.measure.trials import check_advice
 from mkltrace.model.options import DEFAULT_BUDGET_NS, ReplayControls, ReplayOptions
 from mkltrace.render.json import render_advice
-from mkltrace.replaying.trials import check_advice
+from mkltrace.reports.advice import NO_TIMES, AdviceReport
 
 
 def advise(

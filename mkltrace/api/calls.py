@@ -8,11 +8,11 @@ from mkltrace.api import inputs
 from mkltrace.api.arguments import Words
 from mkltrace.api.profiles import Row, StrPath
 from mkltrace.api.rows import CallRow
-from mkltrace.ingest import iter_batches
+from mkltrace.commands.ingest import iter_batches
 from mkltrace.model.options import IngestOptions
 from mkltrace.model.profile import Profile
 from mkltrace.model.shape import Context, Shape
-from mkltrace.stream.export.fields import SingleCalls, context_fields, shape_fields, site_fields
+from mkltrace.render.exports.fields import SingleCalls, context_fields, shape_fields, site_fields
 
 
 def iter_calls(
@@ -52,4 +52,4 @@ def iter_calls(
 
 def _shared_fields(shape: Shape, context: Context) -> tuple[Row, Row]:
     """Of all calls of one shape and context: the keys before a call's own in an export, and those after."""
-    return shape_fields(shape) | context_fields(context), site_fields(context)
+    return shape_fields(shape, context) | context_fields(context), site_fields(context)

@@ -4,11 +4,11 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from mkltrace.analysis.remarks import abridged
 from mkltrace.api.profiles import Profile
 from mkltrace.api.selecting import Known, MarkedRegions
 from mkltrace.errors import Error
-from mkltrace.tracing.capture import Captured, capturing
+from mkltrace.launch.capture import Captured, capturing
+from mkltrace.reports.remarks import abridged
 
 
 @contextmanager

@@ -8,21 +8,21 @@ from typing import TypeAlias, cast
 from mkltrace.analysis.diff import compare as comparing
 from mkltrace.analysis.diff.double_counting import check_counted_once
 from mkltrace.analysis.diff.gate import FAIL_ON, SLOWDOWN_FLOOR_NS, Gate, Tolerance
-from mkltrace.analysis.diff.report import DiffReport
-from mkltrace.analysis.diff.series import SeriesReport
 from mkltrace.analysis.diff.slowdowns import Slowdown
-from mkltrace.analysis.remarks import abridged, label_of
 from mkltrace.api import inputs
 from mkltrace.api.arguments import Words, as_list, checked_choice, checked_time_ns, checked_words
 from mkltrace.api.diff_rows import ChangeRow, DiffResult
 from mkltrace.api.profiles import Profile, StrPath, checked_fields
+from mkltrace.commands.ingest import ingest_paths
 from mkltrace.errors import Error
 from mkltrace.files.folders import input_files
-from mkltrace.ingest import ingest_paths
 from mkltrace.logs.threads import default_jobs
 from mkltrace.model import profile as model
 from mkltrace.model.options import IngestOptions
 from mkltrace.render.json import change_row, render_diff
+from mkltrace.reports.diff.report import DiffReport
+from mkltrace.reports.diff.series import SeriesReport
+from mkltrace.reports.remarks import abridged, label_of
 from mkltrace.units import parse_percent
 
 Run: TypeAlias = Profile | StrPath
@@ -113,11 +113,11 @@ def _model_of(run: Run) -> model.Profile:
 
 def _slowdown_row(slowdown: Slowdown, comparison: comparing.Comparison) -> ChangeRow:
     before, after = (side.amount_of(slowdown.name) for side in (comparison.base, comparison.new))
-    routines = (tally.shape.routine for tally in comparison.new.profile.tallies)
+    tallies = comparison.new.profile.tallies
     return ChangeRow(
         change="slower",
         name=slowdown.name,
-        library=next(routine.library for routine in routines if routine.name == slowdown.name),
+        library=next(tally.library for tally in tallies if tally.shape.name == slowdown.name),
         args=None,
         base_calls=before.calls,
         base_time_ns=slowdown.base_ns,

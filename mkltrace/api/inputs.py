@@ -3,12 +3,12 @@
 import re
 import warnings
 
-from mkltrace.analysis.remarks import abridged, label_of
 from mkltrace.api.arguments import checked_number, checked_time_ns, checked_words
 from mkltrace.errors import Error
 from mkltrace.model.options import IngestOptions, Window
 from mkltrace.model.profile import Profile
 from mkltrace.model.selection import Selection
+from mkltrace.reports.remarks import abridged, label_of
 from mkltrace.units import plural
 
 
@@ -45,7 +45,7 @@ def raise_or_warn(profile: Profile, regions: set[str | None], options: IngestOpt
     """`regions` has that of each call that was kept."""
     if not (regions or profile.left_out.calls):
         raise Error(abridged(profile.problems) or f"{label_of(profile) or path}: no calls")
-    doubts = profile.problems | profile.warnings
+    doubts = {*profile.problems, *profile.warnings}
     if profile.damaged:
         first = profile.damage[0]
         doubts.add(f"{plural(profile.damaged, 'damaged line')}, the first at {first.source}:{first.line}")

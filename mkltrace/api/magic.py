@@ -9,17 +9,17 @@ from typing import NoReturn
 
 from IPython.core.error import UsageError
 
-from mkltrace.analysis.report import ReportOptions
 from mkltrace.api import outputs
 from mkltrace.api.capturing import capture
 from mkltrace.api.cells import Cell, Shell
 from mkltrace.api.profiles import Profile, checked_fields
 from mkltrace.errors import Error
+from mkltrace.launch.capture import standing_by
 from mkltrace.render.html.tables import notebook_fragment
 from mkltrace.render.screen import Screen
 from mkltrace.render.terminal import render_terminal
+from mkltrace.reports.report import ReportOptions
 from mkltrace.text import printable
-from mkltrace.tracing.capture import standing_by
 
 _WHILE_LOADED = ExitStack()
 atexit.register(_WHILE_LOADED.close)

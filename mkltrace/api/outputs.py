@@ -5,15 +5,15 @@ from collections.abc import Iterable
 
 from mkltrace.analysis.diff.blind_spots import unseen_calls
 from mkltrace.analysis.fields import IN_A_BASELINE_ON_REQUEST, absent_fields, how_to_record
-from mkltrace.analysis.remarks import abridged
-from mkltrace.analysis.report import SORT_CHOICES, VIEW_CHOICES, ReportOptions
-from mkltrace.analysis.statistics import STATISTICS
+from mkltrace.analysis.figures import STATISTICS
 from mkltrace.api.arguments import checked_choice, checked_number, checked_time_ns, checked_words
 from mkltrace.errors import Error
 from mkltrace.files.output import writing
 from mkltrace.model.profile import Profile
 from mkltrace.render.formats import formats_of
 from mkltrace.render.screen import Screen
+from mkltrace.reports.remarks import abridged
+from mkltrace.reports.report import SORT_CHOICES, VIEW_CHOICES, ReportOptions
 from mkltrace.storage.save import baseline_json, profile_json
 from mkltrace.units import plural
 
@@ -57,7 +57,7 @@ def save_baseline(profile: Profile, path: str, by: object) -> None:
 
 
 def _gaps_in(profile: Profile) -> set[str]:
-    gaps = {*profile.problems, *unseen_calls(profile)}
+    gaps = {*profile.problems, *(unseen.message for unseen in unseen_calls(profile))}
     if profile.damaged:
         gaps.add(plural(profile.damaged, "damaged line"))
     return gaps

@@ -7,14 +7,12 @@ from concurrent.futures import Executor
 from typing import Any, overload
 
 from mkltrace.analysis.fields import FIELDS, absent_fields, how_to_record, unknown_fields
-from mkltrace.analysis.report import Report
-from mkltrace.analysis.tables import TableOptions
 from mkltrace.api import grouping, inputs, outputs
 from mkltrace.api.arguments import Words, checked_number
 from mkltrace.api.rows import Field, GroupRow, RoutineRow, ShapeRow
 from mkltrace.api.selecting import Known, globs_in
+from mkltrace.commands.ingest import ingest_paths
 from mkltrace.errors import Error
-from mkltrace.ingest import ingest_paths
 from mkltrace.logs.threads import default_jobs
 from mkltrace.model import profile as model
 from mkltrace.model.options import MAX_SHAPES, IngestOptions
@@ -23,6 +21,8 @@ from mkltrace.model.tally import Tally
 from mkltrace.render.html.tables import notebook_fragment
 from mkltrace.render.screen import Screen
 from mkltrace.render.terminal import render_terminal
+from mkltrace.reports.report import Report
+from mkltrace.reports.tables import TableOptions
 from mkltrace.units import duration, plural
 from mkltrace.words import split_at_commas
 

@@ -8,7 +8,7 @@ import time
 from contextlib import ContextDecorator, suppress
 
 from mkltrace import _IMPORTING_PID
-from mkltrace.tracing.destination import READERS, is_logging, shares_the_reader_s_clock, write_to_log
+from mkltrace.launch.destination import READERS, is_logging, shares_the_reader_s_clock, write_to_log
 
 TYPE_CHECKING = False  # without importing `typing`
 if TYPE_CHECKING:
@@ -70,14 +70,14 @@ def _is_worker() -> bool:
 
 
 def _mark_for_tracer(action: str, name: str) -> None:
-    from mkltrace.tracing.tracer.preload import mark  # noqa: PLC0415 - only a traced program pays for ctypes
+    from mkltrace.tracer.preload import mark  # noqa: PLC0415 - only a traced program pays for ctypes
 
     mark(_marker(f"{action}@{os.getpid()}" if _is_worker() else action, name))
 
 
 def _mark_in_worker(action: str, name: str) -> None:
     """Keep the region's calls apart if the reader offers that. Otherwise say at least whose region it is."""
-    from mkltrace.tracing.parts import WRITER  # noqa: PLC0415 - only a traced worker pays for ctypes
+    from mkltrace.launch.parts import WRITER  # noqa: PLC0415 - only a traced worker pays for ctypes
 
     mark_in_part = WRITER.begin if action == "BEGIN" else WRITER.end
     if not mark_in_part(_marker(action, name)):

@@ -7,14 +7,14 @@ from numbers import Integral
 from threading import Event
 from typing import cast
 
-from mkltrace.analysis.replay_report import ReplayReport
 from mkltrace.api.arguments import as_list, checked_time_ns
 from mkltrace.api.profiles import Profile, StrPath, load
 from mkltrace.api.rows import ReplayResult
 from mkltrace.errors import Error
+from mkltrace.measure import workload
 from mkltrace.model.options import DEFAULT_BUDGET_NS, MAX_THREADS, ReplayControls, ReplayOptions
 from mkltrace.render.replay_json import render_replay
-from mkltrace.replaying import workload
+from mkltrace.reports.replay import ReplayReport
 
 
 def replay(

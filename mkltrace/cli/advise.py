@@ -3,7 +3,6 @@
 import click
 
 from mkltrace.analysis.advice.gains import Checked
-from mkltrace.analysis.advice.report import NO_TIMES, AdviceReport
 from mkltrace.cli import options
 from mkltrace.cli.command import POSITIVE_DURATION, Command, OptionGroup, option
 from mkltrace.cli.console import write_result
@@ -12,6 +11,7 @@ from mkltrace.cli.measuring import BUDGET_HELP, watching_a_replay
 from mkltrace.cli.messages import INTERRUPTED, warn
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ingest_options
 from mkltrace.model.options import DEFAULT_BUDGET_NS, ReplayOptions
+from mkltrace.reports.advice import NO_TIMES, AdviceReport
 
 
 def _replay_options(replays: bool, library: str | None, budget_ns: int | None) -> ReplayOptions | None:
@@ -59,7 +59,7 @@ def _advise(
 
 
 def _check_by_replay(report: AdviceReport, replay_options: ReplayOptions) -> Checked:
-    from mkltrace.replaying import trials  # noqa: PLC0415 - plain advice must not wait for it
+    from mkltrace.measure import trials  # noqa: PLC0415 - plain advice must not wait for it
 
     with watching_a_replay() as controls:
         return trials.check_advice(report, replay_options, controls)

@@ -4,7 +4,6 @@ import os
 
 from mkltrace.analysis.diff.blind_spots import unseen_calls
 from mkltrace.analysis.fields import IN_A_BASELINE_ON_REQUEST, absent_fields, how_to_record
-from mkltrace.analysis.remarks import filter_notes, label_of
 from mkltrace.cli import options
 from mkltrace.cli.command import Command, OptionGroup, word_list
 from mkltrace.cli.console import write_result
@@ -12,6 +11,7 @@ from mkltrace.cli.inputs import Inputs, logs_or_stdin
 from mkltrace.cli.messages import FINE, complain, warn
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ingest_options
 from mkltrace.errors import Error
+from mkltrace.reports.remarks import filter_notes, label_of
 from mkltrace.storage.save import Baseline
 
 _BY_OPTION = word_list(
@@ -42,7 +42,7 @@ def _baseline(
         raise Error(how_to_record(absent))
     for note in filter_notes(profile):
         complain(note)
-    profile.problems |= {f"{label_of(profile)}: {reason}" for reason in unseen_calls(profile)}
+    profile.diagnostics |= {unseen._replace(source=label_of(profile)) for unseen in unseen_calls(profile)}
     exit_code = inputs.conclude(profile)
     if profile.damaged and exit_code == FINE:
         warn("damaged lines may hide calls, so no diff will pass against this baseline: make it from a whole log")

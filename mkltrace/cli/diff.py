@@ -4,13 +4,11 @@ import shlex
 
 import click
 
+from mkltrace.analysis.diff.blind_spots import DAMAGED_LINES
 from mkltrace.analysis.diff.compare import Comparison, Outcome, compare
 from mkltrace.analysis.diff.double_counting import check_counted_once
 from mkltrace.analysis.diff.gate import FAIL_ON, SLOWDOWN_FLOOR_NS, Gate, Tolerance
-from mkltrace.analysis.diff.report import DEFAULT_DIFF_ROWS, DiffReport
-from mkltrace.analysis.diff.series import SeriesReport
 from mkltrace.analysis.fields import IN_A_BASELINE_ON_REQUEST, absent_fields, needs_origin, unknown_fields
-from mkltrace.analysis.remarks import label_of
 from mkltrace.cli import options
 from mkltrace.cli.command import DURATION, PERCENT, Command, OptionGroup, Parsed, option, word_list
 from mkltrace.cli.console import write_result
@@ -20,6 +18,9 @@ from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ing
 from mkltrace.errors import Error
 from mkltrace.files.paths import STDIN
 from mkltrace.model.profile import Profile
+from mkltrace.reports.diff.report import DEFAULT_DIFF_ROWS, DiffReport
+from mkltrace.reports.diff.series import SeriesReport
+from mkltrace.reports.remarks import label_of
 from mkltrace.units import duration
 
 _EXIT_CODES = {Outcome.PASSED: FINE, Outcome.FAILED: GATE_FAILED, Outcome.INCOMPLETE: TROUBLE}
@@ -123,7 +124,7 @@ def _read_side(files: list[str], inputs: Inputs, input_options: InputOptions) ->
     profile = inputs.read(files)
     check_counted_once(profile, files)
     if input_options.strict and profile.damaged:  # so that the verdict agrees with the exit code
-        profile.problems.add(f"{label_of(profile)}: --strict allows no damaged line")
+        profile.diagnostics.add(DAMAGED_LINES.of(label_of(profile)))
     return profile
 
 

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 
 import click
 
-from mkltrace.analysis.remarks import filter_notes
 from mkltrace.cli import options
 from mkltrace.cli.command import Command
 from mkltrace.cli.console import destination, leaving_no_temporaries, write_result
@@ -17,7 +16,8 @@ from mkltrace.errors import Error
 from mkltrace.files.compression import compression_named_by
 from mkltrace.files.output import is_device_or_pipe, replacing
 from mkltrace.model.profile import Profile
-from mkltrace.stream.export import Exporter
+from mkltrace.render.exports import Exporter
+from mkltrace.reports.remarks import filter_notes
 from mkltrace.text import printable
 from mkltrace.units import plural
 
@@ -78,7 +78,7 @@ def _open_exporter(output: OutputOptions) -> Iterator[Exporter]:
 
 
 def _notes(profile: Profile) -> list[str]:
-    notes = [*filter_notes(profile), *sorted(profile.warnings | profile.problems)]
+    notes = [*filter_notes(profile), *sorted([*profile.warnings, *profile.problems])]
     return [printable(note) for note in notes]
 
 

@@ -6,21 +6,22 @@ from collections.abc import Iterable, Sequence
 
 import click
 
-from mkltrace.analysis.remarks import abridged, label_of
+from mkltrace.aggregate.profiling import Consumer
 from mkltrace.cli.conclusion import conclude, why_no_calls
 from mkltrace.cli.console import pass_to_stderr, progress_bar, stopping_on_interrupt
 from mkltrace.cli.messages import INTERRUPTED, TROUBLE
 from mkltrace.cli.mpi import ingest_with_mpi
 from mkltrace.cli.options import InputOptions
+from mkltrace.commands.ingest import ingest_paths
 from mkltrace.errors import Error
 from mkltrace.files.folders import input_files, saved_kind
 from mkltrace.files.output import check_target
 from mkltrace.files.paths import STDIN, source_name, status_of
 from mkltrace.files.sources import Hooks
-from mkltrace.ingest import ingest_paths
+from mkltrace.model import diagnostics
 from mkltrace.model.options import IngestOptions, Window
 from mkltrace.model.profile import Profile
-from mkltrace.stream.profiling import Consumer
+from mkltrace.reports.remarks import abridged, label_of
 
 
 def logs_or_stdin(logs: Sequence[str]) -> list[str]:
@@ -90,7 +91,8 @@ class Inputs:
             profile = ingest_paths(files, self._options, hooks, consumers)
         if stop.is_set():
             self._was_interrupted = True
-            profile.problems = profile.problems or {f"{label_of(profile)}: interrupted"}
+            if profile.complete:
+                profile.diagnostics.add(diagnostics.INTERRUPTED.of(label_of(profile)))
         return profile
 
 

@@ -4,9 +4,9 @@ from importlib import import_module
 
 import click
 
+from mkltrace.commands.ingest import ingest_paths
 from mkltrace.errors import Error
 from mkltrace.files.paths import STDIN
-from mkltrace.ingest import ingest_paths
 from mkltrace.model.options import IngestOptions
 from mkltrace.model.profile import Profile
 

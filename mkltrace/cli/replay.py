@@ -1,7 +1,5 @@
 """mkltrace replay."""
 
-from mkltrace.analysis.replay_report import ReplayReport
-from mkltrace.analysis.tables import DEFAULT_ROWS
 from mkltrace.cli import options
 from mkltrace.cli.command import Command, OptionGroup
 from mkltrace.cli.console import write_result
@@ -9,8 +7,10 @@ from mkltrace.cli.inputs import Inputs, logs_or_stdin
 from mkltrace.cli.measuring import REPLAY, watching_a_replay
 from mkltrace.cli.messages import INTERRUPTED, TROUBLE, complain, warn
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ingest_options
+from mkltrace.measure.workload import replay
 from mkltrace.model.options import ReplayOptions
-from mkltrace.replaying.workload import replay
+from mkltrace.reports.replay import ReplayReport
+from mkltrace.reports.tables import DEFAULT_ROWS
 
 _ROWS = OptionGroup(
     "Output", "rows", lambda limit: DEFAULT_ROWS if limit is None else limit, [options.rows_option(DEFAULT_ROWS)]

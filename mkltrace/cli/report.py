@@ -1,11 +1,11 @@
 """mkltrace report."""
 
-from mkltrace.analysis.report import ReportOptions
 from mkltrace.cli import options
 from mkltrace.cli.command import Command
 from mkltrace.cli.inputs import Inputs, logs_or_stdin
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions
 from mkltrace.cli.reporting import TABLES, ingest_options_for_report, write_report
+from mkltrace.reports.report import ReportOptions
 
 
 def _report(

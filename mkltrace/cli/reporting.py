@@ -5,26 +5,23 @@ from typing import IO
 from click import Choice
 
 from mkltrace.analysis.fields import FIELDS, context_fields, needs_arguments, needs_origin
-from mkltrace.analysis.report import SORT_CHOICES, VIEW_CHOICES, ReportOptions
-from mkltrace.analysis.statistics import STATISTICS
-from mkltrace.analysis.tables import DEFAULT_ROWS
-from mkltrace.analysis.views import DEFAULT_VIEWS
+from mkltrace.analysis.figures import STATISTICS
 from mkltrace.cli import options
 from mkltrace.cli.command import POSITIVE_DURATION, OptionGroup, option, word_list
 from mkltrace.cli.console import write_result
 from mkltrace.cli.messages import warn
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ingest_options
+from mkltrace.model.diagnostics import TOO_MANY_ORIGINS
 from mkltrace.model.options import MAX_SHAPES, IngestOptions
 from mkltrace.model.profile import MAX_SLOWEST, Profile
 from mkltrace.model.subtotals import ORIGIN_FIELDS, OriginLimit
+from mkltrace.reports.report import SORT_CHOICES, VIEW_CHOICES, ReportOptions
+from mkltrace.reports.tables import DEFAULT_ROWS
+from mkltrace.reports.views import DEFAULT_VIEWS
 
 # With the default --max-shapes, a table keeps 100,000 tallies that repeat a shape in another origin, and JSON 500,000.
 _SHAPES_PER_REPEAT = 10
 _SHAPES_PER_SAVED_REPEAT = 2
-_SAVED_WITH_SUBTOTALS = (
-    "too many files and ranks to save the shapes of each: `parts` are summed over them, and `subtotals` has the "
-    "routines of each (see --max-shapes)"
-)
 
 _TABLE_OPTIONS = [
     options.rows_option(DEFAULT_ROWS),
@@ -79,5 +76,5 @@ def write_report(profile: Profile, tables: ReportOptions, output: OutputOptions,
         for warning in tables.missing_fields(profile):
             warn(warning)
     elif profile.subtotals:
-        profile.warnings.add(_SAVED_WITH_SUBTOTALS)
+        profile.diagnostics.add(TOO_MANY_ORIGINS.of())
     write_result("report", tables.report_on(profile), output, stream)

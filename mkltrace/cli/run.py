@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
-from mkltrace.analysis.report import ReportOptions
 from mkltrace.cli import options
 from mkltrace.cli.command import Command, OptionGroup, Parsed, option, word_list
 from mkltrace.cli.conclusion import conclude, how_to_trace, why_no_calls
@@ -20,16 +19,17 @@ from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions
 from mkltrace.cli.reporting import TABLES, ingest_options_for_report, write_report
 from mkltrace.errors import Error
 from mkltrace.files.output import check_target, move_without_loss
+from mkltrace.launch.environment import rank_in
 from mkltrace.logs.dialects import DIALECTS
 from mkltrace.model.profile import TRACER
-from mkltrace.tracing.environment import rank_in
+from mkltrace.reports.report import ReportOptions
 
 if TYPE_CHECKING:
-    from mkltrace.tracing.traced import Traced
+    from mkltrace.launch.traced import Traced
 
 if sys.platform != "win32":  # these need POSIX, and --help imports this module everywhere
-    from mkltrace.tracing.child import become
-    from mkltrace.tracing.tracer.preload import why_unavailable
+    from mkltrace.launch.child import become
+    from mkltrace.tracer.preload import why_unavailable
 
 _TRACER = "blas"
 _RANK = "{rank}"
@@ -106,8 +106,8 @@ def _run(
             Path(log_path).touch(exist_ok=False)  # of processes that start together, only one may have it
 
     ingest = ingest_options_for_report(tables, output, filters, input_options)
-    runner = "tracer.program" if _TRACER in tracing.libraries else "program"  # only one of them is imported
-    trace_program = import_module(f"mkltrace.tracing.{runner}").trace_program
+    runner = "tracer.program" if _TRACER in tracing.libraries else "launch.program"  # only one of them is imported
+    trace_program = import_module(f"mkltrace.{runner}").trace_program
     traced: Traced = trace_program(command, tracing.libraries or ["mkl"], rank, log_path, ingest)
 
     write_problems = traced.log_problems + _try_to_report(traced, tables, output, rank)

@@ -51,7 +51,7 @@ def chunks_of(sources: Iterable[Source], hooks: Hooks) -> Iterator[Chunk | Saved
                 lacks_last_newline = not isinstance(data, Span) and data[-1][-1:] != b"\n"
                 yield Chunk(source, data)
         except InputError as error:
-            problem = f"{source.name}: {error}"
+            problem = str(error)
         yield Chunk(source, ends_source=True, lacks_last_newline=lacks_last_newline, problem=problem)
         if problem and hooks.stop.is_set():
             return

@@ -106,7 +106,7 @@ class Nesting:
 
 def _level(routine: Routine, context: Context) -> _Level:
     if not isinstance(routine, OneDnnRoutine):
-        is_mkl_product = routine.library == "mkl" and ("GEMM" in routine.name or "GEMV" in routine.name)
+        is_mkl_product = routine.logged_by == "mkl" and ("GEMM" in routine.name or "GEMV" in routine.name)
         return _Level(_Kind.MKL_PRODUCT if is_mkl_product else _Kind.OTHER, makes=None, thread=context.thread)
     if routine.is_partition:
         return _Level(_Kind.PARTITION, makes=_Kind.PRIMITIVE, thread=None)

@@ -70,7 +70,7 @@ class _Scanning:
         try:
             scan = self._scanners.scan(chunk.data, no_records_from)
         except InputError as error:
-            return self.scan(Chunk(chunk.source, problem=f"{chunk.source.name}: {error}"))
+            return self.scan(Chunk(chunk.source, problem=str(error)))
         may_be_scanned_again = len(scan.record_offsets) > 0
         return Scanned(chunk if may_be_scanned_again else chunk._replace(data=()), scan)
 

@@ -83,7 +83,7 @@ class Batch(NamedTuple):
 
     starts_source: bool
     ends_source: bool
-    problem: str | None = None  # why the source ends early
+    problem: str | None = None  # why the source cannot be read to its end
     source_rank: int | None = None  # known from outside; it stands in where a line has no tag
     clock_ns: int | None = None  # when it was read, by the monotonic clock; known only while a program is traced
     is_traced: bool = False  # by the tracer, so the context of each call has its process

@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple, TypeAlias
 
+from mkltrace.model.diagnostics import Diagnostic
+
 
 class Banner(NamedTuple):
     """What a library says about itself before its first call."""
@@ -59,11 +61,5 @@ class SeenBy(NamedTuple):
     way: str
 
 
-class Unseen(NamedTuple):
-    """Why the tracer may have missed calls."""
-
-    reason: str
-
-
-Event: TypeAlias = Banner | Creation | Damage | Failure | Marker | SeenBy | SourceLine | Unseen
+Event: TypeAlias = Banner | Creation | Damage | Diagnostic | Failure | Marker | SeenBy | SourceLine
 EventsByLine: TypeAlias = list[tuple[int, Event]]  # each with the number of its line

@@ -35,9 +35,7 @@ class Merger:
         self._add_floor_tallies(profile)
         self._add_calls(profile)
         self._add_input(profile)
-        self._merged.notes |= profile.notes
-        self._merged.warnings |= profile.warnings
-        self._merged.problems |= profile.problems
+        self._merged.diagnostics |= profile.diagnostics
         if _is_piled_up(self._merged.tallies, self._combined_count):
             self._combine_tallies()
 

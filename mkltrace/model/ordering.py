@@ -20,4 +20,4 @@ def sorted_with_shapes(items: Iterable[Item], key: Callable[[Item, ShapeKey], An
 
 def _plain_key(shape: Shape) -> tuple[object, ...]:
     routine = shape.routine
-    return routine.name, routine.library, routine.arg_names, shape.values
+    return routine.name, routine.logged_by, routine.arg_names, shape.values

@@ -8,6 +8,7 @@ from itertools import chain, groupby
 from operator import add, attrgetter
 from typing import NamedTuple
 
+from mkltrace.model.diagnostics import FROM_BASELINE, Diagnostic, Severity, messages
 from mkltrace.model.events import Banner, Failure
 from mkltrace.model.numpy_import import count_importers
 from mkltrace.model.ordering import ShapeKey
@@ -22,18 +23,6 @@ MAX_SLOWEST = 100_000
 LOG = "log"
 TRACER = "tracer"
 
-BASELINE_NOTE = "A baseline holds counts only, so its calls are untimed."
-UNSELECTABLE_REGIONS = "there are too many regions to keep apart, so --region may have missed calls"
-UNSELECTABLE_WORKERS = "worker processes were in different regions at once, so --region may have missed calls"
-STOPPED_READING = "stopped reading at"  # in the note of a window
-# A warning with any of these words means that calls may be missing. Saved profiles hold them, so they must stay.
-WARNINGS_OF_UNSEEN_CALLS = (
-    "left a process running",
-    "only calls that reach the program's stdout",
-    UNSELECTABLE_REGIONS,
-    UNSELECTABLE_WORKERS,
-)
-
 
 class Call(NamedTuple):
     """One execution, and where the log has it."""
@@ -44,6 +33,7 @@ class Call(NamedTuple):
     line: int
     region: str | None = None
     site: str | None = None
+    library: str | None = None  # as in a Context
 
     def slowest_first(self, shape_key: ShapeKey = Shape.sort_key) -> tuple[object, ...]:
         """A sort key that breaks every tie, so that reports repeat exactly."""
@@ -185,19 +175,33 @@ class Profile:
     region_wall_ns: Counter[str] = field(default_factory=Counter)  # by path, with the regions inside it
     attainable: set[Attainable] = field(default_factory=set)  # from the replay results among the inputs
 
-    # What the user must be told.
-    notes: set[str] = field(default_factory=set)  # in every report
-    warnings: set[str] = field(default_factory=set)  # on stderr
-    problems: set[str] = field(default_factory=set)  # why it is incomplete
+    diagnostics: set[Diagnostic] = field(default_factory=set)
+
+    @property
+    def notes(self) -> list[str]:
+        return messages(self.diagnostics, Severity.NOTE)
+
+    @property
+    def warnings(self) -> list[str]:
+        return messages(self.diagnostics, Severity.WARNING)
+
+    @property
+    def problems(self) -> list[str]:
+        """The messages of its blind spots."""
+        return messages(self.diagnostics, Severity.BLIND_SPOT)
+
+    @property
+    def blind_spots(self) -> list[Diagnostic]:
+        return sorted((each for each in self.diagnostics if each.severity is Severity.BLIND_SPOT), key=str)
 
     @property
     def complete(self) -> bool:
-        return not self.problems
+        return not self.blind_spots
 
     @property
     def includes_a_baseline(self) -> bool:
         """Unlike `is_baseline`, this outlasts merging and saving."""
-        return BASELINE_NOTE in self.notes
+        return FROM_BASELINE.is_among(self.diagnostics)
 
     @property
     def processes(self) -> int:

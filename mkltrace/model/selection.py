@@ -6,7 +6,8 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import NamedTuple
 
-from mkltrace.model.profile import UNSELECTABLE_REGIONS, UNSELECTABLE_WORKERS, Profile, Totals
+from mkltrace.model.diagnostics import REGION_OF_WORKERS, REGION_PAST_LIMIT
+from mkltrace.model.profile import Profile, Totals
 from mkltrace.model.tally import group_by
 
 OTHER_REGIONS = "(other regions)"  # stands for all those past the limit
@@ -32,7 +33,7 @@ class Selection(NamedTuple):
         """Select from a finished profile. A log is filtered as it is read, in `stream.filters`."""
         if self.keeps_all:
             return profile
-        chosen = replace(profile, tallies=[], left_out=Totals(), warnings=set(profile.warnings))
+        chosen = replace(profile, tallies=[], left_out=Totals(), diagnostics=set(profile.diagnostics))
         chosen.floor_tallies = profile.tallies_for_floor
         chosen.offered = _names_and_regions(profile)
         chosen.left_out.update(profile.left_out)
@@ -54,15 +55,15 @@ class Selection(NamedTuple):
             if not self.left_out_by(shape.name, context.region)
         }
         chosen.slowest_limit = _known_slowest(chosen)
-        self.warn_of_other_regions(chosen)
+        self.note_unselectable_regions(chosen)
         return chosen
 
-    def warn_of_other_regions(self, selected: Profile) -> None:
+    def note_unselectable_regions(self, selected: Profile) -> None:
         regions = {region for _, region in selected.offered if region} if self.regions else set()
         if OTHER_REGIONS in regions:
-            selected.warnings.add(UNSELECTABLE_REGIONS)
+            selected.diagnostics.add(REGION_PAST_LIMIT.of())
         if any(region.endswith(MIXED_REGIONS) for region in regions):
-            selected.warnings.add(UNSELECTABLE_WORKERS)
+            selected.diagnostics.add(REGION_OF_WORKERS.of())
 
     def unmatched(self, *profiles: Profile) -> list[str]:
         """The globs that match no call of these results, kept or left out: most likely typing errors."""

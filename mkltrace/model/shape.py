@@ -28,7 +28,7 @@ class Routine:
     This class knows nothing of the routine's work. The subclasses in `mkltrace.routines` do.
     """
 
-    library = "other"
+    logged_by = "other"  # the library whose log has this name for it. The tracer sees others run it too.
     section = OTHER
     family = "other"
     operation = ""  # the name without precision and variant: "gemm"
@@ -178,7 +178,7 @@ class Shape(NamedTuple):
 
     def sort_key(self) -> tuple[object, ...]:
         routine = self.routine
-        return routine.name, routine.library, routine.arg_names, tuple(map(value_order, self.values))
+        return routine.name, routine.logged_by, routine.arg_names, tuple(map(value_order, self.values))
 
 
 class Context(NamedTuple):
@@ -198,6 +198,7 @@ class Context(NamedTuple):
     encloses: bool | None = None
 
     # Only the tracer tells these.
+    library: str | None = None  # that ran the call: "openblas"; `implementation` has its version too
     process: int | None = None  # its id
     site: str | None = None  # "solve.py:12", or "libfem.so+0x1a2b" where there are no lines
     function: str | None = None  # that the site is in
@@ -216,6 +217,11 @@ class Context(NamedTuple):
     def did_its_work(self) -> bool:
         """Whether the FLOPs of the call's shape were done, and in the call's own time."""
         return not (self.info or self.encloses)
+
+
+def library_of(shape: Shape, context: Context) -> str:
+    """Return the library that ran such a call: the one that the tracer found, or else the one that logged it."""
+    return context.library or shape.routine.logged_by
 
 
 def spell(value: Value) -> str:

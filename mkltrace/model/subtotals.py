@@ -42,12 +42,11 @@ class Subtotals(NamedTuple):
 
 
 class SubtotalGroup(Group):
-    """Its tallies have no shapes to tell their work. `rated` are those whose time can support a rate."""
+    """Its tallies have no shapes to tell their work."""
 
-    def __init__(self, subtotals: list[Subtotal], rated: list[Subtotal]) -> None:
+    def __init__(self, subtotals: list[Subtotal]) -> None:
         super().__init__([subtotal.tally for subtotal in subtotals])
         self.subtotals = subtotals
-        self.rated = rated
 
     @cached_property
     def flops(self) -> int | None:
@@ -125,7 +124,7 @@ def combine_subtotals(subtotals: Iterable[Subtotal]) -> list[Subtotal]:
 
 
 def _sum_of_alike(subtotals: list[Subtotal]) -> Subtotal:
-    first, group = subtotals[0], SubtotalGroup(subtotals, rated=[])
+    first, group = subtotals[0], SubtotalGroup(subtotals)
     return Subtotal(group.as_tally(first.tally.shape, first.tally.context), group.flops, first.is_ratable)
 
 

@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
 from mkltrace.model import histogram
-from mkltrace.model.shape import Context, Routine, Shape
+from mkltrace.model.shape import Context, Routine, Shape, library_of
 
 Key = TypeVar("Key")
 
@@ -35,6 +35,10 @@ class Tally(NamedTuple):
     @property
     def timed(self) -> int:
         return self.calls - self.untimed
+
+    @property
+    def library(self) -> str:
+        return library_of(self.shape, self.context)
 
 
 # Keys for `group_by` and `partition`.

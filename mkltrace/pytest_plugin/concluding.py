@@ -7,12 +7,12 @@ import pytest
 
 from mkltrace.errors import Error
 from mkltrace.files.output import writing
+from mkltrace.launch.capture import NO_LIBRARY
 from mkltrace.pytest_plugin.names import Names
 from mkltrace.pytest_plugin.result import RESULT, VANISHED, Result
 from mkltrace.pytest_plugin.settings import BaselineFile
 from mkltrace.pytest_plugin.summary import Summary
 from mkltrace.text import printable
-from mkltrace.tracing.capture import NO_LIBRARY
 
 
 class Conclusion:

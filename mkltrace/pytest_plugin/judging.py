@@ -6,6 +6,7 @@ import pytest
 
 from mkltrace.analysis.diff.gate import Gate
 from mkltrace.errors import Error
+from mkltrace.launch.capture import NO_LIBRARY
 from mkltrace.pytest_plugin import asks_for_a_trace
 from mkltrace.pytest_plugin.gates import difference_from_baseline, exceeded_limits
 from mkltrace.pytest_plugin.names import arguments_to_run
@@ -14,7 +15,6 @@ from mkltrace.pytest_plugin.result import Standing
 from mkltrace.pytest_plugin.settings import BaselineFile, Settings, limits_for
 from mkltrace.storage.save import baseline_rows
 from mkltrace.text import printable
-from mkltrace.tracing.capture import NO_LIBRARY
 
 
 class Unchecked(pytest.fail.Exception):  # type: ignore[name-defined, misc]

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from mkltrace.pytest_plugin.settings import BaselineFile
-from mkltrace.tracing.tracer.frames import Project, installed_name
+from mkltrace.tracer.frames import Project, installed_name
 
 _Node = pytest.Item | pytest.Collector
 _SEPARATOR = "::"

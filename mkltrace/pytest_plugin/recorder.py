@@ -5,17 +5,18 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import takewhile
 
-from mkltrace.analysis.remarks import abridged
 from mkltrace.api import profiles as api
 from mkltrace.api.selecting import Known, MarkedRegions
 from mkltrace.errors import Error
+from mkltrace.launch.capture import NO_LIBRARY, Captured, capturing
 from mkltrace.model.merge import merge
 from mkltrace.model.numpy_import import is_import_check
 from mkltrace.model.profile import Profile
 from mkltrace.model.tally import Tally
 from mkltrace.pytest_plugin.mocks import without_mocks
-from mkltrace.tracing.capture import NAME, NO_LIBRARY, Captured, capturing
-from mkltrace.tracing.tracer.frames import Project
+from mkltrace.reports.remarks import abridged
+from mkltrace.tracer.blind_spots import UNSEEN_CALLS
+from mkltrace.tracer.frames import Project
 
 _FIRST_IMPORT = "_find_and_load ("  # importlib's; a module that is run anew, as by `reload`, does not pass through it
 _START_OF_A_TEST = "pytest_runtest_"  # pytest itself may run inside an import
@@ -33,7 +34,7 @@ class Recorder:
     @property
     def why_incomplete(self) -> str:
         """Empty if no call can have gone unseen."""
-        return abridged({problem.removeprefix(f"{NAME}: ") for problem in self.profile.problems})
+        return abridged({blind_spot.text for blind_spot in self.profile.blind_spots})
 
     def start(self) -> None:
         if self._capture:
@@ -43,7 +44,7 @@ class Recorder:
             with without_mocks():
                 capture.enter_context(capturing([self.regions.collect], self._add, self._project))
         except Error as error:
-            self.profile.problems.add(str(error))
+            self.profile.diagnostics.add(UNSEEN_CALLS.of(reason=error))
         else:
             self._capture = capture
 
@@ -55,7 +56,7 @@ class Recorder:
             with without_mocks():
                 capture.close()
         except (Error, OSError) as error:  # as when the test has removed the temporary folder
-            self.profile.problems.add(f"its calls could not be read: {error}")
+            self.profile.diagnostics.add(UNSEEN_CALLS.of(reason=f"its calls could not be read: {error}"))
 
     @contextmanager
     def interrupted(self) -> Iterator[None]:

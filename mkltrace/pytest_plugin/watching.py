@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 import pytest
 
 from mkltrace.errors import Error
+from mkltrace.launch.capture import standing_by
 from mkltrace.pytest_plugin import UNCHECKED, asks_for_a_trace
 from mkltrace.pytest_plugin.concluding import Conclusion
 from mkltrace.pytest_plugin.judging import Unchecked, Verdict, judge
@@ -19,7 +20,6 @@ from mkltrace.pytest_plugin.result import RESULT, VANISHED, Result, costliest
 from mkltrace.pytest_plugin.seeding import seed_generators, seeded_apart, seeding_numpy_on_import
 from mkltrace.pytest_plugin.settings import Settings
 from mkltrace.text import printable
-from mkltrace.tracing.capture import standing_by
 
 
 def register(config: pytest.Config, name: str) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from mkltrace.analysis.document import Cell, Column, Nominal, Unit
+from mkltrace.reports.document import Cell, Column, Nominal, Unit
 from mkltrace.text import printable
 from mkltrace.units import duration, size, three_digits, work
 

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterator
 
-from mkltrace.analysis.document import Cell, Column, Document, Unit
+from mkltrace.reports.document import Cell, Column, Document, Unit
 from mkltrace.text import inert_cell
 
 

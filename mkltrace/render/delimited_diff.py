@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from mkltrace.analysis.diff.report import DiffReport
-from mkltrace.analysis.diff.series import SeriesReport
 from mkltrace.render import delimited
+from mkltrace.reports.diff.report import DiffReport
+from mkltrace.reports.diff.series import SeriesReport
 
 
 def render_csv(report: DiffReport | SeriesReport) -> Iterator[str]:

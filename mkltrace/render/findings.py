@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from mkltrace.analysis.advice.finding import Finding
-from mkltrace.analysis.advice.report import AdviceReport
 from mkltrace.analysis.sites import Site
 from mkltrace.render.screen import BOLD, Screen, wrap
 from mkltrace.render.terminal import headline_lines, joined, note_lines
+from mkltrace.reports.advice import AdviceReport
 from mkltrace.text import printable, shorten
 from mkltrace.units import duration
 

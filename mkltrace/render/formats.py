@@ -58,7 +58,7 @@ FORMATS = (
         {
             _ANY_DOCUMENT: "render.delimited:render_csv",
             "diff": "render.delimited_diff:render_csv",
-            "export": "stream.export.lines:CsvExporter",
+            "export": "render.exports.lines:CsvExporter",
         },
     ),
     Format("tsv", ("tsv",), {_ANY_DOCUMENT: "render.delimited:render_tsv", "diff": "render.delimited_diff:render_tsv"}),
@@ -85,10 +85,10 @@ FORMATS = (
         },
         shows_ranks=True,
     ),
-    Format("jsonl", ("jsonl", "ndjson"), {"export": "stream.export.lines:JsonLinesExporter"}),
-    Format("chrome", ("json",), {"export": "stream.export.chrome:ChromeExporter"}, viewer_limit=1_000_000),
+    Format("jsonl", ("jsonl", "ndjson"), {"export": "render.exports.lines:JsonLinesExporter"}),
+    Format("chrome", ("json",), {"export": "render.exports.chrome:ChromeExporter"}, viewer_limit=1_000_000),
     Format(
-        "sqlite", ("db", "sqlite", "sqlite3"), {"export": "stream.export.sqlite:new_database"}, needs_plain_file=True
+        "sqlite", ("db", "sqlite", "sqlite3"), {"export": "render.exports.sqlite:new_database"}, needs_plain_file=True
     ),
     Format("folded", ("folded",), {"export": "render.folded:render_folded"}, has_single_calls=False),
 )

@@ -4,18 +4,18 @@ from collections.abc import Iterator
 from typing import Any
 
 from mkltrace.analysis.advice.finding import Finding
-from mkltrace.analysis.advice.report import AdviceReport
 from mkltrace.analysis.diff.changes import Change
 from mkltrace.analysis.diff.gate import Gate
-from mkltrace.analysis.diff.report import DiffReport
-from mkltrace.analysis.diff.series import SeriesReport
 from mkltrace.analysis.diff.sides import Side
 from mkltrace.analysis.diff.slowdowns import Slowdown
 from mkltrace.analysis.diff.surplus import Surplus
-from mkltrace.analysis.report import Report
 from mkltrace.analysis.sites import Site
 from mkltrace.analysis.times.records import routine_records, run_records
 from mkltrace.analysis.times.timing import Timing
+from mkltrace.reports.advice import AdviceReport
+from mkltrace.reports.diff.report import DiffReport
+from mkltrace.reports.diff.series import SeriesReport
+from mkltrace.reports.report import Report
 from mkltrace.storage import SCHEMA
 from mkltrace.storage.layout import json_text, nested
 from mkltrace.storage.save import profile_json

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from mkltrace.analysis.diff.changes import Change
-from mkltrace.analysis.diff.changes_table import describe_growth
 from mkltrace.analysis.diff.compare import Comparison
-from mkltrace.analysis.diff.report import DiffReport
-from mkltrace.analysis.diff.series import SeriesReport
 from mkltrace.analysis.diff.slowdowns import Slowdown
 from mkltrace.model.tally import by_name, group_by
+from mkltrace.reports.diff.changes_table import describe_growth
+from mkltrace.reports.diff.report import DiffReport
+from mkltrace.reports.diff.series import SeriesReport
 from mkltrace.text import printable, shorten
 from mkltrace.units import duration, plural
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from mkltrace.analysis.document import Cell, Column, Document, ShellCommand, Table
 from mkltrace.patterns import regex
 from mkltrace.render.cells import format_cell, is_numeric
+from mkltrace.reports.document import Cell, Column, Document, ShellCommand, Table
 from mkltrace.text import printable
 
 _MARKUP = regex(

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from mkltrace.analysis.replay_report import ReplayReport
 from mkltrace.model.replay import CandidateResult, LoggedShape
+from mkltrace.reports.replay import ReplayReport
 from mkltrace.storage import SCHEMA
 from mkltrace.storage.layout import json_text
 

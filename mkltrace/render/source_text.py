@@ -7,8 +7,8 @@ Where the other columns leave enough, it is shortened to fit. Otherwise it goes 
         gram = features.T @ features
 """
 
-from mkltrace.analysis.document import Table, Unit
 from mkltrace.render.cells import format_cell
+from mkltrace.reports.document import Table, Unit
 from mkltrace.text import shorten
 
 _LEAST_WIDTH = 32  # as a column

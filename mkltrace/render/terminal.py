@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from mkltrace.analysis.document import Column, Document, ShellCommand, Table, Unit
 from mkltrace.render.cells import format_cell, is_numeric
 from mkltrace.render.screen import BOLD, GREEN, RED, YELLOW, Screen, wrap
 from mkltrace.render.source_text import fit_source_text
+from mkltrace.reports.document import Column, Document, ShellCommand, Table, Unit
 from mkltrace.text import printable, shorten_path
 
 _GAP = 2  # between columns

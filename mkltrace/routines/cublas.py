@@ -21,7 +21,7 @@ _EXTENDED_ORDER = """
 
 
 class CublasRoutine(DenseRoutine):
-    library = "cublas"
+    logged_by = "cublas"
     section = CUBLAS
 
     def __init__(self, name: str, arg_names: tuple[str, ...]) -> None:

@@ -13,7 +13,7 @@ _MAX_POINTS = 2**200  # beyond it the count would overflow a float
 
 
 class FftRoutine(Routine):
-    library = "mkl"
+    logged_by = "mkl"
     section = family = FFT
     operation = "fft"
 

@@ -37,7 +37,7 @@ def routine_class(name: str) -> type[Routine]:
 
 
 class _MklDenseRoutine(DenseRoutine):
-    library = "mkl"
+    logged_by = "mkl"
     section = BLAS_LAPACK
 
     @classmethod
@@ -89,7 +89,7 @@ class GpuRoutine(_MklDenseRoutine):
 class SparseRoutine(Routine):
     """mkl_sparse_d_mv."""
 
-    library = "mkl"
+    logged_by = "mkl"
     section = family = SPARSE
 
     @classmethod
@@ -106,7 +106,7 @@ class SparseRoutine(Routine):
 class RngRoutine(Routine):
     """vdRngGaussian, vslNewStream."""
 
-    library = "mkl"
+    logged_by = "mkl"
     section = family = RNG
 
     @classmethod

@@ -17,7 +17,7 @@ _DIMENSIONS = r"(?:\d{1,20}x){1,12}\d{1,20}"  # 3x5x7
 
 
 class OneDnnRoutine(Routine):
-    library = "onednn"
+    logged_by = "onednn"
     section = family = ONEDNN
     later_args = ("direction", "batch")
 

@@ -17,7 +17,7 @@ from mkltrace.errors import InputError
 from mkltrace.files.content import CALL_LOG_START
 from mkltrace.model.events import Event, SeenBy
 from mkltrace.model.profile import TRACER
-from mkltrace.model.stretch import CallKind, Stretch
+from mkltrace.model.trace import CallKind, TraceChunk
 from mkltrace.storage.checked import DAMAGE_ERRORS, Row, Stack, as_context, as_count, as_shape, as_stack, optional_count
 from mkltrace.storage.events import as_event, event_row
 from mkltrace.storage.save import context_row, identity_row
@@ -33,16 +33,16 @@ class CallLogWriter:
         self._kind_count = 0
         self._stack_indexes: dict[Stack, int] = {}
 
-    def encode(self, stretch: Stretch) -> bytes:
-        pieces = [self._heading, *map(self._kind_line, stretch.new_kinds)]
+    def encode(self, chunk: TraceChunk) -> bytes:
+        pieces = [self._heading, *map(self._kind_line, chunk.new_kinds)]
         self._heading = ""
         written = 0
-        for calls_before, event in stretch.events:
-            pieces += _call_lines(stretch, slice(written, calls_before)), _line(event_row(event))
+        for calls_before, event in chunk.events:
+            pieces += _call_lines(chunk, slice(written, calls_before)), _line(event_row(event))
             written = calls_before
-        pieces.append(_call_lines(stretch, slice(written, None)))
-        if stretch.is_last:
-            pieces.append(_line({"end_ns": stretch.clock_ns}))
+        pieces.append(_call_lines(chunk, slice(written, None)))
+        if chunk.is_last:
+            pieces.append(_line({"end_ns": chunk.clock_ns}))
         return "".join(pieces).encode()
 
     def _kind_line(self, kind: CallKind) -> str:
@@ -60,21 +60,21 @@ def _line(row: Row) -> str:
     return json.dumps(row) + "\n"
 
 
-def _call_lines(stretch: Stretch, calls: slice) -> str:
-    columns = stretch.kind_numbers[calls], stretch.starts_ns[calls], stretch.times_ns[calls]
+def _call_lines(chunk: TraceChunk, calls: slice) -> str:
+    columns = chunk.kind_numbers[calls], chunk.starts_ns[calls], chunk.times_ns[calls]
     return "%d %d %d\n" * len(columns[0]) % tuple(chain.from_iterable(zip(*columns)))
 
 
-def read_stretches(chunks: Iterable[bytes]) -> Iterator[Stretch]:
+def read_trace_chunks(chunks: Iterable[bytes]) -> Iterator[TraceChunk]:
     """From chunks of whole lines. At the first damaged line it raises, having yielded all before it."""
     reader = _Reader()
     for chunk in chunks:
         try:
             yield from reader.read(chunk)
         except DAMAGE_ERRORS:
-            yield reader.take_stretch()
+            yield reader.take_trace_chunk()
             raise InputError(f"line {reader.line_count + 1:,} of the tracer's log is damaged or cut short") from None
-        yield reader.take_stretch()
+        yield reader.take_trace_chunk()
     if reader.end_ns is None:
         raise InputError("the tracer's log lacks its last line, so its run was killed or is not over")
 
@@ -92,7 +92,7 @@ class _Reader:
         self._columns = array("q"), array("q"), array("q")
         self._events: list[tuple[int, Event]] = []
 
-    def read(self, chunk: bytes) -> Iterator[Stretch]:
+    def read(self, chunk: bytes) -> Iterator[TraceChunk]:
         position = 0
         while position < len(chunk):
             if calls := _CALL_LINES.match(chunk, position):
@@ -101,18 +101,18 @@ class _Reader:
                 continue
             line_end = chunk.find(b"\n", position) + 1 or len(chunk)
             line = chunk[position:line_end]
-            if line.startswith(b'{"kind"') and (self._columns[0] or self._events):  # a stretch has its kinds first
-                yield self.take_stretch()
+            if line.startswith(b'{"kind"') and (self._columns[0] or self._events):  # a chunk has its kinds first
+                yield self.take_trace_chunk()
             self._read_line(line)
             self.line_count += 1
             position = line_end
 
-    def take_stretch(self) -> Stretch:
+    def take_trace_chunk(self) -> TraceChunk:
         kind_numbers, starts_ns, times_ns = (memoryview(column) for column in self._columns)
-        stretch = Stretch(self._new_kinds, kind_numbers, starts_ns, times_ns, self._events, self.end_ns)
+        chunk = TraceChunk(self._new_kinds, kind_numbers, starts_ns, times_ns, self._events, self.end_ns)
         self._new_kinds, self._events = [], []
         self._columns = array("q"), array("q"), array("q")
-        return stretch
+        return chunk
 
     def _add_calls(self, lines: bytes) -> None:
         numbers = array("q", map(int, lines.split()))

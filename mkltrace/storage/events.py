@@ -1,8 +1,10 @@
 """The events of a call log, to and from JSON."""
 
-from mkltrace.model.events import Banner, Creation, Damage, Event, Failure, Marker, SeenBy, SourceLine, Unseen
+from mkltrace.model.diagnostics import Diagnostic, Severity
+from mkltrace.model.events import Banner, Creation, Damage, Event, Failure, Marker, SeenBy, SourceLine
 from mkltrace.model.profile import LOG, TRACER
 from mkltrace.storage.checked import Row, as_banner, as_count, as_failure, as_text, optional_count
+from mkltrace.storage.migrations import diagnostic_of
 from mkltrace.storage.save import banner_row
 from mkltrace.text import decoded
 
@@ -24,8 +26,8 @@ def event_row(event: Event) -> Row:
             return {"event": "seen_by", "way": event.way}
         case SourceLine():
             return {"event": "source_line", "site": event.site, "text": event.text}
-        case Unseen():
-            return {"event": "unseen", "reason": event.reason}
+        case Diagnostic():
+            return {"event": "unseen", "reason": event.text}
 
 
 def as_event(row: Row) -> Event:
@@ -46,5 +48,5 @@ def as_event(row: Row) -> Event:
         case "source_line":
             return SourceLine(as_text(row["site"]), as_text(row["text"]))
         case "unseen":
-            return Unseen(as_text(row["reason"]))
+            return diagnostic_of(as_text(row["reason"]), Severity.BLIND_SPOT)
     raise ValueError("an unknown event")

@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 
 from mkltrace.errors import InputError
 from mkltrace.model import histogram
+from mkltrace.model.diagnostics import FROM_BASELINE, NO_ATTAINABLE_RATES, SAVED_INCOMPLETE
 from mkltrace.model.profile import (
-    BASELINE_NOTE,
     LOG,
     TRACER,
     Call,
@@ -45,6 +45,7 @@ from mkltrace.storage.checked import (
     shared,
 )
 from mkltrace.storage.layout import Rows, parse_lazily
+from mkltrace.storage.migrations import diagnostics_in
 from mkltrace.storage.parts import quick_tallies
 
 _CONFLICT_MARKER = regex(rb"(?m) ^ (?: <{7} | ={7} | >{7} ) (?= \s )")  # <<<<<<< HEAD
@@ -89,7 +90,7 @@ def _load(document: Row, source: str) -> Profile:
     profile = baseline_of(document, source) if holds == "baseline" else _profile(document)
     profile.seen_by = seen_by_in(document)
     if not document["complete"] and not profile.problems:
-        profile.problems.add(f"{source}: it was saved from incomplete input")
+        profile.diagnostics.add(SAVED_INCOMPLETE.of(source))
     return profile
 
 
@@ -97,7 +98,7 @@ def _replay_result(document: Row, source: str) -> Profile:
     """It adds only a yardstick, so it is no source of calls, and a replay that was cut short takes none away."""
     profile = Profile(attainable=attainable_in(optional_list(document, "candidates")))
     if not profile.attainable:
-        profile.warnings.add(f"{source} holds no attainable rates, so rates are compared within the log")
+        profile.diagnostics.add(NO_ATTAINABLE_RATES.of(name=source))
     return profile
 
 
@@ -123,7 +124,7 @@ def baseline_of(document: Row, source: str) -> Profile:
         tallies=combine(tallies),
         sources=[source],
         source_lines=source_lines,
-        notes={BASELINE_NOTE},
+        diagnostics={FROM_BASELINE.of()},
         is_baseline=True,
         baseline_processes=as_count(document.get("processes", 0)),
         damaged=as_count(document.get("damaged", 0)),
@@ -150,9 +151,7 @@ def _profile(document: Row) -> Profile:
         source_lines={as_text(row["site"]): as_text(row["text"]) for row in optional_list(document, "source_lines")},
         region_wall_ns=_region_wall_times(optional_list(document, "regions")),
         attainable=attainable_in(optional_list(document, "replayed")),
-        notes={as_text(note) for note in document["notes"]},
-        warnings={as_text(warning) for warning in document["warnings"]},
-        problems={as_text(problem) for problem in document["problems"]},
+        diagnostics=diagnostics_in(document),
     )
     _add_first_calls(profile, optional_list(document, "first_calls"), stacks)
     profile.recount_rank_times()

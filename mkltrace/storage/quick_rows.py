@@ -57,7 +57,7 @@ def _identity_template(routine: Routine) -> str:
         return json.dumps(text).replace("%", "%%")
 
     args = ", ".join(f"{literal(name)}: %s" for name in routine.arg_names)
-    return f'"name": {literal(routine.name)}, "library": {literal(routine.library)}, "args": {{{args}}}'
+    return f'"name": {literal(routine.name)}, "library": {literal(routine.logged_by)}, "args": {{{args}}}'
 
 
 def _spread(group: Group) -> str:

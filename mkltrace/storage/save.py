@@ -49,9 +49,9 @@ def profile_json(profile: Profile) -> Iterator[str]:
         "left_out": _total_rows(profile.left_out, label_key="option"),
         "trivial_calls": _trivial_parts(profile),
         "runs": map(_run_row, profile.runs),
-        "notes": sorted(profile.notes),
-        "warnings": sorted(profile.warnings),
-        "problems": sorted(profile.problems),
+        "notes": profile.notes,
+        "warnings": profile.warnings,
+        "problems": profile.problems,
     }
     only_with_content = {
         "seen_by": _seen_by(profile),
@@ -93,13 +93,13 @@ def baseline_json(profile: Profile, by: tuple[str, ...] = ()) -> Iterator[str]:
 
 def group_of_each_routine(profile: Profile) -> list[Group]:
     """The most time first."""
-    groups = group_by(profile.tallies, lambda tally: (tally.shape.name, tally.shape.routine.library))
+    groups = group_by(profile.tallies, lambda tally: (tally.shape.name, tally.shape.routine.logged_by))
     return [groups[key] for key in sorted(groups, key=lambda key: (-groups[key].time_ns, key))]
 
 
 def routine_row(group: Group) -> Row:
     routine = group.tallies[0].shape.routine
-    return {"name": routine.name, "library": routine.library, "family": routine.family, **group_row(group)}
+    return {"name": routine.name, "library": routine.logged_by, "family": routine.family, **group_row(group)}
 
 
 def group_row(group: Group) -> Row:
@@ -188,7 +188,7 @@ def baseline_rows(profile: Profile, by: tuple[str, ...]) -> Iterator[Row]:
 
 
 def identity_row(shape: Shape) -> Row:
-    return {"name": shape.name, "library": shape.routine.library, "args": shape.args}
+    return {"name": shape.name, "library": shape.routine.logged_by, "args": shape.args}
 
 
 def _statistics(group: Group) -> Row:

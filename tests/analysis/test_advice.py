@@ -2,9 +2,9 @@ import pytest
 
 from mkltrace.analysis.advice import RULES, advise
 from mkltrace.analysis.advice.fft import next_smooth
-from mkltrace.analysis.study import Study
+from mkltrace.analysis.stats import Stats
 from mkltrace.model.profile import Run
-from tests.support import BANNER, LOGS, STATE, dot, gemm, ingest, line, primitive, report_of, study_of
+from tests.support import BANNER, LOGS, STATE, dot, gemm, ingest, line, primitive, report_of, stats_of
 
 ONE_THREAD = STATE.replace("NThr:2", "NThr:1")
 LARGE = gemm(2000, time="1.00s")
@@ -86,7 +86,7 @@ CASES = [
 
 
 def rules(*log):
-    return [finding.rule for finding in advise(study_of(*log))]
+    return [finding.rule for finding in advise(stats_of(*log))]
 
 
 @pytest.mark.parametrize(("rule", "firing", "quiet"), CASES, ids=[case[0] for case in CASES])
@@ -125,13 +125,13 @@ def test_real_workloads(name, expected):
 def test_threads_that_were_seen_to_wait_are_a_finding(waiting_ns, expected):
     profile = ingest(LARGE)
     profile.runs = [Run("app", None, 0, 10**9, 0, (), cpu_ns=10**9, waiting_ns=waiting_ns)]
-    assert [finding.rule for finding in advise(Study(profile))] == expected
+    assert [finding.rule for finding in advise(Stats(profile))] == expected
 
 
 def test_the_next_good_length_is_what_a_search_finds():
     smooth = [n for n in range(1, 1100) if (2 * 3 * 5 * 7) ** 11 % n == 0]
     assert [next_smooth(n) for n in range(1, 1000)] == [min(m for m in smooth if m >= n) for n in range(1, 1000)]
-    assert "10007 to 10080" in advise(study_of(line("FFT(dcfo10007,desc:@)", "1.00ms")))[0].remedy
+    assert "10007 to 10080" in advise(stats_of(line("FFT(dcfo10007,desc:@)", "1.00ms")))[0].remedy
 
 
 @pytest.mark.parametrize(
@@ -154,16 +154,16 @@ def test_a_wrapper_around_optimized_code_is_no_reference_code(name, implementati
 
 def test_a_call_that_encloses_others_is_not_judged_by_their_work():
     profile = ingest(primitive("matmul", "4", time="90", implementation="ref:any"), stalled(STATE))
-    assert {finding.rule for finding in advise(Study(profile))} == {"onednn-reference", "thread-contention"}
+    assert {finding.rule for finding in advise(Stats(profile))} == {"onednn-reference", "thread-contention"}
     profile.tallies = [tally._replace(context=tally.context._replace(encloses=True)) for tally in profile.tallies]
-    assert advise(Study(profile)) == []
+    assert advise(Stats(profile)) == []
 
 
 def test_the_wall_time_of_a_run_changes_no_finding():
     log = gesv(500), syev("V"), stalled(STATE), dot() * 9000
     of_log, of_run = ingest(*log), ingest(*log)
     of_run.runs = [Run("app", rank=None, exit_code=0, wall_ns=10**12, peak_memory_bytes=0, history=())]
-    assert Study(of_run).wall_ns == 10**12
-    assert len(advise(Study(of_log))) == 3
-    assert advise(Study(of_run)) == advise(Study(of_log))
+    assert Stats(of_run).wall_ns == 10**12
+    assert len(advise(Stats(of_log))) == 3
+    assert advise(Stats(of_run)) == advise(Stats(of_log))
     assert report_of(of_run).notes[-1] == report_of(of_log).notes[-1]

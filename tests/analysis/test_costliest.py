@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mkltrace.analysis.costliest import costliest_shapes
-from mkltrace.analysis.study import Study
+from mkltrace.analysis.stats import Stats
 from tests.support import dot, ingest
 
 # Size, time and rank. There are few times, so that many shapes tie.
@@ -44,7 +44,7 @@ def test_so_they_are_among_many_shapes_of_several_routines(seed, time_count, ran
     def top(shapes):
         return sorted(shapes, key=lambda shape: (-time_by_shape[shape], shape))[:limit]
 
-    study = Study(ingest("".join(lines)))
-    costliest = study.costliest(study.total, limit)
+    stats = Stats(ingest("".join(lines)))
+    costliest = stats.costliest(stats.total, limit)
     assert top({(tally.shape.name, tally.shape.args["n"]) for tally in costliest.tallies}) == top(time_by_shape)
     assert costliest.shape_count == len(time_by_shape)

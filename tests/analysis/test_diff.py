@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from mkltrace.analysis.diff.compare import compare
 from mkltrace.analysis.diff.gate import Gate
 from mkltrace.analysis.diff.pairing import edits_of
-from mkltrace.analysis.diff.report import DiffReport
 from mkltrace.model.merge import merge
+from mkltrace.reports.diff.report import DiffReport
 from tests.support import BANNER, LOG_A, LOG_B, LOGS, STATE, dot, gemm, ingest
 
 logs = st.lists(st.sampled_from([dot(1), dot(2), dot(3), gemm(4), gemm(5), gemm(4, name="SGEMM")])).map("".join)

@@ -7,7 +7,7 @@ from mkltrace.cli.conclusion import why_no_calls
 from mkltrace.routines.errors import parameter_at
 from mkltrace.routines.signature import Type
 from mkltrace.routines.table import signature_of
-from tests.support import ingest, line, mkltrace, study_of
+from tests.support import ingest, line, mkltrace, stats_of
 
 
 def call(name, info):
@@ -36,9 +36,9 @@ def error(number, name, product="oneMKL"):
     ],
 )
 def test_an_info_that_comes_with_a_result_is_no_failure(name, info):
-    study = study_of(call(name, info))
-    assert study.profile.tallies[0].context.info == info
-    assert (study.failures, advise(study)) == ({}, [])
+    stats = stats_of(call(name, info))
+    assert stats.profile.tallies[0].context.info == info
+    assert (stats.failures, advise(stats)) == ({}, [])
 
 
 @pytest.mark.parametrize(
@@ -55,9 +55,9 @@ def test_an_info_that_comes_with_a_result_is_no_failure(name, info):
     ],
 )
 def test_a_failure_is_named_with_its_cause(name, info, failure, cause):
-    study = study_of(call(name, info))
-    (finding,) = advise(study)
-    assert study.failures == {(name, failure): 1}
+    stats = stats_of(call(name, info))
+    (finding,) = advise(stats)
+    assert stats.failures == {(name, failure): 1}
     assert finding.evidence == f"{failure} (1 time)."
     assert cause in finding.remedy
 
@@ -90,16 +90,16 @@ def test_each_interface_numbers_its_parameters_in_its_own_way(name, number, para
 
 def test_an_error_line_gains_the_name_of_its_parameter_but_is_stored_as_printed():
     internal = "Intel oneMKL INTERNAL ERROR: Condition -4 detected in function DGETRF.\n"
-    study = study_of(error(5, "DGEMM ", product="MKL"), internal)
-    assert study.failures == {
+    stats = stats_of(error(5, "DGEMM ", product="MKL"), internal)
+    assert stats.failures == {
         ("DGEMM", "ERROR: Parameter 5 was incorrect on entry to DGEMM: bad k"): 1,
         ("DGETRF", "ERROR: Condition -4 detected in function DGETRF: bad lda"): 1,
     }
-    assert not any("bad" in failure.message for failure in study.profile.failures)
+    assert not any("bad" in failure.message for failure in stats.profile.failures)
 
 
 def test_an_error_of_another_kind_blames_no_argument():
-    (finding,) = advise(study_of("Intel MKL FATAL ERROR: Cannot load libmkl_avx2.so.\n"))
+    (finding,) = advise(stats_of("Intel MKL FATAL ERROR: Cannot load libmkl_avx2.so.\n"))
     assert finding.remedy.startswith("MKL reported an error.")
 
 

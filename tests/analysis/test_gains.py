@@ -7,7 +7,7 @@ from mkltrace.analysis.advice.gains import check
 from mkltrace.analysis.advice.proposals import trials_for
 from mkltrace.model.replay import Timing
 from mkltrace.model.trial import TrialTimes
-from tests.support import STATE, gemm, line, mkltrace, study_of
+from tests.support import STATE, gemm, line, mkltrace, stats_of
 
 ONE_THREAD = STATE.replace("NThr:2", "NThr:1")
 MS = 1_000_000
@@ -64,7 +64,7 @@ PROPOSALS = [
 
 @pytest.mark.parametrize(("rule", "log", "expected"), PROPOSALS, ids=[case[0] for case in PROPOSALS])
 def test_what_is_proposed(rule, log, expected):
-    (finding,) = [finding for finding in advise(study_of(log)) if finding.rule == rule]
+    (finding,) = [finding for finding in advise(stats_of(log)) if finding.rule == rule]
     (trial,) = trials_for(rule, finding.tallies, cores=8)
     proposed = {
         (f"{shape.name} {shape.describe()}", threads): count for (shape, threads), count in trial.proposed.items()
@@ -82,8 +82,8 @@ def checked(log, times_ms, is_like_the_log=True, was_busy=False):
         reasons = dict.fromkeys(calls - timings.keys(), "the budget ran out")
         return TrialTimes(timings, reasons, "oneMKL 2025.3", is_like_the_log, was_busy, [], was_interrupted=False)
 
-    study = study_of(log)
-    return check(advise(study), study, 2, measure)
+    stats = stats_of(log)
+    return check(advise(stats), stats, 2, measure)
 
 
 def savings(result):

@@ -8,18 +8,19 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from mkltrace.aggregate.regions import MAX_REGIONS
 from mkltrace.analysis.diff.compare import Outcome, compare
 from mkltrace.analysis.diff.gate import Gate
-from mkltrace.analysis.diff.report import DiffReport
+from mkltrace.model.diagnostics import UNREADABLE_INPUT, Diagnostic, Severity
 from mkltrace.model.merge import merge
 from mkltrace.model.options import Window
 from mkltrace.model.profile import Run
 from mkltrace.model.selection import Selection
 from mkltrace.render.json import render_diff
 from mkltrace.render.junit import render_junit
+from mkltrace.reports.diff.report import DiffReport
 from mkltrace.storage.load import load_profile
 from mkltrace.storage.save import baseline_json
-from mkltrace.stream.regions import MAX_REGIONS
 from tests.support import BANNER, begin, dot, end, gemm, ingest, line, primitive, saved
 
 TIME_GATE = Gate(max_slowdown_percent=50)
@@ -58,13 +59,13 @@ def traced(log, name="app", exit_code=0):
 
 def left_running(log):
     profile = traced(log)
-    profile.warnings.add("the program left a process running, whose later calls are not counted")
+    profile.diagnostics.add(Diagnostic("left-running", Severity.BLIND_SPOT, "the program left a process running"))
     return profile
 
 
 def cut_short(log):
     profile = ingest(log)
-    profile.problems.add("app.log: it is cut short")
+    profile.diagnostics.add(UNREADABLE_INPUT.of("app.log", reason="it is cut short"))
     return profile
 
 

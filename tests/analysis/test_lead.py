@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from mkltrace.analysis.lead import lead
-from mkltrace.analysis.study import Study
+from mkltrace.analysis.stats import Stats
 from mkltrace.model.merge import merge
+from mkltrace.reports.lead import lead
 from tests.analysis.test_rates import reloaded
 from tests.support import LOGS, gemm, ingest, line, mkltrace
 
@@ -25,7 +25,7 @@ def replay(*candidates):
 def lead_of(*inputs):
     profile = reloaded(merge(map(ingest, inputs)))
     assert profile.complete
-    return lead(Study(profile))[0]
+    return lead(Stats(profile))[0]
 
 
 def test_the_yardstick_is_the_best_product_of_the_same_precision():

@@ -3,12 +3,12 @@
 import pytest
 
 from mkltrace.analysis.advice import advise
-from mkltrace.analysis.answers import answers_of
 from mkltrace.analysis.blank_rates import why_no_rate
-from mkltrace.analysis.listings.ranks import RankLoads
-from mkltrace.analysis.study import Study
+from mkltrace.analysis.stats import Stats
 from mkltrace.model.subtotals import OriginLimit
-from tests.support import dot, gemm, ingest, line, study_of
+from mkltrace.reports.answers import answers_of
+from mkltrace.reports.listings.ranks import RankLoads
+from tests.support import dot, gemm, ingest, line, stats_of
 from tests.traced import call, traced
 
 
@@ -26,15 +26,15 @@ from tests.traced import call, traced
     ],
 )
 def test_a_missing_rate_has_the_reason_that_holds_for_most_of_the_time(log, reason):
-    study = study_of(log)
-    assert why_no_rate(study.total, study) == reason
+    stats = stats_of(log)
+    assert why_no_rate(stats.total, stats) == reason
 
 
 def test_the_costliest_routine_shape_and_site_may_all_differ():
     products = [call(gemm(size, time="20.00ms"), f"a.py:{size}") for size in (200, 400, 1000)]
     factor = call(line("DPOTRF(U,600,@,600,0)", "30.00ms"), "b.py:1")
     both = [call(gemm(100, time="25.00ms"), "c.py:1"), call(dot(10**6, time="15.00ms"), "c.py:1")]
-    routine, shape, site = answers_of(Study(traced(*products, factor, *both)))
+    routine, shape, site = answers_of(Stats(traced(*products, factor, *both)))
     assert (routine.name, routine.cost) == ("DGEMM", "4 calls in 85.0 ms, 65.4% of the time in calls.")
     assert (shape.name, shape.detail) == ("DPOTRF", "uplo=U n=600 lda=600")
     assert shape.speed == "It runs at 2.41 GFLOP/s, 2% of 100 GFLOP/s, the best matrix product in this run (DGEMM)."
@@ -53,7 +53,7 @@ def test_the_costliest_routine_shape_and_site_may_all_differ():
 def test_a_slow_rank_has_its_cause(last_rank, cause, limit):
     logs = [gemm(100, time="10.00ms")] * 3 + [last_rank]
     log = "".join(f"[{rank}] {each}" for rank, own in enumerate(logs) for each in own.splitlines(keepends=True))
-    sentence = RankLoads(Study(ingest(log, origin_limit=limit))).describe_slowest()
+    sentence = RankLoads(Stats(ingest(log, origin_limit=limit))).describe_slowest()
     assert (
         sentence
         == f"Rank 3 takes longest: 50.0 ms, 2.50 times the mean. DGEMM adds most: 30.0 ms over its mean, {cause}"
@@ -63,4 +63,4 @@ def test_a_slow_rank_has_its_cause(last_rank, cause, limit):
 @pytest.mark.parametrize(("each", "is_found"), [(4, False), (5, True)])
 def test_what_many_ranks_each_do_a_few_times_is_no_repeated_factorization(each, is_found):
     log = "".join(f"[{rank}] {line('DPOTRF(U,600,@,600,0)', '9.00ms')}" * each for rank in range(8))
-    assert ("repeated-factorization" in [finding.rule for finding in advise(study_of(log))]) == is_found
+    assert ("repeated-factorization" in [finding.rule for finding in advise(stats_of(log))]) == is_found

@@ -1,11 +1,11 @@
 import pytest
 
-from mkltrace.analysis.study import Study
+from mkltrace.analysis.stats import Stats
 from mkltrace.model.merge import merge
 from mkltrace.model.options import Window
 from mkltrace.model.selection import Selection
 from mkltrace.storage.load import load_profile
-from tests.support import begin, dot, end, gemm, ingest, line, saved, study_of
+from tests.support import begin, dot, end, gemm, ingest, line, saved, stats_of
 
 LOG = dot(time="5.00us") * 30 + begin("solve") + gemm(100, time="9.00us") * 40 + end()
 SELECTIONS = [Selection(only=("dgemm",)), Selection(exclude=("ddot",)), Selection(regions=("solve",))]
@@ -16,7 +16,7 @@ def reloaded(profile):
 
 
 def floor_ns(profile):
-    return Study(profile).rates.floor_ns
+    return Stats(profile).rates.floor_ns
 
 
 @pytest.mark.parametrize("selection", SELECTIONS)
@@ -39,6 +39,6 @@ def test_filtered_and_whole_profiles_add_up_their_trivial_calls():
 
 
 def test_a_copy_neither_dilutes_a_rate_nor_counts_as_rated():
-    study = study_of(gemm(100, time="1.00ms") + line("DCOPY(1000000,@,1,@,1)", "3.00ms"))
-    assert study.rates.gflops(study.total) == (2 * 100**3 / 1_000_000, 0.25, False)
-    assert study.rates.above_floor(study.total) == (4_000_000, 4_000_000)
+    stats = stats_of(gemm(100, time="1.00ms") + line("DCOPY(1000000,@,1,@,1)", "3.00ms"))
+    assert stats.rates.gflops(stats.total) == (2 * 100**3 / 1_000_000, 0.25, False)
+    assert stats.rates.above_floor(stats.total) == (4_000_000, 4_000_000)

@@ -4,8 +4,8 @@ import pytest
 
 from mkltrace.analysis.diff.compare import compare
 from mkltrace.analysis.diff.gate import Gate
-from mkltrace.analysis.diff.report import DiffReport
 from mkltrace.render.delimited_diff import render_csv
+from mkltrace.reports.diff.report import DiffReport
 from tests.support import LOGS, begin, dot, end, gemm, ingest, line
 
 QR, DC = ((LOGS / f"mkl2026-dftbplus-{solver}.log.zst").read_bytes() for solver in ("qr", "dc"))

@@ -3,10 +3,10 @@ import io
 
 import pytest
 
-from mkltrace.analysis.views import DEFAULT_VIEWS
 from mkltrace.model.events import Marker
 from mkltrace.render.screen import Screen
 from mkltrace.render.terminal import render_terminal
+from mkltrace.reports.views import DEFAULT_VIEWS
 from tests.support import LOG_A, ROOT, dot, gemm, ingest, line, mkltrace, report_of, saved
 from tests.traced import SOURCE_LINES, call, ridge_regression, traced
 

@@ -1,6 +1,6 @@
 import pytest
 
-from mkltrace.analysis.study import Study
+from mkltrace.analysis.stats import Stats
 from mkltrace.model.merge import merge
 from mkltrace.model.options import Window
 from mkltrace.model.selection import Selection
@@ -11,8 +11,8 @@ SLOW, USUAL = gemm(100, time="90.00ms"), gemm(100, time="1.00ms")  # 2 MFLOP eac
 
 
 def gflops(profile):
-    study = Study(profile)
-    return study.rates.gflops(study.total).per_ns
+    stats = Stats(profile)
+    return stats.rates.gflops(stats.total).per_ns
 
 
 @pytest.mark.parametrize(
@@ -32,9 +32,9 @@ def test_a_slow_first_call_is_named_and_left_out_of_the_rate(profile):
 
 def test_a_slow_call_that_is_not_the_first_counts():
     assert gflops(ingest(USUAL + SLOW + USUAL * 8)) == pytest.approx(20 / 99)
-    assert not Study(ingest(USUAL + SLOW + USUAL * 8, window=Window(skip=1))).start_ups
+    assert not Stats(ingest(USUAL + SLOW + USUAL * 8, window=Window(skip=1))).start_ups
 
 
 def test_an_only_call_is_start_up_if_it_opens_the_process_and_has_little_work():
     tiny, large = gemm(3, time="9.00ms"), gemm(500, time="9.00ms")
-    assert [len(Study(ingest(log)).start_ups) for log in (tiny, dot() + tiny, large)] == [1, 0, 0]
+    assert [len(Stats(ingest(log)).start_ups) for log in (tiny, dot() + tiny, large)] == [1, 0, 0]

@@ -6,8 +6,6 @@ import pytest
 
 from mkltrace.analysis.diff.compare import compare
 from mkltrace.analysis.diff.gate import Gate
-from mkltrace.analysis.diff.report import DiffReport
-from mkltrace.analysis.diff.series import SeriesReport
 from mkltrace.analysis.times.records import routine_records, run_records
 from mkltrace.model.merge import merge
 from mkltrace.model.options import Window
@@ -15,6 +13,8 @@ from mkltrace.model.profile import Run
 from mkltrace.model.selection import Selection
 from mkltrace.render.html.diff import render_diff as render_html
 from mkltrace.render.json import render_diff
+from mkltrace.reports.diff.report import DiffReport
+from mkltrace.reports.diff.series import SeriesReport
 from mkltrace.storage.load import load_profile
 from tests.support import BANNER, FORMATS, LOG_A, LOG_B, STATE, begin, dot, end, gemm, ingest, line
 from tests.traced import call, traced

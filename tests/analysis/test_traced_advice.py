@@ -1,9 +1,9 @@
 import pytest
 
 from mkltrace.analysis.advice import advise
-from mkltrace.analysis.advice.report import AdviceReport
-from mkltrace.analysis.study import Study
+from mkltrace.analysis.stats import Stats
 from mkltrace.model.events import Banner
+from mkltrace.reports.advice import AdviceReport
 from tests.support import dot, gemm, ingest, line
 from tests.traced import OPENBLAS, call, ridge_regression, traced
 
@@ -25,7 +25,7 @@ LINES_BY_RULE = {
 
 
 def finding(rule, *calls, **about):
-    return next((found for found in advise(Study(traced(*calls, **about))) if found.rule == rule), None)
+    return next((found for found in advise(Stats(traced(*calls, **about))) if found.rule == rule), None)
 
 
 def calls_for(rule, **context):

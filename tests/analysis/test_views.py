@@ -1,6 +1,6 @@
 import pytest
 
-from mkltrace.analysis.study import Study
+from mkltrace.analysis.stats import Stats
 from tests.support import BANNER, LOGS, dot, gemm, ingest, line, report_of
 
 LOG = BANNER + gemm(100, time="3.00ms") + gemm(100, time="1.00ms") + gemm(200, time="8.00ms") + dot(10**6, "2.00ms")
@@ -115,7 +115,7 @@ def test_shapes_near_the_timer_floor_get_no_rate():
     calls = gemm(16, time="9.00us") + gemm(100, time="50.00us")
     assert picked(ingest(calls), "args", "gflops") == [(40,), (8192 / 9000,)]
     with_floor = ingest(calls, dot(4, "5.00us") * 30)
-    assert Study(with_floor).rates.floor_ns == 5000
+    assert Stats(with_floor).rates.floor_ns == 5000
     assert picked(with_floor, "args", "gflops") == [(None,), (40,), (None,)]
 
 

@@ -5,8 +5,8 @@ import pytest
 
 from mkltrace.analysis.diff.compare import Outcome, compare
 from mkltrace.analysis.diff.gate import Gate
-from mkltrace.analysis.diff.report import DiffReport
 from mkltrace.model.merge import merge
+from mkltrace.reports.diff.report import DiffReport
 from mkltrace.storage.load import load_profile
 from mkltrace.storage.save import baseline_json
 from tests.support import FORMATS, LOG_A, LOG_B, as_json, dot, gemm, ingest, line, mkltrace

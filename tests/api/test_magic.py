@@ -11,7 +11,7 @@ import pytest
 from jupyter_client import KernelManager
 from jupyter_client.kernelspec import KernelSpecManager
 
-from mkltrace.tracing.tracer.preload import why_unavailable
+from mkltrace.tracer.preload import why_unavailable
 from tests.support import ROOT, need
 
 SET_UP = "%load_ext mkltrace\nimport mkltrace, numpy as np\na = np.eye(64)\n"

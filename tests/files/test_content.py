@@ -40,7 +40,7 @@ def test_an_archive_that_arrives_a_byte_at_a_time_reads_whole(name):
 def test_a_cut_archive_gives_what_it_holds_and_is_incomplete(name):
     data = COMPRESSORS[name](LOG)
     profile = ingest(data[: len(data) * 3 // 4])
-    assert profile.problems == {f"app.log: the {name} data is cut short"}
+    assert profile.problems == [f"app.log: the {name} data is cut short"]
     assert 2000 < profile.total.calls < 6000
 
 

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from mkltrace.tracing.tracer.preload import why_unavailable
+from mkltrace.tracer.preload import why_unavailable
 from tests.support import need
 
 MODEL = """\

@@ -165,7 +165,7 @@ def test_a_gated_test_that_cannot_be_checked_is_an_error(project):
 
 
 def test_without_the_tracer_only_gated_tests_suffer(project):
-    project.write("conftest.py", "from mkltrace.tracing.tracer import preload\npreload._built_path = lambda: ''")
+    project.write("conftest.py", "from mkltrace.tracer import preload\npreload._built_path = lambda: ''")
     project.write(
         "test_it.py",
         """

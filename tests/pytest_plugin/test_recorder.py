@@ -1,6 +1,6 @@
 import mkltrace
+from mkltrace.launch.capture import Captured
 from mkltrace.pytest_plugin.recorder import Recorder
-from mkltrace.tracing.capture import Captured
 from tests.support import gemm
 
 

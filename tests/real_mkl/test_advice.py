@@ -4,10 +4,10 @@ from threading import Event
 
 from mkltrace.analysis.advice import advise
 from mkltrace.analysis.advice.proposals import PROPOSALS, trials_for
+from mkltrace.measure.installed import find
+from mkltrace.measure.trials import time_trials
 from mkltrace.model.options import ReplayControls, ReplayOptions
-from mkltrace.replaying.installed import find
-from mkltrace.replaying.trials import time_trials
-from tests.support import STATE, as_json, line, need, study_of
+from tests.support import STATE, as_json, line, need, stats_of
 
 ONE_THREAD = STATE.replace("NThr:2", "NThr:1")
 CALLS = {
@@ -26,10 +26,10 @@ CALLS = {
 
 def test_every_proposal_is_a_valid_call():
     need(find("mkl"), "MKL (make real-mkl)")
-    study = study_of("".join(line(call, f"{10 / count:.3f}ms", ONE_THREAD) * count for call, count in CALLS.items()))
-    findings = advise(study)
+    stats = stats_of("".join(line(call, f"{10 / count:.3f}ms", ONE_THREAD) * count for call, count in CALLS.items()))
+    findings = advise(stats)
     trials = [trial for finding in findings for trial in trials_for(finding.rule, finding.tallies, cores=1)]
-    times = time_trials(trials, study.profile, ReplayOptions(), ReplayControls(Event()))
+    times = time_trials(trials, stats.profile, ReplayOptions(), ReplayControls(Event()))
 
     assert PROPOSALS.keys() - {finding.rule for finding in findings} == {"single-threaded", "thread-contention"}
     assert (len(trials), times.reasons) == (len(CALLS) + 1, {})  # DGESV is both an inverse and repeated

@@ -3,9 +3,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+from mkltrace.launch.call_cost import measure_call_cost
+from mkltrace.launch.libraries import libraries_loaded_by
 from mkltrace.routines.table import signature_of
-from mkltrace.tracing.call_cost import measure_call_cost
-from mkltrace.tracing.libraries import libraries_loaded_by
 from tests.real_mkl.support import calls_in, output_of
 from tests.support import COMMAND, EXPECTED, LOGS, as_json, mkltrace
 from tools.generate_routines import from_headers

@@ -6,13 +6,13 @@ import pytest
 
 from mkltrace.analysis.diff.compare import compare
 from mkltrace.analysis.diff.gate import Gate
-from mkltrace.analysis.diff.report import DiffReport
-from mkltrace.analysis.document import Column, Document, Table, Unit
 from mkltrace.render.delimited import render_csv, render_tsv
 from mkltrace.render.junit import render_junit
 from mkltrace.render.markdown import render_markdown
 from mkltrace.render.screen import Screen
 from mkltrace.render.terminal import render_terminal
+from mkltrace.reports.diff.report import DiffReport
+from mkltrace.reports.document import Column, Document, Table, Unit
 from tests.support import EXPECTED, LOGS, TORCH, dot, gemm, ingest, report_of
 
 COLUMNS = [

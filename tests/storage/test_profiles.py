@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mkltrace.commands.ingest import ingest_paths
 from mkltrace.errors import InputError
-from mkltrace.ingest import ingest_paths
 from mkltrace.model.merge import merge
 from mkltrace.model.options import IngestOptions
 from mkltrace.model.selection import Selection
+from mkltrace.render.exports.sqlite import SCHEMA_PATH
 from mkltrace.storage.load import load_profile
-from mkltrace.stream.export.sqlite import SCHEMA_PATH
 from tests.samples import mutated_log, pieces
 from tests.support import EXPECTED, FORMATS, LOG_A, LOGS, TORCH, counts, dot, gemm, ingest, report_of, saved
 

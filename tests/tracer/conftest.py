@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from mkltrace.tracing.tracer.preload import why_unavailable
+from mkltrace.tracer.preload import why_unavailable
 from tests.support import need
 from tests.tracer.support import build
 

@@ -21,7 +21,7 @@ TRACER_FLAGS += ["-shared", "-fPIC", "-fvisibility=hidden", "-static-libgcc", "-
 WITH_ANOTHER_TRACER = """
 import sys
 from mkltrace.cli import main
-from mkltrace.tracing.tracer import preload
+from mkltrace.tracer import preload
 preload._built_path = lambda path=sys.argv.pop(1): path
 main()
 """
@@ -56,7 +56,7 @@ class Bench:
     def __init__(self, build, folder):
         self.build, self.folder = build, folder
         self.libraries = Path(f"/usr/lib/{build.machine}-linux-gnu")
-        sources = sorted((ROOT / "mkltrace/tracing/tracer/c").glob("*.c"))
+        sources = sorted((ROOT / "mkltrace/tracer/c").glob("*.c"))
         self.tracer = self.compile("_mkltrace_tracer.so", *TRACER_FLAGS, *sources)
 
     def compile(self, output, *arguments, compiler="gcc"):

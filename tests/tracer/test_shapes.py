@@ -38,5 +38,5 @@ def test_the_shape_is_the_one_in_mkl_s_log(tmp_path, header, mkl_include):
 
 def test_the_table_in_c_is_the_one_that_the_routine_table_gives(mkl_include):
     made = subprocess.check_output([sys.executable, "-m", "tools.tracer_table", mkl_include], cwd=ROOT, text=True)
-    is_up_to_date = made == (ROOT / "mkltrace/tracing/tracer/c/routines.inc").read_text()
+    is_up_to_date = made == (ROOT / "mkltrace/tracer/c/routines.inc").read_text()
     assert is_up_to_date, "see tools/tracer_table/__main__.py"

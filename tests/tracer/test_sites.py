@@ -2,7 +2,7 @@
 
 import pytest
 
-from mkltrace.tracing.tracer.sites import Sites
+from mkltrace.tracer.sites import Sites
 
 NUMPY = "/opt/venv/lib/python3.12/site-packages/numpy/linalg/_linalg.py"
 STANDARD = "/usr/lib/python3.12/"

@@ -1,7 +1,7 @@
 """Write the tracer's table of routines. A test holds it to routines.tsv.
 
 pip install mkl-include
-python -m tools.tracer_table .venv/include > mkltrace/tracing/tracer/c/routines.inc
+python -m tools.tracer_table .venv/include > mkltrace/tracer/c/routines.inc
 """
 
 import sys

@@ -1,13 +1,13 @@
 """The functions that make, run and drop the plans of FFTW and the descriptors of MKL's DFTI.
 
-Both are described in DFTI's words and numbers, which mkltrace/tracing/tracer/fft_shapes.py reads.
+Both are described in DFTI's words and numbers, which mkltrace/tracer/fft_shapes.py reads.
 """
 
 from collections.abc import Iterator
 from itertools import product
 
 from mkltrace.routines.fft import FFT_COMPUTE
-from mkltrace.tracing.tracer.fft_shapes import Code
+from mkltrace.tracer.fft_shapes import Code
 from tools.tracer_table.rows import Argument, Symbol
 
 _C_PREFIXES = {"fftwf": Code.SINGLE, "fftw": Code.DOUBLE, "fftwl": Code.LONG_DOUBLE, "fftwq": Code.QUAD}

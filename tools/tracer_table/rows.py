@@ -1,4 +1,4 @@
-"""The structures of mkltrace/tracing/tracer/c/symbols.h, which explains their fields, and their text in C."""
+"""The structures of mkltrace/tracer/c/symbols.h, which explains their fields, and their text in C."""
 
 from collections.abc import Iterable
 from typing import NamedTuple

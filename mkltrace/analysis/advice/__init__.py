@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 
 from mkltrace.analysis.advice import algorithms, contention, drivers, fft, gemv, measurement, onednn, parallelism
 from mkltrace.analysis.advice.finding import Advice, Finding, least_time_ns
-from mkltrace.analysis.study import Study
+from mkltrace.analysis.stats import Stats
 
-RULES: dict[str, Callable[[Study], Iterable[Advice]]] = {
+RULES: dict[str, Callable[[Stats], Iterable[Advice]]] = {
     "failed-call": measurement.failed_call,
     "timer-floor": measurement.timer_floor,
     "explicit-inverse": algorithms.explicit_inverse,
@@ -24,11 +24,11 @@ RULES: dict[str, Callable[[Study], Iterable[Advice]]] = {
 _WHATEVER_THEIR_TIME = ("failed-call",)
 
 
-def advise(study: Study) -> list[Finding]:
-    least_ns = least_time_ns(study)
+def advise(stats: Stats) -> list[Finding]:
+    least_ns = least_time_ns(stats)
     findings = []
     for rule, check in RULES.items():
-        for advice in check(study):
+        for advice in check(stats):
             if advice.time_ns >= least_ns or rule in _WHATEVER_THEIR_TIME:
-                findings.append(Finding.of(rule, advice, study))
+                findings.append(Finding.of(rule, advice, stats))
     return sorted(findings, key=lambda finding: (-finding.time_ns, finding.rule, finding.name, finding.evidence))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from mkltrace.analysis.advice.evidence import calls_of, describe, is_batched, main_library, repeated, with_operation
 from mkltrace.analysis.advice.finding import Advice
 from mkltrace.analysis.advice.libraries import MKL
-from mkltrace.analysis.study import Study
+from mkltrace.analysis.stats import Stats
 from mkltrace.model.shape import Shape, Value
 
 _TINY_SIZE = 16  # batching gains nothing from 32 on
@@ -15,21 +15,21 @@ _MIN_REFACTORIZATIONS = 5
 _FACTORIZING = {"getrf", "potrf", "sytrf", "hetrf", "gesv", "posv", "sysv", "hesv"}
 
 
-def explicit_inverse(study: Study) -> Iterator[Advice]:
-    for name, group in calls_of(study, {"getri"}).items():
+def explicit_inverse(stats: Stats) -> Iterator[Advice]:
+    for name, group in calls_of(stats, {"getri"}).items():
         solver = with_operation(name, "getri", "getrs")
         remedy = f"If the inverse is only multiplied, solve with the factors instead ({solver})."
         yield Advice(name, group.time_ns, group.tallies, f"{describe(group)}.", remedy)
-    for name, group in calls_of(study, {"gesv"}, where=_solves_for_a_square).items():
+    for name, group in calls_of(stats, {"gesv"}, where=_solves_for_a_square).items():
         remedy = "Is this numpy.linalg.inv, which calls it so? If the inverse is only multiplied, use solve."
         evidence = f"As many right-hand sides as rows: {describe(group)}."
         yield Advice(name, group.time_ns, group.tallies, evidence, remedy)
 
 
-def tiny_gemms(study: Study) -> Iterator[Advice]:
-    for name, group in calls_of(study, {"gemm"}, where=_is_tiny).items():
+def tiny_gemms(stats: Stats) -> Iterator[Advice]:
+    for name, group in calls_of(stats, {"gemm"}, where=_is_tiny).items():
         if group.calls >= _MIN_TINY_CALLS and not is_batched(name):
-            is_mkl = main_library(group.tallies, study) is MKL
+            is_mkl = main_library(group.tallies, stats) is MKL
             batch_call = "one GEMM_BATCH_STRIDED call" if is_mkl else "one batched GEMM, if the library has it,"
             yield Advice(
                 name,
@@ -40,11 +40,11 @@ def tiny_gemms(study: Study) -> Iterator[Advice]:
             )
 
 
-def repeated_factorization(study: Study) -> Iterator[Advice]:
+def repeated_factorization(stats: Stats) -> Iterator[Advice]:
     remedy = "Is it the same matrix each time? Shapes cannot tell. If so, factor it once and keep the factors."
-    rank_count = max(len(study.profile.rank_time_ns), 1)
+    rank_count = max(len(stats.profile.rank_time_ns), 1)
     surely_in_one_rank = (_MIN_REFACTORIZATIONS - 1) * rank_count + 1
-    for name, group in calls_of(study, _FACTORIZING).items():
+    for name, group in calls_of(stats, _FACTORIZING).items():
         again = repeated(group, surely_in_one_rank)
         if again.calls:
             evidence = f"One shape is factored again and again: {describe(again)}."

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from mkltrace.analysis.advice.evidence import main_library
 from mkltrace.analysis.advice.finding import Advice, least_time_ns
-from mkltrace.analysis.study import Study
+from mkltrace.analysis.stats import Stats
 from mkltrace.analysis.waiting import long_waiting
 from mkltrace.model import histogram
 from mkltrace.model.shape import TRIVIAL_FLOPS, Context
@@ -32,25 +32,25 @@ _DIFFERENT_WORK_RATIO = 8
 _STALLED_GFLOPS = 5  # below what one core does on any product that takes a millisecond
 
 
-def thread_contention(study: Study) -> Iterator[Advice]:
+def thread_contention(stats: Stats) -> Iterator[Advice]:
     """One finding for the whole run: a machine that stalls some threaded calls slows them all."""
-    contexts = set(filter(_is_threaded, study.contexts))
+    contexts = set(filter(_is_threaded, stats.contexts))
     if not contexts:
         return
-    suspects = study.in_contexts(_repeated_and_slow(study), contexts)
-    waiting = long_waiting(study.profile.runs)
-    in_the_calls = _stalls(suspects, study) or _plateau(suspects, study)
+    suspects = stats.in_contexts(_repeated_and_slow(stats), contexts)
+    waiting = long_waiting(stats.profile.runs)
+    in_the_calls = _stalls(suspects, stats) or _plateau(suspects, stats)
     evidence = " ".join(filter(None, [waiting and waiting.describe(), in_the_calls]))
-    if evidence and (advice := all_threaded_calls(study, evidence)):
+    if evidence and (advice := all_threaded_calls(stats, evidence)):
         yield advice
 
 
-def all_threaded_calls(study: Study, evidence: str) -> Advice | None:
-    contexts = set(filter(_is_threaded, study.contexts))
-    threaded = study.in_contexts(study.profile.tallies, contexts)
+def all_threaded_calls(stats: Stats, evidence: str) -> Advice | None:
+    contexts = set(filter(_is_threaded, stats.contexts))
+    threaded = stats.in_contexts(stats.profile.tallies, contexts)
     if not threaded:
         return None
-    one_thread = main_library(threaded, study).one_thread
+    one_thread = main_library(threaded, stats).one_thread
     remedy = f"Is the machine busy or oversubscribed? Try fewer threads ({one_thread}), or pin them."
     return Advice("threaded calls", sum(map(time_of, threaded)), threaded, evidence, remedy)
 
@@ -59,9 +59,9 @@ def _is_threaded(context: Context) -> bool:
     return (context.threads or 0) > 1 and context.did_its_work and context.is_on_a_cpu
 
 
-def _repeated_and_slow(study: Study) -> list[Tally]:
+def _repeated_and_slow(stats: Stats) -> list[Tally]:
     found = []
-    for group in study.routines.values():
+    for group in stats.routines.values():
         if (group.max_ns or 0) >= _SLICE_NS and group.calls > len(group.tallies):
             found += [tally for tally in group.tallies if tally.calls > 1 and tally.max_ns >= _SLICE_NS]
     return found
@@ -72,18 +72,18 @@ class _Stalls(NamedTuple):
     lost_ns: int
 
 
-def _stalls(suspects: list[Tally], study: Study) -> str | None:
+def _stalls(suspects: list[Tally], stats: Stats) -> str | None:
     """Calls that lost a time slice or more, compared with what the same work took at other times."""
     calls = 0
     lost_by_name: Counter[str] = Counter()
     for tally in filter(_has_steady_work, filter(_may_have_stalled, suspects)):
-        if stalls := _stalls_of(tally, study):
+        if stalls := _stalls_of(tally, stats):
             calls += stalls.calls
             lost_by_name[tally.shape.name] += stalls.lost_ns
 
     lost_ns = lost_by_name.total()
-    is_costly = lost_ns >= _COSTLY_SHARE * study.total.time_ns
-    is_frequent = calls >= _FREQUENT_SHARE * study.total.timed and lost_ns >= least_time_ns(study)
+    is_costly = lost_ns >= _COSTLY_SHARE * stats.total.time_ns
+    is_frequent = calls >= _FREQUENT_SHARE * stats.total.timed and lost_ns >= least_time_ns(stats)
     if calls < _MIN_STALLS or not (is_costly or is_frequent):
         return None
     worst = max(sorted(lost_by_name), key=lambda name: lost_by_name[name])
@@ -104,7 +104,7 @@ def _has_steady_work(tally: Tally) -> bool:
     return is_trivial(shape, tally.context) if shape.flops is None else not shape.flops_nominal
 
 
-def _stalls_of(tally: Tally, study: Study) -> _Stalls | None:
+def _stalls_of(tally: Tally, stats: Stats) -> _Stalls | None:
     needed_ns = tally.min_ns
     if needed_ns > _TRIVIAL_NS and shows_the_floor(tally.shape, tally.context):
         needed_ns = _TRIVIAL_NS
@@ -113,7 +113,7 @@ def _stalls_of(tally: Tally, study: Study) -> _Stalls | None:
         return None
 
     calls, time_ns = histogram.tail(tally.histogram, bar_ns)
-    first = study.profile.first_calls.get((tally.shape, tally.context))
+    first = stats.profile.first_calls.get((tally.shape, tally.context))
     if first and first.time_ns >= first.calls * bar_ns:  # that is start-up
         calls -= first.calls
         time_ns -= first.time_ns
@@ -126,7 +126,7 @@ class _SlowShape(NamedTuple):
     flops: int
 
 
-def _plateau(suspects: list[Tally], study: Study) -> str | None:
+def _plateau(suspects: list[Tally], stats: Stats) -> str | None:
     """Where every call waits, none stands out. But then very different products take the same time."""
     products = [tally for tally in suspects if tally.shape.routine.family == BLAS3]
     for name, tallies in sorted(partition(products, by_name).items()):
@@ -138,7 +138,7 @@ def _plateau(suspects: list[Tally], study: Study) -> str | None:
             least_flops, most_flops = min(shape.flops for shape in alike), max(shape.flops for shape in alike)
             work_differs = len(alike) >= _MIN_SHAPES and most_flops >= _DIFFERENT_WORK_RATIO * least_flops
             is_stalled = least_flops / centre.median_ns < _STALLED_GFLOPS
-            if work_differs and is_stalled and sum(shape.time_ns for shape in alike) >= least_time_ns(study):
+            if work_differs and is_stalled and sum(shape.time_ns for shape in alike) >= least_time_ns(stats):
                 return (
                     f"{len(alike)} shapes of {name} all take about {duration(centre.median_ns)}, "
                     f"though their work differs {most_flops // least_flops:,}-fold."

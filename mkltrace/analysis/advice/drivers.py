@@ -5,7 +5,7 @@ from functools import cache
 
 from mkltrace.analysis.advice.evidence import calls_of, describe, with_operation
 from mkltrace.analysis.advice.finding import Advice
-from mkltrace.analysis.study import Study
+from mkltrace.analysis.stats import Stats
 from mkltrace.model.shape import Routine, Shape
 
 # Each operation that uses QR iteration, and the one that solves the same problem by divide and conquer.
@@ -30,8 +30,8 @@ FASTER_DRIVERS: dict[str, str] = {
 _UNDIVIDED_SIZE = 25  # up to it, LAPACK's divide-and-conquer drivers run the same QR iteration
 
 
-def slower_driver(study: Study) -> Iterator[Advice]:
-    for name, group in calls_of(study, FASTER_DRIVERS, where=_gains_by_dividing).items():
+def slower_driver(stats: Stats) -> Iterator[Advice]:
+    for name, group in calls_of(stats, FASTER_DRIVERS, where=_gains_by_dividing).items():
         slow = group.tallies[0].shape.routine.operation
         faster = with_operation(name, slow, FASTER_DRIVERS[slow])
         remedy = f"Call {faster}, which divides and conquers. It needs more workspace."

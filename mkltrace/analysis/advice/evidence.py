@@ -5,25 +5,25 @@ from collections.abc import Callable, Collection
 from mkltrace.analysis.advice.finding import least_time_ns
 from mkltrace.analysis.advice.libraries import MKL, Library, library_of
 from mkltrace.analysis.costliest import costliest_shapes
-from mkltrace.analysis.study import Study
+from mkltrace.analysis.stats import Stats
 from mkltrace.model.shape import Shape
 from mkltrace.model.tally import Group, Tally, by_shape, partition, share_a_context, time_of
 from mkltrace.units import duration, plural
 
 
 def calls_of(
-    study: Study, operations: Collection[str], where: Callable[[Shape], object] | None = None
+    stats: Stats, operations: Collection[str], where: Callable[[Shape], object] | None = None
 ) -> dict[str, Group]:
     """For each routine of these operations, its calls that pass `where` and whose time means something."""
     by_name: dict[str, list[Tally]] = {}
-    for routine, tallies in study.by_routine.items():
+    for routine, tallies in stats.by_routine.items():
         if routine.operation not in operations or routine.is_query:
             continue
-        if study.sections[routine.section][routine.name].time_ns < least_time_ns(study):
+        if stats.sections[routine.section][routine.name].time_ns < least_time_ns(stats):
             continue
         if where:
             tallies = [tally for tally in tallies if where(tally.shape)]
-        by_name.setdefault(routine.name, []).extend(study.rates.measurable(tallies))
+        by_name.setdefault(routine.name, []).extend(stats.rates.measurable(tallies))
     return {name: Group(tallies) for name, tallies in by_name.items() if tallies}
 
 
@@ -43,12 +43,12 @@ def costliest(group: Group) -> Group:
     return Group(costliest_shapes(group, limit=1).tallies)
 
 
-def main_library(tallies: list[Tally], study: Study) -> Library:
+def main_library(tallies: list[Tally], stats: Stats) -> Library:
     """The one that ran the costliest of them."""
-    if not any(context.traced_library for context in study.contexts):
+    if not any(context.traced_library for context in stats.contexts):
         return MKL
     costliest_tally = max(tallies, key=time_of)
-    return library_of(costliest_tally.context, study.profile)
+    return library_of(costliest_tally.context, stats.profile)
 
 
 def describe(group: Group) -> str:

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from mkltrace.analysis.advice.evidence import calls_of, costliest, describe
 from mkltrace.analysis.advice.finding import Advice
-from mkltrace.analysis.study import Study
+from mkltrace.analysis.stats import Stats
 from mkltrace.model.shape import Shape
 from mkltrace.routines.fft import lengths_of
 
@@ -13,8 +13,8 @@ _HARMLESS_PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53, 
 _NAMED_LENGTHS = 3
 
 
-def awkward_size(study: Study) -> Iterator[Advice]:
-    for name, group in calls_of(study, {"fft"}, where=_awkward_lengths).items():
+def awkward_size(stats: Stats) -> Iterator[Advice]:
+    for name, group in calls_of(stats, {"fft"}, where=_awkward_lengths).items():
         worst_lengths = _awkward_lengths(costliest(group).tallies[0].shape)
         all_lengths = {length for tally in group.tallies for length in _awkward_lengths(tally.shape)}
         lengths = list(dict.fromkeys(worst_lengths + sorted(all_lengths)))

@@ -3,20 +3,20 @@
 from typing import NamedTuple
 
 from mkltrace.analysis.sites import Site, costliest_sites, has_sites
-from mkltrace.analysis.study import Study
+from mkltrace.analysis.stats import Stats
 from mkltrace.model.tally import Tally
 
 _MIN_SHARE = 0.01
 _NAMED_SITES = 3
 
 
-def least_time_ns(study: Study) -> float:
+def least_time_ns(stats: Stats) -> float:
     """What must be at stake for a finding to be shown.
 
     Advice goes by the time of the calls, never by the wall time. A log has none, and must get the
     same findings as the profile of its run.
     """
-    return max(_MIN_SHARE * study.total.time_ns, 1)
+    return max(_MIN_SHARE * stats.total.time_ns, 1)
 
 
 class Advice(NamedTuple):
@@ -44,10 +44,10 @@ class Finding(NamedTuple):
     saved_percent: float | None = None  # of the wall time if that is known, else of the time of all calls
 
     @classmethod
-    def of(cls, rule: str, advice: Advice, study: Study) -> "Finding":
-        total_ns = study.total.time_ns
+    def of(cls, rule: str, advice: Advice, stats: Stats) -> "Finding":
+        total_ns = stats.total.time_ns
         share_percent = 100 * advice.time_ns / total_ns if total_ns else None
-        sites = costliest_sites(advice.tallies, study.profile, _NAMED_SITES) if has_sites(study) else []
+        sites = costliest_sites(advice.tallies, stats.profile, _NAMED_SITES) if has_sites(stats) else []
         return cls(
             rule, advice.name, advice.time_ns, share_percent, advice.evidence, advice.remedy, sites, advice.tallies
         )

@@ -8,7 +8,7 @@ from mkltrace.analysis.advice.contention import all_threaded_calls
 from mkltrace.analysis.advice.finding import Finding
 from mkltrace.analysis.advice.outcome import Outcome, outcome_of
 from mkltrace.analysis.advice.proposals import CONTENTION, PROPOSALS, trials_for
-from mkltrace.analysis.study import Study
+from mkltrace.analysis.stats import Stats
 from mkltrace.model.trial import Trial, TrialTimes
 from mkltrace.units import duration
 
@@ -32,11 +32,11 @@ class Checked(NamedTuple):
     was_interrupted: bool = False
 
 
-def check(findings: list[Finding], study: Study, cores: int, measure: Measure) -> Checked:
+def check(findings: list[Finding], stats: Stats, cores: int, measure: Measure) -> Checked:
     """`measure` is not called if there is nothing to measure."""
-    trials = [_trials_of(finding, study, cores) for finding in findings]
-    suspect = _suspected_contention(findings, study)
-    suspect_trials = _trials_of(suspect, study, cores) if suspect else []
+    trials = [_trials_of(finding, stats, cores) for finding in findings]
+    suspect = _suspected_contention(findings, stats)
+    suspect_trials = _trials_of(suspect, stats, cores) if suspect else []
     all_trials = [trial for each in [*trials, suspect_trials] for trial in each]
     if not all_trials:
         return Checked(findings, ["Nothing here can be measured by a replay."], warnings=[])
@@ -47,12 +47,12 @@ def check(findings: list[Finding], study: Study, cores: int, measure: Measure) -
         if not (outcome := outcome_of(its_trials, times)):
             kept.append(finding)
             notes += _why_not_measured(finding, its_trials, times)
-        elif judged := _judged(finding, outcome, study, times):
+        elif judged := _judged(finding, outcome, stats, times):
             kept.append(judged)
         else:
             notes.append(f"Dropped {finding.rule}: {finding.name}, as the change gained next to nothing.")
     if suspect and (outcome := outcome_of(suspect_trials, times)):
-        kept += _contention_if_shown(suspect, outcome, study, times)
+        kept += _contention_if_shown(suspect, outcome, stats, times)
 
     if any(finding.gain for finding in kept) or len(kept) < len(findings):
         notes.insert(0, f"Measured on this machine with {times.library}, on random operands.")
@@ -60,26 +60,26 @@ def check(findings: list[Finding], study: Study, cores: int, measure: Measure) -
     return Checked(kept, notes, times.warnings, times.was_interrupted)
 
 
-def _trials_of(finding: Finding, study: Study, cores: int) -> list[Trial]:
+def _trials_of(finding: Finding, stats: Stats, cores: int) -> list[Trial]:
     tallies = finding.tallies
     if finding.rule == CONTENTION:  # it goes by the logged time, and fewer threads would not spare the start-up
-        later_calls = {start_up.tally: start_up.other_calls() for start_up in study.start_ups}
+        later_calls = {start_up.tally: start_up.other_calls() for start_up in stats.start_ups}
         tallies = [later_calls.get(tally, tally) for tally in tallies]
     return trials_for(finding.rule, [tally for tally in tallies if tally.calls], cores)
 
 
-def _suspected_contention(findings: list[Finding], study: Study) -> Finding | None:
+def _suspected_contention(findings: list[Finding], stats: Stats) -> Finding | None:
     is_known = any(finding.rule == CONTENTION for finding in findings)
-    advice = None if is_known else all_threaded_calls(study, evidence="")
-    return Finding.of(CONTENTION, advice, study) if advice else None
+    advice = None if is_known else all_threaded_calls(stats, evidence="")
+    return Finding.of(CONTENTION, advice, stats) if advice else None
 
 
-def _contention_if_shown(suspect: Finding, outcome: Outcome, study: Study, times: TrialTimes) -> Iterator[Finding]:
-    least_ns = max(_CONTENTION_MIN_SAVED_NS, _CONTENTION_MIN_SHARE * study.total.time_ns)
+def _contention_if_shown(suspect: Finding, outcome: Outcome, stats: Stats, times: TrialTimes) -> Iterator[Finding]:
+    least_ns = max(_CONTENTION_MIN_SAVED_NS, _CONTENTION_MIN_SHARE * stats.total.time_ns)
     if times.is_like_the_log and outcome.ratio >= _CONTENTION_MIN_RATIO and outcome.saved.low_ns >= least_ns:
         logged, replayed = duration(outcome.logged_ns), duration(outcome.proposed.time_ns)
         evidence = f"Calls that one thread replays in {replayed} took {logged}."
-        yield _with_gain(suspect._replace(evidence=evidence), outcome, study, times)
+        yield _with_gain(suspect._replace(evidence=evidence), outcome, stats, times)
 
 
 def _why_not_measured(finding: Finding, trials: list[Trial], times: TrialTimes) -> list[str]:
@@ -87,11 +87,11 @@ def _why_not_measured(finding: Finding, trials: list[Trial], times: TrialTimes) 
     return [f"Could not measure {finding.rule}: {finding.name}; {reason}." for reason in reasons[:1]]
 
 
-def _judged(finding: Finding, outcome: Outcome, study: Study, times: TrialTimes) -> Finding | None:
+def _judged(finding: Finding, outcome: Outcome, stats: Stats, times: TrialTimes) -> Finding | None:
     """None if it gains nothing."""
-    is_faster = outcome.ratio >= _MIN_RATIO and outcome.saved.time_ns >= _MIN_SAVED_SHARE * study.total.time_ns
+    is_faster = outcome.ratio >= _MIN_RATIO and outcome.saved.time_ns >= _MIN_SAVED_SHARE * stats.total.time_ns
     if is_faster and outcome.proposed.is_clearly_below(outcome.present):
-        return _with_gain(finding, outcome, study, times)
+        return _with_gain(finding, outcome, stats, times)
     if is_faster:
         return finding._replace(gain="Not clear: it was faster, but within the noise of this machine.")
     if times.was_busy and finding.rule in _RULES_ABOUT_THREADS:
@@ -99,9 +99,9 @@ def _judged(finding: Finding, outcome: Outcome, study: Study, times: TrialTimes)
     return None
 
 
-def _with_gain(finding: Finding, outcome: Outcome, study: Study, times: TrialTimes) -> Finding:
-    has_wall_time = study.outside_ns is not None
-    whole_ns, whole = (study.whole_ns, "the run") if has_wall_time else (study.total.time_ns, "the time in calls")
+def _with_gain(finding: Finding, outcome: Outcome, stats: Stats, times: TrialTimes) -> Finding:
+    has_wall_time = stats.outside_ns is not None
+    whole_ns, whole = (stats.whole_ns, "the run") if has_wall_time else (stats.total.time_ns, "the time in calls")
     saved_percent = 100 * outcome.saved.time_ns / whole_ns
     share = f"{saved_percent:.1f}% of {whole}"
 

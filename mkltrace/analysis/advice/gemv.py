@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from mkltrace.analysis.advice.evidence import calls_of, describe, is_batched, repeated
 from mkltrace.analysis.advice.finding import Advice
-from mkltrace.analysis.study import Study
+from mkltrace.analysis.stats import Stats
 from mkltrace.model.shape import Shape, Value
 from mkltrace.model.tally import Group, by_shape, group_by
 
@@ -17,12 +17,12 @@ _MIN_LOOP_CALLS = 100
 _MIN_COMPANION_SHARE = 0.25  # of a loop's calls; other calls that are this frequent belong to the same loop
 
 
-def gemv_loop(study: Study) -> Iterator[Advice]:
-    for name, group in calls_of(study, {"gemv"}).items():
+def gemv_loop(stats: Stats) -> Iterator[Advice]:
+    for name, group in calls_of(stats, {"gemv"}).items():
         loops = group_by(repeated(group, _MIN_LOOP_CALLS).tallies, by_shape)
         if not loops or is_batched(name):
             continue
-        others = _FrequentCalls(study)
+        others = _FrequentCalls(stats)
         alone = Group.union(calls for shape, calls in loops.items() if not others.show_an_iteration(shape, calls.calls))
         if alone.calls:
             remedy = "Is it one matrix, and are the vectors independent? Then stack them and call GEMM once."
@@ -33,10 +33,10 @@ def gemv_loop(study: Study) -> Iterator[Advice]:
 class _FrequentCalls:
     """How often the run applied each matrix, and how often it did other work of each size."""
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, stats: Stats) -> None:
         self._products: Counter[tuple[bool, Value | None, Value | None]] = Counter()  # by transposition, m and n
         self._other_work: Counter[Value | None] = Counter()
-        for tally in study.profile.tallies:
+        for tally in stats.profile.tallies:
             if tally.calls >= _MIN_COMPANION_SHARE * _MIN_LOOP_CALLS:
                 self._add(tally.shape, tally.calls)
 

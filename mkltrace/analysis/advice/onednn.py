@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from mkltrace.analysis.advice.evidence import describe
 from mkltrace.analysis.advice.finding import Advice
-from mkltrace.analysis.study import Study
+from mkltrace.analysis.stats import Stats
 from mkltrace.model.sections import ONEDNN
 from mkltrace.model.tally import Group, Tally
 
@@ -17,17 +17,17 @@ _ALWAYS_CALLED_REF = ("rnn", "concat", "sum", "zero_pad")
 _FUSING_WRAPPER = "ref_fused_convolution"  # followed by the implementations that it calls
 
 
-def reorders(study: Study) -> Iterator[Advice]:
-    group = study.sections.get(ONEDNN, {}).get("reorder")
-    if group and _MIN_REORDER_SHARE * study.total.time_ns <= group.time_ns < study.total.time_ns:
+def reorders(stats: Stats) -> Iterator[Advice]:
+    group = stats.sections.get(ONEDNN, {}).get("reorder")
+    if group and _MIN_REORDER_SHARE * stats.total.time_ns <= group.time_ns < stats.total.time_ns:
         remedy = "Can tensors keep one layout between layers (channels-last), and weights be packed once?"
         yield Advice("reorder", group.time_ns, group.tallies, f"Layout conversions: {describe(group)}.", remedy)
 
 
-def reference_implementation(study: Study) -> Iterator[Advice]:
-    for name, all_calls in study.sections.get(ONEDNN, {}).items():
+def reference_implementation(stats: Stats) -> Iterator[Advice]:
+    for name, all_calls in stats.sections.get(ONEDNN, {}).items():
         group = Group([tally for tally in all_calls.tallies if _ran_reference_code(tally)])
-        if group.calls and group.time_ns >= _MIN_REFERENCE_SHARE * study.total.time_ns:
+        if group.calls and group.time_ns >= _MIN_REFERENCE_SHARE * stats.total.time_ns:
             remedy = "Does this CPU support these data types? ONEDNN_VERBOSE=dispatch says why faster code was skipped."
             evidence = f"Unoptimized reference code ran: {describe(group)}."
             yield Advice(name, group.time_ns, group.tallies, evidence, remedy)

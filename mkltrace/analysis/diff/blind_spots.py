@@ -6,10 +6,16 @@ from mkltrace.analysis.diff.gate import Gate
 from mkltrace.analysis.diff.rows import pooled_names, unheld_fields
 from mkltrace.analysis.diff.sides import Side
 from mkltrace.analysis.fields import NOT_IN_A_BASELINE, REGION_FIELDS, how_to_record, needs_arguments, needs_origin
-from mkltrace.analysis.remarks import abridged
-from mkltrace.model.profile import STOPPED_READING, WARNINGS_OF_UNSEEN_CALLS, Profile
+from mkltrace.model.diagnostics import STOPPED_READING, Diagnostic, blind_spot
+from mkltrace.model.profile import Profile
 from mkltrace.model.selection import MIXED_REGIONS, OTHER_REGIONS
+from mkltrace.reports.remarks import abridged
 from mkltrace.units import plural
+
+PROGRAM_FAILED = blind_spot(
+    "program-failed", "the program ended with exit code {exit_codes}, so it may not have made all its calls"
+)
+DAMAGED_LINES = blind_spot("damaged-lines", "--strict allows no damaged line")
 
 
 def blind_spots(base: Side, new: Side, gate: Gate) -> list[str]:
@@ -28,14 +34,10 @@ def blind_spots(base: Side, new: Side, gate: Gate) -> list[str]:
     return spots
 
 
-def unseen_calls(profile: Profile) -> Iterator[str]:
-    """Why the program may have calls that are not in the profile, although its input was read to the end."""
-    if exit_codes := sorted({run.exit_code for run in profile.runs if run.exit_code}):
-        codes = ", ".join(map(str, exit_codes))
-        yield f"the program ended with exit code {codes}, so it may not have made all its calls"
-    for warning in sorted(profile.warnings):
-        if any(words in warning for words in WARNINGS_OF_UNSEEN_CALLS):
-            yield warning
+def unseen_calls(profile: Profile) -> list[Diagnostic]:
+    """Return why the program may have calls that are not in the profile, although its input was read to the end."""
+    exit_codes = sorted({run.exit_code for run in profile.runs if run.exit_code})
+    return [PROGRAM_FAILED.of(exit_codes=", ".join(map(str, exit_codes)))] if exit_codes else []
 
 
 def _unchecked_fields(base: Profile, new: Profile, gate: Gate) -> list[str]:
@@ -55,7 +57,7 @@ def _why_unchecked(field: str, label: str, profile: Profile) -> str:
 
 
 def was_read_in_part(profile: Profile) -> bool:
-    return any(STOPPED_READING in note for note in profile.notes)
+    return STOPPED_READING.is_among(profile.diagnostics)
 
 
 def _of_one_side(profile: Profile, gate: Gate) -> Iterator[str]:
@@ -63,7 +65,7 @@ def _of_one_side(profile: Profile, gate: Gate) -> Iterator[str]:
         yield abridged(profile.problems)
     elif not profile.tallies:
         yield "there is no call to compare"
-    yield from unseen_calls(profile)
+    yield from (unseen.message for unseen in unseen_calls(profile))
     if profile.damaged:
         yield f"{plural(profile.damaged, 'damaged line')} may hide calls"
     yield from _past_the_limits(profile, gate)

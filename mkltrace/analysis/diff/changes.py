@@ -161,7 +161,7 @@ def _change(row: _Row, base_rows: Rows, new_rows: Rows, verdict: _Verdict, gate:
     may_have_suspects = verdict.growth or example.context.site  # a million shapes of a log must not pay for the search
     return Change(
         name=example.shape.name,
-        library=example.shape.routine.library,
+        library=example.library,
         shape=rows.shape(example) if gate.by_shape else None,
         field_values=rows.field_values(example),
         base=verdict.base,

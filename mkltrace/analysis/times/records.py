@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from mkltrace.analysis.document import Column, Table
 from mkltrace.analysis.times.reasons import flops_of, reason_for
 from mkltrace.analysis.times.shares import Share
 from mkltrace.analysis.times.timing import Gain, Timing
+from mkltrace.reports.document import Column, Table
 
 Record = dict[str, Any]
 

@@ -7,7 +7,6 @@ from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
-from mkltrace.analysis import remarks
 from mkltrace.analysis.diff.blind_spots import unseen_calls, was_read_in_part
 from mkltrace.analysis.diff.replacements import Calls
 from mkltrace.analysis.diff.sides import Side
@@ -15,6 +14,7 @@ from mkltrace.analysis.rates import NEAR_FLOOR, timer_floor_ns
 from mkltrace.model.profile import Run
 from mkltrace.model.shape import Context, Routine
 from mkltrace.model.tally import Group, Tally
+from mkltrace.reports import remarks
 from mkltrace.routines.trivial import is_too_small_to_rate
 
 

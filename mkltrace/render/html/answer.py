@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from mkltrace.analysis.advice.finding import Finding
-from mkltrace.analysis.answers import Answer, Subject, about_time_outside, answers_of, describe_share
-from mkltrace.analysis.listings.ranks import RankLoads
 from mkltrace.analysis.sites import Site
-from mkltrace.analysis.study import Study
+from mkltrace.analysis.stats import Stats
 from mkltrace.render.html.links import exactly, link_to
 from mkltrace.render.html.markup import Html, tag
 from mkltrace.render.html.page import key_figures, paragraphs
+from mkltrace.reports.answers import Answer, Subject, about_time_outside, answers_of, describe_share
+from mkltrace.reports.listings.ranks import RankLoads
 from mkltrace.units import duration, plural, three_digits, work
 
 _TOP_FINDINGS = 3
@@ -19,21 +19,21 @@ _NO_FAILURES = "No call failed. Without times, nothing else can be found."
 _NO_FINDINGS = "Nothing in these calls matches a known problem."
 
 
-def first_screen(study: Study, findings: Sequence[Finding], ranks: RankLoads) -> list[Html]:
-    cards = [_answer_card(answer) for answer in answers_of(study)]
+def first_screen(stats: Stats, findings: Sequence[Finding], ranks: RankLoads) -> list[Html]:
+    cards = [_answer_card(answer) for answer in answers_of(stats)]
     content = [
         tag("div", cards, class_="answers")
         if cards
-        else tag("p", _UNTIMED if study.total.calls else _EMPTY, class_="card")
+        else tag("p", _UNTIMED if stats.total.calls else _EMPTY, class_="card")
     ]
-    content += paragraphs([about_time_outside(study) or ""], "card")
+    content += paragraphs([about_time_outside(stats) or ""], "card")
     if ranks.can_be_compared:
         content.append(tag("p", [ranks.describe_slowest(), " ", _link_to_ranks()], class_="card"))
-    return [*content, _top_findings(findings, study), key_figures(_figures(study))]
+    return [*content, _top_findings(findings, stats), key_figures(_figures(stats))]
 
 
-def finding_cards(findings: Sequence[Finding], study: Study) -> list[Html]:
-    return [_finding_card(number, finding, study) for number, finding in enumerate(findings, 1)]
+def finding_cards(findings: Sequence[Finding], stats: Stats) -> list[Html]:
+    return [_finding_card(number, finding, stats) for number, finding in enumerate(findings, 1)]
 
 
 def _link_to_ranks() -> Html:
@@ -59,43 +59,43 @@ def _answer_card(answer: Answer) -> Html:
     return tag("article", content, class_="card")
 
 
-def _top_findings(findings: Sequence[Finding], study: Study) -> Html:
+def _top_findings(findings: Sequence[Finding], stats: Stats) -> Html:
     items = []
     for number, finding in enumerate(findings[:_TOP_FINDINGS], 1):
         subject = tag("a", f"{finding.name}: {finding.rule}", href=f"#finding-{number}")
         items.append(
             tag(
                 "li",
-                [subject, " ", tag("b", _stake(finding, study)), tag("p", _with_code(finding.remedy), class_="muted")],
+                [subject, " ", tag("b", _stake(finding, stats)), tag("p", _with_code(finding.remedy), class_="muted")],
             )
         )
     content = [
         tag("h3", "Top findings"),
-        tag("ol", items) if items else tag("p", _NO_FINDINGS if study.total.timed else _NO_FAILURES),
+        tag("ol", items) if items else tag("p", _NO_FINDINGS if stats.total.timed else _NO_FAILURES),
     ]
     if others := findings[_TOP_FINDINGS:]:
         content.append(tag("a", plural(len(others), "more finding"), href=f"#finding-{_TOP_FINDINGS + 1}"))
     return tag("article", content, class_="card top-findings")
 
 
-def _figures(study: Study) -> dict[str, str]:
-    total = study.total
-    figures = {"Calls": f"{total.calls:,}", "Routines": f"{sum(map(len, study.sections.values())):,}"}
+def _figures(stats: Stats) -> dict[str, str]:
+    total = stats.total
+    figures = {"Calls": f"{total.calls:,}", "Routines": f"{sum(map(len, stats.sections.values())):,}"}
     if total.timed:
         figures["Time in calls"] = duration(total.time_ns)
-    if study.wall_ns:
-        figures["Wall time of all ranks" if study.imbalance else "Wall time"] = duration(study.wall_ns)
+    if stats.wall_ns:
+        figures["Wall time of all ranks" if stats.imbalance else "Wall time"] = duration(stats.wall_ns)
     if total.flops:
         figures["Known work"] = work(total.flops)
-    rate = study.rates.gflops(total)
+    rate = stats.rates.gflops(total)
     if rate and rate.is_representative:
         figures["GFLOP/s, where known"] = f"{'~' if rate.is_nominal else ''}{three_digits(rate.per_ns)}"
     return figures
 
 
-def _finding_card(number: int, finding: Finding, study: Study) -> Html:
+def _finding_card(number: int, finding: Finding, stats: Stats) -> Html:
     content = [
-        tag("h3", [f"{number}. {finding.name} ", tag("code", finding.rule), tag("span", _stake(finding, study))]),
+        tag("h3", [f"{number}. {finding.name} ", tag("code", finding.rule), tag("span", _stake(finding, stats))]),
         tag("p", finding.evidence, class_="muted"),
         *map(_site, finding.sites),
         tag("p", _with_code(finding.remedy)),
@@ -107,10 +107,10 @@ def _finding_card(number: int, finding: Finding, study: Study) -> Html:
     return tag("article", content, id=f"finding-{number}", class_="card finding")
 
 
-def _stake(finding: Finding, study: Study) -> str:
-    if finding.time_ns > study.whole_ns:  # ranks that wait for another do so outside their calls
-        return f"At stake: {duration(finding.time_ns)}{', summed over the ranks' if study.imbalance else ''}"
-    return f"At stake: {describe_share(finding.time_ns, study)}" if finding.time_ns else ""
+def _stake(finding: Finding, stats: Stats) -> str:
+    if finding.time_ns > stats.whole_ns:  # ranks that wait for another do so outside their calls
+        return f"At stake: {duration(finding.time_ns)}{', summed over the ranks' if stats.imbalance else ''}"
+    return f"At stake: {describe_share(finding.time_ns, stats)}" if finding.time_ns else ""
 
 
 def _with_code(text: str) -> list[str]:

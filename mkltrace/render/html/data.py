@@ -5,10 +5,10 @@ import gzip
 import json
 from typing import Any
 
-from mkltrace.analysis.document import Cell, Column, Nominal
-from mkltrace.analysis.listings.listing import Listing
 from mkltrace.render.cells import is_numeric
 from mkltrace.render.html.markup import Html, tag
+from mkltrace.reports.document import Cell, Column, Nominal
+from mkltrace.reports.listings.listing import Listing
 from mkltrace.text import printable
 
 _MAX_PLAIN_SIZE = 1 << 18  # larger data is compressed to a fifth, so that the page can go by mail

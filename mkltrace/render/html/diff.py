@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from mkltrace.analysis.diff.compare import Outcome
-from mkltrace.analysis.diff.report import DEFAULT_DIFF_ROWS, DiffReport
-from mkltrace.analysis.diff.series import SeriesReport
-from mkltrace.analysis.listings.runs import gate_listings, time_listings
 from mkltrace.analysis.times.timing import Timing
 from mkltrace.render.html.charts import runs
 from mkltrace.render.html.markup import Html, tag
 from mkltrace.render.html.page import Page, key_figures, paragraphs, with_filter_help
+from mkltrace.reports.diff.report import DEFAULT_DIFF_ROWS, DiffReport
+from mkltrace.reports.diff.series import SeriesReport
+from mkltrace.reports.listings.runs import gate_listings, time_listings
 from mkltrace.units import duration, plural, work
 
 

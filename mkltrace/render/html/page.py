@@ -7,13 +7,13 @@ from string import Template
 from typing import Any
 
 from mkltrace import __version__
-from mkltrace.analysis.document import Column, ShellCommand
-from mkltrace.analysis.listings.listing import Listing
 from mkltrace.render.html import assets
 from mkltrace.render.html.charts.chart import Chart
 from mkltrace.render.html.data import data_element, table_data
 from mkltrace.render.html.markup import Html, tag
 from mkltrace.render.html.tables import table_card
+from mkltrace.reports.document import Column, ShellCommand
+from mkltrace.reports.listings.listing import Listing
 from mkltrace.text import shorten
 
 _MAX_PAGE_SIZE = 500

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from mkltrace.analysis import remarks
-from mkltrace.analysis.listings.listing import Listing
-from mkltrace.analysis.listings.replay import replay_listings
-from mkltrace.analysis.replay_report import ReplayReport
 from mkltrace.render.html.charts import candidates
 from mkltrace.render.html.markup import tag
 from mkltrace.render.html.page import Page, paragraphs, with_filter_help
+from mkltrace.reports import remarks
+from mkltrace.reports.listings.listing import Listing
+from mkltrace.reports.listings.replay import replay_listings
+from mkltrace.reports.replay import ReplayReport
 
 
 def render_replay(report: ReplayReport) -> Iterator[str]:

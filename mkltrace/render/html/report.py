@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 
-from mkltrace.analysis import remarks
 from mkltrace.analysis.advice import advise
-from mkltrace.analysis.document import Table
-from mkltrace.analysis.listings.calls import CallListings
-from mkltrace.analysis.listings.listing import Listing, rows_to_hold
-from mkltrace.analysis.listings.ranks import RankLoads
-from mkltrace.analysis.report import Report
-from mkltrace.analysis.study import Study
-from mkltrace.analysis.views import DEFAULT_VIEWS, tables_of
+from mkltrace.analysis.stats import Stats
 from mkltrace.render.html import answer
 from mkltrace.render.html.charts import calls, flame, processes
 from mkltrace.render.html.page import Page, paragraphs, with_filter_help
+from mkltrace.reports import remarks
+from mkltrace.reports.document import Table
+from mkltrace.reports.listings.calls import CallListings
+from mkltrace.reports.listings.listing import Listing, rows_to_hold
+from mkltrace.reports.listings.ranks import RankLoads
+from mkltrace.reports.report import Report
+from mkltrace.reports.views import DEFAULT_VIEWS, tables_of
 
 # The views of the other formats that can be filtered, each with the name of one row.
 _NOUNS = {"by": "row", "raw": "call", "failures": "failure", "creation": "primitive"}
@@ -22,10 +22,10 @@ _NOUNS = {"by": "row", "raw": "call", "failures": "failure", "creation": "primit
 def render_report(with_origins: Report) -> Iterator[str]:
     """Only the ranks and --by go by origins. All else is what the terminal says of the same calls."""
     report = with_origins.without_origins()
-    study, profile = report.study, report.profile
-    findings = advise(study)
-    listings = CallListings(study, report.options, findings)
-    ranks = RankLoads(with_origins.study)
+    stats, profile = report.stats, report.profile
+    findings = advise(stats)
+    listings = CallListings(stats, report.options, findings)
+    ranks = RankLoads(with_origins.stats)
     page = Page(report.options.limit)
 
     all_listings = [
@@ -35,33 +35,33 @@ def render_report(with_origins: Report) -> Iterator[str]:
         *_slowest_calls(report),
         *_totals_and_failures(report),
     ]
-    tables = [page.table(_folded_unless_viewed(_with_one_base(listing, study), report)) for listing in all_listings]
+    tables = [page.table(_folded_unless_viewed(_with_one_base(listing, stats), report)) for listing in all_listings]
     charts = [
-        flame.flame_graph(study, listings),
+        flame.flame_graph(stats, listings),
         processes.rank_routines(ranks),
-        calls.rates(study),
-        calls.gemm_sizes(study, by_time=True),
-        calls.gemm_sizes(study, by_time=False),
-        calls.durations(study),
+        calls.rates(stats),
+        calls.gemm_sizes(stats, by_time=True),
+        calls.gemm_sizes(stats, by_time=False),
+        calls.durations(stats),
         processes.memory(profile),
     ]
-    doubts = _doubts(study)
+    doubts = _doubts(stats)
     sections = {
-        "Answer": [*paragraphs(doubts, "alert"), *answer.first_screen(study, findings, ranks)],
+        "Answer": [*paragraphs(doubts, "alert"), *answer.first_screen(stats, findings, ranks)],
         "Charts": page.charts(charts),
-        "Findings": answer.finding_cards(findings, study),
+        "Findings": answer.finding_cards(findings, stats),
         "Tables": with_filter_help(tables),
-        "Notes": paragraphs([note for note in remarks.notes_on_times(study) if note not in doubts], "muted"),
+        "Notes": paragraphs([note for note in remarks.notes_on_times(stats) if note not in doubts], "muted"),
     }
-    subtitles = [remarks.setting(study), *remarks.outcome(profile)]
+    subtitles = [remarks.setting(stats), *remarks.outcome(profile)]
     yield page.markup(remarks.full_label_of(profile), "" if profile.complete else "bad", subtitles, sections)
 
 
-def _doubts(study: Study) -> list[str]:
+def _doubts(stats: Stats) -> list[str]:
     """Whoever is sent the page has not seen the warnings on stderr."""
-    warnings = [f"Warning: {warning}." for warning in sorted(study.profile.warnings)]
-    overlap = [remarks.NOTE_ON_OVERLAP] if study.wall_ns and study.total.time_ns > study.wall_ns else []
-    return [*remarks.notes_on_missing_calls(study), *warnings, *overlap]
+    warnings = [f"Warning: {warning}." for warning in sorted(stats.profile.warnings)]
+    overlap = [remarks.NOTE_ON_OVERLAP] if stats.wall_ns and stats.total.time_ns > stats.wall_ns else []
+    return [*remarks.notes_on_missing_calls(stats), *warnings, *overlap]
 
 
 def _asked_for_by_options(report: Report) -> list[Listing]:
@@ -88,12 +88,12 @@ def _totals_and_failures(report: Report) -> list[Listing]:
 
 
 def _tables(report: Report, views: list[str], limit: int) -> list[Table]:
-    return tables_of(report.study, report.options._replace(limit=limit, explains_blanks=True), views)
+    return tables_of(report.stats, report.options._replace(limit=limit, explains_blanks=True), views)
 
 
-def _with_one_base(listing: Listing, study: Study) -> Listing:
+def _with_one_base(listing: Listing, stats: Stats) -> Listing:
     """Name the base in the heading of the shares. Hide what has another base, or is void once the rows are sorted."""
-    heading = "% of wall time" if study.wall_ns else "% of call time"
+    heading = "% of wall time" if stats.wall_ns else "% of call time"
     columns = [
         each._replace(heading=heading) if each.key == "share_percent" else each for each in listing.table.columns
     ]

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from mkltrace.analysis.blank_rates import MEANINGS
-from mkltrace.analysis.document import Blank, Cell, Column, Document, Nominal, Row, Table, Unit
-from mkltrace.analysis.listings.listing import Listing
-from mkltrace.analysis.remarks import NOTE_ON_NOMINAL_RATES
 from mkltrace.render.cells import format_cell, is_numeric
 from mkltrace.render.html.markup import Html, tag
+from mkltrace.reports.document import Blank, Cell, Column, Document, Nominal, Row, Table, Unit
+from mkltrace.reports.listings.listing import Listing
+from mkltrace.reports.remarks import NOTE_ON_NOMINAL_RATES
 from mkltrace.units import plural
 
 _NOTEBOOK_STYLE = Html(

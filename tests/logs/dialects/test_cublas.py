@@ -49,7 +49,7 @@ def test_flops(lines, flops):
 def test_records_of_two_ranks_may_interleave_with_each_other_and_with_mkl():
     pairs = zip(product(m=1), product(m=2))
     profile = ingest(*(f"[0] {first}[1] {second}{dot()}" for first, second in pairs))
-    found = {(t.context.rank, t.shape.args["m"]) for t in profile.tallies if t.shape.routine.library == "cublas"}
+    found = {(t.context.rank, t.shape.args["m"]) for t in profile.tallies if t.shape.routine.logged_by == "cublas"}
     assert (found, profile.damaged) == ({(0, 1), (1, 2)}, 0)
 
 

@@ -28,7 +28,7 @@ NEW = ONEDNN_TENSORS
 def test_every_version_gives_the_same_call(text):
     call = only_call(text + "\n")
     assert (call.shape.name, call.shape.args, call.time_ns) == ("sum", {"problem": "2x3", "dtypes": "f32"}, 250_000)
-    assert (call.shape.routine.library, call.context.implementation) == ("onednn", "jit:uni")
+    assert (call.shape.routine.logged_by, call.context.implementation) == ("onednn", "jit:uni")
 
 
 def test_a_graph_partition_is_named_by_its_kind():

@@ -2,10 +2,10 @@
 
 from functools import cache
 
-from mkltrace.analysis.report import Report
-from mkltrace.analysis.tables import TableOptions
-from mkltrace.analysis.views import DEFAULT_VIEWS
 from mkltrace.render.html.report import render_report
+from mkltrace.reports.report import Report
+from mkltrace.reports.tables import TableOptions
+from mkltrace.reports.views import DEFAULT_VIEWS
 from tests.support import LOGS, gemm, ingest, line, unpacked
 
 WORKLOAD = LOGS / "mkl2025-numpy-scipy-sklearn.log.zst"

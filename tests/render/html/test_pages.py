@@ -2,9 +2,9 @@ import re
 
 import pytest
 
-from mkltrace.analysis.replay_report import ReplayReport
 from mkltrace.model.replay import CandidateResult, LeftOut, LoggedShape, Replay, Timing
 from mkltrace.render.html.replay import render_replay
+from mkltrace.reports.replay import ReplayReport
 from tests.render.html.pages import job_of, page_of, workload_page
 from tests.support import LOG_A, LOG_B, LOGS, begin, dot, end, gemm, ingest, line, mkltrace, unpacked
 from tests.traced import call, ridge_regression, traced

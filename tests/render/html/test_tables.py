@@ -1,6 +1,6 @@
 import pytest
 
-from mkltrace.analysis.listings import listing
+from mkltrace.reports.listings import listing
 from mkltrace.units import duration
 from tests.render.html.pages import WORKLOAD, page_of, workload_page
 from tests.support import as_json, begin, dot, end, gemm, ingest, line

@@ -4,11 +4,8 @@ import math
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from mkltrace.analysis.listings.calls import octave_name
 from mkltrace.analysis.rates import is_memory_bound
-from mkltrace.analysis.study import Study
-from mkltrace.analysis.tables import TableOptions
-from mkltrace.analysis.views.histogram import octaves_of, top_routines
+from mkltrace.analysis.stats import Stats
 from mkltrace.analysis.yardstick import yardstick_for
 from mkltrace.model.tally import Group, Tally, group_by
 from mkltrace.render.html.charts.chart import (
@@ -24,32 +21,35 @@ from mkltrace.render.html.charts.chart import (
     step_for,
 )
 from mkltrace.render.html.links import exactly, link_to
+from mkltrace.reports.listings.calls import octave_name
+from mkltrace.reports.tables import TableOptions
+from mkltrace.reports.views.histogram import octaves_of, top_routines
 from mkltrace.units import duration, plural
 
 _MAX_ROUTINES = 10  # in the chart of durations
 
 
-def rates(study: Study) -> Chart | None:
+def rates(stats: Stats) -> Chart | None:
     """The script takes the marks from the table of shapes."""
-    routines = top_routines(study, TableOptions(limit=0))
-    panels = [panel for name, group in routines.items() if (panel := _rate_panel(name, group, study))]
+    routines = top_routines(stats, TableOptions(limit=0))
+    panels = [panel for name, group in routines.items() if (panel := _rate_panel(name, group, stats))]
     if not panels:
         return None
     caption = (
         "A circle is a shape, and leads to its row. Of shapes that fall on one spot, the costliest is drawn. "
         "Only shapes that have a rate in the table are drawn."
     )
-    if not study.profile.attainable:
+    if not stats.profile.attainable:
         caption += " For the attainable rate, name the JSON of mkltrace replay beside the log."
     return Chart("rates", "rates", "Rate against size", caption, {"panels": panels}, is_wide=True)
 
 
-def _rate_panel(name: str, group: Group, study: Study) -> dict[str, Any] | None:
+def _rate_panel(name: str, group: Group, stats: Stats) -> dict[str, Any] | None:
     main = max(group.leaders, key=lambda tally: (tally.time_ns, tally.shape.sort_key()))
     is_bandwidth = is_memory_bound(main.shape.routine)
-    if not (study.rates.gigabytes(group) if is_bandwidth else study.rates.gflops(group)):
+    if not (stats.rates.gigabytes(group) if is_bandwidth else stats.rates.gflops(group)):
         return None
-    yardstick = yardstick_for(main, study)
+    yardstick = yardstick_for(main, stats)
     line = yardstick and {"rate": yardstick.per_ns, "origin": yardstick.origin, "isReplayed": yardstick.shape is None}
     colour = FAMILY_COLOURS.get(main.shape.routine.family, OTHER_FAMILIES)
     return {"name": name, "isBandwidth": is_bandwidth, "colour": colour, "timeNs": group.time_ns, "yardstick": line}
@@ -62,8 +62,8 @@ class _SizeClass(NamedTuple):
     inner: int  # of k
 
 
-def gemm_sizes(study: Study, by_time: bool) -> Chart | None:
-    gemms = [tally for routine, tallies in study.by_routine.items() if routine.operation == "gemm" for tally in tallies]
+def gemm_sizes(stats: Stats, by_time: bool) -> Chart | None:
+    gemms = [tally for routine, tallies in stats.by_routine.items() if routine.operation == "gemm" for tally in tallies]
     groups = {size: group for size, group in group_by(gemms, _size_class).items() if size}
     weight_of = attrgetter("time_ns" if by_time else "calls")
     if len(groups) < 2 or not any(map(weight_of, groups.values())):
@@ -109,12 +109,12 @@ def _range_of(power: int) -> str:
     return f"{2**power:,} to {2 ** (power + 1) - 1:,}"
 
 
-def durations(study: Study) -> Chart | None:
-    groups = top_routines(study, TableOptions(limit=_MAX_ROUTINES))
+def durations(stats: Stats) -> Chart | None:
+    groups = top_routines(stats, TableOptions(limit=_MAX_ROUTINES))
     octaves = {name: [octave for octave in octaves_of(group) if octave.calls] for name, group in groups.items()}
     if not octaves:
         return None
-    floor_ns = study.rates.floor_ns
+    floor_ns = stats.rates.floor_ns
     lengths = [octave.from_ns.bit_length() for own in octaves.values() for octave in own]
     across = _span([*lengths, floor_ns.bit_length()] if floor_ns else lengths)
 

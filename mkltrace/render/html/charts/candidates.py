@@ -1,7 +1,5 @@
 """Charts of a replay's candidates."""
 
-from mkltrace.analysis.listings.replay import Contest, contests_by_routine
-from mkltrace.analysis.replay_report import spanned
 from mkltrace.model.replay import Replay
 from mkltrace.render.html.charts.chart import (
     BETTER,
@@ -19,6 +17,8 @@ from mkltrace.render.html.charts.chart import (
     step_for,
 )
 from mkltrace.render.html.links import exactly, link_to
+from mkltrace.reports.listings.replay import Contest, contests_by_routine
+from mkltrace.reports.replay import spanned
 from mkltrace.units import duration, three_digits
 
 _MAX_ROUTINES = 15

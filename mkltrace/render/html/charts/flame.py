@@ -1,32 +1,32 @@
 """The flame graph. The script builds it from the table with most detail, and from what that table leaves out."""
 
-from mkltrace.analysis.listings.calls import CallListings, CallPath
 from mkltrace.analysis.sites import has_sites, source_text_at
-from mkltrace.analysis.study import Study
+from mkltrace.analysis.stats import Stats
 from mkltrace.model.sections import BLAS_LAPACK
 from mkltrace.render.html.charts.chart import FAMILY_COLOURS, OTHER_FAMILIES, Chart
+from mkltrace.reports.listings.calls import CallListings, CallPath
 
 _CAPTION = "Callers are above what they call. A box zooms in, and a shape leads to its row."
 _WITHOUT_SITES = " These calls have no sites: mkltrace run --trace blas records them."
 
 
-def flame_graph(study: Study, listings: CallListings) -> Chart | None:
-    if not study.total.calls:
+def flame_graph(stats: Stats, listings: CallListings) -> Chart | None:
+    if not stats.total.calls:
         return None
     frames = sorted({frame for path in listings.paths for frame in path.frames})
     numbers = {frame: number for number, frame in enumerate(frames)}
     sites = {path.site for path in listings.paths}
     groupings = {"routine": "Routine"}
-    if has_sites(study):
+    if has_sites(stats):
         groupings = {"path": "Call stack", "site": "Site", **groupings}
-    elif study.has_regions:
+    elif stats.has_regions:
         groupings = {"path": "Region", **groupings}
 
     data = {
         "table": "paths" if listings.has_paths else "args",
         "groupings": list(groupings.items()),
-        "frames": [_frame_data(frame, sites, study) for frame in frames],
-        "paths": [_path_data(path, numbers, study) for path in listings.paths],
+        "frames": [_frame_data(frame, sites, stats) for frame in frames],
+        "paths": [_path_data(path, numbers, stats) for path in listings.paths],
         "unlisted": [
             {
                 "path": path,
@@ -37,26 +37,26 @@ def flame_graph(study: Study, listings: CallListings) -> Chart | None:
             }
             for (path, name), group in sorted(listings.unlisted().items())
         ],
-        "isTimed": study.total.time_ns > 0,
-        "whole": {"timeNs": study.whole_ns, "name": study.whole_name},
+        "isTimed": stats.total.time_ns > 0,
+        "whole": {"timeNs": stats.whole_ns, "name": stats.whole_name},
         "familyColours": list(FAMILY_COLOURS.items()),
         "otherColour": OTHER_FAMILIES,
     }
-    could_have_sites = not has_sites(study) and BLAS_LAPACK in study.sections
+    could_have_sites = not has_sites(stats) and BLAS_LAPACK in stats.sections
     caption = _CAPTION + _WITHOUT_SITES if could_have_sites else _CAPTION
     return Chart("flame", "flame", "Flame graph", caption, data, is_wide=True)
 
 
-def _path_data(path: CallPath, frame_numbers: dict[str, int], study: Study) -> dict[str, object]:
+def _path_data(path: CallPath, frame_numbers: dict[str, int], stats: Stats) -> dict[str, object]:
     frames = [frame_numbers[frame] for frame in path.frames]
-    source = source_text_at(path.site, study.profile)
+    source = source_text_at(path.site, stats.profile)
     return {"regions": path.regions, "frames": frames, "site": path.site, "source": source}
 
 
-def _frame_data(frame: str, sites: set[str], study: Study) -> dict[str, object]:
+def _frame_data(frame: str, sites: set[str], stats: Stats) -> dict[str, object]:
     _, _, place = frame.removesuffix(")").rpartition(" (")
     return {
         "label": frame,
         "kind": "site" if place in sites else "frame",
-        "source": source_text_at(place, study.profile),
+        "source": source_text_at(place, stats.profile),
     }

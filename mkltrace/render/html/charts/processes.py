@@ -2,9 +2,9 @@
 
 from heapq import nlargest
 
-from mkltrace.analysis.listings.ranks import RankLoads
 from mkltrace.model.profile import Profile
 from mkltrace.render.html.charts.chart import MAIN, NEUTRAL, WORSE, Chart, Step, key_of, short_duration
+from mkltrace.reports.listings.ranks import RankLoads
 
 _MAX_ROUTINES = 12
 _MAX_RUNS = 7  # a colour each

@@ -5,9 +5,7 @@ from statistics import median
 from mkltrace.analysis.times.noise import USUAL_NOISE, is_usual_noise
 from mkltrace.analysis.times.reasons import reason_for
 from mkltrace.analysis.times.runs import WholeRun
-from mkltrace.analysis.times.sentences import run_name
 from mkltrace.analysis.times.shares import Share
-from mkltrace.analysis.times.tables import label_of
 from mkltrace.analysis.times.timing import Timing
 from mkltrace.render.html.charts.chart import (
     BETTER,
@@ -24,6 +22,8 @@ from mkltrace.render.html.charts.chart import (
     step_for,
 )
 from mkltrace.render.html.links import exactly, link_to
+from mkltrace.reports.diff.time_sentences import run_name
+from mkltrace.reports.diff.time_tables import label_of
 from mkltrace.units import duration, plural, three_digits
 
 _MAX_BARS, _MAX_ROWS = 8, 15

@@ -1,0 +1,124 @@
+"""Child processes that were started before a capture. They have no tracer and no log, and cannot be given one."""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+from mkltrace.launch.destination import READERS
+from mkltrace.launch.libraries import libraries_loaded_by
+
+_PROCESS_CPU_CLOCK = 2  # Linux's CPUCLOCK_SCHED
+
+
+class Children:
+    """Which descendants of this process were started in a capture, and so are traced."""
+
+    def __init__(self) -> None:
+        self.untraced: set[psutil.Process] = set()
+        self._traced: set[psutil.Process] = set()
+
+    def note_untraced(self) -> None:
+        """As the first of some captures begins."""
+        self.untraced = _descendants() - _with_descendants(self._traced)
+
+    def note_traced(self) -> bool:
+        """As the last of them ends. Returns whether there are any."""
+        self._traced = _descendants() - _with_descendants(self.untraced)
+        return bool(self._traced)
+
+
+def children_without_tracer(folder: str) -> set[psutil.Process]:
+    """The descendants that do not write to this folder of the tracer's, as when their environment was cleared."""
+    return {process for process in _descendants() if not _knows(process, folder)}
+
+
+def _knows(process: psutil.Process, folder: str) -> bool:
+    """A forked child shows the environment that its parent began with, but has the folder's control file mapped."""
+    try:
+        environment = process.environ()
+        preloads_the_tracer = "_mkltrace_tracer" in environment.get("LD_PRELOAD", "")
+        if preloads_the_tracer and folder in environment.get(READERS, "").split(":"):
+            return True
+        return os.fsencode(os.path.realpath(folder)) in Path(f"/proc/{process.pid}/maps").read_bytes()
+    except (OSError, psutil.Error):
+        return False
+
+
+class _Before(NamedTuple):
+    cpu_ns: int | None
+    could_call_blas: bool
+    is_python_worker: bool
+
+
+class Bystanders:
+    """Make it as the block begins, and ask `that_worked` as it ends."""
+
+    def __init__(self, processes: set[psutil.Process]) -> None:
+        self._before = {
+            process: _Before(_cpu_ns(process), _can_call_blas(process), _is_python_worker(process))
+            for process in processes
+        }
+
+    def that_worked(self) -> list[int]:
+        """The ids of those that may have called a BLAS. An idle pool, left by another test, is none of them."""
+        return sorted(process.pid for process in self._before if self._has_worked(process))
+
+    def _has_worked(self, process: psutil.Process) -> bool:
+        before, cpu_ns = self._before[process], _cpu_ns(process)
+        if cpu_ns == before.cpu_ns:
+            return False
+        has_ended = cpu_ns is None
+        if has_ended:  # too late to see what it loaded
+            return before.could_call_blas or before.is_python_worker
+        return _can_call_blas(process)
+
+
+def _descendants() -> set[psutil.Process]:
+    try:  # most tests have no child, and to look at every process of the machine takes milliseconds
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return set()
+    return set(psutil.Process().children(recursive=True))
+
+
+def _with_descendants(processes: set[psutil.Process]) -> set[psutil.Process]:
+    family = set(processes)
+    for process in processes:
+        with suppress(psutil.Error):
+            family.update(process.children(recursive=True))
+    return family
+
+
+def _cpu_ns(process: psutil.Process) -> int | None:
+    """Of all its threads, and exact, where psutil counts in steps of 10 ms. None once it has ended."""
+    with suppress(OSError, psutil.Error):
+        if process.status() != psutil.STATUS_ZOMBIE:
+            return time.clock_gettime_ns(_cpu_clock_of(process.pid))
+    return None
+
+
+def _cpu_clock_of(pid: int) -> int:
+    """What clock_getcpuclockid(3) computes on Linux. Python does not offer that function."""
+    return ~pid << 3 | _PROCESS_CPU_CLOCK
+
+
+def _can_call_blas(process: psutil.Process) -> bool:
+    """A fork server does so through its workers, which may be gone before we look."""
+    return bool(libraries_loaded_by(process.pid)) or "multiprocessing.forkserver" in _command_of(process)
+
+
+def _is_python_worker(process: psutil.Process) -> bool:
+    command = _command_of(process)
+    is_this_python = command.partition(" ")[0] == _command_of(psutil.Process()).partition(" ")[0]
+    return "resource_tracker" not in command and (is_this_python or "multiprocessing" in command or "loky" in command)
+
+
+def _command_of(process: psutil.Process) -> str:
+    try:
+        return " ".join(process.cmdline())
+    except psutil.Error:
+        return ""

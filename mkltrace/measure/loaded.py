@@ -1,0 +1,102 @@
+"""A BLAS and LAPACK inside a worker: its routines, however it spells them, and what it says of itself."""
+
+import ctypes
+import os
+from collections.abc import Callable, Sequence
+from itertools import product
+
+from mkltrace.measure.timing import Rejected
+
+_PREFIXES = ("", "scipy_")
+_SUFFIXES = ("", "64_")
+
+
+class _SymbolInfo(ctypes.Structure):
+    """Dl_info."""
+
+    _fields_ = (
+        ("path", ctypes.c_char_p),
+        ("base", ctypes.c_void_p),
+        ("name", ctypes.c_char_p),
+        ("address", ctypes.c_void_p),
+    )
+
+
+class LoadedLibrary:
+    def __init__(self, paths: Sequence[str]) -> None:
+        """The BLAS comes first, and is global, so that a LAPACK in a file of its own calls that one."""
+        self._blas = ctypes.CDLL(paths[0], mode=ctypes.RTLD_GLOBAL)
+        self._lapack = ctypes.CDLL(paths[1], mode=ctypes.RTLD_GLOBAL) if paths[1:] else None
+        spellings = (each for each in product(_PREFIXES, _SUFFIXES) if self._find(f"{each[0]}dcopy_{each[1]}"))
+        spelling = next(spellings, None)
+        self._prefix, self._suffix = spelling or ("", "")
+        if not (spelling or self._find("dgemm_")):
+            raise OSError("it has no BLAS routines with Fortran's names")
+        self.has_wide_integers = self._reads_wide_integers()
+        self.passes_complex_results = bool(self._find("MKL_Get_Version_String"))  # as Intel's Fortran does
+
+    def routine(self, name: str) -> int:
+        """The address of a routine such as DGEMM."""
+        symbol = name.lower().replace("gemmtr", "gemmt")
+        spelling = f"{self._prefix}{symbol}_{self._suffix}"
+        if not self._find(spelling):
+            raise Rejected(f"has no {name}")
+        return self.address_of(spelling)
+
+    def function(self, symbol: str) -> Callable[..., int]:
+        if not (found := self._find(symbol)):
+            raise Rejected(f"has no {symbol}")
+        return found
+
+    def address_of(self, symbol: str) -> int:
+        return _address_of(self.function(symbol))
+
+    def says_of_itself(self) -> str:
+        if copy_version := self._find("MKL_Get_Version_String"):
+            text = ctypes.create_string_buffer(256)
+            copy_version(text, len(text) - 1)
+            return text.value.decode(errors="replace")
+        for symbol in self._version_functions():
+            if self._find(symbol):
+                version: bytes = ctypes.CFUNCTYPE(ctypes.c_char_p)(self.address_of(symbol))()
+                return version.decode(errors="replace")
+        return ""
+
+    def thread_limit(self) -> int | None:
+        symbols = "MKL_Get_Max_Threads", f"{self._prefix}openblas_get_num_threads{self._suffix}"
+        return next((function() for function in map(self._find, symbols) if function), None)
+
+    def is_a_front(self) -> bool:
+        """Whether what it says of itself comes from another library, which it links to."""
+        functions = filter(None, map(self._find, ["MKL_Get_Version_String", *self._version_functions()]))
+        return any(not _is_defined_in(self._blas, function) for function in functions)
+
+    def _version_functions(self) -> list[str]:
+        return ["bli_info_get_version_str", f"{self._prefix}openblas_get_config{self._suffix}"]
+
+    def _find(self, symbol: str) -> Callable[..., int] | None:
+        """The LAPACK links to the system's BLAS, which is not the one to be measured. So only its own code counts."""
+        if function := getattr(self._blas, symbol, None):
+            return function  # type: ignore[no-any-return]
+        function = getattr(self._lapack, symbol, None)
+        return function if self._lapack and function and _is_defined_in(self._lapack, function) else None
+
+    def _reads_wide_integers(self) -> bool:
+        """Call DCOPY with n = 1 - 2**32. An LP64 library reads 1 and copies; an ILP64 one reads a negative n."""
+        copy = self._find(f"{self._prefix}dcopy_{self._suffix}")
+        if not copy:
+            return False
+        length, one = ctypes.c_int64(1 - 2**32), ctypes.c_int64(1)
+        source, target = ctypes.c_double(1), ctypes.c_double(0)
+        copy(ctypes.byref(length), ctypes.byref(source), ctypes.byref(one), ctypes.byref(target), ctypes.byref(one))
+        return target.value == 0
+
+
+def _address_of(function: Callable[..., int]) -> int:
+    return ctypes.cast(function, ctypes.c_void_p).value or 0  # type: ignore[arg-type]
+
+
+def _is_defined_in(library: ctypes.CDLL, function: Callable[..., int]) -> bool:
+    info = _SymbolInfo()
+    is_known = ctypes.CDLL(None).dladdr(ctypes.c_void_p(_address_of(function)), ctypes.byref(info))
+    return bool(is_known) and os.path.samefile(info.path, library._name)

@@ -1,0 +1,1 @@
+"""The result of `mkltrace diff`, in words and tables."""

@@ -1,0 +1,126 @@
+"""What each rank spent in each routine, and why the slowest is slow."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from operator import attrgetter
+from typing import NamedTuple
+
+from mkltrace.analysis.figures import STATISTICS
+from mkltrace.analysis.stats import Stats
+from mkltrace.analysis.times.noise import is_about_equal
+from mkltrace.model.tally import Tally
+from mkltrace.reports.document import Column, Row, Table, Unit
+from mkltrace.reports.listings.listing import NAME, Detail, Listing, rows_to_hold
+from mkltrace.units import duration, plural, work
+
+_RANK = Column("rank", "Rank", Unit.IDENTIFIER)
+_CAUSE = Column("cause", "Mainly slow in")
+_TOTALS = [STATISTICS[name].column for name in ("calls", "time", "share")]
+_EXCESS = Column("excess_ns", "Over the mean", Unit.NS, is_change=True)
+
+
+class Load(NamedTuple):
+    calls: float = 0
+    time_ns: float = 0
+    flops: float = 0
+
+    def plus(self, other: "Load") -> "Load":
+        return Load(self.calls + other.calls, self.time_ns + other.time_ns, self.flops + other.flops)
+
+
+class _Row(NamedTuple):
+    label: int | str  # the rank, or how many rows it sums up
+    name: str | None  # of a routine
+    calls: int
+    time_ns: int
+    excess_ns: float | None
+
+
+class RankLoads:
+    """Ranks are held against their mean, so that the excess of a rank is the sum of those of its routines."""
+
+    def __init__(self, stats: Stats) -> None:
+        self._stats = stats
+        self.by_rank: dict[int, dict[str, Load]] = {rank: {} for rank in sorted(stats.profile.rank_time_ns)}
+        totals: defaultdict[str, Load] = defaultdict(Load)
+        for tally, flops in _tallies_with_ranks(stats):
+            if (rank := tally.context.rank) is not None:
+                name, load = tally.shape.name, Load(tally.calls, tally.time_ns, flops or 0)
+                own = self.by_rank.setdefault(rank, {})
+                own[name] = own[name].plus(load) if name in own else load
+                totals[name] = totals[name].plus(load)
+        costliest_first = sorted(totals, key=lambda name: (-totals[name].time_ns, name))
+        self.means = {name: Load._make(total / len(self.by_rank) for total in totals[name]) for name in costliest_first}
+        self.mean_ns = sum(mean.time_ns for mean in self.means.values())
+
+    @property
+    def can_be_compared(self) -> bool:
+        return len(self.by_rank) > 1 and self.mean_ns > 0
+
+    def time_ns(self, rank: int, name: str | None = None) -> int:
+        own = self.by_rank[rank]
+        return int(sum(load.time_ns for load in own.values()) if name is None else own.get(name, Load()).time_ns)
+
+    def excess_ns(self, rank: int, name: str) -> float:
+        return self.time_ns(rank, name) - self.means[name].time_ns
+
+    def describe_slowest(self) -> str:
+        rank = max(self.by_rank, key=self.time_ns)
+        time_ns = self.time_ns(rank)
+        slowest = f"Rank {rank} takes longest: {duration(time_ns)}, {time_ns / self.mean_ns:.2f} times the mean."
+        if is_about_equal(time_ns, self.mean_ns):
+            return f"The {len(self.by_rank):,} ranks are about even. {slowest}"
+        name = self._main_cause(rank)
+        excess = f"{name} adds most: {duration(self.excess_ns(rank, name))} over its mean"
+        return f"{slowest} {excess}, {_why(self.by_rank[rank][name], self.means[name])}."
+
+    def listings(self, limit: int | None) -> Iterator[Listing]:
+        if not self.can_be_compared:
+            return
+        rank_rows = [self._row_of_rank(rank) for rank in self.by_rank]
+        ranks = self._table("ranks", "Ranks", _CAUSE, rank_rows, rows_to_hold(limit))
+        yield Listing(ranks, "rank", detail=Detail("rank-routines", (_RANK.key,)), sorted_by="time_ns")
+
+        routine_rows = [self._row_of_routine(rank, name) for rank, own in self.by_rank.items() for name in sorted(own)]
+        routines = self._table("rank-routines", "Routines by rank", NAME, routine_rows, rows_to_hold(limit))
+        yield Listing(routines, "row", sorted_by="time_ns")
+
+    def _main_cause(self, rank: int) -> str:
+        return max(sorted(self.by_rank[rank]), key=lambda name: self.excess_ns(rank, name))
+
+    def _row_of_rank(self, rank: int) -> _Row:
+        time_ns = self.time_ns(rank)
+        cause = self._main_cause(rank) if time_ns > self.mean_ns else None
+        calls = int(sum(load.calls for load in self.by_rank[rank].values()))
+        return _Row(rank, cause, calls, time_ns, time_ns - self.mean_ns)
+
+    def _row_of_routine(self, rank: int, name: str) -> _Row:
+        load = self.by_rank[rank][name]
+        return _Row(rank, name, int(load.calls), int(load.time_ns), self.excess_ns(rank, name))
+
+    def _table(self, view: str, title: str, routine_column: Column, rows: list[_Row], limit: int) -> Table:
+        """Keeps the `limit` longest rows, and sums up the rest in its footer."""
+        longest_first = sorted(rows, key=attrgetter("time_ns"), reverse=True)
+        kept, others = (longest_first[:limit], longest_first[limit:]) if limit else (longest_first, [])
+        calls, time_ns = sum(row.calls for row in others), sum(row.time_ns for row in others)
+        footer = [_Row(plural(len(others), "other"), None, calls, time_ns, None)] if others else []
+        columns = [_RANK, routine_column, *_TOTALS, _EXCESS]
+        return Table(view, title, columns, list(map(self._cells, kept)), list(map(self._cells, footer)))
+
+    def _cells(self, row: _Row) -> Row:
+        return [row.label, row.name, row.calls, row.time_ns, self._stats.share_percent(row.time_ns), row.excess_ns]
+
+
+def _tallies_with_ranks(stats: Stats) -> Iterator[tuple[Tally, int | None]]:
+    """Each with the work of all its calls."""
+    if subtotals := stats.profile.subtotals:
+        return ((subtotal.tally, subtotal.flops) for subtotal in subtotals.rows)
+    return ((tally, (tally.shape.flops or 0) * tally.calls) for tally in stats.profile.tallies)
+
+
+def _why(own: Load, mean: Load) -> str:
+    if own.calls > mean.calls and not is_about_equal(own.calls, mean.calls):
+        return f"with more calls ({own.calls:,.0f}, and the mean is {mean.calls:,.1f})"
+    if own.flops > mean.flops and not is_about_equal(own.flops, mean.flops):
+        return f"with more work ({work(own.flops)}, and the mean is {work(mean.flops)})"
+    return "with no more work, so at a lower rate" if own.flops else "with no more calls"

@@ -1,0 +1,226 @@
+"""The result of `mkltrace replay`: the answer first, then the candidates, and then where each wins or loses."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+from mkltrace.model.profile import Profile
+from mkltrace.model.replay import CandidateResult, LoggedShape, Replay, Timing
+from mkltrace.reports import remarks
+from mkltrace.reports.document import Cell, Column, Document, Row, ShellCommand, Table, Unit
+from mkltrace.units import duration, plural
+
+Item = TypeVar("Item")
+
+_ROUTINE, _CALLS = Column("name", "Routine"), Column("calls", "Calls", Unit.COUNT)
+_PERCENT_OF_PEAK = Column("peak_percent", "% of peak", Unit.PERCENT)
+_CANDIDATE_COLUMNS = [
+    Column("candidate", "", Unit.TEXT),
+    Column("library", "Library"),
+    Column("threads", "Threads", Unit.COUNT),
+    Column("time_ns", "Time", Unit.NS),
+    Column("low_ns", "From", Unit.NS),
+    Column("high_ns", "To", Unit.NS),
+    Column("over_logged", "x logged", Unit.RATE),
+    Column("peak_gflops", "Peak GFLOP/s", Unit.RATE),
+    Column("peak_gbs", "GB/s", Unit.RATE),
+]
+_LEFT_OUT_COLUMNS = [
+    _ROUTINE,
+    Column("args", "Arguments"),
+    Column("logged_ns", "Logged", Unit.NS),
+    Column("share_percent", "%", Unit.PERCENT),
+    Column("reason", "Why"),
+]
+_ENOUGH_PERCENT = 75  # of the logged time
+_FAR_FASTER = 3  # times, at which the logged times need explaining
+# So many fit beside the other columns on a screen.
+_CANDIDATES_BY_ROUTINE, _CANDIDATES_BY_SHAPE = 4, 2
+_OVERHEADS = (
+    "The logged times are far longer. They can include what replay does not: the library's start-up, waiting for a "
+    "core, and the microseconds that MKL's log adds to each call."
+)
+_LIMITS = (
+    "The operands are random and warm in the cache, alpha is 1 and beta 0. The time of an eigensolver or an SVD also "
+    "depends on the data."
+)
+
+
+class ReplayReport:
+    def __init__(self, replay: Replay, profile: Profile, limit: int) -> None:
+        self.replay = replay
+        self.profile = profile
+        self.limit = limit  # 0 for no limit
+
+    @property
+    def complete(self) -> bool:
+        return self.profile.complete and not self.replay.was_interrupted
+
+    def document(self) -> Document:
+        return Document(self.headline(), list(self.tables()), [*self.warnings(), *self.notes()])
+
+    def headline(self, label_of: Callable[[Profile], str] = remarks.label_of) -> list[str]:
+        replay = self.replay
+        coverage = (
+            f"{label_of(self.profile)}: replayed {plural(len(replay.shapes), 'shape')}, "
+            f"with {self._covered()} of the logged time ({duration(replay.logged_ns)})."
+        )
+        lines = [*self.answer(), coverage]
+        if not self.complete:
+            lines.append(f"INCOMPLETE: {remarks.abridged(self.profile.problems) or 'interrupted'}")
+        return lines
+
+    def answer(self) -> list[str]:
+        if not self.replay.shapes:
+            return ["Nothing could be replayed."]
+        if self.replay.covered_percent < _ENOUGH_PERCENT:
+            return [f"No answer: {self._covered()} of the time is too little to speak for all. See what was left out."]
+        best, *others = self.replay.candidates
+        if not others:
+            return [f"{best.label}: {spanned(best.total)}."]
+        tied = [other for other in others if not best.total.is_clearly_below(other.total)]
+        slower = [other for other in others if other not in tied]
+
+        if tied:
+            rivals = tied[0].label if len(tied) == 1 else f"{len(tied)} other candidates ({self._numbers(tied)})"
+            lines = [f"No clear difference between {best.label} and {rivals}."]
+            time = f"The first takes {spanned(best.total)}"
+        else:
+            lines = [f"Fastest: {best.label}."]
+            time = f"It takes {spanned(best.total)}"
+        advantage = f", and is {_advantage(best.total, slower[0].total)} {slower[0].label}" if slower else ""
+        return [*lines, f"{time}{advantage}. To select it:", ShellCommand(best.selection)]
+
+    def tables(self) -> Iterator[Table]:
+        if self.replay.shapes:
+            yield self.candidates_table()
+            yield self._routines()
+            yield self._shapes()
+        if self.replay.left_out:
+            yield self.left_out_table(self.limit)
+
+    def warnings(self) -> list[str]:
+        return [f"Warning: {warning}." for warning in self.replay.warnings]
+
+    def notes(self) -> Iterator[str]:
+        yield from remarks.filter_notes(self.profile)
+        if any(candidate.borrowed for candidate in self.replay.candidates):
+            yield "Only MKL has FFTs, so the other libraries are given MKL's times for those."
+        if not self.replay.shapes:
+            return
+        if _FAR_FASTER * self.replay.candidates[0].total.time_ns < self.replay.logged_ns:
+            yield _OVERHEADS
+        yield _LIMITS
+
+    def _covered(self) -> str:
+        """Rounded down, so that 100% means all."""
+        return f"{math.floor(10 * self.replay.covered_percent) / 10:.1f}%"
+
+    def candidates_table(self) -> Table:
+        rows: list[Row] = []
+        for number, each in enumerate(self.replay.candidates, 1):
+            peaks = [each.peaks.gflops.get("double"), each.peaks.gbs] if each.peaks else [None, None]
+            over_logged = _ratio(each.total.time_ns, self.replay.logged_ns)
+            rows.append([f"#{number}", each.release, each.threads, *each.total, over_logged, *peaks])
+        table = Table("candidates", "Candidates", _CANDIDATE_COLUMNS, rows, notes=list(self._files()))
+        return table.without_empty_columns(always_kept=4)
+
+    def _files(self) -> Iterator[str]:
+        by_path: dict[str, list[CandidateResult]] = {}
+        for candidate in self.replay.candidates:
+            by_path.setdefault(candidate.path, []).append(candidate)
+        for path, candidates in by_path.items():
+            lapack = f", with the LAPACK of {candidates[0].lapack_path}" if candidates[0].lapack_path else ""
+            yield f"{self._numbers(candidates)}: {path}{lapack}"
+
+    def _numbers(self, candidates: list[CandidateResult]) -> str:
+        return ", ".join(f"#{self.replay.candidates.index(candidate) + 1}" for candidate in candidates)
+
+    def _routines(self) -> Table:
+        by_name: dict[str, list[LoggedShape]] = {}
+        for logged in self.replay.shapes:
+            by_name.setdefault(logged.shape.name, []).append(logged)
+        ordered = sorted(by_name.items(), key=lambda item: -sum(logged.time_ns for logged in item[1]))
+        shown, hidden = _cut(ordered, self.limit)
+        candidates = self._fastest(_CANDIDATES_BY_ROUTINE)
+        rows = [[name, *_totals(shapes, candidates)] for name, shapes in shown]
+        rest = [logged for _, shapes in hidden for logged in shapes]
+        footer = [[plural(len(hidden), "other"), *_totals(rest, candidates)]] if hidden else []
+        return Table("routines", "By routine, all calls", [_ROUTINE, *_time_columns(candidates)], rows, footer)
+
+    def _shapes(self) -> Table:
+        shown, hidden = _cut(self.replay.shapes, self.limit)
+        candidates = self._fastest(_CANDIDATES_BY_SHAPE)
+        rows = [[logged.shape.name, logged.shape.describe(), *_of_one_call(logged, candidates)] for logged in shown]
+        columns = [_ROUTINE, Column("args", "Arguments"), *_time_columns(candidates), _PERCENT_OF_PEAK]
+
+        omitted = [plural(len(hidden), "more shape")] if hidden else []
+        if more_candidates := len(self.replay.candidates) - len(candidates):
+            omitted.append(plural(more_candidates, "more candidate"))
+        notes = [f"{' and '.join(omitted)}: -n 0 shows all."] if omitted else []
+        return Table("shapes", "By shape, one call", columns, rows, notes=notes).without_empty_columns(always_kept=4)
+
+    def left_out_table(self, limit: int) -> Table:
+        """A row for each routine and reason, which names the costliest shape."""
+        times_ns: Counter[tuple[str, str]] = Counter()
+        shapes: dict[tuple[str, str], list[str]] = {}
+        for logged, reason in self.replay.left_out:
+            times_ns[logged.shape.name, reason] += logged.time_ns
+            shapes.setdefault((logged.shape.name, reason), []).append(logged.shape.describe())
+        whole_ns = self.replay.logged_ns + times_ns.total()
+        shown, hidden = _cut(times_ns.most_common(), limit)
+
+        rows: list[Row] = []
+        for (name, reason), time_ns in shown:
+            first, *more = shapes[name, reason]
+            described = f"{first}, and {len(more):,} more" if more else first
+            rows.append([name, described, time_ns, _ratio(100 * time_ns, whole_ns), reason])
+        rest_ns = sum(time_ns for _, time_ns in hidden)
+        footer: list[Row] = [[plural(len(hidden), "other"), None, rest_ns, _ratio(100 * rest_ns, whole_ns), None]]
+        return Table("left_out", "Left out", _LEFT_OUT_COLUMNS, rows, footer if hidden else [])
+
+    def _fastest(self, count: int) -> list[CandidateResult]:
+        return self.replay.candidates[:count] if self.limit else self.replay.candidates
+
+
+def _cut(items: list[Item], limit: int) -> tuple[list[Item], list[Item]]:
+    count = limit or len(items)
+    return items[:count], items[count:]
+
+
+def _time_columns(candidates: list[CandidateResult]) -> list[Column]:
+    replayed = [Column(f"time_{number}_ns", f"#{number}", Unit.NS) for number in range(1, len(candidates) + 1)]
+    return [_CALLS, Column("logged_ns", "Logged", Unit.NS), *replayed, Column("ratio", "#1/logged", Unit.RATE)]
+
+
+def _totals(shapes: list[LoggedShape], candidates: list[CandidateResult]) -> list[Cell]:
+    logged_ns = sum(logged.time_ns for logged in shapes)
+    times_ns = [sum(logged.calls * each.timings[logged.shape].time_ns for logged in shapes) for each in candidates]
+    return [sum(logged.calls for logged in shapes), logged_ns, *times_ns, _ratio(times_ns[0], logged_ns)]
+
+
+def _of_one_call(logged: LoggedShape, candidates: list[CandidateResult]) -> list[Cell]:
+    logged_ns = logged.time_ns / logged.calls
+    times_ns = [candidate.timings[logged.shape].time_ns for candidate in candidates]
+    return [logged.calls, logged_ns, *times_ns, _ratio(times_ns[0], logged_ns), percent_of_peak(logged, candidates[0])]
+
+
+def spanned(timing: Timing) -> str:
+    return f"{duration(timing.time_ns)} ({duration(timing.low_ns)} to {duration(timing.high_ns)})"
+
+
+def _advantage(fast: Timing, slow: Timing) -> str:
+    least, most = slow.low_ns / fast.high_ns, slow.high_ns / fast.low_ns
+    return f"{slow.time_ns / fast.time_ns:.2f} times ({least:.2f} to {most:.2f}) as fast as"
+
+
+def _ratio(part: float, whole: float) -> float | None:
+    return part / whole if whole else None
+
+
+def percent_of_peak(logged: LoggedShape, candidate: CandidateResult) -> float | None:
+    """Its replayed rate, over that of the best GEMM in its precision."""
+    shape = logged.shape
+    peak = candidate.peaks.gflops.get(shape.real_precision) if candidate.peaks else None
+    return 100 * shape.flops / candidate.timings[shape].time_ns / peak if shape.flops and peak else None

@@ -1,0 +1,116 @@
+"""The result of `mkltrace report`, and what can be asked of it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+from mkltrace.analysis.advice import advise
+from mkltrace.analysis.advice.finding import Finding
+from mkltrace.analysis.fields import (
+    FIELDS,
+    absent_fields,
+    how_to_record,
+    needs_origin,
+    subtotals_can_tell,
+    unknown_fields,
+)
+from mkltrace.analysis.figures import FROM_HISTOGRAMS, STATISTICS
+from mkltrace.analysis.stats import Stats
+from mkltrace.model.origins import move_calls
+from mkltrace.model.profile import Profile
+from mkltrace.model.subtotals import without_origin
+from mkltrace.reports import remarks
+from mkltrace.reports.document import Document, Table
+from mkltrace.reports.lead import lead
+from mkltrace.reports.tables import DEFAULT_ROWS, TableOptions
+from mkltrace.reports.views import DEFAULT_VIEWS, SECTION_VIEWS, WHOLE_VIEWS, tables_of
+from mkltrace.units import plural
+
+VIEW_CHOICES = [view for view in (*WHOLE_VIEWS, *SECTION_VIEWS) if view != "by"]
+SORT_CHOICES = [name for name in (*STATISTICS, "name") if name != "cumulative"]
+_NAMED_RULES = 2
+
+
+class Report:
+    """Nothing is worked out until a format asks for it: JSON needs only the profile."""
+
+    def __init__(self, profile: Profile, views: Sequence[str], options: TableOptions, wall_ns: int | None = None):
+        self.profile = profile
+        self.views = views
+        self.options = options
+        self._wall_ns = wall_ns
+
+    @cached_property
+    def stats(self) -> Stats:
+        return Stats(self.profile, self._wall_ns)
+
+    def without_origins(self) -> "Report":
+        """As if files and ranks had not been kept apart. A yardstick or a finding then goes by whole shapes."""
+        origins = {(context.file, context.rank) for context in self.stats.contexts}
+        if len(origins) < 2:
+            return self
+        profile = replace(self.profile, tallies=list(self.profile.tallies))  # they are moved in place
+        move_calls(profile, without_origin)
+        return Report(profile, self.views, self.options, self._wall_ns)
+
+    def tables(self) -> list[Table]:
+        return tables_of(self.stats, self.options, self.views)
+
+    def lead(self) -> list[str]:
+        """It is part of the summary."""
+        return lead(self.stats) if "summary" in self.views else []
+
+    def document(self) -> Document:
+        tables = self.tables()
+        notes = [*remarks.notes(self.stats), *remarks.notes_on_rates(self.stats, tables)]
+        if findings := advise(self.stats):
+            notes.append(_pointer_to_advice(findings))
+        return Document([*remarks.headline(self.stats), *self.lead()], tables, notes)
+
+
+class ReportOptions(NamedTuple):
+    limit: int | None
+    views: tuple[str, ...]
+    by: tuple[str, ...]
+    columns: tuple[str, ...]
+    sort: str
+    wall_ns: int | None
+
+    def rows(self) -> int:
+        return DEFAULT_ROWS if self.limit is None else self.limit
+
+    def chosen_views(self) -> tuple[str, ...]:
+        if self.by:
+            return (*(self.views or ["summary"]), "by")
+        return self.views or DEFAULT_VIEWS
+
+    @property
+    def needs_histograms(self) -> bool:
+        return not FROM_HISTOGRAMS.isdisjoint([*self.columns, self.sort])
+
+    def report_on(self, profile: Profile) -> Report:
+        table_options = TableOptions(self.rows(), self.sort, self.columns, self.by)
+        return Report(profile, self.chosen_views(), table_options, self.wall_ns)
+
+    def missing_fields(self, profile: Profile) -> Iterator[str]:
+        """Warnings of what was asked for, and these calls do not have."""
+        for field in unknown_fields(self.by, profile.tallies):
+            yield f"--by {field} matches nothing: it is no argument in this run, nor one of {', '.join(FIELDS)}"
+        if profile.subtotals and needs_origin(self.by) and not subtotals_can_tell(self.by, profile.subtotals):
+            yield (
+                f"--by {','.join(self.by)} shows no file or rank, as a saved profile has only their totals by routine "
+                "and region: use the profiles that it was merged from"
+            )
+        wanted = list(self.by)
+        if "sites" in self.views and "site" not in wanted:
+            wanted.append("site")
+        if wanted and profile.tallies and (absent := absent_fields(wanted, profile.contexts)):
+            yield how_to_record(absent)
+
+
+def _pointer_to_advice(findings: list[Finding]) -> str:
+    rules = list(dict.fromkeys(finding.rule for finding in findings))
+    if len(rules) > _NAMED_RULES:
+        rules[_NAMED_RULES:] = ["..."]
+    return f"Run mkltrace advise for {plural(len(findings), 'finding')}: {', '.join(rules)}"

@@ -1,0 +1,37 @@
+"""The tables of a report. To add a view, add its function to one of these two tables."""
+
+from collections.abc import Callable, Iterable
+
+from mkltrace.analysis.stats import Stats
+from mkltrace.reports.document import Table
+from mkltrace.reports.tables import TableOptions
+from mkltrace.reports.views import breakdown, histogram, merged, sites, slowest, summary, tree
+
+# Views of the whole profile. They come first.
+WHOLE_VIEWS: dict[str, Callable[[Stats, TableOptions], Iterable[Table]]] = {
+    "summary": summary.summary_view,
+    "sites": sites.sites_view,
+    "by": breakdown.breakdown_view,  # chosen by --by, not by --view
+    "tree": tree.tree_view,
+    "hist": histogram.histogram_view,
+}
+# Views that are made for each section, whose name they get.
+SECTION_VIEWS: dict[str, Callable[[Stats, TableOptions, str], Iterable[Table]]] = {
+    "name": merged.name_view,
+    "args": merged.arguments_view,
+    "raw": slowest.slowest_view,
+}
+DEFAULT_VIEWS = ("summary", "sites", "name", "args", "raw")
+
+
+def tables_of(stats: Stats, options: TableOptions, views: Iterable[str]) -> list[Table]:
+    chosen = list(dict.fromkeys(views))
+    tables: list[Table] = []
+    for view in chosen:
+        if view in WHOLE_VIEWS:
+            tables += WHOLE_VIEWS[view](stats, options)
+    for section in stats.sections:
+        for view in chosen:
+            if view in SECTION_VIEWS:
+                tables += SECTION_VIEWS[view](stats, options, section)
+    return tables

@@ -1,0 +1,71 @@
+"""All calls, grouped by the fields of --by."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from mkltrace.analysis.fields import FIELDS, FieldValue, by_fields, needs_origin, subtotals_can_tell
+from mkltrace.analysis.sites import FUNCTION, SOURCE_TEXT, function_cell, source_cell
+from mkltrace.analysis.stats import Stats
+from mkltrace.model.shape import value_order
+from mkltrace.model.subtotals import Subtotal, SubtotalGroup
+from mkltrace.model.tally import Group, group_by
+from mkltrace.reports.document import Cell, Column, Table, Unit
+from mkltrace.reports.tables import TableBuilder, TableOptions
+from mkltrace.units import duration
+
+_STATISTICS = ("calls", "time", "share", "mean", "max", "gflops")
+_RATES = {"gflops", "gbs", "covered"}
+_NO_RATES = "The job is too large to keep the shapes of each file and rank, so these rows have no rates."
+
+
+def breakdown_view(stats: Stats, options: TableOptions) -> Iterator[Table]:
+    fields = options.by
+    subtotals = stats.profile.subtotals
+    notes = []
+    if subtotals and needs_origin(fields) and subtotals_can_tell(fields, subtotals):
+        groups = _groups_of_subtotals(subtotals.rows, fields)
+        if not _RATES.isdisjoint(options.columns or _STATISTICS):
+            notes.append(_NO_RATES)
+    else:
+        groups = group_by(stats.profile.tallies, by_fields(fields))
+
+    labels = []
+    for position, field in enumerate(fields):
+        heading = field.capitalize() if field in FIELDS else field
+        is_numeric = any(isinstance(values[position], int) for values in groups)
+        labels.append(Column(field, heading, Unit.IDENTIFIER if is_numeric else Unit.TEXT))
+
+    details = _details_of_a_site(fields)
+
+    def labels_of(values: tuple[FieldValue, ...]) -> list[Cell]:
+        cells: list[Cell] = ["-" if value is None else value for value in values]
+        if FUNCTION in details:
+            cells.append(function_cell(groups[values]))
+        if SOURCE_TEXT in details:
+            cells.append(source_cell(values[fields.index("site")], stats.profile))
+        return cells
+
+    builder = TableBuilder(stats, options, labels + details, _STATISTICS)
+    builder.add_top(groups, stats.total, labels_of, tie_break=value_order)
+
+    if "rank" in fields and (imbalance := stats.imbalance):
+        notes.append(
+            f"Imbalance (max over mean) {imbalance.ratio:.2f}: rank {imbalance.slowest_rank} "
+            f"has {duration(imbalance.max_ns)}, and the mean is {duration(imbalance.mean_ns)}."
+        )
+    yield builder.table("by", f"By {', '.join(fields)}", notes).without_if_empty(*details)
+
+
+def _groups_of_subtotals(subtotals: list[Subtotal], fields: tuple[str, ...]) -> dict[tuple[FieldValue, ...], Group]:
+    values_of = by_fields(fields)
+    rows = defaultdict(list)
+    for subtotal in subtotals:
+        rows[values_of(subtotal.tally)].append(subtotal)
+    return {values: SubtotalGroup(own) for values, own in rows.items()}
+
+
+def _details_of_a_site(fields: tuple[str, ...]) -> list[Column]:
+    """The columns that follow the fields."""
+    if "site" not in fields:
+        return []
+    return [SOURCE_TEXT] if "function" in fields else [FUNCTION, SOURCE_TEXT]

@@ -1,0 +1,91 @@
+"""The totals of each section and region, and what went wrong."""
+
+from collections.abc import Iterator
+
+from mkltrace.analysis.figures import STATISTICS
+from mkltrace.analysis.region_times import RegionTimes
+from mkltrace.analysis.stats import Stats
+from mkltrace.model.profile import TRACER
+from mkltrace.reports.document import Column, Row, Table, Unit
+from mkltrace.reports.tables import TableOptions
+from mkltrace.units import plural
+
+_COUNT = Column("calls", "Count", Unit.COUNT)
+
+
+def summary_view(stats: Stats, options: TableOptions) -> Iterator[Table]:
+    yield _totals(stats)
+    if stats.profile.region_wall_ns:
+        yield _regions(stats, options)
+    if stats.failures:
+        yield _failures(stats, options)
+    if stats.profile.creation.calls:
+        yield _creation(stats)
+
+
+def _totals(stats: Stats) -> Table:
+    statistics = [STATISTICS[name] for name in ("calls", "time", "share", "gflops", "covered")]
+    columns = [Column("section", "Summary"), *(statistic.column for statistic in statistics)]
+    rows: list[Row] = []
+    for section, group in stats.section_totals.items():
+        rows.append([section, *(statistic.of(group, stats) for statistic in statistics)])
+    return Table("summary", "", columns, rows, _rest_of_the_wall_time(stats)).without_empty_columns(always_kept=2)
+
+
+def _rest_of_the_wall_time(stats: Stats) -> list[Row]:
+    def row(label: str, calls: int | None, time_ns: int) -> Row:
+        return [label, calls, time_ns, stats.share_percent(time_ns), None, None]
+
+    if stats.outside_ns is None:
+        return []
+    rows = []
+    left_out = stats.profile.left_out
+    if left_out.calls:
+        rows.append(row("left out", left_out.calls, left_out.time_ns))
+    rows.append(row(f"outside {_what_was_traced(stats)}", None, stats.outside_ns))
+    return rows
+
+
+def _what_was_traced(stats: Stats) -> str:
+    if any(routine.logged_by != "mkl" for routine in stats.by_routine):
+        return "these"
+    return "BLAS" if TRACER in stats.profile.seen_by else "MKL"
+
+
+def _regions(stats: Stats, options: TableOptions) -> Table:
+    """The longest first. They nest, so they add up to nothing."""
+    wall_ns = stats.profile.region_wall_ns
+    shown = options.cut(sorted(wall_ns, key=lambda path: (-wall_ns[path], path)))
+    times = RegionTimes(stats)
+    rows: list[Row] = [[path, wall_ns[path], times.in_calls_ns(path), times.outside_ns(path)] for path in shown]
+    footer: list[Row] = []
+    if hidden_count := len(wall_ns) - len(shown):
+        footer.append([plural(hidden_count, "other"), None, None, None])
+    columns = [
+        Column("region", "Region"),
+        Column("wall_ns", "Wall time", Unit.NS),
+        Column("time_ns", "In calls", Unit.NS),
+        Column("outside_ns", "Outside calls", Unit.NS),
+    ]
+    return Table("regions", "Wall time by region", columns, rows, footer)
+
+
+def _failures(stats: Stats, options: TableOptions) -> Table:
+    counts = stats.failures
+    ordered = sorted(counts, key=lambda failure: (-counts[failure], failure))
+    shown = options.cut(ordered)
+    rows: list[Row] = [[name, what, counts[name, what]] for name, what in shown]
+    footer: list[Row] = []
+    if others := ordered[len(shown) :]:
+        footer.append([plural(len(others), "other"), None, sum(counts[failure] for failure in others)])
+    return Table(
+        "failures", "Failures", [Column("name", "Routine"), Column("failure", "Failure"), _COUNT], rows, footer
+    )
+
+
+def _creation(stats: Stats) -> Table:
+    totals = stats.profile.creation.by_label
+    names = sorted(totals, key=lambda name: (-totals[name].time_ns, name))
+    rows: list[Row] = [[name, totals[name].calls, totals[name].time_ns] for name in names]
+    columns = [Column("name", "Primitive"), _COUNT, STATISTICS["time"].column]
+    return Table("creation", "oneDNN primitive creation (not in the totals)", columns, rows)

@@ -1,0 +1,124 @@
+"""Name the frames of a native stack: by source line where the module has them, else by function and offset."""
+
+import os
+import re
+from collections.abc import Iterable
+from functools import cache
+from typing import NamedTuple
+
+from mkltrace.patterns import regex
+from mkltrace.routines.table import signature_of
+from mkltrace.tracer.addr2line import Addr2line, SourcePlace
+from mkltrace.tracer.elf import ElfFile
+from mkltrace.tracer.frames import Frame, PathNamer, installed_name, readable
+
+_SYSTEM_FOLDERS = ("/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/")
+_LIBRARY_HEADER = regex(r"/usr/include/ | /include/c\+\+/ | /Eigen/src/ | /armadillo_bits/")
+_RUNTIME = regex(r"(?: libc | libpthread | ld-linux [\w-]* ) \.so")
+_PART_OF_MKL = regex(
+    r"libmkl_ (?! scalapack | cdft ) | mkl_ | MKL_ | Dfti | dfti_ | vsl | v[sdi]Rng | cblas_ | LAPACKE_"
+)
+_COMPILER_ENDING = regex(
+    r"(?: [ ] \[clone [ ] [^]]* \] | \. (?: _omp_fn | constprop | isra | part | cold ) (?: \.\d+ )? )+ $"
+)
+_MODULE_PROCEDURE = regex(r"__ (?P<module> \w+ ) _MOD_ (?P<name> \w+ )  # of gfortran")
+_FORTRAN_FILE = regex(r"(?i) \. (?: f | for | f\d\d ) $")
+
+
+class Module(NamedTuple):
+    path: str  # empty for code that is in no file
+    modified_ns: int  # when it was loaded
+
+    @property
+    def is_unchanged(self) -> bool:
+        """If it has been rebuilt, its lines are those of other code."""
+        try:
+            return os.stat(self.path).st_mtime_ns == self.modified_ns
+        except OSError:
+            return False
+
+
+class NativeFrames:
+    def __init__(self, paths: PathNamer) -> None:
+        self._paths = paths
+        self._open_file = cache(_file_of)
+        self._frames_at = cache(self._find_frames)
+        self._line_finders: dict[Module, Addr2line | None] = {}
+
+    def of(self, addresses: Iterable[tuple[Module, int]], is_inside_mkl: bool) -> list[Frame]:
+        """From the module and offset of each, the innermost first."""
+        frames = [frame for module, offset in addresses for frame in self._frames_at(module, offset)]
+        while len(frames) > 1 and _starts_a_thread(frames[-1]):
+            frames.pop()
+        return _outside_mkl(frames) if is_inside_mkl else frames
+
+    def close(self) -> None:
+        for finder in filter(None, self._line_finders.values()):
+            finder.close()
+        self._line_finders.clear()
+
+    def _find_frames(self, module: Module, offset: int) -> list[Frame]:
+        if not module.path:
+            return [Frame(None, "(generated code)", is_own=False)]
+        finder = self._line_finder(module)
+        if finder and (places := finder.places_of(offset)):
+            return [self._frame_at(place) for place in places]
+        function = self._open_file(module).function_at(offset)
+        site = f"{readable(os.path.basename(module.path))}+{offset:#x}"
+        return [Frame(_tidy(function, file="") if function else None, site, is_own=False)]
+
+    def _frame_at(self, place: SourcePlace) -> Frame:
+        site = f"{self._paths.name_of(place.file)}:{place.line}"
+        function = None if place.function == "??" else _tidy(place.function, place.file)
+        return Frame(function, site, not _LIBRARY_HEADER.search(place.file), place.file, place.line)
+
+    def _line_finder(self, module: Module) -> Addr2line | None:
+        if module not in self._line_finders:
+            is_installed = module.path.startswith(_SYSTEM_FOLDERS) or installed_name(module.path)
+            is_worth_asking = not is_installed and self._open_file(module).may_have_lines
+            try:
+                self._line_finders[module] = Addr2line(module.path) if is_worth_asking else None
+            except OSError:
+                self._line_finders[module] = None
+        return self._line_finders[module]
+
+
+def _file_of(module: Module) -> ElfFile:
+    return ElfFile(module.path if module.is_unchanged else os.devnull)
+
+
+def _tidy(function: str, file: str) -> str:
+    """The name as its source has it."""
+    function = _COMPILER_ENDING.sub("", readable(function))
+    if procedure := _MODULE_PROCEDURE.fullmatch(function):
+        return f"{procedure['module']}::{procedure['name']}"
+    if re.match("_Z", function):
+        return _demangled(function)
+    return function.rstrip("_") if _FORTRAN_FILE.search(file) else function
+
+
+def _demangled(name: str) -> str:
+    """Enough of C++'s names to read them: fem::assemble for _ZN3fem8assembleEv."""
+    rest = re.sub("^_Z(N[rVK]*|L)?", "", name)
+    names = []
+    while length := re.match(r"\d+", rest):
+        end = length.end() + int(length[0])
+        names.append(rest[length.end() : end])
+        rest = rest[end:] if name.startswith("_ZN") else ""
+    return "::".join(names) or name
+
+
+def _starts_a_thread(frame: Frame) -> bool:
+    return frame.function == "_start" or bool(_RUNTIME.match(frame.site))
+
+
+def _outside_mkl(frames: list[Frame]) -> list[Frame]:
+    """The stack of a line of MKL's log starts inside MKL. In a stripped program nothing tells where that ends."""
+    inside = [index for index, frame in enumerate(frames) if not frame.line and _is_mkl(frame)]
+    return frames[inside[-1] + 1 :] if inside else []
+
+
+def _is_mkl(frame: Frame) -> bool:
+    function = frame.function or ""
+    is_a_routine = signature_of(function.upper().rstrip("_")) is not None
+    return is_a_routine or bool(_PART_OF_MKL.match(function) or _PART_OF_MKL.match(frame.site))

@@ -1,0 +1,89 @@
+"""The tracer's C library: where it is, and its functions for a process that has it loaded."""
+
+import _ctypes
+import ctypes
+import gc
+import os
+import platform
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib.util import find_spec
+
+from mkltrace.errors import Error
+
+_MACHINES = ("x86_64", "aarch64")
+
+
+def why_unavailable() -> str | None:
+    if sys.platform != "linux" or platform.machine() not in _MACHINES or not _has_glibc():
+        return f"the tracer needs Linux with glibc on x86-64 or aarch64, and this is {platform.platform()}"
+    if not _built_path():
+        return "the tracer was not built: install GCC or Clang, and then mkltrace again"
+    return None
+
+
+def library_path() -> str:
+    if reason := why_unavailable():
+        raise Error(reason)
+    return _built_path()
+
+
+def join(folder: str) -> None:
+    """Trace this process for the reader in that folder. The library cannot be unloaded again."""
+    is_new_here = not hasattr(_global_names(), "mkltrace_join")  # else `run` or an earlier capture has loaded it
+    if is_new_here:
+        try:
+            ctypes.CDLL(library_path(), mode=ctypes.RTLD_GLOBAL)  # global, so that later libraries find it
+        except OSError as error:
+            raise Error(f"cannot load the tracer: {error}") from None
+
+    join_reader = _global_names().mkltrace_join
+    join_reader.restype = ctypes.c_bool
+    if not join_reader(os.fsencode(folder)):
+        raise Error("the tracer cannot serve another reader: this process is inside too many traces already")
+    if is_new_here:
+        _redirect_ctypes_functions()
+
+
+def mark(line: bytes) -> None:
+    """Record a marker, if the tracer is in this process."""
+    if hasattr(_global_names(), "mkltrace_mark"):
+        _global_names().mkltrace_mark(line)
+
+
+@contextmanager
+def muted() -> Iterator[None]:
+    """The calls that this thread makes meanwhile are ours, not the program's."""
+    mute = getattr(_global_names(), "mkltrace_mute", lambda is_muted: None)
+    mute(True)
+    try:
+        yield
+    finally:
+        mute(False)
+
+
+def _redirect_ctypes_functions() -> None:
+    """Those that the program looked up before the tracer came hold the routine's own address."""
+    stand_in_for = _global_names().mkltrace_stand_in
+    stand_in_for.argtypes, stand_in_for.restype = [ctypes.c_char_p, ctypes.c_void_p], ctypes.c_void_p
+    for each in gc.get_objects():
+        if issubclass(type(each), _ctypes.CFuncPtr) and hasattr(each, "__name__"):
+            address = ctypes.c_void_p.from_address(ctypes.addressof(each))
+            address.value = stand_in_for(each.__name__.encode(), address.value)
+
+
+@cache
+def _global_names() -> ctypes.CDLL:
+    return ctypes.CDLL(None)
+
+
+@cache
+def _built_path() -> str:
+    spec = find_spec("mkltrace.tracer._mkltrace_tracer")
+    return spec.origin or "" if spec else ""
+
+
+def _has_glibc() -> bool:
+    return "CS_GNU_LIBC_VERSION" in os.confstr_names

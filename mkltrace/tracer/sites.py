@@ -1,0 +1,70 @@
+"""From a stack as the C library wrote it to the site, the function and the stack of a Context."""
+
+import linecache
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from mkltrace.model.events import SourceLine
+from mkltrace.text import shorten
+from mkltrace.tracer.frames import WORKING_FOLDER, Frame, PathNamer, Project, site_frame
+from mkltrace.tracer.lines import as_text
+from mkltrace.tracer.native_frames import Module, NativeFrames
+from mkltrace.tracer.python_frames import PythonFrames
+
+_MAX_SOURCE_WIDTH = 200
+
+
+class Place(NamedTuple):
+    site: str | None = None
+    function: str | None = None
+    stack: tuple[str, ...] | None = None
+
+
+class Sites:
+    """For one trace, whose threads and processes share most of their stacks."""
+
+    def __init__(self, scripts: Iterable[str], project: Project = WORKING_FOLDER) -> None:
+        """The scripts are files that may be the program's main module."""
+        paths = PathNamer(project.root)
+        self._python = PythonFrames(paths, scripts, project.installed_package)
+        self._native = NativeFrames(paths)
+        self._known_sites: set[str] = set()
+        self._new_source_lines: list[SourceLine] = []
+        self.place_of = lru_cache(maxsize=1 << 14)(self._find_place)
+
+    def take_source_lines(self) -> list[SourceLine]:
+        """Of the sites that are new since the last time."""
+        taken, self._new_source_lines = self._new_source_lines, []
+        return taken
+
+    def close(self) -> None:
+        self._native.close()
+
+    def _find_place(self, stack_line: bytes, is_inside_mkl: bool) -> Place:
+        language, *fields = map(as_text, stack_line.split(b"\t"))
+        if language == "python":
+            frames = self._python.of(zip(fields[::3], map(int, fields[1::3]), fields[2::3]))
+        else:
+            modules = map(Module, fields[::3], map(int, fields[1::3]))
+            frames = self._native.of(zip(modules, map(int, fields[2::3])), is_inside_mkl)
+        if not frames:
+            return Place()
+        chosen = site_frame(frames)
+        self._note_source(chosen)
+        return Place(chosen.site, chosen.function, tuple(frame.label for frame in reversed(frames)))
+
+    def _note_source(self, frame: Frame) -> None:
+        if frame.site in self._known_sites or not frame.line:
+            return
+        self._known_sites.add(frame.site)
+        if text := _source_text(frame.file, frame.line):
+            self._new_source_lines.append(SourceLine(frame.site, shorten(text, _MAX_SOURCE_WIDTH)))
+
+
+def _source_text(file: str, line: int) -> str:
+    """linecache also has the cells of a notebook that this process runs."""
+    if file.startswith("<") and not file.startswith("<ipython"):  # our own <string> is not the program's
+        return ""
+    linecache.checkcache(file)
+    return linecache.getline(file, line).strip()

@@ -1,0 +1,187 @@
+"""Make sense of what one thread records. Its lines are these, with tabs between the fields:
+
+thread   number  pid  namespace  variables...
+library  path  version  has_wide_integers                  numbered from 0
+python   (file  line  function)...                         numbered from 0, together with
+native   (module  modified_ns  offset)...
+call     symbol  routine  library  stack  threads  (name  value)...      numbered from 0: a kind of call
+printed  stamp  stack  has_library  text
+"""
+
+import os
+from array import array
+from bisect import bisect_left
+from collections import defaultdict, deque
+from typing import NamedTuple, Protocol
+
+from mkltrace.arrays import from_bytes, take
+from mkltrace.launch.environment import rank_in
+from mkltrace.model.batch import IntArray
+from mkltrace.model.shape import Context
+from mkltrace.model.trace import CallKind
+from mkltrace.routines.libraries import library_in
+from mkltrace.tracer.libraries import Library, identify
+from mkltrace.tracer.lines import as_text, as_variables, unescaped
+from mkltrace.tracer.segments import SegmentReader
+from mkltrace.tracer.shapes import read_call
+from mkltrace.tracer.sites import Place, Sites
+
+_STATE, _THREAD_COUNT = 0, 17  # in /proc/PID/stat, after the name
+
+
+class Calls(NamedTuple):
+    kind_numbers: IntArray
+    starts_ns: IntArray
+    times_ns: IntArray
+
+    def split_at(self, index: int) -> tuple["Calls", "Calls"]:
+        return Calls._make(column[:index] for column in self), Calls._make(column[index:] for column in self)
+
+
+NO_CALLS = Calls._make([from_bytes(b"")] * 3)
+
+
+class Printed(NamedTuple):
+    """A line of the program's output, or of MKL's log."""
+
+    stamp_ns: int
+    text: bytes
+    context: Context  # of its thread; for a line of MKL's, with the site
+    rank: int | None
+    has_library: bool  # whether its process had loaded a BLAS
+    is_of_mkl: bool
+
+
+class Listener(Protocol):
+    def add_library(self, library: Library, pid: int | None) -> None: ...
+
+    def add_kind(self, kind: CallKind, symbol: str, is_in_table: bool) -> int:
+        """Returns its number in the whole trace."""
+
+
+class TracedThread:
+    """It reads ahead by at most one segment, and hands out what it has read in the order of time."""
+
+    def __init__(self, segments: SegmentReader, sites: Sites, listener: Listener) -> None:
+        self.segments = segments
+        self.has_ended = False
+        self._sites = sites
+        self._listener = listener
+        self._calls = NO_CALLS
+        self._printed: deque[Printed] = deque()
+
+        self._context = Context(device="CPU")
+        self._variables: dict[str, str] = {}
+        self._rank: int | None = None
+        self._shares_our_pids = False
+        self._libraries: list[Library] = []
+        self._stack_lines: list[bytes] = []
+        self._contexts: dict[tuple[bytes, ...], Context] = {}  # many shapes share one
+        self._kind_numbers = array("q")  # in the whole trace, by this thread's own
+
+    @property
+    def has_more(self) -> bool:
+        return bool(self._calls.kind_numbers or self._printed)
+
+    @property
+    def is_running(self) -> bool:
+        """Whether its process is known to be. One that nobody has reaped is not, unless it still has threads."""
+        try:
+            with open(f"/proc/{self._context.process}/stat", "rb") as file:
+                fields = file.read().rpartition(b")")[2].split()
+        except (FileNotFoundError, ProcessLookupError):
+            return False
+        return self._shares_our_pids and (fields[_STATE] != b"Z" or int(fields[_THREAD_COUNT]) > 1)
+
+    def read_up_to(self, clock_ns: int, is_last_chance: bool) -> int:
+        """Returns the time before which all of its records are at hand. That is earlier if it has much to read."""
+        while not self.has_more and not self.has_ended:
+            is_over = is_last_chance or self._has_exited()
+            portion = self.segments.read(is_over)
+            for line in portion.text.split(b"\n")[:-1]:
+                self._read_line(line)
+            kind_numbers = take(memoryview(self._kind_numbers), from_bytes(portion.kind_numbers))
+            self._calls = Calls(kind_numbers, from_bytes(portion.starts_ns), from_bytes(portion.times_ns))
+            if portion.is_all:
+                self.has_ended = is_over
+                return clock_ns
+        if self.has_ended:
+            return clock_ns
+        last_call_ns = self._calls.starts_ns[-1] if self._calls.starts_ns else 0
+        last_line_ns = self._printed[-1].stamp_ns if self._printed else 0
+        return min(clock_ns, max(last_call_ns, last_line_ns) + 1)
+
+    def take_before(self, stamp_ns: int) -> tuple[Calls, list[Printed]]:
+        calls, self._calls = self._calls.split_at(bisect_left(self._calls.starts_ns, stamp_ns))
+        printed = []
+        while self._printed and self._printed[0].stamp_ns < stamp_ns:
+            printed.append(self._printed.popleft())
+        return calls, printed
+
+    def first_marker_after(self, stamp_ns: int) -> int | None:
+        """Its stamp. Any line but MKL's may be one."""
+        return next((line.stamp_ns for line in self._printed if line.stamp_ns > stamp_ns and not line.is_of_mkl), None)
+
+    def _has_exited(self) -> bool:
+        return self._shares_our_pids and not self.is_running
+
+    def _read_line(self, line: bytes) -> None:
+        keyword, *fields = line.split(b"\t")
+        if keyword == b"call":
+            self._read_kind(*fields)
+        elif keyword == b"printed":
+            self._read_printed(*fields)
+        elif keyword == b"library":
+            self._read_library(*fields)
+        elif keyword == b"thread":
+            self._read_introduction(*fields)
+        elif keyword in (b"python", b"native"):
+            self._stack_lines.append(line)
+
+    def _read_introduction(self, number: bytes, pid: bytes, namespace: bytes, *variables: bytes) -> None:
+        self._context = self._context._replace(thread=int(number), process=int(pid))
+        self._variables = as_variables(list(variables))
+        self._rank = rank_in(self._variables)
+        self._shares_our_pids = int(namespace) == _our_pid_namespace()
+
+    def _read_library(self, path: bytes, version: bytes, has_wide_integers: bytes) -> None:
+        library = identify(as_text(path), as_text(version), has_wide_integers == b"1", self._variables)
+        self._libraries.append(library)
+        self._listener.add_library(library, self._context.process)
+
+    def _read_kind(self, symbol: bytes, routine: bytes, *fields: bytes) -> None:
+        where, arguments = fields[:3], fields[3:]
+        values = defaultdict(list)
+        for name, number in zip(arguments[::2], arguments[1::2]):
+            values[name.decode()].append(int(number))
+        library = self._libraries[int(where[0])]
+        call = read_call(symbol.decode(), routine.decode(), values, library.is_mkl)
+
+        if where not in self._contexts:
+            self._contexts[where] = self._context_of_call(*map(int, where))
+        context = self._contexts[where]._replace(info=call.info) if call.info else self._contexts[where]
+        kind = CallKind(call.shape, context, self._rank)
+        self._kind_numbers.append(self._listener.add_kind(kind, symbol.decode(), is_in_table=bool(routine)))
+
+    def _context_of_call(self, library_number: int, stack_number: int, threads: int) -> Context:
+        library = self._libraries[library_number]
+        context = self._context_at(self._sites.place_of(self._stack_lines[stack_number], False))
+        release = library.banner.version
+        return context._replace(threads=threads or library.threads, library=library_in(release), implementation=release)
+
+    def _read_printed(self, stamp_ns: bytes, stack_number: bytes, has_library: bytes, text: bytes) -> None:
+        context, is_of_mkl = self._context, int(stack_number) >= 0
+        if is_of_mkl:
+            context = self._context_at(self._sites.place_of(self._stack_lines[int(stack_number)], True))
+        has_blas = is_of_mkl or has_library == b"1"
+        self._printed.append(Printed(int(stamp_ns), unescaped(text), context, self._rank, has_blas, is_of_mkl))
+
+    def _context_at(self, place: Place) -> Context:
+        return self._context._replace(site=place.site, function=place.function, stack=place.stack)
+
+
+def _our_pid_namespace() -> int | None:
+    try:
+        return os.stat("/proc/self/ns/pid").st_ino
+    except OSError:
+        return None

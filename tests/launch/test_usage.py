@@ -1,0 +1,29 @@
+import os
+
+from mkltrace.launch.usage import RunningTotal
+
+GONE = 2**30  # above any real id
+
+
+def total_of(*looks):
+    total = RunningTotal()
+    for look in looks:
+        total.add(look)
+    return total
+
+
+def test_without_a_counter_there_is_no_total():
+    assert total_of({}, {}).total is None
+
+
+def test_threads_that_ended_keep_their_part_and_take_no_memory():
+    total = total_of(*({GONE + step: 5, GONE + step + 1: 2} for step in range(1000)))
+    assert (total.total, len(total._last_by_id)) == (5002, 2)
+
+
+def test_a_live_thread_that_one_look_missed_counts_once():
+    assert total_of({os.getpid(): 5}, {}, {os.getpid(): 7}).total == 7
+
+
+def test_an_id_that_is_used_again_counts_again():
+    assert total_of({GONE: 5}, {GONE: 2}).total == 7
