@@ -5,29 +5,28 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import TypeAlias, cast
 
-from mkltrace.analysis.diff import compare as comparing
-from mkltrace.analysis.diff.double_counting import check_counted_once
-from mkltrace.analysis.diff.gate import FAIL_ON, SLOWDOWN_FLOOR_NS, Gate, Tolerance
-from mkltrace.analysis.diff.slowdowns import Slowdown
+from mkltrace.analysis.diff.blind_spots import RERUNS_UNDECLARED
+from mkltrace.analysis.diff.gate import FAIL_ON, Gate, Tolerance
+from mkltrace.analysis.noise import NOISE_FLOOR_NS
 from mkltrace.api import inputs
 from mkltrace.api.arguments import Words, as_list, checked_choice, checked_time_ns, checked_words
-from mkltrace.api.diff_rows import ChangeRow, DiffResult
-from mkltrace.api.profiles import Profile, StrPath, checked_fields
+from mkltrace.api.profiles import Profile, StrPath
+from mkltrace.commands.diff import diff_runs, options_for_diff
 from mkltrace.commands.ingest import ingest_paths
 from mkltrace.errors import Error
-from mkltrace.files.folders import input_files
 from mkltrace.logs.threads import default_jobs
 from mkltrace.model import profile as model
 from mkltrace.model.options import IngestOptions
-from mkltrace.render.json import change_row, render_diff
-from mkltrace.reports.diff.report import DiffReport
-from mkltrace.reports.diff.series import SeriesReport
-from mkltrace.reports.remarks import abridged, label_of
+from mkltrace.render.diff_json import change_row, render_diff, slowdown_as_change_row
+from mkltrace.reports.diff.notes import blind_spot_lines
+from mkltrace.reports.diff.report import DiffReport, SeriesReport
+from mkltrace.reports.remarks import abridged
+from mkltrace.storage.diff_schema import ChangeRow, DiffResult
 from mkltrace.units import parse_percent
 
 Run: TypeAlias = Profile | StrPath
 Tolerances: TypeAlias = int | str | Iterable[int | str]  # 10 calls, "5%", or both
-_SLOWDOWN_FLOOR_S = SLOWDOWN_FLOOR_NS / 1e9
+_SLOWDOWN_FLOOR_S = NOISE_FLOOR_NS / 1e9
 
 
 def diff(
@@ -39,18 +38,21 @@ def diff(
     tolerance: Tolerances = (),
     max_slowdown: str | None = None,
     slowdown_floor_s: float = _SLOWDOWN_FLOOR_S,
+    reruns: bool | None = None,
 ) -> list[ChangeRow]:
-    """The differences that fail the gate: by default, every shape whose count differs. Empty if it holds.
+    """Return the differences that fail the gate: by default, every shape whose count differs. Empty if it holds.
 
-    The keywords are the options of `mkltrace diff`.
+    The keywords are the options of `mkltrace diff`; `reruns=True` is --reruns, and `reruns=False` is --one-run.
     Raises Error if it could not compare everything, as an empty list would pass for agreement.
     """
-    gate = gate_of(by, fail_on, tolerance, max_slowdown, slowdown_floor_s)
-    (comparison,) = _comparisons([base, new], gate)
+    gate = gate_of(by, fail_on, tolerance, max_slowdown, slowdown_floor_s, reruns)
+    comparison = cast("DiffReport", _report([base, new], gate)).comparison
     if not comparison.complete:
-        raise Error(f"cannot compare incomplete input: {abridged(comparison.blind_spots)}")
-    rows = [cast("ChangeRow", change_row(change, gate)) for change in comparison.changes if change.fails]
-    return rows + [_slowdown_row(slowdown, comparison) for slowdown in comparison.slowdowns]
+        reasons = abridged(blind_spot_lines(comparison.blind_spots))
+        keywords = " (reruns=True or reruns=False)" if RERUNS_UNDECLARED.is_among(comparison.blind_spots) else ""
+        raise Error(f"cannot compare incomplete input: {reasons}{keywords}")
+    rows = [change_row(change, gate) for change in comparison.changes if change.fails]
+    return rows + list(map(slowdown_as_change_row, comparison.slowdowns))
 
 
 def compare(
@@ -62,12 +64,10 @@ def compare(
     tolerance: Tolerances = (),
     max_slowdown: str | None = None,
     slowdown_floor_s: float = _SLOWDOWN_FLOOR_S,
+    reruns: bool | None = None,
 ) -> DiffResult:
-    """The JSON of `mkltrace diff`: the verdict, every change, and the times of two or more runs side by side."""
-    runs = [base, new, *more]
-    comparisons = _comparisons(runs, gate_of(by, fail_on, tolerance, max_slowdown, slowdown_floor_s))
-    labels = [label_of(run._model) if isinstance(run, Profile) else os.fspath(run) for run in runs]
-    report = SeriesReport(comparisons, labels) if more else DiffReport(comparisons[0], title="")
+    """Return the JSON of `mkltrace diff`: the verdict, every change, and the times of two or more runs."""
+    report = _report([base, new, *more], gate_of(by, fail_on, tolerance, max_slowdown, slowdown_floor_s, reruns))
     return cast("DiffResult", json.loads("".join(render_diff(report))))
 
 
@@ -77,8 +77,11 @@ def gate_of(
     tolerance: object = (),
     max_slowdown: object = None,
     slowdown_floor_s: object = _SLOWDOWN_FLOOR_S,
+    reruns: object = None,
 ) -> Gate:
-    """From values that are spelled as on the command line."""
+    """Return the gate for values that are spelled as on the command line."""
+    if not (reruns is None or isinstance(reruns, bool)):
+        raise Error(f"reruns is True, False or None, not {reruns!r}")
     try:
         tolerances = [Tolerance.parse(str(each)) for each in as_list(tolerance)]
         max_slowdown_percent = None if max_slowdown is None else parse_percent(str(max_slowdown))
@@ -89,41 +92,17 @@ def gate_of(
         fail_on=checked_choice("fail_on", fail_on, FAIL_ON),
         max_slowdown_percent=max_slowdown_percent,
         slowdown_floor_ns=checked_time_ns("slowdown_floor_s", slowdown_floor_s, may_be_zero=True),
+        reruns=reruns,
     )
     return gate.allowing(tolerances)
 
 
-def _comparisons(runs: Sequence[Run], gate: Gate) -> list[comparing.Comparison]:
-    base, *others = map(_model_of, runs)
-    if gate.by:
-        checked_fields(gate.by, [tally for profile in (base, *others) for tally in profile.tallies])
-    return [comparing.compare(base, other, gate) for other in others]
+def _report(runs: Sequence[Run], gate: Gate) -> DiffReport | SeriesReport:
+    options = options_for_diff(IngestOptions(jobs=default_jobs()), gate)
 
+    def read(files: list[str]) -> model.Profile:
+        profile = ingest_paths(files, options)
+        inputs.raise_or_warn(profile, profile.regions, options, files[0])
+        return profile
 
-def _model_of(run: Run) -> model.Profile:
-    if isinstance(run, Profile):
-        return run._model
-    path = os.fspath(run)
-    options = IngestOptions(jobs=default_jobs(), for_diff=True)
-    profile = ingest_paths([path], options)
-    inputs.raise_or_warn(profile, profile.regions, options, path)
-    check_counted_once(profile, input_files([path]))
-    return profile
-
-
-def _slowdown_row(slowdown: Slowdown, comparison: comparing.Comparison) -> ChangeRow:
-    before, after = (side.amount_of(slowdown.name) for side in (comparison.base, comparison.new))
-    tallies = comparison.new.profile.tallies
-    return ChangeRow(
-        change="slower",
-        name=slowdown.name,
-        library=next(tally.library for tally in tallies if tally.shape.name == slowdown.name),
-        args=None,
-        base_calls=before.calls,
-        base_time_ns=slowdown.base_ns,
-        base_flops=before.flops,
-        new_calls=after.calls,
-        new_time_ns=slowdown.new_ns,
-        new_flops=after.flops,
-        fails=True,
-    )
+    return diff_runs([run._model if isinstance(run, Profile) else os.fspath(run) for run in runs], gate, read)

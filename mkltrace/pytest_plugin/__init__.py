@@ -5,8 +5,7 @@ watching.py   the hooks: when a test's calls are recorded and judged
 recorder.py   the calls of one test
 mocks.py      reading them although the test has mocked `open`
 seeding.py    the same random numbers in every run, for a baseline
-judging.py    the verdict on one test
-gates.py      how its calls exceed its limits, or differ from the baseline
+judging.py    the verdict on one test, against its limits and the baseline
 names.py      what the baseline calls a test, and which of its tests are gone
 result.py     what is known of a test afterwards, as it travels from a worker of pytest-xdist
 concluding.py the end of the run, with the new baseline
@@ -54,7 +53,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:
-    """Before any test runs, as the workers that one starts may serve the next."""
+    """Start before any test runs, as the workers that one starts may serve the next."""
     if _any_asks_for_a_trace(session.items):
         _start_watching(session.config)
 
@@ -67,7 +66,7 @@ def pytest_xdist_setupnodes(config: pytest.Config) -> None:
 
 @pytest.hookimpl(trylast=True)
 def pytest_runtest_call(item: pytest.Item) -> None:
-    """After the test itself, which may have added the marker."""
+    """Look after the test itself has run, as that may have added the marker."""
     if item.get_closest_marker(LIMITS_MARKER) and _live_trace(item.config) is None:
         pytest.fail(f"{LIMITS_MARKER} was added after collection, and so needs --mkltrace", pytrace=False)
 
@@ -98,7 +97,7 @@ def _any_asks_for_a_trace(items: list[pytest.Item]) -> bool:
 
 
 def _live_trace(config: pytest.Config) -> Profile | None:
-    """None unless the running test is being traced."""
+    """Return the calls of the running test, or None unless it is being traced."""
     watcher = config.pluginmanager.get_plugin(_WATCHER)
     return watcher.live_trace() if watcher else None
 

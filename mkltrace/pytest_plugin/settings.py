@@ -46,7 +46,7 @@ class Settings(NamedTuple):
         return cls(traces_all=True, baseline=baseline, gate_options=gate_options)
 
     def gate_for(self, item: pytest.Item) -> Gate | None:
-        """None if the test is not held to a baseline. The marker that is nearest to it has the last word."""
+        """Return the test's gate, or None if no baseline applies to it. The marker nearest to the test wins."""
         if not self.baseline:
             return None
         options = {"enabled": True, **self.gate_options}
@@ -57,7 +57,7 @@ class Settings(NamedTuple):
 
 
 def limits_for(item: pytest.Item) -> dict[str, int]:
-    """Those of its module, its class and itself. For one pattern, the nearest marker counts."""
+    """Return the limits of the test, its class and its module. For one pattern, the nearest marker counts."""
     limits: dict[str, int] = {}
     for marker in _nearest_last(item, LIMITS_MARKER):
         if marker.kwargs or len(marker.args) != 1 or not _are_limits(marker.args[0]):
@@ -67,7 +67,7 @@ def limits_for(item: pytest.Item) -> dict[str, int]:
 
 
 def _given(config: pytest.Config, *names: str) -> dict[str, object]:
-    """Of these options, those that the user gave."""
+    """Return those of these options that the user gave."""
     values = {name: config.getoption(f"mkltrace_{name}") for name in names}
     return {name: value for name, value in values.items() if value}
 

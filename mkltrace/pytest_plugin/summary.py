@@ -4,7 +4,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from heapq import nsmallest
 
+from tabulate import tabulate
+
 from mkltrace.pytest_plugin.result import Result, Standing
+from mkltrace.text import printable
 from mkltrace.units import duration, plural
 
 _COSTLIEST_TESTS = 5
@@ -73,10 +76,15 @@ class Summary:
 
 def _cost_lines(result: Result) -> Iterator[str]:
     yield f"{result['test']}: {plural(result['calls'], 'call')}, {duration(result['time_ns'])}"
-    rows = [
-        (cost["name"], plural(cost["calls"], "call"), duration(cost["time_ns"]), cost["site"], cost["source_text"])
-        for cost in result["costliest"]
-    ]
-    name_width, calls_width, _, site_width, _ = (max(map(len, cells)) for cells in zip(*rows))
-    for name, calls, time, site, text in rows:
-        yield f"  {name:{name_width}}  {calls:>{calls_width}}  {time:>7}  {site:{site_width}}  {text}".rstrip()
+    rows = []
+    for cost in result["costliest"]:
+        cells = (
+            cost["name"],
+            plural(cost["calls"], "call"),
+            duration(cost["time_ns"]),
+            cost["site"],
+            cost["source_text"],
+        )
+        rows.append(list(map(printable, cells)))
+    table = tabulate(rows, tablefmt="plain", colalign=("left", "right", "right"), disable_numparse=True)
+    yield from (f"  {line}" for line in table.split("\n"))

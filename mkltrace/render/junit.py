@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from mkltrace.analysis.diff.changes import Change
+from mkltrace.analysis.diff.changes import Change, Slowdown
 from mkltrace.analysis.diff.compare import Comparison
-from mkltrace.analysis.diff.slowdowns import Slowdown
+from mkltrace.analysis.diff.gate import Gate
 from mkltrace.model.tally import by_name, group_by
-from mkltrace.reports.diff.changes_table import describe_growth
-from mkltrace.reports.diff.report import DiffReport
-from mkltrace.reports.diff.series import SeriesReport
+from mkltrace.reports.diff.changes_table import describe_work
+from mkltrace.reports.diff.notes import blind_spot_lines
+from mkltrace.reports.diff.report import DiffReport, SeriesReport
 from mkltrace.text import printable, shorten
 from mkltrace.units import duration, plural
 
@@ -36,10 +36,10 @@ def render_junit(report: DiffReport | SeriesReport) -> Iterator[str]:
 
 
 def _suite(report: DiffReport, suffix: str) -> Element:
-    """CI servers tell cases apart by their class and name, so the suffix goes there too."""
+    """CI servers tell cases apart by class and name, so the class gets the suffix too."""
     comparison = report.comparison
     names = sorted({tally.shape.name for tally in comparison.base.profile.tallies + comparison.new.profile.tallies})
-    times_ns = {name: group.time_ns for name, group in group_by(comparison.new.fastest_run, by_name).items()}
+    times_ns = {name: group.time_ns for name, group in group_by(comparison.new.fastest.tallies, by_name).items()}
     failures = _failures_by_name(comparison)
     lines_each = min(_MAX_LINES, _MAX_ALL_LINES // max(len(failures), 1))
     errors = 0 if comparison.complete else 1
@@ -54,11 +54,11 @@ def _suite(report: DiffReport, suffix: str) -> Element:
     for name in names:
         case = _add_case(suite, suffix, name, times_ns.get(name, 0))
         if name in failures:
-            lines = _first_lines(failures[name], lines_each)
+            lines = _first_lines(failures[name], lines_each, comparison.gate)
             SubElement(case, "failure", message=lines[0]).text = "\n".join(lines)
     if errors:
         error = SubElement(_add_case(suite, suffix, "input", 0), "error", message=report.verdict())
-        error.text = "\n".join(map(printable, comparison.blind_spots))
+        error.text = "\n".join(map(printable, blind_spot_lines(comparison.blind_spots)))
     summary = [report.verdict(), report.totals(), *report.lead(), *report.notes()]
     SubElement(suite, "system-out").text = "\n".join(map(printable, summary))
     return suite
@@ -83,20 +83,20 @@ def _failures_by_name(comparison: Comparison) -> dict[str, list[Change | Slowdow
     return failures
 
 
-def _first_lines(failures: list[Change | Slowdown], count: int) -> list[str]:
-    lines = [printable(_describe(failure)) for failure in failures[:count]]
+def _first_lines(failures: list[Change | Slowdown], count: int, gate: Gate) -> list[str]:
+    lines = [printable(_describe(failure, gate)) for failure in failures[:count]]
     if len(failures) > count:
         lines.append(f"{plural(len(failures), 'difference')} in all")
     return lines
 
 
-def _describe(failure: Change | Slowdown) -> str:
+def _describe(failure: Change | Slowdown, gate: Gate) -> str:
     if isinstance(failure, Slowdown):
-        return f"slower: {duration(failure.base_ns)} -> {duration(failure.new_ns)}"
+        return f"slower: {duration(failure.base.time_ns)} -> {duration(failure.new.time_ns)}"
     words = [failure.shape.describe()] if failure.shape else []
     words += [str(value) for value in failure.field_values if value is not None]
     row = shorten(" ".join(words).lstrip(), _MAX_WIDTH)
-    counts = f"{failure.base.calls} -> {failure.new.calls} calls"
-    if failure.growth:
-        counts = describe_growth(failure.growth)
+    counts = (
+        describe_work(failure.difference) if gate.checks_work else f"{failure.base.calls} -> {failure.new.calls} calls"
+    )
     return f"{row}: {counts}" if row else counts

@@ -3,9 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mkltrace.analysis.diff.compare import compare
+from mkltrace.analysis.diff.edits import edits_of
 from mkltrace.analysis.diff.gate import Gate
-from mkltrace.analysis.diff.pairing import edits_of
 from mkltrace.model.merge import merge
+from mkltrace.reports.diff.changes_table import label_edit
 from mkltrace.reports.diff.report import DiffReport
 from tests.support import BANNER, LOG_A, LOG_B, LOGS, STATE, dot, gemm, ingest
 
@@ -22,7 +23,7 @@ def as_runs(logs):
 
 def test_a_real_regression_reads_as_its_three_changes():
     report = DiffReport(compared(LOG_A.read_bytes(), LOG_B.read_bytes()), "a -> b")
-    assert [(edit.label, report.describe(edit)) for edit in report.edits] == [
+    assert [(label_edit(edit, Gate()), report.describe(edit)) for edit in report.edits] == [
         ("changed", "SGEMM -> DGEMM, same shape, 20 calls"),
         ("more", "DPOTRF uplo=U n=600 lda=600"),
         ("changed", "DGEQRF n=64 -> 96; DORGQR n=k=64 -> 96, 4 calls"),
@@ -49,8 +50,8 @@ def test_a_profile_against_itself_is_empty(log):
 @given(logs, logs)
 def test_swapping_the_sides_mirrors_the_result(base, new):
     forth, back = compared(base, new).changes, compared(new, base).changes
-    assert [(c.shape, c.base, c.new) for c in forth] == [(c.shape, c.new, c.base) for c in back]
-    assert sum(change.delta for change in forth) == new.count("\n") - base.count("\n")
+    assert [(c.base.tallies, c.new.tallies) for c in forth] == [(c.new.tallies, c.base.tallies) for c in back]
+    assert sum(change.added_calls for change in forth) == new.count("\n") - base.count("\n")
     told = [change for edit in edits_of(forth) for change in edit.changes]
     assert sorted(told, key=lambda change: change.sort_key()) == forth
 
@@ -89,7 +90,7 @@ def test_the_gate(new, gate, fails):
 def test_the_time_gate_compares_the_best_runs_above_a_floor(base_ms, new_ms, fails):
     base = as_runs(dot(time=f"{ms}.00ms") for ms in base_ms)
     new = as_runs(dot(time=f"{ms}.00ms") for ms in new_ms)
-    comparison = compare(base, new, Gate(max_slowdown_percent=50))
+    comparison = compare(base, new, Gate(max_slowdown_percent=50, reruns=True))
     assert (comparison.changes, comparison.failed) == ([], fails)
 
 
@@ -108,5 +109,5 @@ def test_the_document_tells_of_damage_the_environment_and_the_work():
 @pytest.mark.parametrize(("base", "new", "found"), [([10] * 3, [5, 10, 16], [(10, 16)]), ([5, 10], [10, 5, 5], [])])
 def test_runs_that_disagree_are_not_averaged(base, new, found):
     base_runs, new_runs = as_runs(dot() * calls for calls in base), as_runs(dot() * calls for calls in new)
-    changes = compare(base_runs, new_runs, Gate(max_slowdown_percent=50)).changes
+    changes = compare(base_runs, new_runs, Gate(max_slowdown_percent=50, reruns=True)).changes
     assert [(change.base.calls, change.new.calls) for change in changes] == found

@@ -16,7 +16,7 @@ from mkltrace.model.merge import merge
 from mkltrace.model.options import Window
 from mkltrace.model.profile import Run
 from mkltrace.model.selection import Selection
-from mkltrace.render.json import render_diff
+from mkltrace.render.diff_json import render_diff
 from mkltrace.render.junit import render_junit
 from mkltrace.reports.diff.report import DiffReport
 from mkltrace.storage.load import load_profile
@@ -36,6 +36,8 @@ gates = st.builds(
     tolerance_percent=st.sampled_from([0, 50]),
     max_slowdown_percent=st.none(),
     slowdown_floor_ns=st.sampled_from([0, 5_000_000]),
+    reruns=st.sampled_from([None, True, False]),
+    accepted=st.just(frozenset()),
 )
 
 
@@ -78,6 +80,15 @@ BLINDED = {
     "damaged baseline": lambda log: as_baseline(ingest(log + gemm()[:30])),
     "filtered to nothing": lambda log: ingest(log, selection=Selection(only=("zgemm",))),
 }
+CODES = {
+    "crashed": "program-failed",
+    "exited with 1": "program-failed",
+    "left running": "left-running",
+    "cut short": "unreadable-input",
+    "damaged": "damaged-lines",
+    "damaged baseline": "damaged-lines",
+    "filtered to nothing": "no-calls",
+}
 
 
 def verdicts(comparison):
@@ -96,7 +107,9 @@ def test_a_gate_that_could_not_see_everything_never_passes(how, log, other, gate
         blind = as_profile(blind)
     comparison = compare(blind, sound, gate) if is_base else compare(sound, blind, gate)
     assert verdicts(comparison) == (False, False, False)
-    assert comparison.blind_spots[0].startswith("base: " if is_base else "new: ")
+    first = comparison.blind_spots[0]
+    assert (first.source, first.severity) == ("base" if is_base else "new", Severity.BLIND_SPOT)
+    assert is_saved or first.code == CODES[how]
 
 
 @given(logs, gates)
@@ -156,36 +169,34 @@ def test_a_failure_beside_a_damaged_line_still_reads_as_one():
     assert compare(ingest(dot()), ingest(dot() * 2 + gemm()[:30]), Gate()).outcome is Outcome.FAILED
 
 
-FAST, SLOW = gemm(time="20.00ms"), gemm(time="90.00ms")
-JOB = f"[0] {FAST}[1] {FAST}"
+def test_the_json_has_each_blind_spot_as_a_line_and_with_its_code():
+    comparison = compare(traced(dot(), exit_code=3), ingest(dot() + gemm()[:30]), Gate())
+    result = json.loads("".join(render_diff(DiffReport(comparison, ""))))
+    assert [(each["code"], each["severity"]) for each in result["diagnostics"]] == [
+        ("program-failed", "blind-spot"),
+        ("damaged-lines", "blind-spot"),
+    ]
+    assert result["blind_spots"] == [each["message"] for each in result["diagnostics"]]
 
 
-@pytest.mark.parametrize(
-    ("base", "new", "name", "outcome"),
-    [
-        pytest.param([FAST] * 3, [SLOW, FAST, SLOW], "{}.log", Outcome.PASSED, id="three noisy runs a side"),
-        pytest.param([FAST] * 3, [SLOW] * 3, "{}.log", Outcome.FAILED, id="three slow runs"),
-        pytest.param([FAST] * 4, [FAST] * 8, "{}.log", Outcome.INCOMPLETE, id="unequal and unexplained"),
-        pytest.param([FAST], [FAST] * 2, "{}.log", Outcome.INCOMPLETE, id="one against two"),
-        pytest.param([FAST] * 4, [FAST] * 8, "rank{}.log", Outcome.FAILED, id="twice the ranks"),
-        pytest.param([FAST] * 2, [FAST, SLOW], "rank.{}/stdout", Outcome.FAILED, id="one slow rank"),
-        pytest.param([JOB] * 2, [JOB.replace("20.00", "90.00"), JOB], "{}.log", Outcome.PASSED, id="whole jobs"),
-        pytest.param([FAST, gemm(9)], [SLOW, gemm(9)], "{}.log", Outcome.FAILED, id="unlike files are parts"),
-    ],
-)
-def test_reruns_are_told_from_ranks(base, new, name, outcome):
-    assert compare(folder(base, name), folder(new, name), TIME_GATE).outcome is outcome
+def test_thousands_of_unreadable_files_are_one_line():
+    broken = ingest(dot())
+    broken.diagnostics |= {UNREADABLE_INPUT.of(f"{number}.log", reason="it is cut short") for number in range(3000)}
+    (note,) = DiffReport(compare(ingest(dot()), broken, Gate()), "").notes()
+    assert note.endswith("and 2,997 more.")
 
 
-def test_more_profiles_of_one_command_do_not_pass_either():
-    base, new = (merge(traced(FAST, name=f"{number}.json") for number in range(count)) for count in (2, 5))
-    assert compare(base, new, TIME_GATE).outcome is Outcome.INCOMPLETE
+def test_a_blind_spot_that_is_accepted_leaves_the_others():
+    base, new = traced(dot(), exit_code=3), ingest(dot() + gemm()[:30])
+    assert compare(base, new, Gate(accepted={"program-failed"})).outcome is Outcome.INCOMPLETE
+    assert compare(base, new, Gate(accepted={"program-failed", "damaged-lines"})).passed
 
 
 @pytest.mark.parametrize(("time", "slower"), [("9.00s", [("DGEMM", 0, 9 * 10**9)]), ("15.00ms", [])])
 def test_a_new_routine_may_take_only_the_time_of_the_one_it_replaces(time, slower):
     base, new = ingest(gemm(name="SGEMM", time="10.00ms")), ingest(gemm(time=time))
-    assert compare(base, new, TIME_GATE._replace(fail_on="never")).slowdowns == slower
+    slowdowns = compare(base, new, TIME_GATE._replace(fail_on="never")).slowdowns
+    assert [(name, before.time_ns, after.time_ns) for name, before, after in slowdowns] == slower
 
 
 def test_the_time_gate_cannot_pass_calls_without_a_time():
@@ -214,13 +225,13 @@ def test_by_file_pairs_the_files_of_the_sides(new_name):
 def test_more_or_fewer_workers_that_import_numpy_are_no_change(before, after, stored, gate):
     comparison = compare(stored(ingest(IMPORT_NUMPY * before + dot())), ingest(IMPORT_NUMPY * after + dot()), gate)
     assert comparison.passed
-    assert f"({before} -> {after}) moved with the number of processes" in next(DiffReport(comparison, "").notes())
+    assert f"({before} -> {after}) moved with the number of processes" in DiffReport(comparison, "").notes()[0]
 
 
 def test_the_same_call_without_a_new_process_is_a_change():
     comparison = compare(ingest(IMPORT_NUMPY), ingest(IMPORT_NUMPY + line("SDOT(2,@,1,@,1)")), Gate())
     assert comparison.failed
-    assert "--exclude sdot" in next(DiffReport(comparison, "").notes())
+    assert "--exclude sdot" in DiffReport(comparison, "").notes()[0]
 
 
 def test_junit_has_times_in_seconds_and_stays_small():

@@ -21,7 +21,7 @@ def changes(request):
             base = load_profile("".join(baseline_json(base, ("site",))).encode(), "kernels.json")
         comparison = compare(base, new, Gate(by=("site",), **options))
         assert comparison.complete
-        return sorted((*change.field_values, change.delta) for change in comparison.changes)
+        return sorted((*change.field_values, change.added_calls) for change in comparison.changes)
 
     return changes
 

@@ -6,6 +6,7 @@ from mkltrace.analysis.diff.compare import compare
 from mkltrace.analysis.diff.gate import Gate
 from mkltrace.render.delimited_diff import render_csv
 from mkltrace.reports.diff.report import DiffReport
+from mkltrace.reports.diff.time_tables import label_of
 from tests.support import LOGS, begin, dot, end, gemm, ingest, line
 
 QR, DC = ((LOGS / f"mkl2026-dftbplus-{solver}.log.zst").read_bytes() for solver in ("qr", "dc"))
@@ -43,7 +44,8 @@ def told(base, new, **gate):
 
 
 def time_rows(base, new, **gate):
-    return [share.label for share in report(base, new, **gate).timing.shares]
+    timing = report(base, new, **gate).timing
+    return [label_of(routine, timing) for routine in timing.routines]
 
 
 @pytest.mark.parametrize(("by", "size"), [((), " n=640"), (("name",), "")])

@@ -6,15 +6,13 @@ import pytest
 
 from mkltrace.analysis.diff.compare import compare
 from mkltrace.analysis.diff.gate import Gate
-from mkltrace.analysis.times.records import routine_records, run_records
 from mkltrace.model.merge import merge
 from mkltrace.model.options import Window
 from mkltrace.model.profile import Run
 from mkltrace.model.selection import Selection
+from mkltrace.render.diff_json import render_diff, run_rows, time_rows
 from mkltrace.render.html.diff import render_diff as render_html
-from mkltrace.render.json import render_diff
-from mkltrace.reports.diff.report import DiffReport
-from mkltrace.reports.diff.series import SeriesReport
+from mkltrace.reports.diff.report import DiffReport, SeriesReport
 from mkltrace.storage.load import load_profile
 from tests.support import BANNER, FORMATS, LOG_A, LOG_B, STATE, begin, dot, end, gemm, ingest, line
 from tests.traced import call, traced
@@ -54,12 +52,12 @@ def series(base, *others, **gate):
 
 
 def figures(result, *keys, run=2):
-    record = list(run_records(result.timing))[run - 1]
+    record = list(run_rows(result.timing, result.environments))[run - 1]
     return tuple(record[key] for key in keys)
 
 
 def routines(result, *keys, run=2):
-    return [tuple(row[key] for key in keys) for row in routine_records(result.timing) if row["run"] == run]
+    return [tuple(row[key] for key in keys) for row in time_rows(result.timing) if row["run"] == run]
 
 
 def caveats(result):
@@ -153,12 +151,30 @@ def test_under_the_time_gate_the_best_rerun_counts():
     assert figures(result, "wall_ns", "kernel_ns", "outside_ns", "wall_speed_up") == (500 * MS, 50 * MS, None, 2)
 
 
+def test_launches_are_taken_for_reruns_only_if_nobody_says_otherwise():
+    base, new = (merge(ran(product(100), ms + step) for step in (0, 10, 20)) for ms in (1000, 950))
+    assert "No rerun overlaps" in report(base, new).lead()[-1]
+    assert "within the usual noise" in report(base, new, reruns=False).lead()[-1]
+
+
+def test_logs_that_are_declared_reruns_show_their_own_noise():
+    base, new = (
+        merge(ingest(product(ms), name=f"{ms}.log") for ms in times) for times in ([100, 110, 300], [50, 60, 105])
+    )
+    assert "its reruns overlap" in report(base, new, reruns=True).lead()[-1]
+
+
+def test_one_run_around_the_launcher_has_one_wall_time_for_all_ranks():
+    job = ran(product(100, rank=0) + product(300, rank=1), 1000)
+    assert figures(report(job, job), "wall_ns", "kernel_ns", "outside_ns") == (1000 * MS, 200 * MS, 800 * MS)
+
+
 def test_ranks_run_at_once():
     ranks = [ran(product(ms, rank=rank), 400 + rank, 390, 60 + rank, rank) for rank, ms in enumerate([100, 300])]
     result = report(ran(product(300) * 2, 802), merge(ranks))
     assert "The number of ranks differs: 1 -> 2." in result.lead()
     assert figures(result, "wall_ns", "cpu_ns", "peak_memory_bytes") == (401 * MS, 780 * MS, 61 * MB)
-    assert figures(result, "kernel_ns", "outside_ns", "wall_efficiency_percent") == (200 * MS, 201 * MS, 100)
+    assert figures(result, "kernel_ns", "outside_ns", "wall_efficiency_percent") == (200 * MS, 200.5 * MS, 100)
     assert routines(result, "speed_up", "efficiency_percent") == [(3, 150)]
     assert "slowest rank spent 1.50 times the mean" in caveats(result)
 

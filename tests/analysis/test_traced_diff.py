@@ -7,7 +7,10 @@ from mkltrace.analysis.diff.compare import Outcome, compare
 from mkltrace.analysis.diff.gate import Gate
 from mkltrace.model.events import Banner
 from mkltrace.model.merge import merge
+from mkltrace.model.profile import LOG, TRACER
+from mkltrace.render.diff_json import change_row
 from mkltrace.reports.diff.report import DiffReport
+from mkltrace.routines.mkl import SparseRoutine
 from mkltrace.storage.load import load_profile
 from mkltrace.storage.save import baseline_json
 from tests.support import BANNER, as_json, dot, gemm, ingest, line, mkltrace, saved
@@ -18,6 +21,7 @@ QR = line("DGEQRF(500,64,@,500,@,@,2048,0)", "1.00ms")
 QUERY = line("DGEQRF(500,64,@,500,@,@,-1,0)")
 ILAENV = line("ILAENV(1,DGEQRF,U,500,64,-1,-1)")
 TRANSPOSE = line("MKL_DOMATCOPY(C,T,500,64,1.0,@,500,@,64)")
+RANDOM = "MKL_VERBOSE vdRngUniform(0,0x10,1000,0x20,0,1) 5.00us CNR:OFF Dyn:1 FastMM:1\n"
 ZDOTC = line("ZDOTC(@,100,@,1,@,1)", "90.00ms")
 
 
@@ -28,7 +32,7 @@ def as_baseline(profile, *by):
 def changes(base, new, *by):
     comparison = compare(base, new, Gate(by=by))
     assert comparison.complete
-    return [(change.name, *change.field_values, change.delta) for change in comparison.changes]
+    return [(change.name, *change.field_values, change.added_calls) for change in comparison.changes]
 
 
 def of_lines(*lines):
@@ -52,7 +56,7 @@ def test_each_rerun_numbers_its_own_processes():
         runs = [[call(dot(), process=first), call(gemm(), process=first + 1)] for first in first_ids]
         return merge(traced(*calls, source=f"run-{letter}") for letter, calls in zip("ab", runs))
 
-    assert compare(reruns(10, 20), reruns(70, 30), Gate(by=("process",), max_slowdown_percent=50)).passed
+    assert compare(reruns(10, 20), reruns(70, 30), Gate(by=("process",), reruns=True)).passed
 
 
 @pytest.mark.parametrize(
@@ -69,7 +73,7 @@ def test_a_side_without_the_field_is_a_blind_spot_and_no_change(lacking, field, 
     for sides in (lacking, of_lines(dot())), (of_lines(dot()), lacking):
         comparison = compare(*sides, Gate(by=(field,)))
         (blind_spot,) = comparison.blind_spots
-        assert (comparison.outcome, comparison.changes, remedy in blind_spot) == (Outcome.INCOMPLETE, [], True)
+        assert (comparison.outcome, comparison.changes, remedy in blind_spot.message) == (Outcome.INCOMPLETE, [], True)
 
 
 @pytest.mark.parametrize("by", [(), ("site",), ("function",), ("site", "function")])
@@ -120,6 +124,57 @@ def test_a_side_seen_both_ways_is_excused_only_what_the_other_cannot_see():
     both = merge([of_lines(QR, ZDOTC), ingest(ILAENV)])
     assert changes(of_lines(QR), both) == [("ZDOTC", 1)]
     assert changes(ingest(QR), both) == [("ILAENV", 1)]
+
+
+def seen_both_ways(*lines):
+    profile = of_lines(*lines)
+    profile.seen_by = {LOG, TRACER}
+    return profile
+
+
+@pytest.mark.parametrize("by", [(), ("name",)])
+@pytest.mark.parametrize(
+    "old",
+    [
+        pytest.param(ingest(QR + QUERY + ILAENV + RANDOM), id="MKL's log"),
+        pytest.param(of_lines(QR, ZDOTC), id="the tracer alone"),
+        pytest.param(seen_both_ways(QR, QUERY, ILAENV, ZDOTC, RANDOM), id="the tracer with the whole log"),
+    ],
+)
+def test_an_old_baseline_holds_for_the_tracer_with_the_log_for_the_rest(old, by):
+    assert changes(as_baseline(old), seen_both_ways(QR, ZDOTC, RANDOM), *by) == []
+    assert changes(as_baseline(old), seen_both_ways(QR, QR, ZDOTC, RANDOM), *by) == [("DGEQRF", 1)]
+
+
+def test_calls_that_both_sides_could_see_are_compared():
+    base = as_baseline(seen_both_ways(QR, RANDOM))
+    assert changes(base, seen_both_ways(QR, QUERY, RANDOM, RANDOM)) == [("DGEQRF", 1), ("vdRngUniform", 1)]
+    assert changes(as_baseline(ingest(QR)), seen_both_ways(QR, RANDOM)) == [("vdRngUniform", 1)]
+
+
+def test_a_routine_without_arguments_is_excused_only_if_the_tracer_does_not_know_it():
+    unknown = call(QR)._replace(shape=SparseRoutine.shape_of("mkl_sparse_d_mv", {}))
+    base = as_baseline(traced(call(QR), unknown, call(line("DROTG(@,@,@,@)"))))
+    assert changes(base, ingest(QR)) == [("DROTG", -1)]
+
+
+def test_another_library_is_a_change_only_by_library():
+    base, new = traced(call(dot(), library="openblas")), traced(call(dot(), library="blis"))
+    assert changes(base, new) == []
+    assert changes(base, new, "library") == [("DDOT", "blis", 1), ("DDOT", "openblas", -1)]
+
+
+def test_an_unknown_library_cannot_be_checked():
+    base, new = traced(call(dot(), library="unknown")), traced(call(dot(), library="openblas"))
+    comparison = compare(base, new, Gate(by=("library",)))
+    assert (comparison.changes, [each.code for each in comparison.blind_spots]) == ([], ["library-unknown"])
+    assert changes(base, new) == []
+
+
+def test_a_row_names_the_library_that_ran_most_of_its_calls():
+    new = traced(call(dot(), library="blis"), *[call(dot(), library="openblas")] * 2)
+    (change,) = compare(of_lines(dot()), new, Gate()).changes
+    assert change_row(change, Gate())["library"] == "openblas"
 
 
 def test_a_note_says_what_was_not_compared(write):

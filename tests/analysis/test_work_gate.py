@@ -32,7 +32,10 @@ def gated(base, new, **options):
 
 
 def growths(comparison):
-    return [(each.name, each.growth.measure.value, each.growth.base, each.growth.new) for each in comparison.changes]
+    return [
+        (each.name, each.difference.measure.value, each.difference.base, each.difference.new)
+        for each in comparison.changes
+    ]
 
 
 def test_larger_matrices_fail_although_the_count_is_the_same():
@@ -54,7 +57,7 @@ def test_the_tolerance_is_a_share_of_the_base(n, passes):
 def test_less_work_is_told_and_passes():
     comparison = gated(gemm(100) + dot(), gemm(50))
     assert comparison.passed
-    assert [change.direction for change in comparison.changes] == ["removed", "less"]
+    assert [change.direction(comparison.gate) for change in comparison.changes] == ["removed", "less"]
 
 
 def test_a_saving_in_one_routine_does_not_pay_for_another():
@@ -109,7 +112,7 @@ def test_one_heavier_rerun_fails():
     def reruns(*sizes):
         return merge(ingest(dot(time="9.00ms") + gemm(size), name=name) for name, size in zip("abc", sizes))
 
-    gate = Gate(fail_on="work", max_slowdown_percent=50)
+    gate = Gate(fail_on="work", reruns=True)
     assert compare(reruns(10, 10, 10), reruns(10, 10, 10), gate).passed
     assert compare(reruns(10, 10, 10), reruns(9, 10, 11), gate).failed
 

@@ -4,9 +4,9 @@ import pandas
 import pytest
 
 import mkltrace
-from mkltrace.api.diff_rows import ChangeRow, DiffResult
+from mkltrace.storage.diff_schema import ChangeRow, DiffResult
 from tests.api.typed import conforms
-from tests.support import LOG_A, LOG_B, LOGS, ROOT, as_json, gemm
+from tests.support import FORMATS, LOG_A, LOG_B, LOGS, ROOT, as_json, gemm
 
 SOLVERS = [LOGS / f"mkl2026-dftbplus-{name}.log.zst" for name in ("qr", "dc", "dc-2threads")]
 
@@ -47,7 +47,36 @@ def test_a_log_beside_its_own_profile_cannot_hide_an_increase(write):
         mkltrace.diff(Path(log).parent, log, fail_on="work")
 
 
-@pytest.mark.parametrize("keywords", [{"fail_on": "more"}, {"tolerance": 0.05}, {"max_slowdown": 50}, {"by": 3}])
+def test_reruns_are_declared_by_a_keyword(write, tmp_path):
+    for side, times_ms in ("base", [100, 100, 100]), ("new", [100, 100, 400]):
+        for number, ms in enumerate(times_ms):
+            write(f"{side}/{number}.log", gemm(time=f"{ms}.00ms"))
+    sides = tmp_path / "base", tmp_path / "new"
+    assert mkltrace.diff(*sides, max_slowdown="50%", reruns=True) == []
+    assert [row["change"] for row in mkltrace.diff(*sides, max_slowdown="50%", reruns=False)] == ["slower"]
+    with pytest.raises(mkltrace.Error, match="reruns=True or reruns=False"):
+        mkltrace.diff(*sides, max_slowdown="50%")
+    result = mkltrace.compare(*sides, max_slowdown="50%")
+    assert (result["complete"], result["diagnostics"][-1]["code"]) == (False, "reruns-undeclared")
+    assert conforms(result, DiffResult)
+
+
+def test_the_saved_base_may_lie_among_the_new_logs(write):
+    log = Path(write("logs/app.log", gemm()))
+    mkltrace.load(write("old.log", gemm())).save(log.with_name("base.json"))
+    assert mkltrace.diff(log.with_name("base.json"), log.parent) == []
+
+
+def test_a_meaningless_comparison_is_refused_as_by_the_command():
+    with pytest.raises(mkltrace.Error, match="needs times on both sides"):
+        mkltrace.compare(FORMATS / "baseline-1.json", LOG_A, max_slowdown="50%")
+    with pytest.raises(mkltrace.Error, match="nothing to compare"):
+        mkltrace.compare(LOG_A, mkltrace.load(LOG_A).select("zgemm"), fail_on="increase")
+
+
+@pytest.mark.parametrize(
+    "keywords", [{"fail_on": "more"}, {"tolerance": 0.05}, {"max_slowdown": 50}, {"by": 3}, {"reruns": "yes"}]
+)
 def test_a_bad_option_raises(keywords):
     with pytest.raises(mkltrace.Error):
         mkltrace.diff(LOG_A, LOG_A, **keywords)

@@ -3,6 +3,8 @@ import json
 import shlex
 import shutil
 
+import pytest
+
 from tests.support import LOG_A, LOG_B, LOGS, as_json, dot, mkltrace, unpacked
 
 RERUNS = [LOGS / "mkl2025-regression-a-rerun.log.zst", LOGS / "mkl2025-regression-a-contended.log.zst"]
@@ -43,9 +45,34 @@ def test_saved_runs_count_as_runs_though_each_was_read_from_stdin(write, tmp_pat
     for side, times in ("base", (20, 90)), ("new", (80, 40, 70)):
         for ms in times:
             write(f"{side}/{ms}.json", mkltrace("--format", "json", stdin=dot(time=f"{ms}.00ms")).stdout)
-    result = as_json("diff", tmp_path / "base", tmp_path / "new", "--max-slowdown", "50%")
+    result = as_json("diff", tmp_path / "base", tmp_path / "new", "--max-slowdown", "50%", "--reruns")
     assert (result["changes"], result["passed"]) == ([], False)
     assert result["slowdowns"] == [{"name": "DDOT", "base_ns": 20_000_000, "new_ns": 40_000_000}]
+
+
+@pytest.mark.parametrize("name", ["run{}.log", "task{}.log"])
+def test_where_the_verdict_depends_on_what_the_files_are_the_user_must_say(write, tmp_path, name):
+    for side, times_ms in ("base", [100, 100, 100]), ("new", [100, 100, 400]):
+        for number, ms in enumerate(times_ms):
+            write(f"{side}/{name.format(number)}", dot(time=f"{ms}.00ms"))
+    command = "diff", tmp_path / "base", tmp_path / "new", "--max-slowdown", "50%"
+    assert [mkltrace(*command, option).returncode for option in ("--reruns", "--one-run")] == [0, 1]
+    undeclared = mkltrace(*command)
+    (line,) = undeclared.stderr.splitlines()
+    assert (undeclared.returncode, "--reruns" in line, "--one-run" in line) == (2, True, True)
+
+
+def test_the_files_cannot_be_declared_both():
+    done = mkltrace("diff", LOG_A, LOG_A, "--reruns", "--one-run")
+    assert (done.returncode, done.stdout) == (2, "")
+
+
+def test_a_change_in_reruns_is_accepted_from_one_of_them(write):
+    baseline = write("kernels.json", mkltrace("baseline", stdin=dot()).stdout)
+    folder, *_ = [write(f"new/{name}.log", dot() * 2).parent for name in "abc"]
+    failed = mkltrace("diff", baseline, folder, "--reruns")
+    mkltrace(*shlex.split(failed.stdout.splitlines()[-1])[1:])
+    assert (failed.returncode, mkltrace("diff", baseline, folder, "--reruns").returncode) == (1, 0)
 
 
 def test_the_time_gate_refuses_a_side_without_times(tmp_path):

@@ -1,26 +1,18 @@
-"""Compare the calls of two profiles.
+"""Compare the calls of two profiles. A count passes through these files in this order:
 
-The verdict:
-    gate.py             what the user allows
-    double_counting.py  the input that is refused, as it holds its calls twice
-    sides.py            each profile as one run, or as several
-    rows.py             which calls of one side stand against which of the other
-    moved_sites.py      the source lines that only have another number now
-    import_checks.py    the one call whose count follows the number of processes
-    surplus.py          the calls that only MKL's log sees, or only the tracer
-    work.py             the work of a row, for the gate that goes by work
-    changes.py          the rows that differ
-    slowdowns.py        the routines that got slower
-    blind_spots.py      what the gate could not see or compare
-    compare.py          those together: start here
+    gate.py          what the user allows
+    sides.py         each profile as one run, or as several reruns
+    sites.py         the source lines that only have another number now
+    uncompared.py    the calls that are left out, as their counts differ without a change in the program
+    rows.py          which calls of one side stand against which of the other
+    changes.py       the rows whose count, work or time moved too far
+    blind_spots.py   what the gate could not see or compare
+    compare.py       all those steps, and the verdict: start here
 
-Its explanation, which changes no verdict:
-    suspects.py         the source lines that a change may come from
-    routine_calls.py    the calls by routine
-    replacements.py     among those, the routines that took the place of others
-    replaced_changes.py the changes that belong to one such replacement
-    pairing.py          the changes as the few edits that caused them
-    changes_table.py    those edits as a table
-    report.py           all that in words, after the comparison of times in `analysis.times`
-    series.py           the same for three or more runs
+These explain the changes, and have no part in the verdict:
+
+    replacements.py  the routines that took the place of others
+    edits.py         the changes as the few edits that caused them
+
+Wherever something old must be paired with something new, pairing.py does it.
 """

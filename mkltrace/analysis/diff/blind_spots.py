@@ -1,37 +1,76 @@
-"""What the gate could not see or compare. With any of these it does not pass, whatever it found."""
+"""Why a gate could not see or compare everything. With any such blind spot it does not pass, whatever it found."""
 
 from collections.abc import Iterator
 
 from mkltrace.analysis.diff.gate import Gate
-from mkltrace.analysis.diff.rows import pooled_names, unheld_fields
-from mkltrace.analysis.diff.sides import Side
-from mkltrace.analysis.fields import NOT_IN_A_BASELINE, REGION_FIELDS, how_to_record, needs_arguments, needs_origin
+from mkltrace.analysis.diff.rows import missing_fields, names_past_max_shapes
+from mkltrace.analysis.diff.sides import Side, are_whole_runs
+from mkltrace.analysis.fields import NOT_IN_A_BASELINE, REGION_FIELDS, how_to_record
 from mkltrace.model.diagnostics import STOPPED_READING, Diagnostic, blind_spot
 from mkltrace.model.profile import Profile
 from mkltrace.model.selection import MIXED_REGIONS, OTHER_REGIONS
-from mkltrace.reports.remarks import abridged
 from mkltrace.units import plural
+
+_NAMED_ROUTINES = 3
 
 PROGRAM_FAILED = blind_spot(
     "program-failed", "the program ended with exit code {exit_codes}, so it may not have made all its calls"
 )
-DAMAGED_LINES = blind_spot("damaged-lines", "--strict allows no damaged line")
+NO_CALLS = blind_spot("no-calls", "there is no call to compare")
+DAMAGED_LINES = blind_spot("damaged-lines", "{lines} may hide calls")
+STRICT_DAMAGE = blind_spot("strict-damage", "--strict allows no damaged line")
+READ_IN_PART = blind_spot("read-in-part", "it was read only in part, and the other side to its end")
+UNTIMED_CALLS = blind_spot(
+    "untimed-calls", "--max-slowdown cannot check calls without a time ({names}): leave them out with --exclude"
+)
+
+SHAPES_POOLED = blind_spot(
+    "shapes-pooled", "not all shapes were kept apart ({names}): raise --max-shapes, or compare counts --by name"
+)
+RANKS_POOLED = blind_spot(
+    "ranks-pooled", "it lacks the shapes of each file and rank: compare the profiles of the ranks"
+)
+REGIONS_POOLED = blind_spot(
+    "regions-pooled",
+    f"not all regions were kept apart, so a change may hide in {OTHER_REGIONS}: use fewer region names",
+)
+REGIONS_MIXED = blind_spot(
+    "regions-of-workers-pooled",
+    f"a change may hide in {MIXED_REGIONS}: trace the workers with `mkltrace run`, which keeps them apart",
+)
+
+FIELD_NOT_TRACED = blind_spot("field-not-traced", "--by {field} was not checked, as {remedy}")
+FIELD_NOT_SAVED = blind_spot(
+    "field-not-saved",
+    "--by {field} was not checked, as this baseline does not hold that field: make it with `baseline --by {field}`",
+)
+FIELD_NOT_IN_BASELINES = blind_spot(
+    "field-not-in-baselines",
+    "--by {field} was not checked, as a baseline does not hold that field: use logs or profiles",
+)
+LIBRARY_UNKNOWN = blind_spot(
+    "library-unknown",
+    "--by library was not checked, as the library of some calls is unknown: "
+    "if an earlier release saved this file, record it again",
+)
+
+RERUNS_UNDECLARED = blind_spot(
+    "reruns-undeclared",
+    "the verdict depends on whether the files of a side are reruns or parts of one run: give --reruns or --one-run",
+)
+RERUNS_UNEVEN = blind_spot(
+    "reruns-uneven",
+    "--reruns cannot split it into whole runs: give each rerun its own files, with calls and the same ranks in each",
+)
 
 
-def blind_spots(base: Side, new: Side, gate: Gate) -> list[str]:
-    """One line for each."""
-    spots = []
+def find_blind_spots(base: Side, new: Side, gate: Gate) -> list[Diagnostic]:
+    """Return the blind spots of both sides, each with "base" or "new" as its source."""
+    found = []
     for label, side, other in ("base", base, new), ("new", new, base):
-        spots += [f"{label}: {spot}" for spot in _of_one_side(side.profile, gate)]
-        if was_read_in_part(side.profile) and not (was_read_in_part(other.profile) or other.profile.is_baseline):
-            spots.append(f"{label}: it was read only in part, and the other side to its end")
-    spots += _unchecked_fields(base.profile, new.profile, gate)
-    if len(base.runs) != len(new.runs):  # added up, as without --max-slowdown, they would fail
-        spots.append(
-            f"{plural(len(base.runs), 'run')} against {len(new.runs):,} cannot be told from a change in the calls: "
-            "give both sides equally many runs, or join the logs of each run into one file"
-        )
-    return spots
+        own = [*_of_the_input(side.profile, other.profile), *_of_the_options(side, gate)]
+        found += [each._replace(text=each.message, source=label) for each in own]
+    return found
 
 
 def unseen_calls(profile: Profile) -> list[Diagnostic]:
@@ -40,47 +79,51 @@ def unseen_calls(profile: Profile) -> list[Diagnostic]:
     return [PROGRAM_FAILED.of(exit_codes=", ".join(map(str, exit_codes)))] if exit_codes else []
 
 
-def _unchecked_fields(base: Profile, new: Profile, gate: Gate) -> list[str]:
-    spots = []
-    for label, profile in ("base", base), ("new", new):
-        spots += [_why_unchecked(field, label, profile) for field in unheld_fields(profile, gate)]
-    return list(dict.fromkeys(spots))  # two baselines give the same reason
-
-
-def _why_unchecked(field: str, label: str, profile: Profile) -> str:
-    unchecked = f"--by {field} was not checked"
-    if not profile.includes_a_baseline:
-        return f"{label}: {unchecked}, as {how_to_record([field])}"
-    if field in NOT_IN_A_BASELINE:
-        return f"{unchecked}, as a baseline does not hold that field: use logs or profiles"
-    return f"{label}: {unchecked}, as this baseline does not hold that field: make it with `baseline --by {field}`"
-
-
 def was_read_in_part(profile: Profile) -> bool:
     return STOPPED_READING.is_among(profile.diagnostics)
 
 
-def _of_one_side(profile: Profile, gate: Gate) -> Iterator[str]:
-    if profile.problems:
-        yield abridged(profile.problems)
-    elif not profile.tallies:
-        yield "there is no call to compare"
-    yield from (unseen.message for unseen in unseen_calls(profile))
+def first_names(names: list[str], limit: int) -> str:
+    """Return a list such as "DDOT, DGEMM and 5 more"."""
+    others = len(names) - limit
+    return ", ".join(names[:limit]) + (f" and {others:,} more" if others > 0 else "")
+
+
+def _of_the_input(profile: Profile, other: Profile) -> Iterator[Diagnostic]:
+    yield from profile.blind_spots
+    if profile.complete and not profile.tallies:
+        yield NO_CALLS.of()
+    yield from unseen_calls(profile)
     if profile.damaged:
-        yield f"{plural(profile.damaged, 'damaged line')} may hide calls"
-    yield from _past_the_limits(profile, gate)
+        yield DAMAGED_LINES.of(lines=plural(profile.damaged, "damaged line"))
+    if was_read_in_part(profile) and not (was_read_in_part(other) or other.is_baseline):
+        yield READ_IN_PART.of()
+
+
+def _of_the_options(side: Side, gate: Gate) -> Iterator[Diagnostic]:
+    """Yield what the gate's options ask for, and the side does not hold."""
+    profile = side.profile
+    if gate.needs_shapes and (pooled := names_past_max_shapes(profile)):
+        yield SHAPES_POOLED.of(names=first_names(sorted(pooled), _NAMED_ROUTINES))
+    if gate.needs_origin and profile.subtotals:
+        yield RANKS_POOLED.of()
+    if any(field in REGION_FIELDS for field in gate.fields):
+        regions = profile.regions
+        if OTHER_REGIONS in regions:
+            yield REGIONS_POOLED.of()
+        if any(MIXED_REGIONS in region for region in regions if region):
+            yield REGIONS_MIXED.of()
     if gate.checks_time and (untimed := {tally.shape.name for tally in profile.tallies if tally.untimed}):
-        yield f"--max-slowdown cannot check calls without a time ({abridged(untimed)}): leave them out with --exclude"
+        yield UNTIMED_CALLS.of(names=first_names(sorted(untimed), _NAMED_ROUTINES))
+    if gate.reruns and not are_whole_runs(side):
+        yield RERUNS_UNEVEN.of()
+    for field in missing_fields(profile, gate.fields):
+        yield _why_missing(field, profile)
 
 
-def _past_the_limits(profile: Profile, gate: Gate) -> Iterator[str]:
-    if (gate.by_shape or gate.checks_work or needs_arguments(gate.fields)) and (names := pooled_names(profile)):
-        counts = "counts " if gate.checks_work else ""
-        yield f"not all shapes were kept apart ({abridged(names)}): raise --max-shapes, or compare {counts}--by name"
-    if profile.subtotals and (gate.checks_time or needs_origin(gate.by)):
-        yield "it lacks the shapes of each file and rank: compare the profiles of the ranks"
-    by_region = any(field in REGION_FIELDS for field in gate.fields)
-    if by_region and any(context.region == OTHER_REGIONS for context in profile.contexts):
-        yield f"not all regions were kept apart, so a change may hide in {OTHER_REGIONS}: use fewer region names"
-    if by_region and any(MIXED_REGIONS in (context.region or "") for context in profile.contexts):
-        yield f"a change may hide in {MIXED_REGIONS}: trace the workers with `mkltrace run`, which keeps them apart"
+def _why_missing(field: str, profile: Profile) -> Diagnostic:
+    if field == "library":
+        return LIBRARY_UNKNOWN.of()
+    if not profile.includes_a_baseline:
+        return FIELD_NOT_TRACED.of(field=field, remedy=how_to_record([field]))
+    return (FIELD_NOT_IN_BASELINES if field in NOT_IN_A_BASELINE else FIELD_NOT_SAVED).of(field=field)

@@ -1,172 +1,250 @@
-"""Find the rows whose count moved beyond the tolerance, or under the gate on work, whose work did."""
+"""Find the rows whose count, work or time moved further than the gate allows."""
 
-from collections.abc import Iterator
-from itertools import chain
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Iterator
+from enum import Enum
+from operator import attrgetter
+from typing import Any, Literal, NamedTuple
 
 from mkltrace.analysis.diff.gate import Gate
-from mkltrace.analysis.diff.rows import Rows
-from mkltrace.analysis.diff.sides import Amount, Side
-from mkltrace.analysis.diff.suspects import NO_SUSPECTS, Suspects, suspects_of
-from mkltrace.analysis.diff.work import Growth, Work, worst_growth
-from mkltrace.analysis.fields import FieldValue
-from mkltrace.model.ordering import ShapeKey
+from mkltrace.analysis.diff.rows import FieldValues, Row, Runs, match_rows
+from mkltrace.analysis.diff.sides import Side
+from mkltrace.model.ordering import ShapeKey, sorted_with_shapes
 from mkltrace.model.shape import Shape, value_order
-from mkltrace.model.tally import Tally, partition
+from mkltrace.model.tally import Group, Tally, by_shape, group_by
 
-_ByRun: TypeAlias = list[list[Tally]]  # the tallies of one row in each run of a side
+_NO_CALLS = Group([])
 
-_NOTHING = Amount()
-_NO_TALLIES: list[Tally] = []
+
+class Measure(Enum):
+    FLOPS = "flops"
+    BYTES = "bytes"  # for a routine without FLOPs, such as a copy
+    CALLS = "calls"  # under the gate on counts, and where the work is unknown
+
+
+class Difference(NamedTuple):
+    """One measure of a row on both sides, and what the gate says to it."""
+
+    measure: Measure
+    base: int
+    new: int
+    is_tolerated: bool
+    fails: bool
+
+    def severity(self) -> tuple[bool, bool, bool]:
+        return self.fails, not self.is_tolerated, self.new != self.base
 
 
 class Change(NamedTuple):
+    """A row that differs, with the calls of the two runs that were compared."""
+
     name: str
-    library: str
     shape: Shape | None  # None when comparing by name
-    field_values: tuple[FieldValue, ...]  # of the gate's fields
-    base: Amount
-    new: Amount
-    fails: bool
-    suspects: Suspects
-    growth: Growth | None  # under the gate on work
+    field_values: FieldValues
+    base: Group
+    new: Group
+    difference: Difference
 
     @property
-    def delta(self) -> int:
+    def fails(self) -> bool:
+        return self.difference.fails
+
+    @property
+    def added_calls(self) -> int:
         return self.new.calls - self.base.calls
 
     @property
-    def direction(self) -> str:
+    def added_ns(self) -> int:
+        return self.new.time_ns - self.base.time_ns
+
+    @property
+    def added_flops(self) -> int:
+        return (self.new.flops or 0) - (self.base.flops or 0)
+
+    def direction(self, gate: Gate) -> Literal["added", "removed", "more", "fewer", "less"]:
         if not self.base.calls:
             return "added"
         if not self.new.calls:
             return "removed"
-        if self.growth:
-            return "more" if self.growth.new > self.growth.base else "less"
-        return "more" if self.delta > 0 else "fewer"
+        if self.difference.new > self.difference.base:
+            return "more"
+        return "less" if gate.checks_work else "fewer"
 
     def sort_key(self, shape_key: ShapeKey = Shape.sort_key) -> tuple[object, ...]:
         of_shape = shape_key(self.shape) if self.shape else (self.name,)
         return (*of_shape, value_order(self.field_values)) if self.field_values else of_shape
 
+    def most_grown_shape(self) -> Shape | None:
+        """Return the shape that added most work, if any has more calls than before."""
+        added = self._added_calls_by_shape()
+        return max(added, key=lambda shape: (added[shape] * _weight(shape), shape.sort_key()), default=None)
 
-def added_flops(changes: list[Change]) -> int:
-    return sum((change.new.flops or 0) - (change.base.flops or 0) for change in changes)
+    def calls_by_site(self) -> dict[str, int]:
+        """Return where the new run calls the shapes that it has more of, or else any shape. Most work comes first."""
+        tallies = [tally for tally in self.new.tallies if tally.context.site]
+        if tallies and (added := self._added_calls_by_shape()):
+            tallies = [tally for tally in tallies if tally.shape in added]
+        groups = group_by(tallies, lambda tally: tally.context.site or "")
+
+        def most_work_first(site: str) -> tuple[int, int, str]:
+            weight = sum(tally.calls * _weight(tally.shape) for tally in groups[site].tallies)
+            return -weight, -groups[site].calls, site
+
+        return {site: groups[site].calls for site in sorted(groups, key=most_work_first)}
+
+    def _added_calls_by_shape(self) -> dict[Shape, int]:
+        before, after = group_by(self.base.tallies, by_shape), group_by(self.new.tallies, by_shape)
+        added = {shape: group.calls - before.get(shape, _NO_CALLS).calls for shape, group in after.items()}
+        return {shape: calls for shape, calls in added.items() if calls > 0}
 
 
-class _Row(NamedTuple):
-    base_runs: _ByRun
-    new_runs: _ByRun
+class Slowdown(NamedTuple):
+    """A routine that got too slow, with its calls in its own fastest run of each side."""
+
+    name: str
+    base: Group
+    new: Group
 
 
-class _Verdict(NamedTuple):
-    """On a row that differs."""
-
-    is_tolerated: bool
-    fails: bool
-    base: Amount
-    new: Amount
-    growth: Growth | None = None
-
-
-def changes_between(base: Side, base_rows: Rows, new: Side, new_rows: Rows, gate: Gate) -> tuple[list[Change], int]:
-    """Also return how many rows differ within the tolerance."""
+def find_changes(base: Side, new: Side, gate: Gate) -> tuple[list[Change], int]:
+    """Return the rows that differ beyond the tolerance, in order, and how many differ within it."""
     changes, tolerated = [], 0
-    for row in _all_rows(base, base_rows, new, new_rows):
-        verdict = _judge_work(row, base_rows, new_rows, gate) if gate.checks_work else _judge_counts(row, gate)
-        if verdict is None:  # the row is the same on both sides
+    for row in match_rows([base, new], gate.fields, gate.by_shape):
+        change = _worst_change(row, gate)
+        if change.difference.base == change.difference.new:
             continue
-        if verdict.is_tolerated:
+        if change.difference.is_tolerated:
             tolerated += 1
         else:
-            changes.append(_change(row, base_rows, new_rows, verdict, gate))
-    return changes, tolerated
+            changes.append(change)
+    return sorted_with_shapes(changes, Change.sort_key), tolerated
 
 
-def _all_rows(base: Side, base_rows: Rows, new: Side, new_rows: Rows) -> Iterator[_Row]:
-    """Each row once. It is popped from every run, which also frees memory as the changes take it."""
-    base_runs = [partition(run, base_rows.key) for run in base.runs]
-    new_runs = [partition(run, new_rows.key) for run in new.runs]
-    for run in base_runs + new_runs:
-        for key in list(run):
-            before = [each.pop(key, _NO_TALLIES) for each in base_runs]
-            after = [each.pop(key, _NO_TALLIES) for each in new_runs]
-            yield _Row(before, after)
+def _worst_change(row: Row, gate: Gate) -> Change:
+    """Compare one run of each side. Where reruns disagree, an average could hide a change.
 
+    So the least is set against the least and the most against the most, and the worse pair counts.
+    """
+    difference_of = _difference_in_work if gate.checks_work else _difference_in_calls
 
-def _judge_counts(row: _Row, gate: Gate) -> _Verdict | None:
-    counts = {sum(tally.calls for tally in tallies) for tallies in row.base_runs + row.new_runs}
-    if len(counts) == 1:  # as for most rows, so it is found without adding up times and work
-        return None
-    before, after = _amounts_to_compare(row, gate)
-    if before.calls == after.calls:
-        return None
-    return _Verdict(gate.tolerates(before.calls, after.calls), gate.fails(before.calls, after.calls), before, after)
+    def change(before: Group, after: Group) -> Change:
+        return Change(row.name, row.shape, row.field_values, before, after, difference_of(before, after, gate))
 
-
-def _judge_work(row: _Row, base_rows: Rows, new_rows: Rows, gate: Gate) -> _Verdict | None:
-    work_before = [Work.of(tallies, base_rows.shape) for tallies in row.base_runs]
-    work_after = [Work.of(tallies, new_rows.shape) for tallies in row.new_runs]
-    growth = worst_growth(work_before, work_after, gate)
-    if growth.base == growth.new:
-        return None
-    before, after = _amounts_to_compare(row, gate)
-    return _Verdict(growth.is_tolerated, growth.fails, before, after, growth)
-
-
-def _amount_of(tallies: list[Tally]) -> Amount:
-    return Amount.of(tallies) if tallies else _NOTHING
-
-
-def _fastest_first(runs: _ByRun) -> list[Amount]:
-    """The order breaks ties: of the runs with equal counts the first is shown, and so the least noisy time."""
-    return sorted(map(_amount_of, runs), key=lambda amount: amount.time_ns or 0)
-
-
-def _amounts_to_compare(row: _Row, gate: Gate) -> tuple[Amount, Amount]:
-    base_runs, new_runs = row
+    base_runs, new_runs = map(_fastest_first, row.sides)
     if len(base_runs) == len(new_runs) == 1:
-        return _amount_of(base_runs[0]), _amount_of(new_runs[0])
-    was, now = _widest_difference(_fastest_first(base_runs), _fastest_first(new_runs), gate)
-    if len(base_runs) == len(new_runs) and not gate.fails(was.calls, now.calls):
-        # Without the time gate the files are added up. What fails then must not pass now.
-        all_before, all_after = Amount.of(chain(*base_runs)), Amount.of(chain(*new_runs))
-        if gate.fails(all_before.calls, all_after.calls):
-            return all_before, all_after
-    return was, now
+        return change(base_runs[0], new_runs[0])
+
+    amount: Callable[[Group], Any] = _Work.of if gate.checks_work else attrgetter("calls")
+    least = change(min(base_runs, key=amount), min(new_runs, key=amount))
+    most = change(max(base_runs, key=amount), max(new_runs, key=amount))
+    worse = max(least, most, key=lambda each: (each.difference.severity(), abs(each.added_calls)))
+    if worse.fails or len(base_runs) != len(new_runs):
+        return worse
+    # What fails when the files are added up must not pass because they are kept apart.
+    added_up = change(Group.union(base_runs), Group.union(new_runs))
+    return added_up if added_up.fails else worse
 
 
-def _widest_difference(before: list[Amount], after: list[Amount], gate: Gate) -> tuple[Amount, Amount]:
-    """Choose one run of each side. Where runs disagree, an average could hide a change.
+def _fastest_first(runs: Runs) -> list[Group]:
+    """Of runs with equal counts the first is shown, and so the least noisy time."""
+    return sorted([Group(tallies) if tallies else _NO_CALLS for tallies in runs], key=attrgetter("time_ns"))
 
-    So the fewest calls are set against the fewest, and the most against the most, and the worse pair counts.
+
+def _difference(measure: Measure, base: int, new: int, is_tolerated: bool, gate: Gate) -> Difference:
+    return Difference(measure, base, new, is_tolerated, fails=not is_tolerated and gate.forbids(base, new))
+
+
+def _difference_in_counts(base_calls: int, new_calls: int, gate: Gate) -> Difference:
+    return _difference(Measure.CALLS, base_calls, new_calls, gate.tolerates(base_calls, new_calls), gate)
+
+
+def _difference_in_calls(before: Group, after: Group, gate: Gate) -> Difference:
+    return _difference_in_counts(before.calls, after.calls, gate)
+
+
+class _Work(NamedTuple):
+    """The work that some calls asked for.
+
+    Unlike `Group.flops` it counts a call that failed, as a baseline holds only shapes and both sides must count alike.
     """
 
-    def calls(amount: Amount) -> int:
-        return amount.calls
+    flops: int
+    bytes: int  # of the calls without FLOPs
+    known_calls: int
+    unknown_calls: int
 
-    def severity(pair: tuple[Amount, Amount]) -> tuple[bool, int]:
-        was, now = pair
-        return gate.fails(was.calls, now.calls), abs(now.calls - was.calls)
+    @classmethod
+    def of(cls, group: Group) -> "_Work":
+        flops = byte_count = known_calls = unknown_calls = 0
+        for tally in group.tallies:
+            shape = tally.shape
+            if shape.routine.is_query:  # it does none
+                continue
+            if shape.flops is None:
+                unknown_calls += tally.calls
+                continue
+            known_calls += tally.calls
+            if shape.flops:
+                flops += shape.flops * tally.calls
+            else:
+                byte_count += (shape.operand_bytes or 0) * tally.calls
+        return cls(flops, byte_count, known_calls, unknown_calls)
 
-    fewest = min(before, key=calls), min(after, key=calls)
-    most = max(before, key=calls), max(after, key=calls)
-    return max(fewest, most, key=severity)
+
+def _difference_in_work(base: Group, new: Group, gate: Gate) -> Difference:
+    before, after = _Work.of(base), _Work.of(new)
+    if any(work.unknown_calls and not work.known_calls for work in (before, after)):
+        # What the other side knows of its work has no counterpart.
+        base_calls, new_calls = (work.known_calls + work.unknown_calls for work in (before, after))
+        return _difference_in_counts(base_calls, new_calls, gate)
+    of_unknown_work = _difference_in_counts(before.unknown_calls, after.unknown_calls, gate)
+    return max(_difference_in_known_work(before, after, gate), of_unknown_work, key=Difference.severity)
 
 
-def _change(row: _Row, base_rows: Rows, new_rows: Rows, verdict: _Verdict, gate: Gate) -> Change:
-    """It is named as on the new side, unless only the base has it."""
-    rows, runs = (new_rows, row.new_runs) if any(row.new_runs) else (base_rows, row.base_runs)
-    example = next(chain(*runs))
-    may_have_suspects = verdict.growth or example.context.site  # a million shapes of a log must not pay for the search
-    return Change(
-        name=example.shape.name,
-        library=example.library,
-        shape=rows.shape(example) if gate.by_shape else None,
-        field_values=rows.field_values(example),
-        base=verdict.base,
-        new=verdict.new,
-        fails=verdict.fails,
-        suspects=suspects_of(row.base_runs[0], row.new_runs[0]) if may_have_suspects else NO_SUSPECTS,
-        growth=verdict.growth,
-    )
+def _difference_in_known_work(before: _Work, after: _Work, gate: Gate) -> Difference:
+    if before.flops or after.flops:
+        measure, base, new = Measure.FLOPS, before.flops, after.flops
+    else:
+        measure, base, new = Measure.BYTES, before.bytes, after.bytes
+    distance = abs(new - base)
+    is_within_percent = 100 * distance <= gate.tolerance_percent * base
+
+    # A tolerance in calls lets in the work of that many average calls, but only of those that were really added.
+    added_calls = after.known_calls - before.known_calls
+    excused_calls = min(gate.tolerance_calls, added_calls if new > base else -added_calls)
+    is_within_calls = base > 0 and distance <= excused_calls * base // before.known_calls
+    return _difference(measure, base, new, is_within_percent or is_within_calls, gate)
+
+
+def names_gated_by_count(tallies: list[Tally]) -> list[str]:
+    """Return the routines with calls whose work is unknown."""
+    shapes = map(by_shape, tallies)
+    return sorted({shape.name for shape in shapes if shape.flops is None and not shape.routine.is_query})
+
+
+def _weight(shape: Shape) -> int:
+    return shape.flops or shape.operand_bytes or 1
+
+
+def find_slowdowns(base: Side, new: Side, gate: Gate) -> list[Slowdown]:
+    """Return the routines that got slower than the gate allows, the largest difference first."""
+    if not gate.checks_time:
+        return []
+    routines = [Slowdown(row.name, *map(_fastest_timed, row.sides)) for row in match_rows([base, new])]
+    timed_in_both = [each for each in routines if each.base.timed and each.new.timed]
+    slowdowns = [each for each in timed_in_both if gate.is_too_slow(each.base.time_ns, each.new.time_ns)]
+    slowdowns += _slow_new_routines(routines, gate)
+    return sorted(slowdowns, key=lambda each: (each.base.time_ns - each.new.time_ns, each.name))
+
+
+def _fastest_timed(runs: Runs) -> Group:
+    return min(map(Group, runs), key=lambda group: (not group.timed, not group.calls, group.time_ns))
+
+
+def _slow_new_routines(routines: list[Slowdown], gate: Gate) -> Iterator[Slowdown]:
+    """Routines that the base never called may together take the time of those that are gone, as DGEMM for SGEMM."""
+    added = [each for each in routines if each.new.timed and not each.base.calls]
+    freed_ns = sum(each.base.time_ns for each in routines if not each.new.timed)
+    added_ns = [each.new.time_ns for each in added]
+    if gate.is_too_slow(freed_ns, sum(added_ns)):
+        least_named_ns = min(gate.slowdown_floor_ns, max(added_ns))  # so at least the slowest is named
+        yield from (each for each in added if each.new.time_ns >= least_named_ns)

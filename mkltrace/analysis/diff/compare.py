@@ -3,20 +3,25 @@
 from enum import Enum
 from typing import NamedTuple
 
-from mkltrace.analysis.diff.blind_spots import blind_spots
-from mkltrace.analysis.diff.changes import Change, changes_between
+from mkltrace.analysis.diff.blind_spots import RERUNS_UNDECLARED, find_blind_spots
+from mkltrace.analysis.diff.changes import Change, Slowdown, find_changes, find_slowdowns
 from mkltrace.analysis.diff.gate import Gate
-from mkltrace.analysis.diff.import_checks import ImportChecks, moved_import_checks, without_import_checks
-from mkltrace.analysis.diff.moved_sites import follow_moved_sites
-from mkltrace.analysis.diff.rows import rows_of
-from mkltrace.analysis.diff.sides import Side, sides_of
-from mkltrace.analysis.diff.slowdowns import Slowdown, slowdowns_between
-from mkltrace.analysis.diff.surplus import Surplus, without_surplus
-from mkltrace.model.ordering import sorted_with_shapes
+from mkltrace.analysis.diff.rows import align_places, align_shapes
+from mkltrace.analysis.diff.sides import Side, are_whole_runs, as_one_run, as_reruns, repeats_one_command
+from mkltrace.analysis.diff.uncompared import (
+    ImportChecks,
+    OneSidedCalls,
+    changed_import_checks,
+    without_one_sided_calls,
+)
+from mkltrace.model.diagnostics import Diagnostic
+from mkltrace.model.numpy_import import is_import_check
 from mkltrace.model.profile import Profile
 
 
 class Outcome(Enum):
+    """A verdict. The worst comes last."""
+
     PASSED = "PASSED"
     FAILED = "FAILED"
     INCOMPLETE = "INCOMPLETE"
@@ -29,10 +34,11 @@ class Comparison(NamedTuple):
     changes: list[Change]
     tolerated: int  # rows that differ, but within the tolerance
     slowdowns: list[Slowdown]
-    blind_spots: list[str]  # a line for each thing that could not be seen or compared
+    blind_spots: list[Diagnostic]
     import_checks: ImportChecks | None
-    surpluses: list[Surplus]  # of calls that only one side could see
+    one_sided_calls: list[OneSidedCalls]
     moved_sites: int  # that have another line now, which is no change
+    holds_for_reruns_too: bool = False  # the files were added up, but may be reruns
 
     @property
     def complete(self) -> bool:
@@ -48,28 +54,56 @@ class Comparison(NamedTuple):
 
     @property
     def outcome(self) -> Outcome:
-        """A failure stands despite a blind spot, unless an input was cut short: then every count is in doubt."""
-        if self.failed and self.base.profile.complete and self.new.profile.complete:
+        """A failure stands despite a blind spot, unless that puts every count in doubt, as a cut input does."""
+        are_inputs_whole = self.base.profile.complete and self.new.profile.complete
+        if self.failed and are_inputs_whole and not RERUNS_UNDECLARED.is_among(self.blind_spots):
             return Outcome.FAILED
         return Outcome.PASSED if self.passed else Outcome.INCOMPLETE
 
 
-def compare(base_profile: Profile, new_profile: Profile, gate: Gate) -> Comparison:
-    moved_sites = 0
-    if "site" in gate.fields:
-        base_profile, moved_sites = follow_moved_sites(base_profile, new_profile)
-    base, new = sides_of(base_profile, new_profile, gate)
+def compare(base: Profile, new: Profile, gate: Gate) -> Comparison:
+    """Return the verdict. The files of a side are added up, unless they are declared or recorded to be reruns."""
+    if gate.reruns:
+        return _compare_sides(as_reruns(base), as_reruns(new), gate)
+    if gate.reruns is None and gate.checks_time:
+        reruns = as_reruns(base), as_reruns(new)
+        if _are_recorded_reruns(*reruns):
+            return _compare_sides(*reruns, gate)
+        if any(len(side.runs) > 1 for side in reruns):
+            return _compare_both_ways(*reruns, gate)
+    return _compare_sides(as_one_run(base), as_one_run(new), gate)
 
-    import_checks = moved_import_checks(base, new)
-    gated_base, gated_new = base, new
+
+def _are_recorded_reruns(base: Side, new: Side) -> bool:
+    """Unequally many would fail without the time gate, which adds them up. Only the user can make that a pass."""
+    are_launches = all(repeats_one_command(side.profile) and are_whole_runs(side) for side in (base, new))
+    return are_launches and len(base.runs) == len(new.runs)
+
+
+def _compare_both_ways(base: Side, new: Side, gate: Gate) -> Comparison:
+    """Return the verdict if it is the same for reruns as for parts of one run. Otherwise the user must say which."""
+    added_up = _compare_sides(as_one_run(base.profile), as_one_run(new.profile), gate)
+    kept_apart = _compare_sides(base, new, gate)
+    if added_up.outcome is kept_apart.outcome:
+        return added_up._replace(holds_for_reruns_too=True)
+    failing = added_up if added_up.failed else kept_apart
+    return failing._replace(blind_spots=[*failing.blind_spots, RERUNS_UNDECLARED.of()])
+
+
+def _compare_sides(base: Side, new: Side, gate: Gate) -> Comparison:
+    (before, after), moved_sites = align_places([base, new], gate.fields)
+
+    import_checks = changed_import_checks(base, new)
     if import_checks and import_checks.follows_processes:
-        gated_base, gated_new = without_import_checks(base), without_import_checks(new)
+        before, after = (side.keeping(lambda tally: not is_import_check(tally.shape)) for side in (before, after))
+    before, after, one_sided = without_one_sided_calls(before, after, gate)
 
-    base_rows, new_rows = rows_of(gated_base, gated_new, gate)
-    gated_base, gated_new, surpluses = without_surplus(gated_base, gated_new, base_rows, new_rows)
+    if gate.needs_shapes:
+        before, after = align_shapes(before, new.profile), align_shapes(after, base.profile)
+    changes, tolerated = find_changes(before, after, gate)
+    slowdowns = find_slowdowns(before, after, gate)
 
-    changes, tolerated = changes_between(gated_base, base_rows, gated_new, new_rows, gate)
-    changes = sorted_with_shapes(changes, Change.sort_key)
-    slowdowns = slowdowns_between(gated_base, gated_new, gate)
-    unseen = blind_spots(base, new, gate)
-    return Comparison(gate, base, new, changes, tolerated, slowdowns, unseen, import_checks, surpluses, moved_sites)
+    blind_spots = [each for each in find_blind_spots(base, new, gate) if each.code not in gate.accepted]
+    return Comparison(
+        gate, base, new, changes, tolerated, slowdowns, blind_spots, import_checks, one_sided, moved_sites
+    )

@@ -5,18 +5,15 @@ One must have lost as many calls as the other gained, or else have lost all whil
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterator, Mapping
-from functools import cached_property
-from operator import attrgetter
-from typing import NamedTuple, TypeAlias
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-from mkltrace.analysis.fields import FieldValue
-from mkltrace.model.shape import Routine, Shape
-from mkltrace.model.tally import Tally
+from mkltrace.analysis.diff.pairing import Rule, pair_up
+from mkltrace.analysis.diff.rows import FieldValues, Row, align_places, match_rows
+from mkltrace.analysis.diff.sides import Side
+from mkltrace.model.shape import Shape
+from mkltrace.model.tally import Group, Tally
 from mkltrace.routines.problems import Size, problem_of, size_reader
-
-FieldValues: TypeAlias = tuple[FieldValue, ...]
-Calls: TypeAlias = Mapping[tuple[Routine, FieldValues], list[Tally]]  # of one run
 
 _MAIN_SHARE = 0.5  # of the calls that a routine lost or gained
 
@@ -25,151 +22,114 @@ class Replacement(NamedTuple):
     old: str
     new: str
     field_values: FieldValues
-    sizes: frozenset[Size] | None  # None for all calls of both routines
-    is_main_change: bool  # of both routines, so that it may stand for them where shapes are not compared
 
 
-class Replacements:
-    """To look up the one that a call is part of."""
-
-    def __init__(self, found: list[Replacement]) -> None:
-        self.found = found
-        self._by_routine: defaultdict[tuple[str, FieldValues], list[Replacement]] = defaultdict(list)
-        for replacement in found:
-            for name in replacement.old, replacement.new:
-                self._by_routine[name, replacement.field_values].append(replacement)
-
-    def of_routine(self, name: str, field_values: FieldValues) -> list[Replacement]:
-        return self._by_routine.get((name, field_values), [])
-
-    def of_shape(self, shape: Shape, field_values: FieldValues) -> Replacement | None:
-        for replacement in self.of_routine(shape.name, field_values):
-            if replacement.sizes is None or size_reader(shape.routine)(shape.values) in replacement.sizes:
-                return replacement
-        return None
-
-
-class _Counts(NamedTuple):
+class _CallsAtOneSize(NamedTuple):
+    name: str
+    size: Size
     before: int
     after: int
 
     @property
-    def delta(self) -> int:
-        return self.after - self.before
+    def moved(self) -> int:
+        return abs(self.after - self.before)
 
 
-class _Solver:
-    """One routine's calls in both runs, without its workspace queries."""
+class _Solver(NamedTuple):
+    """One routine's calls in two runs, without its workspace queries."""
 
-    def __init__(self) -> None:
-        self.before: list[Tally] = []
-        self.after: list[Tally] = []
+    before: Group
+    after: Group
 
-    @cached_property
-    def delta(self) -> int:
-        return _count(self.after) - _count(self.before)
-
-    def changed_sizes(self, among: Container[Size] | None = None) -> dict[Size, _Counts]:
-        before, after = _calls_by_size(self.before, among), _calls_by_size(self.after, among)
-        return {size: _Counts(before[size], after[size]) for size in {*before, *after} if before[size] != after[size]}
+    @property
+    def added_calls(self) -> int:
+        return self.after.calls - self.before.calls
 
 
-def find_replacements(base: Calls, new: Calls) -> list[Replacement]:
-    found: list[Replacement] = []
-    for (_, field_values), solvers in _solvers_by_problem(base, new).items():
-        changed = {name: solver for name, solver in solvers.items() if solver.delta}
-        if whole := _whole_replacement(changed, field_values):
-            found.append(whole)
-        elif len(changed) > 1:
-            found += _replacements_among(changed, field_values)
-    return found
+def _size_if_gone_or_new(calls: _CallsAtOneSize) -> Hashable:
+    return None if calls.before and calls.after else calls.size
 
 
-def _solvers_by_problem(base: Calls, new: Calls) -> dict[tuple[str, FieldValues], dict[str, _Solver]]:
-    problems: defaultdict[tuple[str, FieldValues], dict[str, _Solver]] = defaultdict(lambda: defaultdict(_Solver))
-    for key in {**base, **new}:
-        routine, field_values = key
-        problem = problem_of(routine)
-        if problem and not routine.is_query:
-            solver = problems[problem, field_values][routine.name]
-            solver.before += base.get(key, [])
-            solver.after += new.get(key, [])
+_RULES: list[Rule[_CallsAtOneSize]] = [
+    Rule(lambda calls: (calls.size, calls.moved, calls.name[0])),  # rather in the same precision
+    Rule(lambda calls: (calls.size, calls.moved)),
+    # Another solver may need more or fewer iterations.
+    Rule(_size_if_gone_or_new, lambda old, new: zip(old, new) if len(old) == len(new) == 1 else ()),
+]
+
+
+class Routines:
+    """The routines in the fastest run of each side, and those that replaced one another since the first side."""
+
+    def __init__(self, sides: Sequence[Side], fields: Sequence[str]) -> None:
+        aligned, _ = align_places(sides, fields)
+        self.rows: list[Row] = list(
+            match_rows([Side(each.profile, [each.fastest.tallies]) for each in aligned], fields)
+        )
+        self._successors: defaultdict[tuple[str, FieldValues], list[str]] = defaultdict(list)
+        self._by_size: defaultdict[tuple[str, FieldValues], dict[Size, Replacement]] = defaultdict(dict)
+        self._main: dict[tuple[str, FieldValues], Replacement] = {}
+        for index in range(1, len(sides)):
+            for (_, field_values), solvers in _changed_solvers(self.rows, index).items():
+                if len(solvers) > 1:
+                    self._add_replacements(solvers, field_values)
+
+    def replacement_of(self, name: str, shape: Shape | None, field_values: FieldValues) -> Replacement | None:
+        """Return the one that such calls are part of. Without a shape, it must hold most of both routines' change."""
+        if shape is None:
+            return self._main.get((name, field_values))
+        by_size = self._by_size.get((name, field_values))
+        return by_size.get(size_of(shape)) if by_size else None
+
+    def successors_of(self, name: str, field_values: FieldValues) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self._successors.get((name, field_values), ())))
+
+    def _add_replacements(self, solvers: dict[str, _Solver], field_values: FieldValues) -> None:
+        changed = [calls for name in sorted(solvers) for calls in _calls_by_size(name, solvers[name])]
+        losses = [calls for calls in changed if calls.after < calls.before]
+        gains = [calls for calls in changed if calls.after > calls.before]
+        pairs_by_names = defaultdict(list)
+        for loss, gain in pair_up(losses, gains, _RULES):
+            pairs_by_names[loss.name, gain.name].append((loss, gain))
+
+        for (old, new), pairs in sorted(pairs_by_names.items(), key=lambda item: item[0]):
+            replacement = Replacement(old, new, field_values)
+            self._successors[old, field_values].append(new)
+            is_main = _is_most_of((loss for loss, _ in pairs), -solvers[old].added_calls)
+            is_main &= _is_most_of((gain for _, gain in pairs), solvers[new].added_calls)
+            for name in old, new:
+                self._by_size[name, field_values].update((loss.size, replacement) for loss, _ in pairs)
+                if is_main:
+                    self._main.setdefault((name, field_values), replacement)
+
+
+def size_of(shape: Shape) -> Size:
+    return size_reader(shape.routine)(shape.values)
+
+
+def without_queries(tallies: list[Tally]) -> Group:
+    return Group([tally for tally in tallies if not tally.shape.routine.is_query])
+
+
+def _changed_solvers(rows: list[Row], index: int) -> dict[tuple[str, FieldValues], dict[str, _Solver]]:
+    """Return, for each problem and place, the routines whose count differs between the first side and this one."""
+    problems: defaultdict[tuple[str, FieldValues], dict[str, _Solver]] = defaultdict(dict)
+    for row in rows:
+        (before,), (after,) = row.sides[0], row.sides[index]
+        solver = _Solver(without_queries(before), without_queries(after))
+        if solver.added_calls and (problem := problem_of((before or after)[0].shape.routine)):
+            problems[problem, row.field_values][row.name] = solver
     return problems
 
 
-def _count(tallies: list[Tally]) -> int:
-    return sum(map(attrgetter("calls"), tallies))
+def _calls_by_size(name: str, solver: _Solver) -> Iterator[_CallsAtOneSize]:
+    before: Counter[Size] = Counter()
+    after: Counter[Size] = Counter()
+    for counts, group in (before, solver.before), (after, solver.after):
+        for tally in group.tallies:
+            counts[size_of(tally.shape)] += tally.calls
+    return (_CallsAtOneSize(name, size, before[size], after[size]) for size in {**before, **after})
 
 
-def _size_of(tally: Tally) -> Size:
-    return size_reader(tally.shape.routine)(tally.shape.values)
-
-
-def _calls_by_size(tallies: list[Tally], among: Container[Size] | None) -> Counter[Size]:
-    calls: Counter[Size] = Counter()
-    for tally in tallies:
-        size = _size_of(tally)
-        if among is None or size in among:
-            calls[size] += tally.calls
-    return calls
-
-
-def _whole_replacement(solvers: dict[str, _Solver], field_values: FieldValues) -> Replacement | None:
-    """The usual case: one routine is gone, and a new one has just its sizes. A million of them need not be kept."""
-    gone = [name for name, solver in solvers.items() if not solver.after]
-    arrived = [name for name, solver in solvers.items() if not solver.before]
-    if not (len(solvers) == 2 and len(gone) == len(arrived) == 1):
-        return None
-    (old,), (new,) = gone, arrived
-    old_sizes = set(map(_size_of, solvers[old].before))
-    new_sizes = set(map(_size_of, solvers[new].after))
-    return Replacement(old, new, field_values, sizes=None, is_main_change=True) if old_sizes == new_sizes else None
-
-
-def _replacements_among(solvers: dict[str, _Solver], field_values: FieldValues) -> Iterator[Replacement]:
-    sizes_by_pair = defaultdict(list)
-    lost: Counter[tuple[str, str]] = Counter()
-    gained: Counter[tuple[str, str]] = Counter()
-    for size, counts in _changes_by_size(solvers).items():
-        for old, new in _pairs(counts):
-            sizes_by_pair[old, new].append(size)
-            lost[old, new] -= counts[old].delta
-            gained[old, new] += counts[new].delta
-
-    for (old, new), sizes in sorted(sizes_by_pair.items(), key=lambda item: item[0]):
-        is_main = _is_most_of(lost[old, new], -solvers[old].delta) and _is_most_of(gained[old, new], solvers[new].delta)
-        yield Replacement(old, new, field_values, frozenset(sizes), is_main)
-
-
-def _changes_by_size(solvers: dict[str, _Solver]) -> dict[Size, dict[str, _Counts]]:
-    """One routine may have a million sizes. Of those, only the ones at which another routine changed are kept."""
-    *others, most_varied = sorted(solvers, key=lambda name: len(solvers[name].before) + len(solvers[name].after))
-    changes: defaultdict[Size, dict[str, _Counts]] = defaultdict(dict)
-    for name in others:
-        for size, counts in solvers[name].changed_sizes().items():
-            changes[size][name] = counts
-    for size, counts in solvers[most_varied].changed_sizes(among=changes).items():
-        changes[size][most_varied] = counts
-    return changes
-
-
-def _pairs(counts: dict[str, _Counts]) -> Iterator[tuple[str, str]]:
-    """The old and the new routine, among those whose counts changed at one size."""
-    losers = sorted(name for name in counts if counts[name].delta < 0)
-    gainers = sorted(name for name in counts if counts[name].delta > 0)
-    for old in list(losers):
-        if equals := [new for new in gainers if counts[new].delta == -counts[old].delta]:
-            new = min(equals, key=lambda name: name[0] != old[0])  # rather of the same precision
-            losers.remove(old)
-            gainers.remove(new)
-            yield old, new
-
-    # Another solver may need more or fewer iterations.
-    gone = [name for name in losers if not counts[name].after]
-    arrived = [name for name in gainers if not counts[name].before]
-    if len(gone) == len(arrived) == 1:
-        yield gone[0], arrived[0]
-
-
-def _is_most_of(calls: int, all_calls: int) -> bool:
-    return all_calls > 0 and calls >= _MAIN_SHARE * all_calls
+def _is_most_of(replaced: Iterable[_CallsAtOneSize], all_calls: int) -> bool:
+    return all_calls > 0 and sum(calls.moved for calls in replaced) >= _MAIN_SHARE * all_calls

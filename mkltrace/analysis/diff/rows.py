@@ -1,148 +1,170 @@
-"""Put the calls of both sides into the same rows.
+"""Match the calls of several sides. A row has, from each run, the calls of one shape or routine in one place.
 
-A row is one shape, or one routine under `--by name`, and further fields such as `region` split it.
+The same call can be recorded differently on two sides: at another line, in another process, or with fewer arguments.
+So the sides are aligned first, and then calls match if they are equal.
 """
 
 import os
-from collections.abc import Callable, Hashable
-from itertools import takewhile
-from typing import TypeAlias
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import cache
+from itertools import chain, takewhile
+from typing import NamedTuple, TypeAlias
 
-from mkltrace.analysis.diff.gate import Gate
+from mkltrace.analysis.diff.pairing import Rule, in_order_if_equally_many, pair_up
 from mkltrace.analysis.diff.sides import Side
+from mkltrace.analysis.diff.sites import new_site_names
 from mkltrace.analysis.fields import NOT_IN_A_BASELINE, FieldValue, absent_fields, by_fields
 from mkltrace.model.profile import LOG, TRACER, Profile
-from mkltrace.model.shape import Shape
-from mkltrace.model.tally import Tally
+from mkltrace.model.shape import Context, Shape
+from mkltrace.model.tally import Tally, by_name, by_routine, by_shape, contexts_of, partition
 
-RowKey: TypeAlias = Hashable
-_Getter: TypeAlias = Callable[[Tally], FieldValue]
-_StandIns: TypeAlias = dict[Shape, Shape]  # for the shapes that the other side knows less of
+FieldValues: TypeAlias = tuple[FieldValue, ...]
+Runs: TypeAlias = list[list[Tally]]  # the tallies of one row in each run of a side
 
+UNKNOWN_LIBRARY = "unknown"
 
-class Rows:
-    """The rows of one side."""
-
-    def __init__(self, gate: Gate, getters: list[_Getter], stand_ins: _StandIns) -> None:
-        self._by_shape = gate.by_shape
-        self._stand_ins = stand_ins
-        self._getters = getters  # one for each of the gate's fields
-
-    def key(self, tally: Tally) -> RowKey:
-        subject = self.shape(tally) if self._by_shape else tally.shape.name
-        return (subject, self.field_values(tally)) if self._getters else subject
-
-    def shape(self, tally: Tally) -> Shape:
-        return self._stand_ins.get(tally.shape, tally.shape) if self._stand_ins else tally.shape
-
-    def field_values(self, tally: Tally) -> tuple[FieldValue, ...]:
-        if not self._getters:
-            return ()
-        as_counted = tally._replace(shape=self.shape(tally)) if self._stand_ins else tally
-        return tuple([get(as_counted) for get in self._getters])
+_NO_TALLIES: list[Tally] = []
+_FILE_RULES: list[Rule[str]] = [Rule(lambda name: name), Rule(lambda name: "any", in_order_if_equally_many)]
 
 
-def rows_of(base: Side, new: Side, gate: Gate) -> tuple[Rows, Rows]:
-    unheld = unheld_fields(base.profile, gate) + unheld_fields(new.profile, gate)
-    base_labels, new_labels = _file_labels(base.profile, new.profile) if "file" in gate.fields else ({}, {})
-
-    def rows(side: Side, other: Side, file_labels: dict[str, str]) -> Rows:
-        getters = [_getter(field, side, unheld, file_labels) for field in gate.fields]
-        return Rows(gate, getters, _stand_ins(side.profile, other.profile))
-
-    return rows(base, new, base_labels), rows(new, base, new_labels)
+class Row(NamedTuple):
+    name: str
+    shape: Shape | None  # None in a row of a whole routine
+    field_values: FieldValues
+    sides: list[Runs]
 
 
-def unheld_fields(profile: Profile, gate: Gate) -> list[str]:
-    """This side lacks them, so they split no row: that would turn every call into a change."""
-    if not gate.fields:
+def match_rows(sides: Sequence[Side], fields: Sequence[str] = (), per_shape: bool = False) -> Iterator[Row]:
+    """Yield a row for each routine or shape, and each value of the fields."""
+    values_of = _field_reader(fields, sides)
+    subject_of = by_shape if per_shape else by_name
+    key_of: Callable[[Tally], Hashable] = subject_of
+    if fields:
+        key_of = lambda tally: (subject_of(tally), values_of(tally))  # noqa: E731
+
+    runs_by_side = [[partition(run, key_of) for run in side.runs] for side in sides]
+    for run in chain(*runs_by_side):
+        for key in list(run):
+            first = run[key][0]
+            # Taken out of every run, so that each row comes once and its memory is freed.
+            tallies = [[each.pop(key, _NO_TALLIES) for each in runs] for runs in runs_by_side]
+            yield Row(first.shape.name, first.shape if per_shape else None, values_of(first), tallies)
+
+
+def missing_fields(profile: Profile, fields: Sequence[str]) -> list[str]:
+    """Return those of the fields that the profile's calls lack."""
+    if not (fields and profile.tallies):
         return []
-    unheld = set(absent_fields(gate.fields, profile.contexts))
+    missing = set(absent_fields(fields, profile.contexts))
     if profile.includes_a_baseline:
-        unheld.update(NOT_IN_A_BASELINE)
-    return [field for field in gate.fields if field in unheld]
+        missing.update(NOT_IN_A_BASELINE)
+    if "library" in fields and any(tally.library == UNKNOWN_LIBRARY for tally in profile.tallies):
+        missing.add("library")
+    return [field for field in fields if field in missing]
 
 
-def pooled_names(profile: Profile) -> set[str]:
-    """The routines that have calls past --max-shapes."""
-    routines = {tally.shape.routine for tally in profile.tallies}
-    return {routine.name for routine in routines if routine.is_other_shapes}
+def _field_reader(fields: Sequence[str], sides: Sequence[Side]) -> Callable[[Tally], FieldValues]:
+    """A field that one side lacks is None on all, as it would turn every call into a change."""
+    if not fields:
+        return lambda tally: ()
+    missing = {field for side in sides for field in missing_fields(side.profile, fields)}
+    values_of = by_fields(fields)
+    if not missing:
+        return values_of
+    return lambda tally: tuple(None if field in missing else value for field, value in zip(fields, values_of(tally)))
 
 
-def _getter(field: str, side: Side, unheld: list[str], file_labels: dict[str, str]) -> _Getter:
-    if field in unheld:
-        return lambda tally: None
-    if field == "file":
-        return lambda tally: file_labels.get(tally.context.file or "")
-    if field == "process":
-        numbers = _process_numbers(side)
-        return lambda tally: numbers.get((tally.context.file, tally.context.process))
-    values_of = by_fields([field])
-    return lambda tally: values_of(tally)[0]
+def align_places(sides: Sequence[Side], fields: Sequence[str]) -> tuple[list[Side], int]:
+    """Return the sides with their sites, files and processes named as on the second, and how many sites moved."""
+    aligned, moved_sites = [], 0
+    for side in sides:
+        sites: dict[str, str] = {}
+        if "site" in fields and side is not sides[1]:
+            moved, deleted = new_site_names(side, sides[1])
+            sites = moved | deleted
+            moved_sites += len(moved)
+        files = _file_labels(side.profile, sides[1].profile) if "file" in fields else {}
+        runs = [_renamed(run, sites, files, _process_numbers(run) if "process" in fields else {}) for run in side.runs]
+        aligned.append(Side(side.profile, runs))
+    return aligned, moved_sites
 
 
-def _process_numbers(side: Side) -> dict[tuple[str | None, int | None], int]:
-    """By file and id. Ids differ from run to run, but rise as processes start: so those of a run are 1, 2, 3."""
-    numbers: dict[tuple[str | None, int | None], int] = {}
-    for run in side.runs:
-        found = {(tally.context.file, tally.context.process) for tally in run}
-        ids = sorted({process for _, process in found if process is not None})
-        number_by_id = {process: number for number, process in enumerate(ids, 1)}
-        numbers |= {(file, process): number_by_id[process] for file, process in found if process is not None}
-    return numbers
+def _renamed(run: list[Tally], sites: dict[str, str], files: dict[str, str], processes: dict[int, int]) -> list[Tally]:
+    @cache
+    def renamed(context: Context) -> Context:
+        return context._replace(
+            site=context.site and sites.get(context.site, context.site),
+            file=context.file and files.get(context.file, context.file),
+            process=context.process and processes.get(context.process, context.process),
+        )
+
+    return [tally._replace(context=renamed(tally.context)) for tally in run] if sites or files or processes else run
 
 
-def _stand_ins(profile: Profile, other: Profile) -> _StandIns:
-    pooled = {shape: shape.as_other_shapes() for shape in _perhaps_pooled(profile, other)}
-    return pooled | _as_saved_earlier(profile, other) | _as_logged_without_sizes(profile, other)
+def _process_numbers(run: list[Tally]) -> dict[int, int]:
+    """Ids differ from run to run, but rise as processes start. So those of a run become 1, 2, 3."""
+    ids = {context.process for context in contexts_of(run) if context.process is not None}
+    return {process: number for number, process in enumerate(sorted(ids), 1)}
 
 
-def _as_logged_without_sizes(profile: Profile, other: Profile) -> _StandIns:
-    """The tracer reads the sizes of every batch. MKL's log lacks those of some, and before 2025 of most."""
-    if TRACER not in profile.seen_by or LOG not in other.seen_by:
-        return {}
-    sizeless = [shape for shape in _batch_shapes(other) if all(isinstance(value, str) for value in shape.values)]
-    stand_ins = {}
-    for shape in _batch_shapes(profile):
-        of_first_group = {name: value[0] if isinstance(value, tuple) else value for name, value in shape.args.items()}
-        for logged in sizeless:
-            if logged.name == shape.name and logged.args.items() <= of_first_group.items():
-                stand_ins[shape] = logged
-    return stand_ins
+def _file_labels(profile: Profile, model: Profile) -> dict[str, str]:
+    """Return for each path the name of the model's file that stands against it: by name, or else in order."""
+    names, model_names = _relative_paths(profile), _relative_paths(model)
+    paired = dict(pair_up(sorted(names.values()), sorted(model_names.values()), _FILE_RULES))
+    return {path: paired.get(name, name) for path, name in names.items()}
 
 
-def _batch_shapes(profile: Profile) -> set[Shape]:
-    return {tally.shape for tally in profile.tallies if "_BATCH" in tally.shape.name}
-
-
-def _as_saved_earlier(profile: Profile, other: Profile) -> _StandIns:
-    """The shapes that the other side holds without the arguments which an earlier release did not keep."""
-    earlier = {tally.shape: tally.shape.without_later_args() for tally in profile.tallies if tally.shape.has_later_args}
-    other_shapes = {tally.shape for tally in other.tallies} if earlier else set()
-    return {shape: shorter for shape, shorter in earlier.items() if shorter in other_shapes}
-
-
-def _perhaps_pooled(profile: Profile, other: Profile) -> set[Shape]:
-    """The shapes that may be among the other side's "(other shapes)". That it lacks them shows no change."""
-    names = pooled_names(other)
-    if not names:
-        return set()
-    shapes = {tally.shape for tally in profile.tallies if tally.shape.name in names}
-    return shapes.difference(tally.shape for tally in other.tallies)
-
-
-def _file_labels(base: Profile, new: Profile) -> tuple[dict[str, str], dict[str, str]]:
-    """A label for each path, equal for two files that correspond: by their names, or else in order."""
-    base_names, new_names = _names_within_side(base), _names_within_side(new)
-    only_in_base = sorted(set(base_names.values()) - set(new_names.values()))
-    only_in_new = sorted(set(new_names.values()) - set(base_names.values()))
-    renamed = dict(zip(only_in_base, only_in_new)) if len(only_in_base) == len(only_in_new) else {}
-    return {path: renamed.get(name, name) for path, name in base_names.items()}, new_names
-
-
-def _names_within_side(profile: Profile) -> dict[str, str]:
-    """Each path without the folders that all share."""
+def _relative_paths(profile: Profile) -> dict[str, str]:
+    """Return each path without the folders that all share."""
     steps_by_path = {context.file: context.file.split(os.sep) for context in profile.contexts if context.file}
     folders_by_depth = zip(*(steps[:-1] for steps in steps_by_path.values()))
     shared = list(takewhile(lambda folders: len(set(folders)) == 1, folders_by_depth))
     return {path: os.sep.join(steps[len(shared) :]) for path, steps in steps_by_path.items()}
+
+
+def align_shapes(side: Side, other: Profile) -> Side:
+    """Return the side without those arguments of its shapes that the other side could not record."""
+    profile = side.profile
+    reduced = _past_max_shapes(profile, other) | _saved_earlier(profile, other) | _logged_without_sizes(profile, other)
+    if not reduced:
+        return side
+    return side.rewritten(lambda tally: tally._replace(shape=reduced.get(tally.shape, tally.shape)))
+
+
+def names_past_max_shapes(profile: Profile) -> set[str]:
+    """Return the routines that have calls among "(other shapes)"."""
+    return {routine.name for routine in set(map(by_routine, profile.tallies)) if routine.is_other_shapes}
+
+
+def _past_max_shapes(profile: Profile, other: Profile) -> dict[Shape, Shape]:
+    """A shape that the other side lacks may be among its "(other shapes)", and so shows no change."""
+    names = names_past_max_shapes(other)
+    if not names:
+        return {}
+    shapes = {tally.shape for tally in profile.tallies if tally.shape.name in names}
+    return {shape: shape.as_other_shapes() for shape in shapes.difference(map(by_shape, other.tallies))}
+
+
+def _saved_earlier(profile: Profile, other: Profile) -> dict[Shape, Shape]:
+    """An earlier release saved some shapes with fewer arguments."""
+    earlier = {tally.shape: tally.shape.without_later_args() for tally in profile.tallies if tally.shape.has_later_args}
+    other_shapes = set(map(by_shape, other.tallies)) if earlier else set()
+    return {shape: shorter for shape, shorter in earlier.items() if shorter in other_shapes}
+
+
+def _logged_without_sizes(profile: Profile, other: Profile) -> dict[Shape, Shape]:
+    """The tracer reads the sizes of every batch. MKL's log lacks those of some, and before 2025 of most."""
+    if TRACER not in profile.seen_by or LOG not in other.seen_by:
+        return {}
+    sizeless = [shape for shape in _batch_shapes(other) if all(isinstance(value, str) for value in shape.values)]
+    reduced = {}
+    for shape in _batch_shapes(profile):
+        of_first_group = {name: value[0] if isinstance(value, tuple) else value for name, value in shape.args.items()}
+        for logged in sizeless:
+            if logged.name == shape.name and logged.args.items() <= of_first_group.items():
+                reduced[shape] = logged
+    return reduced
+
+
+def _batch_shapes(profile: Profile) -> set[Shape]:
+    return {tally.shape for tally in profile.tallies if "_BATCH" in tally.shape.name}

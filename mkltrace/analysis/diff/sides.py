@@ -1,113 +1,98 @@
-"""The sides of a comparison. Times are noisy, so for the time gate a side may be several runs of one program.
+"""A side of a comparison: a profile as one run, or as several reruns of one program.
 
-The files of a folder may as well be the parts of one run, such as the logs of its ranks. Those are added up.
+A folder may hold reruns, or the parts of one run such as the logs of its ranks. Only the user and what the files
+record can tell which. The names of the files, and how alike their calls are, say nothing.
 """
 
 from collections import Counter
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import cached_property
 
-from mkltrace.analysis.diff.gate import Gate
 from mkltrace.model.profile import Profile
-from mkltrace.model.shape import Shape
-from mkltrace.model.tally import Tally, by_name, group_by, partition
-from mkltrace.patterns import regex
+from mkltrace.model.tally import Group, Tally, contexts_of, partition
 
-_NUMBERED_PROCESS = regex(rb"""(?i)     # rank3.log, 1/rank.03/stdout, worker-2.log, out.3
-    (?<! [a-z] ) (?: rank | proc | process | pid | task | worker | gw | node ) [-_.]? \d+
-    | (?: out | stdout ) \. \d+ $
-""")
-_MIN_SHARED_TIME = 0.9  # of each rerun, in shapes that all of them have
+_Ranks = frozenset[int | None]
 
 
-class Amount(NamedTuple):
-    calls: int = 0
-    time_ns: int | None = None
-    flops: int | None = None
+class Side:
+    def __init__(self, profile: Profile, runs: list[list[Tally]]) -> None:
+        self.profile = profile
+        self.runs = runs
 
-    @classmethod
-    def of(cls, tallies: Iterable[Tally]) -> "Amount":
-        calls = time_ns = timed = 0
-        flops = None
-        for tally in tallies:  # there may be a million rows, and a Group for each is slow
-            calls += tally.calls
-            timed += tally.timed
-            time_ns += tally.time_ns
-            if tally.shape.flops is not None and tally.context.did_its_work:
-                flops = (flops or 0) + tally.shape.flops * tally.calls
-        return cls(calls, time_ns if timed else None, flops)
-
-
-class Side(NamedTuple):
-    profile: Profile
-    runs: list[list[Tally]]
+    @cached_property
+    def totals(self) -> list[Group]:
+        return list(map(Group, self.runs))
 
     @property
-    def fastest_run(self) -> list[Tally]:
-        if len(self.runs) == 1:  # spares a pass over a million tallies
-            return self.runs[0]
-        return min(self.runs, key=lambda run: sum(tally.time_ns for tally in run))
+    def fastest(self) -> Group:
+        """The calls of the run that spent least time in them. Noise only ever adds time, so that is the truest."""
+        return min(self.totals, key=lambda total: total.time_ns)
 
-    @property
-    def total(self) -> Amount:
-        """Of its fastest run."""
-        return Amount.of(self.fastest_run)
+    def keeping(self, is_kept: Callable[[Tally], bool]) -> "Side":
+        return Side(self.profile, [list(filter(is_kept, run)) for run in self.runs])
 
-    def amount_of(self, name: str) -> Amount:
-        """Of one routine in its fastest run."""
-        return Amount.of(tally for tally in self.fastest_run if tally.shape.name == name)
-
-    def best_times_ns(self) -> dict[str, int]:
-        """By routine name. Noise only ever adds time, so the best run of each is the truest."""
-        best: dict[str, int] = {}
-        for run in self.runs:
-            for name, group in group_by(run, by_name).items():
-                if group.timed:
-                    best[name] = min(best.get(name, group.time_ns), group.time_ns)
-        return best
+    def rewritten(self, rewrite: Callable[[Tally], Tally]) -> "Side":
+        return Side(self.profile, [list(map(rewrite, run)) for run in self.runs])
 
 
-def calls_by_shape(tallies: list[Tally]) -> Counter[Shape]:
-    calls: Counter[Shape] = Counter()
-    for tally in tallies:
-        calls[tally.shape] += tally.calls
-    return calls
+def as_one_run(profile: Profile) -> Side:
+    return Side(profile, [profile.tallies])
 
 
-def sides_of(base: Profile, new: Profile, gate: Gate) -> tuple[Side, Side]:
-    """Decided for both at once, so that the sum of one side's files is not set against one of the other's."""
-    if gate.checks_time:
-        base_files, new_files = _by_file(base), _by_file(new)
-        if _may_be_reruns(base_files) and _may_be_reruns(new_files):
-            return Side(base, list(base_files.values()) or [[]]), Side(new, list(new_files.values()) or [[]])
-    return Side(base, [base.tallies]), Side(new, [new.tallies])
-
-
-def _by_file(profile: Profile) -> dict[str, list[Tally]]:
-    return partition(profile.tallies, lambda tally: tally.context.file or "")
-
-
-def _may_be_reruns(files: dict[str, list[Tally]]) -> bool:
-    """They may also be ranks that do equal work, which is why both sides must have equally many."""
+def as_reruns(profile: Profile) -> Side:
+    """Return the side with a run for each file, except that files of different ranks are parts of one run."""
+    files = list(partition(profile.tallies, lambda tally: tally.context.file).values())
     if len(files) < 2:
-        return True
-    rank_sets = {frozenset(tally.context.rank for tally in tallies) for tallies in files.values()}
-    if len(rank_sets) > 1 or _are_named_after_processes(files):
-        return False
-    return _make_the_same_calls(list(files.values()))
+        return as_one_run(profile)
+    if len(set(map(_ranks_in, files))) == 1:
+        return Side(profile, files)
+
+    # Nothing records which files of two ranks ran together. So the fastest of each rank make the first run, and so on.
+    runs: list[list[Tally]] = []
+    runs_by_rank: Counter[int | None] = Counter()
+    for tallies in sorted(files, key=_fastest_first):
+        ranks = _ranks_in(tallies)
+        index = max(runs_by_rank[rank] for rank in ranks)
+        if index == len(runs):
+            runs.append([])
+        runs[index] += tallies
+        for rank in ranks:
+            runs_by_rank[rank] = index + 1
+    return Side(profile, runs)
 
 
-def _are_named_after_processes(names: Iterable[str]) -> bool:
-    processes = {tuple(_NUMBERED_PROCESS.findall(name.encode(errors="replace"))) for name in names}
-    return len(processes) > 1
+def recorded_launches(profile: Profile) -> int:
+    """Return how often `mkltrace run` started the program, with all its ranks; 0 unless it made every source."""
+    launches_by_rank = Counter(run.rank for run in profile.runs)
+    counts = set(launches_by_rank.values())
+    only_some_have_ranks = None in launches_by_rank and len(launches_by_rank) > 1
+    if len(profile.runs) != len(profile.sources) or len(counts) != 1 or only_some_have_ranks:
+        return 0
+    return counts.pop()
 
 
-def _make_the_same_calls(files: list[list[Tally]]) -> bool:
-    shared = {tally.shape for tally in files[0]}
-    for tallies in files[1:]:
-        shared.intersection_update(tally.shape for tally in tallies)
-    for tallies in files:
-        shared_ns = sum(tally.time_ns for tally in tallies if tally.shape in shared)
-        if shared_ns < _MIN_SHARED_TIME * sum(tally.time_ns for tally in tallies):
-            return False
-    return True
+def repeats_one_command(profile: Profile) -> bool:
+    """Return whether each launch gave each rank the same command. Other launches may be the steps of one job."""
+    commands = {(run.rank, run.command) for run in profile.runs}
+    return recorded_launches(profile) * len(commands) == len(profile.sources)
+
+
+def are_whole_runs(side: Side) -> bool:
+    """Return whether every rerun is among the side's runs, each by itself and with all its ranks."""
+    profile = side.profile
+    ranks = set(map(_ranks_in, side.runs))
+    has_no_ranks = ranks == {frozenset({None})}
+    expected = recorded_launches(profile) or (len(profile.sources) if has_no_ranks else len(side.runs))
+    return len(ranks) == 1 and len(side.runs) == expected
+
+
+def _ranks_in(tallies: list[Tally]) -> _Ranks:
+    """Return the ranks that made these calls, or only None where no call has a rank."""
+    ranks: _Ranks = frozenset(context.rank for context in contexts_of(tallies))
+    return ranks - {None} or frozenset({None})
+
+
+def _fastest_first(tallies: list[Tally]) -> tuple[object, ...]:
+    """A sort key for files. Their content breaks ties, as the order in which they came is that of their names."""
+    content = [(tally.shape.sort_key(), tally.calls, tally.time_ns, tally.context.region or "") for tally in tallies]
+    return Group(tallies).time_ns, sorted(content)

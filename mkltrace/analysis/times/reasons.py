@@ -1,135 +1,128 @@
-"""Why a row's time changed: other calls, other work, or the same at another rate."""
+"""Why a routine's time changed: other calls, other work, or the same at another rate."""
 
+import math
+from enum import Enum
 from operator import attrgetter
 from typing import NamedTuple
 
-from mkltrace.analysis.diff.sides import calls_by_shape
-from mkltrace.analysis.times.noise import is_about_equal, is_usual_noise
-from mkltrace.analysis.times.shares import Part, Share
-from mkltrace.analysis.times.timing import Timing
-from mkltrace.units import work
+from mkltrace.analysis.diff.replacements import without_queries
+from mkltrace.analysis.noise import USUAL_NOISE, is_about_equal
+from mkltrace.analysis.times.timing import RoutineTimes, Timing
+from mkltrace.model.shape import Shape
+from mkltrace.model.tally import Group, by_shape, group_by
 
-_ONE_CALLS_SHARE = 0.75  # of a difference, from which that call is its cause
+_OUTLIER_SHARE = 0.75  # of a difference, from which one call is its cause
 _MIN_CALLS_FOR_AN_OUTLIER = 3
 
 
+class Cause(Enum):
+    """The values are those of `cause` in the JSON."""
+
+    ABSENT = "absent"
+    ADDED = "added"
+    REMOVED = "removed"
+    REPLACED = "replaced"
+    UNTIMED = "untimed"
+    CALLS = "calls"
+    WORK = "work"
+    SHAPES = "shapes"
+    CALLERS = "callers"
+    FLOOR = "floor"
+    NOISE = "noise"
+    OUTLIER = "outlier"
+    RATE = "rate"
+
+
 class Reason(NamedTuple):
-    cause: str  # one of a few words, which docs/formats.md lists
-    text: str
+    cause: Cause
+    amounts: tuple[int, int] | None = None  # the calls or FLOPs before and after, where they differ
+    is_slower: bool | None = None  # for the same work; None where the rate did not clearly change
+    replaced_calls: tuple[int, int] | None = None  # how many of how many, unless all were replaced
 
 
-def reason_for(timing: Timing, share: Share, index: int) -> Reason:
-    """Of the difference between the first run and this one."""
-    before, after = share.parts[0], share.parts[index]
-    if not (before.calls or after.calls):
-        return Reason("absent", "in neither run")
+def reason_for(timing: Timing, routine: RoutineTimes, index: int) -> Reason:
+    """Return the reason for the difference between the first run and this one."""
+    before, after = routine.groups[0], routine.groups[index]
     if not before.calls:
-        return Reason("added", "added")
+        return Reason(Cause.ADDED if after.calls else Cause.ABSENT)
     if not after.calls:
-        return Reason("removed", "removed")
-    if share.replaced_by and (replaced := _replaced(share.name, before, after)):
+        return Reason(Cause.REMOVED)
+    if routine.replaced_by and (replaced := _replaced(routine.name, before, after)):
         return replaced
     if before.untimed or after.untimed:
-        return Reason("untimed", "some calls have no time")
+        return Reason(Cause.UNTIMED)
 
-    before_flops, after_flops = flops_of(before), flops_of(after)
+    before_flops, after_flops = all_flops(before), all_flops(after)
     if before_flops and after_flops:
-        if (before.calls, before_flops) == (after.calls, after_flops):
-            return _same_work(timing, share, index)
-        return _other_work(timing, share, index, before_flops, after_flops)
-    if before.calls != after.calls:
-        return _other_calls(before, after)
-    if calls_by_shape(before.tallies) != calls_by_shape(after.tallies):
-        return Reason("shapes", "other shapes, of unknown work")
-    return _same_work(timing, share, index)
+        if before.calls != after.calls or _rounded(before_flops) != _rounded(after_flops):
+            return _other_work(timing, routine, index, before_flops, after_flops)
+    elif before.calls != after.calls:
+        return Reason(Cause.CALLS, (before.calls, after.calls))
+    elif _calls_by_shape(before) != _calls_by_shape(after):
+        return Reason(Cause.SHAPES)
+    return _same_work(timing, routine, index)
 
 
-def flops_of(part: Part) -> int | None:
-    """None unless the work of each call is known. A workspace query has none."""
-    total = 0
-    for tally in part.tallies:
-        if tally.shape.flops is not None and tally.context.did_its_work:
-            total += tally.shape.flops * tally.calls
-        elif not tally.shape.routine.is_query:
-            return None
-    return total
+def all_flops(group: Group) -> int | None:
+    """Return the group's FLOPs, or None unless those of each call are known. A workspace query has none."""
+    unknown = (tally for tally in group.tallies if tally.shape.flops is None or not tally.context.did_its_work)
+    return (group.flops or 0) if all(tally.shape.routine.is_query for tally in unknown) else None
 
 
-def _replaced(old_name: str, before: Part, after: Part) -> Reason | None:
-    """None for one of several runs that kept the old routine."""
-    old_before, old_after = _real_calls(before, old_name), _real_calls(after, old_name)
-    all_before, all_after = _real_calls(before), _real_calls(after)
-    successors_before, successors_after = all_before - old_before, all_after - old_after
-    if not (old_after < old_before and successors_after > successors_before):
+def _calls_by_shape(group: Group) -> dict[Shape, int]:
+    return {shape: each.calls for shape, each in group_by(group.tallies, by_shape).items()}
+
+
+def _rounded(flops: int) -> int:
+    """Return three significant digits. A smaller difference in work explains no difference in time."""
+    return round(flops, 2 - int(math.log10(flops)))
+
+
+def _replaced(old_name: str, before: Group, after: Group) -> Reason | None:
+    """Return None for one of several runs that kept the old routine."""
+    real = [without_queries(group.tallies) for group in (before, after)]
+    all_before, all_after = (group.calls for group in real)
+    old_before, old_after = (sum(each.calls for each in group.tallies if each.shape.name == old_name) for group in real)
+    if not (old_after < old_before and all_after - old_after > all_before - old_before):
         return None
-    text = f"{old_before - old_after:,} of {old_before:,} calls replaced" if old_after else "replaced"
-    if all_before != all_after:
-        text += f", {_other_counts(all_before, all_after)}"
-    return Reason("replaced", text)
+    amounts = (all_before, all_after) if all_before != all_after else None
+    return Reason(Cause.REPLACED, amounts, replaced_calls=(old_before - old_after, old_before) if old_after else None)
 
 
-def _real_calls(part: Part, name: str | None = None) -> int:
-    real = (tally for tally in part.tallies if not tally.shape.routine.is_query)
-    return sum(tally.calls for tally in real if name in (None, tally.shape.name))
-
-
-def _other_calls(before: Part, after: Part) -> Reason:
-    return Reason("calls", _other_counts(before.calls, after.calls))
-
-
-def _other_counts(before: int, after: int) -> str:
-    return f"{'more' if after > before else 'fewer'} calls ({before:,} -> {after:,})"
-
-
-def _other_work(timing: Timing, share: Share, index: int, before_flops: int, after_flops: int) -> Reason:
-    before, after = share.parts[0], share.parts[index]
+def _other_work(timing: Timing, routine: RoutineTimes, index: int, before_flops: int, after_flops: int) -> Reason:
+    before, after = routine.groups[0], routine.groups[index]
     are_calls_alike = is_about_equal(before_flops / before.calls, after_flops / after.calls)
-    prints_alike = work(before_flops) == work(after_flops)  # "more work (1.20 GFLOP -> 1.20 GFLOP)" would tell nothing
-    if before.calls != after.calls and (are_calls_alike or prints_alike):
-        reason = _other_calls(before, after)
-    elif prints_alike:
-        return _same_work(timing, share, index)
+    if before.calls != after.calls and (are_calls_alike or _rounded(before_flops) == _rounded(after_flops)):
+        reason = Reason(Cause.CALLS, (before.calls, after.calls))
     else:
-        direction = "more" if after_flops > before_flops else "less"
-        reason = Reason("work", f"{direction} work ({work(before_flops)} -> {work(after_flops)})")
+        reason = Reason(Cause.WORK, (before_flops, after_flops))
 
-    at_the_old_rate_ns = before.time_ns * after_flops / before_flops
-    are_times_comparable = timing.gain_of(share, index).speed_up is not None
-    if not are_times_comparable or is_usual_noise(at_the_old_rate_ns, after.time_ns):
+    at_the_old_rate_ns, after_ns = routine.times_ns[0] * after_flops / before_flops, routine.times_ns[index]
+    if timing.gain_of(routine, index).speed_up is None or USUAL_NOISE.explains(at_the_old_rate_ns, after_ns):
         return reason
-    is_slower = after.time_ns > at_the_old_rate_ns
     if is_about_equal(before_flops, after_flops):  # then the rate is the cause, and not the few calls that differ
-        return Reason("rate", f"about the same work {_at_another_rate(is_slower)}")
-    return reason._replace(text=f"{reason.text} {_at_another_rate(is_slower)}")
+        reason = Reason(Cause.RATE, (before_flops, after_flops))
+    return reason._replace(is_slower=after_ns > at_the_old_rate_ns)
 
 
-def _same_work(timing: Timing, share: Share, index: int) -> Reason:
-    before, after = share.parts[0], share.parts[index]
-    if not timing.has_equal_callers(share, index):
-        return Reason("callers", "same work, from another number of callers")
-    if not timing.can_time(share, index):
-        return Reason("floor", "same work, in calls too small to time")
-    if is_usual_noise(before.time_ns, after.time_ns):
-        return Reason("noise", "same work, within noise")
-    is_slower = after.time_ns > before.time_ns
-    if _is_due_to_one_call(timing, share, index):
-        return Reason("outlier", f"same work, one slow call {'after' if is_slower else 'before'}")
-    return Reason("rate", f"same work {_at_another_rate(is_slower)}")
+def _same_work(timing: Timing, routine: RoutineTimes, index: int) -> Reason:
+    before_ns, after_ns = routine.times_ns[0], routine.times_ns[index]
+    if not timing.has_equal_callers(routine, index):
+        return Reason(Cause.CALLERS)
+    if not timing.can_time(routine, index):
+        return Reason(Cause.FLOOR)
+    if USUAL_NOISE.explains(before_ns, after_ns):
+        return Reason(Cause.NOISE)
+    is_one_rank = timing.runs[0].ranks == timing.runs[index].ranks == 1
+    is_outlier = is_one_rank and _is_due_to_one_call(routine.groups[0], routine.groups[index])
+    return Reason(Cause.OUTLIER if is_outlier else Cause.RATE, is_slower=after_ns > before_ns)
 
 
-def _is_due_to_one_call(timing: Timing, share: Share, index: int) -> bool:
-    """Such as the one that started the library, or that lost its core."""
-    before, after = share.parts[0], share.parts[index]
-    if before.calls < _MIN_CALLS_FOR_AN_OUTLIER or max(timing.runs[0].ranks, timing.runs[index].ranks) > 1:
-        return False
-    # If one large call does most of the work, it is the rate that changed.
+def _is_due_to_one_call(before: Group, after: Group) -> bool:
+    """Return whether one call made the difference, such as the one that started the library or lost its core."""
     slower = max(before, after, key=attrgetter("time_ns"))
     slowest = max(slower.tallies, key=attrgetter("max_ns"))
-    if slowest.calls < _MIN_CALLS_FOR_AN_OUTLIER:
+    if slowest.calls < _MIN_CALLS_FOR_AN_OUTLIER:  # one large call does most of the work, so the rate changed
         return False
     usual_ns = (slowest.time_ns - slowest.max_ns) / (slowest.calls - 1)
-    return slowest.max_ns - usual_ns >= _ONE_CALLS_SHARE * abs(after.time_ns - before.time_ns)
-
-
-def _at_another_rate(is_lower: bool) -> str:
-    return f"at a {'lower' if is_lower else 'higher'} rate"
+    return slowest.max_ns - usual_ns >= _OUTLIER_SHARE * abs(after.time_ns - before.time_ns)

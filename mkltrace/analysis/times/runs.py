@@ -8,13 +8,12 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from mkltrace.analysis.diff.blind_spots import unseen_calls, was_read_in_part
-from mkltrace.analysis.diff.replacements import Calls
-from mkltrace.analysis.diff.sides import Side
-from mkltrace.analysis.rates import NEAR_FLOOR, timer_floor_ns
+from mkltrace.analysis.diff.sides import Side, recorded_launches, repeats_one_command
+from mkltrace.analysis.rates import NEAR_FLOOR
+from mkltrace.analysis.stats import Stats
 from mkltrace.model.profile import Run
-from mkltrace.model.shape import Context, Routine
-from mkltrace.model.tally import Group, Tally
-from mkltrace.reports import remarks
+from mkltrace.model.shape import Context
+from mkltrace.model.tally import Group, by_context, time_of
 from mkltrace.routines.trivial import is_too_small_to_rate
 
 
@@ -28,7 +27,7 @@ class Usage(NamedTuple):
 
 
 class Callers(NamedTuple):
-    """Whose times are added up in that of one rank. Reruns count as processes."""
+    """The threads and processes whose times are added up in that of one rank. Launches count as processes."""
 
     threads: int = 1  # of each process
     processes: int = 1
@@ -39,94 +38,73 @@ class Callers(NamedTuple):
 
 
 class WholeRun:
-    """One side of a diff. Where the time gate keeps its reruns apart, that is the fastest of them."""
+    """One side of a diff. Where its reruns are kept apart, that is the fastest of them."""
 
-    def __init__(self, side: Side, calls: Calls) -> None:
+    def __init__(self, side: Side, reruns: bool | None) -> None:
+        """`reruns` is what the user declared, as in a Gate."""
         self.profile = side.profile
-        self.calls = calls
+        self.total = side.fastest
         self.best_of = len(side.runs)
-        self._reruns = side.runs
-        self.total = Group(side.fastest_run)
-        self.contexts = side.profile.contexts
         self.ranks = len(side.profile.rank_time_ns) or 1
-        self.threads = remarks.thread_limit(side.profile, self.contexts)
-        self.usage = self._usage()
+        self.usage = _usage_of(side)
+        self._side = side
+        self._are_launches_reruns = repeats_one_command(side.profile) if reruns is None else reruns
+        # One `run` around the launcher has one wall time for all ranks.
+        is_around_the_ranks = all(run.rank is None for run in side.profile.runs)
+        self._stats = Stats(side.profile, self.usage.wall_ns if is_around_the_ranks else None)
+
+    @cached_property
+    def threads(self) -> int | None:
+        """The library's limit."""
+        limits = [each.threads for each in self._stats.contexts] + [each.threads for each in self.profile.banners]
+        return max(filter(None, limits), default=None)
 
     @property
-    def environment(self) -> dict[str, str]:
-        return remarks.environment(self.profile, self.contexts)
+    def known_ranks(self) -> int | None:
+        """Several processes without rank tags may be ranks, workers or reruns, so then it is None."""
+        is_one_process = self._processes <= max(self.usage.launches, 1)
+        return self.ranks if self.profile.rank_time_ns or is_one_process else None
 
     @property
     def kernel_ns(self) -> int:
-        """Ranks run at the same time, so this is the mean of a rank."""
+        """The time in calls. Ranks run at the same time, so this is the mean of a rank, as are the next two."""
         return self.total.time_ns // self.ranks
 
     @property
     def left_out_ns(self) -> int | None:
-        """In the calls that filters left out, and like `kernel_ns` for a rank."""
+        """The time in the calls that filters left out."""
         if self.best_of > 1:  # it is known only for all reruns together
             return None
         return self.profile.left_out.time_ns // self.ranks or None
 
     @property
     def outside_ns(self) -> int | None:
-        """Known only if every call was seen and timed, and none overlapped with another."""
-        wall_ns = self.usage.wall_ns
-        lacks_calls = self.is_cut_short or was_read_in_part(self.profile) or self.profile.damaged
-        if wall_ns is None or lacks_calls or self.total.untimed:
+        """The time outside calls. It is known only if every call was seen and timed, and none overlapped."""
+        lacks_calls = self.is_cut_short or was_read_in_part(self.profile) or self.profile.damaged or self.total.untimed
+        if lacks_calls or self.best_of > 1 or self.has_concurrent_callers or not self.usage.wall_ns:
             return None
-        if self.best_of > 1 or self.has_concurrent_callers:
-            return None
-        outside_ns = wall_ns - self.kernel_ns - (self.left_out_ns or 0)
-        return outside_ns if outside_ns >= 0 else None
-
-    @property
-    def is_cut_short(self) -> bool:
-        return not self.profile.complete or any(unseen_calls(self.profile))
-
-    @cached_property
-    def callers(self) -> Callers:
-        return self._count_callers(self.contexts)
-
-    @property
-    def has_concurrent_callers(self) -> bool:
-        """Reruns count as callers, but come one after another."""
-        return self.callers.total > max(self.usage.launches, 1)
-
-    def callers_of(self, tallies: list[Tally]) -> Callers:
-        if self.callers.total == 1:  # spares a look at each of a million tallies
-            return self.callers
-        return self._count_callers(map(attrgetter("context"), tallies))
-
-    def can_time(self, tallies: list[Tally]) -> bool:
-        """The time of the smallest calls is the timer's own, or the library's start-up."""
-        costliest = max(tallies, key=attrgetter("time_ns"))
-        is_near_floor = costliest.time_ns <= NEAR_FLOOR * self._floor_ns * costliest.calls
-        return not (is_near_floor or is_too_small_to_rate(costliest.shape, costliest.context))
-
-    @property
-    def known_ranks(self) -> int | None:
-        """Several processes without rank tags may be ranks, workers or reruns."""
-        is_one_process = self._processes <= max(self.usage.launches, 1)
-        return self.ranks if self.profile.rank_time_ns or is_one_process else None
+        outside_ns = self._stats.outside_ns
+        return outside_ns and outside_ns // self.ranks
 
     @property
     def imbalance(self) -> float:
-        """The slowest rank's time in kernels, over the mean."""
-        times_ns = self.profile.rank_time_ns
-        return max(times_ns.values()) * self.ranks / times_ns.total() if times_ns.total() else 1
+        """The slowest rank's time in calls, over the mean."""
+        imbalance = self._stats.imbalance
+        return imbalance.ratio if imbalance else 1
 
     @property
     def rerun_walls_ns(self) -> list[int]:
-        """Empty unless each of its runs is the same command."""
+        """The wall time of each rerun. It is empty for several ranks, as nothing records which ran together."""
         runs = self.profile.runs
-        is_one_command = len({(run.command, run.rank) for run in runs}) == 1
-        return [run.wall_ns for run in runs] if is_one_command and self.usage.launches else []
+        is_one_rank = len({run.rank for run in runs}) == 1
+        return (
+            [run.wall_ns for run in runs] if self._are_launches_reruns and is_one_rank and self.usage.launches else []
+        )
 
     @property
     def rerun_kernels_ns(self) -> list[int]:
-        """Like `kernel_ns`, of each run that the time gate keeps apart."""
-        return [Group(tallies).time_ns // self.ranks for tallies in self._reruns]
+        """The `kernel_ns` of each run that is kept apart."""
+        return [total.time_ns // self.ranks for total in self._side.totals]
 
     @property
     def tracing_ns(self) -> int | None:
@@ -139,47 +117,55 @@ class WholeRun:
         callers_at_once = self.ranks * max(self.callers.total // self.usage.launches, 1)
         return min(of_all_callers_ns // callers_at_once, self.usage.wall_ns)
 
+    @property
+    def is_cut_short(self) -> bool:
+        return not self.profile.complete or any(unseen_calls(self.profile))
+
     @cached_property
-    def _floor_ns(self) -> int:
-        """The timer floor; 0 where it is unknown."""
-        by_routine: defaultdict[Routine, list[Tally]] = defaultdict(list)
-        for (routine, _), tallies in self.calls.items():
-            by_routine[routine] += tallies
-        return timer_floor_ns(self.profile, by_routine) or 0
+    def callers(self) -> Callers:
+        return self._count_callers(map(by_context, self.total.tallies))
+
+    @property
+    def has_concurrent_callers(self) -> bool:
+        """Launches count as callers, but each has a wall time of its own."""
+        return self.callers.total > max(self.usage.launches, 1)
+
+    def callers_of(self, calls: Group) -> Callers:
+        if self.callers.total == 1:  # spares a look at each of a million tallies
+            return self.callers
+        return self._count_callers(map(by_context, calls.tallies))
+
+    def can_time(self, calls: Group) -> bool:
+        """Return False for calls so small that their time is the timer's own, or the library's start-up."""
+        costliest = max(calls.tallies, key=time_of)
+        is_near_floor = costliest.time_ns <= NEAR_FLOOR * (self._stats.rates.floor_ns or 0) * costliest.calls
+        return not (is_near_floor or is_too_small_to_rate(costliest.shape, costliest.context))
 
     @cached_property
     def _processes(self) -> int:
-        traced = {context.process for context in self.contexts} - {None}
-        in_all_reruns = len(traced) or max(self.profile.processes, len(self.profile.sources))
+        """How many processes one of its runs had. Each source had at least one."""
+        in_all_reruns = max(self._stats.count_processes(self._stats.contexts), len(self.profile.sources))
         return math.ceil(in_all_reruns / self.best_of)
 
     def _count_callers(self, contexts: Iterable[Context]) -> Callers:
         threads = {(context.process, context.thread) for context in contexts if context.thread is not None}
-        processes = {process for process, _ in threads} - {None}
-        if processes:
-            threads_each = math.ceil(len(threads) / len(processes))
-            return Callers(threads_each, math.ceil(min(len(processes), self._processes) / self.ranks))
+        if processes := {process for process, _ in threads} - {None}:
+            return Callers(math.ceil(len(threads) / len(processes)), math.ceil(len(processes) / self.ranks))
         # A log does not say whose a call is, so any of its processes may have made these.
         return Callers(max(len(threads), 1), math.ceil(self._processes / self.ranks))
 
-    def _usage(self) -> Usage:
-        runs = self.profile.runs
-        if not runs or len(runs) != len(self.profile.sources):  # else it would cover only some of the calls
-            return Usage()
-        by_rank: defaultdict[int | None, list[Run]] = defaultdict(list)
-        for run in runs:
-            by_rank[run.rank].append(run)
-        ran_equally_often = len({len(launches) for launches in by_rank.values()}) == 1
-        only_some_have_ranks = None in by_rank and len(by_rank) > 1
-        if only_some_have_ranks or not ran_equally_often:
-            return Usage()
-        if self.best_of > 1:
-            return _added_up([[min(reruns, key=attrgetter("wall_ns"))] for reruns in by_rank.values()])
-        return _added_up(list(by_rank.values()))
 
+def _usage_of(side: Side) -> Usage:
+    """Return the sum over its launches, or where its reruns are kept apart, that of each rank's fastest."""
+    if not recorded_launches(side.profile):  # it would cover only some of the calls
+        return Usage()
+    by_rank: defaultdict[int | None, list[Run]] = defaultdict(list)
+    for run in side.profile.runs:
+        by_rank[run.rank].append(run)
+    ranks = list(by_rank.values())
+    if len(side.runs) > 1:
+        ranks = [[min(launches, key=attrgetter("wall_ns"))] for launches in ranks]
 
-def _added_up(ranks: list[list[Run]]) -> Usage:
-    """Each rank has a list of its launches."""
     runs = [run for launches in ranks for run in launches]
     has_cpu_time = all(run.cpu_ns for run in runs)
     return Usage(

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from mkltrace.analysis.diff.compare import Outcome
 from mkltrace.analysis.times.timing import Timing
+from mkltrace.model.diagnostics import Severity
 from mkltrace.render.html.charts import runs
 from mkltrace.render.html.markup import Html, tag
 from mkltrace.render.html.page import Page, key_figures, paragraphs, with_filter_help
-from mkltrace.reports.diff.report import DEFAULT_DIFF_ROWS, DiffReport
-from mkltrace.reports.diff.series import SeriesReport
+from mkltrace.reports.diff.notes import lines_of
+from mkltrace.reports.diff.report import DEFAULT_DIFF_ROWS, DiffReport, SeriesReport
 from mkltrace.reports.listings.runs import gate_listings, time_listings
 from mkltrace.units import duration, plural, work
 
@@ -19,12 +20,11 @@ def render_diff(report: DiffReport | SeriesReport) -> Iterator[str]:
 
 def _page_of_two(report: DiffReport) -> str:
     page = _page_with(report.limit)
-    blind_spots = [f"Cannot pass: {blind_spot}." for blind_spot in report.comparison.blind_spots]
-    notes = [note for note in report.notes() if note not in blind_spots]
+    notes = lines_of(each for each in report.diagnostics if each.severity is Severity.NOTE)
     changes = [page.table(listing) for listing in gate_listings(report)]
     sections = {
         "Answer": [
-            *paragraphs(blind_spots, "alert"),
+            *paragraphs(lines_of(report.comparison.blind_spots), "alert"),
             *_lead([*_first_change(report), *report.lead()]),
             key_figures(_figures(report)),
         ],
@@ -32,7 +32,7 @@ def _page_of_two(report: DiffReport) -> str:
         "Times": _times(page, report.timing, report.limit, labels=["Base", "New"]),
         "Notes": paragraphs(notes, "muted"),
     }
-    return page.markup(report.verdict(), "good" if report.comparison.passed else "bad", [report.title], sections)
+    return page.markup(report.verdict(), _tone(report.outcome), [report.title], sections)
 
 
 def _series_page(series: SeriesReport) -> str:
@@ -45,7 +45,11 @@ def _series_page(series: SeriesReport) -> str:
         "Changes": with_filter_help(list(map(page.table, changes))),
         "Notes": paragraphs(series.notes(), "muted"),
     }
-    return page.markup(series.verdict(), "good" if series.outcome is Outcome.PASSED else "bad", [], sections)
+    return page.markup(series.verdict(), _tone(series.outcome), [], sections)
+
+
+def _tone(outcome: Outcome) -> str:
+    return "good" if outcome is Outcome.PASSED else "bad"
 
 
 def _page_with(limit: int | None) -> Page:
@@ -73,7 +77,7 @@ def _first_change(report: DiffReport) -> list[str]:
 
 
 def _figures(report: DiffReport) -> dict[str, str]:
-    before, after = report.comparison.base.total, report.comparison.new.total
+    before, after = report.comparison.base.fastest, report.comparison.new.fastest
     figures = {"Calls": f"{before.calls:,} → {after.calls:,}"}
     if report.timing:
         has_ranks = any(run.ranks > 1 for run in report.timing.runs)

@@ -1,87 +1,73 @@
-"""The result of `mkltrace diff`: a comparison in words."""
+"""The result of `mkltrace diff`: a comparison of two runs, or a series of them against one base."""
 
 from collections.abc import Iterator
 from functools import cached_property
 
-from mkltrace.analysis.diff.changes import added_flops
-from mkltrace.analysis.diff.compare import Comparison
-from mkltrace.analysis.diff.import_checks import ImportChecks
-from mkltrace.analysis.diff.pairing import Edit, edits_of
-from mkltrace.analysis.diff.routine_calls import RoutineCalls
-from mkltrace.analysis.diff.slowdowns import Slowdown
-from mkltrace.analysis.diff.surplus import Surplus, seen_by
-from mkltrace.analysis.diff.work import names_gated_by_count
-from mkltrace.analysis.times.timing import Timing, timing_of
-from mkltrace.model.diagnostics import FROM_BASELINE
-from mkltrace.model.profile import LOG, TRACER
-from mkltrace.reports import remarks
-from mkltrace.reports.diff.changes_table import changes_table, describe_edit
-from mkltrace.reports.diff.time_sentences import answer
+from mkltrace.analysis.diff.changes import names_gated_by_count
+from mkltrace.analysis.diff.compare import Comparison, Outcome
+from mkltrace.analysis.diff.edits import Edit, edits_of
+from mkltrace.analysis.diff.replacements import Routines
+from mkltrace.analysis.times.timing import Timing, have_times
+from mkltrace.model.diagnostics import Diagnostic
+from mkltrace.reports.diff.changes_table import changes_table, describe_edit, slowdowns_table
+from mkltrace.reports.diff.notes import lines_of, notes_of
+from mkltrace.reports.diff.time_notes import answer
 from mkltrace.reports.diff.time_tables import time_tables
-from mkltrace.reports.document import Column, Document, Row, ShellCommand, Table, Unit
+from mkltrace.reports.document import Document, ShellCommand, Table
+from mkltrace.reports.remarks import environment
 from mkltrace.units import duration, plural, work
 
 DEFAULT_DIFF_ROWS = 30
-_STEADY_RUNS = 3
-_NAMED_SURPLUSES = 5
-_NAMED_ROUTINES = 8
-_WAYS_OF_SEEING = {LOG: "MKL's log", TRACER: "the tracer"}
-
-_SLOWDOWN_COLUMNS = [
-    Column("name", "Routine"),
-    Column("base_ns", "Before", Unit.NS),
-    Column("new_ns", "After", Unit.NS),
-    Column("percent", "+%", Unit.PERCENT),
-]
 
 
 class DiffReport:
-    def __init__(
-        self, comparison: Comparison, title: str, limit: int | None = None, accept_command: str | None = None
-    ) -> None:
+    def __init__(self, comparison: Comparison, title: str, limit: int | None = None) -> None:
         self.comparison = comparison
         self.title = title
         self.limit = limit  # of rows; 0 for no limit, and None for each table's own
-        self._accept_command = accept_command
-        self._sides = {"base": comparison.base, "new": comparison.new}
+        self.accept_command: str | None = None  # that makes the new side the baseline, in the caller's own syntax
+        self._sides = comparison.base, comparison.new
 
-    @cached_property
-    def routine_calls(self) -> RoutineCalls:
-        return RoutineCalls.of(self.comparison)
+    @property
+    def outcome(self) -> Outcome:
+        return self.comparison.outcome
 
     @cached_property
     def timing(self) -> Timing | None:
-        """None unless both sides have times."""
-        return timing_of([self.comparison], [self.routine_calls])
+        """The comparison of times; None unless both sides have them."""
+        return Timing(self._sides, self._routines, self.comparison.gate) if have_times(self._sides) else None
 
     @cached_property
     def edits(self) -> list[Edit]:
-        return self._in_order(edits_of(self.comparison.changes, self.routine_calls.replacements))
+        return self._in_order(edits_of(self.comparison.changes, self._routines))
 
     @cached_property
     def gated_by_count(self) -> list[str]:
         """The routines whose work the gate on work does not know."""
-        return names_gated_by_count(self.comparison.base.profile.tallies + self.comparison.new.profile.tallies)
+        base, new = (side.profile for side in self._sides)
+        return names_gated_by_count(base.tallies + new.tallies) if self.comparison.gate.checks_work else []
+
+    @cached_property
+    def environments(self) -> list[dict[str, str]]:
+        return [environment(side.profile, side.profile.contexts) for side in self._sides]
+
+    @cached_property
+    def diagnostics(self) -> list[Diagnostic]:
+        return [*notes_of(self.comparison, self.gated_by_count), *self.comparison.blind_spots]
 
     def document(self) -> Document:
         headline = [self.verdict(), self.title, *self.lead()]
         return Document(headline, self.tables(), [self.totals(), *self.notes(), *self.how_to_accept()])
 
-    def flat_document(self) -> Document:
-        """For CSV, whose readers take each row for a change, and rely on the columns that its cells bring about."""
-        return Document([], self.tables_of(self._in_order(edits_of(self.comparison.changes)), self.limit), [])
-
     def verdict(self) -> str:
-        """FAILED: 3 changes in the calls, 1 slower routine"""
-        return f"{self.comparison.outcome.value}: {self.summary()}"
+        return f"{self.outcome.value}: {self.summary()}"
 
     def summary(self) -> str:
-        """3 changes in the calls, 1 slower routine"""
-        comparison = self.comparison
+        """Return a phrase such as "3 changes in the calls, 1 slower routine"."""
         parts = [self._count_changes()]
-        if comparison.gate.checks_time:
-            parts.append(plural(len(comparison.slowdowns), "slower routine"))
-        for label, side in self._sides.items():
+        if self.comparison.gate.checks_time:
+            parts.append(plural(len(self.comparison.slowdowns), "slower routine"))
+        for label, side in zip(("base", "new"), self._sides):
             if side.profile.damaged:
                 parts.append(f"{plural(side.profile.damaged, 'damaged line')} in {label} may hide calls")
         return ", ".join(parts)
@@ -90,7 +76,7 @@ class DiffReport:
         return describe_edit(edit, self.comparison.gate)
 
     def lead(self) -> list[str]:
-        """What differs between the runs, and whether it helped."""
+        """Return what differs between the runs, and whether it helped."""
         return [*self.differences(), *([answer(self.timing, 1, name="New")] if self.timing else [])]
 
     def differences(self) -> Iterator[str]:
@@ -100,17 +86,30 @@ class DiffReport:
         if ranks_before and ranks_after and ranks_before != ranks_after:
             yield f"The number of ranks differs: {ranks_before:,} -> {ranks_after:,}."
 
+    def environment_changes(self) -> dict[str, tuple[str, str]]:
+        """Return the facts that both sides tell, and that differ."""
+        before, after = self.environments
+        return {fact: (before[fact], after[fact]) for fact in before if fact in after and before[fact] != after[fact]}
+
     def tables(self) -> list[Table]:
+        tables = self.gate_tables(self.limit)
         if not self.timing:
-            return self.gate_tables()
-        titled = [table._replace(title=table.title or "Changes") for table in self.gate_tables()]
+            return tables
+        titled = [table._replace(title=table.title or "Changes") for table in tables]
         return time_tables(self.timing, self.limit) + titled
 
-    def gate_tables(self) -> list[Table]:
-        return self.tables_of(self.edits, self.limit)
+    def gate_tables(self, limit: int | None, pairs_replacements: bool = True) -> list[Table]:
+        """Return the changes and the slowdowns. Without replacements, routines pair only with equal arguments."""
+        edits = self.edits if pairs_replacements else self._in_order(edits_of(self.comparison.changes))
+        tables = []
+        if edits:
+            tables.append(changes_table(edits, self.comparison, DEFAULT_DIFF_ROWS if limit is None else limit))
+        if self.comparison.slowdowns:
+            tables.append(slowdowns_table(self.comparison.slowdowns))
+        return tables
 
     def totals(self) -> str:
-        before, after = self.comparison.base.total, self.comparison.new.total
+        before, after = (side.fastest for side in self._sides)
         parts = [f"Calls {before.calls:,} -> {after.calls:,}"]
         if before.flops and after.flops:
             parts.append(f"known work {work(before.flops)} -> {work(after.flops)}")
@@ -118,117 +117,89 @@ class DiffReport:
             parts.append(f"time {duration(before.time_ns)} -> {duration(after.time_ns)}")
         return ", ".join(parts) + "."
 
-    def notes(self) -> Iterator[str]:
-        for label, side in self._sides.items():
-            for note in remarks.filter_notes(side.profile):
-                if note != FROM_BASELINE.template:  # a diff of counts does not miss the times
-                    yield f"{label.capitalize()}: {note}"
-        yield from self._about_ways_of_seeing()
-        if self.comparison.gate.checks_work and self.gated_by_count:
-            yield f"Gated by count, as their work is unknown: calls of {_list_names(self.gated_by_count)}."
-        if moved := self.comparison.moved_sites:
-            yield f"{plural(moved, 'site')} moved, which is no change. Lines are given as they are now."
-        if "process" in self.comparison.gate.fields and self.comparison.changes:
-            yield "The processes of each run are numbered from 1, in the order of their ids."
-        if self.comparison.import_checks:
-            yield from self._about_import_checks(self.comparison.import_checks)
-        if self.comparison.gate.checks_time:
-            yield self._about_runs()
-        for blind_spot in self.comparison.blind_spots:
-            yield f"Cannot pass: {blind_spot}."
+    def notes(self) -> list[str]:
+        return lines_of(self.diagnostics)
 
     def how_to_accept(self) -> list[str]:
         counts_fail = any(change.fails for change in self.comparison.changes)
-        if self._accept_command and counts_fail and self.comparison.complete:
-            return ["If this is intended, accept it with", ShellCommand(self._accept_command)]
+        if self.accept_command and counts_fail and self.comparison.complete:
+            return ["If this is intended, accept it with", ShellCommand(self.accept_command)]
         return []
 
-    def environment_changes(self) -> dict[str, tuple[str, str]]:
-        """Of the facts that both sides tell."""
-        if self.timing:  # it has been through the calls already
-            before, after = (run.environment for run in self.timing.runs)
-        else:
-            before, after = (remarks.environment(side.profile, side.profile.contexts) for side in self._sides.values())
-        return {fact: (before[fact], after[fact]) for fact in before if fact in after and before[fact] != after[fact]}
+    @cached_property
+    def _routines(self) -> Routines:
+        return Routines(self._sides, self.comparison.gate.fields)
 
     def _count_changes(self) -> str:
         tolerated = self.comparison.tolerated
         beyond = f" beyond the tolerance ({tolerated:,} within it)" if tolerated else ""
         if self.comparison.gate.checks_work:
-            increases = sum(map(_fails, self.edits))
+            increases = sum(edit.fails for edit in self.edits)
             return f"{plural(increases, 'increase') if increases else 'no increase'} in work{beyond}"
         changes = plural(len(self.edits), "change") if self.edits else "no change"
         return changes + (beyond or " in the calls")
 
     def _in_order(self, edits: list[Edit]) -> list[Edit]:
-        return sorted(edits, key=_most_added_work_first) if self.comparison.gate.checks_work else edits
+        """The gate on work shows first what fails, and then what changes most work."""
+        if not self.comparison.gate.checks_work:
+            return edits
+        return sorted(edits, key=lambda edit: (not edit.fails, -abs(edit.added_flops)))
 
-    def tables_of(self, edits: list[Edit], limit: int | None) -> list[Table]:
-        tables = []
-        if edits:
-            tables.append(changes_table(edits, self.comparison, DEFAULT_DIFF_ROWS if limit is None else limit))
-        if slowdowns := self.comparison.slowdowns:
-            tables.append(Table("slowdowns", "Slower", _SLOWDOWN_COLUMNS, list(map(_slowdown_row, slowdowns))))
+
+class SeriesReport:
+    """Three or more runs: each later one against the first, and all side by side."""
+
+    def __init__(self, comparisons: list[Comparison], labels: list[str], limit: int | None = None) -> None:
+        self.labels = labels  # of the base, and of each later run
+        self.limit = limit
+        self.reports = [
+            DiffReport(each, f"{labels[0]} -> {label}", limit) for each, label in zip(comparisons, labels[1:])
+        ]
+
+    @property
+    def outcome(self) -> Outcome:
+        return max((report.outcome for report in self.reports), key=list(Outcome).index)
+
+    @cached_property
+    def timing(self) -> Timing | None:
+        """The comparison of times; None unless every run has them."""
+        first = self.reports[0].comparison
+        sides = [first.base, *(report.comparison.new for report in self.reports)]
+        return Timing(sides, Routines(sides, first.gate.fields), first.gate) if have_times(sides) else None
+
+    @property
+    def environments(self) -> list[dict[str, str]]:
+        return [self.reports[0].environments[0], *(report.environments[1] for report in self.reports)]
+
+    def document(self) -> Document:
+        return Document([self.verdict(), *self.lead()], self.tables(), list(self.notes()))
+
+    def verdict(self) -> str:
+        passed = sum(report.comparison.passed for report in self.reports)
+        return f"{self.outcome.value}: {passed:,} of {len(self.reports):,} runs passed against run 1"
+
+    def lead(self) -> Iterator[str]:
+        """Yield a paragraph for each run."""
+        yield f"Run 1, {self.labels[0]}: the base."
+        for index, report in enumerate(self.reports, 1):
+            sentences = [f"Run {index + 1}, {self.labels[index]}: {report.verdict()}.", *report.differences()]
+            if self.timing:
+                sentences.append(answer(self.timing, index, name="It"))
+            yield " ".join(sentences)
+
+    def tables(self) -> list[Table]:
+        tables = time_tables(self.timing, self.limit) if self.timing else []
+        for number, report in enumerate(self.reports, 2):
+            for table in report.gate_tables(self.limit):
+                tables.append(table._replace(title=f"{table.title or 'Changes'} in run {number}"))
         return tables
 
-    def _about_ways_of_seeing(self) -> Iterator[str]:
-        before, after = (_name_ways(seen_by(side.profile)) for side in self._sides.values())
-        if before == after:
-            return
-        yield f"Base was seen by {before}, and new by {after}."
-        for label in self._sides:
-            surpluses = [surplus for surplus in self.comparison.surpluses if surplus.side == label]
-            if surpluses:
-                yield f"Not compared, as only {label} could see them: {_list_surpluses(surpluses)}."
-
-    def _about_import_checks(self, checks: ImportChecks) -> Iterator[str]:
-        fact = "NumPy calls SDOT n=2 once in each process that imports it"
-        counts = f"{checks.base_calls:,} -> {checks.new_calls:,}"
-        if checks.follows_processes:
-            yield f"{fact}. Its count ({counts}) moved with the number of processes, so it is no change."
-        elif any(change.name == "SDOT" for change in self.comparison.changes):
-            yield f"{fact}. If its count ({counts}) follows the number of workers, fix that number or --exclude sdot."
-
-    def _about_runs(self) -> str:
-        base, new = self.comparison.base, self.comparison.new
-        base_runs, new_runs = len(base.runs), len(new.runs)
-        method = f"The time gate compared the best of {plural(base_runs, 'run')} with the best of {new_runs:,}."
-        if any(len(side.runs) == 1 and len(side.profile.sources) > 1 for side in (base, new)):
-            method += " Files that differ in their ranks or calls were added up as one run."
-        if min(base_runs, new_runs) >= _STEADY_RUNS:
-            return f"{method} Counts are those of single runs, unless only their sums differ."
-        return f"{method} With fewer than {_STEADY_RUNS} a side, noise often fails it."
-
-
-def _fails(edit: Edit) -> bool:
-    return any(change.fails for change in edit.changes)
-
-
-def _most_added_work_first(edit: Edit) -> tuple[bool, int]:
-    return not _fails(edit), -abs(added_flops(edit.changes))
-
-
-def _list_names(names: list[str]) -> str:
-    others = len(names) - _NAMED_ROUTINES
-    return ", ".join(names[:_NAMED_ROUTINES]) + (f" and {others:,} more" if others > 0 else "")
-
-
-def _name_ways(ways: set[str]) -> str:
-    return " with ".join(name for way, name in _WAYS_OF_SEEING.items() if way in ways)
-
-
-def _list_surpluses(surpluses: list[Surplus]) -> str:
-    """ILAENV (2 calls), workspace queries of DGEQRF (1 call)"""
-    most_first = sorted(surpluses, key=lambda surplus: -surplus.calls)
-    parts = []
-    for surplus in most_first[:_NAMED_SURPLUSES]:
-        what = f"workspace queries of {surplus.name}" if surplus.is_query else surplus.name
-        parts.append(f"{what} ({plural(surplus.calls, 'call')})")
-    if others := most_first[_NAMED_SURPLUSES:]:
-        parts.append(f"and {len(others):,} more")
-    return ", ".join(parts)
-
-
-def _slowdown_row(slowdown: Slowdown) -> Row:
-    percent = 100 * (slowdown.new_ns / slowdown.base_ns - 1) if slowdown.base_ns else None
-    return [slowdown.name, slowdown.base_ns, slowdown.new_ns, percent]
+    def notes(self) -> Iterator[str]:
+        """Yield the notes of each comparison. One that all have is given once."""
+        if not self.timing:
+            yield "Times are not compared, as a run has none: use logs or profiles, not a baseline."
+        shared = set.intersection(*(set(report.diagnostics) for report in self.reports))
+        yield from lines_of(each for each in self.reports[0].diagnostics if each in shared)
+        for number, report in enumerate(self.reports, 2):
+            for line in lines_of(each for each in report.diagnostics if each not in shared):
+                yield f"Run {number} against run 1: {line}"

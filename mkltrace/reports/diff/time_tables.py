@@ -1,4 +1,4 @@
-"""The figures for people: two runs as before and after, and more of them side by side."""
+"""The tables of times: two runs as before and after, and more of them side by side."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -6,9 +6,8 @@ from typing import NamedTuple
 from mkltrace.analysis.fields import describe_fields
 from mkltrace.analysis.times.reasons import reason_for
 from mkltrace.analysis.times.runs import WholeRun
-from mkltrace.analysis.times.shares import Share
-from mkltrace.analysis.times.timing import Gain, Timing
-from mkltrace.reports.diff.time_sentences import caveats, run_name
+from mkltrace.analysis.times.timing import Gain, RoutineTimes, Timing
+from mkltrace.reports.diff.time_notes import caveats, describe_reason, run_name
 from mkltrace.reports.document import Cell, Column, Row, Table, Unit
 from mkltrace.units import duration, plural, size, three_digits
 
@@ -40,7 +39,7 @@ _GAIN_COLUMNS = [Column("speed_up", "Speed-up", Unit.RATE), Column("efficiency_p
 
 
 def time_tables(timing: Timing, limit: int | None) -> list[Table]:
-    """`limit` is 0 for all rows, and None for the few that matter."""
+    """Return the whole runs and their routines. `limit` is 0 for all rows, and None for the few that matter."""
     if len(timing.runs) == 2:
         whole, routines = _whole_of_two(timing), _routines_of_two(timing, limit)
     else:
@@ -62,11 +61,13 @@ def _whole_of_two(timing: Timing) -> Table:
 
 
 def _routines_of_two(timing: Timing, limit: int | None) -> Table:
-    shown, others = _split(timing.shares, limit, DEFAULT_TIME_ROWS, lambda share: abs(share.change_ns))
+    shown, others = _split(timing.routines, limit, DEFAULT_TIME_ROWS)
     rows: list[Row] = []
-    for share in shown:
-        gain, reason = timing.gain_of(share, 1), reason_for(timing, share, 1)
-        rows.append([label_of(share, timing), *_times_ns(share), share.change_ns, *gain, reason.text])
+    for routine in shown:
+        gain, reason = timing.gain_of(routine, 1), reason_for(timing, routine, 1)
+        rows.append(
+            [label_of(routine, timing), *time_cells(routine), routine.change_ns, *gain, describe_reason(reason)]
+        )
     footer: list[Row] = []
     if others:
         before_ns, after_ns = _summed_ns(others)
@@ -88,20 +89,17 @@ def _whole_of_many(timing: Timing) -> Table:
 
 
 def _routines_of_many(timing: Timing, limit: int | None) -> Table:
-    def longest_ns(share: Share) -> int:
-        return max(part.time_ns for part in share.parts)
-
-    shown, others = _split(timing.shares, limit, 2 * DEFAULT_TIME_ROWS, longest_ns)
+    shown, others = _split(timing.routines, limit, 2 * DEFAULT_TIME_ROWS)
     rows: list[Row] = []
-    for share in shown:
-        rows.append([label_of(share, timing), *_times_ns(share)])
-        rows += _gain_rows([timing.gain_of(share, index) for index in timing.later])
+    for routine in shown:
+        rows.append([label_of(routine, timing), *time_cells(routine)])
+        rows += _gain_rows([timing.gain_of(routine, index) for index in timing.later])
     footer: list[Row] = [[plural(len(others), "other"), *_summed_ns(others)]] if others else []
     return Table("scaling", "", [Column("label", "Routine"), *_run_columns(timing)], rows, footer)
 
 
 def _gain_rows(gains: list[Gain]) -> Iterator[Row]:
-    """Beneath a row of times. The first run has nothing to gain on."""
+    """Yield the rows that stand beneath a row of times. The first run has nothing to gain on."""
     speed_ups = [three_digits(gain.speed_up) if gain.speed_up else None for gain in gains]
     efficiencies = [f"{gain.efficiency_percent:,.0f}%" if gain.efficiency_percent else None for gain in gains]
     if any(speed_ups):
@@ -115,32 +113,33 @@ def _run_columns(timing: Timing) -> list[Column]:
 
 
 def _split(
-    shares: list[Share], limit: int | None, default: int, weight: Callable[[Share], int]
-) -> tuple[list[Share], list[Share]]:
-    """Those that get a row, and the others."""
+    routines: list[RoutineTimes], limit: int | None, default: int
+) -> tuple[list[RoutineTimes], list[RoutineTimes]]:
+    """Return those that get a row, and the others."""
     if limit is None:
-        least = _MIN_SHOWN_SHARE * sum(map(weight, shares))
-        weighty = [share for share in shares[:default] if weight(share) >= least]
+        least = _MIN_SHOWN_SHARE * sum(routine.weight_ns for routine in routines)
+        weighty = [routine for routine in routines[:default] if routine.weight_ns >= least]
         count = max(len(weighty), 1)
     else:
-        count = limit or len(shares)
-    return shares[:count], shares[count:]
+        count = limit or len(routines)
+    return routines[:count], routines[count:]
 
 
-def label_of(share: Share, timing: Timing) -> str:
-    return ", ".join([share.label, *describe_fields(timing.fields, share.field_values)])
+def label_of(routine: RoutineTimes, timing: Timing) -> str:
+    """Return a label such as "SGEMM -> DGEMM, in region solve"."""
+    names = f"{routine.name} -> {', '.join(routine.replaced_by)}" if routine.replaced_by else routine.name
+    return ", ".join([names, *describe_fields(timing.fields, routine.field_values)])
 
 
 def _spelled(figure: _Figure, timing: Timing) -> list[Cell]:
-    """As text, since a column has times and memory."""
+    """Return the figure of each run as text, since a column has times and memory."""
     values = map(figure.value_of, timing.runs)
     return [None if value is None else figure.spell(value) for value in values]
 
 
-def _times_ns(share: Share) -> list[Cell]:
-    return [part.time_ns if part.untimed < part.calls else None for part in share.parts]
+def time_cells(routine: RoutineTimes) -> list[Cell]:
+    return [time_ns if group.timed else None for group, time_ns in zip(routine.groups, routine.times_ns)]
 
 
-def _summed_ns(shares: list[Share]) -> list[int]:
-    parts_by_run = zip(*(share.parts for share in shares))
-    return [sum(part.time_ns for part in parts) for parts in parts_by_run]
+def _summed_ns(routines: list[RoutineTimes]) -> list[int]:
+    return list(map(sum, zip(*(routine.times_ns for routine in routines))))

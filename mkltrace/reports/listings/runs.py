@@ -1,17 +1,16 @@
 """What differs between runs, down to the shape. Each heading says what its numbers are."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 from mkltrace.analysis.diff.changes import Change
 from mkltrace.analysis.fields import describe_fields
-from mkltrace.analysis.times.shares import Share, keeps_ranks_apart
-from mkltrace.analysis.times.timing import Timing
+from mkltrace.analysis.times.timing import RoutineTimes, Timing
 from mkltrace.model.shape import Shape
-from mkltrace.model.tally import Tally
+from mkltrace.model.tally import Group, by_shape, group_by
+from mkltrace.reports.diff.changes_table import cost_cells
 from mkltrace.reports.diff.report import DiffReport
-from mkltrace.reports.diff.time_sentences import run_name
-from mkltrace.reports.diff.time_tables import label_of, time_tables
+from mkltrace.reports.diff.time_notes import run_name
+from mkltrace.reports.diff.time_tables import label_of, time_cells, time_tables
 from mkltrace.reports.document import Column, Row, Table, Unit
 from mkltrace.reports.listings.listing import ARGUMENTS, NAME, Detail, Listing, rows_to_hold
 from mkltrace.units import plural
@@ -31,7 +30,7 @@ _HEADINGS = {
 }
 _SUMS = [*(key for key in _HEADINGS if key != "percent"), "change_ns"]
 _NUMBER = Column("number", "No.", Unit.IDENTIFIER)
-_SHARE = Column("row", "Row")  # the label of the routine in the other tables: "SGEMM -> DGEMM, in region solve"
+_ROW = Column("row", "Row")  # the label of the routine in the other tables: "SGEMM -> DGEMM, in region solve"
 _WHERE = Column("where", "Where")
 _CALLS = [Column(key, _HEADINGS[key], Unit.COUNT) for key in ("base_calls", "new_calls")]
 _ADDED = [
@@ -41,10 +40,10 @@ _ADDED = [
 
 
 def gate_listings(report: DiffReport, run: int | None = None) -> Iterator[Listing]:
-    """`run` is the number of the new side, where there are several."""
+    """Yield the changes and their shapes. `run` is the number of the new side, where there are several."""
     limit = rows_to_hold(report.limit)
     suffix, where = (f"-{run}", f" in run {run}") if run else ("", "")
-    for table in report.tables_of(report.edits, limit):
+    for table in report.gate_tables(limit):
         named = _with_full_headings(table)._replace(view=table.view + suffix, title=(table.title or "Changes") + where)
         if table.view != "changes":
             yield Listing(named, "routine", sums=_SUMS)
@@ -61,8 +60,8 @@ def time_listings(timing: Timing, limit: int | None) -> Iterator[Listing]:
     )
     if len(timing.runs) == 2:
         titled = _with_full_headings(routines)._replace(title="Time by routine")
-        keyed = titled._replace(columns=[_SHARE._replace(heading=NAME.heading), *titled.columns[1:]])
-        yield Listing(keyed, "routine", detail=Detail("shapes", (_SHARE.key,)), sums=_SUMS)
+        keyed = titled._replace(columns=[_ROW._replace(heading=NAME.heading), *titled.columns[1:]])
+        yield Listing(keyed, "routine", detail=Detail("shapes", (_ROW.key,)), sums=_SUMS)
     else:
         _, top_routines = time_tables(timing, limit)
         yield Listing(top_routines._replace(title="Time and speed-up of the top routines"))
@@ -82,13 +81,11 @@ def _numbered(table: Table) -> Table:
 
 def _changed_shapes(report: DiffReport, limit: int) -> Table:
     comparison = report.comparison
-    has_times = bool(comparison.base.total.time_ns and comparison.new.total.time_ns)
     changes = [(number, change) for number, edit in enumerate(report.edits, 1) for change in edit.changes]
     rows: list[Row] = []
     for number, change in changes[: limit or None]:
         where = ", ".join(describe_fields(comparison.gate.fields, change.field_values)) or None
-        added_ns = (change.new.time_ns or 0) - (change.base.time_ns or 0)
-        added: Row = [added_ns if has_times else None, (change.new.flops or 0) - (change.base.flops or 0) or None]
+        added = cost_cells([change], comparison)
         rows.append([number, change.name, _arguments_of(change), where, change.base.calls, change.new.calls, *added])
     columns = [_NUMBER, NAME, ARGUMENTS, _WHERE, *_CALLS, *_ADDED]
     return Table("changed", "", columns, rows, _others(len(changes) - len(rows), columns))
@@ -97,12 +94,12 @@ def _changed_shapes(report: DiffReport, limit: int) -> Table:
 def _arguments_of(change: Change) -> str:
     if change.shape:
         return change.shape.describe()
-    likeliest = change.suspects.shape
+    likeliest = change.most_grown_shape()
     return f"all shapes; most is added in {likeliest.describe()}" if likeliest else "all shapes"
 
 
 def _shape_times(timing: Timing, limit: int) -> Listing:
-    """Of two runs also the calls and the change. Of more there is no room for those."""
+    """Return the time of each shape. Only two runs leave room for their calls and the change."""
     indexes = range(len(timing.runs))
     times = [Column(f"run_{index + 1}_ns", run_name(timing, index), Unit.NS) for index in indexes]
     if len(timing.runs) == 2:
@@ -111,39 +108,28 @@ def _shape_times(timing: Timing, limit: int) -> Listing:
     else:
         figures = times
 
-    weighed = [each for share in timing.shares for each in _rows_of_share(share, timing)]
+    weighed = [each for routine in timing.routines for each in _shape_rows(routine, timing)]
     weighed.sort(key=lambda each: -each[0])
     rows = [row for _, row in weighed[: limit or None]]
-    columns = [NAME, ARGUMENTS, _WHERE, _SHARE, *figures]
+    columns = [NAME, ARGUMENTS, _WHERE, _ROW, *figures]
     table = Table("shapes", "Time by shape", columns, rows, _others(len(weighed) - len(rows), columns))
-    return Listing(table, "shape", hidden=[_SHARE.key], sums=[column.key for column in figures])
+    return Listing(table, "shape", hidden=[_ROW.key], sums=[column.key for column in figures])
 
 
-def _rows_of_share(share: Share, timing: Timing) -> Iterator[tuple[int, Row]]:
-    """Each with its weight: the change between two runs, or the longest time among more."""
-    by_shape: defaultdict[Shape, list[list[Tally]]] = defaultdict(lambda: [[] for _ in timing.runs])
-    for index, part in enumerate(share.parts):
-        for tally in part.tallies:
-            by_shape[tally.shape][index].append(tally)
-    divisors = [1 if keeps_ranks_apart(timing.fields) else run.ranks for run in timing.runs]
-
-    where = ", ".join(describe_fields(timing.fields, share.field_values)) or None
-    for shape in sorted(by_shape, key=Shape.sort_key):
-        calls = [sum(tally.calls for tally in tallies) for tallies in by_shape[shape]]
-        times_ns = list(map(_time_ns, by_shape[shape], divisors))
-        labels: Row = [shape.name, shape.describe(), where, label_of(share, timing)]
-        if len(timing.runs) == 2:
-            before_ns, after_ns = times_ns
-            is_known = all(time_ns is not None or not count for time_ns, count in zip(times_ns, calls))
-            change_ns = (after_ns or 0) - (before_ns or 0) if is_known else None
-            yield abs(change_ns or 0), [*labels, *calls, *times_ns, change_ns]
-        else:
-            yield max(time_ns or 0 for time_ns in times_ns), [*labels, *times_ns]
-
-
-def _time_ns(tallies: list[Tally], divisor: int) -> int | None:
-    is_timed = any(tally.timed for tally in tallies)
-    return sum(tally.time_ns for tally in tallies) // divisor if is_timed else None
+def _shape_rows(routine: RoutineTimes, timing: Timing) -> Iterator[tuple[int, Row]]:
+    """Yield each shape's row with its weight, as `RoutineTimes.weight_ns` defines it."""
+    by_run = [group_by(group.tallies, by_shape) for group in routine.groups]
+    where = ", ".join(describe_fields(timing.fields, routine.field_values)) or None
+    for shape in sorted(set().union(*by_run), key=Shape.sort_key):
+        groups = [shapes.get(shape) or Group([]) for shapes in by_run]
+        of_shape = routine._replace(groups=groups, times_ns=timing.times_ns(groups))
+        labels: Row = [shape.name, shape.describe(), where, label_of(routine, timing)]
+        if len(groups) > 2:
+            yield of_shape.weight_ns, [*labels, *time_cells(of_shape)]
+            continue
+        is_known = all(group.timed or not group.calls for group in groups)
+        figures = [*(group.calls for group in groups), *time_cells(of_shape), of_shape.change_ns if is_known else None]
+        yield of_shape.weight_ns if is_known else 0, [*labels, *figures]
 
 
 def _others(count: int, columns: list[Column]) -> list[Row]:

@@ -1,17 +1,27 @@
-"""Whether it helped, and what a reader must know to trust the figures."""
+"""Whether it helped, why, and what a reader must know to trust the figures."""
 
 from collections.abc import Iterator
 
-from mkltrace.analysis.times import noise
+from mkltrace.analysis import noise
+from mkltrace.analysis.times.reasons import Cause, Reason
 from mkltrace.analysis.times.runs import Callers, WholeRun
-from mkltrace.analysis.times.shares import keeps_ranks_apart
 from mkltrace.analysis.times.timing import Timing
 from mkltrace.analysis.waiting import long_waiting
-from mkltrace.units import duration, plural, three_digits
+from mkltrace.units import duration, plural, three_digits, work
 
 _MIN_TRACING_SHARE = 0.1  # of the wall time
-_MIN_IMBALANCE = 1.1
 _MOSTLY = 0.5
+
+_CAUSES = {
+    Cause.ABSENT: "in neither run",
+    Cause.ADDED: "added",
+    Cause.REMOVED: "removed",
+    Cause.UNTIMED: "some calls have no time",
+    Cause.SHAPES: "other shapes, of unknown work",
+    Cause.CALLERS: "same work, from another number of callers",
+    Cause.FLOOR: "same work, in calls too small to time",
+    Cause.NOISE: "same work, within noise",
+}
 
 
 def run_name(timing: Timing, index: int) -> str:
@@ -21,29 +31,48 @@ def run_name(timing: Timing, index: int) -> str:
 
 
 def answer(timing: Timing, index: int, name: str) -> str:
-    """New is 1.31 times as fast by wall time."""
+    """Return a sentence such as "New is 1.31 times as fast by wall time"."""
     first, other = timing.runs[0], timing.runs[index]
     if timing.wall_gain(index).speed_up and first.usage.wall_ns and other.usage.wall_ns:
         times_ns, measure = (first.usage.wall_ns, other.usage.wall_ns), "by wall time"
         reruns_ns = first.rerun_walls_ns, other.rerun_walls_ns
     elif timing.kernel_gain(index).speed_up:
         times_ns, measure = (first.kernel_ns, other.kernel_ns), "in kernels"
-        reruns_ns = [], []
+        reruns_ns = first.rerun_kernels_ns, other.rerun_kernels_ns
     else:
         return f"{name} gets no speed-up, as {_why_no_speed_up(timing, index)}."
 
-    has_reruns = min(map(len, reruns_ns)) >= noise.TELLING_RERUNS
+    has_reruns = min(map(len, reruns_ns)) >= noise.ENOUGH_RERUNS
     if has_reruns and noise.ranges_overlap(*reruns_ns):
         return f"{name} shows no clear difference {measure}: its reruns overlap with those of the base."
-    if not has_reruns and noise.is_usual_noise(*times_ns):
+    if not has_reruns and noise.USUAL_NOISE.explains(*times_ns):
         return f"{name} shows no clear difference {measure}: {_change(*times_ns)} is within the usual noise."
 
     sentence = f"{name} {_ratio(*times_ns)} {measure}{_where(first, other)}."
     if has_reruns:
         return f"{sentence} No rerun overlaps with those of the base."
-    if noise.could_be_a_busy_machine(*times_ns):
+    if noise.BUSY_MACHINE_NOISE.explains(*times_ns):
         return f"{sentence} Noise on a busy machine can be as large."
     return sentence
+
+
+def describe_reason(reason: Reason) -> str:
+    rate = "" if reason.is_slower is None else f" at a {'lower' if reason.is_slower else 'higher'} rate"
+    before, after = reason.amounts or (0, 0)
+    other_calls = f"{'more' if after > before else 'fewer'} calls ({before:,} -> {after:,})"
+    match reason.cause:
+        case Cause.REPLACED:
+            some = "{:,} of {:,} calls ".format(*reason.replaced_calls) if reason.replaced_calls else ""
+            return f"{some}replaced, {other_calls}" if reason.amounts else f"{some}replaced"
+        case Cause.CALLS:
+            return other_calls + rate
+        case Cause.WORK:
+            return f"{'more' if after > before else 'less'} work ({work(before)} -> {work(after)}){rate}"
+        case Cause.RATE:
+            return f"about the same work{rate}" if reason.amounts else f"same work{rate}"
+        case Cause.OUTLIER:
+            return f"same work, one slow call {'after' if reason.is_slower else 'before'}"
+    return _CAUSES[reason.cause]
 
 
 def caveats(timing: Timing) -> Iterator[str]:
@@ -66,7 +95,7 @@ def _why_no_speed_up(timing: Timing, index: int) -> str:
 
 
 def _spell(callers: Callers) -> str:
-    """2 threads in each of 3 processes or logs"""
+    """Return a phrase such as "2 threads in each of 3 processes or logs"."""
     threads = plural(callers.threads, "thread")
     if callers.processes == 1:
         return threads
@@ -96,7 +125,7 @@ def _where(first: WholeRun, other: WholeRun) -> str:
 
 
 def _about_ranks(timing: Timing) -> str:
-    if keeps_ranks_apart(timing.fields):
+    if timing.keeps_ranks_apart:
         return "Time in kernels is the mean of a rank. The routines' rows add up to that of all ranks."
     return "Times in kernels and routines are the mean of a rank. CPU time, changes and totals are sums over ranks."
 
@@ -116,7 +145,7 @@ def _about_one_run(run: WholeRun, timing: Timing) -> Iterator[str]:
     has_several_ranks = usage.launches and len(run.profile.runs) > usage.launches * run.best_of
     if has_several_ranks:
         yield "wall time and peak memory are the largest of any rank."
-    if run.imbalance >= _MIN_IMBALANCE:
+    if not noise.is_about_equal(run.imbalance, 1):
         yield f"its slowest rank spent {run.imbalance:.2f} times the mean in kernels, so the mean flatters it."
     if waiting := long_waiting(run.profile.runs):
         yield f"{waiting.describe()} Its times include such waits."

@@ -1,13 +1,13 @@
-"""The keys of what `diff` and `compare` return, for a user's type checker. docs/formats.md says what each means."""
+"""The JSON of `mkltrace diff`, which `mkltrace.compare` also returns. docs/formats.md says what each key means."""
 
 from collections.abc import Sequence
 from typing import Literal, TypedDict
 
-from mkltrace.api.rows import Args
+Direction = Literal["added", "removed", "more", "fewer", "less", "slower"]
 
 
-class _Place(TypedDict, total=False):
-    """A row has the fields that it is compared by. These are the usual ones."""
+class Place(TypedDict, total=False):
+    """The fields that a row is compared by. These are the usual ones."""
 
     region: str | None
     rank: int | None
@@ -22,18 +22,18 @@ class _SiteCalls(TypedDict):
     calls: int
 
 
-class _ChangeDetails(_Place, total=False):
+class ChangeDetails(Place, total=False):
     measure: Literal["flops", "bytes", "calls"]
     base_work: int
     new_work: int
     sites: list[_SiteCalls]
 
 
-class ChangeRow(_ChangeDetails):
-    change: Literal["added", "removed", "more", "fewer", "less", "slower"]
+class ChangeRow(ChangeDetails):
+    change: Direction
     name: str
     library: str
-    args: Args | None
+    args: dict[str, int | str | Sequence[int | str]] | None
     base_calls: int
     base_time_ns: int | None
     base_flops: int | None
@@ -63,7 +63,7 @@ class RunRow(TypedDict):
     kernel_efficiency_percent: float | None
 
 
-class TimeRow(_Place):
+class TimeRow(Place):
     run: int
     name: str
     replaced_by: str | None
@@ -77,7 +77,7 @@ class TimeRow(_Place):
     why: str | None
 
 
-class _SideRow(TypedDict):
+class SideRow(TypedDict):
     sources: list[str]
     runs: int
     damaged: int
@@ -92,11 +92,17 @@ class _SlowdownRow(TypedDict):
     new_ns: int
 
 
-class _SurplusRow(TypedDict):
+class _NotComparedRow(TypedDict):
     side: Literal["base", "new"]
     name: str
     query: bool
     calls: int
+
+
+class _DiagnosticRow(TypedDict):
+    code: str
+    severity: Literal["note", "warning", "blind-spot"]
+    message: str
 
 
 class _Verdict(TypedDict):
@@ -104,27 +110,28 @@ class _Verdict(TypedDict):
     passed: bool
 
 
-class _Pair(_Verdict, total=False):
-    """Of one run against the base."""
+class Comparison(_Verdict, total=False):
+    """One run against the base."""
 
     run: int
     blind_spots: list[str]
-    base: _SideRow
-    new: _SideRow
+    diagnostics: list[_DiagnosticRow]
+    base: SideRow
+    new: SideRow
     summary: list[str]
     changes: list[ChangeRow]
     tolerated: int
     gated_by_count: list[str]
     moved_sites: int
     slowdowns: list[_SlowdownRow]
-    environment: dict[str, Sequence[str]]
-    not_compared: list[_SurplusRow]
+    environment: dict[str, list[str]]
+    not_compared: list[_NotComparedRow]
 
 
-class DiffResult(_Pair, total=False):
+class DiffResult(Comparison, total=False):
     schema: int
     kind: Literal["diff"]
     runs: list[RunRow]
     times: list[TimeRow]
     inputs: list[str]  # of three or more runs
-    comparisons: list[_Pair]  # likewise
+    comparisons: list[Comparison]  # likewise

@@ -1,0 +1,85 @@
+"""Compare runs: read the sides, check them, gate each against the first, and build the report."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from mkltrace.analysis.diff.compare import Comparison, compare
+from mkltrace.analysis.diff.gate import Gate
+from mkltrace.analysis.fields import unknown_fields
+from mkltrace.commands.ingest import ingest_paths
+from mkltrace.errors import Error
+from mkltrace.files.folders import input_files, saved_kind
+from mkltrace.files.paths import STDIN, status_of
+from mkltrace.model.options import IngestOptions
+from mkltrace.model.profile import Profile
+from mkltrace.reports.diff.report import DiffReport, SeriesReport
+from mkltrace.reports.remarks import label_of
+
+Input = str | Profile  # a log, a folder or a saved file, or calls that have been read already
+
+
+def diff_runs(
+    inputs: Sequence[Input],
+    gate: Gate,
+    read: Callable[[list[str]], Profile] | None = None,
+    files_of: Callable[[list[str]], list[str]] = input_files,
+    limit: int | None = None,
+) -> DiffReport | SeriesReport:
+    """Return the report on two or more runs, of which the first is the base.
+
+    `files_of` lists the files under some paths. `read` makes a profile of them, and must use `options_for_diff`.
+    """
+    if inputs.count(STDIN) > 1:
+        raise Error("only one side can be standard input")
+    base, new = inputs[:2]
+    others = [new, *(base for _ in inputs[1:])]
+    # All are listed before any is read, so that a mistake in the last is told at once.
+    sides = [
+        _own_files(each, other, files_of) if isinstance(each, str) else each for each, other in zip(inputs, others)
+    ]
+    read = read or (lambda files: ingest_paths(files, options_for_diff(IngestOptions(), gate)))
+    base_profile, *later = (_counted_once(read(side), side) if isinstance(side, list) else side for side in sides)
+
+    comparisons = [compare(base_profile, profile, gate) for profile in later]
+    for comparison in comparisons:
+        _check_meaningful(comparison)
+    labels = [each if isinstance(each, str) else label_of(each) for each in inputs]
+    if len(comparisons) > 1:
+        return SeriesReport(comparisons, labels, limit)
+    return DiffReport(comparisons[0], " -> ".join(labels), limit)
+
+
+def options_for_diff(options: IngestOptions, gate: Gate) -> IngestOptions:
+    return options._replace(keep_origin=gate.needs_origin, for_diff=True)
+
+
+def _own_files(path: str, other_side: Input, files_of: Callable[[list[str]], list[str]]) -> list[str]:
+    """Return the files of a side. A folder may also hold the saved file that it is compared with."""
+    files = files_of([path])
+    if os.path.isdir(path) and isinstance(other_side, str) and saved_kind(other_side):
+        other = os.stat(other_side)
+        files = [file for file in files if not ((status := status_of(file)) and os.path.samestat(status, other))]
+    if not files:
+        raise Error(f"{path}: the folder has no logs")
+    return files
+
+
+def _counted_once(profile: Profile, files: list[str]) -> Profile:
+    """Refuse a log beside its own saved profile. That doubles the counts, which could hide an increase."""
+    times_read = Counter(map(os.path.abspath, profile.sources))
+    for file in files:
+        if times_read[os.path.abspath(file)] > 1:
+            raise Error(f"{file} would count twice, as a saved profile beside it holds its calls: name only one")
+    return profile
+
+
+def _check_meaningful(comparison: Comparison) -> None:
+    base, new, gate = comparison.base.profile, comparison.new.profile, comparison.gate
+    for side in new, base:
+        if side.left_out.calls and not side.tallies and not comparison.failed:
+            raise Error(f"the filters left out every call of {label_of(side)}, so there is nothing to compare")
+    if unknown := unknown_fields(gate.by, base.tallies + new.tallies):
+        raise Error(f"--by {unknown[0]} is neither a field nor an argument of these calls")
+    if gate.checks_time and not (comparison.base.fastest.timed and comparison.new.fastest.timed):
+        raise Error("--max-slowdown needs times on both sides: use logs or profiles, not a baseline")
