@@ -105,45 +105,45 @@ def _diff(
     """
     ingest = options_for_diff(ingest_options(filters, input_options), gate)
     inputs = Inputs(ingest, input_options, output.path)
-    sides: list[tuple[Profile, list[str]]] = []
 
     def read(files: list[str]) -> Profile:
         profile = inputs.read(files)
         if input_options.strict and profile.damaged:  # so that the verdict agrees with the exit code
             profile.diagnostics.add(STRICT_DAMAGE.of(label_of(profile)))
-        sides.append((profile, files))
         return profile
 
     report = diff_runs([base, new, *more], gate, read, inputs.files_of, rows)
-    if isinstance(report, DiffReport):
-        _, new_files = sides[1]
-        report.accept_command = _accept_command(report.comparison, base, new, new_files, filters)
+    if isinstance(report, DiffReport) and (one_run := _one_run_of(new, report.comparison, inputs)):
+        report.accept_command = _accept_command(report.comparison, base, one_run, filters)
     write_result("diff", report, output)
 
-    exit_code = inputs.conclude(*(profile for profile, _ in sides))
+    comparisons = report.comparisons
+    exit_code = inputs.conclude(comparisons[0].base.profile, *(each.new.profile for each in comparisons))
     if exit_code != FINE:
         return exit_code
-    _tell_blind_spots([report] if isinstance(report, DiffReport) else report.reports)
+    _tell_blind_spots(comparisons)
     return _EXIT_CODES[report.outcome]
 
 
-def _tell_blind_spots(reports: list[DiffReport]) -> None:
+def _tell_blind_spots(comparisons: list[Comparison]) -> None:
     """Say on stderr why the exit code is 2, as the result may have gone to a file that nobody reads."""
-    for number, report in enumerate(reports, 2):
-        if report.outcome is Outcome.INCOMPLETE:
-            which = f"run {number} " if len(reports) > 1 else ""
-            for line in blind_spot_lines(report.comparison.blind_spots):
+    for number, comparison in enumerate(comparisons, 2):
+        if comparison.outcome is Outcome.INCOMPLETE:
+            which = f"run {number} " if len(comparisons) > 1 else ""
+            for line in blind_spot_lines(comparison.blind_spots):
                 complain(f"{which}cannot pass: {line}")
 
 
-def _accept_command(
-    comparison: Comparison, base: str, new: str, new_files: list[str], filters: FilterOptions
-) -> str | None:
-    """Return the command that makes the new side the baseline. Of reruns it takes one, if that is a file."""
-    if len(comparison.new.runs) > 1:
-        if len(new_files) != len(comparison.new.runs):
-            return None
-        new = new_files[0]
+def _one_run_of(new: str, comparison: Comparison, inputs: Inputs) -> str | None:
+    """Return a path with one run of the new side, as a baseline holds only one. None if a rerun has several files."""
+    if len(comparison.new.runs) == 1:
+        return new
+    files = inputs.files_of([new])
+    return files[0] if len(files) == len(comparison.new.runs) else None
+
+
+def _accept_command(comparison: Comparison, base: str, new: str, filters: FilterOptions) -> str:
+    """Return the command that makes the new side the baseline."""
     baseline = base if comparison.base.profile.is_baseline and base != STDIN else "kernels.json"
     words = ["mkltrace", "baseline", new, "-o", baseline]
     if fields := _fields_to_keep(comparison):

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from mkltrace.analysis.diff.compare import Comparison, compare
 from mkltrace.analysis.diff.gate import Gate
@@ -17,31 +18,26 @@ from mkltrace.reports.diff.report import DiffReport, SeriesReport
 from mkltrace.reports.remarks import label_of
 
 Input = str | Profile  # a log, a folder or a saved file, or calls that have been read already
+_Read = Callable[[list[str]], Profile]
+_FilesOf = Callable[[list[str]], list[str]]
 
 
 def diff_runs(
     inputs: Sequence[Input],
     gate: Gate,
-    read: Callable[[list[str]], Profile] | None = None,
-    files_of: Callable[[list[str]], list[str]] = input_files,
+    read: _Read | None = None,
+    files_of: _FilesOf = input_files,
     limit: int | None = None,
 ) -> DiffReport | SeriesReport:
     """Return the report on two or more runs, of which the first is the base.
 
     `files_of` lists the files under some paths. `read` makes a profile of them, and must use `options_for_diff`.
     """
-    if inputs.count(STDIN) > 1:
-        raise Error("only one side can be standard input")
-    base, new = inputs[:2]
-    others = [new, *(base for _ in inputs[1:])]
-    # All are listed before any is read, so that a mistake in the last is told at once.
-    sides = [
-        _own_files(each, other, files_of) if isinstance(each, str) else each for each, other in zip(inputs, others)
-    ]
-    read = read or (lambda files: ingest_paths(files, options_for_diff(IngestOptions(), gate)))
-    base_profile, *later = (_counted_once(read(side), side) if isinstance(side, list) else side for side in sides)
-
-    comparisons = [compare(base_profile, profile, gate) for profile in later]
+    read = read or partial(ingest_paths, options=options_for_diff(IngestOptions(), gate))
+    profiles = _read_sides(inputs, read, files_of)
+    if gate.fields and (unknown := unknown_fields(gate.by, [tally for each in profiles for tally in each.tallies])):
+        raise Error(f"--by {unknown[0]} is neither a field nor an argument of these calls")
+    comparisons = [compare(profiles[0], profile, gate) for profile in profiles[1:]]
     for comparison in comparisons:
         _check_meaningful(comparison)
     labels = [each if isinstance(each, str) else label_of(each) for each in inputs]
@@ -54,7 +50,18 @@ def options_for_diff(options: IngestOptions, gate: Gate) -> IngestOptions:
     return options._replace(keep_origin=gate.needs_origin, for_diff=True)
 
 
-def _own_files(path: str, other_side: Input, files_of: Callable[[list[str]], list[str]]) -> list[str]:
+def _read_sides(inputs: Sequence[Input], read: _Read, files_of: _FilesOf) -> list[Profile]:
+    """All files are listed before any is read, so that a mistake in the last side is told at once."""
+    if inputs.count(STDIN) > 1:
+        raise Error("only one side can be standard input")
+    sides: list[list[str] | Profile] = []
+    for index, each in enumerate(inputs):
+        other_side = inputs[0] if index else inputs[1]
+        sides.append(_own_files(each, other_side, files_of) if isinstance(each, str) else each)
+    return [_counted_once(read(side), side) if isinstance(side, list) else side for side in sides]
+
+
+def _own_files(path: str, other_side: Input, files_of: _FilesOf) -> list[str]:
     """Return the files of a side. A folder may also hold the saved file that it is compared with."""
     files = files_of([path])
     if os.path.isdir(path) and isinstance(other_side, str) and saved_kind(other_side):
@@ -79,7 +86,5 @@ def _check_meaningful(comparison: Comparison) -> None:
     for side in new, base:
         if side.left_out.calls and not side.tallies and not comparison.failed:
             raise Error(f"the filters left out every call of {label_of(side)}, so there is nothing to compare")
-    if unknown := unknown_fields(gate.by, base.tallies + new.tallies):
-        raise Error(f"--by {unknown[0]} is neither a field nor an argument of these calls")
     if gate.checks_time and not (comparison.base.fastest.timed and comparison.new.fastest.timed):
         raise Error("--max-slowdown needs times on both sides: use logs or profiles, not a baseline")

@@ -23,12 +23,10 @@ _Row = TypeVar("_Row")
 
 
 def render_diff(report: DiffReport | SeriesReport) -> Iterator[str]:
-    reports = report.reports if isinstance(report, SeriesReport) else [report]
-    complete = all(each.comparison.complete for each in reports)
     result: schema.DiffResult = {
         "schema": SCHEMA,
         "kind": "diff",
-        "complete": complete,
+        "complete": all(comparison.complete for comparison in report.comparisons),
         "passed": report.outcome is Outcome.PASSED,
     }
     if isinstance(report, SeriesReport):

@@ -98,7 +98,8 @@ class Routines:
             is_main = _is_most_of((loss for loss, _ in pairs), -solvers[old].added_calls)
             is_main &= _is_most_of((gain for _, gain in pairs), solvers[new].added_calls)
             for name in old, new:
-                self._by_size[name, field_values].update((loss.size, replacement) for loss, _ in pairs)
+                for loss, _ in pairs:
+                    self._by_size[name, field_values].setdefault(loss.size, replacement)
                 if is_main:
                     self._main.setdefault((name, field_values), replacement)
 

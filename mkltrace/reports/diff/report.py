@@ -29,6 +29,10 @@ class DiffReport:
         self._sides = comparison.base, comparison.new
 
     @property
+    def comparisons(self) -> list[Comparison]:
+        return [self.comparison]
+
+    @property
     def outcome(self) -> Outcome:
         return self.comparison.outcome
 
@@ -150,6 +154,7 @@ class SeriesReport:
     """Three or more runs: each later one against the first, and all side by side."""
 
     def __init__(self, comparisons: list[Comparison], labels: list[str], limit: int | None = None) -> None:
+        self.comparisons = comparisons
         self.labels = labels  # of the base, and of each later run
         self.limit = limit
         self.reports = [
@@ -163,8 +168,8 @@ class SeriesReport:
     @cached_property
     def timing(self) -> Timing | None:
         """The comparison of times; None unless every run has them."""
-        first = self.reports[0].comparison
-        sides = [first.base, *(report.comparison.new for report in self.reports)]
+        first = self.comparisons[0]
+        sides = [first.base, *(comparison.new for comparison in self.comparisons)]
         return Timing(sides, Routines(sides, first.gate.fields), first.gate) if have_times(sides) else None
 
     @property
@@ -175,7 +180,7 @@ class SeriesReport:
         return Document([self.verdict(), *self.lead()], self.tables(), list(self.notes()))
 
     def verdict(self) -> str:
-        passed = sum(report.comparison.passed for report in self.reports)
+        passed = sum(comparison.passed for comparison in self.comparisons)
         return f"{self.outcome.value}: {passed:,} of {len(self.reports):,} runs passed against run 1"
 
     def lead(self) -> Iterator[str]:
