@@ -110,7 +110,8 @@ def test_more_workers_in_each_rerun_are_no_change():
     ],
 )
 def test_reruns_that_are_not_whole_cannot_pass(side):
-    assert {each.code for each in compare(side, side, Gate(reruns=True)).blind_spots} == {"reruns-uneven"}
+    comparison = compare(ingest(FAST), side, Gate(reruns=True))
+    assert (comparison.outcome, [each.code for each in comparison.blind_spots]) == (INCOMPLETE, ["reruns-uneven"])
 
 
 calls = st.sampled_from([dot(1), dot(2), dot(3), dot(1, "9.00ms"), FAST, SLOW])

@@ -3,7 +3,7 @@
 from enum import Enum
 from typing import NamedTuple
 
-from mkltrace.analysis.diff.blind_spots import RERUNS_UNDECLARED, find_blind_spots
+from mkltrace.analysis.diff.blind_spots import RERUNS_UNDECLARED, RERUNS_UNEVEN, find_blind_spots
 from mkltrace.analysis.diff.changes import Change, Slowdown, find_changes, find_slowdowns
 from mkltrace.analysis.diff.gate import Gate
 from mkltrace.analysis.diff.rows import align_places, align_shapes
@@ -56,7 +56,8 @@ class Comparison(NamedTuple):
     def outcome(self) -> Outcome:
         """A failure stands despite a blind spot, unless that puts every count in doubt, as a cut input does."""
         are_inputs_whole = self.base.profile.complete and self.new.profile.complete
-        if self.failed and are_inputs_whole and not RERUNS_UNDECLARED.is_among(self.blind_spots):
+        are_runs_unclear = RERUNS_UNDECLARED.is_among(self.blind_spots) or RERUNS_UNEVEN.is_among(self.blind_spots)
+        if self.failed and are_inputs_whole and not are_runs_unclear:
             return Outcome.FAILED
         return Outcome.PASSED if self.passed else Outcome.INCOMPLETE
 

@@ -44,8 +44,8 @@ class OneSidedCalls(NamedTuple):
 class ImportChecks(NamedTuple):
     """How often a run of each side made the tiny SDOT that NumPy calls once in each process."""
 
-    base_calls: int
-    new_calls: int
+    base_calls: float
+    new_calls: float
     follows_processes: bool  # the number of processes moved with it, so it is no change
 
 
@@ -123,4 +123,4 @@ def changed_import_checks(base: Side, new: Side) -> ImportChecks | None:
         follows = math.isclose(after - before, new_processes - base_processes)
     else:  # a baseline may lack the number of its processes
         follows = base.profile.is_baseline and before < after == new_processes
-    return ImportChecks(round(before), round(after), follows)
+    return ImportChecks(before, after, follows)

@@ -28,12 +28,12 @@ PROCESSES_NUMBERED = note(
 )
 IMPORT_CHECKS_EXCUSED = note(
     "import-checks-excused",
-    _ON_IMPORT + " Its count ({base:,} -> {new:,}) moved with the number of processes, so it is no change.",
+    _ON_IMPORT + " Its count ({base:,g} -> {new:,g}) moved with the number of processes, so it is no change.",
 )
 IMPORT_CHECKS_CHANGED = note(
     "import-checks-changed",
     _ON_IMPORT
-    + " If its count ({base:,} -> {new:,}) follows the number of workers, fix that number or --exclude sdot.",
+    + " If its count ({base:,g} -> {new:,g}) follows the number of workers, fix that number or --exclude sdot.",
 )
 BEST_RUNS = note("best-runs", "The time gate compared the best of {base} with the best of {new:,}.{warning}")
 RERUNS_APART = note(
