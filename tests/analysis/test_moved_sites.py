@@ -2,6 +2,7 @@ import pytest
 
 from mkltrace.analysis.diff.compare import compare
 from mkltrace.analysis.diff.gate import Gate
+from mkltrace.model.merge import merge
 from mkltrace.storage.load import load_profile
 from mkltrace.storage.save import baseline_json
 from tests.support import dot, gemm
@@ -79,3 +80,9 @@ def test_a_rebuilt_library_has_other_offsets(changes):
 def test_the_gate_on_work_follows_a_line_whose_sizes_changed(changes):
     base, new = program(("a.py:1", "f", "x @ x", [dot(100)])), program(("a.py:7", "f", "x @ x", [dot(101)]))
     assert changes(base, new, fail_on="work", tolerance_percent=5) == []
+
+
+def test_a_line_that_moved_in_every_rerun_is_no_change():
+    base = program(("a.py:1", "f", "x @ x", [dot()]))
+    reruns = merge(traced(call(dot(), "b.py:7", "f"), source=name, source_lines={"b.py:7": "x @ x"}) for name in "abc")
+    assert compare(base, reruns, Gate(by=("site",), reruns=True)).passed

@@ -1,7 +1,7 @@
 """The files of a side are reruns only if the user says so, or if `mkltrace run` recorded it."""
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from mkltrace.analysis.diff.compare import Outcome, compare
@@ -137,6 +137,13 @@ gates = st.builds(
     gate=gates,
     pattern=st.sampled_from(["task{}.log", "rank.{}/stdout", "out.{}", "worker-{}"]),
     numbers=st.permutations(range(4)),
+)
+@example(
+    base=[of_rank(0, dot(1)), of_rank(0, dot(2)), of_rank(1, dot(1)), of_rank(1, dot(2))],
+    new=[of_rank(0, dot(1)), of_rank(1, dot(1)), of_rank(0, dot(2)), of_rank(1, dot(2))],
+    gate=Gate(reruns=True),
+    pattern="task{}.log",
+    numbers=[0, 2, 3, 1],
 )
 def test_renaming_the_files_never_changes_a_verdict(tmp_path_factory, base, new, gate, pattern, numbers):
     def verdict(names):

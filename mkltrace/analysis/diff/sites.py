@@ -1,12 +1,13 @@
 """Recognize the source lines that only have another number now, so that an edit above a call is no change."""
 
+from collections import Counter, defaultdict
 from collections.abc import Hashable
 from typing import NamedTuple
 
 from mkltrace.analysis.diff.pairing import Rule, in_order_if_equally_many, pair_up
 from mkltrace.analysis.diff.sides import Side
 from mkltrace.model.shape import Shape
-from mkltrace.model.tally import Tally, by_shape, group_by, partition
+from mkltrace.model.tally import group_by, partition
 from mkltrace.patterns import regex
 
 _SITE = regex(r"(?s) (?P<file> .* ) (?: : (?P<line> \d+ ) | \+ (?P<offset> 0x [0-9a-f]+ ) )  # a.py:12, b.so+0x1a2b")
@@ -57,21 +58,21 @@ def new_site_names(old: Side, new: Side) -> SiteNames:
 
 
 def _sites_of(side: Side) -> list[_Site]:
-    """Return its sites in the order of their files and lines, each with its calls in the fastest run that has any."""
-    tallies_by_site: dict[str, list[Tally]] = {}
-    for run in sorted(side.totals, key=lambda total: total.time_ns, reverse=True):
-        tallies_by_site |= partition(run.tallies, lambda tally: tally.context.site or "")
+    """Return its sites in the order of their files and lines. Of reruns, the highest count of each shape is taken."""
+    calls: defaultdict[str, Counter[Shape]] = defaultdict(Counter)
+    for run in side.runs:
+        for (name, shape), group in group_by(run, lambda tally: (tally.context.site or "", tally.shape)).items():
+            calls[name][shape] = max(calls[name][shape], group.calls)
 
     sites = []
-    for name, tallies in tallies_by_site.items():
+    for name, tallies in partition(side.profile.tallies, lambda tally: tally.context.site or "").items():
         parts = _SITE.fullmatch(name)
         if not parts:
             continue
         position = int(parts["line"][:_MAX_DIGITS]) if parts["line"] else int(parts["offset"], 16)
         functions = frozenset(tally.context.function for tally in tallies if tally.context.function)
         text = side.profile.source_lines.get(name, "").strip()
-        calls = frozenset((shape, group.calls) for shape, group in group_by(tallies, by_shape).items())
-        sites.append(_Site(name, parts["file"], position, functions, text, calls))
+        sites.append(_Site(name, parts["file"], position, functions, text, frozenset(calls[name].items())))
     return sorted(sites, key=lambda site: (site.file, site.position))
 
 
