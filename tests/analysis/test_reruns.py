@@ -143,7 +143,7 @@ gates = st.builds(
     new=[of_rank(0, dot(1)), of_rank(1, dot(1)), of_rank(0, dot(2)), of_rank(1, dot(2))],
     gate=Gate(reruns=True),
     pattern="task{}.log",
-    numbers=[0, 2, 3, 1],
+    numbers=[1, 0, 2, 3],
 )
 def test_renaming_the_files_never_changes_a_verdict(tmp_path_factory, base, new, gate, pattern, numbers):
     def verdict(names):
