@@ -1,1 +1,10 @@
-"""Pure functions from a profile to tables, changes and findings. Their values are formatted last, by `render`."""
+"""From a profile to figures, findings and differences. The sentences about them are in `reports`.
+
+Every table, page and Python row is one query: filter, group, measure.
+
+    model/selection.py   filters the tallies
+    fields.py            groups them: the values of --by
+    figures.py           measures a group: the values of --columns
+    ranking.py           orders the groups
+    stats.py             holds what these need to know of the whole profile
+"""

@@ -36,17 +36,17 @@ TRACED_FIELDS = {"site": "sites", "function": "functions", "process": "processes
 
 
 def needs_arguments(fields: Sequence[str]) -> bool:
-    """Whether any cannot be told from a routine's name and a context. The precision of an FFT cannot."""
+    """Tell whether any field needs a call's arguments, as the precision of an FFT does."""
     return any(field in ("shape", "precision") or field not in FIELDS for field in fields)
 
 
 def needs_origin(fields: Sequence[str]) -> bool:
-    """File and rank are kept only on request."""
+    """Tell whether any field needs a call's file or rank, which are kept only on request."""
     return "file" in fields or "rank" in fields
 
 
 def context_fields(fields: Sequence[str]) -> frozenset[str]:
-    """What a context must tell for these, by the names that it has for them."""
+    """Return the attributes of a Context that these fields read."""
     names = {"region" if field in REGION_FIELDS else field for field in fields}
     return frozenset(names.intersection(Context._fields, FIELDS))
 
@@ -56,7 +56,7 @@ def subtotals_can_tell(fields: Sequence[str], subtotals: Subtotals) -> bool:
 
 
 def by_fields(fields: Sequence[str]) -> Callable[[Tally], tuple[FieldValue, ...]]:
-    """A key for `group_by`."""
+    """Return the key with which `group_by` groups by these fields."""
     getters = [FIELDS.get(field) or partial(_argument, field) for field in fields]
     return lambda tally: tuple([get(tally) for get in getters])
 
@@ -77,15 +77,15 @@ def unknown_fields(fields: Sequence[str], tallies: Sequence[Tally]) -> list[str]
 
 
 def absent_fields(fields: Sequence[str], contexts: Collection[Context]) -> list[str]:
-    """Of the fields that only the tracer tells, those that no call has."""
+    """Return those of the fields that only the tracer tells, and that no call has."""
     traced = [field for field in fields if field in TRACED_FIELDS]
     return [field for field in traced if all(getattr(context, field) is None for context in contexts)]
 
 
 def how_to_record(fields: Sequence[str]) -> str:
-    """these calls have no sites: `mkltrace run --trace blas` records them"""
+    """these calls have no sites: `mkltrace run` records them"""
     missing = " or ".join(TRACED_FIELDS[field] for field in fields)
-    return f"these calls have no {missing}: `mkltrace run --trace blas` records them"
+    return f"these calls have no {missing}: `mkltrace run` records them"
 
 
 def _argument(wanted: str, tally: Tally) -> FieldValue:

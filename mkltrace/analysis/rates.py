@@ -4,8 +4,11 @@ MKL's timer adds microseconds to every call, so it logs a 15 ns call as 5 us. Th
 floor. Each log has its own, which shows in the calls that do next to nothing.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
+from enum import Enum
 from itertools import chain
+from operator import attrgetter
 from typing import NamedTuple
 
 from mkltrace.analysis.start_up import StartUp
@@ -19,6 +22,20 @@ NEAR_FLOOR = 3  # times the floor; beyond it the floor is less than a third of t
 _MEMORY_BOUND = (BLAS1, BLAS2, BLAS_EXTENSION)
 _MIN_TRIVIAL_CALLS = 20
 _MIN_COVERED = 0.5  # a rate from less of a group's time would not describe the group
+
+
+class NoRate(Enum):
+    """Why some calls have no GFLOP/s. A page shows the value in place of the rate."""
+
+    UNTIMED = "untimed"
+    QUERY = "query"
+    FAILED = "failed"
+    ENCLOSING = "nested"
+    TOO_SHORT = "too short"
+    NO_WORK = "no FLOPs"
+    NO_COUNT = "no formula"
+    START_UP = "start-up"
+    NO_SHAPES = "no shapes"
 
 
 class Rate(NamedTuple):
@@ -51,7 +68,7 @@ def is_memory_bound(routine: Routine) -> bool:
 
 
 def timer_floor_ns(profile: Profile, by_routine: Mapping[Routine, list[Tally]]) -> int | None:
-    """The median of the trivial calls, also of those that a filter left out; None if there are too few."""
+    """Return the median of the trivial calls, also of those that a filter left out; None if there are too few."""
     candidates: Iterable[Tally] | None = profile.floor_tallies
     if candidates is None:
         candidates = chain.from_iterable(by_routine[routine] for routine in filter(can_show_the_floor, by_routine))
@@ -62,10 +79,12 @@ def timer_floor_ns(profile: Profile, by_routine: Mapping[Routine, list[Tally]]) 
 
 
 class Rates:
+    """The rates of any group of a profile's calls."""
+
     def __init__(
         self, floor_ns: int | None, start_ups: list[StartUp], rejected_names: set[str], all_did_their_work: bool
     ) -> None:
-        """A call that MKL rejected returned at once, and its ERROR line names only the routine."""
+        """`rejected_names` get no rate: such a call returned at once, and MKL's ERROR line names only the routine."""
         self.floor_ns = floor_ns
         self._near_ns = NEAR_FLOOR * (floor_ns or 0)
         self._rejected_names = rejected_names
@@ -75,7 +94,7 @@ class Rates:
         self._rated_work: dict[Group, _RatedWork] = {}
 
     def floor_time_ns(self, tallies: Iterable[Tally]) -> int:
-        """How much of their time could be the floor."""
+        """Return how much of their time could be the floor."""
         floor_ns = self.floor_ns
         if not floor_ns:
             return 0
@@ -88,8 +107,8 @@ class Rates:
     def is_near_floor(self, tally: Tally) -> bool:
         return tally.timed > 0 and tally.time_ns <= self._near_ns * tally.calls
 
-    def without_start_up(self, tallies: list[Tally]) -> tuple[list[Tally], int]:
-        """Also return the time that was taken off."""
+    def _without_start_up(self, tallies: list[Tally]) -> tuple[list[Tally], int]:
+        """Return the tallies less their first calls that held start-up, and the time of those."""
         times_ns = self._start_up_times_ns
         suspects = [tally for tally in tallies if tally.time_ns in times_ns] if times_ns else []
         start_ups = [self._start_ups[tally] for tally in suspects if tally in self._start_ups]
@@ -99,15 +118,12 @@ class Rates:
         kept += [start_up.other_calls() for start_up in start_ups]
         return kept, sum(start_up.first.time_ns for start_up in start_ups)
 
-    def was_rejected(self, name: str) -> bool:
-        return name in self._rejected_names
-
     def near_floor(self, tallies: Iterable[Tally]) -> list[Tally]:
         near_ns = self._near_ns
         return [tally for tally in tallies if tally.time_ns <= near_ns * tally.calls and tally.untimed < tally.calls]
 
     def measurable(self, tallies: Iterable[Tally]) -> list[Tally]:
-        """Those that did their work and took clearly longer than the floor."""
+        """Return those that did their work and took clearly longer than the floor."""
         near_ns = self._near_ns
         return [tally for tally in self._at_work(tallies) if tally.time_ns > near_ns * tally.calls]
 
@@ -118,13 +134,9 @@ class Rates:
         covered = work.time_ns / (group.time_ns - work.start_up_ns)
         return Rate(work.flops / work.time_ns, covered, work.is_nominal)
 
-    def rated_time_ns(self, group: Group) -> int:
-        """The time behind its GFLOP/s."""
-        return self._work_of(group).time_ns
-
     def gigabytes(self, group: Group) -> Rate | None:
-        """Each operand counts once, so this is a lower bound on the traffic."""
-        tallies, start_up_ns = self.without_start_up(group.tallies)
+        """Return its GB/s. Each operand counts once, so this is a lower bound on the traffic."""
+        tallies, start_up_ns = self._without_start_up(group.tallies)
         moved_bytes = time_ns = 0
         for tally in self.measurable(tallies):
             if each := _moved_bytes(tally):
@@ -139,8 +151,36 @@ class Rates:
         rated_ns = work.time_ns + sum(tally.time_ns for tally in others if _moved_bytes(tally))
         return AboveFloor(above_floor_ns, rated_ns)
 
+    def why_none(self, group: Group) -> NoRate:
+        """Return the reason that holds for most of the group's time."""
+        if not group.timed:
+            return NoRate.UNTIMED
+        tallies, start_up_ns = self._without_start_up(group.tallies)
+        times_ns: Counter[NoRate] = Counter({NoRate.START_UP: start_up_ns} if start_up_ns else {})
+        for tally in tallies:
+            if reason := self._why_unrated(tally):
+                times_ns[reason] += tally.time_ns
+        reasons = sorted(times_ns, key=attrgetter("value"))
+        return max(reasons, key=times_ns.__getitem__, default=NoRate.TOO_SHORT)
+
+    def _why_unrated(self, tally: Tally) -> NoRate | None:
+        shape, context = tally.shape, tally.context
+        if shape.is_other_shapes:
+            return NoRate.NO_SHAPES
+        if shape.routine.is_query:
+            return NoRate.QUERY
+        if context.encloses:
+            return NoRate.ENCLOSING
+        if context.info or shape.name in self._rejected_names:
+            return NoRate.FAILED
+        if shape.flops == 0:
+            return NoRate.NO_WORK
+        if self.is_near_floor(tally) or is_too_small_to_rate(shape, context):
+            return NoRate.TOO_SHORT
+        return NoRate.NO_COUNT if shape.flops is None else None
+
     def _at_work(self, tallies: Iterable[Tally]) -> Iterable[Tally]:
-        """Without the calls that failed or that only enclose others. Most runs have none."""
+        """Leave out the calls that failed or that only enclose others. Most runs have none."""
         if not self._all_did_their_work:
             tallies = (tally for tally in tallies if tally.context.did_its_work)
         if self._rejected_names:
@@ -148,14 +188,14 @@ class Rates:
         return tallies
 
     def _work_of(self, group: Group) -> _RatedWork:
-        """Each tally is looked at once, though it is in the groups of its routine, its section and the total."""
+        """Return the work and time behind its GFLOP/s. A union reuses those of its subgroups."""
         if group not in self._rated_work:
             parts = [self._work_of(subgroup) for subgroup in group.subgroups]
             self._rated_work[group] = _all_work(parts) if parts else self._add_up_work(group.tallies)
         return self._rated_work[group]
 
     def _add_up_work(self, all_tallies: list[Tally]) -> _RatedWork:
-        tallies, start_up_ns = self.without_start_up(all_tallies)
+        tallies, start_up_ns = self._without_start_up(all_tallies)
         near_ns = self._near_ns
         flops = time_ns = 0
         is_nominal = False
@@ -187,6 +227,6 @@ def _all_work(parts: list[_RatedWork]) -> _RatedWork:
 
 
 def _moved_bytes(tally: Tally) -> int | None:
-    """By one call, if its GB/s would mean something."""
+    """Return the bytes of one call, if its GB/s would mean something."""
     shape = tally.shape
     return shape.operand_bytes if is_memory_bound(shape.routine) and not is_trivial(shape, tally.context) else None

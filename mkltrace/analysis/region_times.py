@@ -2,13 +2,13 @@
 
 from collections import Counter, defaultdict
 
-from mkltrace.analysis.stats import Stats, has_several_threads
+from mkltrace.analysis.stats import Stats, has_several_threads, time_outside_ns
 from mkltrace.model.selection import MIXED_REGIONS, OTHER_REGIONS
 from mkltrace.model.tally import Group, Tally, partition
 
 
 class RegionTimes:
-    """A region counts with those inside it. A part is None where the profile cannot tell it."""
+    """The times of each region, with the regions inside it. A time is None where the profile cannot tell it."""
 
     def __init__(self, stats: Stats) -> None:
         self._stats = stats
@@ -27,15 +27,13 @@ class RegionTimes:
 
     def outside_ns(self, path: str) -> int | None:
         in_calls_ns = self.in_calls_ns(path)
-        if in_calls_ns is None or in_calls_ns > self._wall_ns[path]:
+        if in_calls_ns is None or self._lacks_times(path) or self._calls_may_overlap(path):
             return None
-        if self._lacks_times(path) or self._calls_may_overlap(path):
-            return None
-        return self._wall_ns[path] - in_calls_ns
+        return time_outside_ns(self._wall_ns[path], in_calls_ns)
 
     def _may_have_unplaced_calls(self, path: str) -> bool:
-        stand_ins = [f"{outer}/{MIXED_REGIONS}".lstrip("/") for outer in paths_down_to(path)[:-1]]
-        return any(self._tallies[stand_in] for stand_in in (OTHER_REGIONS, *stand_ins))
+        catch_alls = [f"{outer}/{MIXED_REGIONS}".lstrip("/") for outer in paths_down_to(path)[:-1]]
+        return any(self._tallies[catch_all] for catch_all in (OTHER_REGIONS, *catch_alls))
 
     def _lacks_times(self, path: str) -> bool:
         profile = self._stats.profile
@@ -43,7 +41,7 @@ class RegionTimes:
         return bool(profile.left_out.calls or Group(self._tallies[path]).untimed or not all_sources_have_walls)
 
     def _calls_may_overlap(self, path: str) -> bool:
-        """The wall time is summed over ranks, and over workers where the region is their own, but not over threads."""
+        """Tell whether calls could share wall time. That is summed over ranks and over workers in their own regions."""
         contexts = {tally.context for tally in self._tallies[path]}
         if not contexts:
             return False
@@ -56,7 +54,7 @@ class RegionTimes:
 
 
 def _where_workers_overlap(stats: Stats) -> set[str]:
-    """The regions that took less time than those directly inside them. The whole run is the empty path."""
+    """Return the regions that took less time than those directly inside them. The whole run is the empty path."""
     inner_ns: Counter[str] = Counter()
     for path, wall_ns in stats.profile.region_wall_ns.items():
         outer, _, _ = path.rpartition("/")
@@ -66,6 +64,6 @@ def _where_workers_overlap(stats: Stats) -> set[str]:
 
 
 def paths_down_to(path: str) -> list[str]:
-    """For scf/fock: the empty path, scf and scf/fock."""
+    """Return the empty path, scf and scf/fock for scf/fock."""
     names = path.split("/") if path else []
     return ["/".join(names[:depth]) for depth in range(len(names) + 1)]

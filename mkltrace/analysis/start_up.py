@@ -6,7 +6,6 @@ from typing import NamedTuple
 from mkltrace.model.profile import FirstCalls, Profile
 from mkltrace.model.shape import Routine, Shape
 from mkltrace.model.tally import Group, Tally, by_shape, partition
-from mkltrace.units import duration
 
 _FAR_SLOWER = 5  # times the mean of the shape's other calls
 _IMPLAUSIBLE_GFLOPS = 0.1
@@ -20,20 +19,14 @@ class StartUp(NamedTuple):
     first: FirstCalls
     usual_ns: float | None  # the mean of the shape's other calls, if it has any
 
-    def describe(self) -> str:
-        shape, first = self.tally.shape, self.first
-        took = duration(first.time_ns / first.calls) + (" on average" if first.calls > 1 else "")
-        against = "far more than its work needs" if self.usual_ns is None else f"later ones {duration(self.usual_ns)}"
-        return f"the first call of {shape.name} {shape.describe()} took {took}, {against}"
-
     def other_calls(self) -> Tally:
-        """Only its counts and its time are right, which is all that a rate needs."""
+        """Return the tally less its first calls. Only its counts and time are right, as a rate needs no more."""
         tally = self.tally
         return tally._replace(calls=tally.calls - self.first.calls, time_ns=tally.time_ns - self.first.time_ns)
 
 
 def find_start_ups(profile: Profile, by_routine: Mapping[Routine, list[Tally]]) -> list[StartUp]:
-    """The longest first."""
+    """Return the first calls that were too slow to be mere calls, the longest first."""
     if not all(option.startswith(_FILTERS_THAT_KEEP_FIRST_CALLS) for option in profile.left_out.by_label):
         return []
     found: list[StartUp] = []
@@ -73,7 +66,7 @@ def _first_calls_of(tally: Tally, profile: Profile) -> FirstCalls | None:
 
 
 def _opens_with_little_work(shape: Shape, first: FirstCalls) -> bool:
-    """With no other call to compare with, it must be the first of its process, and too slow for its work."""
+    """Tell whether a shape's only call was the first of its process, and too slow for its work."""
     if first.opening_calls < first.calls:
         return False
     if not shape.flops:

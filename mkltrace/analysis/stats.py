@@ -1,21 +1,28 @@
-"""A profile with the things that many views and rules need, each worked out once."""
+"""What is true of a profile as a whole: its totals, its wall time, the base of its shares, and who made its calls."""
 
-from collections import Counter
 from collections.abc import Iterable, Set
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from mkltrace.analysis.costliest import Costliest, costliest_of_union, costliest_shapes
-from mkltrace.analysis.failures import describe_error, describe_info, failed
 from mkltrace.analysis.rates import Rates, timer_floor_ns
 from mkltrace.analysis.start_up import find_start_ups
-from mkltrace.model.profile import Profile
+from mkltrace.model.diagnostics import STOPPED_READING
+from mkltrace.model.origins import move_calls
+from mkltrace.model.profile import Profile, Run
 from mkltrace.model.sections import SECTIONS
 from mkltrace.model.shape import Context, Routine
+from mkltrace.model.subtotals import without_origin
 from mkltrace.model.tally import Group, Tally, by_routine, partition
+from mkltrace.routines.errors import is_failure
+
+_MIN_WAITING_SHARE = 0.3  # sharing one core with our own reader can give a quarter
+_MIN_WAITING_NS = 200_000_000  # any program waits a little as it starts
 
 
 class Imbalance(NamedTuple):
+    """The time in calls of the slowest rank, and of the mean rank."""
+
     slowest_rank: int
     max_ns: int
     mean_ns: float
@@ -25,45 +32,97 @@ class Imbalance(NamedTuple):
         return self.max_ns / self.mean_ns
 
 
+class Waiting(NamedTuple):
+    """How long a program's threads had no core, as `mkltrace run` measured it."""
+
+    waiting_ns: int
+    ready_ns: int  # running or waiting
+
+
 class Stats:
-    def __init__(self, profile: Profile, wall_ns: int | None = None) -> None:
+    """A profile, with the groups and figures that all views and rules share. Each is worked out once.
+
+    Files and ranks are summed over, so a figure is the same whether or not the reader kept them apart.
+    `by_origin` still has them.
+    """
+
+    def __init__(self, profile: Profile, wall_ns: int | None = None, keeps_origins: bool = False) -> None:
+        """`wall_ns` is the wall time of one rank, where the user has given it."""
+        self._given = profile, wall_ns
         self.profile = profile
-        self.by_routine: dict[Routine, list[Tally]] = partition(profile.tallies, by_routine)
+        self.contexts: set[Context] = profile.contexts
+        if not keeps_origins and len({(context.file, context.rank) for context in self.contexts}) > 1:
+            self.profile = _summed_over_origins(profile)
+            self.contexts = self.profile.contexts
+
+        self.by_routine: dict[Routine, list[Tally]] = partition(self.profile.tallies, by_routine)
         self.routines = {routine: Group(tallies) for routine, tallies in self.by_routine.items()}
         # The sections that have calls, each with a group for every routine name.
         self.sections: dict[str, dict[str, Group]] = _by_section_and_name(self.routines)
         self.section_totals = {section: Group.union(groups.values()) for section, groups in self.sections.items()}
         self.total = Group.union(self.section_totals.values())
-        self.start_ups = find_start_ups(profile, self.by_routine)
-        self.contexts: set[Context] = profile.contexts
+
+        self.start_ups = find_start_ups(self.profile, self.by_routine)
         self.rates = Rates(
-            timer_floor_ns(profile, self.by_routine),
+            timer_floor_ns(self.profile, self.by_routine),
             self.start_ups,
             rejected_names={failure.name for failure in profile.failures},
             all_did_their_work=all(context.did_its_work for context in self.contexts),
         )
         self.wall_ns = _wall_time_of_all_ranks(profile, wall_ns)
-        self._costliest: dict[tuple[Group, int], Costliest] = {}
 
-    def costliest(self, group: Group, limit: int) -> Costliest:
-        """The shapes in it that took most time. Of a union, no two subgroups may have the same shape."""
-        if (group, limit) not in self._costliest:
-            if group.subgroups:
-                found = costliest_of_union(group, limit, search=self.costliest)
-            else:
-                found = costliest_shapes(group, limit, one_tally_each=len(self.contexts) == 1)
-            self._costliest[group, limit] = found
-        return self._costliest[group, limit]
+    @cached_property
+    def by_origin(self) -> "Stats":
+        """The same calls, with the files and ranks that the profile has."""
+        profile, wall_ns = self._given
+        return self if profile is self.profile else Stats(profile, wall_ns, keeps_origins=True)
 
     def in_contexts(self, tallies: list[Tally], contexts: Set[Context]) -> list[Tally]:
-        """Of the profile's tallies. Most often they all are, and then none needs a look."""
-        if contexts >= self.contexts:
+        """Return those of the profile's tallies that have one of these contexts."""
+        if contexts >= self.contexts:  # the usual case, which needs no look at any
             return tallies
         return [tally for tally in tallies if tally.context in contexts]
+
+    # Shares and the time outside calls.
+
+    @property
+    def whole_ns(self) -> int:
+        """The base of every share: the wall time where that is known, else the time in calls."""
+        return self.wall_ns or self.total.time_ns
+
+    def share_percent(self, time_ns: float) -> float | None:
+        return 100 * time_ns / self.whole_ns if self.whole_ns else None
+
+    @property
+    def outside_ns(self) -> int | None:
+        """The wall time of all ranks that is in no call. It is only a bound if calls overlap or lack their times."""
+        return time_outside_ns(self.wall_ns, self.total.time_ns + self.profile.left_out.time_ns)
+
+    @property
+    def lacks_times(self) -> bool:
+        """Whether the program may have made calls whose time the profile does not have."""
+        profile = self.profile
+        was_read_in_part = STOPPED_READING.is_among(profile.diagnostics)
+        return bool(self.total.untimed or profile.damaged or was_read_in_part or not profile.complete)
+
+    @cached_property
+    def floor_time_ns(self) -> int:
+        """How much of the time in calls could be the timer floor."""
+        return self.rates.floor_time_ns(self.profile.tallies)
+
+    # Who made the calls.
 
     @property
     def has_regions(self) -> bool:
         return any(context.region for context in self.contexts)
+
+    @property
+    def has_sites(self) -> bool:
+        return any(context.site for context in self.contexts)
+
+    @property
+    def rank_count(self) -> int:
+        return len(self.profile.rank_time_ns) or 1
 
     @property
     def has_parallel_callers(self) -> bool:
@@ -71,20 +130,9 @@ class Stats:
         return has_several_threads(self.contexts) or self.count_processes(self.contexts) > len(self.profile.runs)
 
     def count_processes(self, contexts: Iterable[Context]) -> int:
-        """That may have made these calls. A log does not say whose a call is, so there all of them may have."""
+        """Count the processes that may have made such calls. A log does not say whose a call is, so there all may."""
         traced = {context.process for context in contexts} - {None}
         return len(traced) or max(self.profile.processes, len(self.profile.rank_time_ns))
-
-    @cached_property
-    def failures(self) -> Counter[tuple[str, str]]:
-        """By routine name and what was wrong: `info`, or MKL's ERROR message."""
-        counts: Counter[tuple[str, str]] = Counter()
-        for failure, count in self.profile.failures.items():
-            counts[failure.name, f"ERROR: {describe_error(failure)}"] = count
-        if any(context.info for context in self.contexts):
-            for tally in failed(self.profile.tallies):
-                counts[tally.shape.name, describe_info(tally)] += tally.calls
-        return counts
 
     @property
     def imbalance(self) -> Imbalance | None:
@@ -95,35 +143,37 @@ class Stats:
         return Imbalance(slowest_rank, times_ns[slowest_rank], mean_ns=times_ns.total() / len(times_ns))
 
     @cached_property
-    def floor_time_ns(self) -> int:
-        """How much of the total could be the timer floor."""
-        return self.rates.floor_time_ns(self.profile.tallies)
+    def failed(self) -> list[Tally]:
+        """The calls whose `info` tells of a failure."""
+        with_info = self.in_contexts(self.profile.tallies, {context for context in self.contexts if context.info})
+        return [tally for tally in with_info if is_failure(tally.shape, tally.context.info or 0)]
 
-    @property
-    def outside_ns(self) -> int | None:
-        """The time outside all calls. None where the wall time is unknown, or less than theirs because they overlap."""
-        inside_ns = self.total.time_ns + self.profile.left_out.time_ns
-        return self.wall_ns - inside_ns if self.wall_ns and self.wall_ns >= inside_ns else None
 
-    @property
-    def whole_ns(self) -> int:
-        """What shares are relative to."""
-        return self.wall_ns or self.total.time_ns
+def time_outside_ns(wall_ns: int | None, in_calls_ns: int) -> int | None:
+    """Return the rest of a wall time; None where that is unknown, or less than the calls took as they overlapped."""
+    return wall_ns - in_calls_ns if wall_ns and wall_ns >= in_calls_ns else None
 
-    @property
-    def whole_name(self) -> str:
-        if not self.wall_ns:
-            return "the time in calls"
-        return "the wall time of all ranks" if len(self.profile.rank_time_ns) > 1 else "the wall time"
 
-    def share_percent(self, time_ns: float) -> float | None:
-        return 100 * time_ns / self.whole_ns if self.whole_ns else None
+def long_waiting(runs: list[Run]) -> Waiting | None:
+    """Return how long threads waited for a core, if that was measured and is enough to have slowed the run."""
+    measured = [run for run in runs if run.cpu_ns and run.waiting_ns is not None]
+    waiting_ns = sum(run.waiting_ns or 0 for run in measured)
+    ready_ns = waiting_ns + sum(run.cpu_ns or 0 for run in measured)
+    wall_ns = sum(run.wall_ns for run in measured)
+    is_long = waiting_ns >= max(_MIN_WAITING_NS, _MIN_WAITING_SHARE * max(ready_ns, wall_ns))
+    return Waiting(waiting_ns, ready_ns) if is_long else None
 
 
 def has_several_threads(contexts: Iterable[Context]) -> bool:
-    """In any one process."""
+    """Tell whether any one process made such calls from more than one thread."""
     threads = {(context.process, context.thread) for context in contexts if context.thread is not None}
     return len(threads) > len({process for process, _ in threads})
+
+
+def _summed_over_origins(profile: Profile) -> Profile:
+    summed = replace(profile, tallies=list(profile.tallies))  # they are moved in place
+    move_calls(summed, without_origin)
+    return summed
 
 
 def _by_section_and_name(routines: dict[Routine, Group]) -> dict[str, dict[str, Group]]:
@@ -139,7 +189,7 @@ def _by_section_and_name(routines: dict[Routine, Group]) -> dict[str, dict[str, 
 
 
 def _wall_time_of_all_ranks(profile: Profile, given_ns: int | None) -> int | None:
-    """The time that the program had: as the user says, or as `run` measured if it made every source."""
+    """Return the time that the program had: as the user says, or as `run` measured if it made every source."""
     if given_ns:
         return given_ns * max(len(profile.rank_time_ns), 1)
     if profile.runs and len(profile.runs) == len(profile.sources):

@@ -8,11 +8,10 @@ from typing import cast
 from mkltrace.api.profiles import Profile, StrPath, load
 from mkltrace.api.replaying import replay_options
 from mkltrace.api.rows import FindingRow
+from mkltrace.commands import advise as command
 from mkltrace.errors import Error
-from mkltrace.measure.trials import check_advice
 from mkltrace.model.options import DEFAULT_BUDGET_NS, ReplayControls, ReplayOptions
 from mkltrace.render.json import render_advice
-from mkltrace.reports.advice import NO_TIMES, AdviceReport
 
 
 def advise(
@@ -24,14 +23,9 @@ def advise(
     """
     options = _checked_options(replay, library, budget_s)
     profile = (calls if isinstance(calls, Profile) else load(calls))._model
-    report = AdviceReport(profile)
-    total = profile.total
-    if total.calls and not total.timed:
-        warnings.warn(NO_TIMES, stacklevel=2)
-    if options and total.timed:
-        checked = check_advice(report, options, ReplayControls(stop=Event()))
-        for warning in checked.warnings:
-            warnings.warn(warning, stacklevel=2)
+    report = command.advise(profile, options, ReplayControls(stop=Event()))
+    for message in [*(warning.message for warning in command.warnings_about(profile)), *report.warnings]:
+        warnings.warn(message, stacklevel=2)
     document = json.loads("".join(render_advice(report)))
     return cast("list[FindingRow]", document["findings"])
 

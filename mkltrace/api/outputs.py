@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from mkltrace.analysis.diff.blind_spots import unseen_calls
 from mkltrace.analysis.fields import IN_A_BASELINE_ON_REQUEST, absent_fields, how_to_record
-from mkltrace.analysis.figures import STATISTICS
+from mkltrace.analysis.figures import FIGURES
 from mkltrace.api.arguments import checked_choice, checked_number, checked_time_ns, checked_words
 from mkltrace.errors import Error
 from mkltrace.files.output import writing
@@ -27,7 +27,7 @@ def report_options(
         limit=None if rows is None else checked_number("rows", rows, least=0),
         views=checked_words("views", views, VIEW_CHOICES),
         by=checked_words("by", by),
-        columns=checked_words("columns", columns, STATISTICS),
+        columns=checked_words("columns", columns, FIGURES),
         sort=checked_choice("sort", sort, SORT_CHOICES),
         wall_ns=None if total_time_s is None else checked_time_ns("total_time_s", total_time_s, may_be_zero=False),
     )
@@ -37,7 +37,7 @@ def report_text(profile: Profile, format_name: object, options: ReportOptions) -
     chosen = _FORMATS[checked_choice("format", format_name, _FORMATS)]
     for warning in options.missing_fields(profile):
         warnings.warn(warning, stacklevel=3)
-    report = options.report_on(profile)
+    report = options.report_on(profile, chosen.may_be_brief)
     return "".join(chosen.render("report", report, Screen()))
 
 

@@ -1,8 +1,10 @@
 """mkltrace advise."""
 
+from contextlib import nullcontext
+from threading import Event
+
 import click
 
-from mkltrace.analysis.advice.gains import Checked
 from mkltrace.cli import options
 from mkltrace.cli.command import POSITIVE_DURATION, Command, OptionGroup, option
 from mkltrace.cli.console import write_result
@@ -10,8 +12,8 @@ from mkltrace.cli.inputs import Inputs, logs_or_stdin
 from mkltrace.cli.measuring import BUDGET_HELP, watching_a_replay
 from mkltrace.cli.messages import INTERRUPTED, warn
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ingest_options
-from mkltrace.model.options import DEFAULT_BUDGET_NS, ReplayOptions
-from mkltrace.reports.advice import NO_TIMES, AdviceReport
+from mkltrace.commands import advise
+from mkltrace.model.options import DEFAULT_BUDGET_NS, ReplayControls, ReplayOptions
 
 
 def _replay_options(replays: bool, library: str | None, budget_ns: int | None) -> ReplayOptions | None:
@@ -46,23 +48,17 @@ def _advise(
     """
     inputs = Inputs(ingest_options(filters, input_options), input_options, output.path)
     profile = inputs.read(logs_or_stdin(logs))
-    if not profile.total.timed:
-        warn(NO_TIMES)
-    report = AdviceReport(profile)
-    checked = _check_by_replay(report, replay_options) if replay_options and profile.total.timed else None
+    for warning in advise.warnings_about(profile):
+        warn(warning.message)
+    with watching_a_replay() if replay_options else nullcontext(ReplayControls(Event())) as controls:
+        report = advise.advise(profile, replay_options, controls)
     write_result("advise", report, output)
-    if checked and (output.path or not output.format.fits_a_screen):  # on a screen they are in the result
-        for warning in checked.warnings:
-            warn(warning)
+    if output.path or not output.format.fits_a_screen:  # on a screen they are in the result
+        for message in report.warnings:
+            warn(message)
+
     exit_code = inputs.conclude(profile)
-    return INTERRUPTED if checked and checked.was_interrupted else exit_code
-
-
-def _check_by_replay(report: AdviceReport, replay_options: ReplayOptions) -> Checked:
-    from mkltrace.measure import trials  # noqa: PLC0415 - plain advice must not wait for it
-
-    with watching_a_replay() as controls:
-        return trials.check_advice(report, replay_options, controls)
+    return INTERRUPTED if report.was_interrupted else exit_code
 
 
 command = Command(

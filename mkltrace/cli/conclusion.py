@@ -5,10 +5,10 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from mkltrace.analysis.failures import describe_error
 from mkltrace.cli.messages import FINE, TROUBLE, complain, warn
 from mkltrace.model.options import IngestOptions
 from mkltrace.model.profile import Profile
+from mkltrace.reports.failures import describe_error
 from mkltrace.reports.remarks import abridged
 from mkltrace.text import printable
 from mkltrace.units import plural

@@ -5,7 +5,7 @@ from typing import IO
 from click import Choice
 
 from mkltrace.analysis.fields import FIELDS, context_fields, needs_arguments, needs_origin
-from mkltrace.analysis.figures import STATISTICS
+from mkltrace.analysis.figures import FIGURES
 from mkltrace.cli import options
 from mkltrace.cli.command import POSITIVE_DURATION, OptionGroup, option, word_list
 from mkltrace.cli.console import write_result
@@ -33,7 +33,7 @@ _TABLE_OPTIONS = [
         help=f"{', '.join(VIEW_CHOICES)}.  [default: {','.join(DEFAULT_VIEWS)}]",
     ),
     word_list("--by", metavar="FIELDS", help=f"Group by {', '.join(FIELDS)}, or arguments such as m,n,k."),
-    word_list("--columns", choices=STATISTICS, metavar="COLUMNS", help=f"{', '.join(STATISTICS)}."),
+    word_list("--columns", choices=FIGURES, metavar="COLUMNS", help=f"{', '.join(FIGURES)}."),
     option(
         "--sort",
         type=Choice(SORT_CHOICES, case_sensitive=False),
@@ -77,4 +77,4 @@ def write_report(profile: Profile, tables: ReportOptions, output: OutputOptions,
             warn(warning)
     elif profile.subtotals:
         profile.diagnostics.add(TOO_MANY_ORIGINS.of())
-    write_result("report", tables.report_on(profile), output, stream)
+    write_result("report", tables.report_on(profile, output.format.may_be_brief), output, stream)

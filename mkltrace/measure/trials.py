@@ -2,23 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from functools import partial
 
-from mkltrace.analysis.advice.gains import Checked
 from mkltrace.measure.installed import Installed, choose_libraries, find, kind_of
-from mkltrace.measure.machine import differences_from, usable_cores
+from mkltrace.measure.machine import differences_from
 from mkltrace.measure.schedule import Job, Schedule, plausible_ns
 from mkltrace.measure.session import started
 from mkltrace.model.options import ReplayControls, ReplayOptions
 from mkltrace.model.profile import Profile
 from mkltrace.model.shape import Shape
 from mkltrace.model.trial import Trial, TrialTimes
-from mkltrace.reports.advice import AdviceReport
-
-
-def check_advice(report: AdviceReport, options: ReplayOptions, controls: ReplayControls) -> Checked:
-    measure = partial(time_trials, profile=report.profile, options=options, controls=controls)
-    return report.check_by_replay(len(usable_cores()), measure)
 
 
 def time_trials(

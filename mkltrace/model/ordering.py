@@ -1,6 +1,7 @@
 """Sort by shape without building `Shape.sort_key` for each, which takes 700 bytes and most of the time."""
 
 from collections.abc import Callable, Iterable
+from heapq import nsmallest
 from typing import Any, TypeVar
 
 from mkltrace.model.shape import Shape
@@ -9,13 +10,16 @@ Item = TypeVar("Item")
 ShapeKey = Callable[[Shape], tuple[object, ...]]
 
 
-def sorted_with_shapes(items: Iterable[Item], key: Callable[[Item, ShapeKey], Any]) -> list[Item]:
-    """`key` gets an item, and the function to use in place of `Shape.sort_key`. The order is the same."""
+def sorted_with_shapes(
+    items: Iterable[Item], key: Callable[[Item, ShapeKey], Any], limit: int | None = None
+) -> list[Item]:
+    """Return the first `limit` items, or all, in order. `key` gets an item and a quick form of `Shape.sort_key`."""
     items = list(items)
+    count = len(items) if limit is None else limit
     try:
-        return sorted(items, key=lambda item: key(item, _plain_key))
+        return nsmallest(count, items, key=lambda item: key(item, _plain_key))
     except TypeError:  # one batch has a list where another has a number
-        return sorted(items, key=lambda item: key(item, Shape.sort_key))
+        return nsmallest(count, items, key=lambda item: key(item, Shape.sort_key))
 
 
 def _plain_key(shape: Shape) -> tuple[object, ...]:

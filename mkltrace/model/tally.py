@@ -13,8 +13,6 @@ from mkltrace.model.shape import Context, Routine, Shape, library_of
 
 Key = TypeVar("Key")
 
-_LEADERS = 200
-
 
 class Tally(NamedTuple):
     """All in integers, so that merging is exact in any order. Times cover the timed calls only.
@@ -50,7 +48,11 @@ time_of: Callable[[Tally], int] = attrgetter("time_ns")
 
 
 class Group:
-    """Any tallies, taken together. A figure about times is None where no call was timed."""
+    """Any tallies, taken together. This is the only definition of each of these figures.
+
+    A figure about times is None where no call was timed. Those that describe a typical call leave workspace queries
+    out, as half of a LAPACK routine's calls may be such.
+    """
 
     subgroups: Sequence["Group"] = ()  # of a union
 
@@ -80,26 +82,23 @@ class Group:
 
     @cached_property
     def min_ns(self) -> int | None:
-        return min((tally.min_ns for tally in self.tallies if tally.timed), default=None)
-
-    @cached_property
-    def leaders(self) -> list[Tally]:
-        """The tallies with most time, in that order. One search serves all who ask what cost most."""
-        return sorted(_likely_leaders(self.tallies), key=time_of, reverse=True)[:_LEADERS]
+        return min((tally.min_ns for tally in self._typical.tallies if tally.timed), default=None)
 
     @property
     def mean_ns(self) -> float | None:
-        return self.time_ns / self.timed if self.timed else None
+        calls = self._typical
+        return calls.time_ns / calls.timed if calls.timed else None
 
     @property
     def deviation_percent(self) -> float | None:
         """The sample standard deviation, relative to the mean."""
-        count = self.timed
-        if count < 2 or not self.time_ns:
+        calls = self._typical
+        count = calls.timed
+        if count < 2 or not calls.time_ns:
             return None
         # Subtracted as integers: in floating point the two terms would cancel.
-        spread = count * sum(tally.squares for tally in self.tallies) - self.time_ns**2
-        return 100 * math.sqrt(spread * count / (count - 1)) / self.time_ns
+        spread = count * sum(tally.squares for tally in calls.tallies) - calls.time_ns**2
+        return 100 * math.sqrt(spread * count / (count - 1)) / calls.time_ns
 
     @cached_property
     def buckets(self) -> list[tuple[int, int]]:
@@ -107,19 +106,21 @@ class Group:
 
     @property
     def median_ns(self) -> int | None:
-        lower = self._nth_shortest_ns((self.timed + 1) // 2)
-        upper = self._nth_shortest_ns(self.timed // 2 + 1)
+        calls = self._typical
+        lower = calls._nth_shortest_ns((calls.timed + 1) // 2)
+        upper = calls._nth_shortest_ns(calls.timed // 2 + 1)
         if lower is None or upper is None:
             return None
         return (lower + upper) // 2
 
     @property
     def p99_ns(self) -> int | None:
-        return self._nth_shortest_ns(self.timed - self.timed // 100)
+        calls = self._typical
+        return calls._nth_shortest_ns(calls.timed - calls.timed // 100)
 
     @cached_property
     def flops(self) -> int | None:
-        """Of all the calls that have a count."""
+        """The work of all the calls that have a count, and did their work."""
         known = [
             tally.shape.flops * tally.calls
             for tally in self.tallies
@@ -130,8 +131,18 @@ class Group:
     def as_tally(self, shape: Shape, context: Context) -> Tally:
         return sum_of(self.tallies, shape, context)
 
+    @property
+    def _typical(self) -> "Group":
+        return self._without_queries or self
+
+    @cached_property
+    def _without_queries(self) -> "Group | None":
+        """None if it has no queries, or nothing else. To hold itself would be a cycle, which nothing frees here."""
+        real = [tally for tally in self.tallies if not tally.shape.routine.is_query]
+        return Group(real) if 0 < len(real) < len(self.tallies) else None
+
     def _nth_shortest_ns(self, n: int) -> int | None:
-        """Counting from 1. The first and the last are exact, and the others are a bucket's middle."""
+        """Return the time of the nth shortest call, from 1. The first and the last are exact."""
         shortest, longest = self.min_ns, self.max_ns
         if shortest is None or longest is None:
             return None
@@ -157,26 +168,17 @@ class _Union(Group):
 
     @cached_property
     def tallies(self) -> list[Tally]:  # type: ignore[override]
-        """Listed only on request, as most figures come from the subgroups."""
+        """They are listed only on request, as most figures come from the subgroups."""
         return list(chain.from_iterable(group.tallies for group in self.subgroups))
 
 
-def _likely_leaders(tallies: list[Tally]) -> list[Tally]:
-    """A leader has at least the time of the last among a sample's leaders. A heap is slow where times keep growing."""
-    stride = math.isqrt(len(tallies) // _LEADERS)  # the sample is then about as long as the result
-    if stride < 2:
-        return tallies
-    least_ns = sorted(map(time_of, tallies[::stride]))[-_LEADERS]
-    return [tally for tally in tallies if tally.time_ns >= least_ns]
-
-
 def contexts_of(tallies: Iterable[Tally]) -> set[Context]:
-    """Neighbours mostly share a context, and to see that takes a third of the time of hashing it."""
+    """Return their contexts. Neighbours mostly share one, and to see that is quicker than to hash it."""
     return {context for context, _ in groupby(tallies, by_context)}
 
 
 def share_a_context(tallies: Iterable[Tally]) -> bool:
-    """If those of one profile do, no two have the same shape."""
+    """Tell whether all have the same context. If those of one profile do, no two have the same shape."""
     further_runs = islice(groupby(tallies, by_context), 1, None)
     return next(further_runs, None) is None
 
@@ -194,7 +196,7 @@ def group_by(tallies: Iterable[Tally], key: Callable[[Tally], Key]) -> dict[Key,
 
 
 def sum_of(tallies: list[Tally], shape: Shape, context: Context, with_histogram: bool = True) -> Tally:
-    """One loop, and no Group: merging 10,000 profiles comes here a million times."""
+    """Return them as one tally. It makes no Group, as merging 10,000 profiles comes here a million times."""
     calls = untimed = time_ns = max_ns = squares = 0
     min_ns = None
     for _, _, own_calls, own_untimed, own_ns, own_min_ns, own_max_ns, own_squares, _ in tallies:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from mkltrace.analysis.diff.compare import compare
 from mkltrace.analysis.diff.gate import Gate
 from mkltrace.analysis.fields import absent_fields
-from mkltrace.analysis.sites import source_cell
 from mkltrace.api.selecting import Known, globs_in
 from mkltrace.errors import Error
 from mkltrace.model.profile import Profile
@@ -16,6 +15,7 @@ from mkltrace.model.tally import Group, Tally, group_by
 from mkltrace.pytest_plugin.settings import BaselineFile
 from mkltrace.render.screen import Screen
 from mkltrace.render.terminal import render_terminal
+from mkltrace.reports.columns import source_cell
 from mkltrace.reports.diff.report import DiffReport
 from mkltrace.reports.remarks import abridged
 from mkltrace.text import printable

@@ -3,9 +3,9 @@
 from heapq import nsmallest
 from typing import Any, Literal, TypedDict
 
-from mkltrace.analysis.sites import source_cell
 from mkltrace.model.profile import Profile
 from mkltrace.model.tally import group_by
+from mkltrace.reports.columns import source_cell
 
 RESULT = "mkltrace_result"  # the attribute of the report
 VANISHED = "mkltrace_vanished"  # the key in a worker's output

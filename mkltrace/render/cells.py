@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from mkltrace.reports.document import Cell, Column, Nominal, Unit
+from mkltrace.analysis.figures import Nominal
+from mkltrace.reports.document import Cell, Column, Unit
 from mkltrace.text import printable
 from mkltrace.units import duration, size, three_digits, work
 
@@ -38,3 +39,7 @@ def format_cell(value: Cell, column: Column) -> str:
 
 def is_numeric(column: Column) -> bool:
     return column.unit not in (Unit.TEXT, Unit.CODE, Unit.BAR)
+
+
+def alignment_of(column: Column) -> str:
+    return "right" if is_numeric(column) else "left"

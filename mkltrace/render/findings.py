@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from mkltrace.analysis.advice.finding import Finding
 from mkltrace.analysis.sites import Site
-from mkltrace.render.screen import BOLD, Screen, wrap
-from mkltrace.render.terminal import headline_lines, joined, note_lines
-from mkltrace.reports.advice import AdviceReport
-from mkltrace.text import printable, shorten
+from mkltrace.render.screen import BOLD, Screen
+from mkltrace.render.terminal import clip, headline_lines, joined, note_lines, wrap
+from mkltrace.reports.advice import Advice, AdviceReport
+from mkltrace.reports.columns import describe_site, name_of_base
+from mkltrace.text import printable
 from mkltrace.units import duration
 
 _INDENT = 9
@@ -15,15 +15,16 @@ _SOURCE_INDENT = 13
 
 
 def render_findings(report: AdviceReport, screen: Screen) -> Iterator[str]:
-    paragraphs = [_paragraph(number, finding, screen) for number, finding in enumerate(report.findings, 1)]
+    base = name_of_base(report.stats)
+    paragraphs = [_paragraph(number, finding, base, screen) for number, finding in enumerate(report.findings, 1)]
     body = paragraphs or [[report.if_empty]]
     yield joined([headline_lines(report.headline, screen), *body, note_lines(report.notes, screen)])
 
 
-def _paragraph(number: int, finding: Finding, screen: Screen) -> list[str]:
+def _paragraph(number: int, finding: Advice, base: str, screen: Screen) -> list[str]:
     heading = f"{number}. {finding.rule}: {printable(finding.name)}"
     if finding.time_ns:
-        heading += f", {duration(finding.time_ns)} at stake ({finding.share_percent:.1f}%)"
+        heading += f", {duration(finding.time_ns)} at stake ({finding.share_percent:.1f}% of {base})"
     lines = [screen.paint(heading, BOLD)]
     lines += _labelled("Seen:", finding.evidence, screen)
     for index, site in enumerate(finding.sites):
@@ -35,9 +36,9 @@ def _paragraph(number: int, finding: Finding, screen: Screen) -> list[str]:
 
 
 def _site_lines(label: str, site: Site, screen: Screen) -> list[str]:
-    lines = _labelled(label, site.describe(), screen)
+    lines = _labelled(label, describe_site(site), screen)
     if site.source_text:
-        lines.append(shorten(" " * _SOURCE_INDENT + printable(site.source_text), screen.width))
+        lines.append(clip(" " * _SOURCE_INDENT + printable(site.source_text), screen.width))
     return lines
 
 

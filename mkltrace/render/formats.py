@@ -20,6 +20,7 @@ class Format(NamedTuple):
     # The writer of an export of single calls makes an Exporter; any other takes the command's result and yields text.
     writers: dict[str, str]
     fits_a_screen: bool = False  # its writers also take the Screen
+    may_be_brief: bool = False  # people read a report from top to bottom, so by default it omits what tells little
     is_whole_profile: bool = False  # a report keeps every file and rank, and has no tables
     shows_ranks: bool = False  # a report has each rank's routines, whatever --by says
     has_single_calls: bool = True  # as an export; if not, it is made from the profile
@@ -50,8 +51,9 @@ FORMATS = (
         ("txt", "table"),
         {_ANY_DOCUMENT: "render.terminal:render_terminal", "advise": "render.findings:render_findings"},
         fits_a_screen=True,
+        may_be_brief=True,
     ),
-    Format("markdown", ("md", "markdown"), {_ANY_DOCUMENT: "render.markdown:render_markdown"}),
+    Format("markdown", ("md", "markdown"), {_ANY_DOCUMENT: "render.markdown:render_markdown"}, may_be_brief=True),
     Format(
         "csv",
         ("csv",),

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from mkltrace.analysis.advice.finding import Finding
 from mkltrace.analysis.diff.changes import Change
 from mkltrace.analysis.diff.gate import Gate
 from mkltrace.analysis.diff.sides import Side
@@ -12,7 +11,7 @@ from mkltrace.analysis.diff.surplus import Surplus
 from mkltrace.analysis.sites import Site
 from mkltrace.analysis.times.records import routine_records, run_records
 from mkltrace.analysis.times.timing import Timing
-from mkltrace.reports.advice import AdviceReport
+from mkltrace.reports.advice import Advice, AdviceReport
 from mkltrace.reports.diff.report import DiffReport
 from mkltrace.reports.diff.series import SeriesReport
 from mkltrace.reports.report import Report
@@ -96,7 +95,7 @@ def change_row(change: Change, gate: Gate) -> dict[str, Any]:
     return row
 
 
-def _finding_row(finding: Finding) -> dict[str, Any]:
+def _finding_row(finding: Advice) -> dict[str, Any]:
     return {
         "rule": finding.rule,
         "name": finding.name,

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
+from tabulate import tabulate
+
 from mkltrace.patterns import regex
-from mkltrace.render.cells import format_cell, is_numeric
+from mkltrace.render.cells import alignment_of, format_cell
 from mkltrace.reports.document import Cell, Column, Document, ShellCommand, Table
 from mkltrace.text import printable
 
@@ -40,9 +42,9 @@ def _note(note: str) -> str:
 
 def _table(table: Table) -> str:
     headings = [_escape(column.heading) for column in table.columns]
-    alignments = ["---:" if is_numeric(column) else ":---" for column in table.columns]
     rows = [list(map(_cell, row, table.columns)) for row in table.all_rows]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in [headings, alignments, *rows])
+    alignments = list(map(alignment_of, table.columns))
+    return tabulate(rows, headings, tablefmt="pipe", colalign=alignments, disable_numparse=True)
 
 
 def _cell(value: Cell, column: Column) -> str:

@@ -1,19 +1,35 @@
-"""Aligned tables that fit a terminal. Cells wrap, so nothing is cut but sites and their source text."""
+"""Tables that fit a terminal. Cells are wrapped here, and tabulate aligns them. Only sites and source text are cut."""
 
-from collections.abc import Iterator
-from itertools import zip_longest
+import textwrap
+from collections.abc import Iterator, Sequence
+from itertools import islice, zip_longest
 
-from mkltrace.render.cells import format_cell, is_numeric
-from mkltrace.render.screen import BOLD, GREEN, RED, YELLOW, Screen, wrap
-from mkltrace.render.source_text import fit_source_text
+from tabulate import tabulate
+from wcwidth import wcswidth
+
+from mkltrace.patterns import regex
+from mkltrace.render.cells import alignment_of, format_cell
+from mkltrace.render.screen import BOLD, GREEN, RED, YELLOW, Screen
 from mkltrace.reports.document import Column, Document, ShellCommand, Table, Unit
-from mkltrace.text import printable, shorten_path
+from mkltrace.text import printable, shorten, shorten_path
 
-_GAP = 2  # between columns
-_NARROWEST = 16  # of a text column
+_GAP = 2  # that tabulate leaves between columns
+_NARROWEST_TEXT = 16
+_NARROWEST_SOURCE = 32
 _VERDICT_COLOURS = {"PASSED:": GREEN, "FAILED:": RED, "INCOMPLETE:": RED}
 # More calls are what a gate is there to catch.
 _CHANGE_COLOURS = {"added": RED, "more": RED, "removed": GREEN, "fewer": GREEN, "less": GREEN, "changed": YELLOW}
+
+_PHRASE = regex(
+    r"""  # reads badly when broken
+      [ ] -> [ ]
+    | CNR [ ] \w+
+    | up [ ] to [ ] \d+ [ ] threads | 1 [ ] thread
+    | \d [ ] [mun]?s \b                      # 5.06 us
+    | \b ld\w+=\d+ (?: [ ] ld\w+=\d+ ){1,2}  # lda=200 ldb=300 ldc=200
+    """
+)
+_HARD_SPACE = "\0"  # printable text has none
 
 
 def render_terminal(document: Document, screen: Screen) -> Iterator[str]:
@@ -24,7 +40,7 @@ def render_terminal(document: Document, screen: Screen) -> Iterator[str]:
 
 
 def joined(blocks: list[list[str]]) -> str:
-    """With an empty line between them."""
+    """Return the blocks of lines as text, with an empty line between them."""
     return "\n\n".join("\n".join(lines) for lines in blocks if lines) + "\n"
 
 
@@ -44,26 +60,101 @@ def note_lines(notes: list[str], screen: Screen) -> list[str]:
     return lines
 
 
-def _table_lines(table: Table, screen: Screen) -> list[str]:
-    table, lines_beneath = fit_source_text(table, screen.width, _GAP)
-    rows = [[printable(column.heading) for column in table.columns]]
-    rows += [list(map(format_cell, row, table.columns)) for row in table.all_rows]
-    styles = [_row_style(table, row, is_heading=index == 0) for index, row in enumerate(rows)]
-    long_labels = _take_out_long_labels(table, rows)
+def aligned(rows: Sequence[Sequence[str]], alignments: Sequence[str]) -> list[str]:
+    """Return a line for each row of cells, which are formatted already."""
+    text = tabulate(rows, tablefmt="plain", colalign=alignments, disable_numparse=True, preserve_whitespace=True)
+    return [line.rstrip() for line in text.split("\n")]
 
+
+def wrap(text: str, width: int, hanging: str = "  ", break_long_words: bool = False) -> list[str]:
+    """Return the lines of a printable text."""
+    if wcswidth(text) <= width:
+        return [text]
+    letters = _letters_in(width, text)
+
+    def glued(phrase: str) -> str:
+        return phrase.replace(" ", _HARD_SPACE) if len(phrase) < letters - 2 else phrase
+
+    text = _PHRASE.sub(lambda phrase: glued(phrase[0]), text)
+    lines = textwrap.wrap(
+        text, letters, subsequent_indent=hanging, break_on_hyphens=False, break_long_words=break_long_words
+    )
+    return [line.replace(_HARD_SPACE, " ") for line in lines]
+
+
+def clip(text: str, width: int) -> str:
+    """Return a printable text, cut to that many columns of the terminal."""
+    letters = width
+    while wcswidth(shorten(text, letters)) > width:
+        letters -= 1
+    return shorten(text, letters)
+
+
+def _letters_in(width: int, text: str) -> int:
+    """Return how many letters of this text fill that many columns, on average. A wide letter takes two."""
+    return width * len(text) // max(wcswidth(text), len(text), 1)
+
+
+def _table_lines(table: Table, screen: Screen) -> list[str]:
+    table, lines_beneath = _with_room_for_source(table, screen.width)
+    rows = _formatted(_with_long_labels_moved(table))
     widths = _fitted_widths(table, rows, screen.width)
     wrapped_rows = [_wrapped(row, table.columns, widths) for row in rows]
-    aligned_lines = _aligned(table, [line for wrapped in wrapped_rows for line in wrapped])
+    all_lines = [cells for wrapped in wrapped_rows for cells in wrapped]
+    aligned_lines = iter(aligned(all_lines, list(map(alignment_of, table.columns))))
 
     lines = [screen.paint(printable(table.title), BOLD)] if table.title else []
-    for index, wrapped in enumerate(wrapped_rows):
-        row_lines = [next(aligned_lines) for _ in wrapped]
-        if label := long_labels.get(index):
-            row_lines[0] = _laid_over(row_lines[0], label)
-        lines += [screen.paint(line.rstrip(), styles[index]) for line in row_lines]
+    for index, (row, wrapped) in enumerate(zip(rows, wrapped_rows)):
+        style = _row_style(table, row, is_heading=index == 0)
+        lines += [screen.paint(line, style) for line in islice(aligned_lines, len(wrapped))]
         if beneath := lines_beneath.get(index - 1):  # the heading is our first row
             lines.append(beneath)
     return lines + note_lines(list(table.notes), screen)
+
+
+def _formatted(table: Table) -> list[list[str]]:
+    """Return its headings and then its rows, as text."""
+    headings = [printable(column.heading) for column in table.columns]
+    return [headings, *(list(map(format_cell, row, table.columns)) for row in table.all_rows)]
+
+
+def _with_long_labels_moved(table: Table) -> Table:
+    """Move a label such as `1,234 others` into the empty text cell beside it, if it would widen the first column."""
+    first, *others = table.columns
+    if not (others and others[0].unit is Unit.TEXT):
+        return table
+    width = max(map(len, [first.heading, *(format_cell(row[0], first) for row in table.rows)]))
+    footer = [[None, row[0], *row[2:]] if len(str(row[0])) > width and not row[1] else row for row in table.footer]
+    return table._replace(footer=footer)
+
+
+def _natural_widths(rows: list[list[str]]) -> list[int]:
+    return [max(map(wcswidth, cells)) for cells in zip(*rows)]
+
+
+def _with_room_for_source(table: Table, width: int) -> tuple[Table, dict[int, str]]:
+    """Return the table to show, and the lines that go beneath its rows, by the index of the row.
+
+    Source text cannot be read once it is wrapped. Where the other columns leave enough room, it is cut to fit.
+    Otherwise it goes beneath its row:
+
+        Site         Function  Mainly  Calls     Time
+        solve.py:12  fit       DGEMM       3  36.0 ms
+            gram = features.T @ features
+    """
+    place = next((index for index, column in enumerate(table.columns) if column.unit is Unit.CODE), None)
+    if place is None:
+        return table, {}
+
+    texts = [format_cell(row[place], table.columns[place]) for row in table.rows]
+    others = table.without_columns({place})
+    room = width - sum(column_width + _GAP for column_width in _natural_widths(_formatted(others)))
+    longest = max(map(wcswidth, [table.columns[place].heading, *texts]))
+    if room < min(longest, _NARROWEST_SOURCE):
+        return others, {index: clip(f"    {text}", width) for index, text in enumerate(texts) if text}
+
+    rows = [[*row[:place], clip(text, room), *row[place + 1 :]] for row, text in zip(table.rows, texts)]
+    return table._replace(rows=rows), {}
 
 
 def _row_style(table: Table, row: list[str], is_heading: bool) -> str | None:
@@ -72,62 +163,24 @@ def _row_style(table: Table, row: list[str], is_heading: bool) -> str | None:
     return _CHANGE_COLOURS.get(row[0]) if table.view == "changes" else None
 
 
-def _take_out_long_labels(table: Table, rows: list[list[str]]) -> dict[int, str]:
-    """A label in the footer may run on into an empty neighbour, and so need not widen the first column.
-
-        Routine       Arguments  Calls          Routine  Arguments  Calls
-        DGEMM         m=8 n=8       20   -->    DGEMM    m=8 n=8       20
-        1,234 others              5678          1,234 others         5678
-
-    Such labels are blanked in `rows` before the columns are measured, and returned by the index of their row.
-    """
-    second_column_is_text = len(table.columns) > 1 and table.columns[1].unit is Unit.TEXT
-    if not second_column_is_text:
-        return {}
-    footer_indexes = range(len(rows) - len(table.footer), len(rows))
-    labels = {index: rows[index][0] for index in footer_indexes if not rows[index][1]}
-    for index in labels:
-        rows[index][0] = ""
-
-    first_width = max(len(row[0]) for row in rows)
-    for index, label in labels.items():
-        overhang = len(label) - first_width - _GAP
-        rows[index][1] = " " * overhang  # keeps the second column wide enough to hold it
-    return labels
-
-
-def _laid_over(line: str, label: str) -> str:
-    """The line has only blanks where the label goes."""
-    return label + line[len(label) :]
-
-
 def _fitted_widths(table: Table, rows: list[list[str]], available: int) -> list[int]:
     """Narrow the widest text columns until the table fits."""
-    widths = [min(max(map(len, cells)), available) for cells in zip(*rows)]
+    widths = [min(width, available) for width in _natural_widths(rows)]
     text_columns = [index for index, column in enumerate(table.columns) if column.unit is Unit.TEXT]
     while text_columns and sum(widths) + _GAP * (len(widths) - 1) > available:
         widest = max(text_columns, key=lambda index: widths[index])
-        if widths[widest] <= _NARROWEST:
+        if widths[widest] <= _NARROWEST_TEXT:
             break
         widths[widest] -= 1
     return widths
 
 
 def _wrapped(row: list[str], columns: list[Column], widths: list[int]) -> list[tuple[str, ...]]:
-    """The cells of each line that the row takes."""
+    """Return the cells of each line that the row takes."""
     lines_by_cell = []
     for cell, column, width in zip(row, columns, widths):
         if column.key == "site":
-            cell = shorten_path(cell, width)
+            cell = shorten_path(cell, _letters_in(width, cell) or width)
         indent = len(cell) - len(cell.lstrip())
         lines_by_cell.append(wrap(cell, width, hanging=" " * (indent + 2), break_long_words=True))
     return list(zip_longest(*lines_by_cell, fillvalue=""))
-
-
-def _aligned(table: Table, lines: list[tuple[str, ...]]) -> Iterator[str]:
-    """A library for this would be a fifth of the start-up."""
-    widths = [max(map(len, cells)) for cells in zip(*lines)]
-    paddings = [str.rjust if is_numeric(column) else str.ljust for column in table.columns]
-    for cells in lines:
-        padded = [pad(cell, width) for pad, cell, width in zip(paddings, cells, widths)]
-        yield (" " * _GAP).join(padded)

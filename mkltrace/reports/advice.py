@@ -1,16 +1,35 @@
-"""The result of `mkltrace advise`."""
+"""The result of `mkltrace advise`: each finding in words, with its sites and what a replay says it would save."""
 
-from mkltrace.analysis.advice import advise
+import math
+from typing import NamedTuple
+
+from mkltrace.analysis.advice import find_all
 from mkltrace.analysis.advice.finding import Finding
-from mkltrace.analysis.advice.gains import Checked, Measure, check
-from mkltrace.analysis.sites import Site
+from mkltrace.analysis.advice.gains import Checked, Gain, Verdict
+from mkltrace.analysis.advice.proposals import CONTENTION
+from mkltrace.analysis.sites import Site, costliest_sites
 from mkltrace.analysis.stats import Stats
-from mkltrace.model.profile import Profile
+from mkltrace.model.tally import Tally
+from mkltrace.model.trial import TrialTimes
 from mkltrace.reports import remarks
+from mkltrace.reports.columns import FIGURE_COLUMNS, describe_site, name_of_base, short_source, with_base_named
 from mkltrace.reports.document import Column, Document, Row, Table, Unit
+from mkltrace.reports.findings import WORDS
+from mkltrace.units import duration
 
-NO_FINDINGS = "No findings: nothing in these calls matches a known problem."
-NO_TIMES = "these calls have no times, so only failures can be found"
+_NAMED_SITES = 3
+_NEARLY_ALL_PERCENT = 95
+# What the program must allow for a gain, which no replay can tell.
+_CONDITIONS = {
+    "explicit-inverse": ", if each inverse multiplies one vector",
+    "repeated-factorization": ", if each shape is always the same matrix",
+    "gemv-loop": ", if the vectors are independent",
+    "tiny-gemms": ", if the products are independent",
+}
+_UNCLEAR = {
+    Verdict.WITHIN_NOISE: "Not clear: it was faster, but within the noise of this machine.",
+    Verdict.MACHINE_BUSY: "Not clear: this machine was too busy to compare threads.",
+}
 
 _WHERE = Column("sites", "Where")
 _SAVED = Column("saved_ns", "Saves", Unit.NS)
@@ -19,7 +38,7 @@ _COLUMNS = [
     Column("rule", "Rule"),
     Column("name", "About"),
     Column("time_ns", "At stake", Unit.NS),
-    Column("share_percent", "%", Unit.PERCENT),
+    FIGURE_COLUMNS["share"],
     Column("evidence", "Evidence"),
     Column("advice", "Try"),
     Column("gain", "Measured gain"),
@@ -29,36 +48,112 @@ _COLUMNS = [
 ]
 
 
-class AdviceReport:
-    def __init__(self, profile: Profile) -> None:
-        self._stats = stats = Stats(profile)
-        self.profile = profile
-        self.headline = remarks.headline(stats)
-        self.findings = advise(stats)
-        self.if_empty = NO_FINDINGS
-        self.notes = list(remarks.filter_notes(profile))
+class Advice(NamedTuple):
+    """A finding as every format shows it."""
 
-    def check_by_replay(self, cores: int, measure: Measure) -> Checked:
-        checked = check(self.findings, self._stats, cores, measure)
-        if self.findings and not checked.findings:
+    rule: str
+    name: str
+    time_ns: int  # at stake
+    share_percent: float | None
+    evidence: str
+    remedy: str
+    sites: list[Site]  # the costliest few
+    tallies: list[Tally]  # the calls that it is about
+    # A log cannot tell these: only a replay does.
+    gain: str | None = None
+    saved_ns: int | None = None
+    saved_percent: float | None = None
+
+
+def advise(stats: Stats) -> list[Advice]:
+    """Return the findings in words, the most time at stake first."""
+    return [_in_words(finding, stats) for finding in find_all(stats)]
+
+
+class AdviceReport:
+    def __init__(self, stats: Stats, checked: list[Checked] | None = None, times: TrialTimes | None = None) -> None:
+        """`checked` and `times` are the result of `gains.check`, if there was a replay."""
+        self.stats = stats
+        self.profile = stats.profile
+        self.headline = remarks.headline(stats)
+        self.findings = advise(stats) if checked is None else _with_gains(checked, stats, times)
+        self.warnings = times.warnings if times else []
+        self.was_interrupted = bool(times and times.was_interrupted)
+
+        self.notes = [] if checked is None else _notes_on_replay(checked, times)
+        self.notes += [f"Warning: {warning}." for warning in self.warnings]
+        self.notes += remarks.filter_notes(stats.profile)
+        self.if_empty = "No findings: nothing in these calls matches a known problem."
+        if checked:
             self.if_empty = "No finding is left: none of the changes gained anything."
-        self.findings = checked.findings
-        self.notes = [*checked.notes, *(f"Warning: {warning}." for warning in checked.warnings), *self.notes]
-        return checked
 
     def document(self) -> Document:
         table = Table("findings", "Findings", _COLUMNS, [_row(finding) for finding in self.findings])
+        table = with_base_named(table.without_if_empty(_WHERE, _SAVED, _SAVED_SHARE), self.stats)
         notes = self.notes if self.findings else [self.if_empty, *self.notes]
-        for column in _WHERE, _SAVED, _SAVED_SHARE:
-            table = table.without_if_empty(column)
         return Document(self.headline, [table], notes)
 
 
-def _row(found: Finding) -> Row:
+def _in_words(finding: Finding, stats: Stats) -> Advice:
+    tallies = finding.calls.tallies
+    evidence, remedy = WORDS[finding.rule](finding, stats)
+    sites = costliest_sites(tallies, stats.profile, _NAMED_SITES) if stats.has_sites else []
+    share_percent = stats.share_percent(finding.time_ns)
+    return Advice(finding.rule, finding.name, finding.time_ns, share_percent, evidence, remedy, sites, tallies)
+
+
+def _with_gains(checked: list[Checked], stats: Stats, times: TrialTimes | None) -> list[Advice]:
+    """Return those that save most first, and then those without a clear saving. The rest is dropped."""
+    kept = []
+    for finding, verdict, gain, _ in checked:
+        advice = _in_words(finding, stats)._replace(gain=_UNCLEAR.get(verdict))
+        if gain and times:
+            sentence = _describe_gain(finding, gain, stats, times)
+            saved_ns = gain.saved.time_ns
+            advice = advice._replace(
+                gain=sentence, saved_ns=round(saved_ns), saved_percent=stats.share_percent(saved_ns)
+            )
+        if verdict is not Verdict.GAINS_NOTHING:
+            kept.append(advice)
+    return sorted(kept, key=lambda advice: -(advice.saved_ns or 0))
+
+
+def _describe_gain(finding: Finding, gain: Gain, stats: Stats, times: TrialTimes) -> str:
+    typical, least, most = map(duration, gain.saved)
+    share = f"{stats.share_percent(gain.saved.time_ns):.1f}% of {name_of_base(stats)}"
+    if finding.rule == CONTENTION:  # the log is one sample, with cold caches, so it gives no interval and no factor
+        condition = "" if times.is_like_the_log else ", if the log's machine and library are as fast as these"
+        sentence = f"Saves about {typical}, {share}{condition}."
+    else:
+        factor = f"{gain.ratio:.2f}" if gain.ratio < 10 else f"{gain.ratio:,.0f}"
+        condition = _CONDITIONS.get(finding.rule, "")
+        sentence = f"Saves {typical} ({least} to {most}), {share}{condition}: {factor} times as fast."
+
+    replayed_percent = math.floor(100 * gain.logged_ns / finding.time_ns)
+    if replayed_percent < _NEARLY_ALL_PERCENT:
+        sentence += f" That is for the {replayed_percent}% of the time at stake that was replayed."
+    return sentence
+
+
+def _notes_on_replay(checked: list[Checked], times: TrialTimes | None) -> list[str]:
+    if not times:
+        return ["Nothing here can be measured by a replay."]
+    notes = []
+    if any(each.verdict is not Verdict.NOT_MEASURED for each in checked):
+        notes.append(f"Measured on this machine with {times.library}, on random operands.")
+    for finding, verdict, _, obstacle in checked:
+        if verdict is Verdict.GAINS_NOTHING:
+            notes.append(f"Dropped {finding.rule}: {finding.name}, as the change gained next to nothing.")
+        elif obstacle:
+            notes.append(f"Could not measure {finding.rule}: {finding.name}; {obstacle}.")
+    return notes
+
+
+def _row(found: Advice) -> Row:
     where = " | ".join(map(_with_its_text, found.sites)) or None
     stake: Row = [found.rule, found.name, found.time_ns, found.share_percent]
     return [*stake, found.evidence, found.remedy, found.gain, where, found.saved_ns, found.saved_percent]
 
 
 def _with_its_text(site: Site) -> str:
-    return f"{site.describe()}: {site.short_text()}" if site.source_text else site.describe()
+    return f"{describe_site(site)}: {short_source(site.source_text)}" if site.source_text else describe_site(site)

@@ -1,4 +1,4 @@
-"""What analysis hands to a renderer: sentences, and tables of unformatted values."""
+"""What a report hands to a renderer: sentences, and tables of unformatted values."""
 
 from collections.abc import Collection, Sequence
 from enum import Enum, auto
@@ -6,10 +6,6 @@ from typing import NamedTuple, TypeAlias
 
 Cell: TypeAlias = str | int | float | None
 Row: TypeAlias = list[Cell]
-
-
-class Nominal(float):
-    """A rate whose work is counted by convention. Tables mark it."""
 
 
 class Blank(str):

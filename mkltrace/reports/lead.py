@@ -1,54 +1,126 @@
-"""The sentences that a report leads with: what cost most, and how its rate compares."""
+"""What a report leads with: what cost most, and how its rate compares. A terminal has a paragraph, a page has cards."""
 
-from mkltrace.analysis.blank_rates import START_UP, why_no_rate
-from mkltrace.analysis.costliest import costliest_shapes
-from mkltrace.analysis.rates import is_memory_bound
+from enum import Enum
+from typing import NamedTuple
+
+from mkltrace.analysis.ranking import costliest_shape, costliest_value
+from mkltrace.analysis.rates import NoRate, is_memory_bound
+from mkltrace.analysis.reference_rate import ReferenceRate, reference_rate
 from mkltrace.analysis.sites import costliest_sites
 from mkltrace.analysis.stats import Stats
-from mkltrace.analysis.yardstick import yardstick_for
-from mkltrace.model.tally import Group
-from mkltrace.reports.tables import DEFAULT_ROWS
+from mkltrace.model.shape import Shape
+from mkltrace.model.tally import Group, by_name, time_of
+from mkltrace.reports.columns import describe_share, short_source
 from mkltrace.routines.trivial import is_too_small_to_rate
 from mkltrace.units import duration, plural, three_digits
+
+WHY_NO_RATE = {
+    NoRate.UNTIMED: "the log has no times for these calls",
+    NoRate.QUERY: "they only ask for the size of a workspace",
+    NoRate.FAILED: "they, or others of the routine, ended with an error",
+    NoRate.ENCLOSING: "the work is in other calls, which were logged inside them",
+    NoRate.TOO_SHORT: "the timer adds microseconds to each call, so their times say little",
+    NoRate.NO_WORK: "they only move data, or are empty",
+    NoRate.NO_COUNT: "their operations cannot be counted from their arguments",
+    NoRate.START_UP: "most of the time is the library's start-up",
+    NoRate.NO_SHAPES: "there were too many shapes to keep apart, so their work is unknown",
+}
 
 _LEAST_SHOWN_RATIO = 0.01
 _SKEWED_RATIO = 3  # of the mean to the median
 
 
 def lead(stats: Stats) -> list[str]:
-    """One paragraph, or none where no call was timed."""
+    """Return the paragraph for a terminal, or none where no call was timed."""
     if not stats.total.time_ns:
         return []
-    routine = costliest_routine(stats)
+    routine = _costliest_routine(stats)
     calls = costliest_shape(routine, stats)
     sentences = [
-        _about_routine(routine, stats),
+        f"{routine.tallies[0].shape.name} costs most: {describe_share(routine.time_ns, stats)}.",
         _about_shape(calls, stats),
-        speed_of(calls, stats),
-        about_outliers(calls, stats),
+        _about_rate(calls, stats, subject="That"),
+        _about_outliers(calls, stats),
     ]
     return [" ".join(sentence for sentence in sentences if sentence)]
 
 
-def costliest_routine(stats: Stats) -> Group:
+class Subject(Enum):
+    ROUTINE = "routine"
+    SHAPE = "shape"
+    SITE = "site"
+
+
+class Card(NamedTuple):
+    """What a page says of the costliest routine, shape or site."""
+
+    subject: Subject
+    name: str  # of the routine or the site
+    detail: str  # the shape's arguments, or the site's source text
+    sentences: list[str]
+
+
+def cards(stats: Stats) -> list[Card]:
+    """Return the cards for a page, or none where no call was timed."""
+    if not stats.total.time_ns:
+        return []
+    routine = _costliest_routine(stats)
+    sentences = [_about_cost(routine, stats), _rate_or_why_not(routine, stats)]
+    found = [Card(Subject.ROUTINE, routine.tallies[0].shape.name, "", sentences)]
+
+    calls = costliest_shape(stats.total, stats)
+    shape = calls.tallies[0].shape
+    if _has_arguments(shape):
+        sentences = [_about_cost(calls, stats), _rate_or_why_not(calls, stats), _about_outliers(calls, stats) or ""]
+        found.append(Card(Subject.SHAPE, shape.name, shape.describe(), sentences))
+
+    if stats.has_sites:
+        found.append(_site_card(stats))
+    return found
+
+
+def about_time_outside(stats: Stats) -> str | None:
+    """Say so if most of the run is outside the calls, as no change to those can then gain much."""
+    if stats.outside_ns is None or stats.outside_ns < stats.whole_ns / 2:
+        return None
+    return f"Most of the run is spent outside these calls: {describe_share(stats.outside_ns, stats)}."
+
+
+def describe_reference(reference: ReferenceRate) -> str:
+    """Return such as `the best matrix product in this run (DGEMM)`."""
+    source = reference.source
+    if isinstance(source, Shape):
+        return f"the best {'bandwidth' if reference.is_bandwidth else 'matrix product'} in this run ({source.name})"
+    what = "bandwidth" if reference.is_bandwidth else "GEMM rate"
+    return f"the {what} that replay measured ({source.library}, {plural(source.threads, 'thread')})"
+
+
+def _costliest_routine(stats: Stats) -> Group:
     routines = [group for groups in stats.sections.values() for group in groups.values()]
     return max(routines, key=lambda group: (group.time_ns, group.tallies[0].shape.name))
 
 
-def costliest_shape(calls: Group, stats: Stats) -> Group:
-    """It is among those that the table of shapes has to find anyway."""
-    candidates = Group(stats.costliest(calls, DEFAULT_ROWS).tallies)
-    return Group(costliest_shapes(candidates, limit=1).tallies)
+def _site_card(stats: Stats) -> Card:
+    [site] = costliest_sites(stats.profile.tallies, stats.profile, limit=1)
+    calls = Group([tally for tally in stats.profile.tallies if tally.context.site == site.name])
+    routine = costliest_value(calls, by_name)
+    main_calls = Group([tally for tally in calls.tallies if tally.shape.name == routine])
+    subject = f"Its {routine}" if main_calls.calls == calls.calls else f"Its costliest routine, {routine},"
+    sentences = [_about_cost(calls, stats), _rate_or_why_not(main_calls, stats, subject)]
+    return Card(Subject.SITE, site.name, short_source(site.source_text) or "", sentences)
 
 
-def _about_routine(routine: Group, stats: Stats) -> str:
-    name, share = routine.tallies[0].shape.name, routine.time_ns / stats.total.time_ns
-    return f"{name} costs most: {duration(routine.time_ns)}, {share:.0%} of the time in calls."
+def _has_arguments(shape: Shape) -> bool:
+    return bool(shape.args) and not shape.is_other_shapes
+
+
+def _about_cost(calls: Group, stats: Stats) -> str:
+    return f"{plural(calls.calls, 'call')} in {describe_share(calls.time_ns, stats)}."
 
 
 def _about_shape(calls: Group, stats: Stats) -> str | None:
     shape = calls.tallies[0].shape
-    if shape.is_other_shapes or not shape.args:
+    if not _has_arguments(shape):
         return None
     facts = f"{plural(calls.calls, 'call')}, {duration(calls.time_ns)}"
     if sites := costliest_sites(calls.tallies, stats.profile, limit=1):
@@ -56,26 +128,30 @@ def _about_shape(calls: Group, stats: Stats) -> str | None:
     return f"Its costliest shape is {shape.describe()} ({facts})."
 
 
-def speed_of(calls: Group, stats: Stats, subject: str = "That") -> str | None:
-    """Of calls to one routine. The costliest of them choose the yardstick."""
-    main = max(calls.tallies, key=lambda tally: tally.time_ns)
+def _rate_or_why_not(calls: Group, stats: Stats, subject: str = "It") -> str:
+    return _about_rate(calls, stats, subject) or f"There is no rate: {WHY_NO_RATE[stats.rates.why_none(calls)]}."
+
+
+def _about_rate(calls: Group, stats: Stats, subject: str) -> str | None:
+    """Give the rate of some calls to one routine, and compare it with the reference for the costliest of them."""
+    main = max(calls.tallies, key=time_of)
     is_bandwidth = is_memory_bound(main.shape.routine)
     rate = stats.rates.gigabytes(calls) if is_bandwidth else stats.rates.gflops(calls)
     if not (rate and rate.is_representative):
-        if why_no_rate(calls, stats) is START_UP:
+        if stats.rates.why_none(calls) is NoRate.START_UP:
             return "Most of that time is likely the library's start-up, so it gets no rate."
         is_short = stats.rates.is_near_floor(main) or is_too_small_to_rate(main.shape, main.context)
         return "Such calls are too small for the timer to give a rate." if is_short else None
 
     unit = "GB/s" if is_bandwidth else "GFLOP/s"
     speed = f"{subject} runs at {'a nominal ' if rate.is_nominal else ''}{three_digits(rate.per_ns)} {unit}"
-    yardstick = yardstick_for(main, stats)
-    if yardstick is None:
-        return f"{speed}, and this run has nothing to compare it with."
-    if all(tally.shape == yardstick.shape for tally in calls.tallies):
-        return f"{speed}, the best of its kind in this run."
-    ratio = rate.per_ns / yardstick.per_ns
-    return f"{speed}, {_relation(ratio)} {three_digits(yardstick.per_ns)} {unit}, {yardstick.origin}."
+    reference = reference_rate(main, stats)
+    if reference is None:
+        return f"{speed}."
+    if all(tally.shape == reference.source for tally in calls.tallies):
+        return f"{speed}, the best of its kind in this run." if reference.rivals else f"{speed}."
+    relation = _relation(rate.per_ns / reference.per_ns)
+    return f"{speed}, {relation} {three_digits(reference.per_ns)} {unit}, {describe_reference(reference)}."
 
 
 def _relation(ratio: float) -> str:
@@ -84,8 +160,8 @@ def _relation(ratio: float) -> str:
     return f"{ratio:.0%} of" if ratio >= _LEAST_SHOWN_RATIO else f"under {_LEAST_SHOWN_RATIO:.0%} of"
 
 
-def about_outliers(calls: Group, stats: Stats) -> str | None:
-    """A rate goes by the mean, so it would blame the routine for what a busy machine did."""
+def _about_outliers(calls: Group, stats: Stats) -> str | None:
+    """Say so if a few calls take most of the time. A rate goes by the mean, and would blame the routine for them."""
     shape = calls.tallies[0].shape
     if any(start_up.tally.shape == shape for start_up in stats.start_ups):  # that has a note of its own
         return None

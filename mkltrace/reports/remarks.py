@@ -2,13 +2,14 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
-from mkltrace.analysis.figures import notes_on_queries
-from mkltrace.analysis.stats import Stats
-from mkltrace.analysis.waiting import long_waiting
+from mkltrace.analysis.figures import Nominal
+from mkltrace.analysis.stats import Stats, Waiting, long_waiting
 from mkltrace.model.profile import TRACER, Profile, Run
 from mkltrace.model.sections import CUBLAS
 from mkltrace.model.shape import Context
-from mkltrace.reports.document import Nominal, Table
+from mkltrace.model.tally import Group
+from mkltrace.reports.columns import name_of_base
+from mkltrace.reports.document import Table
 from mkltrace.routines.fft import FFT_COMMIT
 from mkltrace.routines.mkl import UNNAMED
 from mkltrace.units import duration, plural, size
@@ -34,7 +35,7 @@ def label_of(profile: Profile) -> str:
 
 
 def full_label_of(profile: Profile) -> str:
-    """The name of a source has only the start of a long command."""
+    """Return the whole command if there was one, as the name of a source has only its start."""
     commands = {run.command for run in profile.runs}
     is_one_program = len(commands) == 1 and len(profile.runs) == len(profile.sources)
     return commands.pop() if is_one_program else label_of(profile)
@@ -49,7 +50,7 @@ def abridged(messages: Iterable[str]) -> str:
 
 
 def environment(profile: Profile, contexts: Collection[Context]) -> dict[str, str]:
-    """What can change the calls or their speed, where the log tells it."""
+    """Return what can change the calls or their speed, as far as the profile tells it."""
     cnr_modes = {context.cnr for context in contexts if context.cnr}
     values_by_fact: dict[str, set[str | None]] = {
         "version": {banner.version for banner in profile.banners},
@@ -77,11 +78,10 @@ def headline(stats: Stats) -> list[str]:
 
 
 def setting(stats: Stats) -> str:
-    """oneMKL 2025.3, AVX2, intel_thread, lp64, 1 thread, CNR off, 4 ranks"""
+    """Return such as `oneMKL 2025.3, AVX2, intel_thread, lp64, 1 thread, CNR off, 4 ranks`."""
     facts = list(environment(stats.profile, stats.contexts).values())
-    rank_count = len(stats.profile.rank_time_ns)
-    if rank_count > 1:
-        facts.append(f"{rank_count:,} ranks")
+    if stats.rank_count > 1:
+        facts.append(f"{stats.rank_count:,} ranks")
     return ", ".join(facts)
 
 
@@ -111,7 +111,7 @@ def notes_on_missing_calls(stats: Stats) -> Iterator[str]:
 
 def notes_on_times(stats: Stats) -> Iterator[str]:
     yield from _about_untimed_calls(stats)
-    yield from notes_on_queries(stats)
+    yield from _about_queries(stats)
     yield from _about_timer_floor(stats)
     yield from _about_start_up(stats)
     yield from _about_overlap(stats)
@@ -120,7 +120,7 @@ def notes_on_times(stats: Stats) -> Iterator[str]:
 
 
 def notes_on_rates(stats: Stats, tables: list[Table]) -> Iterator[str]:
-    """For the reader of these tables."""
+    """Explain the rates that these tables show."""
     if any(isinstance(cell, Nominal) for table in tables for row in table.rows for cell in row):
         yield NOTE_ON_NOMINAL_RATES
     if not any(table.view == "summary" for table in tables):
@@ -133,6 +133,11 @@ def notes_on_rates(stats: Stats, tables: list[Table]) -> Iterator[str]:
     share = above.rated_ns / above.time_ns if above.time_ns else 0
     if share >= summary_share + _MIN_FURTHER_RATED:
         yield f"Of the {duration(above.time_ns)} in calls above the timer floor, {share:.0%} has a GFLOP/s or a GB/s."
+
+
+def describe_waiting(waiting: Waiting) -> str:
+    waited, share = duration(waiting.waiting_ns), waiting.waiting_ns / waiting.ready_ns
+    return f"Threads waited {waited} for a core, {share:.0%} of the time that they were ready to run."
 
 
 def log_cost_could_matter(calls: int, wall_ns: int) -> bool:
@@ -189,15 +194,22 @@ def _about_untimed_calls(stats: Stats) -> Iterator[str]:
         yield "cuBLAS logs no durations (its Time: field is a clock), so its calls are ordered by work."
 
 
+def _about_queries(stats: Stats) -> Iterator[str]:
+    """Explain why Mean times Calls is not Time."""
+    queries = Group.union(group for routine, group in stats.routines.items() if routine.is_query)
+    if 0 < queries.timed < stats.total.timed:
+        calls = plural(queries.calls, "call")
+        yield f"Workspace queries ({calls}) count in Calls and Time, but not in a routine's Mean or Median."
+
+
 def _about_timer_floor(stats: Stats) -> Iterator[str]:
     floor_ns = stats.rates.floor_ns
     time_ns = stats.total.time_ns  # 0 where a filter has left no call
     if floor_ns and time_ns and stats.floor_time_ns >= _MIN_FLOOR_SHARE * time_ns:
         share = max(stats.floor_time_ns / stats.whole_ns, _MIN_FLOOR_SHARE)  # a bound, so not "up to 0%"
-        of_what = "of the wall time" if stats.wall_ns else "of the time"  # as are the shares in the tables
         yield (
             f"Timer floor: trivial calls log as {duration(floor_ns)}, up to "
-            f"{share:.0%} {of_what}. Such shapes get no rate."
+            f"{share:.0%} of {name_of_base(stats)}. Such shapes get no rate."
         )
 
 
@@ -207,23 +219,31 @@ def _about_start_up(stats: Stats) -> Iterator[str]:
     calls = sum(start_up.first.calls for start_up in stats.start_ups)
     time_ns = sum(start_up.first.time_ns for start_up in stats.start_ups)
     left_out = "it" if calls == 1 else f"{calls:,} such first calls ({duration(time_ns)})"
-    yield f"Likely start-up: {stats.start_ups[0].describe()}. Rates leave {left_out} out."
+    tally, first, usual_ns = stats.start_ups[0]
+    took = duration(first.time_ns / first.calls) + (" on average" if first.calls > 1 else "")
+    against = "far more than its work needs" if usual_ns is None else f"later ones {duration(usual_ns)}"
+    yield (
+        f"Likely start-up: the first call of {tally.shape.name} {tally.shape.describe()} took {took}, {against}. "
+        f"Rates leave {left_out} out."
+    )
 
 
 def _about_overlap(stats: Stats) -> Iterator[str]:
     threads = {context.thread for context in stats.contexts if context.thread is not None}
-    is_parallel = len(threads) > 1 or len(stats.profile.rank_time_ns) > 1
+    is_parallel = len(threads) > 1 or stats.rank_count > 1
     if stats.wall_ns and stats.outside_ns is None:
         yield NOTE_ON_OVERLAP
     elif is_parallel and stats.total.timed:
         yield "Times are summed over threads and ranks that overlap, so they can exceed the wall time."
+    if stats.outside_ns is not None and stats.lacks_times:
+        yield "The time outside calls includes any calls that were not seen or not timed."
 
 
 def _about_waiting(runs: list[Run]) -> Iterator[str]:
     if waiting := long_waiting(runs):
         yield (
-            f"{waiting.describe()} The times include such waits, so calls can look slower than they are. Try fewer "
-            "threads (OMP_NUM_THREADS) or processes, check how they are bound to cores, or use an idle machine."
+            f"{describe_waiting(waiting)} The times include such waits. Try fewer threads (OMP_NUM_THREADS) or "
+            "processes, check how they are bound to cores, or use an idle machine."
         )
 
 

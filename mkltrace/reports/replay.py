@@ -5,15 +5,17 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
+from mkltrace.analysis.replayed import CandidateTimes, percent_of_peak, times_by_routine
 from mkltrace.model.profile import Profile
 from mkltrace.model.replay import CandidateResult, LoggedShape, Replay, Timing
 from mkltrace.reports import remarks
+from mkltrace.reports.columns import ARGUMENTS, ROUTINE
 from mkltrace.reports.document import Cell, Column, Document, Row, ShellCommand, Table, Unit
 from mkltrace.units import duration, plural
 
 Item = TypeVar("Item")
 
-_ROUTINE, _CALLS = Column("name", "Routine"), Column("calls", "Calls", Unit.COUNT)
+_CALLS = Column("calls", "Calls", Unit.COUNT)
 _PERCENT_OF_PEAK = Column("peak_percent", "% of peak", Unit.PERCENT)
 _CANDIDATE_COLUMNS = [
     Column("candidate", "", Unit.TEXT),
@@ -27,10 +29,10 @@ _CANDIDATE_COLUMNS = [
     Column("peak_gbs", "GB/s", Unit.RATE),
 ]
 _LEFT_OUT_COLUMNS = [
-    _ROUTINE,
-    Column("args", "Arguments"),
+    ROUTINE,
+    ARGUMENTS,
     Column("logged_ns", "Logged", Unit.NS),
-    Column("share_percent", "%", Unit.PERCENT),
+    Column("share_percent", "% of calls", Unit.PERCENT),
     Column("reason", "Why"),
 ]
 _ENOUGH_PERCENT = 75  # of the logged time
@@ -114,7 +116,7 @@ class ReplayReport:
         yield _LIMITS
 
     def _covered(self) -> str:
-        """Rounded down, so that 100% means all."""
+        """Return the share that was replayed. It is rounded down, so that 100% means all."""
         return f"{math.floor(10 * self.replay.covered_percent) / 10:.1f}%"
 
     def candidates_table(self) -> Table:
@@ -138,22 +140,22 @@ class ReplayReport:
         return ", ".join(f"#{self.replay.candidates.index(candidate) + 1}" for candidate in candidates)
 
     def _routines(self) -> Table:
-        by_name: dict[str, list[LoggedShape]] = {}
-        for logged in self.replay.shapes:
-            by_name.setdefault(logged.shape.name, []).append(logged)
-        ordered = sorted(by_name.items(), key=lambda item: -sum(logged.time_ns for logged in item[1]))
-        shown, hidden = _cut(ordered, self.limit)
+        shown, hidden = _cut(list(times_by_routine(self.replay).items()), self.limit)
         candidates = self._fastest(_CANDIDATES_BY_ROUTINE)
-        rows = [[name, *_totals(shapes, candidates)] for name, shapes in shown]
-        rest = [logged for _, shapes in hidden for logged in shapes]
-        footer = [[plural(len(hidden), "other"), *_totals(rest, candidates)]] if hidden else []
-        return Table("routines", "By routine, all calls", [_ROUTINE, *_time_columns(candidates)], rows, footer)
+        rows = [[name, *_totals(times, len(candidates))] for name, times in shown]
+
+        hidden_names = {name for name, _ in hidden}
+        rest = CandidateTimes.of(
+            [logged for logged in self.replay.shapes if logged.shape.name in hidden_names], self.replay
+        )
+        footer = [[plural(len(hidden), "other"), *_totals(rest, len(candidates))]] if hidden else []
+        return Table("routines", "By routine, all calls", [ROUTINE, *_time_columns(candidates)], rows, footer)
 
     def _shapes(self) -> Table:
         shown, hidden = _cut(self.replay.shapes, self.limit)
         candidates = self._fastest(_CANDIDATES_BY_SHAPE)
         rows = [[logged.shape.name, logged.shape.describe(), *_of_one_call(logged, candidates)] for logged in shown]
-        columns = [_ROUTINE, Column("args", "Arguments"), *_time_columns(candidates), _PERCENT_OF_PEAK]
+        columns = [ROUTINE, ARGUMENTS, *_time_columns(candidates), _PERCENT_OF_PEAK]
 
         omitted = [plural(len(hidden), "more shape")] if hidden else []
         if more_candidates := len(self.replay.candidates) - len(candidates):
@@ -162,7 +164,7 @@ class ReplayReport:
         return Table("shapes", "By shape, one call", columns, rows, notes=notes).without_empty_columns(always_kept=4)
 
     def left_out_table(self, limit: int) -> Table:
-        """A row for each routine and reason, which names the costliest shape."""
+        """Return a row for each routine and reason, which names the costliest shape."""
         times_ns: Counter[tuple[str, str]] = Counter()
         shapes: dict[tuple[str, str], list[str]] = {}
         for logged, reason in self.replay.left_out:
@@ -194,10 +196,9 @@ def _time_columns(candidates: list[CandidateResult]) -> list[Column]:
     return [_CALLS, Column("logged_ns", "Logged", Unit.NS), *replayed, Column("ratio", "#1/logged", Unit.RATE)]
 
 
-def _totals(shapes: list[LoggedShape], candidates: list[CandidateResult]) -> list[Cell]:
-    logged_ns = sum(logged.time_ns for logged in shapes)
-    times_ns = [sum(logged.calls * each.timings[logged.shape].time_ns for logged in shapes) for each in candidates]
-    return [sum(logged.calls for logged in shapes), logged_ns, *times_ns, _ratio(times_ns[0], logged_ns)]
+def _totals(times: CandidateTimes, candidate_count: int) -> list[Cell]:
+    times_ns = [timing.time_ns for timing in times.timings[:candidate_count]]
+    return [times.calls, times.logged_ns, *times_ns, _ratio(times_ns[0], times.logged_ns)]
 
 
 def _of_one_call(logged: LoggedShape, candidates: list[CandidateResult]) -> list[Cell]:
@@ -217,10 +218,3 @@ def _advantage(fast: Timing, slow: Timing) -> str:
 
 def _ratio(part: float, whole: float) -> float | None:
     return part / whole if whole else None
-
-
-def percent_of_peak(logged: LoggedShape, candidate: CandidateResult) -> float | None:
-    """Its replayed rate, over that of the best GEMM in its precision."""
-    shape = logged.shape
-    peak = candidate.peaks.gflops.get(shape.real_precision) if candidate.peaks else None
-    return 100 * shape.flops / candidate.timings[shape].time_ns / peak if shape.flops and peak else None

@@ -1,11 +1,10 @@
 """The result of `mkltrace report`, and what can be asked of it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from mkltrace.analysis.advice import advise
+from mkltrace.analysis.advice import find_all
 from mkltrace.analysis.advice.finding import Finding
 from mkltrace.analysis.fields import (
     FIELDS,
@@ -15,11 +14,9 @@ from mkltrace.analysis.fields import (
     subtotals_can_tell,
     unknown_fields,
 )
-from mkltrace.analysis.figures import FROM_HISTOGRAMS, STATISTICS
+from mkltrace.analysis.figures import FIGURES, FROM_HISTOGRAMS
 from mkltrace.analysis.stats import Stats
-from mkltrace.model.origins import move_calls
 from mkltrace.model.profile import Profile
-from mkltrace.model.subtotals import without_origin
 from mkltrace.reports import remarks
 from mkltrace.reports.document import Document, Table
 from mkltrace.reports.lead import lead
@@ -28,7 +25,7 @@ from mkltrace.reports.views import DEFAULT_VIEWS, SECTION_VIEWS, WHOLE_VIEWS, ta
 from mkltrace.units import plural
 
 VIEW_CHOICES = [view for view in (*WHOLE_VIEWS, *SECTION_VIEWS) if view != "by"]
-SORT_CHOICES = [name for name in (*STATISTICS, "name") if name != "cumulative"]
+SORT_CHOICES = [name for name in (*FIGURES, "name") if name != "cumulative"]
 _NAMED_RULES = 2
 
 
@@ -45,26 +42,17 @@ class Report:
     def stats(self) -> Stats:
         return Stats(self.profile, self._wall_ns)
 
-    def without_origins(self) -> "Report":
-        """As if files and ranks had not been kept apart. A yardstick or a finding then goes by whole shapes."""
-        origins = {(context.file, context.rank) for context in self.stats.contexts}
-        if len(origins) < 2:
-            return self
-        profile = replace(self.profile, tallies=list(self.profile.tallies))  # they are moved in place
-        move_calls(profile, without_origin)
-        return Report(profile, self.views, self.options, self._wall_ns)
-
     def tables(self) -> list[Table]:
         return tables_of(self.stats, self.options, self.views)
 
     def lead(self) -> list[str]:
-        """It is part of the summary."""
+        """The first paragraph, which is part of the summary."""
         return lead(self.stats) if "summary" in self.views else []
 
     def document(self) -> Document:
         tables = self.tables()
         notes = [*remarks.notes(self.stats), *remarks.notes_on_rates(self.stats, tables)]
-        if findings := advise(self.stats):
+        if findings := find_all(self.stats):
             notes.append(_pointer_to_advice(findings))
         return Document([*remarks.headline(self.stats), *self.lead()], tables, notes)
 
@@ -89,12 +77,14 @@ class ReportOptions(NamedTuple):
     def needs_histograms(self) -> bool:
         return not FROM_HISTOGRAMS.isdisjoint([*self.columns, self.sort])
 
-    def report_on(self, profile: Profile) -> Report:
-        table_options = TableOptions(self.rows(), self.sort, self.columns, self.by)
+    def report_on(self, profile: Profile, may_be_brief: bool = True) -> Report:
+        """Return the report. It is brief unless the user chose its tables, rows or order."""
+        is_brief = may_be_brief and self.limit is None and not (self.views or self.by) and self.sort == "time"
+        table_options = TableOptions(self.rows(), self.sort, self.columns, self.by, is_brief=is_brief)
         return Report(profile, self.chosen_views(), table_options, self.wall_ns)
 
     def missing_fields(self, profile: Profile) -> Iterator[str]:
-        """Warnings of what was asked for, and these calls do not have."""
+        """Yield a warning for each field that was asked for, and that these calls do not have."""
         for field in unknown_fields(self.by, profile.tallies):
             yield f"--by {field} matches nothing: it is no argument in this run, nor one of {', '.join(FIELDS)}"
         if profile.subtotals and needs_origin(self.by) and not subtotals_can_tell(self.by, profile.subtotals):

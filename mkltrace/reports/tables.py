@@ -1,20 +1,22 @@
-"""Build a table whose rows are groups of calls: choose and order the rows, and fill in the statistics."""
+"""Build a table whose rows are groups of calls: choose and order the rows, and fill in their figures."""
 
 from collections.abc import Callable, Mapping, Sequence
-from heapq import nlargest
 from typing import Any, NamedTuple, TypeVar
 
-from mkltrace.analysis.blank_rates import why_no_rate
-from mkltrace.analysis.figures import STATISTICS
+from mkltrace.analysis.figures import FIGURES
+from mkltrace.analysis.ranking import top_keys
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.tally import Group
-from mkltrace.reports.document import Cell, Column, Row, Table
+from mkltrace.reports.columns import FIGURE_COLUMNS
+from mkltrace.reports.document import Blank, Cell, Column, Row, Table
 from mkltrace.units import plural
 
 Key = TypeVar("Key")
 Item = TypeVar("Item")
 
 DEFAULT_ROWS = 10
+BRIEF_ROWS = 3  # that a brief table always has
+_MINOR_SHARE = 0.01  # of the time in calls, which any further row must have
 
 
 class TableOptions(NamedTuple):
@@ -25,54 +27,30 @@ class TableOptions(NamedTuple):
     columns: tuple[str, ...] = ()
     by: tuple[str, ...] = ()
     explains_blanks: bool = False  # in the column of GFLOP/s
+    is_brief: bool = False  # the user chose no tables and no rows, so those that tell little are left out
 
     def cut(self, items: list[Item]) -> list[Item]:
-        return items[: self.limit] if self.limit else items
-
-
-def top_keys(
-    groups: Mapping[Key, Group], stats: Stats, options: TableOptions, tie_break: Callable[[Key], Any] = str
-) -> list[Key]:
-    """The keys of the rows to show, largest first."""
-    if options.sort == "name":
-        return options.cut(sorted(groups, key=tie_break))
-    weights = {key: _weight(group, stats, options.sort) for key, group in groups.items()}
-    candidates = list(weights)
-    if 0 < options.limit < len(candidates):  # spares most keys the slow tie-break
-        least_shown = nlargest(options.limit, weights.values())[-1]
-        candidates = [key for key in candidates if weights[key] >= least_shown]
-    candidates.sort(key=tie_break)
-    candidates.sort(key=lambda key: weights[key], reverse=True)
-    return options.cut(candidates)
-
-
-def _weight(group: Group, stats: Stats, sort: str) -> tuple[Any, ...]:
-    """Rows that lack the statistic come last, and among themselves go by time, work and calls."""
-    value = STATISTICS[sort].of(group, stats)
-    if value is None:
-        return False, group.time_ns, group.flops or 0, group.calls
-    return True, value
+        return items[: self.limit or None]
 
 
 class TableBuilder:
-    """Each row has some labels, and then the statistics of a group: the user's choice, or else the defaults."""
+    """Each row has some labels, and then the figures of a group: the user's choice, or else the defaults."""
 
     def __init__(self, stats: Stats, options: TableOptions, labels: Sequence[Column], defaults: Sequence[str]) -> None:
         self._stats = stats
         self._options = options
         self._labels = list(labels)
-        self._user_chose_columns = bool(options.columns)
-        self._statistics = list(options.columns or defaults)
+        self._figures = list(options.columns or defaults)
         if not options.columns and options.sort not in (*defaults, "name"):
-            self._statistics.append(options.sort)
+            self._figures.append(options.sort)
         self._rows: list[Row] = []
         self._footer: list[Row] = []
         self._share_so_far = 0.0
 
     def add(self, labels: Sequence[Cell], group: Group) -> None:
-        values = {name: STATISTICS[name].of(group, self._stats) for name in self._statistics}
+        values: dict[str, Cell] = {name: FIGURES[name](group, self._stats) for name in self._figures}
         if self._options.explains_blanks and values.get("gflops", 0) is None:
-            values["gflops"] = why_no_rate(group, self._stats)
+            values["gflops"] = Blank(self._stats.rates.why_none(group).value)
         self._rows.append(self._row(labels, values))
 
     def add_top(
@@ -85,13 +63,17 @@ class TableBuilder:
     ) -> None:
         """Add a row for each of the top groups, and one for the others.
 
-        Give the `count` of all rows if `groups` holds only those with a chance of being shown.
+        Give the `count` of all rows if `groups` holds only the top ones.
         """
-        shown = top_keys(groups, self._stats, self._options, tie_break)
+        count = len(groups) if count is None else count
+        shown = top_keys(groups, self._stats, self._options.sort, self._options.limit, tie_break)
+        if self._options.is_brief:
+            major = shown[:BRIEF_ROWS] + [key for key in shown[BRIEF_ROWS:] if not self._is_minor(groups[key])]
+            if count - len(major) > 1:  # a row for "1 other" would save no line
+                shown = major
         for key in shown:
             self.add(labels_of(key), groups[key])
-        hidden = (len(groups) if count is None else count) - len(shown)
-        self.add_others(hidden, whole, [groups[key] for key in shown])
+        self.add_others(count - len(shown), whole, [groups[key] for key in shown])
 
     def add_others(self, count: int, whole: Group, shown: Sequence[Group], indent: str = "") -> None:
         """Add the row that makes a cut table add up. An indented one belongs to a branch of the tree."""
@@ -102,7 +84,7 @@ class TableBuilder:
             time_ns = whole.time_ns - sum(group.time_ns for group in shown)
             share = self._stats.share_percent(time_ns)
             values |= {"time": time_ns, "share": share, "cumulative": share}
-        if "flops" in self._statistics:
+        if "flops" in self._figures:
             flops = (whole.flops or 0) - sum(group.flops or 0 for group in shown)
             values["flops"] = flops or None
         row = self._row([indent + plural(count, "other")], values)
@@ -112,9 +94,12 @@ class TableBuilder:
             self._footer.append(row)
 
     def table(self, view: str, title: str, notes: Sequence[str] = ()) -> Table:
-        columns = self._labels + [STATISTICS[name].column for name in self._statistics]
+        columns = self._labels + [FIGURE_COLUMNS[name] for name in self._figures]
         table = Table(view, title, columns, self._rows, self._footer, notes)
-        return table if self._user_chose_columns else table.without_empty_columns(always_kept=len(self._labels))
+        return table if self._options.columns else table.without_empty_columns(always_kept=len(self._labels))
+
+    def _is_minor(self, group: Group) -> bool:
+        return not group.untimed and group.time_ns < _MINOR_SHARE * self._stats.total.time_ns
 
     def _row(self, labels: Sequence[Cell], values: dict[str, Cell]) -> Row:
         share = values.get("cumulative")
@@ -122,4 +107,4 @@ class TableBuilder:
             self._share_so_far += share
             values["cumulative"] = self._share_so_far
         missing_labels = [None for _ in self._labels[len(labels) :]]
-        return [*labels, *missing_labels, *(values.get(name) for name in self._statistics)]
+        return [*labels, *missing_labels, *(values.get(name) for name in self._figures)]

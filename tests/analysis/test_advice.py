@@ -1,9 +1,10 @@
 import pytest
 
-from mkltrace.analysis.advice import RULES, advise
-from mkltrace.analysis.advice.fft import next_smooth
+from mkltrace.analysis.advice import RULES
+from mkltrace.analysis.advice.algorithms import next_smooth
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.profile import Run
+from mkltrace.reports.advice import advise
 from tests.support import BANNER, LOGS, STATE, dot, gemm, ingest, line, primitive, report_of, stats_of
 
 ONE_THREAD = STATE.replace("NThr:2", "NThr:1")
@@ -159,11 +160,14 @@ def test_a_call_that_encloses_others_is_not_judged_by_their_work():
     assert advise(Stats(profile)) == []
 
 
-def test_the_wall_time_of_a_run_changes_no_finding():
+def test_the_wall_time_of_a_run_changes_only_the_base_of_a_finding_s_share():
     log = gesv(500), syev("V"), stalled(STATE), dot() * 9000
     of_log, of_run = ingest(*log), ingest(*log)
     of_run.runs = [Run("app", rank=None, exit_code=0, wall_ns=10**12, peak_memory_bytes=0, history=())]
     assert Stats(of_run).wall_ns == 10**12
     assert len(advise(Stats(of_log))) == 3
-    assert advise(Stats(of_run)) == advise(Stats(of_log))
+    assert [found._replace(share_percent=None) for found in advise(Stats(of_run))] == [
+        found._replace(share_percent=None) for found in advise(Stats(of_log))
+    ]
+    assert advise(Stats(of_run))[0].share_percent == 100 * advise(Stats(of_log))[0].time_ns / 10**12
     assert report_of(of_run).notes[-1] == report_of(of_log).notes[-1]

@@ -2,11 +2,12 @@
 
 import pytest
 
-from mkltrace.analysis.advice import advise
+from mkltrace.analysis.advice import find_all
 from mkltrace.analysis.advice.gains import check
 from mkltrace.analysis.advice.proposals import trials_for
 from mkltrace.model.replay import Timing
 from mkltrace.model.trial import TrialTimes
+from mkltrace.reports.advice import AdviceReport, advise
 from tests.support import STATE, gemm, line, mkltrace, stats_of
 
 ONE_THREAD = STATE.replace("NThr:2", "NThr:1")
@@ -83,7 +84,7 @@ def checked(log, times_ms, is_like_the_log=True, was_busy=False):
         return TrialTimes(timings, reasons, "oneMKL 2025.3", is_like_the_log, was_busy, [], was_interrupted=False)
 
     stats = stats_of(log)
-    return check(advise(stats), stats, 2, measure)
+    return AdviceReport(stats, *check(find_all(stats), stats, 2, measure))
 
 
 def savings(result):

@@ -143,4 +143,4 @@ def test_text_from_a_profile_stays_text(command):
 def test_a_log_gets_one_line_on_how_to_record_them(option):
     done = mkltrace(LOG_A, option)
     (warning,) = done.stderr.splitlines()
-    assert (done.returncode, "`mkltrace run --trace blas` records them" in warning) == (0, True)
+    assert (done.returncode, "`mkltrace run` records them" in warning) == (0, True)

@@ -1,9 +1,8 @@
 import pytest
 
-from mkltrace.analysis.advice import advise
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.events import Banner
-from mkltrace.reports.advice import AdviceReport
+from mkltrace.reports.advice import AdviceReport, advise
 from tests.support import dot, gemm, ingest, line
 from tests.traced import OPENBLAS, call, ridge_regression, traced
 
@@ -48,9 +47,9 @@ def test_only_the_costliest_few_sites_are_named():
 
 
 def test_a_table_of_findings_has_the_sites_only_where_there_are_any():
-    (with_sites,) = AdviceReport(ridge_regression()).document().tables
+    (with_sites,) = AdviceReport(Stats(ridge_regression())).document().tables
     assert with_sites.rows[0][-1].startswith("solve.py:13 in fit (3 calls, 18.0 ms): weights = np.linalg.inv(")
-    assert AdviceReport(ingest(INVERSE)).document().tables[0].columns[-1].key == "gain"
+    assert AdviceReport(Stats(ingest(INVERSE))).document().tables[0].columns[-1].key == "gain"
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ def test_an_unknown_field_raises(profile, fields):
 
 
 def test_a_log_warns_that_it_has_no_sites():
-    with pytest.warns(UserWarning, match="--trace blas"):
+    with pytest.warns(UserWarning, match="`mkltrace run` records them"):
         (row,) = mkltrace.load(LOG_A).by("site")
     assert (row["site"], row["source_text"], row["calls"]) == (None, None, 545)
 

@@ -2,11 +2,11 @@
 
 from threading import Event
 
-from mkltrace.analysis.advice import advise
 from mkltrace.analysis.advice.proposals import PROPOSALS, trials_for
 from mkltrace.measure.installed import find
 from mkltrace.measure.trials import time_trials
 from mkltrace.model.options import ReplayControls, ReplayOptions
+from mkltrace.reports.advice import advise
 from tests.support import STATE, as_json, line, need, stats_of
 
 ONE_THREAD = STATE.replace("NThr:2", "NThr:1")

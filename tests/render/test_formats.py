@@ -33,10 +33,29 @@ def test_a_table_for_the_terminal():
         "app.log",
         "",
         "Top",
-        "Routine  Arguments       Calls     Time",
-        "DDOT     n=1e5      12,345,678  1.47 ms",
-        "1,200 others                 3    37 ns",
+        "Routine  Arguments          Calls     Time",
+        "DDOT     n=1e5         12,345,678  1.47 ms",
+        "         1,200 others           3    37 ns",
     ]
+
+
+def test_a_wide_letter_takes_two_columns():
+    table = Table("by", "", COLUMNS[::2], [["対角化", 1], ["setup", 22]])
+    found = Document(["app.log"], [table], [])
+    assert "".join(render_terminal(found, Screen())).splitlines()[2:] == [
+        "Routine  Calls",
+        "対角化       1",
+        "setup       22",
+    ]
+    assert "| 対角化    |       1 |\n| setup     |      22 |" in "".join(render_markdown(found))
+
+
+def test_wide_letters_are_wrapped_and_cut_to_the_screen():
+    columns = [Column("region", "Region"), Column("source_text", "Source", Unit.CODE), COLUMNS[2]]
+    table = Table("by", "", columns, [["対角化" * 30, "x = 行列" * 30, 1]])
+    lines = "".join(render_terminal(Document(["app.log"], [table], []), Screen(80))).splitlines()
+    assert max(len(line) + sum(letter > "z" for letter in line) for line in lines) <= 80
+    assert "".join(lines).count("化") == 30
 
 
 @pytest.mark.parametrize("name", [*EXPECTED, TORCH.name])
@@ -48,7 +67,7 @@ def test_the_report_of_every_real_log_fits_100_columns(name):
 def test_text_from_a_log_stays_text():
     assert "a\\x1b[2J\\nb\\u202e" in "".join(render_terminal(document("a\x1b[2J\nb\u202e"), Screen()))
     markdown = "".join(render_markdown(document("a|<b>*[x](y) @z _u_ v_w")))
-    assert r"| a\|&lt;b\>\*\[x\](y) \@z \_u\_ v_w | n=1e5 | 12,345,678 | 1.47 ms |" in markdown
+    assert r"| a\|&lt;b\>\*\[x\](y) \@z \_u\_ v_w | n=1e5       | 12,345,678 | 1.47 ms |" in markdown
 
 
 @pytest.mark.parametrize(("render", "delimiter"), [(render_csv, ","), (render_tsv, "\t")])

@@ -1,59 +1,62 @@
-"""Rules about dense calls that have a cheaper equivalent."""
+"""Rules about calls that have a cheaper equivalent."""
 
+from collections import Counter
 from collections.abc import Iterator
+from functools import cache, lru_cache
 
-from mkltrace.analysis.advice.evidence import calls_of, describe, is_batched, main_library, repeated, with_operation
-from mkltrace.analysis.advice.finding import Advice
-from mkltrace.analysis.advice.libraries import MKL
+from mkltrace.analysis.advice.finding import Finding, calls_of, findings_about, is_batched, repeated
 from mkltrace.analysis.stats import Stats
-from mkltrace.model.shape import Shape, Value
+from mkltrace.model.shape import Routine, Shape, Value
+from mkltrace.model.tally import Group, by_shape, group_by
+from mkltrace.routines.fft import lengths_of
 
-_TINY_SIZE = 16  # batching gains nothing from 32 on
-_MAX_TINY_FLOPS = 8 * _TINY_SIZE**3  # of a complex product
+TINY_SIZE = 16  # batching gains nothing from 32 on
+_MAX_TINY_FLOPS = 8 * TINY_SIZE**3  # of a complex product
 _MIN_TINY_CALLS = 1000
 _MIN_REFACTORIZATIONS = 5
 _FACTORIZING = {"getrf", "potrf", "sytrf", "hetrf", "gesv", "posv", "sysv", "hesv"}
 
+_MIN_LOOP_CALLS = 100
+_MIN_COMPANION_SHARE = 0.25  # of a loop's calls; other calls that are this frequent belong to the same loop
 
-def explicit_inverse(stats: Stats) -> Iterator[Advice]:
-    for name, group in calls_of(stats, {"getri"}).items():
-        solver = with_operation(name, "getri", "getrs")
-        remedy = f"If the inverse is only multiplied, solve with the factors instead ({solver})."
-        yield Advice(name, group.time_ns, group.tallies, f"{describe(group)}.", remedy)
-    for name, group in calls_of(stats, {"gesv"}, where=_solves_for_a_square).items():
-        remedy = "Is this numpy.linalg.inv, which calls it so? If the inverse is only multiplied, use solve."
-        evidence = f"As many right-hand sides as rows: {describe(group)}."
-        yield Advice(name, group.time_ns, group.tallies, evidence, remedy)
+_HARMLESS_PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53, 59)
+
+# Each operation that uses QR iteration, and the one that solves the same problem by divide and conquer.
+FASTER_DRIVERS: dict[str, str] = {
+    "syev": "syevd",
+    "heev": "heevd",
+    "sygv": "sygvd",
+    "hegv": "hegvd",
+    "spev": "spevd",
+    "hpev": "hpevd",
+    "spgv": "spgvd",
+    "hpgv": "hpgvd",
+    "sbev": "sbevd",
+    "hbev": "hbevd",
+    "sbgv": "sbgvd",
+    "hbgv": "hbgvd",
+    "stev": "stevd",
+    "steqr": "stedc",
+    "gesvd": "gesdd",
+    "gelss": "gelsd",
+}
+_UNDIVIDED_SIZE = 25  # up to it, LAPACK's divide-and-conquer drivers run the same QR iteration
 
 
-def tiny_gemms(stats: Stats) -> Iterator[Advice]:
-    for name, group in calls_of(stats, {"gemm"}, where=_is_tiny).items():
-        if group.calls >= _MIN_TINY_CALLS and not is_batched(name):
-            is_mkl = main_library(group.tallies, stats) is MKL
-            batch_call = "one GEMM_BATCH_STRIDED call" if is_mkl else "one batched GEMM, if the library has it,"
-            yield Advice(
-                name,
-                group.time_ns,
-                group.tallies,
-                evidence=f"No size above {_TINY_SIZE}: {describe(group)}. Tracing inflates such short times.",
-                remedy=f"Are they independent? Then {batch_call} can do them.",
-            )
-
-
-def repeated_factorization(stats: Stats) -> Iterator[Advice]:
-    remedy = "Is it the same matrix each time? Shapes cannot tell. If so, factor it once and keep the factors."
-    rank_count = max(len(stats.profile.rank_time_ns), 1)
-    surely_in_one_rank = (_MIN_REFACTORIZATIONS - 1) * rank_count + 1
-    for name, group in calls_of(stats, _FACTORIZING).items():
-        again = repeated(group, surely_in_one_rank)
-        if again.calls:
-            evidence = f"One shape is factored again and again: {describe(again)}."
-            yield Advice(name, again.time_ns, again.tallies, evidence, remedy)
+def explicit_inverse(stats: Stats) -> Iterator[Finding]:
+    yield from findings_about(calls_of(stats, {"getri"}))
+    yield from findings_about(calls_of(stats, {"gesv"}, where=_solves_for_a_square))
 
 
 def _solves_for_a_square(shape: Shape) -> bool:
     n = shape.arg("n")
     return n not in (None, 1) and shape.arg("nrhs") == n
+
+
+def tiny_gemms(stats: Stats) -> Iterator[Finding]:
+    for finding in findings_about(calls_of(stats, {"gemm"}, where=_is_tiny)):
+        if finding.calls.calls >= _MIN_TINY_CALLS and not is_batched(finding.name):
+            yield finding
 
 
 def _is_tiny(shape: Shape) -> bool:
@@ -63,4 +66,111 @@ def _is_tiny(shape: Shape) -> bool:
 
 
 def _is_tiny_size(size: Value | None) -> bool:
-    return isinstance(size, int) and size <= _TINY_SIZE
+    return isinstance(size, int) and size <= TINY_SIZE
+
+
+def repeated_factorization(stats: Stats) -> list[Finding]:
+    surely_in_one_rank = (_MIN_REFACTORIZATIONS - 1) * stats.rank_count + 1
+    factorizations = calls_of(stats, _FACTORIZING)
+    return findings_about({name: repeated(calls, surely_in_one_rank) for name, calls in factorizations.items()})
+
+
+def slower_driver(stats: Stats) -> list[Finding]:
+    return findings_about(calls_of(stats, FASTER_DRIVERS, where=_gains_by_dividing))
+
+
+def _gains_by_dividing(shape: Shape) -> bool:
+    sizes = [size for size in (shape.arg("m"), shape.arg("n")) if isinstance(size, int)]
+    return _computes_vectors(shape) and min(sizes, default=0) > _UNDIVIDED_SIZE
+
+
+def _computes_vectors(shape: Shape) -> bool:
+    """Tell whether it computes vectors. For values alone, both drivers run the same code."""
+    if shape.routine.operation == "gelss":  # it has no choice
+        return True
+    return any(shape.arg(name) != "N" for name in _vector_options(shape.routine))
+
+
+@cache
+def _vector_options(routine: Routine) -> list[str]:
+    return [name for name in routine.arg_names if name.startswith(("job", "comp"))]
+
+
+def gemv_loop(stats: Stats) -> Iterator[Finding]:
+    """Find loops of GEMV that one GEMM could do.
+
+    That takes vectors which do not depend on each other. An iteration makes each from the last product, and its other
+    calls give it away.
+    """
+    for name, calls in calls_of(stats, {"gemv"}).items():
+        loops = group_by(repeated(calls, _MIN_LOOP_CALLS).tallies, by_shape)
+        if not loops or is_batched(name):
+            continue
+        others = _FrequentCalls(stats)
+        alone = Group.union(loop for shape, loop in loops.items() if not others.show_an_iteration(shape, loop.calls))
+        yield from findings_about({name: alone})
+
+
+class _FrequentCalls:
+    """How often the run applied each matrix, and how often it did other work of each size."""
+
+    def __init__(self, stats: Stats) -> None:
+        self._products: Counter[tuple[bool, Value | None, Value | None]] = Counter()  # by transposition, m and n
+        self._other_work: Counter[Value | None] = Counter()
+        for tally in stats.profile.tallies:
+            if tally.calls >= _MIN_COMPANION_SHARE * _MIN_LOOP_CALLS:
+                self._add(tally.shape, tally.calls)
+
+    def _add(self, shape: Shape, calls: int) -> None:
+        args = shape.args
+        if shape.routine.operation == "gemv":
+            self._products[args.get("trans") != "N", args.get("m"), args.get("n")] += calls
+        elif shape.flops != 0:  # a copy only moves the vectors
+            self._other_work.update(dict.fromkeys([args.get("m"), args.get("n")], calls))
+
+    def show_an_iteration(self, gemv: Shape, calls: int) -> bool:
+        args = gemv.args
+        is_transposed, m, n = args.get("trans") != "N", args.get("m"), args.get("n")
+        if not isinstance(n, int):
+            return True
+        way_back = self._products[not is_transposed, m, n]  # as in Gram-Schmidt and LSQR
+        growing_basis = self._products[is_transposed, m, n - 1] + self._products[is_transposed, m, n + 1]  # Lanczos
+        work_on_the_vectors = max(self._other_work[m], self._other_work[n])  # as in CG and the power method
+        return max(way_back, growing_basis, work_on_the_vectors) >= _MIN_COMPANION_SHARE * calls
+
+
+def awkward_fft_size(stats: Stats) -> list[Finding]:
+    return findings_about(calls_of(stats, {"fft"}, where=awkward_lengths))
+
+
+def next_smooth(n: int) -> int:
+    """Return the least length from n on with no prime factor above 7."""
+    odd_parts = [1]
+    for prime in 3, 5, 7:
+        for part in list(odd_parts):
+            while part < n:
+                part *= prime
+                odd_parts.append(part)
+    return min(_doubled_up_to(part, n) for part in odd_parts)
+
+
+def padded_lengths(shape: Shape) -> tuple[int, ...]:
+    return tuple(next_smooth(length) if _has_large_prime(length) else length for length in lengths_of(shape.args))
+
+
+def _doubled_up_to(value: int, least: int) -> int:
+    while value < least:
+        value *= 2
+    return value
+
+
+def awkward_lengths(shape: Shape) -> list[int]:
+    return [length for length in lengths_of(shape.args) if _has_large_prime(length)]
+
+
+@lru_cache(maxsize=4096)
+def _has_large_prime(n: int) -> bool:
+    for prime in _HARMLESS_PRIMES:
+        while n and n % prime == 0:
+            n //= prime
+    return n > 1

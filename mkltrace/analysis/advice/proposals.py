@@ -3,9 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from mkltrace.analysis.advice.drivers import FASTER_DRIVERS
-from mkltrace.analysis.advice.evidence import with_operation
-from mkltrace.analysis.advice.fft import padded_lengths
+from mkltrace.analysis.advice.algorithms import FASTER_DRIVERS, padded_lengths
+from mkltrace.analysis.advice.finding import with_operation
 from mkltrace.model.replay import LoggedShape
 from mkltrace.model.shape import Args, Shape
 from mkltrace.model.tally import Tally, group_by
@@ -34,14 +33,9 @@ class _Logged(NamedTuple):
         return Call(CpuRoutine.shape_of(name + suffix, args), self.threads)
 
     def integers(self, *names: str) -> list[int]:
-        """Raises KeyError if the log lacks one."""
+        """Return these arguments. Raises KeyError if the log lacks one."""
         integers = {name: value for name, value in self.shape.args.items() if isinstance(value, int)}
         return [integers[name] for name in names]
-
-
-class Proposal(NamedTuple):
-    propose: Callable[[_Logged], Proposed]
-    condition: str = ""  # what the program must allow, which no replay can tell
 
 
 def _faster_driver(logged: _Logged) -> Proposed:
@@ -108,21 +102,21 @@ def _one_thread(logged: _Logged) -> Proposed:
     return {Call(logged.shape, threads=1): logged.calls}
 
 
-PROPOSALS = {
-    "slower-driver": Proposal(_faster_driver),
-    "explicit-inverse": Proposal(_one_solve, "if each inverse multiplies one vector"),
-    "repeated-factorization": Proposal(_one_factorization, "if each shape is always the same matrix"),
-    "gemv-loop": Proposal(_stacked_vectors, "if the vectors are independent"),
-    "tiny-gemms": Proposal(_one_batch, "if the products are independent"),
-    "awkward-fft-size": Proposal(_padded),
-    "single-threaded": Proposal(_all_cores),
-    CONTENTION: Proposal(_one_thread),
+_PROPOSALS: dict[str, Callable[[_Logged], Proposed]] = {
+    "slower-driver": _faster_driver,
+    "explicit-inverse": _one_solve,
+    "repeated-factorization": _one_factorization,
+    "gemv-loop": _stacked_vectors,
+    "tiny-gemms": _one_batch,
+    "awkward-fft-size": _padded,
+    "single-threaded": _all_cores,
+    CONTENTION: _one_thread,
 }
 
 
 def trials_for(rule: str, tallies: Iterable[Tally], cores: int) -> list[Trial]:
-    """The costliest first. Empty for a rule that cannot be measured."""
-    if rule not in PROPOSALS:
+    """Return a trial for each shape, the costliest first. A rule that cannot be measured has none."""
+    if rule not in _PROPOSALS:
         return []
     groups = group_by(filter(_can_be_repeated, tallies), lambda tally: (tally.shape, tally.context.threads or 1))
     trials = []
@@ -131,7 +125,7 @@ def trials_for(rule: str, tallies: Iterable[Tally], cores: int) -> list[Trial]:
             continue
         logged = _Logged(shape, min(threads, cores), group.calls, cores)
         try:
-            proposed = PROPOSALS[rule].propose(logged)
+            proposed = _PROPOSALS[rule](logged)
         except KeyError:  # the log lacks an argument
             continue
         present = None if rule == CONTENTION else Call(shape, logged.threads)

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
-from mkltrace.analysis.advice.finding import Finding
 from mkltrace.analysis.sites import Site
 from mkltrace.analysis.stats import Stats
 from mkltrace.render.html.links import exactly, link_to
 from mkltrace.render.html.markup import Html, tag
 from mkltrace.render.html.page import key_figures, paragraphs
-from mkltrace.reports.answers import Answer, Subject, about_time_outside, answers_of, describe_share
+from mkltrace.reports import lead
+from mkltrace.reports.advice import Advice
+from mkltrace.reports.columns import describe_share, describe_site, short_source
 from mkltrace.reports.listings.ranks import RankLoads
 from mkltrace.units import duration, plural, three_digits, work
 
@@ -19,20 +20,20 @@ _NO_FAILURES = "No call failed. Without times, nothing else can be found."
 _NO_FINDINGS = "Nothing in these calls matches a known problem."
 
 
-def first_screen(stats: Stats, findings: Sequence[Finding], ranks: RankLoads) -> list[Html]:
-    cards = [_answer_card(answer) for answer in answers_of(stats)]
+def first_screen(stats: Stats, findings: Sequence[Advice], ranks: RankLoads) -> list[Html]:
+    cards = [_answer_card(answer) for answer in lead.cards(stats)]
     content = [
         tag("div", cards, class_="answers")
         if cards
         else tag("p", _UNTIMED if stats.total.calls else _EMPTY, class_="card")
     ]
-    content += paragraphs([about_time_outside(stats) or ""], "card")
+    content += paragraphs([lead.about_time_outside(stats) or ""], "card")
     if ranks.can_be_compared:
         content.append(tag("p", [ranks.describe_slowest(), " ", _link_to_ranks()], class_="card"))
     return [*content, _top_findings(findings, stats), key_figures(_figures(stats))]
 
 
-def finding_cards(findings: Sequence[Finding], stats: Stats) -> list[Html]:
+def finding_cards(findings: Sequence[Advice], stats: Stats) -> list[Html]:
     return [_finding_card(number, finding, stats) for number, finding in enumerate(findings, 1)]
 
 
@@ -40,26 +41,26 @@ def _link_to_ranks() -> Html:
     return tag("a", "See the ranks.", href="#ranks-chart", class_="needs-script")
 
 
-def _link_to_rows(answer: Answer) -> str:
-    if answer.subject is Subject.SITE:
+def _link_to_rows(answer: lead.Card) -> str:
+    if answer.subject is lead.Subject.SITE:
         return link_to("paths", exactly("site", answer.name))
-    if answer.subject is Subject.SHAPE:
+    if answer.subject is lead.Subject.SHAPE:
         return link_to("args", exactly("routine", answer.name), exactly("args", answer.detail))
     return link_to("args", exactly("routine", answer.name))
 
 
-def _answer_card(answer: Answer) -> Html:
+def _answer_card(answer: lead.Card) -> Html:
     content = [
         tag("h3", f"Costliest {answer.subject.value}"),
         tag(
             "p", [tag("a", answer.name, href=_link_to_rows(answer)), " ", tag("code", answer.detail)], class_="subject"
         ),
-        *paragraphs([answer.cost, answer.speed, answer.caveat or ""]),
+        *paragraphs(answer.sentences),
     ]
     return tag("article", content, class_="card")
 
 
-def _top_findings(findings: Sequence[Finding], stats: Stats) -> Html:
+def _top_findings(findings: Sequence[Advice], stats: Stats) -> Html:
     items = []
     for number, finding in enumerate(findings[:_TOP_FINDINGS], 1):
         subject = tag("a", f"{finding.name}: {finding.rule}", href=f"#finding-{number}")
@@ -93,7 +94,7 @@ def _figures(stats: Stats) -> dict[str, str]:
     return figures
 
 
-def _finding_card(number: int, finding: Finding, stats: Stats) -> Html:
+def _finding_card(number: int, finding: Advice, stats: Stats) -> Html:
     content = [
         tag("h3", [f"{number}. {finding.name} ", tag("code", finding.rule), tag("span", _stake(finding, stats))]),
         tag("p", finding.evidence, class_="muted"),
@@ -107,7 +108,7 @@ def _finding_card(number: int, finding: Finding, stats: Stats) -> Html:
     return tag("article", content, id=f"finding-{number}", class_="card finding")
 
 
-def _stake(finding: Finding, stats: Stats) -> str:
+def _stake(finding: Advice, stats: Stats) -> str:
     if finding.time_ns > stats.whole_ns:  # ranks that wait for another do so outside their calls
         return f"At stake: {duration(finding.time_ns)}{', summed over the ranks' if stats.imbalance else ''}"
     return f"At stake: {describe_share(finding.time_ns, stats)}" if finding.time_ns else ""
@@ -119,7 +120,7 @@ def _with_code(text: str) -> list[str]:
 
 
 def _site(site: Site) -> Html:
-    content = [f"At {site.describe()} "]
-    if text := site.short_text():
+    content = [f"At {describe_site(site)} "]
+    if text := short_source(site.source_text):
         content.append(tag("code", text))
     return tag("p", content, class_="muted")

@@ -5,9 +5,10 @@ import gzip
 import json
 from typing import Any
 
+from mkltrace.analysis.figures import Nominal
 from mkltrace.render.cells import is_numeric
 from mkltrace.render.html.markup import Html, tag
-from mkltrace.reports.document import Cell, Column, Nominal
+from mkltrace.reports.document import Cell, Column
 from mkltrace.reports.listings.listing import Listing
 from mkltrace.text import printable
 

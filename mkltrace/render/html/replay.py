@@ -6,8 +6,8 @@ from mkltrace.render.html.charts import candidates
 from mkltrace.render.html.markup import tag
 from mkltrace.render.html.page import Page, paragraphs, with_filter_help
 from mkltrace.reports import remarks
+from mkltrace.reports.listings.candidates import replay_listings
 from mkltrace.reports.listings.listing import Listing
-from mkltrace.reports.listings.replay import replay_listings
 from mkltrace.reports.replay import ReplayReport
 
 

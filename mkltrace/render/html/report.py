@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from mkltrace.analysis.advice import advise
 from mkltrace.analysis.stats import Stats
 from mkltrace.render.html import answer
 from mkltrace.render.html.charts import calls, flame, processes
 from mkltrace.render.html.page import Page, paragraphs, with_filter_help
 from mkltrace.reports import remarks
+from mkltrace.reports.advice import advise
+from mkltrace.reports.columns import with_base_named
 from mkltrace.reports.document import Table
 from mkltrace.reports.listings.calls import CallListings
 from mkltrace.reports.listings.listing import Listing, rows_to_hold
@@ -19,17 +20,15 @@ from mkltrace.reports.views import DEFAULT_VIEWS, tables_of
 _NOUNS = {"by": "row", "raw": "call", "failures": "failure", "creation": "primitive"}
 
 
-def render_report(with_origins: Report) -> Iterator[str]:
-    """Only the ranks and --by go by origins. All else is what the terminal says of the same calls."""
-    report = with_origins.without_origins()
+def render_report(report: Report) -> Iterator[str]:
     stats, profile = report.stats, report.profile
     findings = advise(stats)
     listings = CallListings(stats, report.options, findings)
-    ranks = RankLoads(with_origins.stats)
+    ranks = RankLoads(stats.by_origin)
     page = Page(report.options.limit)
 
     all_listings = [
-        *_asked_for_by_options(with_origins),
+        *_asked_for_by_options(report),
         *listings.all(),
         *ranks.listings(report.options.limit),
         *_slowest_calls(report),
@@ -58,14 +57,14 @@ def render_report(with_origins: Report) -> Iterator[str]:
 
 
 def _doubts(stats: Stats) -> list[str]:
-    """Whoever is sent the page has not seen the warnings on stderr."""
-    warnings = [f"Warning: {warning}." for warning in sorted(stats.profile.warnings)]
+    """Return the warnings too, as whoever is sent the page has not seen stderr."""
+    warnings = [f"Warning: {warning}." for warning in stats.profile.warnings]
     overlap = [remarks.NOTE_ON_OVERLAP] if stats.wall_ns and stats.total.time_ns > stats.wall_ns else []
     return [*remarks.notes_on_missing_calls(stats), *warnings, *overlap]
 
 
 def _asked_for_by_options(report: Report) -> list[Listing]:
-    """The table of --by has all its rows. Other views, such as the tree, keep their order and are cut by -n."""
+    """Return the table of --by with all its rows, and other views such as the tree as -n cuts them."""
     by = _tables(report, ["by"] if report.options.by else [], rows_to_hold(report.options.limit))
     others = _tables(
         report, [view for view in report.views if view not in (*DEFAULT_VIEWS, "by")], report.options.limit
@@ -74,14 +73,14 @@ def _asked_for_by_options(report: Report) -> list[Listing]:
 
 
 def _slowest_calls(report: Report) -> list[Listing]:
-    """Without the row for the other calls, which no -n 0 could bring back."""
+    """Return them without the row for the other calls, which no -n 0 could bring back."""
     notes = ["A profile keeps only so many single calls, or as many as -n says."]
     tables = _tables(report, ["raw"], rows_to_hold(report.options.limit))
     return [Listing(table._replace(footer=(), notes=notes), _NOUNS["raw"]) for table in tables]
 
 
 def _totals_and_failures(report: Report) -> list[Listing]:
-    """Without the summary's table of regions, as the page has a fuller one."""
+    """Return the summary's tables, except that of regions, as the page has a fuller one."""
     totals, *others = _tables(report, ["summary"], rows_to_hold(report.options.limit))
     listings = [Listing(table, _NOUNS[table.view]) for table in others if table.view != "regions"]
     return [Listing(totals._replace(title="Totals")), *listings]
@@ -93,15 +92,11 @@ def _tables(report: Report, views: list[str], limit: int) -> list[Table]:
 
 def _with_one_base(listing: Listing, stats: Stats) -> Listing:
     """Name the base in the heading of the shares. Hide what has another base, or is void once the rows are sorted."""
-    heading = "% of wall time" if stats.wall_ns else "% of call time"
-    columns = [
-        each._replace(heading=heading) if each.key == "share_percent" else each for each in listing.table.columns
-    ]
     hidden = [*listing.hidden, "covered_percent", "cumulative_percent"]
-    return listing._replace(table=listing.table._replace(columns=columns), hidden=hidden)
+    return listing._replace(table=with_base_named(listing.table, stats), hidden=hidden)
 
 
 def _folded_unless_viewed(listing: Listing, report: Report) -> Listing:
-    """Marks lead to every table, so one that --view leaves out is still there."""
+    """Fold a table that --view leaves out. It must still be there, as the charts lead to every table."""
     view = listing.table.view
     return listing._replace(is_open=view in report.views or view not in DEFAULT_VIEWS)

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from mkltrace.analysis.blank_rates import MEANINGS
+from mkltrace.analysis.figures import Nominal
 from mkltrace.render.cells import format_cell, is_numeric
 from mkltrace.render.html.markup import Html, tag
-from mkltrace.reports.document import Blank, Cell, Column, Document, Nominal, Row, Table, Unit
+from mkltrace.reports.document import Blank, Cell, Column, Document, Row, Table, Unit
+from mkltrace.reports.lead import WHY_NO_RATE
 from mkltrace.reports.listings.listing import Listing
 from mkltrace.reports.remarks import NOTE_ON_NOMINAL_RATES
 from mkltrace.units import plural
@@ -66,7 +67,9 @@ def _on_rates(table: Table, hidden: set[int]) -> Iterator[str]:
     rates = [row[shown["gflops"]] for row in table.rows] if "gflops" in shown else []
     blanks = {rate for rate in rates if isinstance(rate, Blank)}
     if blanks:
-        meanings = [f"“{blank}”: {meaning}." for blank, meaning in MEANINGS.items() if blank in blanks]
+        meanings = [
+            f"“{reason.value}”: {meaning}." for reason, meaning in WHY_NO_RATE.items() if reason.value in blanks
+        ]
         yield f"Why some calls have no GFLOP/s. {' '.join(meanings)}"
     if any(isinstance(rate, Nominal) for rate in rates):
         yield NOTE_ON_NOMINAL_RATES

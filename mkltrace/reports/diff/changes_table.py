@@ -9,7 +9,7 @@ from mkltrace.analysis.diff.gate import Gate
 from mkltrace.analysis.diff.pairing import Edit
 from mkltrace.analysis.diff.work import Growth, Measure
 from mkltrace.analysis.fields import describe_fields
-from mkltrace.analysis.sites import source_cell
+from mkltrace.reports.columns import source_cell
 from mkltrace.reports.document import Column, Row, Table, Unit
 from mkltrace.units import plural, size, work
 

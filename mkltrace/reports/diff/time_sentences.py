@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+from mkltrace.analysis.stats import long_waiting
 from mkltrace.analysis.times import noise
 from mkltrace.analysis.times.runs import Callers, WholeRun
 from mkltrace.analysis.times.shares import keeps_ranks_apart
 from mkltrace.analysis.times.timing import Timing
-from mkltrace.analysis.waiting import long_waiting
+from mkltrace.reports.remarks import describe_waiting
 from mkltrace.units import duration, plural, three_digits
 
 _MIN_TRACING_SHARE = 0.1  # of the wall time
@@ -119,6 +120,6 @@ def _about_one_run(run: WholeRun, timing: Timing) -> Iterator[str]:
     if run.imbalance >= _MIN_IMBALANCE:
         yield f"its slowest rank spent {run.imbalance:.2f} times the mean in kernels, so the mean flatters it."
     if waiting := long_waiting(run.profile.runs):
-        yield f"{waiting.describe()} Its times include such waits."
+        yield f"{describe_waiting(waiting)} Its times include such waits."
     if run.tracing_ns and usage.wall_ns and run.tracing_ns >= _MIN_TRACING_SHARE * usage.wall_ns:
         yield f"tracing may have added {duration(run.tracing_ns)} to its wall time."

@@ -5,20 +5,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from mkltrace.analysis.advice.finding import Finding
-from mkltrace.analysis.figures import STATISTICS
+from mkltrace.analysis.figures import FIGURES
+from mkltrace.analysis.ranking import costliest_value, top_keys, top_shapes
 from mkltrace.analysis.rates import is_memory_bound
 from mkltrace.analysis.region_times import RegionTimes, paths_down_to
-from mkltrace.analysis.sites import SITE, costliest_value, frames_of, has_sites, regions_of
+from mkltrace.analysis.sites import frames_of, regions_of
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.shape import Context, Shape
 from mkltrace.model.tally import Group, Tally, by_name, group_by
+from mkltrace.reports.advice import Advice
+from mkltrace.reports.columns import ARGUMENTS, FIGURE_COLUMNS, ROUTINE, SITE
 from mkltrace.reports.document import Cell, Column, Row, Table, Unit
-from mkltrace.reports.listings.listing import ARGUMENTS, NAME, Detail, Listing, rows_to_hold
-from mkltrace.reports.tables import TableBuilder, TableOptions, top_keys
+from mkltrace.reports.listings.listing import Detail, Listing, rows_to_hold
+from mkltrace.reports.tables import TableBuilder, TableOptions
+from mkltrace.reports.views.calls import NO_SITE, sites_view
 from mkltrace.reports.views.histogram import octaves_of
-from mkltrace.reports.views.merged import top_shapes
-from mkltrace.reports.views.sites import NO_SITE, sites_view
 from mkltrace.text import shorten
 from mkltrace.units import duration
 
@@ -58,16 +59,16 @@ class CallPath(NamedTuple):
 
 
 class CallListings:
-    def __init__(self, stats: Stats, options: TableOptions, findings: Sequence[Finding]) -> None:
+    def __init__(self, stats: Stats, options: TableOptions, findings: Sequence[Advice]) -> None:
         self._stats = stats
         self._options = options._replace(limit=rows_to_hold(options.limit), explains_blanks=True)
         self._findings = findings
-        self.has_paths = has_sites(stats) or stats.has_regions
+        self.has_paths = stats.has_sites or stats.has_regions
 
     def all(self) -> Iterator[Listing]:
         yield self._routines()
         yield self._shapes()
-        if has_sites(self._stats):
+        if self._stats.has_sites:
             yield self._sites()
         if self._stats.has_regions or self._stats.profile.region_wall_ns:
             yield self._regions()
@@ -91,15 +92,15 @@ class CallListings:
 
     def _routines(self) -> Listing:
         groups = {name: group for groups in self._stats.sections.values() for name, group in groups.items()}
-        builder = self._builder([NAME, _FAMILY], "mean", "max", "gflops")
+        builder = self._builder([ROUTINE, _FAMILY], "mean", "max", "gflops")
         builder.add_top(groups, self._stats.total, lambda name: [name, groups[name].tallies[0].shape.routine.family])
-        return self._listing(builder.table("name", "Routines"), "routine", Detail("args", (NAME.key,)))
+        return self._listing(builder.table("name", "Routines"), "routine", Detail("args", (ROUTINE.key,)))
 
     def _shapes(self) -> Listing:
-        shown = self._statistics("median", "max", "gflops", "gbs")
+        shown = self._figures("median", "max", "gflops", "gbs")
         only_charted = [name for name in _CHARTED if name not in shown]
         only_filtered_by = [_FAMILY, _OPERATION, _SIZE, _FINDING, _OCTAVE]
-        labels = [NAME, ARGUMENTS, *only_filtered_by]
+        labels = [ROUTINE, ARGUMENTS, *only_filtered_by]
         builder = TableBuilder(self._stats, self._options._replace(columns=(*shown, *only_charted)), labels, ())
 
         groups, count = self._listed_shapes
@@ -111,8 +112,8 @@ class CallListings:
             builder.add([shape.name, shape.describe(), *facts], group)
         builder.add_others(count - len(groups), self._stats.total, list(groups.values()))
 
-        hidden = [column.key for column in only_filtered_by] + [STATISTICS[name].column.key for name in only_charted]
-        detail = Detail("paths", (NAME.key, ARGUMENTS.key)) if self.has_paths else None
+        hidden = [column.key for column in only_filtered_by] + [FIGURE_COLUMNS[name].key for name in only_charted]
+        detail = Detail("paths", (ROUTINE.key, ARGUMENTS.key)) if self.has_paths else None
         return self._listing(builder.table("args", "Shapes"), "shape", detail)._replace(hidden=hidden)
 
     def _sites(self) -> Listing:
@@ -120,7 +121,7 @@ class CallListings:
         return self._listing(table._replace(title="Sites"), "site", Detail("paths", (SITE.key,)))
 
     def _shapes_by_path(self) -> Listing:
-        builder = self._builder([NAME, ARGUMENTS, _FAMILY, _REGION, SITE, _CALLER, _PATH], "gflops")
+        builder = self._builder([ROUTINE, ARGUMENTS, _FAMILY, _REGION, SITE, _CALLER, _PATH], "gflops")
         groups, count = self._listed_by_path
         for (number, shape), group in groups.items():
             path = self.paths[number - 1]
@@ -130,14 +131,14 @@ class CallListings:
 
         stats = self._stats
         tells_more_than_its_site = len({(path.regions, path.site) for path in self.paths}) < len(self.paths)
-        is_shown = {_PATH: tells_more_than_its_site, _REGION: stats.has_regions, SITE: has_sites(stats), _FAMILY: False}
+        is_shown = {_PATH: tells_more_than_its_site, _REGION: stats.has_regions, SITE: stats.has_sites, _FAMILY: False}
         hidden = [column.key for column, shown in is_shown.items() if not shown]
         notes = (
             ["A site may be reached in several ways, each with its number under Path. The flame graph shows them."]
             if tells_more_than_its_site
             else []
         )
-        table = builder.table("paths", "Shapes by site" if has_sites(stats) else "Shapes by region", notes)
+        table = builder.table("paths", "Shapes by site" if stats.has_sites else "Shapes by region", notes)
         return self._listing(table, "row")._replace(hidden=hidden)
 
     def _regions(self) -> Listing:
@@ -145,19 +146,25 @@ class CallListings:
         stats, wall_ns = self._stats, self._stats.profile.region_wall_ns
         own = group_by(stats.profile.tallies, lambda tally: tally.context.region or "")
         paths = {outer for path in (*own, *wall_ns) for outer in paths_down_to(path) if outer or outer in own}
-        statistics = [STATISTICS[name] for name in ("calls", "time", "share")]
+        own_figures = ("calls", "time", "share")
         times = RegionTimes(stats)
 
         rows: list[Row] = []
         for path in sorted(paths, key=lambda path: path.split("/")):
             group = own.get(path) or Group([])
-            figures = [statistic.of(group, stats) for statistic in statistics]
+            figures = [FIGURES[name](group, stats) for name in own_figures]
             whole: Row = [times.in_calls_ns(path), wall_ns.get(path), times.outside_ns(path)] if path else [None] * 3
             rows.append([path or NO_REGION, costliest_value(group, by_name), *figures, *whole])
 
         with_inner = Column("with_inner_ns", "With inner", Unit.NS)
         walls = [Column("wall_ns", "Wall time", Unit.NS), Column("outside_ns", "Outside calls", Unit.NS)]
-        columns = [_REGION, Column("name", "Mainly"), *(each.column for each in statistics), with_inner, *walls]
+        columns = [
+            _REGION,
+            Column("name", "Mainly"),
+            *(FIGURE_COLUMNS[name] for name in own_figures),
+            with_inner,
+            *walls,
+        ]
         do_nest = any("/" in path for path in paths)
         notes = ["Calls, Time and the share are the region's own. The later columns include the regions inside it."]
         table = Table("regions", "Phases and regions", columns, rows, notes=notes if do_nest else [])
@@ -166,13 +173,15 @@ class CallListings:
 
     @cached_property
     def _listed_shapes(self) -> tuple[dict[Shape, Group], int]:
-        return top_shapes(self._stats.total, self._stats, self._options)
+        return top_shapes(self._stats.total, self._stats, self._options.sort, self._options.limit)
 
     @cached_property
     def _listed_by_path(self) -> tuple[dict[tuple[int, Shape], Group], int]:
         """In order, and how many there are in all."""
         groups = group_by(self._stats.profile.tallies, self._path_and_shape)
-        keys = top_keys(groups, self._stats, self._options, tie_break=lambda key: (key[0], key[1].sort_key()))
+        keys = top_keys(
+            groups, self._stats, self._options.sort, self._options.limit, lambda key: (key[0], key[1].sort_key())
+        )
         return {key: groups[key] for key in keys}, len(groups)
 
     @cached_property
@@ -183,21 +192,19 @@ class CallListings:
     def _path_and_shape(self, tally: Tally) -> tuple[int, Shape]:
         return self._path_numbers[tally.context], tally.shape
 
-    def _statistics(self, *of_this_table: str) -> list[str]:
+    def _figures(self, *of_this_table: str) -> list[str]:
         if self._options.columns:
             return list(self._options.columns)
         work = ["flops"] if self._stats.total.untimed else []  # all that can be told of such calls
         sort = [] if self._options.sort == "name" else [self._options.sort]
         return list(dict.fromkeys(["calls", "time", "share", *of_this_table, *work, *sort]))
 
-    def _builder(self, labels: list[Column], *statistics: str) -> TableBuilder:
-        return TableBuilder(
-            self._stats, self._options._replace(columns=tuple(self._statistics(*statistics))), labels, ()
-        )
+    def _builder(self, labels: list[Column], *figures: str) -> TableBuilder:
+        return TableBuilder(self._stats, self._options._replace(columns=tuple(self._figures(*figures))), labels, ())
 
     def _listing(self, table: Table, noun: str, detail: Detail | None = None) -> Listing:
-        statistic = STATISTICS.get(self._options.sort)
-        return Listing(table, noun, detail=detail, sorted_by=statistic.column.key if statistic else None)
+        column = FIGURE_COLUMNS.get(self._options.sort)
+        return Listing(table, noun, detail=detail, sorted_by=column.key if column else None)
 
 
 @cache
@@ -209,7 +216,7 @@ def _octaves(group: Group) -> Cell:
     return ",".join(octave_name(each.from_ns) for each in octaves_of(group) if each.calls) if group.timed else None
 
 
-def _findings_by_shape(findings: Sequence[Finding]) -> dict[Shape, Cell]:
+def _findings_by_shape(findings: Sequence[Advice]) -> dict[Shape, Cell]:
     numbers: defaultdict[Shape, list[str]] = defaultdict(list)
     for number, finding in enumerate(findings, 1):
         for shape in {tally.shape for tally in finding.tallies}:

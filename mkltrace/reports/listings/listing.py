@@ -3,12 +3,9 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from mkltrace.reports.document import Column, Table
+from mkltrace.reports.document import Table
 
 MAX_ROWS = 100_000  # of one table; a browser filters and sorts so many between two keystrokes
-
-NAME = Column("name", "Routine")
-ARGUMENTS = Column("args", "Arguments")
 
 
 class Detail(NamedTuple):

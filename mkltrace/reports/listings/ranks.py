@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from operator import attrgetter
 from typing import NamedTuple
 
-from mkltrace.analysis.figures import STATISTICS
 from mkltrace.analysis.stats import Stats
 from mkltrace.analysis.times.noise import is_about_equal
 from mkltrace.model.tally import Tally
+from mkltrace.reports.columns import FIGURE_COLUMNS, ROUTINE
 from mkltrace.reports.document import Column, Row, Table, Unit
-from mkltrace.reports.listings.listing import NAME, Detail, Listing, rows_to_hold
+from mkltrace.reports.listings.listing import Detail, Listing, rows_to_hold
 from mkltrace.units import duration, plural, work
 
 _RANK = Column("rank", "Rank", Unit.IDENTIFIER)
 _CAUSE = Column("cause", "Mainly slow in")
-_TOTALS = [STATISTICS[name].column for name in ("calls", "time", "share")]
+_TOTALS = [FIGURE_COLUMNS[name] for name in ("calls", "time", "share")]
 _EXCESS = Column("excess_ns", "Over the mean", Unit.NS, is_change=True)
 
 
@@ -82,7 +82,7 @@ class RankLoads:
         yield Listing(ranks, "rank", detail=Detail("rank-routines", (_RANK.key,)), sorted_by="time_ns")
 
         routine_rows = [self._row_of_routine(rank, name) for rank, own in self.by_rank.items() for name in sorted(own)]
-        routines = self._table("rank-routines", "Routines by rank", NAME, routine_rows, rows_to_hold(limit))
+        routines = self._table("rank-routines", "Routines by rank", ROUTINE, routine_rows, rows_to_hold(limit))
         yield Listing(routines, "row", sorted_by="time_ns")
 
     def _main_cause(self, rank: int) -> str:

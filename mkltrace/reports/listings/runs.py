@@ -9,11 +9,12 @@ from mkltrace.analysis.times.shares import Share, keeps_ranks_apart
 from mkltrace.analysis.times.timing import Timing
 from mkltrace.model.shape import Shape
 from mkltrace.model.tally import Tally
+from mkltrace.reports.columns import ARGUMENTS, ROUTINE
 from mkltrace.reports.diff.report import DiffReport
 from mkltrace.reports.diff.time_sentences import run_name
 from mkltrace.reports.diff.time_tables import label_of, time_tables
 from mkltrace.reports.document import Column, Row, Table, Unit
-from mkltrace.reports.listings.listing import ARGUMENTS, NAME, Detail, Listing, rows_to_hold
+from mkltrace.reports.listings.listing import Detail, Listing, rows_to_hold
 from mkltrace.units import plural
 
 _HEADINGS = {
@@ -61,7 +62,7 @@ def time_listings(timing: Timing, limit: int | None) -> Iterator[Listing]:
     )
     if len(timing.runs) == 2:
         titled = _with_full_headings(routines)._replace(title="Time by routine")
-        keyed = titled._replace(columns=[_SHARE._replace(heading=NAME.heading), *titled.columns[1:]])
+        keyed = titled._replace(columns=[_SHARE._replace(heading=ROUTINE.heading), *titled.columns[1:]])
         yield Listing(keyed, "routine", detail=Detail("shapes", (_SHARE.key,)), sums=_SUMS)
     else:
         _, top_routines = time_tables(timing, limit)
@@ -90,7 +91,7 @@ def _changed_shapes(report: DiffReport, limit: int) -> Table:
         added_ns = (change.new.time_ns or 0) - (change.base.time_ns or 0)
         added: Row = [added_ns if has_times else None, (change.new.flops or 0) - (change.base.flops or 0) or None]
         rows.append([number, change.name, _arguments_of(change), where, change.base.calls, change.new.calls, *added])
-    columns = [_NUMBER, NAME, ARGUMENTS, _WHERE, *_CALLS, *_ADDED]
+    columns = [_NUMBER, ROUTINE, ARGUMENTS, _WHERE, *_CALLS, *_ADDED]
     return Table("changed", "", columns, rows, _others(len(changes) - len(rows), columns))
 
 
@@ -114,7 +115,7 @@ def _shape_times(timing: Timing, limit: int) -> Listing:
     weighed = [each for share in timing.shares for each in _rows_of_share(share, timing)]
     weighed.sort(key=lambda each: -each[0])
     rows = [row for _, row in weighed[: limit or None]]
-    columns = [NAME, ARGUMENTS, _WHERE, _SHARE, *figures]
+    columns = [ROUTINE, ARGUMENTS, _WHERE, _SHARE, *figures]
     table = Table("shapes", "Time by shape", columns, rows, _others(len(weighed) - len(rows), columns))
     return Listing(table, "shape", hidden=[_SHARE.key], sums=[column.key for column in figures])
 

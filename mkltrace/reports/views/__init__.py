@@ -2,24 +2,26 @@
 
 from collections.abc import Callable, Iterable
 
+from mkltrace.analysis.fields import needs_origin
 from mkltrace.analysis.stats import Stats
+from mkltrace.reports.columns import with_base_named
 from mkltrace.reports.document import Table
 from mkltrace.reports.tables import TableOptions
-from mkltrace.reports.views import breakdown, histogram, merged, sites, slowest, summary, tree
+from mkltrace.reports.views import breakdown, calls, histogram, summary, tree
 
 # Views of the whole profile. They come first.
 WHOLE_VIEWS: dict[str, Callable[[Stats, TableOptions], Iterable[Table]]] = {
     "summary": summary.summary_view,
-    "sites": sites.sites_view,
+    "sites": calls.sites_view,
     "by": breakdown.breakdown_view,  # chosen by --by, not by --view
     "tree": tree.tree_view,
     "hist": histogram.histogram_view,
 }
 # Views that are made for each section, whose name they get.
 SECTION_VIEWS: dict[str, Callable[[Stats, TableOptions, str], Iterable[Table]]] = {
-    "name": merged.name_view,
-    "args": merged.arguments_view,
-    "raw": slowest.slowest_view,
+    "name": calls.name_view,
+    "args": calls.arguments_view,
+    "raw": calls.slowest_view,
 }
 DEFAULT_VIEWS = ("summary", "sites", "name", "args", "raw")
 
@@ -29,9 +31,10 @@ def tables_of(stats: Stats, options: TableOptions, views: Iterable[str]) -> list
     tables: list[Table] = []
     for view in chosen:
         if view in WHOLE_VIEWS:
-            tables += WHOLE_VIEWS[view](stats, options)
+            shows_origins = view == "by" and needs_origin(options.by)
+            tables += WHOLE_VIEWS[view](stats.by_origin if shows_origins else stats, options)
     for section in stats.sections:
         for view in chosen:
             if view in SECTION_VIEWS:
                 tables += SECTION_VIEWS[view](stats, options, section)
-    return tables
+    return [with_base_named(table, stats) for table in tables]

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from mkltrace.analysis.fields import FIELDS, FieldValue, by_fields, needs_origin, subtotals_can_tell
-from mkltrace.analysis.sites import FUNCTION, SOURCE_TEXT, function_cell, source_cell
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.shape import value_order
 from mkltrace.model.subtotals import Subtotal, SubtotalGroup
 from mkltrace.model.tally import Group, group_by
+from mkltrace.reports.columns import FUNCTION, SOURCE_TEXT, function_cell, source_cell
 from mkltrace.reports.document import Cell, Column, Table, Unit
 from mkltrace.reports.tables import TableBuilder, TableOptions
 from mkltrace.units import duration

@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from mkltrace.analysis.ranking import top_keys
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.histogram import middle_of
 from mkltrace.model.tally import Group
 from mkltrace.reports.document import Column, Row, Table, Unit
-from mkltrace.reports.tables import TableOptions, top_keys
+from mkltrace.reports.tables import TableOptions
 
 _COLUMNS = [
     Column("from_ns", "From", Unit.NS),
@@ -38,15 +39,15 @@ def histogram_view(stats: Stats, options: TableOptions) -> Iterator[Table]:
 
 
 def top_routines(stats: Stats, options: TableOptions) -> dict[str, Group]:
-    """Of all sections, those that have times."""
+    """Return the top routines of all sections, among those that have times."""
     timed: dict[str, Group] = {}
     for groups in stats.sections.values():
         timed |= {name: group for name, group in groups.items() if group.timed}
-    return {name: timed[name] for name in top_keys(timed, stats, options)}
+    return {name: timed[name] for name in top_keys(timed, stats, options.sort, options.limit)}
 
 
 def octaves_of(group: Group) -> list[Octave]:
-    """From the shortest call's to the longest's, empty ones too. No bucket straddles two octaves."""
+    """Return every octave from the shortest call's to the longest's. No bucket straddles two octaves."""
     calls_by_bits: Counter[int] = Counter()
     for bucket, count in group.buckets:
         calls_by_bits[middle_of(bucket).bit_length()] += count

@@ -1,12 +1,15 @@
 """The totals of each section and region, and what went wrong."""
 
+from collections import Counter
 from collections.abc import Iterator
 
-from mkltrace.analysis.figures import STATISTICS
+from mkltrace.analysis.figures import FIGURES
 from mkltrace.analysis.region_times import RegionTimes
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.profile import TRACER
+from mkltrace.reports.columns import FIGURE_COLUMNS
 from mkltrace.reports.document import Column, Row, Table, Unit
+from mkltrace.reports.failures import count_failures
 from mkltrace.reports.tables import TableOptions
 from mkltrace.units import plural
 
@@ -17,18 +20,18 @@ def summary_view(stats: Stats, options: TableOptions) -> Iterator[Table]:
     yield _totals(stats)
     if stats.profile.region_wall_ns:
         yield _regions(stats, options)
-    if stats.failures:
-        yield _failures(stats, options)
+    if failures := count_failures(stats):
+        yield _failures(failures, options)
     if stats.profile.creation.calls:
         yield _creation(stats)
 
 
 def _totals(stats: Stats) -> Table:
-    statistics = [STATISTICS[name] for name in ("calls", "time", "share", "gflops", "covered")]
-    columns = [Column("section", "Summary"), *(statistic.column for statistic in statistics)]
+    figures = ("calls", "time", "share", "gflops", "covered")
+    columns = [Column("section", "Summary"), *(FIGURE_COLUMNS[name] for name in figures)]
     rows: list[Row] = []
     for section, group in stats.section_totals.items():
-        rows.append([section, *(statistic.of(group, stats) for statistic in statistics)])
+        rows.append([section, *(FIGURES[name](group, stats) for name in figures)])
     return Table("summary", "", columns, rows, _rest_of_the_wall_time(stats)).without_empty_columns(always_kept=2)
 
 
@@ -53,7 +56,7 @@ def _what_was_traced(stats: Stats) -> str:
 
 
 def _regions(stats: Stats, options: TableOptions) -> Table:
-    """The longest first. They nest, so they add up to nothing."""
+    """Return the regions, the longest first. They nest, so the table has no total."""
     wall_ns = stats.profile.region_wall_ns
     shown = options.cut(sorted(wall_ns, key=lambda path: (-wall_ns[path], path)))
     times = RegionTimes(stats)
@@ -70,8 +73,7 @@ def _regions(stats: Stats, options: TableOptions) -> Table:
     return Table("regions", "Wall time by region", columns, rows, footer)
 
 
-def _failures(stats: Stats, options: TableOptions) -> Table:
-    counts = stats.failures
+def _failures(counts: Counter[tuple[str, str]], options: TableOptions) -> Table:
     ordered = sorted(counts, key=lambda failure: (-counts[failure], failure))
     shown = options.cut(ordered)
     rows: list[Row] = [[name, what, counts[name, what]] for name, what in shown]
@@ -87,5 +89,5 @@ def _creation(stats: Stats) -> Table:
     totals = stats.profile.creation.by_label
     names = sorted(totals, key=lambda name: (-totals[name].time_ns, name))
     rows: list[Row] = [[name, totals[name].calls, totals[name].time_ns] for name in names]
-    columns = [Column("name", "Primitive"), _COUNT, STATISTICS["time"].column]
+    columns = [Column("name", "Primitive"), _COUNT, FIGURE_COLUMNS["time"]]
     return Table("creation", "oneDNN primitive creation (not in the totals)", columns, rows)

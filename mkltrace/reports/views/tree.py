@@ -9,13 +9,13 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from mkltrace.analysis.fields import FIELDS, TRACED_FIELDS, absent_fields
-from mkltrace.analysis.sites import has_sites, regions_of, source_text_at
+from mkltrace.analysis.ranking import top_keys, top_shapes
+from mkltrace.analysis.sites import regions_of, source_text_at
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.shape import Shape
 from mkltrace.model.tally import Group, Tally, group_by
 from mkltrace.reports.document import Column, Table
-from mkltrace.reports.tables import TableBuilder, TableOptions, top_keys
-from mkltrace.reports.views.merged import top_shapes
+from mkltrace.reports.tables import TableBuilder, TableOptions
 from mkltrace.text import shorten
 
 _STATISTICS = ("calls", "time", "share", "gflops")
@@ -69,10 +69,10 @@ class Tree:
     def __init__(self, stats: Stats, options: TableOptions, shape_limit: int) -> None:
         self._stats = stats
         self._options = options
-        self._shape_options = options._replace(limit=shape_limit)
+        self._shape_limit = shape_limit
         absent = absent_fields(options.by, stats.contexts)
         self._upper_fields = [field for field in options.by if field in TRACED_FIELDS and field not in absent]
-        self._has_sites_beneath_shapes = not self._upper_fields and has_sites(stats)
+        self._has_sites_beneath_shapes = not self._upper_fields and stats.has_sites
 
     def level_names(self) -> list[str]:
         """Of those below the regions."""
@@ -86,11 +86,11 @@ class Tree:
 
     def _node(self, branch: Branch, group: Group, depth: int) -> Node:
         if branch.level is Level.ROUTINE:
-            shown_shapes, count = top_shapes(group, self._stats, self._shape_options)
+            shown_shapes, count = top_shapes(group, self._stats, self._options.sort, self._shape_limit)
             children = [self._shape_node(shape, its_group) for shape, its_group in shown_shapes.items()]
         else:
             groups = group_by(group.tallies, lambda tally: self._branch_of(tally, depth))
-            shown = top_keys(groups, self._stats, self._options, tie_break=tuple)
+            shown = top_keys(groups, self._stats, self._options.sort, self._options.limit, tie_break=tuple)
             children, count = [self._node(child, groups[child], depth + 1) for child in shown], len(groups)
         label = f"[{branch.label}]" if branch.level is Level.REGION else branch.label
         return Node(branch.level, label, group, children, hidden_children=count - len(children))
@@ -100,7 +100,7 @@ class Tree:
         if not self._has_sites_beneath_shapes:
             return Node(Level.SHAPE, label, group, [], hidden_children=0)
         groups = group_by(group.tallies, lambda tally: self._label_of("site", tally))
-        shown = top_keys(groups, self._stats, self._shape_options)
+        shown = top_keys(groups, self._stats, self._options.sort, self._shape_limit)
         sites = [Node(Level.FIELD, site, groups[site], [], hidden_children=0) for site in shown]
         return Node(Level.SHAPE, label, group, sites, hidden_children=len(groups) - len(sites))
 

@@ -197,7 +197,7 @@ def test_a_filter_may_leave_no_call(format_name):
     assert (done.returncode, "--only zzz left out 545 calls" in done.stdout) == (0, True)
 
 
-def test_the_yardstick_of_many_ranks_is_the_best_shape_of_them_all():
+def test_the_reference_rate_of_many_ranks_is_the_best_shape_of_them_all():
     """2 GFLOP in 20 ms. The 250 ranks would each have their larger, slower product among the costliest."""
     products = gemm(2000, time="400.00ms"), gemm(1000, time="20.00ms")
     log = "".join(f"[{rank}] {product}" for rank in range(250) for product in products)

@@ -4,10 +4,12 @@ import math
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from mkltrace.analysis.ranking import costliest_shape
 from mkltrace.analysis.rates import is_memory_bound
+from mkltrace.analysis.reference_rate import reference_rate
 from mkltrace.analysis.stats import Stats
-from mkltrace.analysis.yardstick import yardstick_for
-from mkltrace.model.tally import Group, Tally, group_by
+from mkltrace.model.profile import Attainable
+from mkltrace.model.tally import Group, Tally, group_by, time_of
 from mkltrace.render.html.charts.chart import (
     FAMILY_COLOURS,
     OTHER_FAMILIES,
@@ -21,6 +23,7 @@ from mkltrace.render.html.charts.chart import (
     step_for,
 )
 from mkltrace.render.html.links import exactly, link_to
+from mkltrace.reports.lead import describe_reference
 from mkltrace.reports.listings.calls import octave_name
 from mkltrace.reports.tables import TableOptions
 from mkltrace.reports.views.histogram import octaves_of, top_routines
@@ -45,14 +48,18 @@ def rates(stats: Stats) -> Chart | None:
 
 
 def _rate_panel(name: str, group: Group, stats: Stats) -> dict[str, Any] | None:
-    main = max(group.leaders, key=lambda tally: (tally.time_ns, tally.shape.sort_key()))
+    main = max(costliest_shape(group, stats).tallies, key=time_of)
     is_bandwidth = is_memory_bound(main.shape.routine)
     if not (stats.rates.gigabytes(group) if is_bandwidth else stats.rates.gflops(group)):
         return None
-    yardstick = yardstick_for(main, stats)
-    line = yardstick and {"rate": yardstick.per_ns, "origin": yardstick.origin, "isReplayed": yardstick.shape is None}
+    reference = reference_rate(main, stats)
+    line = reference and {
+        "rate": reference.per_ns,
+        "origin": describe_reference(reference),
+        "isReplayed": isinstance(reference.source, Attainable),
+    }
     colour = FAMILY_COLOURS.get(main.shape.routine.family, OTHER_FAMILIES)
-    return {"name": name, "isBandwidth": is_bandwidth, "colour": colour, "timeNs": group.time_ns, "yardstick": line}
+    return {"name": name, "isBandwidth": is_bandwidth, "colour": colour, "timeNs": group.time_ns, "reference": line}
 
 
 class _SizeClass(NamedTuple):

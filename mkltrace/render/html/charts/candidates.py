@@ -1,5 +1,6 @@
 """Charts of a replay's candidates."""
 
+from mkltrace.analysis.replayed import CandidateTimes, times_by_routine
 from mkltrace.model.replay import Replay
 from mkltrace.render.html.charts.chart import (
     BETTER,
@@ -17,7 +18,6 @@ from mkltrace.render.html.charts.chart import (
     step_for,
 )
 from mkltrace.render.html.links import exactly, link_to
-from mkltrace.reports.listings.replay import Contest, contests_by_routine
 from mkltrace.reports.replay import spanned
 from mkltrace.units import duration, three_digits
 
@@ -54,26 +54,28 @@ def totals(replay: Replay) -> Chart | None:
 
 
 def wins(replay: Replay) -> Chart | None:
-    contests = contests_by_routine(replay)
-    if not contests or len(replay.candidates) < 2:
+    by_routine = times_by_routine(replay)
+    if not by_routine or len(replay.candidates) < 2:
         return None
-    names = list(contests)[:_MAX_ROUTINES]
+    names = list(by_routine)[:_MAX_ROUTINES]
     cells = [
-        _cell(replay, name, contests[name], x, y) for y, name in enumerate(names) for x in range(len(replay.candidates))
+        _cell(replay, name, by_routine[name], x, y)
+        for y, name in enumerate(names)
+        for x in range(len(replay.candidates))
     ]
     numbers = [f"#{number}" for number in range(1, len(replay.candidates) + 1)]
     x, y = Axis.of_names("Candidate", numbers), Axis.of_names("Routine", names)
     caption = "Lower is faster. The candidates are numbered as above, and a cell leads to the routine's shapes."
-    if len(names) < len(contests):
-        caption += f" These are the costliest {len(names)} of {len(contests):,} routines."
+    if len(names) < len(by_routine):
+        caption += f" These are the costliest {len(names)} of {len(by_routine):,} routines."
     data = heat_map(x, y, cells, "Time", [_BEST, _TIED, *_SLOWER])
     return Chart("wins", "heat", "Where each wins or loses: time over the best", caption, data, is_wide=True)
 
 
-def _cell(replay: Replay, name: str, contest: Contest, x: int, y: int) -> HeatCell:
-    timing, best_ns = contest.timings[x], contest.best.time_ns
+def _cell(replay: Replay, name: str, times: CandidateTimes, x: int, y: int) -> HeatCell:
+    timing, best_ns = times.timings[x], times.best.time_ns
     ratio = timing.time_ns / best_ns if best_ns else 1
     tip = f"{name} on {replay.candidates[x].label}: {spanned(timing)}"
-    winner_step = _BEST if timing == contest.best else _TIED
-    step = winner_step if x + 1 in contest.winners else step_for(ratio, _SLOWER)
+    winner_step = _BEST if timing == times.best else _TIED
+    step = winner_step if x + 1 in times.winners else step_for(ratio, _SLOWER)
     return HeatCell(x, y, step, tip, link_to("shapes", exactly("routine", name)), three_digits(ratio))

@@ -1,13 +1,14 @@
 """The flame graph. The script builds it from the table with most detail, and from what that table leaves out."""
 
-from mkltrace.analysis.sites import has_sites, source_text_at
+from mkltrace.analysis.sites import source_text_at
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.sections import BLAS_LAPACK
 from mkltrace.render.html.charts.chart import FAMILY_COLOURS, OTHER_FAMILIES, Chart
+from mkltrace.reports.columns import name_of_base
 from mkltrace.reports.listings.calls import CallListings, CallPath
 
 _CAPTION = "Callers are above what they call. A box zooms in, and a shape leads to its row."
-_WITHOUT_SITES = " These calls have no sites: mkltrace run --trace blas records them."
+_WITHOUT_SITES = " These calls have no sites: mkltrace run records them."
 
 
 def flame_graph(stats: Stats, listings: CallListings) -> Chart | None:
@@ -17,7 +18,7 @@ def flame_graph(stats: Stats, listings: CallListings) -> Chart | None:
     numbers = {frame: number for number, frame in enumerate(frames)}
     sites = {path.site for path in listings.paths}
     groupings = {"routine": "Routine"}
-    if has_sites(stats):
+    if stats.has_sites:
         groupings = {"path": "Call stack", "site": "Site", **groupings}
     elif stats.has_regions:
         groupings = {"path": "Region", **groupings}
@@ -38,11 +39,11 @@ def flame_graph(stats: Stats, listings: CallListings) -> Chart | None:
             for (path, name), group in sorted(listings.unlisted().items())
         ],
         "isTimed": stats.total.time_ns > 0,
-        "whole": {"timeNs": stats.whole_ns, "name": stats.whole_name},
+        "whole": {"timeNs": stats.whole_ns, "name": name_of_base(stats)},
         "familyColours": list(FAMILY_COLOURS.items()),
         "otherColour": OTHER_FAMILIES,
     }
-    could_have_sites = not has_sites(stats) and BLAS_LAPACK in stats.sections
+    could_have_sites = not stats.has_sites and BLAS_LAPACK in stats.sections
     caption = _CAPTION + _WITHOUT_SITES if could_have_sites else _CAPTION
     return Chart("flame", "flame", "Flame graph", caption, data, is_wide=True)
 

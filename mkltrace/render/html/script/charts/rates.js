@@ -44,7 +44,7 @@ export function ratesChart(data, controls, tables) {
       const peers = shown.filter((other) => other.measure === panel.measure);
       drawRatePanel(grid.append("div"), panel, { ...frame, rateRange: rateRangeOf(peers) });
     }
-    addKey(drawing, { title: "Time of a shape", steps: [...sizeSteps(radius), ...yardstickSteps(shown)] });
+    addKey(drawing, { title: "Time of a shape", steps: [...sizeSteps(radius), ...referenceSteps(shown)] });
   };
 }
 
@@ -79,13 +79,13 @@ function withShapes(panels, rows) {
 function rateRangeOf(panels) {
   const extremes = panels.flatMap((panel) => [
     ...d3.extent(panel.shapes, (shape) => shape.rate),
-    panel.yardstick?.rate,
+    panel.reference?.rate,
   ]);
   return d3.extent(extremes);
 }
 
 function drawRatePanel(parent, panel, { width, bottom, radius, rateRange }) {
-  const { name, measure, yardstick } = panel;
+  const { name, measure, reference } = panel;
   const heading = parent.append("h4").text(`${name} `);
   heading.append("span").text(`${duration(panel.timeNs)}, ${plural(panel.shapes.length, "rated shape")}`);
   const svg = addSvg(parent, width, bottom + MARGIN.bottom, `${measure.rateUnit} against size for ${name}`);
@@ -112,10 +112,10 @@ function drawRatePanel(parent, panel, { width, bottom, radius, rateRange }) {
     .attr("cy", (shape) => y(shape.rate))
     .attr("r", (shape) => Math.max(radius(shape.timeNs), RADII[0]));
 
-  if (!yardstick) return;
-  const level = y(yardstick.rate);
-  addLine(svg, yardstick.isReplayed ? "interval" : "rule", [left, level], [width - MARGIN.right, level]);
-  const label = `${threeDigits(yardstick.rate)} ${measure.rateUnit}`;
+  if (!reference) return;
+  const level = y(reference.rate);
+  addLine(svg, reference.isReplayed ? "interval" : "rule", [left, level], [width - MARGIN.right, level]);
+  const label = `${threeDigits(reference.rate)} ${measure.rateUnit}`;
   svg
     .append("text")
     .attr("class", "halo")
@@ -145,9 +145,9 @@ function sizeSteps(radius) {
   return [...steps, smallest].map((step) => ({ ...step, colour: "c7", shape: "circle" }));
 }
 
-function yardstickSteps(panels) {
+function referenceSteps(panels) {
   const byOrigin = new Map(
-    panels.filter((panel) => panel.yardstick).map(({ yardstick }) => [yardstick.origin, yardstick]),
+    panels.filter((panel) => panel.reference).map(({ reference }) => [reference.origin, reference]),
   );
   return [...byOrigin.values()].map(({ origin, isReplayed }) => ({
     label: origin,

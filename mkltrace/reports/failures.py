@@ -1,11 +1,12 @@
 """What went wrong in a profile, in words: calls whose `info` tells of a failure, and MKL's ERROR lines."""
 
-from collections.abc import Iterable
+from collections import Counter
 
+from mkltrace.analysis.stats import Stats
 from mkltrace.model.events import Failure
 from mkltrace.model.tally import Tally
 from mkltrace.patterns import regex
-from mkltrace.routines.errors import is_failure, parameter_at, rejected_by_info
+from mkltrace.routines.errors import parameter_at, rejected_by_info
 
 _NUMBERED = regex(
     r"""
@@ -15,18 +16,24 @@ _NUMBERED = regex(
 )
 
 
-def failed(tallies: Iterable[Tally]) -> list[Tally]:
-    return [tally for tally in tallies if tally.context.info and is_failure(tally.shape, tally.context.info)]
+def count_failures(stats: Stats) -> Counter[tuple[str, str]]:
+    """Count them by the routine's name and what was wrong: `info`, or MKL's ERROR message."""
+    counts: Counter[tuple[str, str]] = Counter()
+    for failure, count in stats.profile.failures.items():
+        counts[failure.name, f"ERROR: {describe_error(failure)}"] = count
+    for tally in stats.failed:
+        counts[tally.shape.name, _describe_info(tally)] += tally.calls
+    return counts
 
 
-def describe_info(tally: Tally) -> str:
-    """info=-4: bad lda"""
+def _describe_info(tally: Tally) -> str:
+    """Return such as `info=-4: bad lda`."""
     info = tally.context.info or 0
     return _with_parameter(f"info={info}", rejected_by_info(tally.shape.name, info))
 
 
 def describe_error(error: Failure) -> str:
-    """Parameter 5 was incorrect on entry to DGEMM: bad k"""
+    """Return such as `Parameter 5 was incorrect on entry to DGEMM: bad k`."""
     numbered = _NUMBERED.search(error.message)
     if not numbered:
         return error.message
@@ -36,7 +43,7 @@ def describe_error(error: Failure) -> str:
 
 
 def is_about_an_argument(error: Failure) -> bool:
-    """MKL also reports a library that it cannot load, or memory that it cannot get."""
+    """Tell whether it is. MKL also reports a library that it cannot load, or memory that it cannot get."""
     return _NUMBERED.search(error.message) is not None
 
 

@@ -2,8 +2,9 @@
 
 import pytest
 
-from mkltrace.analysis.advice import advise
 from mkltrace.cli.conclusion import why_no_calls
+from mkltrace.reports.advice import advise
+from mkltrace.reports.failures import count_failures
 from mkltrace.routines.errors import parameter_at
 from mkltrace.routines.signature import Type
 from mkltrace.routines.table import signature_of
@@ -38,7 +39,7 @@ def error(number, name, product="oneMKL"):
 def test_an_info_that_comes_with_a_result_is_no_failure(name, info):
     stats = stats_of(call(name, info))
     assert stats.profile.tallies[0].context.info == info
-    assert (stats.failures, advise(stats)) == ({}, [])
+    assert (count_failures(stats), advise(stats)) == ({}, [])
 
 
 @pytest.mark.parametrize(
@@ -57,7 +58,7 @@ def test_an_info_that_comes_with_a_result_is_no_failure(name, info):
 def test_a_failure_is_named_with_its_cause(name, info, failure, cause):
     stats = stats_of(call(name, info))
     (finding,) = advise(stats)
-    assert stats.failures == {(name, failure): 1}
+    assert count_failures(stats) == {(name, failure): 1}
     assert finding.evidence == f"{failure} (1 time)."
     assert cause in finding.remedy
 
@@ -91,7 +92,7 @@ def test_each_interface_numbers_its_parameters_in_its_own_way(name, number, para
 def test_an_error_line_gains_the_name_of_its_parameter_but_is_stored_as_printed():
     internal = "Intel oneMKL INTERNAL ERROR: Condition -4 detected in function DGETRF.\n"
     stats = stats_of(error(5, "DGEMM ", product="MKL"), internal)
-    assert stats.failures == {
+    assert count_failures(stats) == {
         ("DGEMM", "ERROR: Parameter 5 was incorrect on entry to DGEMM: bad k"): 1,
         ("DGETRF", "ERROR: Condition -4 detected in function DGETRF: bad lda"): 1,
     }

@@ -2,11 +2,10 @@
 
 import pytest
 
-from mkltrace.analysis.advice import advise
-from mkltrace.analysis.blank_rates import why_no_rate
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.subtotals import OriginLimit
-from mkltrace.reports.answers import answers_of
+from mkltrace.reports.advice import advise
+from mkltrace.reports.lead import cards
 from mkltrace.reports.listings.ranks import RankLoads
 from tests.support import dot, gemm, ingest, line, stats_of
 from tests.traced import call, traced
@@ -27,18 +26,23 @@ from tests.traced import call, traced
 )
 def test_a_missing_rate_has_the_reason_that_holds_for_most_of_the_time(log, reason):
     stats = stats_of(log)
-    assert why_no_rate(stats.total, stats) == reason
+    assert stats.rates.why_none(stats.total).value == reason
 
 
 def test_the_costliest_routine_shape_and_site_may_all_differ():
     products = [call(gemm(size, time="20.00ms"), f"a.py:{size}") for size in (200, 400, 1000)]
     factor = call(line("DPOTRF(U,600,@,600,0)", "30.00ms"), "b.py:1")
     both = [call(gemm(100, time="25.00ms"), "c.py:1"), call(dot(10**6, time="15.00ms"), "c.py:1")]
-    routine, shape, site = answers_of(Stats(traced(*products, factor, *both)))
-    assert (routine.name, routine.cost) == ("DGEMM", "4 calls in 85.0 ms, 65.4% of the time in calls.")
+    routine, shape, site = cards(Stats(traced(*products, factor, *both)))
+    assert (routine.name, routine.sentences[0]) == ("DGEMM", "4 calls in 85.0 ms, 65.4% of the time in calls.")
     assert (shape.name, shape.detail) == ("DPOTRF", "uplo=U n=600 lda=600")
-    assert shape.speed == "It runs at 2.41 GFLOP/s, 2% of 100 GFLOP/s, the best matrix product in this run (DGEMM)."
-    assert (site.name, site.speed.split(" GFLOP/s")[0]) == ("c.py:1", "Its costliest routine, DGEMM, runs at 0.0800")
+    assert (
+        shape.sentences[1] == "It runs at 2.41 GFLOP/s, 2% of 100 GFLOP/s, the best matrix product in this run (DGEMM)."
+    )
+    assert (site.name, site.sentences[1].split(" GFLOP/s")[0]) == (
+        "c.py:1",
+        "Its costliest routine, DGEMM, runs at 0.0800",
+    )
 
 
 @pytest.mark.parametrize("limit", [None, OriginLimit(max_repeats=1)], ids=["shapes", "subtotals"])

@@ -28,9 +28,9 @@ def lead_of(*inputs):
     return lead(Stats(profile))[0]
 
 
-def test_the_yardstick_is_the_best_product_of_the_same_precision():
+def test_the_reference_is_the_best_product_of_the_same_precision():
     text = lead_of(EIGENVALUES + PRODUCTS)
-    assert text.startswith("DSYEVD costs most: 9.00 ms, 89% of the time")
+    assert text.startswith("DSYEVD costs most: 9.00 ms, 89.1% of the time")
     assert "a nominal 4.00 GFLOP/s, 25% of 16.0 GFLOP/s, the best matrix product in this run (DGEMM)" in text
 
 
@@ -38,7 +38,7 @@ def test_a_copy_is_held_against_the_best_bandwidth():
     assert "1.00 GB/s, 25% of 4.00 GB/s" in lead_of(COPY + line("DDOT(1000000,@,1,@,1)", "4.00ms"))
 
 
-def test_a_replay_within_the_thread_limit_is_the_yardstick():
+def test_a_replay_within_the_thread_limit_is_the_reference():
     result = replay(candidate(1, 20), candidate(2, 40), candidate(8, 99))
     assert "10% of 40.0 GFLOP/s, the GEMM rate that replay measured (oneMKL 2026.2, 2 threads)" in lead_of(
         EIGENVALUES + PRODUCTS, result
@@ -47,7 +47,7 @@ def test_a_replay_within_the_thread_limit_is_the_yardstick():
     assert "8 threads" in lead_of(EIGENVALUES, replay(candidate(8, 99)))
 
 
-def test_a_replay_that_the_log_beats_is_no_yardstick():
+def test_a_replay_that_the_log_beats_is_no_reference():
     assert "16.0 GFLOP/s, the best matrix product" in lead_of(EIGENVALUES + PRODUCTS, replay(candidate(1, 10)))
 
 

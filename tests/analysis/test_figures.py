@@ -1,6 +1,7 @@
 import pytest
 
-from mkltrace.analysis.figures import STATISTICS, notes_on_queries
+from mkltrace.analysis.figures import FIGURES
+from mkltrace.reports.remarks import notes as notes_on
 from tests.support import line, stats_of
 
 QUERY = line("DGEQRF(300,150,@,300,@,@,-1,0)", "5.00us")
@@ -9,7 +10,7 @@ REAL = "".join(line("DGEQRF(300,150,@,300,@,@,2566,0)", time) for time in ("500.
 
 def of_all_calls(statistic, *log):
     stats = stats_of(*log)
-    return STATISTICS[statistic].of(stats.total, stats)
+    return FIGURES[statistic](stats.total, stats)
 
 
 @pytest.mark.parametrize("statistic", ["mean", "min", "median", "p99", "stddev"])
@@ -30,7 +31,7 @@ def test_a_row_of_only_queries_describes_them():
 
 
 def test_a_note_explains_the_mean_only_where_queries_mix_with_real_calls():
-    (note,) = notes_on_queries(stats_of(QUERY * 3, REAL))
+    (note,) = notes_on(stats_of(QUERY * 3, REAL))
     assert note.startswith("Workspace queries (3 calls) count in Calls and Time")
-    assert not list(notes_on_queries(stats_of(REAL)))
-    assert not list(notes_on_queries(stats_of(QUERY)))
+    assert not list(notes_on(stats_of(REAL)))
+    assert not list(notes_on(stats_of(QUERY)))

@@ -4,7 +4,7 @@ from random import Random
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mkltrace.analysis.costliest import costliest_shapes
+from mkltrace.analysis.ranking import top_shapes
 from mkltrace.analysis.stats import Stats
 from tests.support import dot, ingest
 
@@ -22,15 +22,14 @@ def test_the_costliest_shapes_are_those_of_a_full_sort(calls, limit):
         return sorted(sizes, key=lambda size: (-time_by_size[size], size))[:limit]
 
     profile = ingest("".join(f"[{rank}] " + dot(size, f"{time_ns}ns") for size, time_ns, rank in calls))
-    costliest = costliest_shapes(profile.total, limit)
-    assert top({tally.shape.args["n"] for tally in costliest.tallies}) == top(time_by_size)
-    assert costliest.shape_count == len(time_by_size)
+    shapes, count = top_shapes(profile.total, Stats(profile), limit=limit)
+    assert [shape.args["n"] for shape in shapes] == top(time_by_size)
+    assert count == len(time_by_size)
 
 
 @given(st.integers(), st.sampled_from([2, 50, 100_000]), st.sampled_from([1, 2]), st.sampled_from([1, 10, 300]))
 @settings(max_examples=20, deadline=None)
 def test_so_they_are_among_many_shapes_of_several_routines(seed, time_count, rank_count, limit):
-    """Few times make ties that reach past a group's leaders. DNRM2 has so little time that it is only counted."""
     chance = Random(seed)
     time_by_shape = Counter()
     lines = []
@@ -45,6 +44,6 @@ def test_so_they_are_among_many_shapes_of_several_routines(seed, time_count, ran
         return sorted(shapes, key=lambda shape: (-time_by_shape[shape], shape))[:limit]
 
     stats = Stats(ingest("".join(lines)))
-    costliest = stats.costliest(stats.total, limit)
-    assert top({(tally.shape.name, tally.shape.args["n"]) for tally in costliest.tallies}) == top(time_by_shape)
-    assert costliest.shape_count == len(time_by_shape)
+    shapes, count = top_shapes(stats.total, stats, limit=limit)
+    assert [(shape.name, shape.args["n"]) for shape in shapes] == top(time_by_shape)
+    assert count == len(time_by_shape)

@@ -1,0 +1,90 @@
+"""Order groups of calls by a figure, and find the costliest among a million shapes."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from heapq import nlargest
+from typing import Any, NamedTuple, TypeVar
+
+from mkltrace.analysis.figures import FIGURES
+from mkltrace.analysis.stats import Stats
+from mkltrace.model.ordering import sorted_with_shapes
+from mkltrace.model.shape import Shape
+from mkltrace.model.tally import Group, Tally, by_shape, group_by, partition, share_a_context, time_of
+
+Key = TypeVar("Key")
+
+
+class TopShapes(NamedTuple):
+    groups: dict[Shape, Group]  # in order
+    total_count: int  # of all shapes, shown or not
+
+
+def top_keys(
+    groups: Mapping[Key, Group], stats: Stats, sort: str = "time", limit: int = 0, tie_break: Callable[[Key], Any] = str
+) -> list[Key]:
+    """Return the keys of the `limit` groups with the largest figure `sort`, in that order. A limit of 0 is none."""
+    if sort == "name":
+        return sorted(groups, key=tie_break)[: limit or None]
+
+    weights = {key: _weight(group, stats, sort) for key, group in groups.items()}
+    candidates = list(weights)
+    if 0 < limit < len(candidates):  # spares most keys the slow tie-break
+        least_shown = nlargest(limit, weights.values())[-1]
+        candidates = [key for key in candidates if weights[key] >= least_shown]
+    candidates.sort(key=tie_break)
+    candidates.sort(key=lambda key: weights[key], reverse=True)
+    return candidates[: limit or None]
+
+
+def top_shapes(calls: Group, stats: Stats, sort: str = "time", limit: int = 0) -> TopShapes:
+    """Return the shapes of these calls that `top_keys` would choose."""
+    if sort == "time" and limit and not calls.untimed:
+        groups, count = _candidates_by_time(calls, limit)
+    else:
+        groups = group_by(calls.tallies, by_shape)
+        count = len(groups)
+    return TopShapes({shape: groups[shape] for shape in top_keys(groups, stats, sort, limit, Shape.sort_key)}, count)
+
+
+def costliest_shape(calls: Group, stats: Stats) -> Group:
+    """Return the calls of the one shape that took most time."""
+    [group] = top_shapes(calls, stats, limit=1).groups.values()
+    return group
+
+
+def costliest_value(calls: Group, value_of: Callable[[Tally], str | None]) -> str | None:
+    """Return the value that has most of the time, or among untimed calls most of the calls."""
+    weights: Counter[str] = Counter()
+    for tally in calls.tallies:
+        if value := value_of(tally):
+            weights[value] += tally.time_ns if calls.timed else tally.calls
+    return min(weights, key=lambda value: (-weights[value], value), default=None)
+
+
+def _weight(group: Group, stats: Stats, sort: str) -> tuple[Any, ...]:
+    """Groups that lack the figure come last, and among themselves go by time, work and calls."""
+    value = FIGURES[sort](group, stats)
+    if value is None:
+        return False, group.time_ns, group.flops or 0, group.calls
+    return True, value
+
+
+def _candidates_by_time(calls: Group, limit: int) -> tuple[dict[Shape, Group], int]:
+    """Return the `limit` shapes with most time, and the count of all. A Group for each of a million is too slow."""
+    if share_a_context(calls.tallies):
+        times_ns = list(map(time_of, calls.tallies))  # each shape has one tally, so none needs to be hashed
+        winners = _longest(list(map(by_shape, calls.tallies)), times_ns, limit)
+        return {calls.tallies[index].shape: Group([calls.tallies[index]]) for index in winners}, len(times_ns)
+
+    parts = partition(calls.tallies, by_shape)
+    shapes = list(parts)
+    winners = _longest(shapes, [sum(map(time_of, tallies)) for tallies in parts.values()], limit)
+    return {shapes[index]: Group(parts[shapes[index]]) for index in winners}, len(shapes)
+
+
+def _longest(shapes: list[Shape], times_ns: list[int], limit: int) -> list[int]:
+    """Return the indexes of the `limit` longest times. Of equal times, the first shapes in their order win."""
+    least_ns = min(sorted(times_ns)[-limit:], default=0)
+    above = [index for index, time_ns in enumerate(times_ns) if time_ns > least_ns]
+    tied = [index for index, time_ns in enumerate(times_ns) if time_ns == least_ns]
+    return above + sorted_with_shapes(tied, lambda index, shape_key: shape_key(shapes[index]), limit - len(above))
