@@ -78,9 +78,12 @@ class ReportOptions(NamedTuple):
         return not FROM_HISTOGRAMS.isdisjoint([*self.columns, self.sort])
 
     def report_on(self, profile: Profile, may_be_brief: bool = True) -> Report:
-        """Return the report. It is brief unless the user chose its tables, rows or order."""
-        is_brief = may_be_brief and self.limit is None and not (self.views or self.by) and self.sort == "time"
-        table_options = TableOptions(self.rows(), self.sort, self.columns, self.by, is_brief=is_brief)
+        """Return the report. It leaves out what tells little, unless the user chose its views or its rows."""
+        skips_repeats = may_be_brief and not self.views
+        is_brief = skips_repeats and self.limit is None and not self.by and self.sort == "time"
+        table_options = TableOptions(
+            self.rows(), self.sort, self.columns, self.by, skips_repeats=skips_repeats, is_brief=is_brief
+        )
         return Report(profile, self.chosen_views(), table_options, self.wall_ns)
 
     def missing_fields(self, profile: Profile) -> Iterator[str]:

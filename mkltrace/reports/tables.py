@@ -27,7 +27,8 @@ class TableOptions(NamedTuple):
     columns: tuple[str, ...] = ()
     by: tuple[str, ...] = ()
     explains_blanks: bool = False  # in the column of GFLOP/s
-    is_brief: bool = False  # the user chose no tables and no rows, so those that tell little are left out
+    skips_repeats: bool = False  # among the slowest calls, of a shape that is listed already
+    is_brief: bool = False  # rows with next to no time are left to the row of the others
 
     def cut(self, items: list[Item]) -> list[Item]:
         return items[: self.limit or None]

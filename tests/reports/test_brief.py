@@ -14,7 +14,7 @@ def rows_under(title, *options):
 
 
 def test_the_slowest_calls_are_not_one_shape_over_and_over():
-    assert rows_under("Slowest") == ["DGEMM", "31 others"]
+    assert rows_under("Slowest") == rows_under("Slowest", "-n", "5") == ["DGEMM", "31 others"]
 
 
 def test_past_the_third_row_a_shape_needs_a_hundredth_of_the_time():

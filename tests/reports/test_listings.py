@@ -57,7 +57,7 @@ def test_the_costliest_routine_shape_and_site_may_all_differ():
 def test_a_slow_rank_has_its_cause(last_rank, cause, limit):
     logs = [gemm(100, time="10.00ms")] * 3 + [last_rank]
     log = "".join(f"[{rank}] {each}" for rank, own in enumerate(logs) for each in own.splitlines(keepends=True))
-    sentence = RankLoads(Stats(ingest(log, origin_limit=limit))).describe_slowest()
+    sentence = RankLoads(Stats(ingest(log, origin_limit=limit)).by_origin).describe_slowest()
     assert (
         sentence
         == f"Rank 3 takes longest: 50.0 ms, 2.50 times the mean. DGEMM adds most: 30.0 ms over its mean, {cause}"

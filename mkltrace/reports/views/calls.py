@@ -73,7 +73,9 @@ def slowest_view(stats: Stats, options: TableOptions, section: str) -> Iterator[
     kept = options.cut([call for call in stats.profile.slowest if call.shape.routine.section == section])
     if not kept:
         return
-    calls = _first_of_each_shape(kept)[:BRIEF_ROWS] if options.is_brief else kept
+    calls = _first_of_each_shape(kept) if options.skips_repeats else kept
+    if options.is_brief:
+        calls = calls[:BRIEF_ROWS]
 
     has_several_files = len(set(stats.profile.sources)) > 1
     rows: list[Row] = []
@@ -89,10 +91,10 @@ def slowest_view(stats: Stats, options: TableOptions, section: str) -> Iterator[
         time_cells = [others_ns, stats.share_percent(others_ns)] if whole.timed != len(calls) else [None, None]
         footer.append([plural(other_calls, "other"), None, *time_cells, None, None, None])
 
-    skips_repeats = calls != kept[: len(calls)]
-    title = f"Slowest {section} calls{', one of each shape' if skips_repeats else ''}"
+    has_skipped = calls != kept[: len(calls)]
+    title = f"Slowest {section} calls{', one of each shape' if has_skipped else ''}"
     wanted = min(options.limit or whole.timed, whole.timed)
-    notes = ["No more single calls were kept."] if len(kept) < wanted and not options.is_brief else []
+    notes = ["No more single calls were kept."] if len(kept) < wanted and not options.skips_repeats else []
     yield Table("raw", title, _SLOWEST_COLUMNS, rows, footer, notes).without_empty_columns(always_kept=4)
 
 
