@@ -2,7 +2,7 @@
 
 
 class Error(Exception):
-    """Trouble with the input, the output or the request."""
+    """The input, the output or the request is at fault."""
 
 
 class InputError(Error):

@@ -1,4 +1,4 @@
-"""Choose between a C extension and its Python twin, which has the same names and gives the same results."""
+"""Choose between a C extension and its twin: the Python module that has the same names and gives the same results."""
 
 import os
 from importlib import import_module
@@ -6,7 +6,7 @@ from types import ModuleType
 
 
 def native_or_twin(package: str) -> ModuleType:
-    """The package's `_native`, or its `twin` if that was not built or MKLTRACE_PURE is set."""
+    """Import the package's `_native` module, or its `twin` if that was not built or MKLTRACE_PURE is set."""
     if os.environ.get("MKLTRACE_PURE", "0") in ("", "0"):
         try:
             return import_module(f"{package}._native")

@@ -5,7 +5,7 @@ from typing import AnyStr, cast
 
 
 def regex(source: AnyStr) -> re.Pattern[AnyStr]:
-    """Like `re.compile(source, re.VERBOSE)`: spaces and comments do not count, and a real space is `[ ]`.
+    """Return the pattern as `re.compile(source, re.VERBOSE)` would: spaces do not count, and a real one is `[ ]`.
 
     It compiles on first use. Most patterns are for rare lines, and all together would be a tenth of the start-up.
     """

@@ -8,7 +8,7 @@ Picker: TypeAlias = Callable[[tuple[Any, ...]], tuple[Any, ...]]
 
 
 def picker(indexes: Sequence[int]) -> Picker:
-    """Like `itemgetter`, but the result is a tuple however many indexes there are."""
+    """Return a function that takes these elements of a tuple. Unlike `itemgetter`, it always returns a tuple."""
     if not indexes:
         return itemgetter(slice(0))
     if len(indexes) == 1:

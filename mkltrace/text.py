@@ -1,10 +1,10 @@
-"""Text from a log or a file name must stay text wherever it is shown."""
+"""Make text from a log or a file name safe to show, and short enough."""
 
 _STARTS_A_FORMULA = ("=", "+", "-", "@")
 
 
 def decoded(data: bytes) -> str:
-    """Bytes that are no UTF-8 are spelled out."""
+    """Decode UTF-8, with a backslash escape for each byte that is not valid."""
     return data.decode(errors="backslashreplace")
 
 
@@ -20,7 +20,7 @@ def shorten(text: str, width: int) -> str:
 
 
 def shorten_path(path: str, width: int) -> str:
-    """Its end tells most, so it loses whole folders from its start: .../cluster/_kmeans.py:700"""
+    """Drop whole folders from the start of a path until it fits: .../cluster/_kmeans.py:700"""
     if len(path) <= width:
         return path
     end = path[len(path) - width + 3 :]
@@ -28,7 +28,7 @@ def shorten_path(path: str, width: int) -> str:
 
 
 def inert_cell(text: str) -> str:
-    """Keep a spreadsheet from running the cell as a formula."""
+    """Return the text as a CSV cell that no spreadsheet runs as a formula."""
     text = printable(text)
     is_formula = text.lstrip().startswith(_STARTS_A_FORMULA) and text != "-"
     return f"'{text}" if is_formula else text

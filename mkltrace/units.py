@@ -19,7 +19,7 @@ _QUANTITY = regex(r"""  # 250us, 1.5 s, 1e-3s, 50%
 
 
 def parse_duration(text: str) -> int:
-    """Nanoseconds from `250us` or `1.5 s`. A bare number is seconds."""
+    """Return the nanoseconds in `250us` or `1.5 s`. A bare number is seconds."""
     quantity = _QUANTITY.fullmatch(text)
     if not quantity or (unit := quantity["unit"] or "s") not in _UNIT_NS:
         raise ValueError(f"{text!r} is not a time such as 250us, 5ms or 1.5s")
@@ -34,7 +34,7 @@ def parse_percent(text: str) -> float:
 
 
 def three_digits(value: float) -> str:
-    """Three significant digits, or all those before the point: 0.771, 24.3, 12,346."""
+    """Format a number with three significant digits, or with all those before the point: 0.771, 24.3, 12,346."""
     magnitude = abs(float(f"{value:.3g}"))
     if magnitude == 0:
         return "0"
@@ -62,7 +62,7 @@ def plural(count: int, noun: str) -> str:
 
 
 def _scaled(value: float, units: tuple[str, ...]) -> str:
-    """Each unit is a thousand times the one before. The first has no fractions."""
+    """Format a value in the unit that suits it. Each is 1,000 times the one before, and the first has no fractions."""
     step = 0
     while abs(value) >= 999.5 and step < len(units) - 1:
         value /= 1000

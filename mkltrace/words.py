@@ -1,4 +1,4 @@
-"""Lists of words, which the command line and the Python API write alike."""
+"""Parse comma-separated lists, which the command line and the Python API write alike."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -11,7 +11,10 @@ def split_at_commas(text: str) -> list[str]:
 
 
 def words_in(texts: Iterable[str], choices: Collection[str] = (), keep_case: bool = False) -> tuple[str, ...]:
-    """Each word once. Raises ValueError for one that is empty, or not among the choices if there are any."""
+    """Return the distinct words of comma-separated lists.
+
+    Raises ValueError for a word that is empty, or not among the choices if there are any.
+    """
     words = []
     for text in texts:
         words += split_at_commas(text if keep_case else text.lower())

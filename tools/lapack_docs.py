@@ -24,7 +24,7 @@ class Documented(NamedTuple):
 
 
 def read_documentation(folder: Path) -> dict[str, dict[str, Documented]]:
-    """By routine and parameter, from the pages that Doxygen makes of LAPACK's sources."""
+    """Return the documentation by routine and parameter, from the pages that Doxygen makes of LAPACK's sources."""
     routines: dict[str, dict[str, Documented]] = {}
     for page in sorted(folder.rglob("*_*.html")):
         text = page.read_text(errors="replace")
@@ -53,7 +53,7 @@ def _dimensions(text: str) -> tuple[str, ...]:
 
 
 def _split_brackets(text: str) -> tuple[list[str], str]:
-    """The items in the brackets that the text starts with, and what follows those."""
+    """Return the items in the brackets that the text starts with, and what follows those."""
     items: list[str] = []
     start, depth = 1, 0
     for index, char in enumerate(text):

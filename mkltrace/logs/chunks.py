@@ -13,7 +13,7 @@ from mkltrace.logs.own_output import OwnOutput
 
 
 class Chunk(NamedTuple):
-    """Every source ends with an empty one, which says how it ended."""
+    """Some whole lines of a source. Every source ends with an empty chunk, which says how it ended."""
 
     source: Source
     data: Pieces | Span = ()
@@ -23,14 +23,14 @@ class Chunk(NamedTuple):
 
 
 class SavedProfile(NamedTuple):
-    """A source that turned out to be no log."""
+    """A source that turned out to be a saved profile, and no log."""
 
     name: str
     data: bytes
 
 
 class CallLog(NamedTuple):
-    """A source that turned out to be the tracer's log. Whoever takes it reads its lines."""
+    """A source that turned out to be the tracer's log. The caller reads its lines."""
 
     name: str
     lines: Iterator[bytes]  # many at a time

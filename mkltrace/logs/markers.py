@@ -1,4 +1,4 @@
-"""The lines with which a program says where it is: region markers, and the lines of --phase."""
+"""Read markers: the lines with which a program begins or ends a region, and those that --phase matches."""
 
 import re
 from typing import Literal
@@ -14,7 +14,7 @@ MAX_NAME = 200
 _STAMP_KEY = b"monotonic_ns="  # MKLTRACE_BEGIN solve monotonic_ns=1440210356218
 _MAX_STAMP_DIGITS = 19
 
-# After one of these the keyword is spoken of, in code or in a sentence. Any other word may be a container's name.
+# After one of these, the keyword is only mentioned, in code or a sentence. Any other word may be a container's name.
 _SPEAKING_WORDS = b"echo print printf puts write grep use uses using with the a an and or to by of is are as for"
 _NOT_AFTER_A_SPEAKING_WORD = b"".join(rb"(?<! \b (?i: %s ) [ ] MKLTRACE_ )" % word for word in _SPEAKING_WORDS.split())
 LINE_PATTERN = rb"""(?x: MKLTRACE_ (?<! ['"`] MKLTRACE_ ) %s (?: BEGIN | END ) \b )""" % _NOT_AFTER_A_SPEAKING_WORD
@@ -38,7 +38,7 @@ def read_region_marker(line: Line) -> Marker | None:
 
 
 def marker_in(text: bytes, rank: int | None) -> Marker:
-    """Of one that the scanner has read. That keeps its stamp apart."""
+    """Return the marker in a text from the scanner. It has no time stamp, as the scanner has a column for those."""
     marker = _MARKER.match(text)
     assert marker
     return _marker_of(marker, rank)._replace(stamp_ns=None)
@@ -52,7 +52,7 @@ def _marker_of(marker: re.Match[bytes], rank: int | None) -> Marker:
 
 
 def read_phase(line: Line, phase: re.Pattern[str]) -> Marker | None:
-    """The user's pattern may be meant for the line with or without what a launcher put before it."""
+    """Return a marker if --phase matches the line, with or without what a launcher put before it."""
     if re.search(dialects.LINE_PATTERN, line.text):
         return None
     found = phase.search(decoded(line.text.removeprefix(line.prefix)))

@@ -34,33 +34,36 @@ class _Kind(Enum):
     OTHER = 4
 
 
-class _Level(NamedTuple):
+class _Role(NamedTuple):
+    """What the calls of one tally can enclose, and be enclosed by."""
+
     kind: _Kind
     makes: _Kind | None  # the kind of the calls that it may enclose
     thread: int | None
 
 
-class _Call(NamedTuple):
-    level: _Level
+class _RecentCall(NamedTuple):
+    role: _Role
     time_ns: int  # with that of the calls inside it
     stamp_ns: int
 
 
 class Nesting:
-    """For one source. A log without outer calls costs nothing: calls are looked at only once one turns up."""
+    """Finds the nested calls of one source. Batches wait unread in a backlog until an outer call turns up."""
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        self._levels: dict[int, _Level] = {}
+        self._roles: dict[int, _Role] = {}
         self._backlog: deque[Batch] = deque()  # not looked at so far
         self._backlog_size = 0
-        self._recent_by_rank: defaultdict[int | None, deque[_Call]] = defaultdict(
+        self._recent_by_rank: defaultdict[int | None, deque[_RecentCall]] = defaultdict(
             lambda: deque(maxlen=_MAX_INNER_CALLS)
         )
 
     def with_own_times(self, batch: Batch) -> Batch:
+        """Return the batch with the time of each nested call taken off the call that encloses it."""
         has_onednn = bool(self._catalog.ids_by_section[ONEDNN])
-        if not (has_onednn and any(self._level_of(tally_id).makes for tally_id in distinct(batch.tally_ids))):
+        if not (has_onednn and any(self._role_of(tally_id).makes for tally_id in distinct(batch.tally_ids))):
             self._add_to_backlog(batch)
             return batch
 
@@ -83,9 +86,9 @@ class Nesting:
         markers_by_call = batch.markers.by_next_call()
         for index, (tally_id, time_ns, stamp_ns, rank) in enumerate(calls):
             self._forget_calls_before(markers_by_call.get(index, []))
-            call = _Call(self._level_of(tally_id), time_ns, stamp_ns)
+            call = _RecentCall(self._role_of(tally_id), time_ns, stamp_ns)
             recent = self._recent_by_rank[rank]
-            if call.level.makes and (inner_ns := _take_inner_calls(call, recent)):
+            if call.role.makes and (inner_ns := _take_inner_calls(call, recent)):
                 shape, context = self._catalog[tally_id]
                 tally_ids[index] = self._catalog.id_of(shape, context._replace(encloses=True))
                 times_ns[index] = max(time_ns - inner_ns, 0)
@@ -97,39 +100,39 @@ class Nesting:
         for marker in markers:
             self._recent_by_rank.pop(marker.rank, None)
 
-    def _level_of(self, tally_id: int) -> _Level:
-        if tally_id not in self._levels:
+    def _role_of(self, tally_id: int) -> _Role:
+        if tally_id not in self._roles:
             shape, context = self._catalog[tally_id]
-            self._levels[tally_id] = _level(shape.routine, context)
-        return self._levels[tally_id]
+            self._roles[tally_id] = _role(shape.routine, context)
+        return self._roles[tally_id]
 
 
-def _level(routine: Routine, context: Context) -> _Level:
+def _role(routine: Routine, context: Context) -> _Role:
     if not isinstance(routine, OneDnnRoutine):
         is_mkl_product = routine.logged_by == "mkl" and ("GEMM" in routine.name or "GEMV" in routine.name)
-        return _Level(_Kind.MKL_PRODUCT if is_mkl_product else _Kind.OTHER, makes=None, thread=context.thread)
+        return _Role(_Kind.MKL_PRODUCT if is_mkl_product else _Kind.OTHER, makes=None, thread=context.thread)
     if routine.is_partition:
-        return _Level(_Kind.PARTITION, makes=_Kind.PRIMITIVE, thread=None)
+        return _Role(_Kind.PARTITION, makes=_Kind.PRIMITIVE, thread=None)
     implementation = context.implementation or ""
     calls_mkl = "blas" in implementation or "mkl" in implementation  # gemm:blas
-    return _Level(_Kind.PRIMITIVE, makes=_Kind.MKL_PRODUCT if calls_mkl else None, thread=None)
+    return _Role(_Kind.PRIMITIVE, makes=_Kind.MKL_PRODUCT if calls_mkl else None, thread=None)
 
 
 def _weight(batch: Batch) -> int:
-    """One without calls counts too, so that a long silence cannot fill the backlog."""
+    """Return a batch's size in the backlog. An empty one counts too, so that a long silence cannot fill the memory."""
     return max(batch.size, 1)
 
 
-def _take_inner_calls(outer: _Call, recent: deque[_Call]) -> int:
-    """Remove those that ran inside it, and return how long they took. Their threads ran side by side."""
+def _take_inner_calls(outer: _RecentCall, recent: deque[_RecentCall]) -> int:
+    """Remove the calls that ran inside `outer`, and return the time that the busiest thread spent in them."""
     ns_by_thread: Counter[int | None] = Counter()
-    while recent and recent[-1].level.kind is outer.level.makes:
+    while recent and recent[-1].role.kind is outer.role.makes:
         inner = recent[-1]
         has_stamp = inner.stamp_ns != MISSING
         started_earlier = has_stamp and inner.stamp_ns < outer.stamp_ns
-        thread_ns = ns_by_thread[inner.level.thread] + max(inner.time_ns, 0)
+        thread_ns = ns_by_thread[inner.role.thread] + max(inner.time_ns, 0)
         if started_earlier or thread_ns > outer.time_ns * (1 + _ROUNDING):
             break
-        ns_by_thread[inner.level.thread] = thread_ns
+        ns_by_thread[inner.role.thread] = thread_ns
         recent.pop()
     return max(ns_by_thread.values(), default=0)

@@ -10,13 +10,11 @@ from mkltrace.logs.dialects import mkl
 from mkltrace.logs.dialects.base import Dialect, Line, Sink
 from mkltrace.logs.ranks import RankReader
 from mkltrace.logs.scanner import Scan
-from mkltrace.logs.unwrap.cleaning import clean
-from mkltrace.logs.unwrap.joining import Joiner
-from mkltrace.logs.unwrap.splitting import split_line
+from mkltrace.logs.unwrap import LineJoiner, clean_line, split_line
 from mkltrace.model.events import Banner
 from mkltrace.patterns import regex
 
-_REPEATED = b"repeated "  # in a line that a logger let stand for several
+_REPEATED = b"repeated "  # a logger prints this where it has collapsed several lines into one
 # The scanner hands over the lines that hold one of these.
 KEYWORDS = (*dialects.KEYWORDS, markers.KEYWORD, ranks.CTEST_KEYWORD, _REPEATED)
 _MAX_OWN_LINE = 1 << 14  # of a line without a keyword, so that a slow --phase pattern cannot hang on binary output
@@ -27,14 +25,14 @@ _COLLAPSED = regex(rb"\[repeated [ ] \d+x | message [ ] repeated [ ] \d+ [ ] tim
 
 
 class OtherLineReader:
-    """For one source."""
+    """Reads the lines of one source that the scanner could not."""
 
     def __init__(self, dialects: Sequence[Dialect], sink: Sink, phase: re.Pattern[str] | None) -> None:
         self.ranks = RankReader()
         self._dialects = dialects
         self._sink = sink
         self._phase = phase
-        self._joiner = Joiner(dialects, self._read_unwrapped)
+        self._joiner = LineJoiner(dialects, self._read_unwrapped)
         self._banners: dict[bytes, Banner] = {}  # by their lines
         self._number = 0  # of the line in hand
         self._calls_before_line = 0
@@ -51,7 +49,7 @@ class OtherLineReader:
                 self._remember_if_a_banner(raw_line, *counts_before)
 
     def _remember_if_a_banner(self, raw_line: bytes, calls_before: int, events_before: int) -> None:
-        """A job of many short processes prints it again and again."""
+        """Cache a line that gave only a banner, as a job of many short processes prints it again and again."""
         events = [event for _, event in self._sink.events[events_before:]]
         gave_one_event = len(events) == 1 and len(self._sink.calls) == calls_before and not self._joiner.is_holding
         has_only_its_keywords = all(keyword in _IN_A_BANNER for keyword in KEYWORDS if keyword in raw_line)
@@ -62,13 +60,13 @@ class OtherLineReader:
     def _read_anew(self, number: int, raw_line: bytes) -> None:
         if len(raw_line) > _MAX_OWN_LINE and not any(keyword in raw_line for keyword in KEYWORDS):
             raw_line = raw_line[:_MAX_OWN_LINE]
-        whole = clean(raw_line)
+        whole = clean_line(raw_line)
         self.ranks.note_line(whole)
         for line in split_line(number, whole, self.ranks):
             self._joiner.add(line)
 
     def read_up_to_an_overlap(self, scan: Scan, first_line: int) -> int | None:
-        """Read its other lines, but stop at a record that the scanner took while another was unfinished.
+        """Read the scan's other lines, but stop at a record that the scanner took while another was unfinished.
 
         Returns that record's offset. Only the dialect can tell whose lines are whose from there on:
 

@@ -1,4 +1,4 @@
-"""The rank tags that launchers put before a line.
+"""Read the rank tags that launchers put before a line.
 
 Some look just like other things: `3: ` is also ctest's test number, `[4242] ` a process id, and `host 3: ` has the
 form of `step 3: `. So what a tag means depends on what else its source has shown.
@@ -59,14 +59,14 @@ _ADDED_PREFIX = regex(ADDED_PREFIX)
 _CTEST = regex(rb"(?: ^ | [ ] ) \d+ : [ ] Test [ ] command: [ ]")
 
 
-class _Candidates(NamedTuple):
-    """What a prefix holds that may be a rank."""
+class _PossibleRanks(NamedTuple):
+    """The numbers in the text before a call that may be its rank."""
 
-    label: int | None = None  # at its start
+    label: int | None = None  # as Slurm puts it at the start: `17: `
     has_host: bool = False
     bracketed: int | None = None
     is_bare: bool = False  # the brackets hold just a number, as they would a process id
-    doubtful: tuple[bytes, int] | None = None  # a word and a number at its end, as in `step 3: ` or `Epoch [3] `
+    after_word: tuple[bytes, int] | None = None  # a word and a number at its end, as in `step 3: ` or `Epoch [3] `
 
     @property
     def has_small_rank(self) -> bool:
@@ -74,7 +74,7 @@ class _Candidates(NamedTuple):
 
 
 class RankReader:
-    """For one source."""
+    """Decides which tags of one source are ranks."""
 
     def __init__(self) -> None:
         self._is_ctest = False
@@ -86,20 +86,23 @@ class RankReader:
             self._is_ctest = True
 
     def note_banner(self, prefix: bytes) -> None:
-        """Each rank prints a banner, and no step of a loop does but the first."""
-        if doubtful := _candidates_in(prefix).doubtful:
-            self._proven.add(doubtful)
+        """Accept a doubtful tag such as `login 3: ` as a rank, because a banner follows it.
+
+        Each rank prints a banner, while of a loop's steps (`step 3: `) only the first does.
+        """
+        if after_word := _possible_ranks_in(prefix).after_word:
+            self._proven.add(after_word)
 
     def note_tags(self, tags: list[bytes]) -> None:
-        """Look ahead, so that the high ranks of a large job count though their lines come first."""
+        """Look at all tags of a chunk first, so that a large job's high ranks count even if their lines come first."""
         if not self._has_small_rank:
-            self._has_small_rank = any(_candidates_in(tag).has_small_rank for tag in tags if tag)
+            self._has_small_rank = any(_possible_ranks_in(tag).has_small_rank for tag in tags if tag)
 
     def rank_in(self, prefix: bytes) -> int | None:
-        """The rank in the text before a call."""
+        """Return the rank in the text before a call, or None."""
         if not prefix:
             return None
-        found = _candidates_in(prefix)
+        found = _possible_ranks_in(prefix)
         self._has_small_rank = self._has_small_rank or found.has_small_rank
         if found.has_host:
             return found.label
@@ -107,8 +110,8 @@ class RankReader:
             return found.label
         if found.bracketed is not None and (self._has_small_rank or not found.is_bare):
             return found.bracketed
-        if found.doubtful and found.doubtful in self._proven:
-            _, rank = found.doubtful
+        if found.after_word and found.after_word in self._proven:
+            _, rank = found.after_word
             return rank
         return None
 
@@ -119,14 +122,14 @@ def added_prefix_of(line: bytes) -> bytes:
 
 
 @lru_cache(maxsize=1 << 16)
-def _candidates_in(prefix: bytes) -> _Candidates:
-    found = _Candidates()
+def _possible_ranks_in(prefix: bytes) -> _PossibleRanks:
+    found = _PossibleRanks()
     first_label = _FIRST_LABEL.search(prefix) if b": " in prefix else None
     if first_label:
-        found = _Candidates(int(first_label["rank"]), has_host=bool(first_label["host"]))
+        found = _PossibleRanks(int(first_label["rank"]), has_host=bool(first_label["host"]))
     is_only_that = first_label and first_label.end() == len(prefix)
     if not is_only_that and (last := _LAST_TAG.search(prefix)):
-        found = found._replace(doubtful=(last["word"], int(last["label"] or last["bracketed"])))
+        found = found._replace(after_word=(last["word"], int(last["label"] or last["bracketed"])))
     if b"]" not in prefix and b"rank=" not in prefix:
         return found
 

@@ -1,6 +1,6 @@
 """The way into this package: sources in, batches out.
 
-sources --chunks.py--> chunks --scanner, in threads--> scans --batching.py, in order--> batches
+sources --chunks.py--> chunks --scanner, in threads--> scans --batches.py, in order--> batches
 """
 
 from collections.abc import Callable, Generator, Iterable, Sequence
@@ -10,7 +10,7 @@ from mkltrace.errors import InputError
 from mkltrace.files.blocks import BLOCK_SIZE, Span
 from mkltrace.files.sources import Hooks, Source
 from mkltrace.logs import scanner
-from mkltrace.logs.batching import BatchBuilder, Scanned
+from mkltrace.logs.batches import BatchBuilder, Scanned
 from mkltrace.logs.chunks import CallLog, Chunk, SavedProfile, chunks_of
 from mkltrace.logs.other_lines import KEYWORDS
 from mkltrace.logs.threads import ordered_map
@@ -31,7 +31,10 @@ def read_batches(
     on_saved: Callable[[SavedProfile], object],
     read_call_log: Callable[[CallLog, Catalog], Iterable[Batch]],
 ) -> Generator[Batch, None, None]:
-    """A source that fails ends with a batch that names the problem, and the others are still read."""
+    """Yield the batches of all sources in order.
+
+    One that fails ends with a batch that names the problem, and the others are still read.
+    """
     scanning = _Scanning(options)
     builder = BatchBuilder(options, scanning.scan)
     results = ordered_map(
@@ -51,7 +54,7 @@ def read_batches(
 
 
 class PieceReader:
-    """For a caller that is handed whole lines now and then, and wants their batch at once."""
+    """Turns whole lines into a batch at once, for a caller that is handed some now and then."""
 
     def __init__(self, options: IngestOptions) -> None:
         self._scanning = _Scanning(options)

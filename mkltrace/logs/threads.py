@@ -22,8 +22,9 @@ def default_jobs() -> int:
 def ordered_map(
     function: Callable[[Item], Result], items: Iterator[Item], jobs: int, size_of: Callable[[Result], int]
 ) -> Generator[Result, None, None]:
-    """Like `map`. The caller is one of the threads, and works on an item whenever its next result is not ready.
+    """Yield `function(item)` for each item in order, using up to `jobs` threads.
 
+    The caller is one of the threads, and works on an item whenever its next result is not ready.
     To produce an item (to decompress, or to read a pipe) is serial, so a free worker does that before all else. The
     caller never does, as it could block while results are ready. `Executor.map` would drain the items at once.
     """
@@ -36,7 +37,7 @@ def ordered_map(
 
 
 def _start_threads(target: Callable[[], None], count: int) -> int:
-    """Returns how many could be started, which under a login node's limits may be fewer."""
+    """Start the threads and return their number, which under a login node's limits may be less than `count`."""
     for started in range(count):
         try:
             Thread(target=target, daemon=True).start()  # a daemon, as it may be left waiting on a pipe
@@ -46,7 +47,7 @@ def _start_threads(target: Callable[[], None], count: int) -> int:
 
 
 class _Task(Generic[Result]):
-    """The place of one item's result."""
+    """The slot into which a thread puts one item's result."""
 
     outcome: tuple[Result, int] | BaseException | None = None  # a result comes with its size
 
@@ -95,7 +96,7 @@ class _Work(Generic[Item, Result]):
             self._change.notify_all()
 
     def _next_step(self) -> Callable[[], None] | None:
-        """Of a thread other than the caller's. None once it is closed."""
+        """Wait until a worker thread has something to do, and return that. It is None once the work is closed."""
         with self._change:
             while not self._closed:
                 if self._may_produce and len(self._waiting) < self._max_waiting and self._has_room():
@@ -107,7 +108,10 @@ class _Work(Generic[Item, Result]):
             return None
 
     def _next_outcome(self) -> tuple[Result, int] | BaseException:
-        """No deadlock: items start in order, so while the first waits no result is ahead, and there is room."""
+        """Return the next result or error, working on items meanwhile.
+
+        This cannot deadlock: items start in order, so while the first one waits no result is ahead, and there is room.
+        """
         while True:
             with self._change:
                 self._change.wait_for(lambda: self._first_outcome() is not None or self._can_work())

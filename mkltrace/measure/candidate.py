@@ -1,4 +1,8 @@
-"""One library with one number of threads, and the worker process that makes its calls."""
+"""Start, question and end the worker processes of a replay.
+
+A candidate is one library with one number of threads, and has a worker of its own. Only one runs at a time: in its turn
+it takes one sample, which is the mean time of a short loop of calls, of each of several shapes.
+"""
 
 import json
 import os
@@ -8,16 +12,22 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
 from typing import Any, NamedTuple
 
 from mkltrace.errors import Error
 from mkltrace.launch.destination import OUTPUT_FILE, READERS
-from mkltrace.measure.installed import Installed
+from mkltrace.measure.installed import InstalledLibrary
+from mkltrace.measure.machine import LoadMeter, differences_from, usable_cores
+from mkltrace.measure.timing import has_native_loop
+from mkltrace.model.profile import Profile
 from mkltrace.model.shape import Shape
+from mkltrace.routines.libraries import library_in
 from mkltrace.tracer.libraries import identify
+from mkltrace.units import plural
 
 _START_WORKER = "import sys; sys.path[:] = {path!r}; from mkltrace.measure.worker import main; main()"
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "BLIS_NUM_THREADS")
@@ -30,27 +40,31 @@ _POLL_S = 0.05
 
 
 class Request(NamedTuple):
+    """A request for one sample of a shape."""
+
     shape: Shape
     sample_ns: int  # how long a sample is to take, if one call is shorter
     timeout_s: float
 
 
-class Failure(NamedTuple):
-    reason: str  # to follow the candidate's name
+class NoSample(NamedTuple):
+    """A worker's answer where it could not time a shape."""
+
+    reason: str  # it follows the library's name in a sentence: "has no DGEMM"
     is_fatal: bool = False  # the worker is gone
 
 
 class Interrupted(Exception):
-    pass
+    """The user stopped the replay."""
 
 
 class _WorkerLost(Exception):
-    """Its message says how."""
+    """The worker crashed, exited or timed out. The message says which."""
 
 
 class Candidate:
-    def __init__(self, library: Installed, threads: int, stop: Event) -> None:
-        """Starts its worker. `greet` then waits for that."""
+    def __init__(self, library: InstalledLibrary, threads: int, stop: Event) -> None:
+        """Start the worker without waiting for it, so that all candidates load at once."""
         self.library = library
         self.threads = self.granted_threads = threads  # asked for, and what the library makes of that
         self._stop = stop
@@ -58,29 +72,30 @@ class Candidate:
         self._worker: subprocess.Popen[bytes] | None = None
         self._start()
 
-    def greet(self) -> None:
-        """Raises Error if the library cannot be used."""
+    def wait_until_loaded(self) -> None:
+        """Wait for the worker to say what its library is. Raises Error if that cannot be used."""
         try:
             hello = self._receive(_START_TIMEOUT_S)
         except _WorkerLost as loss:
             hello = {"error": f"it {loss}"}
         if "error" in hello:
             raise Error(f"cannot load {self.library.path}: {hello['error'].removeprefix(self.library.path + ': ')}")
-        known = identify(self.library.path, hello["says"], hello["has_wide_integers"], variables={})
-        self.banner, self.is_mkl = known.banner, known.is_mkl
+        known = identify(self.library.path, hello["version"], hello["is_ilp64"], variables={})
+        self.banner = known.banner
+        self.kind = library_in(known.banner.version)  # as `Tally.library` has it: "mkl", "openblas"
         self.granted_threads = min(hello["thread_limit"] or self.threads, self.threads)
-        if hello["is_a_front"]:  # as the reference LAPACK is, for the system's BLAS
+        if hello["is_a_wrapper"]:  # such as the reference LAPACK, which calls the system's BLAS
             file_name = os.path.basename(self.library.path)
             self.banner = self.banner._replace(version=f"{file_name} on {self.banner.version}")
         self._signal(signal.SIGSTOP)
 
-    def take_turn(self, requests: Sequence[Request]) -> Iterator[tuple[Shape, float | Failure]]:
-        """A sample of each shape. Between its turns the worker is stopped, as idle threads spin for a while."""
+    def take_turn(self, requests: Sequence[Request]) -> Iterator[tuple[Shape, float | NoSample]]:
+        """Yield a sample of each shape, in ns. The worker is then suspended, as idle BLAS threads spin for a while."""
         waiting = list(requests)
         while waiting:
             if not self._worker:
                 self._start()
-                self.greet()
+                self.wait_until_loaded()
             self._signal(signal.SIGCONT)
             self._send(waiting)
             while waiting and self._worker:
@@ -111,16 +126,16 @@ class Candidate:
     def _send(self, requests: Sequence[Request]) -> None:
         rows = [{"name": each.shape.name, "args": each.shape.args, "sample_ns": each.sample_ns} for each in requests]
         if self._worker and self._worker.stdin:
-            with suppress(BrokenPipeError):  # the missing answer will tell
+            with suppress(BrokenPipeError):  # `_receive` will report that the worker is gone
                 self._worker.stdin.write(json.dumps({"shapes": rows}).encode() + b"\n")
                 self._worker.stdin.flush()
 
-    def _answer_to(self, request: Request) -> float | Failure:
+    def _answer_to(self, request: Request) -> float | NoSample:
         try:
             answer = self._receive(request.timeout_s)
         except _WorkerLost as loss:
-            return Failure(str(loss), is_fatal=True)
-        return Failure(answer["error"]) if "error" in answer else float(answer["time_ns"])
+            return NoSample(str(loss), is_fatal=True)
+        return NoSample(answer["error"]) if "error" in answer else float(answer["time_ns"])
 
     def _receive(self, timeout_s: float) -> dict[str, Any]:
         worker = self._worker
@@ -145,3 +160,58 @@ class Candidate:
         exit_code = worker.wait()
         self.close()
         return _WorkerLost(f"crashed ({signal.strsignal(-exit_code)})" if exit_code < 0 else "ended the process")
+
+
+@dataclass
+class CandidatePool:
+    candidates: list[Candidate]
+    # The next two are complete only after `start_candidates` has ended the workers.
+    warnings: list[str]  # what casts doubt on the times
+    was_busy: bool = False
+
+
+@contextmanager
+def start_candidates(
+    libraries: Sequence[InstalledLibrary], threads: Sequence[int], profile: Profile, stop: Event, all_needed: bool
+) -> Iterator[CandidatePool]:
+    """Start a worker for each library and number of threads, and end them all on leaving the block.
+
+    A library that does not load is an error if `all_needed`, and otherwise a warning.
+    """
+    load = LoadMeter()
+    warnings: list[str] = []
+    with ExitStack() as workers:
+        waiting = [
+            workers.enter_context(closing(Candidate(each, count, stop))) for each in libraries for count in threads
+        ]
+        pool = CandidatePool(list(_those_that_load(waiting, warnings, all_needed)), warnings)
+        if not pool.candidates:
+            raise Error(warnings[0])
+        yield pool
+
+    load_warnings = list(load.warnings())
+    pool.was_busy = bool(load_warnings)
+    warnings += load_warnings
+    warnings += differences_from(profile, [candidate.banner for candidate in pool.candidates])
+    for each in pool.candidates:
+        if each.granted_threads < each.threads:
+            warnings.append(f"{each.banner.version} takes only {each.granted_threads} of {each.threads} threads here")
+    if max(threads) > (cores := len(usable_cores())):
+        warnings.append(f"{max(threads)} threads are too many for this machine's {plural(cores, 'core')}")
+    if not has_native_loop():
+        warnings.append("mkltrace was installed without a C compiler, so each time includes about 1 us of Python")
+
+
+def _those_that_load(candidates: list[Candidate], warnings: list[str], all_needed: bool) -> Iterator[Candidate]:
+    for candidate in candidates:
+        try:
+            candidate.wait_until_loaded()
+        except Interrupted:
+            raise KeyboardInterrupt from None
+        except Error as error:
+            if all_needed:
+                raise
+            if str(error) not in warnings:
+                warnings.append(str(error))
+        else:
+            yield candidate

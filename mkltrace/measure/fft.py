@@ -1,14 +1,13 @@
-"""Get an FFT ready, through MKL's DFTI. A shape has no strides, so the data is packed."""
+"""Prepare an FFT through MKL's DFTI. A shape has no strides, so the data is packed."""
 
 import ctypes
 import math
 import weakref
 from enum import IntEnum
 
+from mkltrace.measure.call_spec import batch_of
 from mkltrace.measure.loaded import LoadedLibrary
-from mkltrace.measure.memory import Buffer, Element
-from mkltrace.measure.plans import batch_of
-from mkltrace.measure.timing import ReadyCall, Rejected
+from mkltrace.measure.timing import Buffer, Element, ReadyCall, Rejected
 from mkltrace.model.shape import Shape
 from mkltrace.routines.fft import lengths_of
 
@@ -89,7 +88,7 @@ def _options_of(shape: Shape) -> dict[_Dfti, int | list[int]]:
 
 
 def _strides(lengths: list[int]) -> list[int]:
-    """After an offset of 0."""
+    """Return the strides of a packed array as DFTI takes them, with its offset of 0 first."""
     return [0, *(math.prod(lengths[index + 1 :]) for index in range(len(lengths)))]
 
 

@@ -10,11 +10,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from mkltrace.errors import Error
-from mkltrace.model.events import Banner
 
 REFERENCE = "reference"
 _LINKABLE_OPENBLAS = ["openblas*/libopenblas*.so.0", "libopenblas*.so.0", "libopenblas*.dylib"]
-# By the name that --library takes: its files, below any of the folders that hold libraries.
+# The files of each library, below any of `_folders()`. The keys are the values of --library and of `Tally.library`.
 _FILES = {
     "mkl": ["libmkl_rt.so*", "libmkl_rt*.dylib"],
     "openblas": ["libscipy_openblas*", *_LINKABLE_OPENBLAS],
@@ -34,7 +33,7 @@ _HOW_TO_INSTALL = {
 }
 
 
-class Installed(NamedTuple):
+class InstalledLibrary(NamedTuple):
     paths: tuple[str, ...]  # the BLAS, and then a LAPACK if it has none
 
     @property
@@ -46,8 +45,11 @@ class Installed(NamedTuple):
         return self.paths[1] if self.paths[1:] else None
 
 
-def choose_libraries(wanted: Sequence[str]) -> list[Installed]:
-    """By name or path. With none named, one of each kind; the reference, which is slow, only if there is no other."""
+def choose_libraries(wanted: Sequence[str]) -> list[InstalledLibrary]:
+    """Return the libraries that --library names or gives the paths of.
+
+    If it is not given, return one of each kind. The reference BLAS is slow, so it is taken only if there is no other.
+    """
     if wanted:
         return list(dict.fromkeys(map(_named, wanted)))
     found = {name: library for name in NAMES if (library := find(name))}
@@ -56,20 +58,17 @@ def choose_libraries(wanted: Sequence[str]) -> list[Installed]:
     return [library for name, library in found.items() if name != REFERENCE or len(found) == 1]
 
 
-def find(name: str) -> Installed | None:
+def find(name: str) -> InstalledLibrary | None:
     path = _first_file(_FILES[name])
     return _with_lapack(path) if path else None
 
 
-def kind_of(library_name: str) -> str | None:
-    """From what a library calls itself, such as oneMKL, to its name for --library."""
-    return next((name for name in NAMES if name in library_name.lower()), None)
+def how_to_select(library: InstalledLibrary, kind: str, threading: str | None, threads: int, is_in_use: bool) -> str:
+    """Return the shell command that makes a program use this library with so many threads.
 
-
-def how_to_select(library: Installed, banner: Banner, threads: int, is_in_use: bool) -> str:
-    """For a program that uses the BLAS of its Python, its conda environment or its system, as this one is."""
-    kind = kind_of(banner.version)
-    variable = _THREAD_VARIABLES.get(kind or "") if banner.threading != "openmp" else None
+    It assumes that the program takes its BLAS from where this one is: its Python, its conda environment or its system.
+    """
+    variable = _THREAD_VARIABLES.get(kind) if threading != "openmp" else None
     setting = f"{variable or 'OMP_NUM_THREADS'}={threads}"
     is_from_conda = os.path.isdir(os.path.join(os.path.dirname(library.path), os.pardir, "conda-meta"))
     if is_in_use:
@@ -78,12 +77,12 @@ def how_to_select(library: Installed, banner: Banner, threads: int, is_in_use: b
         linkable = _first_file(_LINKABLE_OPENBLAS)
         otherwise = f"; else measure --library {shlex.quote(linkable)}" if linkable else ""
         return f"pip install numpy scipy; export {setting}  # this build serves only Python{otherwise}"
-    if kind and is_from_conda:
+    if kind in NAMES and is_from_conda:
         return f"conda install 'libblas=*=*{'netlib' if kind == REFERENCE else kind}'; export {setting}"
     return f"export LD_PRELOAD={shlex.quote(':'.join(library.paths))} {setting}"
 
 
-def _named(name_or_path: str) -> Installed:
+def _named(name_or_path: str) -> InstalledLibrary:
     name = name_or_path.lower()
     if name in NAMES:
         if library := find(name):
@@ -94,14 +93,14 @@ def _named(name_or_path: str) -> Installed:
     raise Error(f"--library {name_or_path} is no file, nor one of {', '.join(NAMES)}")
 
 
-def _with_lapack(path: str) -> Installed:
+def _with_lapack(path: str) -> InstalledLibrary:
     real_path = os.path.realpath(path)
     if _HAS_ITS_OWN_LAPACK.match(os.path.basename(real_path)):
-        return Installed((path,))
+        return InstalledLibrary((path,))
     beside = os.path.join(os.path.dirname(real_path), "liblapack.so.3")
     is_its_partner = os.path.dirname(os.path.realpath(beside)) == os.path.dirname(real_path) and os.path.exists(beside)
     lapack = beside if is_its_partner else _first_file(_REFERENCE_LAPACK)
-    return Installed((path, lapack) if lapack else (path,))
+    return InstalledLibrary((path, lapack) if lapack else (path,))
 
 
 def _first_file(patterns: list[str]) -> str | None:
@@ -113,7 +112,7 @@ def _first_file(patterns: list[str]) -> str | None:
 
 
 def _folders() -> Iterator[str]:
-    """This Python's come first, as the program may well have run in it."""
+    """Yield the folders to search. This Python's come first, as the program may well have run in it."""
     for packages in filter(os.path.isabs, sys.path):
         yield from (os.path.join(packages, wheel) for wheel in _IN_WHEELS)
     prefixes = [sys.prefix, site.getuserbase(), os.environ.get("CONDA_PREFIX"), os.environ.get("MKLROOT")]

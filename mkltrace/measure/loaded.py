@@ -1,4 +1,4 @@
-"""A BLAS and LAPACK inside a worker: its routines, however it spells them, and what it says of itself."""
+"""Load a BLAS and LAPACK into a worker, find its routines however it spells them, and ask what it is."""
 
 import ctypes
 import os
@@ -12,7 +12,7 @@ _SUFFIXES = ("", "64_")
 
 
 class _SymbolInfo(ctypes.Structure):
-    """Dl_info."""
+    """The Dl_info that dladdr fills in."""
 
     _fields_ = (
         ("path", ctypes.c_char_p),
@@ -24,7 +24,7 @@ class _SymbolInfo(ctypes.Structure):
 
 class LoadedLibrary:
     def __init__(self, paths: Sequence[str]) -> None:
-        """The BLAS comes first, and is global, so that a LAPACK in a file of its own calls that one."""
+        """Load the files. The BLAS is first and global, so that a LAPACK in a file of its own calls it."""
         self._blas = ctypes.CDLL(paths[0], mode=ctypes.RTLD_GLOBAL)
         self._lapack = ctypes.CDLL(paths[1], mode=ctypes.RTLD_GLOBAL) if paths[1:] else None
         spellings = (each for each in product(_PREFIXES, _SUFFIXES) if self._find(f"{each[0]}dcopy_{each[1]}"))
@@ -32,11 +32,11 @@ class LoadedLibrary:
         self._prefix, self._suffix = spelling or ("", "")
         if not (spelling or self._find("dgemm_")):
             raise OSError("it has no BLAS routines with Fortran's names")
-        self.has_wide_integers = self._reads_wide_integers()
+        self.is_ilp64 = self._reads_64_bit_integers()
         self.passes_complex_results = bool(self._find("MKL_Get_Version_String"))  # as Intel's Fortran does
 
     def routine(self, name: str) -> int:
-        """The address of a routine such as DGEMM."""
+        """Return the address of a routine such as DGEMM."""
         symbol = name.lower().replace("gemmtr", "gemmt")
         spelling = f"{self._prefix}{symbol}_{self._suffix}"
         if not self._find(spelling):
@@ -51,7 +51,7 @@ class LoadedLibrary:
     def address_of(self, symbol: str) -> int:
         return _address_of(self.function(symbol))
 
-    def says_of_itself(self) -> str:
+    def version_string(self) -> str:
         if copy_version := self._find("MKL_Get_Version_String"):
             text = ctypes.create_string_buffer(256)
             copy_version(text, len(text) - 1)
@@ -66,8 +66,8 @@ class LoadedLibrary:
         symbols = "MKL_Get_Max_Threads", f"{self._prefix}openblas_get_num_threads{self._suffix}"
         return next((function() for function in map(self._find, symbols) if function), None)
 
-    def is_a_front(self) -> bool:
-        """Whether what it says of itself comes from another library, which it links to."""
+    def is_a_wrapper(self) -> bool:
+        """Tell whether its version string comes from another library, which it links to."""
         functions = filter(None, map(self._find, ["MKL_Get_Version_String", *self._version_functions()]))
         return any(not _is_defined_in(self._blas, function) for function in functions)
 
@@ -75,14 +75,20 @@ class LoadedLibrary:
         return ["bli_info_get_version_str", f"{self._prefix}openblas_get_config{self._suffix}"]
 
     def _find(self, symbol: str) -> Callable[..., int] | None:
-        """The LAPACK links to the system's BLAS, which is not the one to be measured. So only its own code counts."""
+        """Return the function of that name, if the BLAS or the LAPACK has it.
+
+        Only the LAPACK's own code counts: it also links to the system's BLAS, which is not the one to be measured.
+        """
         if function := getattr(self._blas, symbol, None):
             return function  # type: ignore[no-any-return]
         function = getattr(self._lapack, symbol, None)
         return function if self._lapack and function and _is_defined_in(self._lapack, function) else None
 
-    def _reads_wide_integers(self) -> bool:
-        """Call DCOPY with n = 1 - 2**32. An LP64 library reads 1 and copies; an ILP64 one reads a negative n."""
+    def _reads_64_bit_integers(self) -> bool:
+        """Tell ILP64 from LP64 by a DCOPY with n = 1 - 2**32.
+
+        LP64 reads 1 and copies, while ILP64 reads a negative n.
+        """
         copy = self._find(f"{self._prefix}dcopy_{self._suffix}")
         if not copy:
             return False

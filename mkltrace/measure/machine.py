@@ -1,4 +1,4 @@
-"""Whether this machine can stand for the one that made the log: is it busy, and is it of the same kind?"""
+"""Warn where this machine is busy, or of another kind than the one that made the log."""
 
 import os
 import time
@@ -26,7 +26,7 @@ def logged_threads(profile: Profile) -> int | None:
 
 
 class LoadMeter:
-    """Ask once the workers have ended, as only then their time is counted as ours."""
+    """Measures the load of other programs. Ask it after the workers have ended: only then is their time ours."""
 
     def __init__(self) -> None:
         self._start_s, self._others_s = time.monotonic(), _time_of_others_s()
@@ -42,7 +42,7 @@ class LoadMeter:
 
 
 def _time_of_others_s() -> float:
-    """With the time that a hypervisor gave to other guests."""
+    """Return the CPU time that other programs have had on our cores, and other guests of a hypervisor."""
     by_core = psutil.cpu_times(percpu=True)
     cores = [by_core[core] for core in usable_cores() if core < len(by_core)]
     busy_s = sum(core.user + core.nice + core.system + getattr(core, "steal", 0) for core in cores)
@@ -51,6 +51,7 @@ def _time_of_others_s() -> float:
 
 
 def differences_from(profile: Profile, our_banners: Sequence[Banner]) -> Iterator[str]:
+    """Yield a warning for each way in which this machine differs from the log's."""
     kinds = {kind for banner in profile.banners if (kind := _other_kind(banner, our_banners))}
     for theirs, ours in sorted(kinds):
         yield f"the log is from another kind of machine ({theirs}; here {ours}): replay there to decide for it"
@@ -60,7 +61,7 @@ def differences_from(profile: Profile, our_banners: Sequence[Banner]) -> Iterato
 
 
 def _other_kind(logged: Banner, our_banners: Sequence[Banner]) -> tuple[str, str] | None:
-    """The log's processor and ours, if they are known to differ."""
+    """Return the log's processor and ours, if they are known to differ."""
     theirs: str | None
     if "MKL" in logged.version and logged.threading:  # only a whole banner of MKL's own log tells
         theirs, ours = logged.isa or _NOT_INTEL, _processor_as_mkl_names_it()

@@ -31,8 +31,8 @@ _STDOUT, _STDERR = 1, 2
 _PR_SET_PDEATHSIG = 1
 
 
-class _Complaints:
-    """The BLAS has no `info`. It prints that an argument is wrong, and returns at once."""
+class _PrintedErrors:
+    """Catches what the library prints. The BLAS has no `info`: it prints that an argument is wrong, and returns."""
 
     def __init__(self) -> None:
         # Python's buffer would not notice what the library writes.
@@ -51,20 +51,20 @@ class _Complaints:
             raise Rejected("rejected its arguments")
 
 
-class _Subject:
-    """One shape, warmed up."""
+class _WarmCall:
+    """A call of one shape, which has been made once to warm up."""
 
-    def __init__(self, shape: Shape, library: LoadedLibrary, complaints: _Complaints) -> None:
+    def __init__(self, shape: Shape, library: LoadedLibrary, printed_errors: _PrintedErrors) -> None:
         get_ready = ready_fft if shape.name == FFT_COMPUTE else ready_dense_call
         try:
             self._call: ReadyCall = get_ready(shape, library)
             self._last_ns = self._call.time_ns(repeats=1)
             self._call.check()
         finally:
-            complaints.check()
+            printed_errors.check()
 
     def sample(self, sample_ns: int) -> float:
-        """The mean of as many calls as take about that long."""
+        """Return the mean time of as many calls as take about `sample_ns`."""
         if self._last_ns < _SHORT_NS:
             self._last_ns = min(self._last_ns, self._call.time_ns(repeats=1))
         repeats = min(max(round(sample_ns / self._last_ns), 1), _MAX_REPEATS)
@@ -78,7 +78,7 @@ def main() -> None:
     _die_with_the_parent()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     answers = os.fdopen(os.dup(_STDOUT), "w", buffering=1)
-    complaints = _Complaints()
+    printed_errors = _PrintedErrors()
     try:
         library = LoadedLibrary(sys.argv[1:])
     except OSError as error:
@@ -86,21 +86,21 @@ def main() -> None:
         return
     _answer(
         answers,
-        says=library.says_of_itself(),
-        is_a_front=library.is_a_front(),
-        has_wide_integers=library.has_wide_integers,
+        version=library.version_string(),
+        is_a_wrapper=library.is_a_wrapper(),
+        is_ilp64=library.is_ilp64,
         thread_limit=library.thread_limit(),
     )
 
-    subjects: dict[Shape, _Subject] = {}
+    warm_calls: dict[Shape, _WarmCall] = {}
     for line in sys.stdin:
         turn = {_shape_of(row): row["sample_ns"] for row in json.loads(line)["shapes"]}
-        subjects = {shape: subject for shape, subject in subjects.items() if shape in turn}
+        warm_calls = {shape: call for shape, call in warm_calls.items() if shape in turn}
         for shape, sample_ns in turn.items():
             try:
-                if shape not in subjects:
-                    subjects[shape] = _Subject(shape, library, complaints)
-                _answer(answers, time_ns=subjects[shape].sample(sample_ns))
+                if shape not in warm_calls:
+                    warm_calls[shape] = _WarmCall(shape, library, printed_errors)
+                _answer(answers, time_ns=warm_calls[shape].sample(sample_ns))
             except Rejected as error:
                 _answer(answers, error=str(error))
             except MemoryError:
@@ -108,7 +108,7 @@ def main() -> None:
 
 
 def _die_with_the_parent() -> None:
-    """Nobody else would end a call that hangs."""
+    """Have the kernel kill this process when its parent ends, as nobody else would end a call that hangs."""
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
 

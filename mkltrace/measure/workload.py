@@ -1,13 +1,13 @@
 """Replay a profile's costliest shapes on each candidate, and add up what the whole workload would take there."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from itertools import filterfalse
 
 from mkltrace.errors import Error
-from mkltrace.measure.candidate import Candidate
+from mkltrace.measure.candidate import Candidate, start_candidates
 from mkltrace.measure.installed import choose_libraries, how_to_select
 from mkltrace.measure.machine import logged_threads, usable_cores
-from mkltrace.measure.schedule import Job, Measurements, Schedule, plausible_ns
-from mkltrace.measure.session import started
+from mkltrace.measure.schedule import Benchmark, Measurements, Schedule, plausible_ns
 from mkltrace.model.options import ReplayControls, ReplayOptions
 from mkltrace.model.profile import Profile
 from mkltrace.model.replay import CandidateResult, LeftOut, LoggedShape, Peaks, Replay, Timing
@@ -23,10 +23,10 @@ _ALWAYS_TRIED = 200  # shapes
 _PEAK_ORDER, _PEAK_LENGTH = 768, 8_000_000  # a GEMM that is near the best rate, and vectors that no cache holds
 _PEAK_GEMM: Args = {"transa": "N", "transb": "N", **dict.fromkeys(["m", "n", "k", "lda", "ldb", "ldc"], _PEAK_ORDER)}
 _STREAM = CpuRoutine.shape_of("DCOPY", {"n": _PEAK_LENGTH, "incx": 1, "incy": 1})
-_PEAK_JOBS = [
-    Job(CpuRoutine.shape_of("DGEMM", _PEAK_GEMM), weight=0, estimate_ns=40e6),
-    Job(CpuRoutine.shape_of("SGEMM", _PEAK_GEMM), weight=0, estimate_ns=30e6),
-    Job(_STREAM, weight=0, estimate_ns=60e6),
+_PEAK_BENCHMARKS = [
+    Benchmark(CpuRoutine.shape_of("DGEMM", _PEAK_GEMM), weight=0, estimate_ns=40e6),
+    Benchmark(CpuRoutine.shape_of("SGEMM", _PEAK_GEMM), weight=0, estimate_ns=30e6),
+    Benchmark(_STREAM, weight=0, estimate_ns=60e6),
 ]
 
 
@@ -36,19 +36,19 @@ def replay(profile: Profile, options: ReplayOptions, controls: ReplayControls) -
     if not profile.total.time_ns:
         raise Error("these calls have no times to tell which are the costliest: use a log or a profile, not a baseline")
     groups, left_out = _split_replayable(profile.tallies)
-    jobs = jobs_for(groups, profile.total.time_ns)
+    benchmarks = _benchmarks_for(groups, profile.total.time_ns)
     libraries, threads = choose_libraries(options.libraries), options.threads or _default_threads(profile)
 
-    with started(libraries, threads, profile, controls.stop, all_needed=bool(options.libraries)) as session:
-        candidates = _distinct(session.candidates)
-        schedule = Schedule(candidates, options.budget_ns, controls.on_progress, is_a_race=True)
-        measured = schedule.measure(jobs, _PEAK_JOBS)
-    warnings = session.warnings + _on_the_outpaced(measured)
-    candidates = [candidate for candidate in candidates if candidate not in measured.outpaced]
+    with start_candidates(libraries, threads, profile, controls.stop, all_needed=bool(options.libraries)) as pool:
+        candidates = _distinct(pool.candidates)
+        schedule = Schedule(candidates, options.budget_ns, controls.on_progress, drops_slow_candidates=True)
+        measured = schedule.measure(benchmarks, _PEAK_BENCHMARKS)
+    warnings = pool.warnings + _dropped_warnings(measured)
+    candidates = [candidate for candidate in candidates if candidate not in measured.dropped]
 
     logged = [LoggedShape(shape, group.calls, group.time_ns) for shape, group in groups.items()]
     candidates = _comparable(candidates, logged, measured, warnings)
-    tried = {job.shape for job in jobs}
+    tried = {benchmark.shape for benchmark in benchmarks}
     shapes = []
     for each in logged:
         reason = _why_left_out(each.shape, candidates, measured) if each.shape in tried else "it costs next to nothing"
@@ -57,37 +57,36 @@ def replay(profile: Profile, options: ReplayOptions, controls: ReplayControls) -
         else:
             shapes.append(each)
 
-    warnings += _on_too_few_samples(shapes, candidates, measured)
+    warnings += _few_samples_warnings(shapes, candidates, measured)
     results = [_result_of(candidate, candidates, shapes, measured, profile) for candidate in candidates]
     results.sort(key=lambda result: result.total.time_ns)
     left_out.sort(key=lambda each: -each.logged.time_ns)
     return Replay(shapes, left_out, results, warnings, measured.was_interrupted)
 
 
-def jobs_for(groups: dict[Shape, Group], whole_ns: int) -> list[Job]:
-    """Of groups that are ordered by time. A shape's fastest call is the least disturbed, and so the best estimate."""
-    jobs: list[Job] = []
+def _benchmarks_for(groups: dict[Shape, Group], whole_ns: int) -> list[Benchmark]:
+    """Return the shapes that are worth timing, from groups that are ordered by time.
+
+    A shape's fastest call is the least disturbed, and so the best estimate.
+    """
+    benchmarks: list[Benchmark] = []
     rest_ns = sum(group.time_ns for group in groups.values())
     for shape, group in groups.items():
-        if len(jobs) >= _ALWAYS_TRIED and rest_ns < _NEGLIGIBLE * whole_ns:
+        if len(benchmarks) >= _ALWAYS_TRIED and rest_ns < _NEGLIGIBLE * whole_ns:
             break
-        jobs.append(Job(shape, group.time_ns / whole_ns, plausible_ns(shape, group.min_ns or 0)))
+        benchmarks.append(Benchmark(shape, group.time_ns / whole_ns, plausible_ns(shape, group.min_ns or 0)))
         rest_ns -= group.time_ns
-    return jobs
-
-
-def replayable_groups(tallies: Iterable[Tally]) -> dict[Shape, Group]:
-    """By shape, the costliest first."""
-    groups = group_by((tally for tally in tallies if not _why_not_replayable(tally)), by_shape)
-    return dict(sorted(groups.items(), key=lambda item: -item[1].time_ns))
+    return benchmarks
 
 
 def _split_replayable(tallies: list[Tally]) -> tuple[dict[Shape, Group], list[LeftOut]]:
+    """Return the calls that can be replayed, by shape and the costliest first, and then the others."""
     unfit = group_by(
         filter(_why_not_replayable, tallies), lambda tally: (tally.shape, _why_not_replayable(tally) or "")
     )
     left_out = [LeftOut(LoggedShape(shape, group.calls, group.time_ns), why) for (shape, why), group in unfit.items()]
-    return replayable_groups(tallies), left_out
+    groups = group_by(filterfalse(_why_not_replayable, tallies), by_shape)
+    return dict(sorted(groups.items(), key=lambda item: -item[1].time_ns)), left_out
 
 
 def _why_not_replayable(tally: Tally) -> str | None:
@@ -104,14 +103,14 @@ def _default_threads(profile: Profile) -> list[int]:
 
 
 def _distinct(candidates: list[Candidate]) -> list[Candidate]:
-    """A library may take fewer threads than it is offered, as a sequential one does."""
+    """Keep one candidate for each library and granted thread count. A sequential library grants 1 for any request."""
     first_of_each: dict[object, Candidate] = {}
     for candidate in candidates:
         first_of_each.setdefault((candidate.library, candidate.granted_threads), candidate)
     return list(first_of_each.values())
 
 
-def _on_too_few_samples(shapes: list[LoggedShape], candidates: list[Candidate], measured: Measurements) -> list[str]:
+def _few_samples_warnings(shapes: list[LoggedShape], candidates: list[Candidate], measured: Measurements) -> list[str]:
     def sample_count(shape: Shape) -> int:
         return max(len(measured.samples_ns.get((candidate, shape), ())) for candidate in candidates)
 
@@ -121,26 +120,26 @@ def _on_too_few_samples(shapes: list[LoggedShape], candidates: list[Candidate], 
     return [f"most of the time has under {_ENOUGH_SAMPLES} samples, so the intervals may be too narrow: raise --budget"]
 
 
-def _on_the_outpaced(measured: Measurements) -> list[str]:
+def _dropped_warnings(measured: Measurements) -> list[str]:
     return [
         f"{candidate.banner.version} with {plural(candidate.threads, 'thread')} was {slowness:.0f} times as slow as "
         "the fastest on the costliest shapes, and was dropped to save the budget"
-        for candidate, slowness in measured.outpaced.items()
+        for candidate, slowness in measured.dropped.items()
     ]
 
 
-def _source_of(shape: Shape, candidate: Candidate, candidates: Sequence[Candidate]) -> Candidate:
-    """A program that changes its BLAS keeps its FFT library."""
-    if shape.name != FFT_COMPUTE or candidate.is_mkl:
+def _measured_by(shape: Shape, candidate: Candidate, candidates: Sequence[Candidate]) -> Candidate:
+    """Return the candidate whose time counts for this one. A program that changes its BLAS keeps MKL for its FFTs."""
+    if shape.name != FFT_COMPUTE or candidate.kind == "mkl":
         return candidate
-    with_ffts = [each for each in candidates if each.is_mkl]
+    with_ffts = [each for each in candidates if each.kind == "mkl"]
     return min(with_ffts, key=lambda each: abs(each.threads - candidate.threads), default=candidate)
 
 
 def _comparable(
     candidates: list[Candidate], logged: list[LoggedShape], measured: Measurements, warnings: list[str]
 ) -> list[Candidate]:
-    """A shape that one candidate fails on is left out for all. So one that fails on most has to go itself."""
+    """Drop the candidates that failed on most of the workload, since a shape that one fails on is left out for all."""
     measurable = [each for each in logged if any(measured.timing(other, each.shape) for other in candidates)]
     kept = []
     for candidate in candidates:
@@ -154,7 +153,7 @@ def _comparable(
 
 
 def _why_left_out(shape: Shape, candidates: list[Candidate], measured: Measurements) -> str | None:
-    sources = [_source_of(shape, candidate, candidates) for candidate in candidates]
+    sources = [_measured_by(shape, candidate, candidates) for candidate in candidates]
     return next((measured.why_not(source, shape) for source in sources if not measured.timing(source, shape)), None)
 
 
@@ -165,17 +164,18 @@ def _result_of(
     measured: Measurements,
     profile: Profile,
 ) -> CandidateResult:
-    sources = {each.shape: _source_of(each.shape, candidate, candidates) for each in shapes}
+    sources = {each.shape: _measured_by(each.shape, candidate, candidates) for each in shapes}
     timings = {shape: timing for shape, source in sources.items() if (timing := measured.timing(source, shape))}
     name, version = _name_and_version(candidate.banner.version)
     is_in_use = {banner.version for banner in profile.banners} == {candidate.banner.version}
+    threads = candidate.granted_threads
     return CandidateResult(
         library=name,
         version=version,
         path=candidate.library.path,
         lapack_path=candidate.library.lapack_path,
-        threads=candidate.granted_threads,
-        selection=how_to_select(candidate.library, candidate.banner, candidate.granted_threads, is_in_use),
+        threads=threads,
+        selection=how_to_select(candidate.library, candidate.kind, candidate.banner.threading, threads, is_in_use),
         timings=timings,
         borrowed=frozenset(shape for shape, source in sources.items() if source is not candidate),
         total=Timing.total((each.calls, timings[each.shape]) for each in shapes),
@@ -189,9 +189,12 @@ def _name_and_version(banner: str) -> tuple[str, str]:
 
 
 def _peaks_of(candidate: Candidate, measured: Measurements) -> Peaks | None:
-    """None unless the shapes that are meant for it were measured: the log's own may all be small."""
+    """Return the best GEMM rates and the bandwidth.
+
+    It is None unless the large shapes of `_PEAK_BENCHMARKS` were timed, as the log's may all be small.
+    """
     stream = measured.timing(candidate, _STREAM)
-    if not all(measured.timing(candidate, job.shape) for job in _PEAK_JOBS) or not stream:
+    if not all(measured.timing(candidate, benchmark.shape) for benchmark in _PEAK_BENCHMARKS) or not stream:
         return None
     gflops: dict[str, float] = {}
     for owner, shape in list(measured.samples_ns):

@@ -15,10 +15,12 @@ from mkltrace.model.shape import Args, Routine, Value
 
 
 class Condition(NamedTuple):
+    """Says that some arguments are read only for certain values of an option."""
+
     names: tuple[str, ...]  # of the arguments
     option: str
     are_read: Callable[[Value], bool]  # given the option's value
-    name_part: str = ""  # of the routine, where others use these names in another sense
+    name_part: str = ""  # the routine's name must hold this, where others use these names in another sense
 
 
 _CONDITIONS = (
@@ -36,7 +38,7 @@ _CONDITIONS = (
 
 @cache
 def conditions_of(routine: Routine) -> list[Condition]:
-    """Those that concern this routine. For most there is none."""
+    """Return the conditions that apply to this routine. Most have none."""
     present = set(routine.arg_names)
     return [
         condition
@@ -48,7 +50,7 @@ def conditions_of(routine: Routine) -> list[Condition]:
 
 
 def unread_names(conditions: Iterable[Condition], options: Iterable[Value]) -> set[str]:
-    """`options` has the value of each condition's option."""
+    """Return the arguments that the routine ignores, given the value of each condition's option."""
     unmet = [condition for condition, value in zip(conditions, options) if not condition.are_read(value)]
     return {name for condition in unmet for name in condition.names}
 

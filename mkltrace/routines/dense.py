@@ -1,14 +1,15 @@
 """Apply a formula to the shapes of one dense routine, batched or not."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from itertools import repeat
+from typing import Any, NoReturn
 
 from mkltrace.model.shape import Operands, Routine, Value
 from mkltrace.picking import picker
-from mkltrace.routines.conventions import Convention, convention_of
-from mkltrace.routines.elementwise import Column, elements_of
 from mkltrace.routines.formulas import FORMULAS, Formula
 from mkltrace.routines.names import ParsedName, parse_name
+from mkltrace.routines.nominal_counts import NominalFormula, nominal_formula_of
 
 _BATCH_SIZES = ("batch_size", "group_size", "batchSize", "batchCount")
 # All other arguments of a formula are sizes.
@@ -24,13 +25,13 @@ class DenseRoutine(Routine):
         parsed = parse_name(self.fortran_name())
         self.operation = parsed.operation
         self._precision = parsed.precision
-        self._work: _Work | None = None
-        self._nominal_work: _NominalWork | None = None
+        self._work: _BoundFormula | None = None
+        self._nominal_work: _BoundNominalFormula | None = None
         if formula := FORMULAS.get(parsed.operation):
             self.family = formula.family
-            self._work = _Work.where_known(self, formula, parsed)
-        elif convention := convention_of(parsed.operation):
-            self._nominal_work = _NominalWork.where_known(self, convention, parsed)
+            self._work = _BoundFormula.where_known(self, formula, parsed)
+        elif nominal := nominal_formula_of(parsed.operation):
+            self._nominal_work = _BoundNominalFormula.where_known(self, nominal, parsed)
             self.has_nominal_flops = True
 
     def fortran_name(self) -> str:
@@ -57,11 +58,11 @@ class DenseRoutine(Routine):
         return self._work.operands(values) if self._work else {}
 
 
-class _Work:
-    """A formula, bound to where one routine's shapes have its arguments."""
+class _BoundFormula:
+    """A formula, with the positions at which one routine's shapes have its arguments."""
 
     @classmethod
-    def where_known(cls, routine: Routine, formula: Formula, name: ParsedName) -> "_Work | None":
+    def where_known(cls, routine: Routine, formula: Formula, name: ParsedName) -> "_BoundFormula | None":
         indexes = {arg_name: index for index, arg_name in enumerate(routine.arg_names)}
         if name.operation == "getrf" and "n" in indexes:  # some batches take square matrices only, and have no m
             indexes.setdefault("m", indexes["n"])
@@ -111,7 +112,7 @@ class _Work:
         return flops if flops >= 0 else None
 
     def flops_of_columns(self, columns: tuple[Sequence[Any], ...]) -> list[int | None] | None:
-        """None if any shape is a special case of `flops_of_one`."""
+        """Return the FLOPs of many shapes, or None if any is a special case that needs `flops_of_one`."""
         arguments = self.pick_arguments(columns)
         try:
             if min(map(min, self._pick_sizes(arguments))) <= 0:
@@ -122,23 +123,23 @@ class _Work:
         return flops if min(flops) >= 0 else None
 
     def _flops_of_positive_sizes(self, arguments: tuple[Sequence[Any], ...]) -> list[int]:
-        count_of, per_multiplication, per_addition = (
-            self._formula.count_of,
-            self._per_multiplication,
-            self._per_addition,
-        )
+        count_of = self._formula.count_of
+        per_multiplication, per_addition = self._per_multiplication, self._per_addition
         try:
-            products, sums = count_of(*map(_as_operand, arguments))
-        except TypeError:  # see Column
+            products, sums = count_of(*map(_as_vector, arguments))
+        except TypeError:  # see IntVector
             return [per_multiplication * products + per_addition * sums for products, sums in map(count_of, *arguments)]
-        return list(elements_of(per_multiplication * products + per_addition * sums, len(arguments[0])))
+        return list(_elements_of(per_multiplication * products + per_addition * sums, len(arguments[0])))
 
     def _is_empty(self, arguments: tuple[Any, ...]) -> bool:
         named = zip(_parameters(self._formula.count_of), arguments)
         return any(value == 0 and name not in self._formula.may_be_zero for name, value in named)
 
     def flops_of_batch(self, group_sizes: Value, arguments: tuple[Any, ...]) -> int | None:
-        """A batch prints a list with an element for each group. A list that MKL cut short ends in text."""
+        """Return the FLOPs of a batch, whose lists have an element for each group.
+
+        It is None where MKL cut a list short, which then ends in text.
+        """
         printed = (group_sizes, *arguments)
         lengths = {len(value) for value in printed if isinstance(value, tuple)}
         if len(lengths) > 1:
@@ -153,21 +154,21 @@ class _Work:
         return total
 
 
-class _NominalWork:
-    """A convention, bound to where one routine's shapes have its arguments."""
+class _BoundNominalFormula:
+    """A nominal formula, with the positions at which one routine's shapes have its arguments."""
 
     @classmethod
-    def where_known(cls, routine: Routine, convention: Convention, name: ParsedName) -> "_NominalWork | None":
-        parameters = _parameters(convention.count_of)
-        required = parameters[: len(parameters) - len(convention.count_of.__defaults__ or ())]
+    def where_known(cls, routine: Routine, nominal: NominalFormula, name: ParsedName) -> "_BoundNominalFormula | None":
+        parameters = _parameters(nominal.count_of)
+        required = parameters[: len(parameters) - len(nominal.count_of.__defaults__ or ())]
         if routine.is_query or "batch" in routine.name.lower() or not set(required) <= set(routine.arg_names):
             return None
         indexes = {arg_name: index for index, arg_name in enumerate(routine.arg_names) if arg_name in parameters}
-        return cls(convention, name, indexes)
+        return cls(nominal, name, indexes)
 
-    def __init__(self, convention: Convention, name: ParsedName, indexes: dict[str, int]) -> None:
-        self._count_of = convention.count_of
-        self._factor = convention.complex_factor if name.multiplies_complex else 1
+    def __init__(self, nominal: NominalFormula, name: ParsedName, indexes: dict[str, int]) -> None:
+        self._count_of = nominal.count_of
+        self._factor = nominal.complex_factor if name.multiplies_complex else 1
         self._indexes = indexes
         self._size_indexes = [index for arg_name, index in indexes.items() if not arg_name.startswith(_OPTIONS)]
 
@@ -180,9 +181,9 @@ class _NominalWork:
         return None if count is None else self._factor * count
 
 
-def _as_operand(column: Sequence[Any]) -> Any:
-    """One value if all are the same, as an option's letter is."""
-    return column[0] if column.count(column[0]) == len(column) else Column(column)
+def _as_vector(column: Sequence[Any]) -> Any:
+    """Return the column as an IntVector, or as one value if all are the same, as an option's letter is."""
+    return column[0] if column.count(column[0]) == len(column) else IntVector(column)
 
 
 def _parameters(function: Callable[..., object]) -> tuple[str, ...]:
@@ -190,16 +191,53 @@ def _parameters(function: Callable[..., object]) -> tuple[str, ...]:
     return code.co_varnames[: code.co_argcount]
 
 
-class _Weights(NamedTuple):
-    """The real operations in one multiplication, and in one addition."""
-
-    per_multiplication: int
-    per_addition: int
-
-
-def _weights(name: ParsedName, formula: Formula) -> _Weights:
+def _weights(name: ParsedName, formula: Formula) -> tuple[int, int]:
+    """Return the real operations in one multiplication, and in one addition."""
     if name.multiplies_complex and not formula.has_real_factors:
-        return _Weights(per_multiplication=6, per_addition=2)
+        return 6, 2
     if "complex" in (name.precision or ""):
-        return _Weights(per_multiplication=2, per_addition=2)
-    return _Weights(per_multiplication=1, per_addition=1)
+        return 2, 2
+    return 1, 1
+
+
+class IntVector:
+    """Integers with elementwise + - * // **, like a NumPy array. All else, such as `min` or 1 - n, is a TypeError.
+
+    A formula that is written for single sizes takes whole columns of them in this form, in a third of the time.
+    """
+
+    __slots__ = ("values",)
+
+    def __init__(self, values: Sequence[int]) -> None:
+        self.values = values
+
+    def __add__(self, other: "IntVector | int") -> "IntVector":
+        return self._combined(operator.add, other)
+
+    def __sub__(self, other: "IntVector | int") -> "IntVector":
+        return self._combined(operator.sub, other)
+
+    def __mul__(self, other: "IntVector | int") -> "IntVector":
+        return self._combined(operator.mul, other)
+
+    def __floordiv__(self, other: "IntVector | int") -> "IntVector":
+        return self._combined(operator.floordiv, other)
+
+    def __pow__(self, other: int) -> "IntVector":
+        return self._combined(operator.pow, other)
+
+    def __rmul__(self, factor: int) -> "IntVector":
+        return self if factor == 1 else self * factor
+
+    def _refuse(self, *_: object) -> NoReturn:
+        raise TypeError("a formula that decides by its sizes needs them one at a time")
+
+    __radd__ = __add__
+    __bool__ = __eq__ = __lt__ = __le__ = __gt__ = __ge__ = __hash__ = _refuse
+
+    def _combined(self, operation: Callable[[int, int], int], other: "IntVector | int") -> "IntVector":
+        return IntVector(list(map(operation, self.values, _elements_of(other, len(self.values)))))
+
+
+def _elements_of(value: IntVector | int, count: int) -> Iterable[int]:
+    return value.values if isinstance(value, IntVector) else repeat(value, count)

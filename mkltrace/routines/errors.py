@@ -30,7 +30,7 @@ _DESCRIPTOR_BASE = 100  # ScaLAPACK's 602 is element 2 of parameter 6
 
 
 def is_failure(shape: Shape, info: int) -> bool:
-    """Whether the call went without its result. Some routines return one, and use `info` to comment on it."""
+    """Tell whether the call failed. Some routines return a result, and use a positive `info` to comment on it."""
     if info <= 0:
         return info < 0
     operation = shape.routine.operation
@@ -42,7 +42,7 @@ def is_failure(shape: Shape, info: int) -> bool:
 
 
 def numerical_cause(operation: str) -> str:
-    """Of a failure with a positive `info`, as a sentence."""
+    """Return a sentence that explains a positive `info` of this operation."""
     for cause, operations in _CAUSES.items():
         if operation in operations.split():
             return cause
@@ -50,19 +50,19 @@ def numerical_cause(operation: str) -> str:
 
 
 def has_own_codes(name: str) -> bool:
-    """Whether a negative `info` is something other than the position of a parameter."""
+    """Tell whether the routine's negative `info` is something other than the position of a parameter."""
     return name[1:].startswith(_WITH_OWN_CODES)
 
 
 def rejected_by_info(name: str, info: int) -> str | None:
-    """The parameter that a negative `info` points at; None where it points at none."""
+    """Return the name of the parameter that a negative `info` points at, or None if it points at none."""
     if info >= 0 or has_own_codes(name):
         return None
     return parameter_at(name, -info)
 
 
 def parameter_at(name: str, number: int) -> str | None:
-    """Counting from 1: k for DGEMM and 5, and also for cblas_dgemm and 6. None if unknown."""
+    """Return the name of a parameter by its number from 1, if known: k for DGEMM and 5, or for cblas_dgemm and 6."""
     signature = signature_of(_fortran_name(name))
     if not signature:
         return None
@@ -75,7 +75,7 @@ def parameter_at(name: str, number: int) -> str | None:
 
 
 def _fortran_name(name: str) -> str:
-    """DGETRF for LAPACKE_dgetrf_work, and DGEMM_BATCH_STRIDED for cblas_dgemm_batch_st."""
+    """Return DGETRF for LAPACKE_dgetrf_work, and DGEMM_BATCH_STRIDED for the cut name cblas_dgemm_batch_st."""
     stem = name.upper().removesuffix("_64").removesuffix("_WORK")
     for prefix in _C_INTERFACES:
         stem = stem.removeprefix(prefix)

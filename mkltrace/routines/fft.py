@@ -22,7 +22,7 @@ class FftRoutine(Routine):
         return "precision", "domain", "direction", "placement", "split", "lengths", "batch"
 
     def flops(self, values: tuple[Value, ...]) -> int | None:
-        """benchFFT's 5 N log2 N, halved for real data: a scaled speed, not a true count."""
+        """Return benchFFT's 5 N log2 N, halved for real data. That is a convention and not a true count."""
         args = dict(zip(self.arg_names, values))
         dimensions = self._dimensions(args)
         if not dimensions:
@@ -50,14 +50,14 @@ class FftRoutine(Routine):
         return {"x": dimensions, "y": dimensions}
 
     def _dimensions(self, args: Args) -> tuple[int, ...]:
-        """The batch and then the lengths. Empty for a plan, or if any is unknown."""
+        """Return the batch size and then the lengths. It is empty for a plan, or if any is unknown."""
         batch, lengths = args.get("batch"), lengths_of(args)
         if self.name != FFT_COMPUTE or not (lengths and isinstance(batch, int) and "domain" in args):
             return ()
         return batch, *lengths
 
     def describe(self, args: Args) -> str:
-        """double complex forward in-place 64x64 batch=3"""
+        """Return words such as "double complex forward in-place 64x64 batch=3"."""
         words = [str(args[key]) for key in ("precision", "domain", "direction", "placement") if key in args]
         if "split" in args:
             words.append("split")

@@ -1,19 +1,19 @@
 """The count and the operands of each operation.
 
-The work of an iterative driver depends on the data, so conventions.py has those.
+The work of an iterative driver depends on the data, so nominal_counts.py has those.
 """
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 from mkltrace.model.shape import Operands
-from mkltrace.routines import band_counts, counts, operands, orthogonal_counts
+from mkltrace.routines import counts, operands
 from mkltrace.routines.counts import Count, multiply_adds, triangle
 from mkltrace.routines.families import BLAS1, BLAS2, BLAS3, BLAS_EXTENSION, LAPACK
 
 
 class Formula(NamedTuple):
-    """The names of each function's parameters say which of the routine's arguments it gets."""
+    """The work and the operands of an operation. Each function gets the arguments that its parameters name."""
 
     family: str
     count_of: Callable[..., Count]
@@ -86,21 +86,19 @@ _TABLE = {
     "tfsm": Formula(LAPACK, counts.trsm, operands.tfsm),
     "sfrk hfrk": Formula(LAPACK, lambda n, k: multiply_adds(k * triangle(n)), operands.sfrk),
     # Band and tridiagonal matrices.
-    "gbtrf gbtf2": Formula(LAPACK, band_counts.gbtrf, operands.band_factors, may_be_zero=("kl", "ku")),
-    "gbtrs": Formula(LAPACK, band_counts.gbtrs, operands.band_system, may_be_zero=("kl", "ku")),
-    "gbsv": Formula(LAPACK, band_counts.gbsv, operands.band_system, may_be_zero=("kl", "ku", "nrhs")),
-    "pbtrf pbtf2 pbstf": Formula(LAPACK, band_counts.pbtrf, operands.half_band, may_be_zero=("kd",)),
-    "pbtrs": Formula(LAPACK, band_counts.pbtrs, operands.half_band_system, may_be_zero=("kd",)),
-    "pbsv": Formula(LAPACK, band_counts.pbsv, operands.half_band_system, may_be_zero=("kd", "nrhs")),
-    "tbtrs": Formula(LAPACK, band_counts.tbtrs, operands.half_band_system, may_be_zero=("kd",)),
-    "gttrf": Formula(LAPACK, band_counts.gttrf, operands.tridiagonal),
-    "gttrs": Formula(LAPACK, band_counts.gttrs, operands.tridiagonal_system),
-    "gtsv": Formula(LAPACK, band_counts.gtsv, operands.tridiagonal_system, may_be_zero=("nrhs",)),
-    "pttrf": Formula(LAPACK, band_counts.gttrf, lambda n: operands.half_band(n, kd=1)),
-    "pttrs": Formula(LAPACK, band_counts.pttrs, lambda n, nrhs: operands.half_band_system(n, 1, nrhs)),
-    "ptsv": Formula(
-        LAPACK, band_counts.ptsv, lambda n, nrhs: operands.half_band_system(n, 1, nrhs), may_be_zero=("nrhs",)
-    ),
+    "gbtrf gbtf2": Formula(LAPACK, counts.gbtrf, operands.band_factors, may_be_zero=("kl", "ku")),
+    "gbtrs": Formula(LAPACK, counts.gbtrs, operands.band_system, may_be_zero=("kl", "ku")),
+    "gbsv": Formula(LAPACK, counts.gbsv, operands.band_system, may_be_zero=("kl", "ku", "nrhs")),
+    "pbtrf pbtf2 pbstf": Formula(LAPACK, counts.pbtrf, operands.half_band, may_be_zero=("kd",)),
+    "pbtrs": Formula(LAPACK, counts.pbtrs, operands.half_band_system, may_be_zero=("kd",)),
+    "pbsv": Formula(LAPACK, counts.pbsv, operands.half_band_system, may_be_zero=("kd", "nrhs")),
+    "tbtrs": Formula(LAPACK, counts.tbtrs, operands.half_band_system, may_be_zero=("kd",)),
+    "gttrf": Formula(LAPACK, counts.gttrf, operands.tridiagonal),
+    "gttrs": Formula(LAPACK, counts.gttrs, operands.tridiagonal_system),
+    "gtsv": Formula(LAPACK, counts.gtsv, operands.tridiagonal_system, may_be_zero=("nrhs",)),
+    "pttrf": Formula(LAPACK, counts.gttrf, lambda n: operands.half_band(n, kd=1)),
+    "pttrs": Formula(LAPACK, counts.pttrs, lambda n, nrhs: operands.half_band_system(n, 1, nrhs)),
+    "ptsv": Formula(LAPACK, counts.ptsv, lambda n, nrhs: operands.half_band_system(n, 1, nrhs), may_be_zero=("nrhs",)),
     # QR and its relatives.
     "geqrf geqr2 geqrfp geqr2p geqlf geql2": Formula(LAPACK, counts.geqrf, operands.matrix),
     "geqp3 geqpf geqr geqrt geqrt2 geqrt3": Formula(LAPACK, counts.geqrf, operands.matrix),
@@ -110,32 +108,32 @@ _TABLE = {
     "ormqr unmqr orm2r unm2r ormql unmql orm2l unm2l": Formula(LAPACK, counts.ormqr, operands.ormqr),
     "ormlq unmlq orml2 unml2 ormrq unmrq ormr2 unmr2": Formula(LAPACK, counts.ormqr, operands.ormqr),
     "gemqr gemqrt gemlq gemlqt larfb": Formula(LAPACK, counts.ormqr, operands.ormqr),
-    "gels gelst getsls": Formula(LAPACK, orthogonal_counts.gels, operands.gels),
-    "ggqrf": Formula(LAPACK, orthogonal_counts.ggqrf, operands.ggqrf, may_be_zero=("m", "p")),
-    "ggrqf": Formula(LAPACK, orthogonal_counts.ggrqf, operands.ggrqf, may_be_zero=("m", "p")),
-    "ggglm": Formula(LAPACK, orthogonal_counts.ggglm, operands.ggqrf, may_be_zero=("m", "p")),
-    "gglse": Formula(LAPACK, orthogonal_counts.gglse, operands.ggrqf, may_be_zero=("m", "p")),
-    "tpqrt tpqrt2": Formula(LAPACK, orthogonal_counts.tpqrt, operands.tpqrt, may_be_zero=("l",)),
-    "tplqt tplqt2": Formula(LAPACK, orthogonal_counts.tplqt, operands.tplqt, may_be_zero=("l",)),
-    "tpmqrt tpmlqt": Formula(LAPACK, orthogonal_counts.tpmqrt, operands.tpmqrt, may_be_zero=("l",)),
-    "tzrzf": Formula(LAPACK, orthogonal_counts.tzrzf, operands.matrix),
-    "ormrz unmrz ormr3 unmr3": Formula(LAPACK, orthogonal_counts.ormrz, operands.ormqr),
-    "lasr": Formula(LAPACK, orthogonal_counts.lasr, operands.matrix, has_real_factors=True),
+    "gels gelst getsls": Formula(LAPACK, counts.gels, operands.gels),
+    "ggqrf": Formula(LAPACK, counts.ggqrf, operands.ggqrf, may_be_zero=("m", "p")),
+    "ggrqf": Formula(LAPACK, counts.ggrqf, operands.ggrqf, may_be_zero=("m", "p")),
+    "ggglm": Formula(LAPACK, counts.ggglm, operands.ggqrf, may_be_zero=("m", "p")),
+    "gglse": Formula(LAPACK, counts.gglse, operands.ggrqf, may_be_zero=("m", "p")),
+    "tpqrt tpqrt2": Formula(LAPACK, counts.tpqrt, operands.tpqrt, may_be_zero=("l",)),
+    "tplqt tplqt2": Formula(LAPACK, counts.tplqt, operands.tplqt, may_be_zero=("l",)),
+    "tpmqrt tpmlqt": Formula(LAPACK, counts.tpmqrt, operands.tpmqrt, may_be_zero=("l",)),
+    "tzrzf": Formula(LAPACK, counts.tzrzf, operands.matrix),
+    "ormrz unmrz ormr3 unmr3": Formula(LAPACK, counts.ormrz, operands.ormqr),
+    "lasr": Formula(LAPACK, counts.lasr, operands.matrix, has_real_factors=True),
     # The reductions with which eigenvalue problems and SVDs start.
-    "sytrd hetrd sytd2 hetd2": Formula(LAPACK, orthogonal_counts.sytrd, operands.square),
-    "sptrd hptrd": Formula(LAPACK, orthogonal_counts.sytrd, operands.packed),
-    "gehrd gehd2": Formula(LAPACK, orthogonal_counts.gehrd, operands.square),
-    "gebrd gebd2": Formula(LAPACK, orthogonal_counts.gebrd, operands.matrix),
-    "sygst hegst sygs2 hegs2": Formula(LAPACK, orthogonal_counts.sygst, operands.square_pair),
-    "spgst hpgst": Formula(LAPACK, orthogonal_counts.sygst, operands.packed_pair),
-    "gghrd gghd3": Formula(LAPACK, orthogonal_counts.gghrd, operands.square_pair),
-    "orgtr ungtr": Formula(LAPACK, orthogonal_counts.orgtr, operands.square),
-    "opgtr upgtr": Formula(LAPACK, orthogonal_counts.orgtr, operands.opgtr),
-    "orghr unghr": Formula(LAPACK, orthogonal_counts.orghr, operands.square),
-    "orgbr ungbr": Formula(LAPACK, orthogonal_counts.orgbr, operands.matrix),
-    "ormtr unmtr": Formula(LAPACK, orthogonal_counts.ormtr, operands.ormtr),
-    "opmtr upmtr": Formula(LAPACK, orthogonal_counts.ormtr, operands.opmtr),
-    "ormhr unmhr": Formula(LAPACK, orthogonal_counts.ormhr, operands.ormtr),
-    "ormbr unmbr": Formula(LAPACK, orthogonal_counts.ormbr, operands.ormbr),
+    "sytrd hetrd sytd2 hetd2": Formula(LAPACK, counts.sytrd, operands.square),
+    "sptrd hptrd": Formula(LAPACK, counts.sytrd, operands.packed),
+    "gehrd gehd2": Formula(LAPACK, counts.gehrd, operands.square),
+    "gebrd gebd2": Formula(LAPACK, counts.gebrd, operands.matrix),
+    "sygst hegst sygs2 hegs2": Formula(LAPACK, counts.sygst, operands.square_pair),
+    "spgst hpgst": Formula(LAPACK, counts.sygst, operands.packed_pair),
+    "gghrd gghd3": Formula(LAPACK, counts.gghrd, operands.square_pair),
+    "orgtr ungtr": Formula(LAPACK, counts.orgtr, operands.square),
+    "opgtr upgtr": Formula(LAPACK, counts.orgtr, operands.opgtr),
+    "orghr unghr": Formula(LAPACK, counts.orghr, operands.square),
+    "orgbr ungbr": Formula(LAPACK, counts.orgbr, operands.matrix),
+    "ormtr unmtr": Formula(LAPACK, counts.ormtr, operands.ormtr),
+    "opmtr upmtr": Formula(LAPACK, counts.ormtr, operands.opmtr),
+    "ormhr unmhr": Formula(LAPACK, counts.ormhr, operands.ormtr),
+    "ormbr unmbr": Formula(LAPACK, counts.ormbr, operands.ormbr),
 }
 FORMULAS = {operation: formula for operations, formula in _TABLE.items() for operation in operations.split()}

@@ -53,12 +53,12 @@ _ROLES_OF_INTEGERS = {
 
 
 def read_installed(root: str) -> dict[str, Signature]:
-    """From the folder that $MKLROOT names."""
+    """Return the signatures in the headers below the folder that $MKLROOT names."""
     return read_headers(Path(root, "include", "mkl")) | read_headers(Path(root, "include"))
 
 
 def read_headers(include: Path) -> dict[str, Signature]:
-    """By the name that MKL prints, less any `_64`."""
+    """Return the signatures in a folder of headers, by the name that MKL prints, less any `_64`."""
     signatures: dict[str, Signature] = {}
     for header, family in _FAMILY_BY_HEADER.items():
         try:
@@ -73,12 +73,12 @@ def read_headers(include: Path) -> dict[str, Signature]:
 
 
 def prototypes_in(header_text: str) -> list[tuple[str, str]]:
-    """The name of each function, and what stands between its parentheses."""
+    """Return the name of each function, and what stands between its parentheses."""
     return _PROTOTYPE.findall(_NOT_CODE.sub("", header_text))
 
 
 def read_parameters(declarations: str) -> tuple[Parameter, ...]:
-    """From `const char* uplo, const MKL_INT* n`."""
+    """Parse a list such as `const char* uplo, const MKL_INT* n`."""
     if declarations.strip() in ("", "void"):
         return ()
     return tuple(map(_read_parameter, declarations.split(",")))

@@ -53,7 +53,7 @@ _GPU_TYPES = {"S": "float", "D": "double", "C": "complex<float>", "Z": "complex<
 
 @lru_cache(maxsize=1024)
 def could_match(glob: str) -> bool:
-    """Whether some routine of MKL, oneDNN or cuBLAS has such a name."""
+    """Tell whether the pattern matches the name of any routine of MKL, oneDNN or cuBLAS."""
     if any(matches(glob, name) for name in _cpu_names()):
         return True
     is_in_newer_headers = signature_of(glob.upper()) is not None
@@ -99,7 +99,7 @@ def _cublas_names() -> Iterator[str]:
 
 
 def _gpu_names() -> Iterator[str]:
-    """With the precision as a letter, or as a type in brackets."""
+    """Yield the names of MKL's GPU routines, with the precision as a letter or as a type in brackets."""
     for name in _blas_names():
         letter, operation = name[0], name[1:].lower()
         for namespace in _GPU_NAMESPACES:

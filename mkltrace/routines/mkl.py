@@ -52,7 +52,7 @@ class _MklDenseRoutine(DenseRoutine):
 
 
 class CpuRoutine(_MklDenseRoutine):
-    """DGEMM, DPOTRF, PDGESV."""
+    """A BLAS, LAPACK or ScaLAPACK routine on a CPU, of any library: DGEMM, DPOTRF, PDGESV."""
 
     @classmethod
     def arg_order(cls, name: str, arg_names: tuple[str, ...]) -> Sequence[str]:
@@ -73,7 +73,7 @@ class CpuRoutine(_MklDenseRoutine):
 
 
 class GpuRoutine(_MklDenseRoutine):
-    """oneapi::mkl::blas::dgemm, oneapi::mkl::blas::row_major::gemm[double]."""
+    """A dense routine on a GPU: oneapi::mkl::blas::dgemm, oneapi::mkl::blas::row_major::gemm[double]."""
 
     @classmethod
     def arg_order(cls, name: str, arg_names: tuple[str, ...]) -> Sequence[str]:
@@ -87,7 +87,7 @@ class GpuRoutine(_MklDenseRoutine):
 
 
 class SparseRoutine(Routine):
-    """mkl_sparse_d_mv."""
+    """A routine of sparse BLAS, such as mkl_sparse_d_mv."""
 
     logged_by = "mkl"
     section = family = SPARSE
@@ -104,7 +104,7 @@ class SparseRoutine(Routine):
 
 
 class RngRoutine(Routine):
-    """vdRngGaussian, vslNewStream."""
+    """A routine for random numbers, such as vdRngGaussian or vslNewStream."""
 
     logged_by = "mkl"
     section = family = RNG
@@ -137,7 +137,7 @@ def fortran_name_of(gpu_name: str) -> str:
 
 
 def gpu_signatures(gpu_name: str) -> Iterator[Signature]:
-    """Of the Fortran routines that this one may stand for: gemm_batch names both kinds of batch."""
+    """Yield the signatures of the Fortran routines that a GPU's may stand for. gemm_batch names both kinds of batch."""
     fortran_name = fortran_name_of(gpu_name)
     for spelling in f"{fortran_name}_STRIDED", fortran_name:
         if signature := signature_of(spelling) or signature_of(_in_double_precision(spelling)):
@@ -145,7 +145,7 @@ def gpu_signatures(gpu_name: str) -> Iterator[Signature]:
 
 
 def _in_double_precision(name: str) -> str:
-    """A GPU has more routines in low precision than the headers do, and they take the same arguments."""
+    """Return the name of a low-precision routine's D version, which has the same arguments. The headers lack some."""
     if name.startswith("H"):
         return "D" + name[1:]
     return name.replace("GEMM_BF16BF16F32", "DGEMM", 1)

@@ -6,12 +6,20 @@ higher rate is the faster. docs/work.md states each convention.
 Each function takes the arguments of its routine by name. One with a default may be absent from a shape.
 """
 
+from collections.abc import Callable
+from typing import NamedTuple
+
+from mkltrace.routines.counts import band, triangle
+
 _QR_ITERATION = 30  # times n for each eigenvalue of a tridiagonal matrix
 _ESTIMATE_SOLVES = 5  # that a condition estimate usually takes
 
 
 def _values_wanted(range: str, n: int, il: int, iu: int) -> int:
-    """How many eigenvalues or singular values. A shape cannot tell how many lie in an interval, so those count 0."""
+    """Return how many eigenvalues or singular values are asked for.
+
+    A shape cannot tell for an interval, so that is 0.
+    """
     if range == "I":
         return max(min(iu, n) - il + 1, 0)
     return 0 if range == "V" else n
@@ -22,7 +30,7 @@ def _sides_wanted(*jobs: str) -> int:
 
 
 def _divide_and_conquer(n: int, vectors: int) -> int:
-    """The vectors of a tridiagonal matrix, or those on one side of a bidiagonal one."""
+    """Count the work for the vectors of a tridiagonal matrix, or for those on one side of a bidiagonal one."""
     return 4 * n * vectors**2 // 3
 
 
@@ -105,7 +113,7 @@ def geev(jobvl: str, jobvr: str, n: int) -> int:
 
 
 def hseqr(compz: str, n: int) -> int:
-    """The Schur form, less the reduction to Hessenberg form and the forming of its Q."""
+    """Count the Schur form, less the reduction to Hessenberg form and the forming of its Q."""
     thirds_done_before = 14 if _sides_wanted(compz) else 10
     return gees(compz, n) - thirds_done_before * n**3 // 3
 
@@ -119,7 +127,7 @@ def ggev(jobvl: str, jobvr: str, n: int) -> int:
 
 
 def hgeqz(compq: str, compz: str, n: int) -> int:
-    """The generalized Schur form, less the reduction to Hessenberg-triangular form."""
+    """Count the generalized Schur form, less the reduction to Hessenberg-triangular form."""
     reduction = (8 + 4 * _sides_wanted(compq) + 3 * _sides_wanted(compz)) * n**3
     return gges(compq, compz, n) - reduction
 
@@ -128,7 +136,7 @@ def hgeqz(compq: str, compz: str, n: int) -> int:
 
 
 def _svd(long: int, short: int, long_vectors: int, short_vectors: int) -> int:
-    """The cheaper of two ways: to bidiagonalize the matrix itself, or the R of its QR factorization."""
+    """Count the cheaper of two ways: to bidiagonalize the matrix itself, or the R of its QR factorization."""
     leading_vectors = min(long_vectors, short)
     reflections = (4 * long * short - 2 * short**2) * long_vectors
     of_bidiagonal = _divide_and_conquer(short, leading_vectors) + _divide_and_conquer(short, short_vectors)
@@ -180,7 +188,7 @@ def gelss(m: int, n: int, nrhs: int) -> int:
 
 
 def gelsy(m: int, n: int, nrhs: int) -> int:
-    """At full rank."""
+    """Count the work for a matrix of full rank."""
     long, short = max(m, n), min(m, n)
     return 2 * long * short**2 - 2 * short**3 // 3 + (4 * long * short - short**2) * nrhs
 
@@ -193,7 +201,7 @@ def gecon(n: int) -> int:
 
 
 def gerfs(n: int, nrhs: int) -> int:
-    """For each right-hand side a residual, a solve, and an estimate of the error."""
+    """Count a residual, a solve and an estimate of the error for each right-hand side."""
     return nrhs * (4 * n**2 + gecon(n))
 
 
@@ -218,6 +226,80 @@ def posvx(fact: str, n: int, nrhs: int) -> int:
 # Norms.
 
 
-def norm(kind: str, elements: int) -> int:
+def _norm(kind: str, elements: int) -> int:
     """A sum of squares takes two operations for each element, and a sum or a maximum takes one."""
     return 2 * elements if kind in ("F", "E") else elements
+
+
+class NominalFormula(NamedTuple):
+    """The nominal count of an operation, which is a convention and not what a call really did."""
+
+    count_of: Callable[..., int | None]  # for real data; the names of its parameters say which arguments it gets
+    complex_factor: int = 4
+
+
+def _on_real_data(count_of: Callable[..., int | None]) -> NominalFormula:
+    """Count no more for complex routines, as a tridiagonal or bidiagonal matrix is real in any precision."""
+    return NominalFormula(count_of, complex_factor=1)
+
+
+def _by_element(count_of: Callable[..., int]) -> NominalFormula:
+    return NominalFormula(count_of, complex_factor=2)
+
+
+# The operations in one key share a convention. So does each with its two-stage form.
+_TABLE = {
+    "syev syevd syevr syevx heev heevd heevr heevx": NominalFormula(syev),
+    "spev spevd spevx hpev hpevd hpevx": NominalFormula(syev),
+    "sygv sygvd sygvx hegv hegvd hegvx spgv spgvd spgvx hpgv hpgvd hpgvx": NominalFormula(sygv),
+    "sbev sbevd sbevx hbev hbevd hbevx": NominalFormula(sbev),
+    "sbgv sbgvd sbgvx hbgv hbgvd hbgvx": NominalFormula(sbgv),
+    "sytrd_2stage hetrd_2stage sytrd_sy2sb hetrd_he2hb": NominalFormula(sytrd),
+    "sbtrd hbtrd sytrd_sb2st hetrd_hb2st": NominalFormula(sbtrd),
+    "sbgst hbgst": NominalFormula(sbgst),
+    "stev stevd stevr stevx stegr stemr": _on_real_data(stev),
+    "steqr stedc pteqr": _on_real_data(steqr),
+    "sterf": _on_real_data(sterf),
+    "stebz": _on_real_data(stebz),
+    "stein": _on_real_data(stein),
+    # General eigenproblems.
+    "geev geevx": NominalFormula(geev),
+    "gees geesx": NominalFormula(gees),
+    "hseqr": NominalFormula(hseqr),
+    "trevc trevc3 tgevc": NominalFormula(trevc),
+    "ggev ggev3 ggevx gegv": NominalFormula(ggev),
+    "gges gges3 ggesx": NominalFormula(gges),
+    "hgeqz": NominalFormula(hgeqz),
+    # Singular values and least squares.
+    "gesvd gesvdx": NominalFormula(gesvd),
+    "gesdd": NominalFormula(gesdd),
+    "gesvj gejsv gesvdq": NominalFormula(gesvj),
+    "bdsqr": _on_real_data(bdsqr),
+    "bdsdc": _on_real_data(bdsdc),
+    "bdsvdx": _on_real_data(bdsvdx),
+    "gbbrd": NominalFormula(gbbrd),
+    "gelss gelsd": NominalFormula(gelss),
+    "gelsy gelsx": NominalFormula(gelsy),
+    # Solvers that estimate and refine. DSGESV and ZCGESV factor in single precision.
+    "gecon pocon ppcon sycon hecon spcon hpcon": NominalFormula(gecon),
+    "trcon tpcon": NominalFormula(lambda n: gecon(n) // 2),
+    "gerfs porfs pprfs syrfs herfs sprfs hprfs": NominalFormula(gerfs),
+    "gesvx gesvxx": NominalFormula(gesvx),
+    "posvx posvxx ppsvx sysvx sysvxx hesvx hesvxx spsvx hpsvx": NominalFormula(posvx),
+    "sgesv cgesv": NominalFormula(gesv),
+    "sposv cposv": NominalFormula(posv),
+    # Norms, and single reflectors, whose trailing zeros are skipped.
+    "lange lantr": _by_element(lambda norm, m, n: _norm(norm, m * n)),
+    "lansy lanhe lansp lanhp lansf lanhf lantp lanhs": _by_element(lambda norm, n: _norm(norm, triangle(n))),
+    "langb": _by_element(lambda norm, n, kl, ku: _norm(norm, band(n, n, kl, ku))),
+    "lansb lanhb lantb": _by_element(lambda norm, n, k: _norm(norm, band(n, n, k, 0))),
+    "langt lanst lanht": _by_element(lambda norm, n: _norm(norm, 3 * n)),
+    "larf": NominalFormula(lambda m, n: 4 * m * n),
+    "larfg": NominalFormula(lambda n: 3 * n),
+    "larft": NominalFormula(lambda n, k: n * k**2),
+}
+NOMINAL_FORMULAS = {operation: formula for operations, formula in _TABLE.items() for operation in operations.split()}
+
+
+def nominal_formula_of(operation: str) -> NominalFormula | None:
+    return NOMINAL_FORMULAS.get(operation) or NOMINAL_FORMULAS.get(operation.removesuffix("_2stage"))

@@ -31,7 +31,7 @@ class OneDnnRoutine(Routine):
 
     @property
     def is_partition(self) -> bool:
-        """Of a graph, as opposed to a primitive."""
+        """Tell whether this is a partition of a graph, as opposed to a primitive."""
         return "ops" in self.arg_names
 
     def precision(self, values: tuple[Value, ...]) -> str | None:
@@ -40,7 +40,7 @@ class OneDnnRoutine(Routine):
         return _PRECISIONS.get(first_type, first_type or None)
 
     def flops(self, values: tuple[Value, ...]) -> int | None:
-        """Two for each multiply-add of the direct algorithm. Padding, bias and masks are ignored."""
+        """Count two FLOPs for each multiply-add of the direct algorithm. Padding, bias and masks are ignored."""
         args = dict(zip(self.arg_names, values))
         problem = str(args.get("problem"))
         if _has_run_time_sizes(problem):
@@ -68,7 +68,7 @@ class OneDnnRoutine(Routine):
 
 
 def _has_run_time_sizes(problem: str) -> bool:
-    """Those print as a star, or as a huge negative number."""
+    """Tell whether a size was left open until run time. It then prints as a star or a huge negative number."""
     return "*" in problem or "-" in re.sub(_NEGATIVE_PADDING, "", problem)
 
 
@@ -77,7 +77,7 @@ def _times(factor: int, flops: int | None) -> int | None:
 
 
 def _flops(sizes: dict[str, int], required: str, optional: str) -> int | None:
-    """Of nested loops over these sizes, with one multiply-add inside."""
+    """Count nested loops over these sizes, with one multiply-add inside."""
     if any(name not in sizes for name in required.split()):
         return None
     return 2 * math.prod(sizes.get(name, 1) for name in required.split() + optional.split())
@@ -90,7 +90,7 @@ def _convolution_flops(sizes: dict[str, int], positions: str) -> int | None:
 
 
 def _matmul_flops(problem: str) -> int | None:
-    """From `3x1x5x7:1x2x7x11`. The dimensions before the last two are batches, and broadcast."""
+    """Count a product such as `3x1x5x7:1x2x7x11`. The dimensions before the last two are batches, and broadcast."""
     operands = re.match(f"(?P<left>{_DIMENSIONS}):(?P<right>{_DIMENSIONS})", problem)
     if not operands:
         return None
@@ -104,7 +104,7 @@ def _matmul_flops(problem: str) -> int | None:
 
 
 def _rnn_flops(sizes: dict[str, int], args: Args) -> int | None:
-    """Forward, from `l1t25mb32sic256slc256dhc256dic256`: layers, steps, batch, then the channels."""
+    """Count the forward pass of `l1t25mb32sic256slc256dhc256dic256`: layers, steps, batch, then the channels."""
     gates = _GATES.get(str(args.get("alg")).rpartition("_")[2])
     if not gates or "direction" not in args or not {"l", "t", "mb", "sic", "slc", "dhc", "dic"} <= sizes.keys():
         return None
@@ -116,9 +116,10 @@ def _rnn_flops(sizes: dict[str, int], args: Args) -> int | None:
 
 
 def _attention_flops(problem: str) -> int | None:
-    """Queries times keys, and that times values. The problem starts with the first two, either way round.
+    """Count the product of queries and keys, and that of the result and the values.
 
-    A primitive's ends with the values and a partition's with the result, which is as wide.
+    The problem starts with the first two, either way round. A primitive's ends with the values, and a partition's with
+    the result, which is as wide.
     """
     operands = problem.split(":")
     if len(operands) < 3 or not all(re.fullmatch(_DIMENSIONS, operands[index]) for index in (0, 1, -1)):

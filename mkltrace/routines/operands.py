@@ -9,7 +9,7 @@ from mkltrace.routines.counts import band, triangle
 
 
 def _stored(trans: str, rows: int, columns: int) -> tuple[int, int]:
-    """How a matrix is stored, given its dimensions after transposition."""
+    """Return a matrix's dimensions as it is stored, given those after transposition."""
     return (columns, rows) if trans in "TC" else (rows, columns)
 
 

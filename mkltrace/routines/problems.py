@@ -53,7 +53,7 @@ _WITH_A_SQUARE_FACTOR = ("symm", "hemm", "trmm")
 
 
 def problem_of(routine: Routine) -> str:
-    """Empty for a routine that nothing else can stand in for."""
+    """Return the problem that a routine solves. For one that is not in the table, that is its own operation."""
     operation = routine.operation
     for suffix in _ALGORITHMS:
         operation = operation.removesuffix(suffix)
@@ -62,7 +62,7 @@ def problem_of(routine: Routine) -> str:
 
 @cache
 def size_reader(routine: Routine) -> Callable[[_Values], Size]:
-    """A function from a shape's values to the size of its problem, which is equal for all routines that solve it.
+    """Return a function from a shape's values to its problem's size, which is equal for all routines that solve it.
 
     That is m, n, k and nrhs, as far as the problem has them. A square matrix has m = n.
     """
@@ -84,5 +84,5 @@ def size_reader(routine: Routine) -> Callable[[_Values], Size]:
 
 
 def _of_only_group(value: Value) -> Value:
-    """A batch has a list, with a size for each of its groups."""
+    """Return the one size in a batch's list, which has a size for each group. Any other value is unchanged."""
     return value[0] if isinstance(value, tuple) and len(value) == 1 else value

@@ -8,8 +8,8 @@ from typing import TypeAlias
 
 from mkltrace.model.shape import Args
 
-# From the call's arguments. None where they do not tell.
-_Rows: TypeAlias = Callable[[SimpleNamespace], int | None]
+# A rule gives the rows from the call's arguments, or None where they do not tell.
+_RowCount: TypeAlias = Callable[[SimpleNamespace], int | None]
 
 
 def _unknown(call: SimpleNamespace) -> None:
@@ -29,7 +29,7 @@ def _m_or_else_n(call: SimpleNamespace) -> int | None:
 
 
 def _of_the_side(call: SimpleNamespace) -> int:
-    """The order of a square matrix that is applied to an m by n one."""
+    """Return the order of a square matrix that is applied to an m by n one."""
     return _m(call) if call.side == "L" else _n(call)
 
 
@@ -58,7 +58,7 @@ def _factored_band(call: SimpleNamespace) -> int:
 
 
 # By operation, where a matrix does not have m rows (or n, where there is no m). The first rule that applies counts.
-_ROWS: dict[str, dict[str, _Rows]] = {
+_ROWS: dict[str, dict[str, _RowCount]] = {
     "gemm": {"lda": lambda call: call.m if call.transa == "N" else call.k, "ldb": _of_gemm_s_b},
     "gemmtr?": {"lda": lambda call: call.n if call.transa == "N" else call.k, "ldb": _of_gemm_s_b},
     "(sy|he)mm|tr[ms]m": {"lda": _of_the_side},
@@ -98,11 +98,11 @@ _ROWS: dict[str, dict[str, _Rows]] = {
 
 
 def rows_of(operation: str, leading_dimension: str, args: Args) -> int | None:
-    """Of the matrix that has this leading dimension, such as "lda". None if that is not known."""
+    """Return the rows of the matrix that has this leading dimension, such as "lda", or None if that is unknown."""
     return _rule_for(operation, leading_dimension)(SimpleNamespace(**args))
 
 
 @cache
-def _rule_for(operation: str, name: str) -> _Rows:
+def _rule_for(operation: str, name: str) -> _RowCount:
     applying = (rules for operations, rules in _ROWS.items() if re.fullmatch(operations, operation))
     return next(rule for rules in applying if (rule := rules.get(name) or rules.get("*")))

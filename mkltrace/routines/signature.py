@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 
 class Type(Enum):
-    """Of the value, or of an array's elements."""
+    """The type of a value, or of an array's elements."""
 
     CHAR = "char"
     INT = "int"  # a Fortran LOGICAL too

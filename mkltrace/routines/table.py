@@ -28,7 +28,7 @@ _PARAMETER = regex(
 
 @lru_cache(maxsize=4096)
 def signature_of(name: str) -> Signature | None:
-    """By the name as MKL prints it."""
+    """Return the signature of a routine, by its name as MKL prints it, or None if it is unknown."""
     name = name.removesuffix("_64")
     if not name.isupper():
         return None
@@ -41,13 +41,13 @@ def signature_of(name: str) -> Signature | None:
 
 
 def parameter_names(name: str) -> list[str]:
-    """Empty for an unknown routine."""
+    """Return the names of a routine's parameters, or none if it is unknown."""
     signature = signature_of(name)
     return [parameter.name for parameter in signature.parameters] if signature else []
 
 
 def routine_names() -> list[str]:
-    """Of the built-in table."""
+    """Return the names in the built-in table."""
     return [row.partition("\t")[0] for row in _rows()]
 
 
@@ -58,7 +58,7 @@ def encode_row(name: str, signature: Signature) -> str:
 
 @cache
 def _rows() -> list[str]:
-    """A log uses a few dozen of the 3,400 routines, so a row is decoded only when it is asked for."""
+    """Return the table's lines. A log uses a few dozen of the 3,400, so each is decoded only when it is asked for."""
     with open(TABLE_PATH, encoding="utf-8") as table:
         _comment, *rows = table.read().rstrip("\n").split("\n")
     return rows

@@ -15,7 +15,7 @@ _TRIVIAL_ELEMENTS = 100  # of a routine that only moves data, perhaps with a str
 
 
 def can_show_the_floor(routine: Routine) -> bool:
-    """Whether any of its calls can. Asking this first spares a look at each of a million shapes."""
+    """Tell whether any call of this routine can show the timer floor. It spares a look at each of a million shapes."""
     is_light = routine.family in _LIGHT_FAMILIES or routine.operation in _SCALAR_OPERATIONS
     return is_light or routine is ALL_TRIVIAL.routine
 
@@ -36,7 +36,7 @@ def is_trivial(shape: Shape, context: Context) -> bool:
 
 
 def is_too_small_to_rate(shape: Shape, context: Context) -> bool:
-    """Whatever time is logged for such a call is the timer's, or a wait for a core."""
+    """Tell whether a call is so small that its logged time is only the timer's, or a wait for a core."""
     return shape.flops <= TRIVIAL_FLOPS if shape.flops else is_trivial(shape, context)
 
 

@@ -20,4 +20,4 @@ def toy_blas(tmp_path_factory):
 def _in_a_hurry(monkeypatch):
     """No test looks at the times, so one pass is enough."""
     monkeypatch.setattr(schedule, "_MAX_PASSES", 1)
-    monkeypatch.setattr(workload, "_PEAK_JOBS", [])
+    monkeypatch.setattr(workload, "_PEAK_BENCHMARKS", [])

@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 
-from mkltrace.measure.plans import CannotReplay, plan_of
+from mkltrace.measure.call_spec import CannotReplay, call_spec_of
 from mkltrace.routines.mkl import CpuRoutine
 from mkltrace.routines.table import routine_names, signature_of
 
@@ -34,7 +34,7 @@ def every_shape(order, **changes):
     for name in routine_names():
         shape = shape_of(name, order, **changes)
         with suppress(CannotReplay):
-            plan_of(shape)
+            call_spec_of(shape)
             yield shape
 
 

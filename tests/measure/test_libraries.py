@@ -2,8 +2,7 @@ import pytest
 
 import mkltrace
 from mkltrace.measure import installed
-from mkltrace.measure.installed import Installed, choose_libraries, how_to_select
-from mkltrace.model.events import Banner
+from mkltrace.measure.installed import InstalledLibrary, choose_libraries, how_to_select
 from tests.support import gemm, line, need
 from tests.tracer.support import files_of
 
@@ -17,10 +16,10 @@ def folder(tmp_path, monkeypatch):
 
 def test_one_library_of_each_kind_is_found_and_the_reference_only_if_alone(folder, write):
     reference, lapack = str(write("blas/libblas.so.3", "")), str(write("lapack/liblapack.so.3", ""))
-    assert choose_libraries([]) == [Installed((reference, lapack))]
+    assert choose_libraries([]) == [InstalledLibrary((reference, lapack))]
 
     mkl, blis = str(write("libmkl_rt.so.2", "")), str(write("libblis.so.4", ""))
-    assert choose_libraries([]) == [Installed((mkl,)), Installed((blis, lapack))]
+    assert choose_libraries([]) == [InstalledLibrary((mkl,)), InstalledLibrary((blis, lapack))]
 
 
 @pytest.mark.parametrize(
@@ -50,14 +49,14 @@ def test_a_file_that_passes_the_calls_on_is_named_with_the_library_that_makes_th
 
 
 def test_the_selection_suits_where_the_library_came_from(write):
-    def selection(path, version, is_in_use=False):
-        return how_to_select(Installed((str(path),)), Banner(version), threads=4, is_in_use=is_in_use)
+    def selection(path, kind, is_in_use=False):
+        return how_to_select(InstalledLibrary((str(path),)), kind, threading=None, threads=4, is_in_use=is_in_use)
 
     write("conda-meta/history", "")
     in_conda = write("lib/libmkl_rt.so.2", "")
-    assert selection(in_conda, "oneMKL 2025") == "conda install 'libblas=*=*mkl'; export MKL_NUM_THREADS=4"
-    assert selection(in_conda, "oneMKL 2025", is_in_use=True) == "export MKL_NUM_THREADS=4"
-    assert selection("/my libs/blis.so", "BLIS 1.0") == "export LD_PRELOAD='/my libs/blis.so' BLIS_NUM_THREADS=4"
+    assert selection(in_conda, "mkl") == "conda install 'libblas=*=*mkl'; export MKL_NUM_THREADS=4"
+    assert selection(in_conda, "mkl", is_in_use=True) == "export MKL_NUM_THREADS=4"
+    assert selection("/my libs/blis.so", "blis") == "export LD_PRELOAD='/my libs/blis.so' BLIS_NUM_THREADS=4"
 
 
 def test_a_sequential_library_is_not_credited_with_threads(write, monkeypatch):

@@ -8,7 +8,7 @@ import pytest
 import mkltrace
 from mkltrace.api.rows import ReplayResult
 from mkltrace.measure import machine
-from mkltrace.measure.schedule import Job, Schedule
+from mkltrace.measure.schedule import Benchmark, Schedule
 from mkltrace.model.events import Banner
 from mkltrace.model.replay import Timing
 from tests import support
@@ -85,10 +85,10 @@ def test_a_candidate_that_is_far_behind_does_not_use_up_the_budget(monkeypatch):
     clock = []
     monkeypatch.setattr(time, "monotonic_ns", lambda: sum(clock))
     fast, slow = Runner(30_000_000, clock), Runner(3_000_000_000, clock)
-    jobs = [Job(shape_of("DGEMM", order), weight=0.1, estimate_ns=30e6) for order in range(10, 20)]
-    measured = Schedule([fast, slow], 20 * 10**9, lambda share: None, is_a_race=True).measure(jobs)
-    assert measured.outpaced == {slow: pytest.approx(100)}
-    assert all(measured.timing(fast, job.shape) for job in jobs)
+    benchmarks = [Benchmark(shape_of("DGEMM", order), weight=0.1, estimate_ns=30e6) for order in range(10, 20)]
+    measured = Schedule([fast, slow], 20 * 10**9, lambda share: None, drops_slow_candidates=True).measure(benchmarks)
+    assert measured.dropped == {slow: pytest.approx(100)}
+    assert all(measured.timing(fast, benchmark.shape) for benchmark in benchmarks)
 
 
 @pytest.mark.parametrize(("others_s", "is_busy"), [(1, False), (20, True)])

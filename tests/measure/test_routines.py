@@ -8,8 +8,8 @@ from threading import Event
 import pytest
 
 from mkltrace.measure import candidate
-from mkltrace.measure.candidate import Candidate, Failure, Request
-from mkltrace.measure.installed import Installed
+from mkltrace.measure.candidate import Candidate, NoSample, Request
+from mkltrace.measure.installed import InstalledLibrary
 from tests.measure.every_shape import every_shape, shape_of
 from tests.support import LOGS, ingest, need
 from tests.tracer.support import files_of
@@ -24,10 +24,10 @@ def wheel_of(package):
 
 
 def failures_on(files, shapes):
-    with closing(Candidate(Installed(tuple(map(str, files))), 1, Event())) as worker:
-        worker.greet()
+    with closing(Candidate(InstalledLibrary(tuple(map(str, files))), 1, Event())) as worker:
+        worker.wait_until_loaded()
         answers = list(worker.take_turn([Request(shape, sample_ns=1, timeout_s=60) for shape in shapes]))
-    return {shape.name: answer.reason for shape, answer in answers if isinstance(answer, Failure)}
+    return {shape.name: answer.reason for shape, answer in answers if isinstance(answer, NoSample)}
 
 
 def test_the_common_operations_are_taken_in_all_precisions():

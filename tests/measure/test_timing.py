@@ -3,7 +3,7 @@ import ctypes
 import pytest
 
 from mkltrace.measure import timing
-from mkltrace.measure.memory import Buffer, Element
+from mkltrace.measure.timing import Buffer, Element
 from tests.support import need
 
 

@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from mkltrace.routines.elementwise import Column
+from mkltrace.routines.dense import IntVector
 from mkltrace.routines.formulas import FORMULAS
 from mkltrace.routines.mkl import CpuRoutine
 from mkltrace.routines.signature import Type
@@ -140,7 +140,7 @@ def test_whole_columns_of_sizes_give_what_each_shape_gives_alone(operation):
 
 
 def test_a_polynomial_takes_whole_columns_and_a_comparison_refuses_them():
-    products, _ = FORMULAS["syrk"].count_of(n=Column([3, 4]), k=10)
+    products, _ = FORMULAS["syrk"].count_of(n=IntVector([3, 4]), k=10)
     assert products.values == [60, 100]
     with pytest.raises(TypeError):
-        FORMULAS["getrf"].count_of(m=Column([3, 4]), n=Column([4, 3]))
+        FORMULAS["getrf"].count_of(m=IntVector([3, 4]), n=IntVector([4, 3]))

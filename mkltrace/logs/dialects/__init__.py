@@ -1,9 +1,9 @@
 """What the lines of each library mean. To add a dialect, add its class to this table."""
 
 from mkltrace.logs.dialects.base import Dialect
-from mkltrace.logs.dialects.cublas.dialect import Cublas
+from mkltrace.logs.dialects.cublas import Cublas
 from mkltrace.logs.dialects.mkl.dialect import Mkl
-from mkltrace.logs.dialects.onednn.dialect import OneDnn
+from mkltrace.logs.dialects.onednn import OneDnn
 
 DIALECTS: dict[str, type[Dialect]] = {
     "mkl": Mkl,

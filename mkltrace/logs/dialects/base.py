@@ -1,5 +1,6 @@
-"""What a dialect must provide. docs/architecture.md has a small one in full.
+"""What a dialect, the reader of one library's lines, must provide. docs/architecture.md has a small one in full.
 
+A record is what a library prints for one call or banner. Most are one line.
 A dialect works in two steps. `read_line` reduces each call to a text and a time, as the scanner
 does for regular lines. `parse_text` then says what a text means, once for all the calls that have it.
 """
@@ -11,10 +12,11 @@ from typing import ClassVar, NamedTuple
 from mkltrace.model.batch import MISSING
 from mkltrace.model.events import Damage, Event, EventsByLine
 from mkltrace.model.shape import Context, Shape
+from mkltrace.patterns import regex
 
 
 class Line(NamedTuple):
-    """One line as a library or the program printed it. `logs/unwrap` makes these from the lines of a file."""
+    """One line as a library or the program printed it. `logs/unwrap.py` makes these from the lines of a file."""
 
     number: int  # of the line in the file
     text: bytes
@@ -26,6 +28,8 @@ class Line(NamedTuple):
 
 
 class FoundCall(NamedTuple):
+    """A call as `read_line` gives it, before its text is parsed."""
+
     line: int
     text: bytes  # without time and pointers, and starting with the dialect's `text_prefix`
     time_ns: int  # MISSING if it is untimed
@@ -36,7 +40,7 @@ class FoundCall(NamedTuple):
 class ParsedCall(NamedTuple):
     shape: Shape
     context: Context
-    is_doubtful: bool = False  # a splice may have made it: see logs/splices.py
+    may_be_spliced: bool = False  # see logs/splices.py
 
 
 class NotACall(NamedTuple):
@@ -46,7 +50,7 @@ class NotACall(NamedTuple):
 
 
 class Sink:
-    """Where the dialects put what they find in a chunk."""
+    """Collects what the dialects find in a chunk."""
 
     def __init__(self) -> None:
         self.calls: list[FoundCall] = []
@@ -89,31 +93,44 @@ class Dialect(ABC):
 
     @abstractmethod
     def parse_text(self, text: bytes) -> ParsedCall | NotACall | None:
-        """None if the text is damaged."""
+        """Return what a text means, or None if it is damaged."""
 
-    def parse_family(self, example: bytes, integers: Sequence[Sequence[int]]) -> tuple[list[Shape], Context] | None:
-        """A short cut for many texts that are like the example but for their integer arguments, given as columns.
+    def parse_similar(self, example: bytes, integers: Sequence[Sequence[int]]) -> tuple[list[Shape], Context] | None:
+        """Parse many texts at once that differ from the example only in their integers, which are given as columns.
 
-        None, unless all are sure calls with one context. Then each is given to `parse_text`.
+        Return None unless all are surely calls and share a context. Each is then given to `parse_text`.
         """
         return None
 
     def is_cut_short(self, text: bytes) -> bool:
-        """Whether a line starts a record and does not end it. The next lines are then tried as its rest."""
+        """Tell whether a line starts a record and does not end it. The next lines are then tried as its rest."""
         return False
 
     def is_whole(self, text: bytes) -> bool:
-        """Whether such lines, joined, make a record that nothing casts doubt on."""
+        """Tell whether such lines, once joined, make a valid record."""
         return False
 
     def text_of_record(self, text: bytes) -> bytes:
-        """The scanner's text of a call on several lines has those lines. Return the one that `read_line` gives."""
+        """Convert the scanner's text of a call on several lines, which has those lines, to that of `read_line`."""
         return text
 
     @property
     def has_open_record(self) -> bool:
-        """Whether it has read some lines of a call that has several, and waits for the rest."""
+        """Tell whether it has read some lines of a call that has several, and waits for the rest."""
         return False
 
     def end_source(self) -> None:  # noqa: B027 - only records of several lines need it
-        """No line will follow, and the next one is another source's first."""
+        """Close what is open, as the source has no more lines."""
+
+
+_INSTRUCTION_SET = regex(
+    rb"\b ( AMX | AVX10 (?:\.\d)? | AVX-512 | AVX2 | AVX | SSE4\.[12] | S?SSE[23] | AArch64 (?: [ ] SVE )? ) \b"
+)
+
+
+def instruction_sets(text: bytes) -> str | None:
+    """Return a short name for the first instruction set in a banner, with "+ AMX" if that is named besides."""
+    names = [name.decode() for name in _INSTRUCTION_SET.findall(text)]
+    if not names:
+        return None
+    return f"{names[0]} + AMX" if "AMX" in names and names[0] != "AMX" else names[0]

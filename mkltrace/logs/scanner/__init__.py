@@ -6,7 +6,8 @@ without what changes from one call to the next, so a whole log has few distinct 
     MKL_VERBOSE DDOT(500,0x7ffd12ab34c0,1,0x55d0c8e1f2a0,1) 5.06us CNR:OFF Dyn:1 FastMM:1
     MKL_VERBOSE DDOT(500,0x,1,0x,1) CNR:OFF Dyn:1 FastMM:1
 
-A marker has a regular form too, and so has a *record*: a call on several lines, if nothing came between them.
+A marker has a regular form too, and so has a record of several lines, if nothing came between them.
+The prefix is what stands before a call in its line. Its tag is the prefix with only the digits that may be a rank.
 The scanner does not know what a text or a tag means. What it finds in a chunk does not depend on the chunks before.
 """
 
@@ -31,8 +32,8 @@ FOLLOWING = loops.FOLLOWING
 split_integers = loops.split_integers
 
 
-class Rows(NamedTuple):
-    """The arrays have an element for each call, or each marker. Lines count from 0."""
+class ScanColumns(NamedTuple):
+    """The calls or the markers of a chunk, with an element for each in every array. Lines count from 0."""
 
     text_numbers: IntArray
     times_ns: IntArray
@@ -42,11 +43,11 @@ class Rows(NamedTuple):
 
 
 class Scan(NamedTuple):
-    """One chunk."""
+    """What the scanner found in one chunk."""
 
     texts: "loops.Texts"  # by number; many chunks share it
-    calls: Rows
-    markers: Rows
+    calls: ScanColumns
+    markers: ScanColumns
     tags: list[bytes]  # each distinct one once: what stands before a call, if a rank may be in it
     record_offsets: IntArray  # the first line of each record among the calls
     other_lines: list[tuple[int, bytes]]  # for the dialects to read, each with its offset
@@ -54,7 +55,7 @@ class Scan(NamedTuple):
 
 
 class Scanners:
-    """For one pass. Any thread may scan, and gets a scanner that has learned from earlier chunks."""
+    """A pool of scanners that share their texts. Any thread may scan, with one that has learned from earlier chunks."""
 
     def __init__(self, keywords: tuple[bytes, ...], every_line: bool, max_texts: int) -> None:
         self._settings = keywords, every_line
@@ -64,7 +65,10 @@ class Scanners:
         self._idle: list[loops.Scanner] = []
 
     def scan(self, chunk: Span | Pieces, no_records_from: int = ALL_RECORDS) -> Scan:
-        """The records from that line on are among the other lines. Raises InputError if a span cannot be read."""
+        """Scan a chunk. Raises InputError if a span cannot be read.
+
+        Records of several lines are left to the dialects from the line `no_records_from` on.
+        """
         with self._lock:
             if self._has_too_many_texts():
                 self._texts, self._idle = loops.Texts(), []
@@ -79,14 +83,16 @@ class Scanners:
         idle.append(scanner)
 
         calls, markers, tags, record_offsets, other_lines, newlines = fields
-        return Scan(texts, _rows(calls), _rows(markers), tags, from_bytes(record_offsets), other_lines, newlines)
+        return Scan(
+            texts, _as_columns(calls), _as_columns(markers), tags, from_bytes(record_offsets), other_lines, newlines
+        )
 
     def _has_too_many_texts(self) -> bool:
-        """Junk that stays in a text must not fill the memory, however long it is."""
+        """Tell whether to drop the texts. Their size counts too, so that long junk cannot fill the memory."""
         return len(self._texts) > self._max_texts or self._texts.size_in_memory() > self._max_texts * _USUAL_TEXT_SIZE
 
 
-def _rows(columns: tuple[bytes, ...]) -> Rows:
-    """The loops leave out line offsets that only count up from 0."""
-    rows = Rows._make(map(from_bytes, columns))
-    return rows if rows.line_offsets else rows._replace(line_offsets=counting(len(rows.text_numbers)))
+def _as_columns(buffers: tuple[bytes, ...]) -> ScanColumns:
+    """Wrap the scanner's buffers, and fill in the line offsets, which it omits if they only count up from 0."""
+    columns = ScanColumns._make(map(from_bytes, buffers))
+    return columns if columns.line_offsets else columns._replace(line_offsets=counting(len(columns.text_numbers)))

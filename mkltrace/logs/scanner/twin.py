@@ -7,9 +7,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from mkltrace.logs.scanner import records, regular
-from mkltrace.logs.scanner.records import Reading
-from mkltrace.logs.scanner.regular import MAX_PREFIX, MAX_REGULAR
+from mkltrace.logs.scanner import forms
+from mkltrace.logs.scanner.forms import MAX_PREFIX, MAX_REGULAR, FormMatch
 from mkltrace.model.batch import MISSING
 from mkltrace.patterns import regex
 
@@ -43,7 +42,7 @@ def split_integers(text: bytes, /) -> tuple[bytes, tuple[int, ...]]:
 
 
 class Texts:
-    """Numbers texts from 0. In what order is not promised."""
+    """A table that numbers texts from 0, in no promised order."""
 
     def __init__(self) -> None:
         self._texts: list[bytes] = []
@@ -64,16 +63,16 @@ class Texts:
         return number
 
     def size_in_memory(self) -> int:
-        """Roughly, in bytes."""
+        """Return a rough size in bytes."""
         return self._size
 
-    def families_among(self, numbers: Sequence[int], least: int, /) -> list[tuple[tuple[int, ...], ...]]:
-        """Each set of at least so many of these texts that differ only in their integers, as columns.
+    def families_among(self, text_numbers: Sequence[int], least: int, /) -> list[tuple[tuple[int, ...], ...]]:
+        """Return each set of at least `least` of these texts that differ only in their integers, as columns.
 
-        The first column has their places in `numbers`, and each further one an integer of each text.
+        The first column has their places in `text_numbers`, and each further one an integer of each text.
         """
         rows_by_template = defaultdict(list)
-        for place, number in enumerate(numbers):
+        for place, number in enumerate(text_numbers):
             if len(self[number]) <= MAX_REGULAR:
                 template, integers = split_integers(self[number])
                 rows_by_template[template].append((place, *integers))
@@ -81,7 +80,7 @@ class Texts:
 
 
 class Scanner:
-    """Gives the fields of a `Scan`, but for its texts, with the arrays as bytes.
+    """Scans chunks into the fields of a `Scan`, except for its texts, with the arrays as bytes.
 
     A line is a row if its first keyword starts a regular form. Other lines are handed over if they
     hold a keyword, may continue one that does or one in the previous chunk, or all are asked for.
@@ -93,8 +92,8 @@ class Scanner:
         self.every_line = every_line
 
     def scan_pieces(self, pieces: tuple[bytes | memoryview, ...], no_records_from: int, /) -> ScanFields:
-        """The chunk is the pieces, joined."""
-        return _Chunk(self, b"".join(pieces), no_records_from).scan()
+        """Scan the chunk that the pieces make when they are joined."""
+        return _ChunkScan(self, b"".join(pieces), no_records_from).scan()
 
     def scan_span(self, descriptor: int, start: int, end: int, no_records_from: int, /) -> ScanFields:
         data = os.pread(descriptor, end - start, start)
@@ -103,7 +102,7 @@ class Scanner:
         return self.scan_pieces((data,), no_records_from)
 
 
-class _Chunk:
+class _ChunkScan:
     def __init__(self, scanner: Scanner, data: bytes, no_records_from: int) -> None:
         self._scanner = scanner
         self._data = data
@@ -122,7 +121,7 @@ class _Chunk:
 
     def scan(self) -> ScanFields:
         other_lines = []
-        bare_lines = regular.without_addresses(self._data).split(b"\n")
+        bare_lines = forms.without_addresses(self._data).split(b"\n")
         continuations = FOLLOWING
         next_offset = 0
         for offset, (line, bare_line) in enumerate(zip(self._lines, bare_lines)):
@@ -143,19 +142,19 @@ class _Chunk:
 
     def _columns(self, rows: list[int]) -> _Columns:
         fields = array("q", rows)
-        numbers, times_ns, offsets, tag_ids, stamps_ns = (fields[field::_FIELDS] for field in range(_FIELDS))
+        text_numbers, times_ns, offsets, tag_ids, stamps_ns = (fields[field::_FIELDS] for field in range(_FIELDS))
         if offsets == array("q", range(len(offsets))):
             del offsets[:]
         if len(self._tags) < 2:
             del tag_ids[:]
         if stamps_ns.count(MISSING) == len(stamps_ns):
             del stamps_ns[:]
-        return tuple(values.tobytes() for values in (numbers, times_ns, offsets, tag_ids, stamps_ns))
+        return tuple(values.tobytes() for values in (text_numbers, times_ns, offsets, tag_ids, stamps_ns))
 
     def _take(self, offset: int, line: bytes, bare_line: bytes) -> int:
-        """Add a row if a regular form starts in this line. Returns how many lines that has."""
+        """Add a row if a regular form starts in this line. Return how many lines it took, which may be 0."""
         head, _, ending = bare_line.partition(b") ")
-        timed = regular.split_time(ending) if len(line) <= MAX_REGULAR else None  # its cache must hold no huge line
+        timed = forms.split_time(ending) if len(line) <= MAX_REGULAR else None  # its cache must hold no huge line
         if timed and (ids := self._recent.get((head, timed[1]))):
             self._calls += ids[0], timed[0], offset, ids[1], MISSING
             return 1
@@ -164,73 +163,74 @@ class _Chunk:
         if not keyword or keyword.start() > MAX_PREFIX or len(line) - keyword.start() > MAX_REGULAR:
             return 0
         prefix, rest = line[: keyword.start()], line[keyword.start() :]
-        reading = self._read_form(offset, prefix, rest)
-        if not (reading and self._is_for_us(offset, reading)):
+        found = self._read_form(offset, prefix, rest)
+        if not (found and self._is_for_us(offset, found)):
             return self._take_glued_calls(offset, prefix, rest) if rest.startswith(b"MKL_VERBOSE ") else 0
 
-        number, tag_id = self._ids_of(reading)
-        is_sparse = reading.more_lines and rest.startswith(b"MKL_VERBOSE ")  # it stands where its time does
+        number, tag_id = self._ids_of(found)
+        is_sparse = found.more_lines and rest.startswith(b"MKL_VERBOSE ")  # it stands where its time does
         rows = self._markers if rest.startswith(b"MKLTRACE_") else self._calls
-        rows += number, reading.time_ns, offset + bool(is_sparse), tag_id, reading.stamp_ns
-        if reading.more_lines:
+        rows += number, found.time_ns, offset + bool(is_sparse), tag_id, found.stamp_ns
+        if found.more_lines:
             self._record_offsets.append(offset)
         elif timed and _is_repeatable(prefix, rest, ending):
             self._recent[head, timed[1]] = number, tag_id
-        return 1 + reading.more_lines
+        return 1 + found.more_lines
 
     def _take_glued_calls(self, offset: int, prefix: bytes, rest: bytes) -> int:
-        readings = records.read_glued_calls(prefix, rest)
-        if not (readings and all(self._is_for_us(offset, reading) for reading in readings)):
+        matches = forms.read_glued_calls(prefix, rest)
+        if not (matches and all(self._is_for_us(offset, found) for found in matches)):
             return 0
-        for reading in readings:
-            number, tag_id = self._ids_of(reading)
-            self._calls += number, reading.time_ns, offset, tag_id, MISSING
+        for found in matches:
+            number, tag_id = self._ids_of(found)
+            self._calls += number, found.time_ns, offset, tag_id, MISSING
         return 1
 
-    def _ids_of(self, reading: Reading) -> tuple[int, int]:
-        """Of its text and its tag."""
-        number = self._scanner.texts.number_of(reading.text)
-        return number, self._tags.setdefault(regular.tag_of(reading.prefix), len(self._tags))
+    def _ids_of(self, found: FormMatch) -> tuple[int, int]:
+        """Return the number of the line's text, and the id of its tag."""
+        number = self._scanner.texts.number_of(found.text)
+        return number, self._tags.setdefault(forms.tag_of(found.prefix), len(self._tags))
 
-    def _read_form(self, offset: int, prefix: bytes, rest: bytes) -> Reading | None:
-        """The rest of the line starts with its first keyword."""
+    def _read_form(self, offset: int, prefix: bytes, rest: bytes) -> FormMatch | None:
+        """Read a line in whichever regular form it has. `rest` starts at its first keyword."""
         has_keyword = self._scanner.find_keyword
         if rest.startswith(b"MKLTRACE_"):
-            return records.read_marker(prefix, rest, has_keyword)
+            return forms.read_marker(prefix, rest, has_keyword)
         if rest.startswith(b"BLAS"):
-            return records.read_cublas(prefix, rest, self._lines_after(offset, _MAX_RECORD_LINES), has_keyword)
+            return forms.read_cublas(prefix, rest, self._lines_after(offset, _MAX_RECORD_LINES), has_keyword)
         if rest.startswith(b"MKL_VERBOSE "):
-            if sparse := records.read_sparse(prefix, rest, self._lines_after(offset, 1), has_keyword):
+            if sparse := forms.read_sparse(prefix, rest, self._lines_after(offset, 1), has_keyword):
                 return sparse
-            call = regular.read_mkl(rest)
+            call = forms.read_mkl(rest)
         else:
             is_onednn = prefix.endswith((b"onednn", b"dnnl", b"mkldnn"))  # other tools copy its form
             may_go_on = offset + 1 == len(self._lines) or len(self._lines[offset + 1]) < _MAX_REMAINDER
-            call = regular.read_onednn(rest) if is_onednn and not may_go_on else None
+            call = forms.read_onednn(rest) if is_onednn and not may_go_on else None
         if not call or has_keyword(call.rest):
             return None
-        return Reading(prefix, call.text, call.time_ns, call.stamp_ns)
+        return FormMatch(prefix, call.text, call.time_ns, call.stamp_ns)
 
     def _lines_after(self, offset: int, count: int) -> list[bytes]:
         return self._whole_lines[offset + 1 : offset + 1 + count]
 
-    def _is_for_us(self, offset: int, reading: Reading) -> bool:
-        if reading.more_lines and offset >= self._no_records_from:
+    def _is_for_us(self, offset: int, found: FormMatch) -> bool:
+        """Tell whether a match becomes a row, or must go to its dialect after all."""
+        if found.more_lines and offset >= self._no_records_from:
             return False
-        if reading.text.startswith(b"cuBLAS "):  # its dialect must see one of each
-            was_seen = (reading.prefix, reading.text) in self._seen_records
-            self._seen_records.add((reading.prefix, reading.text))
+        if found.text.startswith(b"cuBLAS "):  # its dialect must see one of each
+            was_seen = (found.prefix, found.text) in self._seen_records
+            self._seen_records.add((found.prefix, found.text))
             return was_seen
-        if reading.text.startswith(b"MKLTRACE_") or reading.text in self._texts_without_splices:
+        if found.text.startswith(b"MKLTRACE_") or found.text in self._texts_without_splices:
             return True
-        _, _, state = reading.text.partition(b"CNR:")
-        if _NEEDS_A_DIALECT.match(reading.text) or self._scanner.find_keyword(_OWN_KEYWORD_OF_A_STATE.sub(b"?", state)):
+        _, _, state = found.text.partition(b"CNR:")
+        if _NEEDS_A_DIALECT.match(found.text) or self._scanner.find_keyword(_OWN_KEYWORD_OF_A_STATE.sub(b"?", state)):
             return False
-        self._texts_without_splices.add(reading.text)
+        self._texts_without_splices.add(found.text)
         return True
 
 
 def _is_repeatable(prefix: bytes, call: bytes, ending: bytes) -> bool:
-    """Whether addresses were dropped only from the call's arguments, and its time is the one that was read."""
+    """Tell whether the line can be cached: only its arguments lost addresses, and its time is the one that was read."""
     is_blas = call.startswith(b"MKL_VERBOSE ") and not call.startswith(b"MKL_VERBOSE FFT(")
     return is_blas and b"x" not in prefix + ending and b") " not in prefix

@@ -58,7 +58,7 @@ static int64_t clock_cost_ns(void)
     return least_ns;
 }
 
-/* The time of all the calls. `words` has room for 42. With operands to restore, each call is timed alone. */
+/* Returns the time of all the calls. `words` has room for 42. With operands to restore, each call is timed alone. */
 __attribute__((visibility("default"))) int64_t mkltrace_time_calls(
     void *function, const Word *words, int word_count, const Restore *restores, int restore_count, int64_t repeats)
 {

@@ -4,9 +4,8 @@ Python works out every figure. It writes the answer and the first rows of each t
 and all else as data. In the browser, `script/` filters and sorts the rows, and draws the charts to fit the screen.
 
 report.py, diff.py, replay.py   what each page has
-page.py      puts one together
-tables.py    a table's markup; data.py packs all its rows
+page.py      puts one together, with its data, style and script
+tables.py    a table's markup
 charts/      the data of each chart
-links.py     from a mark to its rows
-assets.py    the style and the script
+links.py     the link from a box, bar, cell or circle of a chart to its rows
 """

@@ -14,7 +14,7 @@ def link_to(table_id: str, *terms: str) -> str:
 
 
 def exactly(field: str, value: str) -> str:
-    """A term of a filter. In quotes, no character has a meaning of its own."""
+    """Return the filter term that matches just this value. In quotes, no character has a special meaning."""
     text = printable(value)
     is_plain = field == "routine" and bool(_USUAL_NAME.fullmatch(text))
     return f"{field}={text if is_plain else json.dumps(text, ensure_ascii=False)}"

@@ -13,7 +13,10 @@ class Html(str):
 
 
 def tag(name: str, content: str | Iterable[str] = "", /, **attributes: object) -> Html:
-    """In attribute names, `class_` is class and `aria_label` is aria-label. Floats are coordinates."""
+    """Return an element.
+
+    An attribute `class_` is written class, `aria_label` aria-label, and a float to one decimal.
+    """
     written = [_attribute(key, value) for key, value in attributes.items() if value not in (None, "")]
     opening = f"<{' '.join([name, *written])}>"
     if name in _WITHOUT_CONTENT:

@@ -1,20 +1,23 @@
 """The page of `mkltrace report` and `mkltrace run`: the answer, then charts, then every row."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from mkltrace.analysis.sites import Site
 from mkltrace.analysis.stats import Stats
-from mkltrace.render.html import answer
 from mkltrace.render.html.charts import calls, flame, processes
-from mkltrace.render.html.page import Page, paragraphs, with_filter_help
-from mkltrace.reports import remarks
-from mkltrace.reports.advice import advise
-from mkltrace.reports.columns import with_base_named
+from mkltrace.render.html.links import exactly, link_to
+from mkltrace.render.html.markup import Html, tag
+from mkltrace.render.html.page import Page, key_figures, paragraphs, with_filter_help
+from mkltrace.reports import lead, remarks
+from mkltrace.reports.advice import Advice, advise
+from mkltrace.reports.columns import describe_share, describe_site, short_source, with_base_named
 from mkltrace.reports.document import Table
 from mkltrace.reports.listings.calls import CallListings
 from mkltrace.reports.listings.listing import Listing, rows_to_hold
 from mkltrace.reports.listings.ranks import RankLoads
 from mkltrace.reports.report import Report
 from mkltrace.reports.views import DEFAULT_VIEWS, tables_of
+from mkltrace.units import duration, plural, three_digits, work
 
 # The views of the other formats that can be filtered, each with the name of one row.
 _NOUNS = {"by": "row", "raw": "call", "failures": "failure", "creation": "primitive"}
@@ -44,20 +47,23 @@ def render_report(report: Report) -> Iterator[str]:
         calls.durations(stats),
         processes.memory(profile),
     ]
-    doubts = _doubts(stats)
+    alerts = _alerts(stats)
     sections = {
-        "Answer": [*paragraphs(doubts, "alert"), *answer.first_screen(stats, findings, ranks)],
+        "Answer": [*paragraphs(alerts, "alert"), *_first_screen(stats, findings, ranks)],
         "Charts": page.charts(charts),
-        "Findings": answer.finding_cards(findings, stats),
+        "Findings": _finding_cards(findings, stats),
         "Tables": with_filter_help(tables),
-        "Notes": paragraphs([note for note in remarks.notes_on_times(stats) if note not in doubts], "muted"),
+        "Notes": paragraphs([note for note in remarks.notes_on_times(stats) if note not in alerts], "muted"),
     }
     subtitles = [remarks.setting(stats), *remarks.outcome(profile)]
     yield page.markup(remarks.full_label_of(profile), "" if profile.complete else "bad", subtitles, sections)
 
 
-def _doubts(stats: Stats) -> list[str]:
-    """Return the warnings too, as whoever is sent the page has not seen stderr."""
+def _alerts(stats: Stats) -> list[str]:
+    """Return what a reader must know first.
+
+    That includes the warnings, as whoever gets the page has not seen stderr.
+    """
     warnings = [f"Warning: {warning}." for warning in stats.profile.warnings]
     overlap = [remarks.NOTE_ON_OVERLAP] if stats.wall_ns and stats.total.time_ns > stats.wall_ns else []
     return [*remarks.notes_on_missing_calls(stats), *warnings, *overlap]
@@ -73,7 +79,7 @@ def _asked_for_by_options(report: Report) -> list[Listing]:
 
 
 def _slowest_calls(report: Report) -> list[Listing]:
-    """Return them without the row for the other calls, which no -n 0 could bring back."""
+    """Return the table of the slowest calls, without the row for the others, which no -n 0 could bring back."""
     notes = ["A profile keeps only so many single calls, or as many as -n says."]
     tables = _tables(report, ["raw"], rows_to_hold(report.options.limit))
     return [Listing(table._replace(footer=(), notes=notes), _NOUNS["raw"]) for table in tables]
@@ -100,3 +106,116 @@ def _folded_unless_viewed(listing: Listing, report: Report) -> Listing:
     """Fold a table that --view leaves out. It must still be there, as the charts lead to every table."""
     view = listing.table.view
     return listing._replace(is_open=view in report.views or view not in DEFAULT_VIEWS)
+
+
+_TOP_FINDINGS = 3
+_UNTIMED = "No call has a time, so none costs most. The charts count calls, and the tables are ordered by work."
+_EMPTY = "The filters left no calls."
+_NO_FAILURES = "No call failed. Without times, nothing else can be found."
+_NO_FINDINGS = "Nothing in these calls matches a known problem."
+
+
+def _first_screen(stats: Stats, findings: Sequence[Advice], ranks: RankLoads) -> list[Html]:
+    cards = [_answer_card(answer) for answer in lead.cards(stats)]
+    content = [
+        tag("div", cards, class_="answers")
+        if cards
+        else tag("p", _UNTIMED if stats.total.calls else _EMPTY, class_="card")
+    ]
+    content += paragraphs([lead.about_time_outside(stats) or ""], "card")
+    if ranks.can_be_compared:
+        content.append(tag("p", [ranks.describe_slowest(), " ", _link_to_ranks()], class_="card"))
+    return [*content, _top_findings(findings, stats), key_figures(_figures(stats))]
+
+
+def _finding_cards(findings: Sequence[Advice], stats: Stats) -> list[Html]:
+    return [_finding_card(number, finding, stats) for number, finding in enumerate(findings, 1)]
+
+
+def _link_to_ranks() -> Html:
+    return tag("a", "See the ranks.", href="#ranks-chart", class_="needs-script")
+
+
+def _link_to_rows(answer: lead.Card) -> str:
+    if answer.subject is lead.Subject.SITE:
+        return link_to("paths", exactly("site", answer.name))
+    if answer.subject is lead.Subject.SHAPE:
+        return link_to("args", exactly("routine", answer.name), exactly("args", answer.detail))
+    return link_to("args", exactly("routine", answer.name))
+
+
+def _answer_card(answer: lead.Card) -> Html:
+    content = [
+        tag("h3", f"Costliest {answer.subject.value}"),
+        tag(
+            "p", [tag("a", answer.name, href=_link_to_rows(answer)), " ", tag("code", answer.detail)], class_="subject"
+        ),
+        *paragraphs(answer.sentences),
+    ]
+    return tag("article", content, class_="card")
+
+
+def _top_findings(findings: Sequence[Advice], stats: Stats) -> Html:
+    items = []
+    for number, finding in enumerate(findings[:_TOP_FINDINGS], 1):
+        subject = tag("a", f"{finding.name}: {finding.rule}", href=f"#finding-{number}")
+        items.append(
+            tag(
+                "li",
+                [subject, " ", tag("b", _stake(finding, stats)), tag("p", _with_code(finding.remedy), class_="muted")],
+            )
+        )
+    content = [
+        tag("h3", "Top findings"),
+        tag("ol", items) if items else tag("p", _NO_FINDINGS if stats.total.timed else _NO_FAILURES),
+    ]
+    if others := findings[_TOP_FINDINGS:]:
+        content.append(tag("a", plural(len(others), "more finding"), href=f"#finding-{_TOP_FINDINGS + 1}"))
+    return tag("article", content, class_="card top-findings")
+
+
+def _figures(stats: Stats) -> dict[str, str]:
+    total = stats.total
+    figures = {"Calls": f"{total.calls:,}", "Routines": f"{sum(map(len, stats.sections.values())):,}"}
+    if total.timed:
+        figures["Time in calls"] = duration(total.time_ns)
+    if stats.wall_ns:
+        figures["Wall time of all ranks" if stats.imbalance else "Wall time"] = duration(stats.wall_ns)
+    if total.flops:
+        figures["Known work"] = work(total.flops)
+    rate = stats.rates.gflops(total)
+    if rate and rate.is_representative:
+        figures["GFLOP/s, where known"] = f"{'~' if rate.is_nominal else ''}{three_digits(rate.per_ns)}"
+    return figures
+
+
+def _finding_card(number: int, finding: Advice, stats: Stats) -> Html:
+    content = [
+        tag("h3", [f"{number}. {finding.name} ", tag("code", finding.rule), tag("span", _stake(finding, stats))]),
+        tag("p", finding.evidence, class_="muted"),
+        *map(_site, finding.sites),
+        tag("p", _with_code(finding.remedy)),
+    ]
+    if finding.rule == "rank-imbalance":
+        content.append(_link_to_ranks())
+    elif finding.tallies:
+        content.append(tag("a", "Show its shapes", href=link_to("args", f"finding={number}"), class_="needs-script"))
+    return tag("article", content, id=f"finding-{number}", class_="card finding")
+
+
+def _stake(finding: Advice, stats: Stats) -> str:
+    if finding.time_ns > stats.whole_ns:  # ranks that wait for another do so outside their calls
+        return f"At stake: {duration(finding.time_ns)}{', summed over the ranks' if stats.imbalance else ''}"
+    return f"At stake: {describe_share(finding.time_ns, stats)}" if finding.time_ns else ""
+
+
+def _with_code(text: str) -> list[str]:
+    """Split a remedy into text and code elements. It has its options between backticks."""
+    return [tag("code", part) if index % 2 else part for index, part in enumerate(text.split("`"))]
+
+
+def _site(site: Site) -> Html:
+    content = [f"At {describe_site(site)} "]
+    if text := short_source(site.source_text):
+        content.append(tag("code", text))
+    return tag("p", content, class_="muted")

@@ -35,13 +35,14 @@ def table_card(listing: Listing, page_size: int) -> Html:
             tag("p", f"These are the first {len(first_rows):,}. The others need JavaScript.", class_="static")
         )
     content += [
-        tag("p", note, class_="note") for note in (*_on_missing_rows(listing), *table.notes, *_on_rates(table, hidden))
+        tag("p", note, class_="note")
+        for note in (*_notes_on_missing_rows(listing), *table.notes, *_notes_on_rates(table, hidden))
     ]
     return tag("details", content, id=table.view, class_="card", open="open" if listing.is_open else None)
 
 
 def notebook_fragment(document: Document) -> str:
-    """A notebook brings most of the style."""
+    """Return a document as HTML for a notebook's cell. The notebook brings most of the style."""
     content = [tag("style", _NOTEBOOK_STYLE), *(tag("p", line) for line in document.headline)]
     for table in document.tables:
         if table.title:
@@ -52,7 +53,7 @@ def notebook_fragment(document: Document) -> str:
     return tag("div", content, class_=f"mkltrace {_NO_MATHEMATICS}")
 
 
-def _on_missing_rows(listing: Listing) -> Iterator[str]:
+def _notes_on_missing_rows(listing: Listing) -> Iterator[str]:
     table = listing.table
     if listing.noun and (others := listing.left_out):
         held = plural(len(table.rows), listing.noun)
@@ -62,7 +63,7 @@ def _on_missing_rows(listing: Listing) -> Iterator[str]:
         )
 
 
-def _on_rates(table: Table, hidden: set[int]) -> Iterator[str]:
+def _notes_on_rates(table: Table, hidden: set[int]) -> Iterator[str]:
     shown = {column.key: index for index, column in enumerate(table.columns) if index not in hidden}
     rates = [row[shown["gflops"]] for row in table.rows] if "gflops" in shown else []
     blanks = {rate for rate in rates if isinstance(rate, Blank)}
@@ -78,7 +79,7 @@ def _on_rates(table: Table, hidden: set[int]) -> Iterator[str]:
 
 
 def _table(table: Table, has_labels: bool) -> Html:
-    """On a phone, each figure stands beneath its label."""
+    """Return a table's markup. With labels, a phone shows each figure beneath its column's heading."""
 
     def cell(value: Cell, column: Column) -> Html:
         style = "n blank" if isinstance(value, Blank) else _style(column)
@@ -95,7 +96,7 @@ def _table(table: Table, has_labels: bool) -> Html:
 
 
 def _style(column: Column) -> str:
-    """A class of tables.css."""
+    """Return the class in tables.css for a column's cells."""
     if is_numeric(column):
         return "n label" if column.unit is Unit.IDENTIFIER else "n"
     return "code" if column.key in ("args", "node", "label") or column.unit in (Unit.CODE, Unit.BAR) else ""

@@ -16,8 +16,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from mkltrace import arrays
 from mkltrace.logs.dialects.base import ParsedCall
-from mkltrace.logs.dialects.mkl.arguments import Look
-from mkltrace.logs.dialects.mkl.matching import match_parameters
+from mkltrace.logs.dialects.mkl.arguments import TokenType, match_parameters
 from mkltrace.model.shape import QUERY, Context, Routine, Shape, Value
 from mkltrace.picking import Picker, picker
 from mkltrace.routines.conditions import conditions_of, unread_names
@@ -26,7 +25,7 @@ from mkltrace.routines.mkl import CpuRoutine, routine_class
 from mkltrace.routines.signature import Parameter, Role, Type
 from mkltrace.routines.table import routine_names, signature_of
 
-_WITHOUT_VALUE = (Look.POINTER, Look.REAL, Look.CUT)
+_WITHOUT_VALUE = (TokenType.POINTER, TokenType.REAL, TokenType.CUT)
 _QUERY_SIZES = frozenset({-1, -2})  # ask for the best workspace, and for the least
 
 _QUERY_MARK_INDEX = -1  # of a True that is appended to the values of every call
@@ -45,26 +44,26 @@ class _Variant(NamedTuple):
 
 
 class Layout:
-    def __init__(self, name: str, looks: Sequence[Look], labels: Sequence[str | None]) -> None:
-        parameters = match_parameters(name, looks)
-        self._is_doubtful = parameters is None and _should_have_matched(name)
+    def __init__(self, name: str, token_types: Sequence[TokenType], labels: Sequence[str | None]) -> None:
+        parameters = match_parameters(name, token_types)
+        self._may_be_spliced = parameters is None and _should_have_matched(name)
         if parameters is None:
-            parameters = _by_position(len(looks))
+            parameters = _by_position(len(token_types))
 
         self._info_index: int | None = None
         self._letter_indexes: list[int] = []  # of options that are printed as a digit or a word: 1, NonTranspose
         workspace_size_indexes: list[int] = []
         shape_indexes: dict[str, int] = {}
-        for index, (parameter, look, label) in enumerate(zip(parameters, looks, labels)):
-            if look in _WITHOUT_VALUE:
+        for index, (parameter, token_type, label) in enumerate(zip(parameters, token_types, labels)):
+            if token_type in _WITHOUT_VALUE:
                 continue
             if parameter.role is Role.WORKSPACE_SIZE:
                 workspace_size_indexes.append(index)
-            elif parameter.is_info and look is Look.INTEGER:
+            elif parameter.is_info and token_type is TokenType.INTEGER:
                 self._info_index = index
             elif parameter.defines_shape and label != "myid":  # that is the rank's place in the grid
                 shape_indexes[label or parameter.name] = index
-                if parameter.type is Type.CHAR and look in (Look.INTEGER, Look.WORD):
+                if parameter.type is Type.CHAR and token_type in (TokenType.INTEGER, TokenType.WORD):
                     self._letter_indexes.append(index)
 
         self.routine = routine_class(name).of(name, tuple(shape_indexes))
@@ -75,20 +74,20 @@ class Layout:
         self._variants: dict[tuple[bool, tuple[Value, ...]], _Variant] = {}
 
     def parse(self, values: tuple[Any, ...], context: Context) -> ParsedCall:
-        """`values` has an element for each argument."""
+        """Return the shape and the context of one call, from a value for each of its arguments."""
         if self._info_index is not None and values[self._info_index] != 0:
             context = context._replace(info=values[self._info_index])
         if self._letter_indexes:
             values = tuple(str(each)[0] if at in self._letter_indexes else each for at, each in enumerate(values))
         is_query = not _QUERY_SIZES.isdisjoint(self._pick_workspace_sizes(values))
         routine, pick_shape_values = self._variant(is_query, self._pick_deciding_options(values))
-        return ParsedCall(routine.shape(pick_shape_values((*values, True))), context, self._is_doubtful)
+        return ParsedCall(routine.shape(pick_shape_values((*values, True))), context, self._may_be_spliced)
 
     def parse_columns(self, columns: _Columns) -> list[Shape] | None:
-        """Of many calls, with a column for each argument. None if any needs the care of `parse`."""
+        """Return the shapes of many calls, from a column for each argument. It is None if any call needs `parse`."""
         has_failed = self._info_index is not None and any(columns[self._info_index])
         options_differ = any(len(set(column)) > 1 for column in self._pick_deciding_options(columns))
-        if has_failed or options_differ or self._letter_indexes or self._is_doubtful or not self._shape_indexes:
+        if has_failed or options_differ or self._letter_indexes or self._may_be_spliced or not self._shape_indexes:
             return None
         workspace_sizes = self._pick_workspace_sizes(columns)
         if all(map(_QUERY_SIZES.isdisjoint, workspace_sizes)):
@@ -114,7 +113,7 @@ class Layout:
         return list(map(arrays.new_tuple, repeat(Shape), fields))
 
     def _variant(self, is_query: bool, options: tuple[Value, ...]) -> _Variant:
-        """`options` are the values that decide whether other arguments are read."""
+        """Return the variant for these values of the options that decide whether other arguments are read."""
         if known := self._variants.get((is_query, options)):
             return known
         unread = unread_names(self._conditions, options)
@@ -137,7 +136,7 @@ def _by_position(count: int) -> list[Parameter]:
 
 
 def _should_have_matched(name: str) -> bool:
-    """Whether a call that fits no signature looks more like a splice than like a routine that we do not know."""
+    """Tell whether a call that fits no signature is more likely a splice than a routine that we do not know."""
     if routine_class(name) is not CpuRoutine:
         return False
     # MKL prints all these routines in upper case, so any other word is the program's own output, cut into the line.
@@ -146,6 +145,6 @@ def _should_have_matched(name: str) -> bool:
 
 
 def _joins_two_names(name: str) -> bool:
-    """Whether it is the start of one routine's name and the end of another's, as DGMM is."""
+    """Tell whether the name is the start of one routine's name and the end of another's, as DGMM is."""
     known = f" {' '.join(routine_names())} {FFT_COMPUTE} "
     return any(f" {name[:cut]}" in known and f"{name[cut:]} " in known for cut in range(len(name) + 1))

@@ -1,4 +1,4 @@
-"""Sparse BLAS, which prints a call as two lines, and its arguments as `key:value`.
+"""Read the calls of sparse BLAS, which MKL prints as two lines, with their arguments as `key:value`.
 
 MKL_VERBOSE BEGIN mkl_sparse_d_mv(op:N,alpha:1,A:[fmt:csr,dims:40x40,nnz:118,mat_id:0],x:0x55d0c8e1f2a0)
 MKL_VERBOSE END mkl_sparse_d_mv() 14.00us CNR:OFF Dyn:1 FastMM:1
@@ -66,7 +66,7 @@ class SparseCalls:
 
 
 def text_of_pair(text: bytes) -> bytes:
-    """From the scanner's text of both lines to that which `SparseCalls` gives. Any other text stays."""
+    """Convert the scanner's text of both lines to the one that `SparseCalls` gives. Any other text is unchanged."""
     pair = _SCANNED_PAIR.fullmatch(text)
     return text_of(pair["name"], _shape_arguments(pair["arguments"]), pair["state"]) if pair else text
 
@@ -82,7 +82,7 @@ def _shape_arguments(arguments: bytes) -> bytes:
 
 
 def _read_pairs(text: str, key_prefix: str) -> Args | None:
-    """A matrix, `A:[fmt:csr,dims:4x4]`, gives `a_fmt` and `a_dims`. None if there is anything but pairs."""
+    """Return the arguments, or None unless all are pairs. `A:[fmt:csr,dims:4x4]` gives `a_fmt` and `a_dims`."""
     if _PAIR.sub("", text):
         return None
     args: Args = {}

@@ -20,7 +20,7 @@ static const char *read_integer(const char *p, int64_t *value)
     return stop;
 }
 
-/* A zero follows the text, which has MAX_REGULAR bytes at most. */
+/* Split a text into its template and its integers. It must have MAX_REGULAR bytes at most, and a zero after it. */
 static void split(Bytes text, Parts *parts)
 {
     char *out = parts->template;
@@ -38,7 +38,7 @@ static void split(Bytes text, Parts *parts)
     parts->count = count;
 }
 
-/* A million shapes are made of few distinct sizes, so those are shared. Needs the GIL. */
+/* Returns a shared int object, as a million shapes are made of few distinct sizes. Needs the GIL. */
 static PyObject *shared_integer(int64_t value)
 {
     static PyObject *shared[1 << 16];
@@ -96,7 +96,7 @@ static bool add_member(Families *all, int64_t place, const Parts *parts)
     return append(rows, &place, sizeof place) && append(rows, parts->integers, parts->count * sizeof(int64_t));
 }
 
-/* Returns NULL, or the type of the exception to raise. */
+/* Group the texts by their template. Returns NULL, or the type of the exception to raise. */
 static PyObject *sort_into_families(Texts *texts, const int64_t *numbers, size_t count, Families *all)
 {
     size_t text_count = count_texts(texts);

@@ -10,7 +10,7 @@ static uint64_t mix(const char *sixteen_bytes, uint64_t key)
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-/* A sum, so that its multiplications need not wait for each other. */
+/* The hash is a sum, so that its multiplications need not wait for each other. */
 uint64_t hash_of(Bytes string)
 {
     size_t size = size_of(string);

@@ -13,7 +13,8 @@ typedef struct {
     uint32_t by_first_byte[256], by_second_byte[256]; /* a bit for each keyword that has it there */
 } Keywords;
 
-/* A line that matches patterns is not searched for keywords, so it must not be able to gain one. Hence a keyword has
+/* Add a keyword, or return false if it is not allowed.
+ * A line that matches patterns is not searched for keywords, so it must not be able to gain one. Hence a keyword has
  * no digit, and does not end like the start of MKL_VERBOSE, which may follow any known prefix. */
 static inline bool add_keyword(Keywords *keywords, Bytes text)
 {

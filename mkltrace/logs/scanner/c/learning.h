@@ -5,7 +5,7 @@
 #include "predict.h"
 #include "sketch.h"
 
-/* NULL if it can have none. */
+/* Returns the pattern of a prefix, or NULL if it can have none. */
 static inline Pattern *pattern_of_prefix(Scanner *scanner, Bytes prefix)
 {
     Pattern *last = scanner->prefix;
@@ -20,7 +20,7 @@ static inline Pattern *pattern_of_prefix(Scanner *scanner, Bytes prefix)
     return known ? known : add_pattern(&scanner->patterns, sketch);
 }
 
-/* Tags are numbered anew in each chunk, as their lines are taken. */
+/* Returns the id of a prefix's tag. Tags are numbered anew in each chunk, as their lines are taken. */
 static inline int64_t tag_id_of(Scanner *scanner, Bytes prefix, Pattern *pattern)
 {
     if (pattern && pattern->chunk_number == scanner->chunk_number)
@@ -44,8 +44,8 @@ static const Known UNKNOWN = {NONE, NULL};
 
 static inline Known known_by(Pattern *pattern) { return (Known){pattern->number, pattern}; }
 
-/* A text gets its pattern only when it comes a second time: a million shapes that each come once would fill the memory
- * for nothing. */
+/* Number a text, and store its pattern if it has come before. Patterns for a million shapes that each come once would
+ * fill the memory for nothing. */
 static inline Known learn_text(Scanner *scanner, const Reading *reading, Sketch sketch)
 {
     bool may_be_spliced = reading->form == ONE_CALL || reading->form == SPARSE_RECORD;
@@ -61,7 +61,7 @@ static inline Known learn_text(Scanner *scanner, const Reading *reading, Sketch 
     return (Known){number, pattern};
 }
 
-/* For a line of any form, once it has been read. */
+/* Look up or learn the text of a line of any form, once it has been read. */
 static inline Known look_up_text(Scanner *scanner, const Reading *reading)
 {
     Sketch sketch = {TEXT_PATTERN, text_of(reading), reading->size};
@@ -69,7 +69,7 @@ static inline Known look_up_text(Scanner *scanner, const Reading *reading)
     return pattern ? known_by(pattern) : learn_text(scanner, reading, sketch);
 }
 
-/* For a call of MKL's commonest form. UNKNOWN if it is of a kind that gets no pattern. */
+/* Look up or learn a call of MKL's commonest form. Returns UNKNOWN if it is of a kind that gets no pattern. */
 static inline Known look_up_call(Scanner *scanner, const Line *line, int64_t *time_ns)
 {
     SketchMemory memory;

@@ -29,7 +29,7 @@ static void stamp_last_row(Scanner *scanner, Rows *rows, int64_t stamp_ns)
     add_to(scanner, &rows->stamps_ns, &stamp_ns, sizeof stamp_ns);
 }
 
-/* A call of MKL's commonest form, whose prefix or pattern was not expected. False leaves it to `take_by_form`. */
+/* Take a call of MKL's commonest form that was not predicted. Returns false to leave it to `take_by_form`. */
 static bool take_by_pattern(Scanner *scanner, const Line *line)
 {
     Bytes prefix = {line->start, line->keyword};
@@ -54,7 +54,7 @@ static bool take_by_pattern(Scanner *scanner, const Line *line)
     return true;
 }
 
-/* What cuBLAS's dialect makes of torn records rests on the whole ones that it has seen. So it sees one of each. */
+/* Whether a cuBLAS record is new to the chunk. Its dialect must see one of each, as it judges torn ones by those. */
 static bool is_first_of_its_kind(Scanner *scanner, Bytes prefix, int64_t number)
 {
     char key[sizeof number + MAX_PREFIX + PADDING];
@@ -64,7 +64,7 @@ static bool is_first_of_its_kind(Scanner *scanner, Bytes prefix, int64_t number)
     return checked(scanner, intern(&scanner->seen_records, kind)) == (int64_t)seen_count;
 }
 
-/* Returns the end of the last line that it took, or NULL. */
+/* Take a line of any regular form. Returns the end of the last line that it took, or NULL. */
 static const char *take_by_form(Scanner *scanner, const Line *line)
 {
     Reading reading;
@@ -121,7 +121,7 @@ static void hand_over(Scanner *scanner, const Line *line)
     add_to(scanner, &scanner->other_lines, &other, sizeof other);
 }
 
-/* Returns the end of the last line that it took. */
+/* Make a row of a line, or hand it over to Python. Returns the end of the last line that it took. */
 static const char *take_line(Scanner *scanner, const char *start, const char *end, const char *readable_end)
 {
     bool starts_a_call = starts_with(start, end, "MKL_VERBOSE ");

@@ -11,7 +11,7 @@ typedef struct {
     int64_t whole, billionths;
 } Decimal;
 
-/* From 1 to `most` digits. They stop at the newline or the padding at the latest. */
+/* Read from 1 to `most` digits. They stop at the newline or the padding at the latest. */
 static inline const char *read_digits(const char *p, int most, int64_t *value)
 {
     const char *start = p;
@@ -52,7 +52,7 @@ static const char *read_any_time(const char *p, int64_t *ns)
     return *p == 's' && to_ns(time, unit_ns, ns) ? p + 1 : NULL;
 }
 
-/* 5.06us, 1,05ms, 3s. A huge log can hold only short calls, so those have a way of their own. */
+/* Read a time: 5.06us, 1,05ms, 3s. A huge log can hold only short calls, so those have a fast path. */
 static inline __attribute__((always_inline)) const char *read_time(const char *start, int64_t *ns)
 {
     const char *p = start;

@@ -1,4 +1,4 @@
-/* A hash that is the same for all the lines of a pattern, and needs no parsing. It takes these parts of a call:
+/* A line's outline is a hash that is the same for all the lines of a pattern, and needs no parsing. It covers:
  *
  *     MKL_VERBOSE DGEMM(N,N,64,64,8,0x7ffd12ab34c0,...,0x55d0c8e1f2a0,64) 5.06us CNR:OFF
  *                 '-----------------'                                 ''^
@@ -21,7 +21,7 @@ INLINE uint64_t places_of(const char *p, int8_t c)
     return places;
 }
 
-/* Without a branch, as no predictor could learn it. */
+/* Returns the index of the first ')', or MAX_OUTLINED. It has no branch, as no predictor could learn one. */
 INLINE size_t place_of_close(const char *p)
 {
     size_t place = MAX_OUTLINED;
@@ -63,7 +63,7 @@ INLINE uint64_t hash_of_opening(const char *name, size_t close)
     return hash;
 }
 
-/* Of the last word from its first comma on. In a short call, that word reaches back into MKL_VERBOSE. */
+/* Hash the 8 bytes before the ')', from their first comma on. In a short call they reach back into MKL_VERBOSE. */
 INLINE uint64_t hash_of_ending(const char *name, size_t close)
 {
     const char *last_word = name + close - WORD;

@@ -23,7 +23,7 @@ typedef enum {
     TEXT_PATTERN,   /* a text as it is, which spares a form without patterns the lock of the shared texts */
 } PatternKind;
 
-/* The last two that turned up in some place, the latest first. */
+/* The last two patterns that followed a given one, or had a given outline, the latest first. */
 typedef struct {
     struct Pattern *patterns[2];
 } Recent;
@@ -41,7 +41,7 @@ typedef struct Pattern {
     char bytes[]; /* head and tail */
 } Pattern;
 
-/* A pattern that may not be known yet. */
+/* A line's pattern before it is looked up or stored. */
 typedef struct {
     PatternKind kind;
     Bytes bytes;

@@ -24,7 +24,8 @@ INLINE uint64_t matching_bytes(const char *line, const char *pattern, Wildcards 
     return bits_of(is_equal | (is_digit & is_wildcard));
 }
 
-/* Takes 64 bytes at a step whatever the size, as a wrong guess at the number of steps costs more than a step. */
+/* Whether a line matches a pattern. It compares 64 bytes at a step whatever the size, as a mispredicted number of
+ * steps costs more than a step. */
 INLINE bool matches(const char *line, const char *pattern, size_t size, Wildcards wildcards)
 {
     for (size_t at = 0;; at += 64) {
@@ -38,7 +39,7 @@ INLINE bool matches(const char *line, const char *pattern, size_t size, Wildcard
     }
 }
 
-/* The start of the next line, or NULL. */
+/* Compare a call with a pattern, and read its time. Returns the start of the next line, or NULL if they differ. */
 INLINE const char *match_call(const Pattern *call, const char *p, int64_t *time_ns)
 {
     if (!call || !matches(p, call->bytes, call->head_size, HEX_WILDCARDS))
@@ -93,8 +94,9 @@ INLINE bool predict_call(Pattern *previous, const char *p, Recent *by_outline, u
     return true;
 }
 
-/* Mostly the same one again; else that of a rank which took its turn after this one before. Only such a one's tag
- * may be of another chunk. An empty prefix matches any line; one that has a prefix then fails to match a call. */
+/* Returns the pattern of the prefix at `p`, or NULL. It tries the previous one, and then those that followed that
+ * before, if their tags are numbered in this chunk.
+ * An empty prefix matches any line; one that has a prefix then fails to match a call. */
 INLINE Pattern *predict_prefix(Pattern *previous, const char *p, uint32_t chunk_number)
 {
     if (!previous->head_size || matches(p, previous->bytes, previous->head_size, DECIMAL_WILDCARDS))
@@ -108,7 +110,8 @@ INLINE Pattern *predict_prefix(Pattern *previous, const char *p, uint32_t chunk_
     return NULL;
 }
 
-/* The scanner must have a prefix. Its fields are copied to locals, as any store to a column might change them. */
+/* Take lines for as long as they are predicted. The scanner must have a prefix.
+ * Its fields are copied to locals, as the compiler must assume that any store to a column changes them. */
 INLINE const char *take_lines_as_predicted(Scanner *scanner, const char *p, const char *stop)
 {
     const Rows calls = scanner->calls;

@@ -9,8 +9,8 @@
  *
  * These only spare the forms their work, and change no result:
  *
- *     predict.h    takes the lines that are as their predecessors let expect: nearly all
- *     outline.h    gives it a second guess
+ *     predict.h    takes the lines that their predecessors predict, which is nearly all
+ *     outline.h    a cheap hash of a line, which suggests patterns where the prediction fails
  *     learning.h   looks up the pattern of any other line, or learns it
  *     sketch.h     makes a pattern of a line
  *     patterns.h   keeps them */
@@ -33,7 +33,7 @@ typedef struct {
     Buffer stamps_ns;       /* int64; goes only as far as the last row that has one */
 } Rows;
 
-/* Of the rows from `first` on, which are on consecutive lines. */
+/* Record the line offsets of the rows from `first` on, which are on consecutive lines. */
 static inline void note_lines(Rows *rows, size_t first, int64_t first_offset)
 {
     int64_t *offsets = rows->columns[LINE_OFFSETS];
@@ -80,10 +80,10 @@ typedef struct {
     Buffer other_lines, other_bytes;
 } Scanner;
 
-/* Until then the hot loop does not write that column. */
+/* Whether the chunk has several tags. Until it does, the hot loop does not write their column. */
 static inline bool has_tag_ids(const Scanner *scanner) { return interned_count(&scanner->tags) > 1; }
 
-/* Both note when memory has run out, which ends the scan. */
+/* These two pass a result on, or append an item, and note when memory has run out, which ends the scan. */
 static inline int64_t checked(Scanner *scanner, int64_t number)
 {
     scanner->is_out_of_memory |= number == NONE;
@@ -113,10 +113,11 @@ typedef struct {
     bool is_last; /* the chunk ends at `end` */
 } Window;
 
-/* In lines.c. Returns the start of the first line that it has not taken. */
+/* In lines.c. Takes the window's lines, and returns the start of the first line that it has not taken. */
 const char *take_lines(Scanner *scanner, const char *p, Window window);
 
-/* From predict.h, likewise. The second is the same for AVX2, and exists only under HAS_WIDE_VECTORS. */
+/* In predict.h. These stop at the first line that was not predicted, and return its start.
+ * The second is for AVX2, and exists only under HAS_WIDE_VECTORS. */
 const char *take_predicted_lines(Scanner *scanner, const char *p, const char *stop);
 const char *take_predicted_lines_wide(Scanner *scanner, const char *p, const char *stop);
 

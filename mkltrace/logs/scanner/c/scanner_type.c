@@ -78,7 +78,7 @@ static PyObject *list_of(const Scanner *scanner, size_t count, PyObject *(*item_
     return list;
 }
 
-/* Empty unless a row has one. */
+/* Returns the column of time stamps, which is empty unless a row has one. */
 static PyObject *stamps_of(const Rows *rows)
 {
     const Buffer *stamps = &rows->stamps_ns;

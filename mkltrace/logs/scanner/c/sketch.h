@@ -1,4 +1,5 @@
-/* From a line to its pattern. A wildcard may stand only for a digit that the forms would drop. */
+/* Make a sketch of a line: its pattern, before it is looked up or stored.
+ * A wildcard may stand only for a digit that the forms would drop. */
 #ifndef MKLTRACE_SKETCH_H
 #define MKLTRACE_SKETCH_H
 
@@ -23,7 +24,7 @@ static inline char *put_wildcards(char *out, size_t count)
     return out + count;
 }
 
-/* The head goes up to the first ") ". Returns where the time starts, or NULL. */
+/* Write the pattern's head, which goes up to the first ") ". Returns where the time starts, or NULL. */
 static inline const char *sketch_head(Bytes call, char *out)
 {
     /* All that follows the descriptor of an FFT is dropped, and none of the descriptor may be. */
@@ -48,7 +49,7 @@ static inline const char *sketch_head(Bytes call, char *out)
     }
 }
 
-/* `call` goes from MKL_VERBOSE to the end of the line. */
+/* Sketch a call, given from MKL_VERBOSE to the end of its line. Returns false if it can have no pattern. */
 static inline bool sketch_call(Bytes call, SketchMemory memory, Sketch *sketch, int64_t *time_ns)
 {
     if (size_of(call) >= MAX_PATTERN || *call.end != '\n' || !is_ascii(call))
@@ -77,7 +78,8 @@ static inline bool has_a_long_number(Sketch sketch)
     return false;
 }
 
-/* Of what follows a call, as in a container's JSON. A stamp there would give each line a pattern of its own. */
+/* Whether the text after a call has a digit. A time stamp there, as in a container's JSON, would give each line a
+ * pattern of its own. */
 static inline bool may_hold_a_stamp(const char *p, const char *end)
 {
     while (p < end && !is_digit(*p))

@@ -40,7 +40,7 @@ void release_texts(Texts *texts)
 #endif
 }
 
-/* It is held for less time than it takes to fall asleep. */
+/* Spin first, as the lock is held for less time than a thread takes to fall asleep. */
 static void lock(Texts *texts)
 {
     for (int i = 0; i < SPINS; i++)

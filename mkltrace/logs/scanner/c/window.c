@@ -83,7 +83,7 @@ static int take_window(Scanner *scanner, bool is_last)
     return 0;
 }
 
-/* Without a copy, for as long as the piece has a lookahead of its own. Returns like `take_bytes`. */
+/* Scan a piece without a copy, up to its last LOOKAHEAD bytes. Returns like `take_bytes`. */
 static const char *take_in_place(Scanner *scanner, const char *p, const char *end)
 {
     while (p && end - p > LOOKAHEAD + PADDING) {
@@ -96,7 +96,7 @@ static const char *take_in_place(Scanner *scanner, const char *p, const char *en
 }
 
 /* The window holds the bytes that have not been taken yet. Once all of those came from this piece, the copy is dropped
- * and they are scanned where they lie. So only the lines around the seam of two pieces go through the window. */
+ * and they are scanned where they lie. So only the lines where two pieces meet go through the window. */
 int scan_piece(Scanner *scanner, Bytes piece)
 {
     Buffer *window = &scanner->window;

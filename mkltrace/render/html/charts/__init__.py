@@ -1,1 +1,1 @@
-"""The data of each chart. A function returns None where it has none. script/charts/ draws each kind."""
+"""The data of each chart, which script/charts/ draws. A function returns None where a chart would be empty."""

@@ -33,7 +33,7 @@ _MAX_ROUTINES = 10  # in the chart of durations
 
 
 def rates(stats: Stats) -> Chart | None:
-    """The script takes the marks from the table of shapes."""
+    """Return the chart of rate against size. The script takes its circles from the table of shapes."""
     routines = top_routines(stats, TableOptions(limit=0))
     panels = [panel for name, group in routines.items() if (panel := _rate_panel(name, group, stats))]
     if not panels:
@@ -63,7 +63,7 @@ def _rate_panel(name: str, group: Group, stats: Stats) -> dict[str, Any] | None:
 
 
 class _SizeClass(NamedTuple):
-    """Powers of two."""
+    """The size of a GEMM, as two base-2 logarithms that are rounded down."""
 
     result: int  # of √(m·n)
     inner: int  # of k
@@ -140,7 +140,7 @@ def durations(stats: Stats) -> Chart | None:
 
 
 def _duration_axis(bit_lengths: range) -> Axis:
-    """With ticks at the powers of ten, where it spans enough for two of them."""
+    """Return an axis with ticks at the powers of ten if it spans two of them, and else at the cells' edges."""
     title = "Duration of one call"
     decades = [(_place_of(10**power, bit_lengths), short_duration(10**power)) for power in range(20)]
     ticks = [(place, label) for place, label in decades if 0 <= place <= len(bit_lengths)]

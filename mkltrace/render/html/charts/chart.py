@@ -14,7 +14,7 @@ FAMILY_COLOURS = {BLAS3: "c1", LAPACK: "c2", FFT: "c3", BLAS2: "c4", BLAS1: "c5"
 OTHER_FAMILIES = "c7"
 
 _STRENGTHS = (0.12, 0.3, 0.5, 0.75, 1.0)
-_STEPS_OF_THREE = 300  # the ratio up to which they span all values
+_STEPS_OF_THREE = 300  # up to this ratio of the values, five steps of about three span them all
 
 
 class Chart(NamedTuple):
@@ -28,7 +28,7 @@ class Chart(NamedTuple):
 
 
 class Step(NamedTuple):
-    """An entry of a key."""
+    """An entry of a chart's legend: a colour and what it means."""
 
     label: str
     colour: str
@@ -37,7 +37,7 @@ class Step(NamedTuple):
 
 
 class Axis(NamedTuple):
-    """Of a heat map. Cell i reaches from i to i + 1."""
+    """An axis of a heat map. Cell i reaches from i to i + 1."""
 
     title: str
     cell_count: int
@@ -71,7 +71,7 @@ class Bar(NamedTuple):
 
 
 class Rule(NamedTuple):
-    """A line across a chart."""
+    """A reference line across a chart."""
 
     at: float
     label: str
@@ -104,12 +104,15 @@ def key_of(title: str, steps: Sequence[Step]) -> dict[str, Any]:
 
 
 def step_for(value: float, steps: Sequence[Step]) -> Step:
-    """Of steps that rise from 0."""
+    """Return the legend's entry for a value. The entries must rise from 0."""
     return next(step for step in reversed(steps) if value >= step.least)
 
 
 def rising_steps(values: Sequence[float], spell: Callable[[float], str]) -> list[Step]:
-    """Up to five, at round numbers. Each is ten times the one before, or about three where the values are close."""
+    """Return a legend of up to five entries for these values.
+
+    They start at round numbers. Each is ten times the one before, or about three times where the values are close.
+    """
     least, most = max(min(values), 1), max(*values, 1)
     factors = (1, 3) if most < _STEPS_OF_THREE * least else (1,)
     round_numbers = [factor * 10**power for power in range(int(math.log10(most)) + 1) for factor in factors]
@@ -122,6 +125,6 @@ def rising_steps(values: Sequence[float], spell: Callable[[float], str]) -> list
 
 
 def short_duration(ns: float) -> str:
-    """1 ms, not 1.00 ms."""
+    """Format a time without trailing zeros: 1 ms, not 1.00 ms."""
     number, unit = duration(ns).split()
     return f"{number.rstrip('0').rstrip('.') if '.' in number and 'e' not in number else number} {unit}"

@@ -17,7 +17,7 @@ def rank_routines(loads: RankLoads) -> Chart | None:
         return None
 
     def weight(name: str) -> float:
-        """A routine that only one rank calls is small on the mean."""
+        """Return the routine's time on its slowest rank. The mean would hide one that only a single rank calls."""
         return max(loads.time_ns(rank, name) for rank in loads.by_rank)
 
     names = nlargest(_MAX_ROUTINES, loads.means, key=weight)
@@ -42,7 +42,7 @@ def rank_routines(loads: RankLoads) -> Chart | None:
 
 
 def _steps(mean_ns: float) -> list[Step]:
-    """From far below to far above. `least` is how far a cell must be from the mean, in the step's direction."""
+    """Return the legend, from far below the mean to far above. `least` is a cell's signed distance from the mean."""
     bounds = {float(f"{share * mean_ns:.1g}"): strength for share, strength in _DIFFERENCES.items()}
     below = [Step(f"-{short_duration(bound)}", MAIN, strength, -bound) for bound, strength in bounds.items()]
     above = [Step(f"+{short_duration(bound)}", WORSE, strength, bound) for bound, strength in bounds.items()]

@@ -1,4 +1,4 @@
-/* The regular forms of a line. Twins: regular.py and records.py.
+/* The regular forms of a line. Twin: forms.py.
  * A reader that returns false leaves the line to the dialects, which know every form. */
 #ifndef MKLTRACE_FORMS_H
 #define MKLTRACE_FORMS_H
@@ -30,7 +30,7 @@ typedef struct {
 
 static inline Bytes text_of(const Reading *reading) { return (Bytes){reading->text, reading->text + reading->size}; }
 
-/* For a reader that has written its text up to `text_end`. Returns true. */
+/* Finish a reading whose text has been written up to `text_end`. Returns true. */
 static inline bool complete(Reading *reading, Form form, const Line *line, const char *text_end)
 {
     reading->form = form;
@@ -44,7 +44,7 @@ static inline bool complete(Reading *reading, Form form, const Line *line, const
 
 static inline bool starts_argument(char before) { return before == ',' || before == '(' || before == ' '; }
 
-/* At least two bytes of the line precede it. */
+/* Whether `p` is the x of a 0x that starts an argument. At least two bytes of the line must precede it. */
 static inline bool is_x_of_a_pointer(const char *p) { return p[0] == 'x' && p[-1] == '0' && starts_argument(p[-2]); }
 
 bool read_mkl(const Line *line, Reading *reading);

@@ -5,7 +5,7 @@
 #include "../numbers.h"
 #include "forms.h"
 
-/* After other words a marker may be only spoken of, as in `echo MKLTRACE_BEGIN`. */
+/* Whether the prefix may be a launcher's. After other words a marker may be only mentioned: `echo MKLTRACE_BEGIN`. */
 static bool may_precede_a_marker(const char *start, const char *end)
 {
     if (start == end || ends_with(start, end, "] ") || ends_with(start, end, ": "))
@@ -14,7 +14,7 @@ static bool may_precede_a_marker(const char *start, const char *end)
     return stamp_end > start && is_digit(stamp_end[-1]);
 }
 
-/* Python knows more spellings of a stamp. */
+/* Whether the name mentions a time stamp. Such a line goes to Python, which knows more spellings. */
 static bool speaks_of_a_stamp(const char *name, const char *end)
 {
     for (const char *p = name; (p = find_either(p, end, '=', '=')) < end; p++)

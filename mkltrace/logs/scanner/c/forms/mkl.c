@@ -11,7 +11,7 @@ static bool is_windows_pointer(const char *p, char before)
     return *p == '0' && starts_argument(before) && skip_hex(p) == end && (*end == ',' || *end == ')');
 }
 
-/* Rewrites a text that ends in ')' in place, and returns its new end. */
+/* Replace each Windows pointer by 0x, in place, in a text that ends in ')'. Returns its new end. */
 static char *drop_windows_pointers(char *text, char *end)
 {
     char *out = text + 1;
@@ -48,7 +48,7 @@ static const char *copy_arguments(const char *p, const char *end, char **out)
     return p + 1;
 }
 
-/* Likewise an FFT's descriptor, without strides and options, which MKL 2026 fills with junk:
+/* Copy an FFT's descriptor, without strides and options, which MKL 2026 fills with junk:
  * FFT(dcfi64:1:1,tLim:1,desc:0x55d0c8e1f2a0) */
 static const char *copy_descriptor(const char *p, const char *end, char **out)
 {
@@ -99,7 +99,8 @@ static const char *skip_real(const char *p, const char *end)
     return *p == ',' || *p == ')' ? p : NULL;
 }
 
-/* A GPU's scalars are printed by value, and a solver's change with each call. Works like `drop_windows_pointers`. */
+/* Replace each real number by 0.0, in place, and return the text's new end.
+ * A GPU's scalars are printed by value, and a solver's change with each call. */
 static char *drop_reals(char *text, char *end)
 {
     char *out = text + 1;
@@ -114,7 +115,7 @@ static char *drop_reals(char *text, char *end)
     return out;
 }
 
-/* A time and a space. One that was not measured is 0. */
+/* Read a time and the space after it. One that was not measured is 0. */
 static bool read_gpu_time(const char **p, const char *end, int64_t *ns)
 {
     *ns = 0;

@@ -5,7 +5,7 @@
 
 enum { MAX_REMAINDER = 48 }; /* bytes in a line that has only the last digits of a wrapped time */
 
-/* Other tools copy the form under names of their own. */
+/* Whether the line has one of oneDNN's names. Other tools copy the form under names of their own. */
 static bool has_its_name(const Line *line)
 {
     const char *start = line->start, *keyword = line->keyword;
@@ -13,7 +13,7 @@ static bool has_its_name(const Line *line)
            || ends_with(start, keyword, "mkldnn");
 }
 
-/* Whether the next line is that short, or is not in the chunk. */
+/* Whether the time may go on in the next line, because that is short or is not in the chunk. */
 static bool may_go_on(const Line *line)
 {
     return line->readable_end - line->end <= MAX_REMAINDER || memchr(line->end + 1, '\n', MAX_REMAINDER);

@@ -43,7 +43,7 @@ static char *copy_with_zeros(char *out, const char *start, const char *end)
     return copy(out, p, end);
 }
 
-/* Returns where the state starts, or NULL. */
+/* Read the END line of a call. Returns where its state starts, or NULL. */
 static const char *read_end(Bytes line, Bytes name, int64_t *time_ns)
 {
     const char *p = line.start;

@@ -5,29 +5,30 @@ The scanner has read the regular lines. What is left needs the chunks in order, 
 1. The dialects read the other lines, and find more calls, and events such as banners and damage. If one of their
    records overlaps one of the scanner's, the chunk is scanned again.
 2. Tags become ranks, and the dialects' calls and markers join the scanner's.
-3. Each distinct text is looked up, which gives its calls their tally id. Those without a sure meaning are settled
-   one by one.
-4. A call that encloses others gives up their time.
+3. Each distinct text is looked up, which gives its calls their tally id. A text that a splice may have made is
+   judged line by line.
+4. The time of nested calls is taken off the call that encloses them.
 5. If the program is running, its markers get the time at which they arrived.
 """
 
 import re
-from collections.abc import Callable
+from bisect import bisect
+from collections.abc import Callable, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from mkltrace import arrays
-from mkltrace.arrays import filled, int_array, select_calls
+from mkltrace.arrays import filled, from_bytes, int_array, select_calls, take
 from mkltrace.logs import dialects
 from mkltrace.logs.chunks import Chunk
 from mkltrace.logs.dialects.base import FoundCall, Sink
-from mkltrace.logs.found_calls import Columns, Found, with_found, with_ranks
 from mkltrace.logs.markers import marker_in
 from mkltrace.logs.nesting import Nesting
 from mkltrace.logs.other_lines import OtherLineReader
-from mkltrace.logs.scanner import Scan
+from mkltrace.logs.scanner import Scan, ScanColumns
 from mkltrace.logs.splices import SpliceDetector
-from mkltrace.logs.texts import UNSETTLED, TextIndex
+from mkltrace.logs.texts import UNDECIDED, TextIndex
 from mkltrace.model.batch import EMPTY, MISSING, NO_MARKERS, Batch, IntArray, Markers
 from mkltrace.model.catalog import Catalog
 from mkltrace.model.events import EventsByLine, Marker
@@ -37,15 +38,35 @@ _marker_in = lru_cache(maxsize=1 << 12)(marker_in)
 
 
 class Scanned(NamedTuple):
-    chunk: Chunk  # with its data only if that has records
+    chunk: Chunk  # it keeps its data only if that may have to be scanned again
     scan: Scan
 
 
+class _RankedColumns(NamedTuple):
+    """The scanner's columns, with the id of a rank in place of that of a tag."""
+
+    text_numbers: IntArray
+    times_ns: IntArray
+    line_offsets: IntArray
+    rank_ids: IntArray  # empty if all are 0
+    stamps_ns: IntArray  # empty unless a row has one
+
+
+class _FoundRow(NamedTuple):
+    """A call that a dialect found, as a row of `_RankedColumns`."""
+
+    number: int
+    time_ns: int
+    line_offset: int
+    rank_id: int
+    stamp_ns: int
+
+
 class BatchBuilder:
-    """For one pass, which takes its sources one after another."""
+    """Makes the batches of any number of sources. It must be given their chunks in order."""
 
     def __init__(self, options: IngestOptions, scan_again: Callable[[Chunk, int], Scanned]) -> None:
-        """`scan_again` takes no record from a given line on."""
+        """`scan_again(chunk, line)` must rescan a chunk, and leave its records from that line on to the dialects."""
         self._scan_again = scan_again
         self._sink = Sink()
         self._dialects = [dialect(self._sink) for dialect in dialects.DIALECTS.values()]
@@ -82,8 +103,8 @@ class BatchBuilder:
 
         ranks = _RankIds()
         rank_id_by_tag = int_array(ranks[self._other_lines.ranks.rank_in(tag)] for tag in scan.tags)
-        calls = with_found(with_ranks(scan.calls, rank_id_by_tag), self._as_rows(found_calls, ranks))
-        markers = self._markers_of(with_ranks(scan.markers, rank_id_by_tag), list(ranks), events, calls)
+        calls = _with_found(_with_ranks(scan.calls, rank_id_by_tag), self._as_rows(found_calls, ranks))
+        markers = self._markers_of(_with_ranks(scan.markers, rank_id_by_tag), list(ranks), events, calls)
         tally_ids, more_events, is_a_call = self._identify(calls)
         events = [(line, event) for line, event in events + more_events if not isinstance(event, Marker)]
 
@@ -107,18 +128,20 @@ class BatchBuilder:
         )
         return select_calls(batch, is_a_call) if is_a_call else batch
 
-    def _identify(self, calls: Columns) -> tuple[IntArray, EventsByLine, list[bool] | None]:
-        """The tally ids. If some rows may turn out to be events, also those, and which rows are calls."""
-        new_numbers = self._texts.read(calls.numbers)
-        tally_ids = self._texts.tally_ids_of(calls.numbers)
-        if not (self._texts.has_unsettled and UNSETTLED in arrays.distinct(tally_ids)):
-            self._splices.note_sound_calls(self._texts.tally_ids_of(new_numbers))
+    def _identify(self, calls: _RankedColumns) -> tuple[IntArray, EventsByLine, list[bool] | None]:
+        """Return each row's tally id, the events that rows turned out to be, and which are calls (None if all)."""
+        new_numbers = self._texts.read(calls.text_numbers)
+        tally_ids = self._texts.tally_ids_of(calls.text_numbers)
+        if not (self._texts.has_undecided and UNDECIDED in arrays.distinct(tally_ids)):
+            self._splices.note_valid_calls(self._texts.tally_ids_of(new_numbers))
             return tally_ids, [], None
-        tally_ids, events = self._splices.settle(tally_ids, calls, self._first_line)
-        return tally_ids, events, [tally_id != UNSETTLED for tally_id in tally_ids]
+        tally_ids, events = self._splices.decide(
+            tally_ids, calls.text_numbers, calls.times_ns, calls.line_offsets, self._first_line
+        )
+        return tally_ids, events, [tally_id != UNDECIDED for tally_id in tally_ids]
 
     def _read_other_lines(self, scanned: Scanned) -> Scanned:
-        """Returns the scan that they agree with."""
+        """Show the dialects the lines that the scanner left. Return the scan, which is a new one after an overlap."""
         reader, first_line = self._other_lines, self._first_line
         reader.ranks.note_tags(scanned.scan.tags)
         overlap = reader.read_up_to_an_overlap(scanned.scan, first_line)
@@ -133,23 +156,25 @@ class BatchBuilder:
             reader.end_chunk(first_line + scanned.scan.newlines)
         return scanned
 
-    def _as_rows(self, calls: list[FoundCall], ranks: "_RankIds") -> list[Found]:
+    def _as_rows(self, calls: list[FoundCall], ranks: "_RankIds") -> list[_FoundRow]:
         number_of = self._texts.texts.number_of
         return [
-            Found(number_of(call.text), call.time_ns, call.line - self._first_line, ranks[call.rank], call.stamp_ns)
+            _FoundRow(number_of(call.text), call.time_ns, call.line - self._first_line, ranks[call.rank], call.stamp_ns)
             for call in calls
         ]
 
-    def _markers_of(self, scanned: Columns, ranks: list[int | None], events: EventsByLine, calls: Columns) -> Markers:
+    def _markers_of(
+        self, scanned: _RankedColumns, ranks: list[int | None], events: EventsByLine, calls: _RankedColumns
+    ) -> Markers:
         found = [(line - self._first_line, event) for line, event in events if isinstance(event, Marker)]
-        if not scanned.numbers:
+        if not scanned.text_numbers:
             return Markers.of(sorted(found, key=lambda each: each[0]), calls.line_offsets) if found else NO_MARKERS
 
-        kind_ids, firsts = arrays.number_rows(scanned.numbers, scanned.rank_ids)
+        kind_ids, firsts = arrays.number_rows(scanned.text_numbers, scanned.rank_ids)
         kinds = []
         for first in firsts:
             rank = ranks[scanned.rank_ids[first] if scanned.rank_ids else 0]
-            kinds.append(_marker_in(self._texts.texts[scanned.numbers[first]], rank))
+            kinds.append(_marker_in(self._texts.texts[scanned.text_numbers[first]], rank))
         next_calls = arrays.counts_below(calls.line_offsets, scanned.line_offsets)
         markers = Markers(kinds, kind_ids, scanned.line_offsets, next_calls, scanned.stamps_ns)
         if not found:
@@ -172,3 +197,48 @@ def _with_arrival_times(batch: Batch, clock_of_line: Callable[[int], int]) -> Ba
     ]
     clock_ns = clock_of_line(batch.first_line + batch.line_count)
     return batch._replace(markers=markers._replace(stamps_ns=int_array(stamps_ns)), clock_ns=clock_ns)
+
+
+def _with_ranks(columns: ScanColumns, rank_id_by_tag: IntArray) -> _RankedColumns:
+    """Replace tag ids by rank ids. Ranks are numbered in the order in which their tags first appear."""
+    rank_count = max(rank_id_by_tag, default=0) + 1
+    if rank_count == 1:
+        rank_ids = EMPTY
+    elif rank_count == len(rank_id_by_tag):  # each has one tag, and so the same number
+        rank_ids = columns.tag_ids
+    else:
+        rank_ids = take(rank_id_by_tag, columns.tag_ids)
+    return _RankedColumns(columns.text_numbers, columns.times_ns, columns.line_offsets, rank_ids, columns.stamps_ns)
+
+
+def _with_found(scanned: _RankedColumns, found: Sequence[_FoundRow]) -> _RankedColumns:
+    """Insert the calls that the dialects found among the scanner's, in the order of their lines."""
+    if not found:
+        return scanned
+    in_order = sorted(found, key=lambda row: row.line_offset)
+    text_numbers, times_ns, line_offsets, rank_ids, stamps_ns = zip(*in_order)
+    positions = [bisect(scanned.line_offsets, offset) for offset in line_offsets]
+
+    def optional(old: IntArray, new: Sequence[int], default: int) -> IntArray:
+        if not old and new.count(default) == len(new):
+            return EMPTY
+        return _inserted(old or filled(default, len(scanned.text_numbers)), positions, new)
+
+    return _RankedColumns(
+        text_numbers=_inserted(scanned.text_numbers, positions, text_numbers),
+        times_ns=_inserted(scanned.times_ns, positions, times_ns),
+        line_offsets=_inserted(scanned.line_offsets, positions, line_offsets),
+        rank_ids=optional(scanned.rank_ids, rank_ids, default=0),
+        stamps_ns=optional(scanned.stamps_ns, stamps_ns, default=MISSING),
+    )
+
+
+def _inserted(old: IntArray, positions: list[int], values: Sequence[int]) -> IntArray:
+    """Return the array with each value before the old element at its position. The positions must ascend."""
+    new = int_array(values)
+    if not old:  # the loop makes 400 bytes of slices for each value, and a notebook may have all its calls on one line
+        return new
+    parts: list[IntArray] = []
+    for index, (start, position) in enumerate(pairwise([0, *positions])):
+        parts += old[start:position], new[index : index + 1]
+    return from_bytes(b"".join([*parts, old[positions[-1] :]]))

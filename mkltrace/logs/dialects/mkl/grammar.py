@@ -1,4 +1,4 @@
-"""The grammar of a segment: what follows MKL_VERBOSE in a line.
+"""Read the body of a call's line, which is what follows MKL_VERBOSE.
 
 The scanner reads only the commonest form of a call. This module reads all forms, and gives each
 the text that the scanner would, so that a call has one shape whichever way it came.
@@ -9,15 +9,14 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from mkltrace.logs.dialects.mkl import ROUTINE_NAME, text_of
-from mkltrace.logs.dialects.mkl.arguments import CUT, split_arguments
-from mkltrace.logs.dialects.mkl.matching import printed_parameters
-from mkltrace.logs.scanner.regular import UNIT_NS, drop_pointers, to_ns
+from mkltrace.logs.dialects.mkl.arguments import CUT, printed_parameters, split_arguments
+from mkltrace.logs.scanner.forms import UNIT_NS, drop_pointers, to_ns
 from mkltrace.model.batch import MISSING
 from mkltrace.patterns import regex
 from mkltrace.routines.fft import FFT_COMMIT
 from mkltrace.routines.signature import Type
 
-MAX_SEGMENT = 1 << 14
+MAX_BODY = 1 << 14
 _MKL_CUTS_AT = 199  # characters of name and arguments, up to MKL 2020
 
 # The pieces of which the forms below are made.
@@ -67,16 +66,16 @@ class TimedText(NamedTuple):
     time_ns: int
 
 
-def read_call(segment: bytes) -> TimedText | None:
-    """None if it is no call, or one that cannot be read."""
+def read_call(body: bytes) -> TimedText | None:
+    """Return the text and the time of a call, or None if the body is no call or cannot be read."""
     for form, read in _FORMS:
-        if parts := form.match(segment):
+        if parts := form.match(body):
             return read(parts)
     return None
 
 
 def time_of(parts: re.Match[bytes]) -> int | None:
-    """Of a form with a time. None if that is too long to be true."""
+    """Return the time in a match of one of the forms, in ns. It is None if that is too long to be true."""
     fraction = (parts["fraction"] or b"")[:9]
     return to_ns(parts["whole"], fraction, UNIT_NS[parts["unit"] or b""])
 
@@ -89,7 +88,7 @@ def _read_whole_call(parts: re.Match[bytes]) -> TimedText | None:
 
 
 def _read_unclosed_call(parts: re.Match[bytes]) -> TimedText | None:
-    """A call without its `)` counts only if it was MKL that cut it, and not a tear."""
+    """Read a call without its `)`. It counts only if it was MKL that cut it, and not a launcher."""
     name, arguments = parts["name"], parts["arguments"]
     is_whole_fft = name == b"FFT" and b",desc:" in arguments  # some releases omit the parenthesis
     if not is_whole_fft:
@@ -103,7 +102,7 @@ def _read_unclosed_call(parts: re.Match[bytes]) -> TimedText | None:
 
 
 def _next_is_a_letter(name: bytes, arguments: bytes) -> bool:
-    """A program may pass a NUL as that letter, which ends MKL's text."""
+    """Tell whether the next parameter is a letter. A program may pass a NUL for that, which ends MKL's text."""
     parameters, tokens = printed_parameters(name.decode()), split_arguments(arguments)
     if parameters is None or tokens is None or len(tokens) >= len(parameters):
         return False
@@ -111,7 +110,7 @@ def _next_is_a_letter(name: bytes, arguments: bytes) -> bool:
 
 
 def _read_gpu_call(parts: re.Match[bytes]) -> TimedText | None:
-    """It takes its device's time, else its host's, else the only one that older releases print."""
+    """Read a GPU's call. Its time is the device's, else the host's, else the only one that older releases print."""
     times_ns = {}
     for time in _GPU_TIME.finditer(parts["times"]):
         times_ns[time["clock"]] = time_of(time) if time["whole"] else None

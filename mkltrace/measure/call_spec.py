@@ -1,4 +1,4 @@
-"""Whether a shape can be replayed, and how large its arrays are. Nothing in a log is trusted."""
+"""Check that a shape can be replayed, and work out how large its arrays are. Nothing in a log is trusted."""
 
 import math
 import re
@@ -6,7 +6,7 @@ from functools import cache
 from types import CodeType
 from typing import NamedTuple
 
-from mkltrace.measure.memory import ELEMENTS
+from mkltrace.measure.timing import ELEMENTS
 from mkltrace.model.shape import QUERY, Args, Shape
 from mkltrace.routines.families import SCALAPACK
 from mkltrace.routines.fft import FFT_COMPUTE, lengths_of
@@ -15,7 +15,7 @@ from mkltrace.routines.rows import rows_of
 from mkltrace.routines.signature import Parameter, Role, Signature, Type
 from mkltrace.routines.table import signature_of
 
-# The operations for which operands.py makes valid operands.
+# The operations for which dense.py makes valid operands.
 _OPERATIONS = re.compile(
     r"""
       axpb?y | copy | swap | scal | dot[cu]? | nrm2 | asum | am(ax|in) | rot(g|m|mg)?                  # BLAS 1
@@ -46,14 +46,14 @@ MAX_INTEGER = 2**31 - 1
 _MAX_FFT_RANK = 7
 _SPARE_ELEMENTS = 16  # some kernels read a little past an array's end
 _ELEMENTS_PER_ROW = 8  # at most, in a vector of unknown extent
-# For the arguments that a shape lacks where the routine does not read them: see routines/conditions.py.
+# Values for the arguments that a shape lacks where the routine does not read them: see routines/conditions.py.
 _UNREAD: Args = {"il": 1, "iu": 1, "equed": "N", "kl": 0, "ku": 0, "mv": 0}
 _OF_GEMMT: dict[str, tuple[str, ...]] = {
     "a": ("lda", "k if transa == 'N' else n"),
     "b": ("ldb", "n if transb == 'N' else k"),
     "c": ("ldc", "n"),
 }
-# For the arrays that the routine table gives no extent, where they can be larger than is guessed.
+# Extents that the routine table lacks, for the arrays that can be larger than `_guess` allows.
 _EXTENTS: dict[str, dict[str, tuple[str, ...]]] = {
     "gemmt": _OF_GEMMT,
     "gemmtr": _OF_GEMMT,
@@ -76,11 +76,11 @@ _FIXED_WORKSPACES = {
 
 
 class CannotReplay(Exception):
-    """Its message is the reason."""
+    """A shape cannot be replayed. The message gives the user the reason."""
 
 
-class Plan(NamedTuple):
-    """For a dense routine."""
+class CallSpec(NamedTuple):
+    """A BLAS or LAPACK routine with checked arguments, from which the size of each array follows."""
 
     name: str
     operation: str
@@ -107,29 +107,29 @@ class Plan(NamedTuple):
         return count + self.batch_span(parameter.name) + spare_column + _SPARE_ELEMENTS
 
     def batch_span(self, name: str) -> int:
-        """From the first array of a strided batch to the last."""
+        """Return the distance in elements from the first array of a strided batch to the last."""
         integers = self.integers
         return integers.get(f"stride{name}", 0) * max(integers.get("batch_size", 1) - 1, 0)
 
     def _vector_span(self, name: str) -> int:
-        """LAPACK's documentation, and so the table, forgets the increment of some vectors of level 1."""
+        """Return n times the vector's increment, which LAPACK's documentation forgets for some vectors of level 1."""
         integers = self.integers
         return 0 if "m" in integers else integers.get("n", 0) * abs(integers.get(f"inc{name}", 0))
 
     def fixed_workspace(self) -> int | None:
-        """Where a query cannot be relied on."""
+        """Return the size of the workspace for a routine whose query cannot be relied on, and else None."""
         expression = _FIXED_WORKSPACES.get(self.operation)
         return self._evaluate(expression) if expression else None
 
     def _borrowed_extent(self, name: str) -> tuple[str, ...]:
-        """A variant such as ZGEMM3M or DGEMM_BATCH_STRIDED has the arrays of the plain routine."""
+        """Return the array's extent in the plain routine, for a variant such as ZGEMM3M or DGEMM_BATCH_STRIDED."""
         plain = signature_of(f"Z{self.operation.upper()}")
         extents = {each.name: each.extent for each in plain.parameters} if plain else {}
         extents |= _EXTENTS.get(self.operation, {})
         return extents.get(name, ())
 
     def _evaluate(self, expression: str) -> int:
-        """The expression is the table's own, and the values have been checked."""
+        """Evaluate an extent. That is safe, as the expression is our own and the values have been checked."""
         workspace_sizes = {each.name: 1 for each in self.parameters if each.role is Role.WORKSPACE_SIZE}
         functions = {"__builtins__": {}, "abs": abs, "min": min, "max": max}
         return int(eval(_compiled(expression), functions, workspace_sizes | self.args))
@@ -142,8 +142,8 @@ class Plan(NamedTuple):
         return (self.largest_size + 1) * max(increments, default=_ELEMENTS_PER_ROW)
 
 
-def plan_of(shape: Shape) -> Plan:
-    """Raises CannotReplay."""
+def call_spec_of(shape: Shape) -> CallSpec:
+    """Check the arguments of a BLAS or LAPACK shape. Raises CannotReplay."""
     signature = _signature_of(shape)
     args = shape.args
     is_query = bool(args.pop(QUERY, False))
@@ -154,22 +154,22 @@ def plan_of(shape: Shape) -> Plan:
     inputs = [parameter for parameter in signature.parameters if parameter.defines_shape]
     given = _UNREAD | args
     known: Args = {parameter.name: _checked(parameter, given.get(parameter.name)) for parameter in inputs}
-    plan = Plan(shape.name.removesuffix("_64"), shape.routine.operation, signature.parameters, known, is_query)
+    spec = CallSpec(shape.name.removesuffix("_64"), shape.routine.operation, signature.parameters, known, is_query)
     if not is_query:
-        _check_leading_dimensions(plan)
-    return plan
+        _check_leading_dimensions(spec)
+    return spec
 
 
 def bytes_needed(shape: Shape) -> int:
-    """For the operands and their copies, and as much again for workspace. Raises CannotReplay."""
+    """Return the memory for a shape's operands, their copies and a workspace. Raises CannotReplay."""
     if shape.name == FFT_COMPUTE:
         return 4 * _fft_bytes(shape.args)
-    plan = plan_of(shape)
-    return 3 * sum(plan.element_count(each) * ELEMENTS[each.type].size for each in plan.parameters)
+    spec = call_spec_of(shape)
+    return 3 * sum(spec.element_count(each) * ELEMENTS[each.type].size for each in spec.parameters)
 
 
 def batch_of(args: Args) -> int:
-    """Of an FFT. 0 if it is not valid."""
+    """Return the number of transforms in an FFT's batch, or 0 if that is not valid."""
     batch = args.get("batch")
     return batch if isinstance(batch, int) else 0
 
@@ -205,11 +205,11 @@ def _checked(parameter: Parameter, value: object) -> int | str:
     raise CannotReplay(f"its {parameter.name} is not valid, or does not fit in 32 bits")
 
 
-def _check_leading_dimensions(plan: Plan) -> None:
-    if plan.operation == "bdsqr":  # its C may be absent
+def _check_leading_dimensions(spec: CallSpec) -> None:
+    if spec.operation == "bdsqr":  # its C may be absent
         return
-    for name, given in plan.integers.items():
-        if name in _ALWAYS_READ and given < (rows_of(plan.operation, name, plan.args) or 0):
+    for name, given in spec.integers.items():
+        if name in _ALWAYS_READ and given < (rows_of(spec.operation, name, spec.args) or 0):
             raise CannotReplay(f"its {name} is less than the rows of that matrix")
 
 

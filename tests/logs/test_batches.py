@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from mkltrace.files.sources import Source
 from mkltrace.logs import reader, texts
-from mkltrace.logs.batching import BatchBuilder
+from mkltrace.logs.batches import BatchBuilder
 from mkltrace.logs.chunks import Chunk
 from mkltrace.logs.scanner import Scanners
 from mkltrace.model.options import MAX_SHAPES, IngestOptions
@@ -54,10 +54,10 @@ def test_a_sparse_call_that_a_whole_one_overtakes_is_damage():
         "DGMM(N,N,{0})",  # doubtful
     ],
 )
-def test_a_family_of_texts_gives_what_each_gives_alone(call, monkeypatch):
+def test_similar_texts_parsed_together_give_what_each_gives_alone(call, monkeypatch):
     log = "".join(line(call.format(size, size % 3)) + dot(size) for size in range(8, 30))
     together = saved(ingest(log))
-    monkeypatch.setattr(texts, "_SMALLEST_FAMILY", 1000)
+    monkeypatch.setattr(texts, "_MIN_SIMILAR_TEXTS", 1000)
     assert together == saved(ingest(log))
 
 

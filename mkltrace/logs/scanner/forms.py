@@ -1,7 +1,11 @@
-"""The regular forms of a call line, and the tag before it. Twin: c/forms."""
+"""Read the regular forms of a line: a call, a marker, a call on several lines, and two calls on one.
 
+This is the twin of c/forms, where each file shows its form.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from mkltrace.model.batch import MISSING
 from mkltrace.patterns import regex
@@ -79,7 +83,7 @@ def read_mkl(line: bytes) -> RegularCall | None:
 
 
 def _read_gpu_ending(call: bytes, ending: bytes) -> RegularCall | None:
-    """It takes its device's time, else its host's. One that was not measured is 0."""
+    """Read the end of a GPU's call. Its time is the device's, else the host's; one that was not measured reads 0."""
     parts = _GPU_ENDING.fullmatch(ending)
     if not parts:
         return None
@@ -97,7 +101,7 @@ def _gpu_time_ns(printed: bytes | None) -> int | None:
 
 
 def read_onednn(line: bytes) -> RegularCall | None:
-    """From `_verbose,` on. Its times are milliseconds."""
+    """Read a oneDNN call, given from `_verbose,` on. Its times are milliseconds."""
     parts = _ONEDNN.match(line)
     if not parts or parts["fields"] is None:
         return None
@@ -109,7 +113,7 @@ def read_onednn(line: bytes) -> RegularCall | None:
 
 
 def tag_of(prefix: bytes) -> bytes:
-    """The text before a call, with zeros for the digits that cannot be a rank; nothing if none can.
+    """Return the prefix with zeros for the digits that cannot be a rank, or nothing if none can.
 
     So the lines of one rank share a tag, though each has its own time stamp.
     """
@@ -122,7 +126,7 @@ def tag_of(prefix: bytes) -> bytes:
 
 @lru_cache(maxsize=1 << 14)
 def split_time(ending: bytes) -> tuple[int, bytes] | None:
-    """The time that the end of an MKL line starts with, and all that follows it."""
+    """Split `5.06us CNR:...` into the time in ns and all that follows it."""
     time = _TIME.match(ending)
     if not time:
         return None
@@ -131,7 +135,7 @@ def split_time(ending: bytes) -> tuple[int, bytes] | None:
 
 
 def to_ns(whole: bytes, fraction: bytes | None, unit_ns: int) -> int | None:
-    """Round a decimal number of units to nanoseconds. None beyond 64 bits, which is 292 years."""
+    """Round a decimal number of units to nanoseconds. Return None beyond 64 bits, which is 292 years."""
     billionths = int((fraction or b"").ljust(9, b"0"))
     ns = int(whole) * unit_ns + (billionths * unit_ns + _BILLION // 2) // _BILLION
     return ns if ns < 2**63 else None
@@ -146,3 +150,98 @@ def drop_pointers(text: bytes) -> bytes:
 
 def without_addresses(text: bytes) -> bytes:
     return b"x".join(_ADDRESS.split(text))  # quicker than `sub`
+
+
+HasKeyword: TypeAlias = Callable[[bytes], object]
+
+_NOT_PLAIN = regex(rb"""[^ -~] | [&<>\\"!]  # it may have to be unwrapped, or hold the i! of another line""")
+_MARKER = regex(rb"MKLTRACE_ (?: BEGIN | END ) (?: @ \d{1,10} )? (?P<name> (?: [ ] .* )? )")
+_BEFORE_A_MARKER = regex(rb"(?s) | .* (?: [\]:] | \d Z? ) [ ]  # after other words it may be only mentioned")
+_MARKER_STAMP = regex(rb"(?<= monotonic_ns= ) \d{1,18} \Z")
+_SPARSE_BEGIN = regex(rb"MKL_VERBOSE [ ] BEGIN [ ] (?P<call> (?P<name> \w+ ) \( .* (?<= \) ) )")
+_CHANGING_VALUE = regex(
+    rb"""
+      (?<= :0x ) (?<! dims:0x ) [0-9a-fA-F]+
+    | (?<= [(,\[] mat_id: ) (?! 0x ) \d+
+    | (?: (?<= [(,\[] alpha: ) | (?<= [(,\[] beta: ) ) (?! 0x ) [-+.\de]+
+    """
+)
+_OWN_KEYWORD_OF_CUBLAS = regex(rb"B (?= LAS ) | ; (?= [ ]val= | [ ]Thread= )  # its first byte")
+
+
+class FormMatch(NamedTuple):
+    """A line, or the first of several, that has one of the regular forms."""
+
+    prefix: bytes
+    text: bytes
+    time_ns: int = MISSING
+    stamp_ns: int = MISSING
+    more_lines: int = 0
+
+
+def read_marker(prefix: bytes, line: bytes, has_keyword: HasKeyword) -> FormMatch | None:
+    marker = _MARKER.fullmatch(line)
+    if not marker or _NOT_PLAIN.search(marker["name"]) or has_keyword(marker["name"]):
+        return None
+    if not _BEFORE_A_MARKER.fullmatch(prefix):
+        return None
+    if stamp := _MARKER_STAMP.search(line):
+        return FormMatch(prefix, line[: stamp.start()] + b"0", stamp_ns=int(stamp[0]))
+    return None if b"monotonic_ns=" in line else FormMatch(prefix, line)  # markers.py knows more spellings of a stamp
+
+
+def read_glued_calls(prefix: bytes, line: bytes) -> list[FormMatch]:
+    """Return the two calls of a line that lost the newline between them, or none unless both are regular."""
+    joint = line.find(b"MKL_VERBOSE ", 1)
+    first, second = line[:joint], line[joint:]
+    may_follow_a_tag = first.endswith(b" ")
+    if joint < 0 or may_follow_a_tag or _NOT_PLAIN.search(line):
+        return []
+    matches = [FormMatch(prefix, call.text, call.time_ns) for call in map(read_mkl, (first, second)) if call]
+    return matches if len(matches) == 2 else []
+
+
+def read_sparse(prefix: bytes, line: bytes, later_lines: Sequence[bytes], has_keyword: HasKeyword) -> FormMatch | None:
+    begin = _SPARSE_BEGIN.fullmatch(line)
+    if not begin or _NOT_PLAIN.search(line) or has_keyword(begin["call"]):
+        return None
+    second = next(_lines_of_record(prefix, line, later_lines), b"")
+    end = b"MKL_VERBOSE END %s() " % begin["name"]
+    timed = split_time(second.removeprefix(end)) if second.startswith(end) else None
+    if not timed or _NOT_PLAIN.search(second):
+        return None
+    time_ns, state = timed
+    return FormMatch(prefix, _CHANGING_VALUE.sub(b"0", line) + b"\n" + state, time_ns, more_lines=1)
+
+
+def read_cublas(before: bytes, line: bytes, later_lines: Sequence[bytes], has_keyword: HasKeyword) -> FormMatch | None:
+    """Read a cuBLAS record. `line` starts at its first keyword, which is the BLAS of the word cuBLAS."""
+
+    def is_whole(line: bytes) -> bool:
+        rest = line[len(b"i!") :]
+        return not _NOT_PLAIN.search(rest) and not has_keyword(_OWN_KEYWORD_OF_CUBLAS.sub(b"?", rest))
+
+    prefix, header = before.removesuffix(b"I! cu"), b"I! cu" + line
+    if prefix == before or not (line.startswith(b"BLAS (v") and line.endswith(b"called:") and is_whole(header)):
+        return None
+    kept = [header.removeprefix(b"I! ")]
+    for count, each in enumerate(_lines_of_record(prefix, header, later_lines), 1):
+        if not (each.startswith((b"i!  ", b"i! Time: ", b"i!Process=")) and is_whole(each)):
+            return None
+        if not each.startswith(b"i! Time: "):
+            kept.append(b"".join(each.partition(b"=POINTER")[:2]))
+        elif has_keyword(each):
+            return None
+        if each.startswith(b"i!Process="):
+            return FormMatch(prefix, b"\n".join(kept), more_lines=count)
+    return None
+
+
+def _lines_of_record(prefix: bytes, first: bytes, later_lines: Sequence[bytes]) -> Iterator[bytes]:
+    """Yield the next lines without their prefix, while they have it and fit in MAX_REGULAR with their newlines."""
+    size = len(prefix) + len(first) + 1
+    for line in later_lines:
+        size += len(line) + 1
+        if size > MAX_REGULAR or not line.startswith(prefix):
+            return
+        yield line[len(prefix) :]

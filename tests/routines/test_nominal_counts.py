@@ -2,8 +2,8 @@
 
 import pytest
 
-from mkltrace.routines.conventions import CONVENTIONS
 from mkltrace.routines.formulas import FORMULAS
+from mkltrace.routines.nominal_counts import NOMINAL_FORMULAS
 from mkltrace.routines.table import signature_of
 from tests.routines.test_formulas import shape
 from tests.support import dot, line, only_call
@@ -41,7 +41,7 @@ def test_a_wide_matrix_costs_what_its_transpose_does():
 
 
 def test_every_convention_fits_the_arguments_of_its_routines():
-    for operation in CONVENTIONS:
+    for operation in NOMINAL_FORMULAS:
         names = [name for letter in "SDCZ" if signature_of(name := letter + operation.upper())]
         assert names, operation
         assert operation not in FORMULAS

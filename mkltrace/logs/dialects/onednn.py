@@ -1,13 +1,20 @@
-"""Read the oneDNN lines that are not regular: the header, rare spellings of a time, and torn lines."""
+"""Read the lines of ONEDNN_VERBOSE, from MKL-DNN 0.x on.
 
+onednn_verbose,v1,primitive,exec,cpu,matmul,brg:avx2,undef,src:f32::blocked:ab::f0 ...,,,32x64:64x16,0.052
+                  component operation, then fields that differ by version,             and milliseconds
+
+The scanner reads such lines. `read_line` gets the others: the header, rare spellings of a time, and torn lines.
+"""
+
+import re
 from typing import ClassVar
 
-from mkltrace.logs.dialects.base import Dialect, Line, NotACall, ParsedCall, Sink
-from mkltrace.logs.dialects.isa import instruction_sets
-from mkltrace.logs.dialects.onednn.fields import FieldNames, call_of, name_in
-from mkltrace.logs.scanner.regular import RegularCall, read_onednn
+from mkltrace.logs.dialects.base import Dialect, Line, NotACall, ParsedCall, Sink, instruction_sets
+from mkltrace.logs.scanner.forms import RegularCall, read_onednn
 from mkltrace.model.events import Banner
+from mkltrace.model.shape import Args, Context
 from mkltrace.patterns import regex
+from mkltrace.routines.onednn import OneDnnRoutine
 from mkltrace.text import decoded
 
 _MAX_RECORD = 1 << 16
@@ -55,7 +62,7 @@ class OneDnn(Dialect):
 
     def __init__(self, sink: Sink) -> None:
         super().__init__(sink)
-        self._field_names = FieldNames()
+        self._field_names = _FieldNames()
         self._open_banners: dict[int | None, tuple[Line, Banner]] = {}  # by rank; a header takes several lines
         self._awaited_ends = 0  # of torn lines that were reported as damage
 
@@ -80,9 +87,9 @@ class OneDnn(Dialect):
             return None
         fields = self._field_names.read(parts["component"], parts["fields"] or "")
         if parts["operation"] == "exec":
-            return call_of(fields)
+            return _call_of(fields)
         # That includes exec:external, which times a kernel inside the next primitive.
-        return NotACall(creates=name_in(fields) if _CREATION.fullmatch(parts["operation"]) else None)
+        return NotACall(creates=_name_in(fields) if _CREATION.fullmatch(parts["operation"]) else None)
 
     def is_cut_short(self, text: bytes) -> bool:
         if self.text_prefix not in text or not _LIBRARY_NAME.search(text):
@@ -98,7 +105,7 @@ class OneDnn(Dialect):
         if not record or b"\n" in record or _RUN_TOGETHER.search(record) or _digits_in_time(record) > _DIGITS_PRINTED:
             return False
         call = self._read_timed(record)
-        return call is not None and self._is_sound(call)
+        return call is not None and self._is_valid(call)
 
     def end_source(self) -> None:
         for rank in list(self._open_banners):
@@ -106,19 +113,19 @@ class OneDnn(Dialect):
         self._awaited_ends = 0
 
     def _read_timed(self, record: bytes) -> RegularCall | None:
-        """Under some locales the decimal point is a comma, which also parts the fields."""
+        """Read a call with its time. Under some locales the decimal point is a comma, which also parts the fields."""
         record = _COMMA_IN_STAMP.sub(rb"\g<before>.", record)
         with_point, had_comma = _COMMA_IN_TIME.subn(rb"\g<before>.", record)
-        if had_comma and (call := _as_regular(with_point)) and self._is_sound(call):
+        if had_comma and (call := _as_regular(with_point)) and self._is_valid(call):
             return call
         return _as_regular(record)
 
-    def _is_sound(self, call: RegularCall) -> bool:
+    def _is_valid(self, call: RegularCall) -> bool:
         parsed = self.parse_text(call.text)
         return isinstance(parsed, ParsedCall) or (parsed is not None and bool(parsed.creates))
 
     def _read_torn_end(self, line: Line) -> None:
-        """The rest of a line that was cut before its operation. It is damage, unless its start has been.
+        """Report the rest of a line that was cut before its operation as damage, unless its start was reported.
 
         [0] onednn_ver[1] ...           This start shows nothing, where `onednn_verbose,v1` would.
         [0] bose,v1,primitive,exec,cpu,matmul,...
@@ -158,7 +165,7 @@ class OneDnn(Dialect):
 
 
 def _record_in(text: bytes) -> bytes:
-    """From `_verbose,` on, or nothing."""
+    """Return the line from `_verbose,` on, or nothing if it is not oneDNN's."""
     name = _LIBRARY_NAME.search(text) if b"_verbose," in text else None
     return text[name.end() :] if name else b""
 
@@ -174,3 +181,110 @@ def _as_regular(record: bytes) -> RegularCall | None:
     if not timed:
         return None
     return read_onednn(timed["untimed"] + b"%.9f" % float(timed["milliseconds"]))
+
+
+_PRIMITIVE = "primitive implementation prop_kind memory_descriptors"
+_GRAPH = "engine partition_id partition_kind op_names data_formats logical_tensors fpmath_mode"
+# Each version's fields, for logs without a template line. Their number tells the versions apart.
+_FIELD_NAMES = (
+    ("primitive", f"{_PRIMITIVE} auxiliary problem_desc"),
+    ("primitive", f"engine {_PRIMITIVE} auxiliary problem_desc"),
+    ("primitive", f"engine {_PRIMITIVE} attributes auxiliary problem_desc"),
+    ("graph", f"{_GRAPH} backend"),
+    ("graph", f"{_GRAPH} implementation backend"),
+)
+
+_SCRATCHPAD = regex(r", scratchpad: [^,]*  # oneDNN 3.13 prints it in a graph line, but not in the template")
+_GRAPH_OPERATION = regex(
+    r"""  # gpu,_gen_index(_gen_index),17,attrs:{axis:2},inputs:{f32:40:strided:undef:1x4:4x1},outputs:{...}
+    (?P<engine> [^,]* ) , (?P<name> \w+ ) \( [^,]* \) , \d+ , .*? (?P<tensors> inputs: \{ .* outputs: \{ .* \} )
+    """
+)
+_PROBLEM = regex(r"[a-z]{0,3} -? [\d*] [\w:*. -]*  # 32x64:64x16   mb8_ic3oc16_ih32oh32kh3   mb2ic96ls5beta0.75")
+_DATA_TYPE = regex(
+    r"""  # src_f32::blocked:ab:f0   src:f32::blocked:ab::f0   in:f32_nc   {f32:40
+    [_:{ ] (?P<name> f64 | f32 | f16 | bf16 | s32 | [su][48] | f[48]_e\dm\d | boolean ) (?! [a-z\d] )
+    """
+)
+_DIMENSIONS = regex(r"[a-z]\w* : \d+ : [a-z]+ : [a-z_]+ : (?P<dimensions> [^: ]* )  # in0_f16:1:strided:undef:4x8:8s1")
+# A convolution's algorithm can be the library's choice, which varies with the CPU.
+_ALGORITHM = regex(r"alg: (?! (?:de)? convolution ) (?P<name> \w+ )")
+_DIRECTION = regex(r"direction: (?P<name> \w+ )")  # of an RNN
+_BATCH = regex(r"\b bs: (?P<size> \d{1,18} )")  # of a brgemm
+
+
+class _FieldNames:
+    """Knows the names of a line's fields in each version of oneDNN. A log's template line may add to them."""
+
+    def __init__(self) -> None:
+        self._names: dict[tuple[str, int], list[str]] = {}  # by component and number of fields
+        for component, names in _FIELD_NAMES:
+            self.learn(component, names.split())
+
+    def learn(self, component: str, names: list[str]) -> None:
+        self._names[component, len(names)] = names
+
+    def read(self, component: str | None, text: str) -> dict[str, str]:
+        """Return the fields by name, or none if no version has that many."""
+        if component != "graph":
+            return self._by_position("primitive", text)
+        if operation := _GRAPH_OPERATION.fullmatch(text):
+            return {"engine": operation["engine"], "primitive": operation["name"], "tensors": operation["tensors"]}
+        return self._by_position("graph", _SCRATCHPAD.sub("", text)) or self._by_position("graph", text)
+
+    def _by_position(self, component: str, text: str) -> dict[str, str]:
+        values = text.split(",")
+        names = self._names.get((component, len(values)), [])
+        if "scratchpad" in names and "scratchpad:" not in text:
+            return {}
+        return dict(zip(names, values))
+
+
+def _name_in(fields: dict[str, str]) -> str:
+    return fields.get("primitive") or fields.get("partition_kind") or ""
+
+
+def _call_of(fields: dict[str, str]) -> ParsedCall | None:
+    name, engine = _name_in(fields), fields.get("engine", "cpu")
+    if "partition_kind" in fields:
+        operations = fields.get("op_names", "").split(";")
+        args: Args | None = _tensor_args(fields.get("logical_tensors", "")) | {"ops": len(operations)}
+    elif "tensors" in fields:
+        args = _tensor_args(fields["tensors"])
+    else:
+        args = _primitive_args(fields)
+    if args is None or not re.fullmatch(r"\w{1,80}", name) or not re.fullmatch(r"[cg]pu[\w:]*", engine):
+        return None
+    context = Context(device=engine.upper().replace(":", ""), implementation=fields.get("implementation") or None)
+    return ParsedCall(OneDnnRoutine.shape_of(name, args), context)
+
+
+def _primitive_args(fields: dict[str, str]) -> Args | None:
+    problem, auxiliary = fields.get("problem_desc", ""), fields.get("auxiliary", "")
+    # A line that is cut in its problem has one field fewer and a size as its time, much like an old form.
+    is_whole = _PROBLEM.fullmatch(problem) if problem else "attributes" in fields
+    if not is_whole:
+        return None
+
+    args: Args = {
+        "problem": problem,
+        "dtypes": _data_types(fields.get("memory_descriptors", "")),
+        "prop": fields.get("prop_kind", ""),
+    }
+    if algorithm := _ALGORITHM.search(auxiliary):
+        args["alg"] = algorithm["name"]
+    if direction := _DIRECTION.search(auxiliary):
+        args["direction"] = direction["name"]
+    if batch := _BATCH.search(auxiliary):
+        args["batch"] = int(batch["size"])
+    return {key: value for key, value in args.items() if value not in ("", "undef")}
+
+
+def _tensor_args(tensors: str) -> Args:
+    return {"problem": ":".join(_DIMENSIONS.findall(tensors)), "dtypes": _data_types(tensors)}
+
+
+def _data_types(tensors: str) -> str:
+    """Return the data type that all tensors share, or else that of each in turn."""
+    types: list[str] = _DATA_TYPE.findall(tensors)
+    return types[0] if len(set(types)) == 1 else ":".join(types)
