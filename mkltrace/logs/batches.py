@@ -55,7 +55,7 @@ class _RankedColumns(NamedTuple):
 class _FoundRow(NamedTuple):
     """A call that a dialect found, as a row of `_RankedColumns`."""
 
-    number: int
+    text_number: int
     time_ns: int
     line_offset: int
     rank_id: int
@@ -66,7 +66,10 @@ class BatchBuilder:
     """Makes the batches of any number of sources. It must be given their chunks in order."""
 
     def __init__(self, options: IngestOptions, scan_again: Callable[[Chunk, int], Scanned]) -> None:
-        """`scan_again(chunk, line)` must rescan a chunk, and leave its records from that line on to the dialects."""
+        """Start an empty catalog.
+
+        `scan_again(chunk, line)` must rescan a chunk without its records from that line on.
+        """
         self._scan_again = scan_again
         self._sink = Sink()
         self._dialects = [dialect(self._sink) for dialect in dialects.DIALECTS.values()]

@@ -86,7 +86,7 @@ class RankReader:
             self._is_ctest = True
 
     def note_banner(self, prefix: bytes) -> None:
-        """Accept a doubtful tag such as `login 3: ` as a rank, because a banner follows it.
+        """Accept a tag such as `login 3: ` as a rank, because a banner follows it.
 
         Each rank prints a banner, while of a loop's steps (`step 3: `) only the first does.
         """

@@ -6,7 +6,7 @@ integers. A log of a million shapes has few sets of those, and a whole set is pa
 
 from array import array
 from collections.abc import Iterator, Sequence
-from itertools import filterfalse, repeat
+from itertools import repeat
 
 from mkltrace.arrays import FirstSeen, int_array, put, take
 from mkltrace.logs import scanner
@@ -17,7 +17,6 @@ from mkltrace.model.shape import Context, Shape
 
 UNDECIDED = -1  # the id of a text that is not surely a call; splices.py judges each of its lines
 _MIN_SIMILAR_TEXTS = 6
-_MAX_TEXTS_FOR_PARSING_AHEAD = 50_000  # a log with more has many similar ones in each chunk
 _NEWLINE = ord("\n")  # `in` finds a number five times as fast as a bytes object
 
 _ValidCall = tuple[Shape, Context]
@@ -26,7 +25,7 @@ _ValidCall = tuple[Shape, Context]
 class TextIndex:
     """Maps the scanner's text numbers to tally ids.
 
-    Ids are given in the order of the lines. That of the numbers depends on the threads' timing, and must not show.
+    Texts get their ids chunk by chunk. Their numbers depend on the timing of the threads, and must not show.
     """
 
     def __init__(self, dialects: Sequence[Dialect], catalog: Catalog) -> None:
@@ -40,8 +39,6 @@ class TextIndex:
         self.texts = texts
         self._tally_ids = array("q")  # by text number
         self._met_in_pass = FirstSeen()
-        self._parsed: dict[int, _ValidCall] = {}  # by number, until they get their ids
-        self._parsed_below = 0  # lower numbers have had their chance to be parsed ahead
         self.start_source()
 
     def start_source(self) -> None:
@@ -70,36 +67,22 @@ class TextIndex:
         return dialect.parse_text(text) if dialect else None
 
     def _read_new(self, text_numbers: IntArray) -> None:
-        self._parse_ahead(text_numbers)
-        unparsed = int_array(filterfalse(self._parsed.__contains__, text_numbers)) if self._parsed else text_numbers
-        order_matters = not self._catalog.keeps_apart(len(text_numbers))  # the first to come take the room that is left
-        some_were_parsed_ahead = len(unparsed) < len(text_numbers)
-        if order_matters or some_were_parsed_ahead:  # then ids are given one by one, below
-            self._keep_parsed(unparsed)
+        parsed: dict[int, _ValidCall] = {}
+        if not self._catalog.keeps_apart(len(text_numbers)):
+            # The first shapes take the room that --max-shapes leaves, so ids are given one by one, below.
+            for members, shapes, context in self._parse_similar(text_numbers):
+                parsed.update(zip(members, zip(shapes, repeat(context))))
         elif self._read_similar(text_numbers) == len(text_numbers):
             return
 
-        tally_ids, parsed, id_of = self._tally_ids, self._parsed, self._catalog.id_of
+        tally_ids, id_of = self._tally_ids, self._catalog.id_of
         for number in text_numbers:
             if tally_ids[number] != UNDECIDED:
                 continue
-            if call := parsed.pop(number, None) or self._parse_one(number):
+            if call := parsed.get(number) or self._parse_one(number):
                 tally_ids[number] = id_of(*call)
             else:
                 self.has_undecided = True
-
-    def _parse_ahead(self, text_numbers: IntArray) -> None:
-        """Parse the texts that other threads have found in later chunks, to have more similar ones. None gets an id."""
-        first, end = self._parsed_below, len(self._tally_ids)
-        if end > _MAX_TEXTS_FOR_PARSING_AHEAD or max(text_numbers) < first:
-            return
-        self._parsed_below = end
-        if end - first > len(text_numbers):
-            self._keep_parsed(int_array(each for each in range(first, end) if self._tally_ids[each] == UNDECIDED))
-
-    def _keep_parsed(self, text_numbers: IntArray) -> None:
-        for members, shapes, context in self._parse_similar(text_numbers):
-            self._parsed.update(zip(members, zip(shapes, repeat(context))))
 
     def _read_similar(self, text_numbers: IntArray) -> int:
         """Give ids to each set of similar texts, and return how many texts got one."""

@@ -100,7 +100,7 @@ def symm(side: str, m: int, n: int) -> Count:
 
 
 def trsyl(m: int, n: int) -> Count:
-    """Each unknown takes a dot product along its row, one along its column, and a division."""
+    """Count a dot product along its row, one along its column, and a division for each unknown."""
     return multiply_adds(n * triangle(m - 1) + m * triangle(n - 1) + m * n)
 
 
@@ -188,7 +188,7 @@ def ormqr(side: str, m: int, n: int, k: int) -> Count:
 
 
 def gbtrf(m: int, n: int, kl: int, ku: int) -> Count:
-    """Pivoting can widen U to kl + ku diagonals. As in LAPACK's own timing programs, all of those count."""
+    """Count all kl + ku diagonals to which pivoting can widen U, as LAPACK's own timing programs do."""
 
     def eliminate(column: int) -> Count:
         below, right = min(kl, m - column), min(kl + ku, n - column)
@@ -227,7 +227,7 @@ def pbsv(n: int, kd: int, nrhs: int) -> Count:
 
 
 def gttrf(n: int) -> Count:
-    """Each row has a multiplier and one element to update. PTTRF does the same."""
+    """Count a multiplier and one update for each row. PTTRF does the same."""
     return Count(2, 1).times(n - 1)
 
 
@@ -257,7 +257,10 @@ def sytrd(n: int) -> Count:
 
 
 def gehrd(n: int, ilo: int, ihi: int) -> Count:
-    """The note counts a whole matrix. The reflectors of a balanced one also reach the rest of its rows and columns."""
+    """Count a reduction of rows ilo to ihi, whose reflectors also reach the rest.
+
+    The note has only the whole matrix.
+    """
     order = max(ihi - ilo + 1, 0)
     block = sixths(10 * order**3 + 3 * order**2 - 7 * order, 10 * order**3 - 6 * order**2 - 4 * order)
     return block.plus(multiply_adds(2 * (n - order) * triangle(order - 1)))
@@ -279,7 +282,7 @@ def sygst(n: int) -> Count:
 
 
 def gghrd(compq: str, compz: str, n: int, ilo: int, ihi: int) -> Count:
-    """Each element takes two rotations, which pass over A and B, and over Q and Z if those are wanted."""
+    """Count two rotations for each element. They pass over A and B, and over Q and Z if those are wanted."""
     accumulated = n * ((compq != "N") + (compz != "N"))
 
     def clear(step: int) -> Count:
@@ -375,5 +378,5 @@ def lasr(side: str, m: int, n: int) -> Count:
 
 
 def _reflect(stored: int, vectors: int) -> Count:
-    """Apply one reflector, which has a 1 besides its stored elements: a dot product and an axpy for each vector."""
+    """Count one reflector, which has a 1 besides its stored elements: a dot product and an axpy for each vector."""
     return multiply_adds((2 * stored + 1) * vectors)

@@ -127,7 +127,7 @@ def _outputs_of(routine: Routine) -> frozenset[str]:
 
 
 def fortran_name_of(gpu_name: str) -> str:
-    """DGEMM for `oneapi::mkl::blas::dgemm` and for `oneapi::mkl::blas::row_major::gemm[double]`."""
+    """Return DGEMM for `oneapi::mkl::blas::dgemm` and for `oneapi::mkl::blas::row_major::gemm[double]`."""
     without_namespaces = re.sub(r"^(\w+::|\[unknown_layout\]::)+", "", gpu_name)
     operation, _, types = without_namespaces.partition("[")
     first_type = types.rstrip("]").split(",")[0].replace("std::", "").replace("sycl::", "")

@@ -183,7 +183,7 @@ def gbbrd(vect: str, m: int, n: int, kl: int, ku: int) -> int:
 
 
 def gelss(m: int, n: int, nrhs: int) -> int:
-    """Both sets of reflections are applied to the right-hand sides, and no vector is formed."""
+    """Count an SVD that forms no vectors, and applies both sets of reflections to the right-hand sides."""
     return gesvd("N", "N", m, n) + 4 * m * n * nrhs
 
 
@@ -227,7 +227,7 @@ def posvx(fact: str, n: int, nrhs: int) -> int:
 
 
 def _norm(kind: str, elements: int) -> int:
-    """A sum of squares takes two operations for each element, and a sum or a maximum takes one."""
+    """Count two operations for each element of a sum of squares, and one for a sum or a maximum."""
     return 2 * elements if kind in ("F", "E") else elements
 
 

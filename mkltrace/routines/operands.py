@@ -104,7 +104,7 @@ def dgmm(side: str, m: int, n: int) -> Operands:
 
 
 def laset(uplo: str, m: int, n: int) -> Operands:
-    """Any letter but U and L means the whole matrix."""
+    """Return the upper or lower trapezoid for U or L, and the whole matrix for any other letter."""
     if uplo not in "UL":
         return matrix(m, n)
     return {"a": (band(m, n, 0, n) if uplo == "U" else band(m, n, m, 0),)}
@@ -143,7 +143,7 @@ def sfrk(trans: str, n: int, k: int) -> Operands:
 
 
 def band_factors(m: int, n: int, kl: int, ku: int) -> Operands:
-    """Pivoting adds kl diagonals to U."""
+    """Return the band of L and U, to which pivoting adds kl diagonals."""
     return {"a": (band(m, n, kl, kl + ku),)}
 
 

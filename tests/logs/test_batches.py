@@ -51,7 +51,7 @@ def test_a_sparse_call_that_a_whole_one_overtakes_is_damage():
         "DTRSM(R,U,N,N,{0},7,@,@,7,@,{0})",  # a formula that looks at a letter
         "DGETRF({0},17,@,{0},@,0)",  # and one that compares its sizes
         "DCOPY({0},@,1,@,1)",  # and one that has none
-        "DGMM(N,N,{0})",  # doubtful
+        "DGMM(N,N,{0})",  # it may be a splice
     ],
 )
 def test_similar_texts_parsed_together_give_what_each_gives_alone(call, monkeypatch):
@@ -61,7 +61,7 @@ def test_similar_texts_parsed_together_give_what_each_gives_alone(call, monkeypa
     assert together == saved(ingest(log))
 
 
-def test_texts_that_were_found_and_parsed_ahead_get_their_ids_only_in_their_turn():
+def test_texts_that_were_scanned_ahead_get_their_ids_only_in_their_turn():
     """The limit keeps the first shapes apart, and a scanner on another thread may have met later ones sooner."""
     options = IngestOptions(max_shapes=10)
     scanning = reader._Scanning(options)
@@ -72,7 +72,7 @@ def test_texts_that_were_found_and_parsed_ahead_get_their_ids_only_in_their_turn
     assert [builder.catalog.shapes[tally_id].arg("m") for tally_id in calls] == [*range(1, 11), *[None] * 19]
 
 
-def test_a_family_has_the_flops_of_its_formula():
+def test_similar_texts_have_the_flops_of_their_formula():
     profile = ingest("".join(map(gemm, range(1, 20))))
     assert [tally.shape.flops for tally in profile.tallies] == [2 * n**3 for n in range(1, 20)]
 

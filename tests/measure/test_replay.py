@@ -70,7 +70,7 @@ def test_the_interval_of_a_median_is_that_of_the_sign_test():
 class Runner:
     """A candidate whose calls take a known time, on a clock that only they advance."""
 
-    threads, is_mkl = 1, False
+    threads, kind = 1, "blis"
 
     def __init__(self, call_ns, clock):
         self._call_ns, self._clock = call_ns, clock

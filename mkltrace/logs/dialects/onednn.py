@@ -10,7 +10,7 @@ import re
 from typing import ClassVar
 
 from mkltrace.logs.dialects.base import Dialect, Line, NotACall, ParsedCall, Sink, instruction_sets
-from mkltrace.logs.scanner.forms import RegularCall, read_onednn
+from mkltrace.logs.scanner.forms import TimedText, read_onednn
 from mkltrace.model.events import Banner
 from mkltrace.model.shape import Args, Context
 from mkltrace.patterns import regex
@@ -112,7 +112,7 @@ class OneDnn(Dialect):
             self._close_banner(rank)
         self._awaited_ends = 0
 
-    def _read_timed(self, record: bytes) -> RegularCall | None:
+    def _read_timed(self, record: bytes) -> TimedText | None:
         """Read a call with its time. Under some locales the decimal point is a comma, which also parts the fields."""
         record = _COMMA_IN_STAMP.sub(rb"\g<before>.", record)
         with_point, had_comma = _COMMA_IN_TIME.subn(rb"\g<before>.", record)
@@ -120,7 +120,7 @@ class OneDnn(Dialect):
             return call
         return _as_regular(record)
 
-    def _is_valid(self, call: RegularCall) -> bool:
+    def _is_valid(self, call: TimedText) -> bool:
         parsed = self.parse_text(call.text)
         return isinstance(parsed, ParsedCall) or (parsed is not None and bool(parsed.creates))
 
@@ -175,7 +175,7 @@ def _digits_in_time(record: bytes) -> int:
     return len(mantissa.strip().replace(b".", b"").lstrip(b"0"))
 
 
-def _as_regular(record: bytes) -> RegularCall | None:
+def _as_regular(record: bytes) -> TimedText | None:
     """Write the time as a regular line has it, so that the scanner's grammar gives the text."""
     timed = _TIMED.fullmatch(record)
     if not timed:

@@ -56,14 +56,16 @@ _POSSIBLE_RANK = regex(rb'(?<! [\d.:] ) ( \d{1,7} ) (?= \] | :[ ] | "> )  # [3] 
 _DIGITS_TO_ZEROS = bytes.maketrans(b"123456789", b"000000000")
 
 
-class RegularCall(NamedTuple):
+class TimedText(NamedTuple):
+    """A call, reduced to its text and its time."""
+
     text: bytes
     time_ns: int
     stamp_ns: int = MISSING
     rest: bytes = b""  # of the line, after the call
 
 
-def read_mkl(line: bytes) -> RegularCall | None:
+def read_mkl(line: bytes) -> TimedText | None:
     if line.startswith(b"MKL_VERBOSE FFT("):
         fft = _FFT.match(line)
         if not fft:
@@ -79,10 +81,10 @@ def read_mkl(line: bytes) -> RegularCall | None:
         return _read_gpu_ending(call, ending)
     time_ns, after_time = timed
     state = _STATE_END.split(after_time, maxsplit=1)[0]
-    return RegularCall(call + state, time_ns, rest=after_time[len(state) :])
+    return TimedText(call + state, time_ns, rest=after_time[len(state) :])
 
 
-def _read_gpu_ending(call: bytes, ending: bytes) -> RegularCall | None:
+def _read_gpu_ending(call: bytes, ending: bytes) -> TimedText | None:
     """Read the end of a GPU's call. Its time is the device's, else the host's; one that was not measured reads 0."""
     parts = _GPU_ENDING.fullmatch(ending)
     if not parts:
@@ -90,7 +92,7 @@ def _read_gpu_ending(call: bytes, ending: bytes) -> RegularCall | None:
     device_ns, host_ns = _gpu_time_ns(parts["device"]), _gpu_time_ns(parts["host"] or parts["only"])
     if device_ns is None or host_ns is None:
         return None
-    return RegularCall(_REAL.sub(b"0.0", call) + b" " + parts["name"], device_ns or host_ns or MISSING)
+    return TimedText(_REAL.sub(b"0.0", call) + b" " + parts["name"], device_ns or host_ns or MISSING)
 
 
 def _gpu_time_ns(printed: bytes | None) -> int | None:
@@ -100,7 +102,7 @@ def _gpu_time_ns(printed: bytes | None) -> int | None:
     return timed[0] if timed else None
 
 
-def read_onednn(line: bytes) -> RegularCall | None:
+def read_onednn(line: bytes) -> TimedText | None:
     """Read a oneDNN call, given from `_verbose,` on. Its times are milliseconds."""
     parts = _ONEDNN.match(line)
     if not parts or parts["fields"] is None:
@@ -109,7 +111,7 @@ def read_onednn(line: bytes) -> RegularCall | None:
     stamp_ns = to_ns(parts["stamp"], parts["stamp_fraction"], UNIT_NS[b"m"]) if parts["stamp"] else MISSING
     if time_ns is None or stamp_ns is None:
         return None
-    return RegularCall(parts["head"] + parts["fields"], time_ns, stamp_ns)
+    return TimedText(parts["head"] + parts["fields"], time_ns, stamp_ns)
 
 
 def tag_of(prefix: bytes) -> bytes:

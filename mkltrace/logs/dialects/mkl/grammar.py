@@ -6,11 +6,10 @@ the text that the scanner would, so that a call has one shape whichever way it c
 
 import re
 from collections.abc import Callable
-from typing import NamedTuple
 
 from mkltrace.logs.dialects.mkl import ROUTINE_NAME, text_of
 from mkltrace.logs.dialects.mkl.arguments import CUT, printed_parameters, split_arguments
-from mkltrace.logs.scanner.forms import UNIT_NS, drop_pointers, to_ns
+from mkltrace.logs.scanner.forms import UNIT_NS, TimedText, drop_pointers, to_ns
 from mkltrace.model.batch import MISSING
 from mkltrace.patterns import regex
 from mkltrace.routines.fft import FFT_COMMIT
@@ -59,11 +58,6 @@ SPARSE_END = _form(rb"[ ] END [ ] (?P<name> \w+ ) \(\) [ ] %(time)s %(state)s?")
 # dcfi64,input_strides:{0,1},tLim:1,desc:0x55d0      A pointer without a key is another call's, spliced in.
 _FFT_ARGUMENTS = regex(rb"[^,]* (?: , (?! 0x ) [-+.:{}\w]* )*")
 _GPU_NAME = regex(rb"\s GPU \d+")
-
-
-class TimedText(NamedTuple):
-    text: bytes
-    time_ns: int
 
 
 def read_call(body: bytes) -> TimedText | None:

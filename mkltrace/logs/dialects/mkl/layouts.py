@@ -37,7 +37,7 @@ _Columns: TypeAlias = tuple[Sequence[Any], ...]
 
 
 class _Variant(NamedTuple):
-    """The arguments in a shape. DSYEVR has four variants: a query or not, and with or without il and iu."""
+    """One choice of the arguments in a shape. DSYEVR has four: a query or not, and with or without il and iu."""
 
     routine: Routine
     pick_shape_values: Picker

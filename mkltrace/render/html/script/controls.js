@@ -1,7 +1,7 @@
 // Boxes and menus that stand for one choice each. Whoever draws from that choice sets their value.
 import { choose } from "./state.js";
 
-/** `resets` are the choices that a new text undoes. */
+/** Adds a search box. `resets` are the choices that a new text undoes. */
 export function addSearchBox(parent, key, label, resets = {}) {
   return parent
     .append("input")
@@ -13,7 +13,7 @@ export function addSearchBox(parent, key, label, resets = {}) {
     .on("input", (event) => choose({ [key]: event.target.value, ...resets }));
 }
 
-/** Each option is a value and its text. */
+/** Adds a menu. Each option is a value and its text. */
 export function addMenu(parent, key, label, options, resets = {}) {
   const menu = parent.append("label").text(`${label} `).append("select").attr("autocomplete", "off");
   menu
@@ -25,7 +25,7 @@ export function addMenu(parent, key, label, options, resets = {}) {
   return menu.on("change", (event) => choose({ [key]: event.target.value, ...resets }));
 }
 
-/** To set a box to the text that it has would move its cursor. */
+/** Sets a control's value, unless it has that already: setting it again would move the cursor. */
 export function showValue(control, value) {
   if (control.property("value") !== value) control.property("value", value);
 }

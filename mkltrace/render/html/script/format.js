@@ -29,7 +29,7 @@ export function signed(unit, value) {
   return (value > 0 ? "+" : "") + formatAs(unit, value);
 }
 
-/** For an axis: 1 ms, not 1.00 ms. */
+/** Returns a function that formats a tick without trailing zeros: 1 ms, not 1.00 ms. */
 export function tickAs(unit) {
   return (value) =>
     value === 0
@@ -39,7 +39,7 @@ export function tickAs(unit) {
           .replace(/\.(?!\d)/, "");
 }
 
-/** Three significant digits, or all those before the point: 0.771, 24.3, 12,346. */
+/** Formats a number with three significant digits, or with all those before the point: 0.771, 24.3, 12,346. */
 export function threeDigits(value) {
   const magnitude = Math.abs(value.toPrecision(3));
   if (magnitude === 0) return "0";
@@ -48,7 +48,7 @@ export function threeDigits(value) {
   return grouped(fixed(value, decimals));
 }
 
-/** Each unit is a thousand times the one before. The first has no fractions. */
+/** Formats a value in the unit that suits it. Each is 1,000 times the one before, and the first has no fractions. */
 function scaled(value, units) {
   let step = 0;
   while (Math.abs(value) >= 999.5 && step < units.length - 1) {
@@ -58,7 +58,7 @@ function scaled(value, units) {
   return `${step ? threeDigits(value) : fixed(value, 0)} ${units[step]}`;
 }
 
-/** An exact half goes to the even digit, as in Python, where `toFixed` would round it up. */
+/** Rounds as Python does, with an exact half going to the even digit. `toFixed` would round it up. */
 function fixed(value, decimals) {
   const half = value.toFixed(decimals + 30).match(/^(.*[02468])\.?50{29}$/);
   return half ? half[1] : value.toFixed(decimals);

@@ -22,7 +22,7 @@ const CHARTS = {
 const PAPER_WIDTH = 900; // a little more than it is, so that the labels come out as small as the other text
 const NARROWEST_CHART = 240; // a frame that is still hidden has no width at all
 
-/** See data.py. */
+/** Returns the data that page.py has put into the page. */
 async function readData() {
   const element = document.getElementById("data");
   if (element.type === "application/json") return JSON.parse(element.textContent);

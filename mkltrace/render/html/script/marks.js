@@ -1,4 +1,4 @@
-// What all the marks of a chart can do: tell their figures, lead to their rows, and be reached by keyboard.
+// A mark is a box, bar, cell or circle of a chart. It tells its figures, leads to its rows, and takes the focus.
 import { d3 } from "./d3.js";
 
 const DIRECTIONS = {
@@ -9,7 +9,7 @@ const DIRECTIONS = {
 };
 const TIP_GAP = 12;
 
-/** Each mark has a `tip`, and perhaps a `link`. Returns an element for each, to draw it in. */
+/** Returns an element to draw each mark in. A mark has a `tip`, and perhaps a `link`. */
 export function addMarks(parent, marks) {
   return parent
     .selectAll(null)
@@ -22,7 +22,7 @@ export function addMarks(parent, marks) {
     .attr("tabindex", -1);
 }
 
-/** A chart is one stop for the Tab key. The arrow keys go on from there. */
+/** Makes a chart one stop for the Tab key. The arrow keys go on from there. */
 export function makeReachable(drawing, takesFocus) {
   const first = drawing.querySelector(".mark.current") ?? drawing.querySelector(".mark");
   first?.setAttribute("tabindex", 0);
@@ -56,7 +56,7 @@ function showTip(mark, point) {
   tip.style.top = `${above > 0 ? above : point.y + 2 * TIP_GAP}px`;
 }
 
-/** To the nearest mark in that direction. One that is in line comes first, and of several such the leftmost or top. */
+/** Focuses the nearest mark in a direction. One in line comes first, and of several such the leftmost or top. */
 function moveFocus(from, { along, across, sign }) {
   const origin = spansOf(from);
   const candidates = [...from.closest(".drawing").querySelectorAll(".mark")].map((mark) => {

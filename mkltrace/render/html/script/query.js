@@ -32,7 +32,7 @@ export function compileFilter(text, rows) {
   return { matches: (row) => terms.every(({ test, isWanted }) => test(row) === isWanted), terms, remarks };
 }
 
-/** A term for just that value. Like links.py. */
+/** Returns the term that matches just this value, as links.py does. */
 export function exactly(field, value) {
   const isPlain = typeof value === "number" || (field === "routine" && /^[A-Z][A-Z\d_]*$/.test(value));
   return `${field}=${isPlain ? value : JSON.stringify(value)}`;
@@ -74,7 +74,7 @@ function literalTest(text) {
   return (value) => String(value) === text;
 }
 
-/** Commas separate them too, but not within a number such as 1,000 or a list such as {7,8}. */
+/** Returns a test for values parted by | or commas. A comma within 1,000 or {7,8} parts nothing. */
 function alternativesTest(word, field) {
   const split = (part) => (THOUSANDS.test(part) || part.startsWith("{") ? part : part.split(","));
   const alternatives = word.split("|").flatMap(split).filter(Boolean);
@@ -82,7 +82,7 @@ function alternativesTest(word, field) {
   return (value) => tests.some((test) => (typeof value === "number" ? test.onNumber(value) : test.onText(value)));
 }
 
-/** One number, as the table shows it, or a range that may be open at either end. */
+/** Returns a test for one number, as the table shows it, or for a range that may be open at either end. */
 function numberTest(text, field) {
   if (text.includes("..")) {
     const [first, last] = text.split("..");
@@ -95,14 +95,14 @@ function numberTest(text, field) {
   return (value) => formatAs(field.unit, value) === shown;
 }
 
-/** A cell may have several values, as in "#1, #3". */
+/** Returns a test for a pattern with wildcards. A cell may have several values, as in "#1, #3". */
 function globTest(text) {
   const escaped = text.replace(/[.+^${}()|[\]\\]/g, "\\$&");
   const glob = new RegExp(`(?:^|, ?)${escaped.replace(/\*+/g, ".*").replaceAll("?", ".")}(?:,|$)`, "i");
   return (value) => glob.test(value);
 }
 
-/** NaN if it is none. */
+/** Returns the number in a text such as 5ms or 10k, or NaN if it has none. */
 function parseQuantity(text, field) {
   const { number, unit } = QUANTITY.exec(text.replace(/,(?=\d{3})/g, ""))?.groups ?? {};
   const factor = (field.unit === "ns" ? TIME_UNITS : COUNT_UNITS)[unit?.toLowerCase()];

@@ -23,7 +23,7 @@ export class Rows {
     return (this.#texts ??= d3.range(this.size).map((row) => textOf(row).toLowerCase()));
   }
 
-  /** What a filter means by a name: a column, an argument such as `n`, or a product such as `m*n`. Else undefined. */
+  /** Returns the column, the argument (`n`) or the product (`m*n`) that a filter means by a name, if any. */
   field(name) {
     if (!this.#fields.has(name)) {
       const column = this.columns.find((each) => namesOf(each).includes(name));
@@ -32,7 +32,7 @@ export class Rows {
     return this.#fields.get(name);
   }
 
-  /** Rows without a value come last, in either direction. Ties keep their order. */
+  /** Orders the rows by a column. Those without a value come last, in either direction. Ties keep their order. */
   orderBy(column, isDescending) {
     const id = `${column.key} ${isDescending}`;
     if (!this.#orders.has(id)) {
@@ -71,7 +71,7 @@ export function numberOrNull(value) {
   return typeof value === "number" ? value : null;
 }
 
-/** `time_ns`, headed Time, goes by `time_ns` and `time`. */
+/** Returns the names of a column in a filter: `time_ns`, headed Time, has `time_ns` and `time`. */
 function namesOf({ key, heading }) {
   return [key, key.replace(/_(ns|percent)$/, ""), heading.toLowerCase().replace(/\W/g, "")];
 }
@@ -80,7 +80,7 @@ function asNumberIfItIsOne(text) {
   return /^-?\d+$/.test(text) ? Number(text) : text;
 }
 
-/** Puts n=9 before n=10. `localeCompare` would take seconds for 100,000 rows. */
+/** Returns a key that sorts n=9 before n=10. `localeCompare` would take seconds for 100,000 rows. */
 function naturalOrderKey(value) {
   if (value === null) return null;
   return String(value)

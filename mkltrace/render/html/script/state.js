@@ -18,7 +18,7 @@ export function watchChoices(id, redraw) {
   redraw();
 }
 
-/** An empty value is the default. Back undoes a link that was followed, but not each letter typed. */
+/** Writes choices to the address; an empty value is the default. Back undoes a link, but not each letter typed. */
 export function choose(changes, { canGoBack = false } = {}) {
   for (const [key, value] of Object.entries(changes)) {
     if (value) chosen.set(key, value);
@@ -32,7 +32,7 @@ export function choose(changes, { canGoBack = false } = {}) {
   notifyWatchers();
 }
 
-/** Like links.py. */
+/** Returns a link into a table with a filter, as links.py does. */
 export function linkTo(tableId, filter) {
   return `#${new URLSearchParams({ at: tableId, [tableId]: filter })}`;
 }
@@ -51,7 +51,7 @@ export function followLinks() {
   reveal(choice("at"));
 }
 
-/** A link changes only what it names. */
+/** Applies a link, which changes only the choices that it names. */
 function follow(target) {
   const at = target.get("at") ?? "";
   const firstPage = target.has(at) ? { [`${at}.page`]: "" } : {};
@@ -68,7 +68,7 @@ function reveal(id) {
   element.scrollIntoView();
 }
 
-/** A plain anchor, which works without a script too, names only the element to show. */
+/** Returns the choices in an address. A plain anchor, which needs no script, names only the element to show. */
 function parseChoices(hash) {
   const text = hash.slice(1);
   return new URLSearchParams(text === "" || text.includes("=") ? text : `at=${text}`);

@@ -74,7 +74,7 @@ export class Table {
       .text(([label]) => label);
   }
 
-  /** `-gflops` is the largest first. */
+  /** Applies the chosen order. `-gflops` means the largest first. */
   #sort() {
     const { id, sortedBy } = this.#data;
     const text = choice(`${id}.sort`) || (sortedBy ? `-${sortedBy}` : "");
@@ -156,13 +156,13 @@ export class Table {
   }
 }
 
-/** Null unless the column adds up, and some row has a number in it. */
+/** Returns a column's sum over these rows, or null if it does not add up or none has a number. */
 function sumOf(column, rows) {
   const numberAt = (row) => numberOrNull(column.values[row]);
   return column.addsUp && rows.some((row) => numberAt(row) !== null) ? d3.sum(rows, numberAt) : null;
 }
 
-/** ": 9,575 calls, 10.5 s". The row of totals has the others. */
+/** Returns the main sums in words: ": 9,575 calls, 10.5 s". The row of totals has the others. */
 function describeSums(sums) {
   const known = [...sums].filter(([column, sum]) => sum !== null && ["calls", "time_ns"].includes(column.key));
   const parts = known.map(([{ key, unit }, sum]) => (key === "calls" ? plural(sum, "call") : formatAs(unit, sum)));
@@ -193,7 +193,7 @@ function fieldName(key) {
   return key === "name" ? "routine" : key;
 }
 
-/** Anyone can edit the address. */
+/** Parses a whole number from the address, which anyone can edit, or returns the fallback. */
 function wholeNumberOr(text, fallback) {
   return /^[1-9]\d*$/.test(text) ? Number(text) : fallback;
 }

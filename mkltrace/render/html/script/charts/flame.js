@@ -48,7 +48,7 @@ export function flameGraph(data, controls, tables) {
   };
 }
 
-/** A node's `address` is its place among its siblings, and theirs from the root down: 0.2.1. */
+/** Returns the node at an address such as 0.2.1, which has the index among its siblings at each level. */
 function nodeAt(root, address) {
   const indexes = address ? address.split(".") : [];
   return indexes.reduce((node, index) => (/^\d+$/.test(index) && node.children[index]) || node, root);
@@ -59,7 +59,7 @@ function addressOf(node) {
   return line.map((each) => each.parent.children.indexOf(each)).join(".");
 }
 
-/** Starts and sizes are fractions of the width. Siblings that are too narrow share one box. */
+/** Returns the boxes, with starts and sizes as fractions of the width. Siblings that are too narrow share one. */
 function layOut(top, width) {
   const boxes = ancestorsOf(top).map((node, depth) => ({ node, depth, start: 0, size: 1, isAbove: true }));
   const addBox = (node, depth, start, size) => {
@@ -94,7 +94,7 @@ function asMark(box, top, grouping, data) {
   return { ...box, label: node.kind === "shape" ? sizesFirst(node.label) : node.label, link, tip, isCurrent };
 }
 
-/** A box seldom has room for all the arguments, and its sizes tell most. */
+/** Moves the sizes to the front of the arguments, as a box seldom has room for all. */
 function sizesFirst(args) {
   const isSize = (word) => /^(?!ld|inc)\w+=\d|^\d/.test(word);
   const words = args.split(" ");

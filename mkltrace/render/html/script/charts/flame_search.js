@@ -2,7 +2,7 @@
 import { compileFilter } from "../query.js";
 import { Rows } from "../rows.js";
 
-/** A row for each node. */
+/** Returns a table with a row for each node, for a filter to search. */
 export function searchableRows(nodes) {
   const column = (key, valueOf) => ({ key, heading: key, values: nodes.map(valueOf) });
   return new Rows([
@@ -12,7 +12,7 @@ export function searchableRows(nodes) {
   ]);
 }
 
-/** Null without a search. Among the nodes, each comes after its parent. */
+/** Returns what a search finds, or null without one. Each node must come after its parent. */
 export function searchFlame(nodes, rows, text) {
   const { terms, remarks } = compileFilter(text, rows);
   if (!terms.length) return null;

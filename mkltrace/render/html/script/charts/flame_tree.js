@@ -32,7 +32,7 @@ export function ancestorsOf(node) {
   return node.parent ? [...ancestorsOf(node.parent), node.parent] : [];
 }
 
-/** The filter that finds a node's rows. The paths under one caller have consecutive numbers. */
+/** Returns the filter that finds a node's rows. The paths under one caller have consecutive numbers. */
 export function filterOf(node, grouping) {
   const terms = [...ancestorsOf(node), node].map((each) => each.term);
   const [first, last] = node.pathRange;

@@ -17,7 +17,7 @@ export function textWidth(text) {
   return ruler.measureText(text).width;
 }
 
-/** Its middle gives way, as the ends of a path or a name tell most. */
+/** Shortens a text in its middle until it fits, as the ends of a path or a name tell most. */
 export function fitText(text, width) {
   if (textWidth(text) <= width) return text;
   let kept = Math.ceil((text.length * width) / textWidth(text) / 2);
@@ -26,12 +26,12 @@ export function fitText(text, width) {
   return shortened();
 }
 
-/** The left margin for the labels of these ticks. */
+/** Returns the left margin for the labels of these ticks. */
 export function roomFor(ticks, most = Infinity) {
   return Math.min(d3.max(ticks, ([, label]) => textWidth(label)) + TITLE_ROOM + LABEL_GAP, most);
 }
 
-/** A tick is a value and its label. Only every so many are labelled, where all would overlap. */
+/** Draws the x axis. A tick is a value and its label, and some labels are skipped where all would overlap. */
 export function addBottomAxis(svg, scale, y, ticks, title) {
   const [left, right] = scale.range();
   const { width } = svg.node().viewBox.baseVal;
@@ -62,7 +62,7 @@ export function addRect(marks, { x, y, width, height }) {
   return marks.append("rect").attr("x", x).attr("y", y).attr("width", width).attr("height", height);
 }
 
-/** A step has a label, and a colour with its strength. A `shape` other than a square is a class of charts.css. */
+/** Draws the legend. An entry has a label, a colour, its strength, and perhaps a `shape`, a class of charts.css. */
 export function addKey(parent, { title, steps }) {
   const key = parent.append("p").attr("class", "key");
   if (title) key.append("b").text(title);
@@ -90,7 +90,7 @@ function thinned(ticks, scale, needed) {
   return ticks.filter((_, index) => index % stride === 0);
 }
 
-/** How far a label must move so that it does not stick out. */
+/** Returns how far a label must move so that it does not stick out. */
 function shiftInto(width, centre, half) {
   return Math.max(half - centre, 0) + Math.min(width - centre - half, 0);
 }

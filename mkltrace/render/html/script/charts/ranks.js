@@ -50,7 +50,7 @@ export function ranksChart(data, controls) {
   };
 }
 
-/** Where there is no room for each, a column stands for several ranks and shows the slowest. So none can hide. */
+/** Returns the ranks to draw. Where there is no room for each, a column shows the slowest of several. */
 function ranksInOrder({ ranks, timesNs }, room) {
   const stride = Math.ceil(ranks.length / Math.floor(room / NARROWEST_COLUMN));
   const columns = d3.range(0, ranks.length, stride).map((start) => {
@@ -83,7 +83,7 @@ function addTotals(svg, { ranks, timesNs, meanNs }, columns, x, y) {
   addLine(svg, "rule", [x(0), y(meanNs)], [x(columns.length), y(meanNs)]);
 }
 
-/** The index of the outermost step that it reaches. */
+/** Returns the index of the legend's outermost entry that a difference reaches. */
 function stepOf(excessNs, steps) {
   if (excessNs < 0) return steps.findIndex((step) => excessNs <= step.least);
   return steps.findLastIndex((step) => excessNs >= step.least);

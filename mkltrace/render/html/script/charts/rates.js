@@ -54,7 +54,7 @@ function chosenPanels(panels, wanted) {
   return named.length ? named : panels.slice(0, USUAL_PANELS);
 }
 
-/** The costliest shapes first. */
+/** Returns the panels with their shapes, the costliest shapes first. */
 function withShapes(panels, rows) {
   const valuesOf = (key) => rows.column(key).values;
   const [names, args, sizes, calls, timesNs] = ["name", "args", "size", "calls", "time_ns"].map(valuesOf);
@@ -75,7 +75,7 @@ function withShapes(panels, rows) {
   return filled.filter((panel) => panel.shapes.length);
 }
 
-/** Panels with one unit share their scale of rates, so that they can be compared. */
+/** Returns the range of these panels' rates. Those with one unit share it, so that they can be compared. */
 function rateRangeOf(panels) {
   const extremes = panels.flatMap((panel) => [
     ...d3.extent(panel.shapes, (shape) => shape.rate),
@@ -124,7 +124,7 @@ function drawRatePanel(parent, panel, { width, bottom, radius, rateRange }) {
     .text(label);
 }
 
-/** From one power of ten to another, with room for a circle at either end. */
+/** Returns a log scale from one power of ten to another, with room for a circle at either end. */
 function decadeScale([lowest, highest], range) {
   const first = Math.floor(Math.log10(lowest / 1.1));
   const last = Math.ceil(Math.log10(highest * 1.1));
@@ -136,7 +136,7 @@ function decadeTicks(scale, spell) {
   return d3.range(first, last + 1).map((power) => [10 ** power, spell(10 ** power)]);
 }
 
-/** The area of a circle is in proportion to its time, down to the smallest that can be hit. */
+/** Returns the legend of sizes. A circle's area is in proportion to its time, down to the smallest one can click. */
 function sizeSteps(radius) {
   const roundNs = 10 ** Math.floor(Math.log10(radius.domain()[1]));
   const timesNs = [radius.domain()[1], roundNs, roundNs / 10].filter((timeNs) => radius(timeNs) > RADII[0]);
