@@ -32,7 +32,7 @@ export class Rows {
     return this.#fields.get(name);
   }
 
-  /** Orders the rows by a column. Those without a value come last, in either direction. Ties keep their order. */
+  /** Returns the rows in a column's order. Those without a value come last either way, and ties keep their order. */
   orderBy(column, isDescending) {
     const id = `${column.key} ${isDescending}`;
     if (!this.#orders.has(id)) {

@@ -74,7 +74,7 @@ export class Table {
       .text(([label]) => label);
   }
 
-  /** Applies the chosen order. `-gflops` means the largest first. */
+  /** Returns the chosen order. `-gflops` means the largest first. */
   #sort() {
     const { id, sortedBy } = this.#data;
     const text = choice(`${id}.sort`) || (sortedBy ? `-${sortedBy}` : "");
