@@ -16,7 +16,7 @@ from mkltrace.render.html.charts.chart import (
     Axis,
     Chart,
     HeatCell,
-    Rule,
+    ReferenceLine,
     heat_map,
     rising_steps,
     short_duration,
@@ -133,7 +133,7 @@ def durations(stats: Stats) -> Chart | None:
             link = link_to("args", exactly("routine", name), f"octave={octave_name(from_ns)}")
             cells.append(HeatCell(across.index(from_ns.bit_length()), y, step_for(calls, steps), tip, link))
 
-    floor = Rule(_place_of(floor_ns, across), f"timer floor, {duration(floor_ns)}") if floor_ns else None
+    floor = ReferenceLine(_place_of(floor_ns, across), f"timer floor, {duration(floor_ns)}") if floor_ns else None
     data = heat_map(_duration_axis(across), Axis.of_names("Routine", list(octaves)), cells, "Calls", steps, floor)
     caption = "A cell spans a factor of two. It leads to the shapes that have such calls, with their other calls too."
     return Chart("durations", "heat", "Durations of the costliest routines", caption, data, is_wide=True)

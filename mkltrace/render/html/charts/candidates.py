@@ -11,7 +11,7 @@ from mkltrace.render.html.charts.chart import (
     Bar,
     Chart,
     HeatCell,
-    Rule,
+    ReferenceLine,
     Step,
     bars,
     heat_map,
@@ -46,7 +46,7 @@ def totals(replay: Replay) -> Chart | None:
     caption = (
         "The thin line is an interval that holds the median 19 times in 20. A bar leads to the shapes that it wins."
     )
-    logged = Rule(replay.logged_ns, f"logged, {duration(replay.logged_ns)}")
+    logged = ReferenceLine(replay.logged_ns, f"logged, {duration(replay.logged_ns)}")
     fits = replay.logged_ns <= _MAX_LOGGED_RATIO * replay.candidates[-1].total.high_ns
     steps = [Step(_FASTEST, BETTER), Step("clearly slower", MAIN)]
     data = bars("Time for all replayed calls", all_bars, steps, logged if fits else None)

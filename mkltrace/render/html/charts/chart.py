@@ -70,15 +70,20 @@ class Bar(NamedTuple):
     link: str | None = None
 
 
-class Rule(NamedTuple):
-    """A reference line across a chart."""
+class ReferenceLine(NamedTuple):
+    """A labelled line across a chart, such as the timer floor."""
 
     at: float
     label: str
 
 
 def heat_map(
-    x: Axis, y: Axis, cells: Iterable[HeatCell], key_title: str, steps: Sequence[Step], rule: Rule | None = None
+    x: Axis,
+    y: Axis,
+    cells: Iterable[HeatCell],
+    key_title: str,
+    steps: Sequence[Step],
+    rule: ReferenceLine | None = None,
 ) -> dict[str, Any]:
     return {
         "x": x._asdict(),
@@ -89,7 +94,9 @@ def heat_map(
     }
 
 
-def bars(axis_title: str, all_bars: Sequence[Bar], steps: Sequence[Step], rule: Rule | None = None) -> dict[str, Any]:
+def bars(
+    axis_title: str, all_bars: Sequence[Bar], steps: Sequence[Step], rule: ReferenceLine | None = None
+) -> dict[str, Any]:
     used = [step for step in steps if any(bar.colour == step.colour for bar in all_bars)]
     return {
         "title": axis_title,
