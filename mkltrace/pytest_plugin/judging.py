@@ -9,7 +9,6 @@ import pytest
 from mkltrace.analysis.diff.blind_spots import NO_CALLS
 from mkltrace.analysis.diff.gate import Gate
 from mkltrace.analysis.diff.rows import missing_fields
-from mkltrace.analysis.sites import source_cell
 from mkltrace.api.selecting import Known, globs_in
 from mkltrace.commands.diff import diff_runs
 from mkltrace.errors import Error
@@ -24,6 +23,7 @@ from mkltrace.pytest_plugin.result import Standing
 from mkltrace.pytest_plugin.settings import BaselineFile, Settings, limits_for
 from mkltrace.render.screen import Screen
 from mkltrace.render.terminal import render_terminal
+from mkltrace.reports.columns import source_cell
 from mkltrace.reports.diff.notes import blind_spot_lines
 from mkltrace.reports.diff.report import DiffReport
 from mkltrace.reports.remarks import abridged

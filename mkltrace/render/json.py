@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from mkltrace.analysis.advice.finding import Finding
 from mkltrace.analysis.sites import Site
 from mkltrace.render.diff_json import render_diff as render_diff
-from mkltrace.reports.advice import AdviceReport
+from mkltrace.reports.advice import Advice, AdviceReport
 from mkltrace.reports.report import Report
 from mkltrace.storage import SCHEMA
 from mkltrace.storage.layout import json_text
@@ -23,7 +22,7 @@ def render_advice(report: AdviceReport) -> Iterator[str]:
     return json_text({**head, "findings": findings, "notes": report.notes})
 
 
-def _finding_row(finding: Finding) -> dict[str, Any]:
+def _finding_row(finding: Advice) -> dict[str, Any]:
     return {
         "rule": finding.rule,
         "name": finding.name,

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from mkltrace.analysis.blank_rates import MEANINGS
+from mkltrace.analysis.figures import Nominal
 from mkltrace.render.cells import format_cell, is_numeric
 from mkltrace.render.html.markup import Html, tag
-from mkltrace.reports.document import Blank, Cell, Column, Document, Nominal, Row, Table, Unit
+from mkltrace.reports.document import Blank, Cell, Column, Document, Row, Table, Unit
+from mkltrace.reports.lead import WHY_NO_RATE
 from mkltrace.reports.listings.listing import Listing
 from mkltrace.reports.remarks import NOTE_ON_NOMINAL_RATES
 from mkltrace.units import plural
@@ -34,13 +35,14 @@ def table_card(listing: Listing, page_size: int) -> Html:
             tag("p", f"These are the first {len(first_rows):,}. The others need JavaScript.", class_="static")
         )
     content += [
-        tag("p", note, class_="note") for note in (*_on_missing_rows(listing), *table.notes, *_on_rates(table, hidden))
+        tag("p", note, class_="note")
+        for note in (*_notes_on_missing_rows(listing), *table.notes, *_notes_on_rates(table, hidden))
     ]
     return tag("details", content, id=table.view, class_="card", open="open" if listing.is_open else None)
 
 
 def notebook_fragment(document: Document) -> str:
-    """A notebook brings most of the style."""
+    """Return a document as HTML for a notebook's cell. The notebook brings most of the style."""
     content = [tag("style", _NOTEBOOK_STYLE), *(tag("p", line) for line in document.headline)]
     for table in document.tables:
         if table.title:
@@ -51,7 +53,7 @@ def notebook_fragment(document: Document) -> str:
     return tag("div", content, class_=f"mkltrace {_NO_MATHEMATICS}")
 
 
-def _on_missing_rows(listing: Listing) -> Iterator[str]:
+def _notes_on_missing_rows(listing: Listing) -> Iterator[str]:
     table = listing.table
     if listing.noun and (others := listing.left_out):
         held = plural(len(table.rows), listing.noun)
@@ -61,12 +63,14 @@ def _on_missing_rows(listing: Listing) -> Iterator[str]:
         )
 
 
-def _on_rates(table: Table, hidden: set[int]) -> Iterator[str]:
+def _notes_on_rates(table: Table, hidden: set[int]) -> Iterator[str]:
     shown = {column.key: index for index, column in enumerate(table.columns) if index not in hidden}
     rates = [row[shown["gflops"]] for row in table.rows] if "gflops" in shown else []
     blanks = {rate for rate in rates if isinstance(rate, Blank)}
     if blanks:
-        meanings = [f"“{blank}”: {meaning}." for blank, meaning in MEANINGS.items() if blank in blanks]
+        meanings = [
+            f"“{reason.value}”: {meaning}." for reason, meaning in WHY_NO_RATE.items() if reason.value in blanks
+        ]
         yield f"Why some calls have no GFLOP/s. {' '.join(meanings)}"
     if any(isinstance(rate, Nominal) for rate in rates):
         yield NOTE_ON_NOMINAL_RATES
@@ -75,7 +79,7 @@ def _on_rates(table: Table, hidden: set[int]) -> Iterator[str]:
 
 
 def _table(table: Table, has_labels: bool) -> Html:
-    """On a phone, each figure stands beneath its label."""
+    """Return a table's markup. With labels, a phone shows each figure beneath its column's heading."""
 
     def cell(value: Cell, column: Column) -> Html:
         style = "n blank" if isinstance(value, Blank) else _style(column)
@@ -92,7 +96,7 @@ def _table(table: Table, has_labels: bool) -> Html:
 
 
 def _style(column: Column) -> str:
-    """A class of tables.css."""
+    """Return the class in tables.css for a column's cells."""
     if is_numeric(column):
         return "n label" if column.unit is Unit.IDENTIFIER else "n"
     return "code" if column.key in ("args", "node", "label") or column.unit in (Unit.CODE, Unit.BAR) else ""

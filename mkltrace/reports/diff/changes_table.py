@@ -9,8 +9,8 @@ from mkltrace.analysis.diff.edits import Edit, Kind, changed_arguments
 from mkltrace.analysis.diff.gate import Gate
 from mkltrace.analysis.diff.replacements import size_of
 from mkltrace.analysis.fields import describe_fields
-from mkltrace.analysis.sites import source_cell
 from mkltrace.model.shape import Shape, spell
+from mkltrace.reports.columns import source_cell
 from mkltrace.reports.document import Column, Row, Table, Unit
 from mkltrace.routines.problems import SIZE_NAMES
 from mkltrace.units import plural, size, work

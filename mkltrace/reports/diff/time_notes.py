@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from mkltrace.analysis import noise
+from mkltrace.analysis.stats import long_waiting
 from mkltrace.analysis.times.reasons import Cause, Reason
 from mkltrace.analysis.times.runs import Callers, WholeRun
 from mkltrace.analysis.times.timing import Timing
-from mkltrace.analysis.waiting import long_waiting
+from mkltrace.reports.remarks import describe_waiting
 from mkltrace.units import duration, plural, three_digits, work
 
 _MIN_TRACING_SHARE = 0.1  # of the wall time
@@ -148,6 +149,6 @@ def _about_one_run(run: WholeRun, timing: Timing) -> Iterator[str]:
     if not noise.is_about_equal(run.imbalance, 1):
         yield f"its slowest rank spent {run.imbalance:.2f} times the mean in kernels, so the mean flatters it."
     if waiting := long_waiting(run.profile.runs):
-        yield f"{waiting.describe()} Its times include such waits."
+        yield f"{describe_waiting(waiting)} Its times include such waits."
     if run.tracing_ns and usage.wall_ns and run.tracing_ns >= _MIN_TRACING_SHARE * usage.wall_ns:
         yield f"tracing may have added {duration(run.tracing_ns)} to its wall time."

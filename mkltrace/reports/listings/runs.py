@@ -7,12 +7,13 @@ from mkltrace.analysis.fields import describe_fields
 from mkltrace.analysis.times.timing import RoutineTimes, Timing
 from mkltrace.model.shape import Shape
 from mkltrace.model.tally import Group, by_shape, group_by
+from mkltrace.reports.columns import ARGUMENTS, ROUTINE
 from mkltrace.reports.diff.changes_table import cost_cells
 from mkltrace.reports.diff.report import DiffReport
 from mkltrace.reports.diff.time_notes import run_name
 from mkltrace.reports.diff.time_tables import label_of, time_cells, time_tables
 from mkltrace.reports.document import Column, Row, Table, Unit
-from mkltrace.reports.listings.listing import ARGUMENTS, NAME, Detail, Listing, rows_to_hold
+from mkltrace.reports.listings.listing import Detail, Listing, rows_to_hold
 from mkltrace.units import plural
 
 _HEADINGS = {
@@ -60,7 +61,7 @@ def time_listings(timing: Timing, limit: int | None) -> Iterator[Listing]:
     )
     if len(timing.runs) == 2:
         titled = _with_full_headings(routines)._replace(title="Time by routine")
-        keyed = titled._replace(columns=[_ROW._replace(heading=NAME.heading), *titled.columns[1:]])
+        keyed = titled._replace(columns=[_ROW._replace(heading=ROUTINE.heading), *titled.columns[1:]])
         yield Listing(keyed, "routine", detail=Detail("shapes", (_ROW.key,)), sums=_SUMS)
     else:
         _, top_routines = time_tables(timing, limit)
@@ -87,7 +88,7 @@ def _changed_shapes(report: DiffReport, limit: int) -> Table:
         where = ", ".join(describe_fields(comparison.gate.fields, change.field_values)) or None
         added = cost_cells([change], comparison)
         rows.append([number, change.name, _arguments_of(change), where, change.base.calls, change.new.calls, *added])
-    columns = [_NUMBER, NAME, ARGUMENTS, _WHERE, *_CALLS, *_ADDED]
+    columns = [_NUMBER, ROUTINE, ARGUMENTS, _WHERE, *_CALLS, *_ADDED]
     return Table("changed", "", columns, rows, _others(len(changes) - len(rows), columns))
 
 
@@ -111,7 +112,7 @@ def _shape_times(timing: Timing, limit: int) -> Listing:
     weighed = [each for routine in timing.routines for each in _shape_rows(routine, timing)]
     weighed.sort(key=lambda each: -each[0])
     rows = [row for _, row in weighed[: limit or None]]
-    columns = [NAME, ARGUMENTS, _WHERE, _ROW, *figures]
+    columns = [ROUTINE, ARGUMENTS, _WHERE, _ROW, *figures]
     table = Table("shapes", "Time by shape", columns, rows, _others(len(weighed) - len(rows), columns))
     return Listing(table, "shape", hidden=[_ROW.key], sums=[column.key for column in figures])
 

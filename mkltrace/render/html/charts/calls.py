@@ -4,23 +4,26 @@ import math
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from mkltrace.analysis.ranking import costliest_shape
 from mkltrace.analysis.rates import is_memory_bound
+from mkltrace.analysis.reference_rate import reference_rate
 from mkltrace.analysis.stats import Stats
-from mkltrace.analysis.yardstick import yardstick_for
-from mkltrace.model.tally import Group, Tally, group_by
+from mkltrace.model.profile import Attainable
+from mkltrace.model.tally import Group, Tally, group_by, time_of
 from mkltrace.render.html.charts.chart import (
     FAMILY_COLOURS,
     OTHER_FAMILIES,
     Axis,
     Chart,
     HeatCell,
-    Rule,
+    ReferenceLine,
     heat_map,
     rising_steps,
     short_duration,
     step_for,
 )
 from mkltrace.render.html.links import exactly, link_to
+from mkltrace.reports.lead import describe_reference
 from mkltrace.reports.listings.calls import octave_name
 from mkltrace.reports.tables import TableOptions
 from mkltrace.reports.views.histogram import octaves_of, top_routines
@@ -30,7 +33,7 @@ _MAX_ROUTINES = 10  # in the chart of durations
 
 
 def rates(stats: Stats) -> Chart | None:
-    """The script takes the marks from the table of shapes."""
+    """Return the chart of rate against size. The script takes its circles from the table of shapes."""
     routines = top_routines(stats, TableOptions(limit=0))
     panels = [panel for name, group in routines.items() if (panel := _rate_panel(name, group, stats))]
     if not panels:
@@ -45,18 +48,22 @@ def rates(stats: Stats) -> Chart | None:
 
 
 def _rate_panel(name: str, group: Group, stats: Stats) -> dict[str, Any] | None:
-    main = max(group.leaders, key=lambda tally: (tally.time_ns, tally.shape.sort_key()))
+    main = max(costliest_shape(group, stats).tallies, key=time_of)
     is_bandwidth = is_memory_bound(main.shape.routine)
     if not (stats.rates.gigabytes(group) if is_bandwidth else stats.rates.gflops(group)):
         return None
-    yardstick = yardstick_for(main, stats)
-    line = yardstick and {"rate": yardstick.per_ns, "origin": yardstick.origin, "isReplayed": yardstick.shape is None}
+    reference = reference_rate(main, stats)
+    line = reference and {
+        "rate": reference.per_ns,
+        "origin": describe_reference(reference),
+        "isReplayed": isinstance(reference.source, Attainable),
+    }
     colour = FAMILY_COLOURS.get(main.shape.routine.family, OTHER_FAMILIES)
-    return {"name": name, "isBandwidth": is_bandwidth, "colour": colour, "timeNs": group.time_ns, "yardstick": line}
+    return {"name": name, "isBandwidth": is_bandwidth, "colour": colour, "timeNs": group.time_ns, "reference": line}
 
 
 class _SizeClass(NamedTuple):
-    """Powers of two."""
+    """The size of a GEMM, as two base-2 logarithms that are rounded down."""
 
     result: int  # of √(m·n)
     inner: int  # of k
@@ -126,14 +133,14 @@ def durations(stats: Stats) -> Chart | None:
             link = link_to("args", exactly("routine", name), f"octave={octave_name(from_ns)}")
             cells.append(HeatCell(across.index(from_ns.bit_length()), y, step_for(calls, steps), tip, link))
 
-    floor = Rule(_place_of(floor_ns, across), f"timer floor, {duration(floor_ns)}") if floor_ns else None
+    floor = ReferenceLine(_place_of(floor_ns, across), f"timer floor, {duration(floor_ns)}") if floor_ns else None
     data = heat_map(_duration_axis(across), Axis.of_names("Routine", list(octaves)), cells, "Calls", steps, floor)
     caption = "A cell spans a factor of two. It leads to the shapes that have such calls, with their other calls too."
     return Chart("durations", "heat", "Durations of the costliest routines", caption, data, is_wide=True)
 
 
 def _duration_axis(bit_lengths: range) -> Axis:
-    """With ticks at the powers of ten, where it spans enough for two of them."""
+    """Return an axis with ticks at the powers of ten if it spans two of them, and else at the cells' edges."""
     title = "Duration of one call"
     decades = [(_place_of(10**power, bit_lengths), short_duration(10**power)) for power in range(20)]
     ticks = [(place, label) for place, label in decades if 0 <= place <= len(bit_lengths)]

@@ -1,5 +1,6 @@
 """Charts of a replay's candidates."""
 
+from mkltrace.analysis.replayed import CandidateTimes, times_by_routine
 from mkltrace.model.replay import Replay
 from mkltrace.render.html.charts.chart import (
     BETTER,
@@ -10,14 +11,13 @@ from mkltrace.render.html.charts.chart import (
     Bar,
     Chart,
     HeatCell,
-    Rule,
+    ReferenceLine,
     Step,
     bars,
     heat_map,
     step_for,
 )
 from mkltrace.render.html.links import exactly, link_to
-from mkltrace.reports.listings.replay import Contest, contests_by_routine
 from mkltrace.reports.replay import spanned
 from mkltrace.units import duration, three_digits
 
@@ -46,7 +46,7 @@ def totals(replay: Replay) -> Chart | None:
     caption = (
         "The thin line is an interval that holds the median 19 times in 20. A bar leads to the shapes that it wins."
     )
-    logged = Rule(replay.logged_ns, f"logged, {duration(replay.logged_ns)}")
+    logged = ReferenceLine(replay.logged_ns, f"logged, {duration(replay.logged_ns)}")
     fits = replay.logged_ns <= _MAX_LOGGED_RATIO * replay.candidates[-1].total.high_ns
     steps = [Step(_FASTEST, BETTER), Step("clearly slower", MAIN)]
     data = bars("Time for all replayed calls", all_bars, steps, logged if fits else None)
@@ -54,26 +54,28 @@ def totals(replay: Replay) -> Chart | None:
 
 
 def wins(replay: Replay) -> Chart | None:
-    contests = contests_by_routine(replay)
-    if not contests or len(replay.candidates) < 2:
+    by_routine = times_by_routine(replay)
+    if not by_routine or len(replay.candidates) < 2:
         return None
-    names = list(contests)[:_MAX_ROUTINES]
+    names = list(by_routine)[:_MAX_ROUTINES]
     cells = [
-        _cell(replay, name, contests[name], x, y) for y, name in enumerate(names) for x in range(len(replay.candidates))
+        _cell(replay, name, by_routine[name], x, y)
+        for y, name in enumerate(names)
+        for x in range(len(replay.candidates))
     ]
     numbers = [f"#{number}" for number in range(1, len(replay.candidates) + 1)]
     x, y = Axis.of_names("Candidate", numbers), Axis.of_names("Routine", names)
     caption = "Lower is faster. The candidates are numbered as above, and a cell leads to the routine's shapes."
-    if len(names) < len(contests):
-        caption += f" These are the costliest {len(names)} of {len(contests):,} routines."
+    if len(names) < len(by_routine):
+        caption += f" These are the costliest {len(names)} of {len(by_routine):,} routines."
     data = heat_map(x, y, cells, "Time", [_BEST, _TIED, *_SLOWER])
     return Chart("wins", "heat", "Where each wins or loses: time over the best", caption, data, is_wide=True)
 
 
-def _cell(replay: Replay, name: str, contest: Contest, x: int, y: int) -> HeatCell:
-    timing, best_ns = contest.timings[x], contest.best.time_ns
+def _cell(replay: Replay, name: str, times: CandidateTimes, x: int, y: int) -> HeatCell:
+    timing, best_ns = times.timings[x], times.best.time_ns
     ratio = timing.time_ns / best_ns if best_ns else 1
     tip = f"{name} on {replay.candidates[x].label}: {spanned(timing)}"
-    winner_step = _BEST if timing == contest.best else _TIED
-    step = winner_step if x + 1 in contest.winners else step_for(ratio, _SLOWER)
+    winner_step = _BEST if timing == times.best else _TIED
+    step = winner_step if x + 1 in times.winners else step_for(ratio, _SLOWER)
     return HeatCell(x, y, step, tip, link_to("shapes", exactly("routine", name)), three_digits(ratio))

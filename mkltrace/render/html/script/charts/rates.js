@@ -44,7 +44,7 @@ export function ratesChart(data, controls, tables) {
       const peers = shown.filter((other) => other.measure === panel.measure);
       drawRatePanel(grid.append("div"), panel, { ...frame, rateRange: rateRangeOf(peers) });
     }
-    addKey(drawing, { title: "Time of a shape", steps: [...sizeSteps(radius), ...yardstickSteps(shown)] });
+    addKey(drawing, { title: "Time of a shape", steps: [...sizeSteps(radius), ...referenceSteps(shown)] });
   };
 }
 
@@ -54,7 +54,7 @@ function chosenPanels(panels, wanted) {
   return named.length ? named : panels.slice(0, USUAL_PANELS);
 }
 
-/** The costliest shapes first. */
+/** Returns the panels with their shapes, the costliest shapes first. */
 function withShapes(panels, rows) {
   const valuesOf = (key) => rows.column(key).values;
   const [names, args, sizes, calls, timesNs] = ["name", "args", "size", "calls", "time_ns"].map(valuesOf);
@@ -75,17 +75,17 @@ function withShapes(panels, rows) {
   return filled.filter((panel) => panel.shapes.length);
 }
 
-/** Panels with one unit share their scale of rates, so that they can be compared. */
+/** Returns the range of these panels' rates. Those with one unit share it, so that they can be compared. */
 function rateRangeOf(panels) {
   const extremes = panels.flatMap((panel) => [
     ...d3.extent(panel.shapes, (shape) => shape.rate),
-    panel.yardstick?.rate,
+    panel.reference?.rate,
   ]);
   return d3.extent(extremes);
 }
 
 function drawRatePanel(parent, panel, { width, bottom, radius, rateRange }) {
-  const { name, measure, yardstick } = panel;
+  const { name, measure, reference } = panel;
   const heading = parent.append("h4").text(`${name} `);
   heading.append("span").text(`${duration(panel.timeNs)}, ${plural(panel.shapes.length, "rated shape")}`);
   const svg = addSvg(parent, width, bottom + MARGIN.bottom, `${measure.rateUnit} against size for ${name}`);
@@ -112,10 +112,10 @@ function drawRatePanel(parent, panel, { width, bottom, radius, rateRange }) {
     .attr("cy", (shape) => y(shape.rate))
     .attr("r", (shape) => Math.max(radius(shape.timeNs), RADII[0]));
 
-  if (!yardstick) return;
-  const level = y(yardstick.rate);
-  addLine(svg, yardstick.isReplayed ? "interval" : "rule", [left, level], [width - MARGIN.right, level]);
-  const label = `${threeDigits(yardstick.rate)} ${measure.rateUnit}`;
+  if (!reference) return;
+  const level = y(reference.rate);
+  addLine(svg, reference.isReplayed ? "interval" : "rule", [left, level], [width - MARGIN.right, level]);
+  const label = `${threeDigits(reference.rate)} ${measure.rateUnit}`;
   svg
     .append("text")
     .attr("class", "halo")
@@ -124,7 +124,7 @@ function drawRatePanel(parent, panel, { width, bottom, radius, rateRange }) {
     .text(label);
 }
 
-/** From one power of ten to another, with room for a circle at either end. */
+/** Returns a log scale from one power of ten to another, with room for a circle at either end. */
 function decadeScale([lowest, highest], range) {
   const first = Math.floor(Math.log10(lowest / 1.1));
   const last = Math.ceil(Math.log10(highest * 1.1));
@@ -136,7 +136,7 @@ function decadeTicks(scale, spell) {
   return d3.range(first, last + 1).map((power) => [10 ** power, spell(10 ** power)]);
 }
 
-/** The area of a circle is in proportion to its time, down to the smallest that can be hit. */
+/** Returns the legend of sizes. A circle's area is in proportion to its time, down to the smallest one can click. */
 function sizeSteps(radius) {
   const roundNs = 10 ** Math.floor(Math.log10(radius.domain()[1]));
   const timesNs = [radius.domain()[1], roundNs, roundNs / 10].filter((timeNs) => radius(timeNs) > RADII[0]);
@@ -145,9 +145,9 @@ function sizeSteps(radius) {
   return [...steps, smallest].map((step) => ({ ...step, colour: "c7", shape: "circle" }));
 }
 
-function yardstickSteps(panels) {
+function referenceSteps(panels) {
   const byOrigin = new Map(
-    panels.filter((panel) => panel.yardstick).map(({ yardstick }) => [yardstick.origin, yardstick]),
+    panels.filter((panel) => panel.reference).map(({ reference }) => [reference.origin, reference]),
   );
   return [...byOrigin.values()].map(({ origin, isReplayed }) => ({
     label: origin,

@@ -1,0 +1,70 @@
+"""What a page says and holds, without a browser."""
+
+import pytest
+
+from mkltrace.analysis.stats import Stats
+from mkltrace.model.subtotals import OriginLimit
+from mkltrace.reports.advice import advise
+from mkltrace.reports.lead import cards
+from mkltrace.reports.listings.ranks import RankLoads
+from tests.support import dot, gemm, ingest, line, stats_of
+from tests.traced import call, traced
+
+
+@pytest.mark.parametrize(
+    ("log", "reason"),
+    [
+        ("MKL_VERBOSE oneapi::mkl::blas::daxpy(0x1,ColumnMajor,9000,1,0x2,1,0x3,1) GPU0\n", "untimed"),
+        (line("DGEQRF(640,64,@,640,@,@,-1,0)"), "query"),
+        (line("DPOTRF(U,600,@,600,3)", "9.00ms"), "failed"),
+        (gemm(4, time="9.00us"), "too short"),
+        (gemm(4, time="9.00ms") + gemm(4), "start-up"),
+        (line("DCOPY(900000,@,1,@,1)", "9.00ms"), "no FLOPs"),
+        (line("DLASWP(600,@,600,1,600,@,1)", "9.00ms"), "no formula"),
+        (gemm(4) + line("DLASWP(600,@,600,1,600,@,1)", "9.00ms"), "no formula"),
+    ],
+)
+def test_a_missing_rate_has_the_reason_that_holds_for_most_of_the_time(log, reason):
+    stats = stats_of(log)
+    assert stats.rates.why_none(stats.total).value == reason
+
+
+def test_the_costliest_routine_shape_and_site_may_all_differ():
+    products = [call(gemm(size, time="20.00ms"), f"a.py:{size}") for size in (200, 400, 1000)]
+    factor = call(line("DPOTRF(U,600,@,600,0)", "30.00ms"), "b.py:1")
+    both = [call(gemm(100, time="25.00ms"), "c.py:1"), call(dot(10**6, time="15.00ms"), "c.py:1")]
+    routine, shape, site = cards(Stats(traced(*products, factor, *both)))
+    assert (routine.name, routine.sentences[0]) == ("DGEMM", "4 calls in 85.0 ms, 65.4% of the time in calls.")
+    assert (shape.name, shape.detail) == ("DPOTRF", "uplo=U n=600 lda=600")
+    assert (
+        shape.sentences[1] == "It runs at 2.41 GFLOP/s, 2% of 100 GFLOP/s, the best matrix product in this run (DGEMM)."
+    )
+    assert (site.name, site.sentences[1].split(" GFLOP/s")[0]) == (
+        "c.py:1",
+        "Its costliest routine, DGEMM, runs at 0.0800",
+    )
+
+
+@pytest.mark.parametrize("limit", [None, OriginLimit(max_repeats=1)], ids=["shapes", "subtotals"])
+@pytest.mark.parametrize(
+    ("last_rank", "cause"),
+    [
+        (gemm(100, time="10.00ms") * 5, "with more calls (5, and the mean is 2.0)."),
+        (gemm(200, time="50.00ms"), "with more work (16.0 MFLOP, and the mean is 5.50 MFLOP)."),
+        (gemm(100, time="50.00ms"), "with no more work, so at a lower rate."),
+    ],
+)
+def test_a_slow_rank_has_its_cause(last_rank, cause, limit):
+    logs = [gemm(100, time="10.00ms")] * 3 + [last_rank]
+    log = "".join(f"[{rank}] {each}" for rank, own in enumerate(logs) for each in own.splitlines(keepends=True))
+    sentence = RankLoads(Stats(ingest(log, origin_limit=limit)).by_origin).describe_slowest()
+    assert (
+        sentence
+        == f"Rank 3 takes longest: 50.0 ms, 2.50 times the mean. DGEMM adds most: 30.0 ms over its mean, {cause}"
+    )
+
+
+@pytest.mark.parametrize(("each", "is_found"), [(4, False), (5, True)])
+def test_what_many_ranks_each_do_a_few_times_is_no_repeated_factorization(each, is_found):
+    log = "".join(f"[{rank}] {line('DPOTRF(U,600,@,600,0)', '9.00ms')}" * each for rank in range(8))
+    assert ("repeated-factorization" in [finding.rule for finding in advise(stats_of(log))]) == is_found
