@@ -62,8 +62,8 @@ def test_each_rerun_numbers_its_own_processes():
 @pytest.mark.parametrize(
     ("lacking", "field", "remedy"),
     [
-        (ingest(dot()), "site", "run --trace blas"),
-        (ingest(dot()), "process", "run --trace blas"),
+        (ingest(dot()), "site", "mkltrace run"),
+        (ingest(dot()), "process", "mkltrace run"),
         (as_baseline(of_lines(dot())), "site", "baseline --by site"),
         (as_baseline(of_lines(dot())), "function", "baseline --by function"),
         (as_baseline(of_lines(dot()), "site"), "process", "use logs or profiles"),
@@ -88,7 +88,7 @@ def test_a_baseline_holds_the_fields_that_were_asked_for(by):
 
 def test_a_log_cannot_give_a_baseline_by_site():
     done = mkltrace("baseline", "--by", "site", stdin=dot())
-    assert (done.returncode, done.stdout, "--trace blas" in done.stderr) == (2, "", True)
+    assert (done.returncode, done.stdout, "mkltrace run" in done.stderr) == (2, "", True)
 
 
 @pytest.mark.parametrize("by", [[], ["--by", "site"]])
