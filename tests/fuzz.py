@@ -23,7 +23,6 @@ from mkltrace.logs.scanner import ALL_RECORDS
 from mkltrace.logs.scanner import twin as scanner_twin
 from mkltrace.model.histogram import unpack
 from tests.samples import mutated_log
-from tests.saved_rows import compare_readers, mutated_rows
 from tests.support import ROOT
 
 SCANNER = ROOT / "mkltrace/logs/scanner/c"
@@ -33,7 +32,6 @@ BUILDS = {
     "narrow": (SCANNER, ["-DMKLTRACE_NO_AVX2"]),
     "portable": (SCANNER, ["-DMKLTRACE_PORTABLE"]),
     "arrays": (ROOT / "mkltrace/arrays/c", []),
-    "parts": (ROOT / "mkltrace/storage/parts/c", []),
 }
 SANITIZERS = ["-g", "-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 FLAGS = ["-shared", "-fPIC", "-Wall", "-Wextra", "-Werror"]
@@ -153,7 +151,7 @@ def load(folder, name):
 
 def fuzz(folder, seconds):
     scanners = [load(folder, name) for name, (sources, _) in BUILDS.items() if sources == SCANNER]
-    arrays, saved_parts = load(folder, "arrays"), load(folder, "parts")
+    arrays = load(folder, "arrays")
     seed = random.getrandbits(32)
     print(f"seed {seed}", flush=True)
     chance, deadline, rounds = random.Random(seed), time.monotonic() + seconds, 0
@@ -166,7 +164,6 @@ def fuzz(folder, seconds):
         if rounds % 20 == 0:
             compare_folds(arrays, chance)
             compare_columns(arrays, chance)
-        compare_readers(saved_parts, mutated_rows(chance))
         rounds += 1
     print(f"{rounds:,} logs, and no difference")
 

@@ -108,12 +108,6 @@ def saved(profile):
     return "".join(save.profile_json(profile))
 
 
-def shapes_the_slow_way(profile):
-    """The rows that a saved profile must have, whichever short cut wrote them."""
-    stacks = save._stack_indexes(profile)
-    return [save._shape_row_with_parts(tallies, stacks) for tallies in save.tallies_of_each_shape(profile)]
-
-
 def mkltrace(*arguments, stdin="", env=None, **settings):
     data = stdin.encode() if isinstance(stdin, str) else stdin
     environment = {key: value for key, value in os.environ.items() if key != "MKL_VERBOSE"} | (env or {})

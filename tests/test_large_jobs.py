@@ -8,6 +8,7 @@ from collections import defaultdict
 import pytest
 
 from mkltrace import Error, diff, load
+from mkltrace.aggregate import contexts
 from mkltrace.cli.options import OutputOptions
 from mkltrace.cli.reporting import write_report
 from mkltrace.commands.ingest import ingest_paths
@@ -22,6 +23,7 @@ from mkltrace.reports.report import Report, ReportOptions
 from mkltrace.reports.tables import TableOptions
 from mkltrace.storage.load import load_profile
 from tests.support import begin, dot, end, gemm, in_blocks, ingest, line, mkltrace, report_of, saved
+from tests.traced import call, traced
 
 RANKS = range(6)
 LOW = OriginLimit(max_repeats=20)
@@ -32,7 +34,8 @@ EXACT = ("calls", "time", "share", "mean", "stddev", "min", "median", "p99", "ma
 def _small_steps(monkeypatch):
     """So that the limit falls in the middle of the input."""
     monkeypatch.setattr(blocks, "BLOCK_SIZE", 2000)
-    monkeypatch.setattr(merge, "_MIN_PILE", 1)
+    monkeypatch.setattr(merge, "_MIN_GROWTH", 1)
+    monkeypatch.setattr(contexts, "_MAX_IDS_WITH_ORIGINS", 30)
 
 
 def calls_of(rank):
@@ -136,9 +139,9 @@ def test_nor_on_where_the_limit_falls():
 
 
 def test_only_what_the_table_needs_is_kept(paths):
-    profile = read(paths, OriginLimit(20, frozenset({"rank"}), keeps_histograms=False))
-    kept = {(row.tally.context.file, row.tally.context.region, row.tally.histogram) for row in profile.subtotals.rows}
-    assert kept == {(None, None, b"")}
+    profile = read(paths, OriginLimit(20, frozenset({"rank"})))
+    assert {(row.tally.context.file, row.tally.context.region) for row in profile.subtotals.rows} == {(None, None)}
+    assert len(profile.subtotals.rows) == len(RANKS) * len(["DGEMM", "DDOT", "DPOTRF", "DGEQRF", "its query"])
 
 
 def test_a_filter_keeps_no_shapes_for_the_timer_floor(paths):
@@ -204,10 +207,26 @@ def test_python_refuses_a_gate_by_rank_but_not_one_by_shape(merged):
 def test_subtotals_that_do_not_add_up_are_damage(merged):
     document = json.loads(merged.read_text())
     del document["subtotals"][0]
-    with pytest.raises(InputError, match="subtotals do not add up"):
+    with pytest.raises(InputError, match="`subtotals` do not add up"):
         load_profile(json.dumps(document).encode(), "merged.json")
 
 
 def test_a_saved_profile_that_is_the_only_input_stays_whole(write):
     text = saved(ingest("".join(tagged(rank, lines_of(rank)) for rank in RANKS)))
     assert saved(read([str(write("whole.json", text))])) == text
+
+
+@pytest.mark.parametrize("keep_origin", [True, False])
+def test_traced_ranks_are_a_large_job_too_though_each_has_its_own_process(write, keep_origin):
+    def profile_of(rank):
+        profile = traced(*(call(dot(size), process=100 + rank) for size in range(1, 11)))
+        return saved(profile).replace('"thread": 0', f'"rank": {rank}, "thread": 0')
+
+    profile = read([str(write(f"{rank}.json", profile_of(rank))) for rank in RANKS], keep_origin=keep_origin)
+    assert (len(profile.tallies), profile.processes) == (10, len(RANKS))
+    assert {context.traced_library for context in profile.contexts} == {"OpenBLAS 0.3.30"}
+    assert table_by(profile, "process", columns=("calls",)).rows == [[100 + rank, 10] for rank in RANKS]
+    if keep_origin:
+        again = load_profile(saved(profile).encode(), "merged.json")
+        rows = table_by(again, "rank", "library", columns=("calls",)).rows
+        assert rows == [[rank, "openblas", 10] for rank in RANKS]

@@ -10,6 +10,7 @@ from mkltrace.model.events import Banner, Marker, SourceLine
 from mkltrace.model.options import MAX_SHAPES, IngestOptions
 from mkltrace.model.selection import Selection
 from mkltrace.model.shape import Context, Shape
+from mkltrace.routines.libraries import library_in
 from tests.support import dot, gemm, line, only_call
 
 OPENBLAS = "OpenBLAS 0.3.30"
@@ -33,6 +34,7 @@ def call(log_line, site="solve.py:12", function="fit", start_ns=0, **context):
     stack = ("<module> (solve.py:30)", f"{function} ({site})") if site else None
     usual = Context(process=100, thread=0, threads=2, device="CPU", implementation=OPENBLAS, info=logged.context.info)
     whole = usual._replace(site=site, function=function if site else None, stack=stack)._replace(**context)
+    whole = whole._replace(library=whole.implementation and library_in(whole.implementation))
     return TracedCall(logged.shape, whole, logged.time_ns, start_ns)
 
 

@@ -1,1 +1,1 @@
-"""From batches to a profile, and to exports. Nothing here knows where the batches come from."""
+"""Turn batches into a profile, in one pass. Nothing here knows where the batches come from. Start at profiling.py."""

@@ -19,35 +19,33 @@ from mkltrace.model.tally import Tally
 from mkltrace.routines.trivial import ALL_TRIVIAL, shows_the_floor
 from mkltrace.units import duration, plural
 
-NO_SINGLE_CALLS_NS = 2**63 - 1  # `fold` names the calls that took longer than this, which none does
+_NO_SINGLE_CALLS_NS = 2**63 - 1  # `fold` names the calls that took longer than this, which none does
 
 
-def apply_filters(batches: Iterable[Batch], options: IngestOptions, profile: Profile) -> Iterable[Batch]:
+def apply_filters(batches: Iterable[Batch], options: IngestOptions, profile: Profile) -> Iterator[Batch]:
+    """Yield each batch with only the calls that pass."""
     if options.selection.keeps_all and options.window.keeps_all:
-        return batches
-    return _with_accounts(batches, options, profile)
-
-
-def _with_accounts(batches: Iterable[Batch], options: IngestOptions, profile: Profile) -> Iterator[Batch]:
-    ledger = _Ledger(options.selection, profile)
-    for batch in _filtered(ledger.receive(batches), options, ledger):
-        ledger.settle(batch)
+        yield from batches
+        return
+    counter = _LeftOutCounter(options.selection, profile)
+    for batch in _filtered(counter.watch(batches), options, counter):
+        counter.count(batch)
         yield batch
-    ledger.close()
+    counter.close()
 
 
-def _filtered(batches: Iterable[Batch], options: IngestOptions, ledger: "_Ledger") -> Iterable[Batch]:
+def _filtered(batches: Iterable[Batch], options: IngestOptions, counter: "_LeftOutCounter") -> Iterable[Batch]:
     window = options.window
     if not options.selection.keeps_all:
-        batches = _select(batches, options.selection, ledger)
+        batches = _select(batches, options.selection, counter)
     if window.warmup:
-        batches = _drop_warmup(batches, window.warmup, ledger)
+        batches = _drop_warmup(batches, window.warmup, counter)
     if window.skip:
-        batches = _skip(batches, window.skip, ledger)
+        batches = _skip(batches, window.skip, counter)
     if window.max_calls is not None or window.max_time_ns is not None:
-        batches = _end_early(iter(batches), window, options.read_to_end, ledger)
+        batches = _end_early(iter(batches), window, options.read_to_end, counter)
     if window.min_time_ns:
-        batches = _drop_short(batches, window.min_time_ns, ledger)
+        batches = _drop_short(batches, window.min_time_ns, counter)
     return batches
 
 
@@ -57,8 +55,8 @@ class _Drop(NamedTuple):
     after: Batch
 
 
-class _Ledger:
-    """Keeps what the profile must know of the calls as they were before the filters.
+class _LeftOutCounter:
+    """Counts the calls that each option leaves out, and the trivial calls of the whole input for the timer floor.
 
     A later filter may stop reading in the middle of a batch. So nothing is counted until the batch
     has passed them all, and then only as far as it was read.
@@ -72,7 +70,7 @@ class _Ledger:
         self._trivial_calls = arrays.Accumulator()
         self._trivial_slots = array("q")  # by tally id: 0 for a trivial call, else MISSING
 
-    def receive(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+    def watch(self, batches: Iterable[Batch]) -> Iterator[Batch]:
         for batch in batches:
             self._unfiltered = batch
             yield batch
@@ -83,7 +81,9 @@ class _Ledger:
             self._drops.append(_Drop(option, batch, kept))
         return kept
 
-    def settle(self, filtered: Batch) -> None:
+    def count(self, filtered: Batch) -> None:
+        """Count what was dropped from a batch that has now passed all the filters."""
+
         def as_read(batch: Batch) -> Batch:
             if filtered.line_count == self._unfiltered.line_count:
                 return batch
@@ -103,25 +103,25 @@ class _Ledger:
         for tally_id in range(len(self._trivial_slots), len(batch.catalog)):
             self._trivial_slots.append(0 if shows_the_floor(*batch.catalog[tally_id]) else MISSING)
         if batch.size:
-            self._trivial_calls.fold(self._trivial_slots, batch.tally_ids, batch.times_ns, NO_SINGLE_CALLS_NS)
+            self._trivial_calls.fold(self._trivial_slots, batch.tally_ids, batch.times_ns, _NO_SINGLE_CALLS_NS)
 
 
-def _select(batches: Iterable[Batch], selection: Selection, ledger: _Ledger) -> Iterator[Batch]:
+def _select(batches: Iterable[Batch], selection: Selection, counter: _LeftOutCounter) -> Iterator[Batch]:
     for batch in batches:
         ids_by_option = defaultdict(set)
         for tally_id in arrays.distinct(batch.tally_ids):
             shape, context = batch.catalog[tally_id]
-            ledger.profile.offered.add((shape.name, context.region))
+            counter.profile.offered.add((shape.name, context.region))
             if option := selection.left_out_by(shape.name, context.region):
                 ids_by_option[option].add(tally_id)
         for option, left_out_ids in ids_by_option.items():
             keep = [tally_id not in left_out_ids for tally_id in batch.tally_ids]
-            batch = ledger.keep_only(batch, keep, option)
+            batch = counter.keep_only(batch, keep, option)
         yield batch
 
 
-def _drop_warmup(batches: Iterable[Batch], count: int, ledger: _Ledger) -> Iterator[Batch]:
-    """Each process starts cold, so each file and rank has its own first calls."""
+def _drop_warmup(batches: Iterable[Batch], count: int, counter: _LeftOutCounter) -> Iterator[Batch]:
+    """Drop the first calls of each shape. Each process starts cold, so each file and rank has its own."""
     shape_numbers: dict[Shape, int] = {}  # a number is much quicker to look up than a shape
     dropped: Counter[tuple[int, int | None]] = Counter()  # by that number and the rank
     for batch in batches:
@@ -138,16 +138,16 @@ def _drop_warmup(batches: Iterable[Batch], count: int, ledger: _Ledger) -> Itera
             keep.append(is_warm)
         if batch.ends_source:
             dropped.clear()
-        yield ledger.keep_only(batch, keep, f"--warmup {count}")
+        yield counter.keep_only(batch, keep, f"--warmup {count}")
 
 
-def _skip(batches: Iterable[Batch], count: int, ledger: _Ledger) -> Iterator[Batch]:
+def _skip(batches: Iterable[Batch], count: int, counter: _LeftOutCounter) -> Iterator[Batch]:
     to_skip = count
     for batch in batches:
         if to_skip:
             keep = [index >= to_skip for index in range(batch.size)]
             to_skip = max(to_skip - batch.size, 0)
-            batch = ledger.keep_only(batch, keep, f"--skip {count}")
+            batch = counter.keep_only(batch, keep, f"--skip {count}")
         yield batch
 
 
@@ -156,7 +156,9 @@ class _Limit(NamedTuple):
     option: str
 
 
-def _end_early(batches: Iterator[Batch], window: Window, read_to_end: bool, ledger: _Ledger) -> Iterator[Batch]:
+def _end_early(
+    batches: Iterator[Batch], window: Window, read_to_end: bool, counter: _LeftOutCounter
+) -> Iterator[Batch]:
     """End with the call that reaches --max-calls or --max-time."""
     calls_before = time_before_ns = 0
     for batch in batches:
@@ -169,16 +171,16 @@ def _end_early(batches: Iterator[Batch], window: Window, read_to_end: bool, ledg
             continue
 
         keep = [index < limit.calls for index in range(batch.size)]
-        kept = ledger.keep_only(batch, keep, limit.option)
+        kept = counter.keep_only(batch, keep, limit.option)
         if read_to_end:
             yield kept
             for later in batches:
-                yield ledger.keep_only(later, [], limit.option)
+                yield counter.keep_only(later, [], limit.option)
         else:
             last_line = batch.line_of(limit.calls - 1)
             calls = plural(calls_before + limit.calls, "call")
             place = f"{batch.source}:{last_line}"
-            ledger.profile.diagnostics.add(STOPPED_READING.of(option=limit.option, place=place, calls=calls))
+            counter.profile.diagnostics.add(STOPPED_READING.of(option=limit.option, place=place, calls=calls))
             yield _up_to_line(kept, last_line)
         return
 
@@ -193,7 +195,7 @@ def _limits(batch: Batch, window: Window, calls_before: int, time_before_ns: int
 
 
 def _up_to_line(batch: Batch, last_line: int) -> Batch:
-    """Nothing after that line counts as read."""
+    """Return the batch as if nothing after that line had been read."""
     calls_read = bisect_right(batch.line_offsets, last_line - batch.first_line)
     read = select_calls(batch, (index < calls_read for index in range(batch.size)))
     events = [(line, event) for line, event in batch.events if line <= last_line]
@@ -201,8 +203,8 @@ def _up_to_line(batch: Batch, last_line: int) -> Batch:
     return read._replace(line_count=last_line - batch.first_line + 1, markers=markers, events=events)
 
 
-def _drop_short(batches: Iterable[Batch], min_time_ns: int, ledger: _Ledger) -> Iterator[Batch]:
-    """An untimed call is not known to be short, so it stays."""
+def _drop_short(batches: Iterable[Batch], min_time_ns: int, counter: _LeftOutCounter) -> Iterator[Batch]:
+    """Drop the calls below that time. An untimed call is not known to be short, so it stays."""
     for batch in batches:
         keep = [time_ns >= min_time_ns or time_ns == MISSING for time_ns in batch.times_ns]
-        yield ledger.keep_only(batch, keep, f"--min-time {duration(min_time_ns)}")
+        yield counter.keep_only(batch, keep, f"--min-time {duration(min_time_ns)}")

@@ -1,38 +1,46 @@
-"""The way into this package: batches in, a profile out.
+"""Make a profile of batches. Each call of a Batch has a tally id, and ends up in the Tally of that id.
 
-batches --> regions and origins --> filters --+--> each aggregator --> the profile
-                                              +--> each exporter   --> its file
+batches --> contexts.py --> filters.py --> contexts.py --> broadcast.py --+--> aggregators.py --> the profile
+            adds regions                   adds origins                   +--> exporters      --> their files
 """
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import TypeAlias
 
-from mkltrace.aggregate.aggregators import AGGREGATORS
-from mkltrace.aggregate.aggregators.subtotals import collect_subtotals, complete_subtotals
+from mkltrace.aggregate.aggregators import collect_events, collect_first_calls, tally_section, total_rank_times
 from mkltrace.aggregate.broadcast import broadcast
+from mkltrace.aggregate.contexts import with_origins, with_regions
 from mkltrace.aggregate.filters import apply_filters
-from mkltrace.aggregate.placing import place_calls
 from mkltrace.model.batch import Batch
+from mkltrace.model.merge import TallyStore
 from mkltrace.model.options import IngestOptions
 from mkltrace.model.profile import Profile
+from mkltrace.model.sections import SECTIONS
 
 Consumer: TypeAlias = Callable[[Iterable[Batch]], object]  # a `for batch in batches` loop
 
 
 def profile_of(batches: Iterable[Batch], options: IngestOptions, consumers: Sequence[Consumer] = ()) -> Profile:
-    """The consumers see the calls that pass the filters, in the same pass as the aggregators."""
+    """Return the profile of the calls that pass the filters. The consumers see those calls in the same pass."""
     profile = Profile(slowest_limit=options.slowest)
-    aggregators = [partial(aggregator, profile=profile) for aggregator in AGGREGATORS]
-    if limit := options.origin_limit:
-        aggregators.append(partial(collect_subtotals, profile=profile, limit=limit))
-    broadcast(placed_and_filtered(batches, options, profile), [*aggregators, *consumers])
-    if limit:
-        complete_subtotals(profile, limit)
+    store = TallyStore(profile, options.origin_limit)
+    batches = filtered_batches(batches, options, profile)
+    if options.keep_origin:
+        batches = with_origins(batches)
+    # Without origins there is one catalog, so no two tallies need to be combined.
+    keep_tallies = store.add if options.keep_origin else profile.tallies.extend
+
+    # BLAS/LAPACK, FFT and the other sections each have an aggregator, and so their own slowest calls.
+    of_sections = [partial(tally_section, section=section, keep_tallies=keep_tallies) for section in SECTIONS]
+    loops: list[Callable[..., None]] = [*of_sections, collect_events, collect_first_calls, total_rank_times]
+    aggregators = [partial(loop, profile=profile) for loop in loops]
+    broadcast(batches, [*aggregators, *consumers])
+    if options.keep_origin:
+        store.finish()
     return profile
 
 
-def placed_and_filtered(batches: Iterable[Batch], options: IngestOptions, profile: Profile) -> Iterable[Batch]:
-    """What the filters leave out, and any warnings, go into the profile."""
-    placed = place_calls(batches, options.keep_origin, profile)
-    return apply_filters(placed, options, profile)
+def filtered_batches(batches: Iterable[Batch], options: IngestOptions, profile: Profile) -> Iterable[Batch]:
+    """Return the calls that pass the filters, with their regions. The profile counts the others, and gets warnings."""
+    return apply_filters(with_regions(batches, profile), options, profile)

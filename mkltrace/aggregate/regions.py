@@ -1,4 +1,4 @@
-"""Follow the markers, to know which region each rank is in.
+"""Follow the markers, to know the region of each call and the wall time of each region.
 
     MKLTRACE_BEGIN scf      the calls from here on are in `scf`
     MKLTRACE_BEGIN fock     in `scf/fock`
@@ -10,230 +10,250 @@ Worker processes share one stream. In a log only their markers say which they ar
 in different regions, a call could be in any of them. The tracer knows the process of each call, and has no such doubt.
 """
 
+from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from functools import lru_cache
+from itertools import repeat
+from typing import NamedTuple, TypeAlias
 
+from mkltrace import arrays
+from mkltrace.model.batch import MISSING, Batch, IntArray
+from mkltrace.model.diagnostics import UNBALANCED_MARKERS
 from mkltrace.model.events import Marker
+from mkltrace.model.profile import Profile
 from mkltrace.model.selection import MIXED_REGIONS, OTHER_REGIONS
 from mkltrace.model.shape import value_order
+from mkltrace.units import plural
 
 MAX_DEPTH = 32
 MAX_REGIONS = 10_000
 _UNNAMED = "(unnamed)"
 
+# A rank of None stands for the lines without a tag, and a process of None for the main one.
+_Caller: TypeAlias = tuple[int | None, int | None]
+_Names: TypeAlias = tuple[str, ...]  # the outermost first
+
 
 class RegionPaths:
-    """The paths of a whole pass. A program that puts a step number in each name must not fill the memory."""
+    """Makes the paths of a whole pass. A program that puts a step number in each name must not fill the memory."""
 
     def __init__(self) -> None:
         self._known: set[str] = set()
+        self.path_of = lru_cache(maxsize=MAX_REGIONS)(self._path_of)
+        self.paths_from = lru_cache(maxsize=MAX_REGIONS)(self._paths_from)
 
     @property
     def is_full(self) -> bool:
         return len(self._known) >= MAX_REGIONS
 
-    def path_of(self, names: list[str]) -> str | None:
+    def _path_of(self, names: _Names) -> str | None:
         path = "/".join(filter(None, names))
-        if path not in self._known and not self.is_full:
-            self._known.add(path)
         if not path:
             return None
+        if not self.is_full:
+            self._known.add(path)
         return path if path in self._known else OTHER_REGIONS
 
-
-class Nest:
-    """The phase and the open regions of a main process, with the steps that are known to lead on from there."""
-
-    __slots__ = ("names", "path", "paths", "steps")
-
-    def __init__(self, names: tuple[str, ...], paths: RegionPaths) -> None:
-        self.names = names  # the phase first, even if it is empty
-        self.path = paths.path_of(list(names))
-        self.paths: tuple[str, ...] | None = None  # also of those around it; worked out if they are timed
-        self.steps: dict[tuple[str, str], Nest] = {}  # by a marker's action and name
+    def _paths_from(self, first: int, names: _Names) -> tuple[str, ...]:
+        """Return the path of each region from `names[first]` inwards."""
+        paths = (self.path_of(names[: index + 1]) for index in range(first, len(names)))
+        return tuple(path for path in paths if path and path != OTHER_REGIONS)
 
 
-def depth_of(path: str | None) -> int:
-    return path.count("/") + 1 if path else 0
+class RegionsOfCalls(NamedTuple):
+    region_ids: IntArray  # for each call of a batch, an index into `regions`
+    regions: list[str | None]
+    depths: IntArray  # for each marker, how many regions are open after it
 
 
 class _OpenRegions:
-    """Of one process."""
+    """The regions that one process has begun and not ended."""
 
     def __init__(self) -> None:
-        self.names: list[str] = []  # outermost first
-        self.counts: Counter[str] = Counter()  # tells at once whether a name is open, however many are
+        self.names: list[str] = []
+        self.outermost: _Names = ()  # as many as a path can have
+        self.counts: defaultdict[str, int] = defaultdict(int)  # tells at once whether a name is open
 
     def push(self, name: str) -> None:
         self.names.append(name)
         self.counts[name] += 1
+        self.outermost = tuple(self.names[:MAX_DEPTH])
 
     def pop(self) -> str:
         name = self.names.pop()
         self.counts[name] -= 1
+        if not self.counts[name]:
+            del self.counts[name]
+        self.outermost = tuple(self.names[:MAX_DEPTH])
         return name
 
-    def outermost(self) -> tuple[str, ...]:
-        return tuple(self.names[:MAX_DEPTH])
+
+class _RegionTimer:
+    """Adds up the wall time of each region, with the regions inside it, over all ranks and workers.
+
+    Stamps may go back, as the regions of workers that ran side by side arrive one after another. The time between two
+    markers is then negative, and must stay so: only thus does each region sum to its own end minus its own start.
+    """
+
+    def __init__(self) -> None:
+        self.has_every_stamp = True  # part of a region's time must not pass for all of it
+        self.real_ranks: set[int | None] = set()  # the tag of a phase's line may be the program's own text
+        self._entered: dict[_Caller, tuple[tuple[str, ...], int]] = {}  # the paths that it is in, and since when
+        self._spent_ns: defaultdict[tuple[int | None, tuple[str, ...]], int] = defaultdict(int)  # by rank and paths
+
+    def move(self, caller: _Caller, paths: tuple[str, ...], now_ns: int) -> None:
+        if entered := self._entered.pop(caller, None):
+            left_paths, since_ns = entered
+            self._spent_ns[caller[0], left_paths] += now_ns - since_ns
+        if paths:
+            self._entered[caller] = paths, now_ns
+
+    def wall_times(self, end_ns: int | None) -> Counter[str]:
+        """Return the times by path, or none at all if one is unknown. What is still open ends with the source."""
+        if not self.has_every_stamp or (self._entered and end_ns is None):
+            return Counter()
+        for caller in list(self._entered):
+            self.move(caller, (), end_ns or 0)
+        wall_ns: Counter[str] = Counter()
+        for (rank, paths), spent_ns in self._spent_ns.items():
+            if rank in (self.real_ranks or [None]):
+                wall_ns.update(dict.fromkeys(paths, spent_ns))
+        return +wall_ns  # markers that arrived together tell no time
 
 
 class RegionTracker:
-    """For one source. A rank of None stands for the lines without a tag, and a process of None for the main one."""
+    """Follows the markers of one source."""
 
     def __init__(self, paths: RegionPaths, calls_tell_process: bool) -> None:
-        self.unbalanced_count = 0
-        self.first_unbalanced: str | None = None
         self._paths = paths
         self._calls_tell_process = calls_tell_process
-        self._busy_workers: defaultdict[int | None, set[int]] = defaultdict(set)  # by rank: those in a region
-        self._open: defaultdict[tuple[int | None, int | None], _OpenRegions] = defaultdict(_OpenRegions)
-        self._workers_by_names: defaultdict[int | None, Counter[tuple[str, ...]]] = defaultdict(Counter)  # by rank
-        self._nests: dict[tuple[str, ...], Nest] = {}
-        self._phases: dict[int | None, str] = {}
-        self._current: dict[int | None, str | None] = {}
-        self._current_of_workers: dict[tuple[int | None, int | None], str | None] = {}  # only if calls tell theirs
+        self._timer = _RegionTimer()
+        self._phases: dict[int | None, str] = {}  # by rank
+        self._open: defaultdict[_Caller, _OpenRegions] = defaultdict(_OpenRegions)
+        self._busy_workers: defaultdict[int | None, dict[int, _Names]] = defaultdict(dict)  # by rank: those in a region
+        self._unbalanced_count = 0
+        self._first_unbalanced = ""
 
-    @property
-    def goes_by_process(self) -> bool:
-        """Whether the calls of one rank can be in different regions at present."""
-        return bool(self._current_of_workers)
-
-    @property
-    def has_workers(self) -> bool:
-        """In a region at present."""
-        return any(self._busy_workers.values())
-
-    def nest_of(self, rank: int | None) -> Nest:
-        return self._nest((self._phases.get(rank, ""), *self._open[rank, None].outermost()))
-
-    def learn_step(self, nest: Nest, step: tuple[str, str]) -> Nest | None:
-        """Where it leads. None if it is unbalanced, or may go deeper than a nest can tell."""
-        action, name = step
-        open_names = nest.names[1:]
-        if len(open_names) >= MAX_DEPTH:
+    def follow(self, batch: Batch) -> RegionsOfCalls | None:
+        """Move on to the end of the batch, and return the regions of its calls. None means that they are in none."""
+        if batch.clock_ns is not None and batch.size:
+            self._timer.real_ranks.update(batch.ranks[rank_id] for rank_id in set(batch.rank_ids or [0]))
+        markers = batch.markers
+        if not (markers.kind_ids or self._phases or any(regions.names for regions in self._open.values())):
             return None
-        if action == "begin":
-            nest.steps[step] = self._nest((*nest.names, name or _UNNAMED))
-        elif open_names and name in ("", open_names[-1]):
-            nest.steps[step] = self._nest(nest.names[:-1])
-        return nest.steps.get(step)
 
-    def move_to(self, rank: int | None, nest: Nest) -> None:
-        """As if it had followed the steps that led there."""
-        regions = self._open[rank, None] = _OpenRegions()
-        for name in nest.names[1:]:
-            regions.push(name)
-        self._current[rank] = nest.path
+        caller_ids, callers = self._callers_in(batch)
+        callers_by_rank = defaultdict(list)
+        for caller_id, (rank, process) in enumerate(callers):
+            callers_by_rank[rank].append((caller_id, process))
+        region_ids: defaultdict[str | None, int] = defaultdict(lambda: len(region_ids))
+        initial_ids = arrays.int_array([region_ids[self._region_of(*caller)] for caller in callers])
 
-    def paths_of(self, nest: Nest) -> tuple[str, ...]:
-        """Like `own_paths`."""
-        if nest.paths is None:
-            nest.paths = self._paths_from(0, list(nest.names))
-        return nest.paths
+        # Python lists where each caller's region changes, and C then finds that of each call.
+        from_calls, changed_callers, new_region_ids, depths = array("q"), array("q"), array("q"), array("q")
+        columns = markers.kind_ids, markers.line_offsets, markers.next_calls, markers.stamps_ns or repeat(MISSING)
+        for kind_id, offset, next_call, stamp_ns in zip(*columns):
+            marker = markers.kinds[kind_id]
+            self._apply(marker, batch.first_line + offset)
+            if self._timer.has_every_stamp:
+                self._time(marker, batch.clock_ns if stamp_ns == MISSING else stamp_ns)
+            for rank in _ranks_that_follow(marker):
+                for caller_id, process in callers_by_rank[rank]:
+                    from_calls.append(next_call)
+                    changed_callers.append(caller_id)
+                    new_region_ids.append(region_ids[self._region_of(rank, process)])
+            region = self._region_of(marker.rank, marker.process)
+            depths.append(region.count("/") + 1 if region else 0)
 
-    def _nest(self, names: tuple[str, ...]) -> Nest:
-        if len(self._nests) > MAX_REGIONS:  # a step number in each name must not fill the memory
-            for nest in self._nests.values():
-                nest.steps.clear()
-            self._nests.clear()
-        if names not in self._nests:
-            self._nests[names] = Nest(names, self._paths)
-        return self._nests[names]
+        changes = memoryview(from_calls), memoryview(changed_callers), memoryview(new_region_ids)
+        return RegionsOfCalls(
+            arrays.values_in_force(caller_ids, initial_ids, changes), [*region_ids], memoryview(depths)
+        )
 
-    def region_of(self, rank: int | None) -> str | None:
-        return self._current.get(rank)
+    def end_source(self, last_batch: Batch, profile: Profile) -> None:
+        """Give the profile the wall times, and a warning of any unbalanced markers."""
+        profile.region_wall_ns.update(self._timer.wall_times(last_batch.clock_ns))
+        for caller in sorted(self._open, key=value_order):
+            for name in self._open[caller].names:
+                self._count_unbalanced(f"{name!r} has no END")
+        if self._unbalanced_count:
+            count = plural(self._unbalanced_count, "unbalanced region marker")
+            profile.diagnostics.add(UNBALANCED_MARKERS.of(last_batch.source, count=count, first=self._first_unbalanced))
 
-    def region_of_process(self, rank: int | None, process: int | None) -> str | None:
-        return self._current_of_workers.get((rank, process)) or self._current.get(rank)
+    def _callers_in(self, batch: Batch) -> tuple[IntArray, list[_Caller]]:
+        """Return an index for each call, and the callers that it stands for."""
+        rank_ids = batch.rank_ids or arrays.filled(0, batch.size)
+        if not self._calls_tell_process:
+            return rank_ids, [(rank, None) for rank in batch.ranks]
+        pair_ids, first_calls = arrays.number_rows(batch.tally_ids, rank_ids)
+        ids: defaultdict[_Caller, int] = defaultdict(lambda: len(ids))
+        id_by_pair = [
+            ids[batch.ranks[rank_ids[call]], batch.catalog.contexts[batch.tally_ids[call]].process]
+            for call in first_calls
+        ]
+        return arrays.take(arrays.int_array(id_by_pair), pair_ids), list(ids)
 
-    def own_paths(self, rank: int | None, process: int | None) -> tuple[str, ...]:
-        """Of the regions that this process has opened, outermost first. Phases are the main process's."""
-        names = self._names_of(rank, process)
-        inherited_count = 0 if process is None else len(self._names_of(rank, None))
-        return self._paths_from(inherited_count, names)
+    def _region_of(self, rank: int | None, process: int | None) -> str | None:
+        names = self._names_of_main_process(rank)
+        workers = self._busy_workers.get(rank)
+        if workers and self._calls_tell_process:
+            names += workers.get(process or 0, ())
+        elif workers:  # the call may be any worker's
+            distinct = set(workers.values())
+            names += distinct.pop() if len(distinct) == 1 else (MIXED_REGIONS,)
+        return self._paths.path_of(names)
 
-    def _paths_from(self, first: int, names: list[str]) -> tuple[str, ...]:
-        paths = (self._paths.path_of(names[: index + 1]) for index in range(first, len(names)))
-        return tuple(path for path in paths if path and path != OTHER_REGIONS)
+    def _names_of_main_process(self, rank: int | None) -> _Names:
+        """Return its phase, even if that is empty, and its open regions."""
+        return self._phases.get(rank, ""), *self._open[rank, None].outermost
 
-    def moved_by(self, marker: Marker) -> Iterator[tuple[int | None, int | None]]:
-        """The ranks and processes whose paths it changes. A worker's lie inside the main process's."""
-        for rank in _ranks_that_follow(marker):
-            yield rank, marker.process
-            if marker.process is None:
-                yield from ((rank, worker) for worker in self._busy_workers[rank])
-
-    def follow(self, line: int, marker: Marker) -> None:
+    def _apply(self, marker: Marker, line: int) -> None:
         regions = self._open[marker.rank, marker.process]
-        names_before = regions.outermost()
         if marker.action == "phase":
             self._phases.update(dict.fromkeys(_ranks_that_follow(marker), marker.name))
         elif marker.action == "begin":
             regions.push(marker.name or _UNNAMED)
         else:
-            self._close(line, marker.name, regions)
+            self._end(marker.name, regions, line)
 
-        if marker.process is not None:
-            self._note_worker(marker.rank, marker.process, names_before)
-        if self._calls_tell_process:
-            for rank, process in self.moved_by(marker):
-                self._update_process(rank, process)
-        else:
-            for rank in _ranks_that_follow(marker):
-                self._update_rank(rank)
+        if marker.process is not None and regions.names:
+            self._busy_workers[marker.rank][marker.process] = regions.outermost
+        elif marker.process is not None:
+            self._busy_workers[marker.rank].pop(marker.process, None)
+            del self._open[marker.rank, marker.process]
 
-    def end_source(self) -> None:
-        for owner in sorted(self._open, key=value_order):
-            for name in self._open[owner].names:
-                self._note_unbalanced(f"{name!r} has no END")
-
-    def _close(self, line: int, name: str, regions: _OpenRegions) -> None:
-        """An END without a name closes the innermost region. One with a name also closes all inside it."""
+    def _end(self, name: str, regions: _OpenRegions, line: int) -> None:
+        """Close the innermost region. An END with another's name closes that one, and all inside it."""
         if regions.names and name in ("", regions.names[-1]):
             regions.pop()
-        elif regions.counts[name]:
-            self._note_unbalanced(f"{regions.names[-1]!r} is still open at the END of {name!r}, line {line}")
+        elif name in regions.counts:
+            self._count_unbalanced(f"{regions.names[-1]!r} is still open at the END of {name!r}, line {line}")
             while regions.pop() != name:
                 pass
         else:
-            self._note_unbalanced(f"END of {name!r} has no BEGIN, line {line}")
+            self._count_unbalanced(f"END of {name!r} has no BEGIN, line {line}")
 
-    def _note_worker(self, rank: int | None, process: int, names_before: tuple[str, ...]) -> None:
-        workers = self._workers_by_names[rank]
-        workers -= Counter([names_before])
-        if names := self._open[rank, process].outermost():
-            workers[names] += 1
-            self._busy_workers[rank].add(process)
-        else:
-            self._busy_workers[rank].discard(process)
+    def _time(self, marker: Marker, now_ns: int | None) -> None:
+        """Tell the timer whose regions the marker has changed. A worker's lie inside those of the main process."""
+        if now_ns is None:
+            self._timer.has_every_stamp = False
+            return
+        if marker.action != "phase":
+            self._timer.real_ranks.add(marker.rank)
+        for rank in _ranks_that_follow(marker):
+            main_names, workers = self._names_of_main_process(rank), self._busy_workers[rank]
+            if marker.process is None:
+                self._timer.move((rank, None), self._paths.paths_from(0, main_names), now_ns)
+            for worker in workers if marker.process is None else [marker.process]:
+                # Its time goes to its own regions only, as the main process counts those around them.
+                own_paths = self._paths.paths_from(len(main_names), main_names + workers.get(worker, ()))
+                self._timer.move((rank, worker), own_paths, now_ns)
 
-    def _update_rank(self, rank: int | None) -> None:
-        """Any call may be a worker's."""
-        names = self._names_of(rank, None)
-        workers = self._workers_by_names.get(rank)
-        if workers:
-            names += next(iter(workers)) if len(workers) == 1 else [MIXED_REGIONS]
-        self._current[rank] = self._paths.path_of(names)
-
-    def _update_process(self, rank: int | None, process: int | None) -> None:
-        if process is None:
-            self._current[rank] = self._paths.path_of(self._names_of(rank, None))
-        elif process in self._busy_workers[rank]:
-            self._current_of_workers[rank, process] = self._paths.path_of(self._names_of(rank, process))
-        else:
-            self._current_of_workers.pop((rank, process), None)
-
-    def _names_of(self, rank: int | None, process: int | None) -> list[str]:
-        names = [self._phases.get(rank, ""), *self._open[rank, None].outermost()]
-        if process is not None:
-            names += self._open[rank, process].outermost()
-        return names
-
-    def _note_unbalanced(self, message: str) -> None:
-        self.first_unbalanced = self.first_unbalanced or message
-        self.unbalanced_count += 1
+    def _count_unbalanced(self, problem: str) -> None:
+        self._first_unbalanced = self._first_unbalanced or problem
+        self._unbalanced_count += 1
 
 
 def _ranks_that_follow(marker: Marker) -> tuple[int | None, ...]:
-    """What looks like a rank tag before a phase may be the program's own text, so untagged calls follow too."""
+    """Return the marker's rank. What looks like a tag before a phase may be the program's text, so None follows too."""
     return (marker.rank, None) if marker.action == "phase" and marker.rank is not None else (marker.rank,)

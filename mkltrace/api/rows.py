@@ -1,9 +1,14 @@
 """The keys of the dictionaries that users get, for their type checker. docs/formats.md says what each means."""
 
-from collections.abc import Sequence
 from typing import Literal, TypeAlias, TypedDict
 
-Args: TypeAlias = dict[str, int | str | Sequence[int | str]]
+from mkltrace.storage import schema
+from mkltrace.storage.schema import Args as Args
+from mkltrace.storage.schema import CandidateRow as CandidateRow
+from mkltrace.storage.schema import FindingRow as FindingRow
+from mkltrace.storage.schema import ReplayResult as ReplayResult
+from mkltrace.storage.schema import SiteRow as SiteRow
+
 Field: TypeAlias = Literal[
     "name", "shape", "library", "family", "precision", "phase", "region", "rank",
     "thread", "threads", "device", "implementation", "file", "site", "function", "process",
@@ -11,13 +16,8 @@ Field: TypeAlias = Literal[
 
 
 class _Figures(TypedDict):
-    calls: int
-    untimed: int
-    time_ns: int
-    min_ns: int | None
-    median_ns: int | None
-    p99_ns: int | None
-    max_ns: int | None
+    """A row has these besides the keys that the JSON has."""
+
     share_percent: float | None
     mean_ns: float | None
     stddev_percent: float | None
@@ -27,22 +27,10 @@ class _Figures(TypedDict):
     gbs: float | None
 
 
-class _Routine(TypedDict):
-    name: str
-    library: str
-    family: str
+class RoutineRow(schema.RoutineRow, _Figures): ...
 
 
-class RoutineRow(_Routine, _Figures):
-    total_flops: int | None
-
-
-class ShapeRow(_Routine, _Figures):
-    args: Args
-    precision: str | None
-    flops: int | None
-    flops_nominal: bool
-    bytes: int | None
+class ShapeRow(schema.ShapeRow, _Figures): ...
 
 
 class _Fields(TypedDict, total=False):
@@ -67,13 +55,12 @@ class _Fields(TypedDict, total=False):
     source_text: str | None
 
 
-class GroupRow(_Fields, _Figures):
-    total_flops: int | None
+class GroupRow(_Fields, schema.GroupRow, _Figures): ...
 
 
-class CallRow(_Routine):
+class CallRow(schema.ShapeKeys):
+    family: str
     precision: str | None
-    args: Args
     m: int | None
     n: int | None
     k: int | None
@@ -93,72 +80,3 @@ class CallRow(_Routine):
     function: str | None
     process: int | None
     start_ns: int | None
-
-
-class SiteRow(TypedDict):
-    site: str
-    function: str | None
-    source_text: str | None
-    calls: int
-    time_ns: int
-
-
-class FindingRow(TypedDict):
-    rule: str
-    name: str
-    time_ns: int
-    share_percent: float | None
-    evidence: str
-    advice: str
-    gain: str | None
-    saved_ns: int | None
-    saved_percent: float | None
-    sites: list[SiteRow]
-
-
-class _Logged(TypedDict):
-    name: str
-    args: Args
-    calls: int
-    logged_ns: int
-
-
-class _Timing(TypedDict):
-    time_ns: int
-    low_ns: int
-    high_ns: int
-
-
-class ReplayedRow(_Logged, _Timing):
-    borrowed: bool
-
-
-class LeftOutRow(_Logged):
-    reason: str
-
-
-class Attainable(TypedDict):
-    gflops: dict[str, float]
-    gbs: float | None
-
-
-class CandidateRow(_Timing):
-    library: str
-    version: str
-    threads: int
-    path: str
-    lapack_path: str | None
-    selection: str
-    attainable: Attainable | None
-    shapes: list[ReplayedRow]
-
-
-class ReplayResult(TypedDict):
-    schema: int
-    kind: Literal["replay"]
-    complete: bool
-    covered_percent: float
-    answer: list[str]
-    warnings: list[str]
-    candidates: list[CandidateRow]
-    left_out: list[LeftOutRow]

@@ -9,8 +9,8 @@ from itertools import compress, repeat
 from operator import mul
 from typing import TypeVar
 
+from mkltrace.model.catalog import Index as Index  # the twin of c/index.c
 from mkltrace.model.histogram import bucket_of, pack
-from mkltrace.model.index import Index as Index  # the twin of c/index.c
 
 Row = TypeVar("Row", bound=tuple[object, ...])
 

@@ -57,18 +57,18 @@ def ingest_options_for_report(
 ) -> IngestOptions:
     keep_origin = output.format.is_whole_profile or output.format.shows_ranks or needs_origin(tables.by)
     slowest = min(tables.rows() or MAX_SLOWEST, MAX_SLOWEST)
-    origin_limit = _origin_limit(tables, output, input_options.max_shapes) if keep_origin else None
+    origin_limit = _origin_limit(tables, output, input_options.max_shapes)
     return ingest_options(filters, input_options, keep_origin, slowest)._replace(origin_limit=origin_limit)
 
 
 def _origin_limit(tables: ReportOptions, output: OutputOptions, max_shapes: int) -> OriginLimit | None:
-    """A higher --max-shapes raises it. A table that shows the shapes of each rank can have none."""
+    """Return the limit for this output, which --max-shapes raises. A table of the shapes of each origin has none."""
     room = max(max_shapes, MAX_SHAPES)
     if output.format.is_whole_profile:
         return OriginLimit(room // _SHAPES_PER_SAVED_REPEAT)
-    if needs_arguments(tables.by) and needs_origin(tables.by):
+    if "process" in tables.by or (needs_arguments(tables.by) and needs_origin(tables.by)):
         return None
-    return OriginLimit(room // _SHAPES_PER_REPEAT, context_fields(tables.by) | ORIGIN_FIELDS, tables.needs_histograms)
+    return OriginLimit(room // _SHAPES_PER_REPEAT, context_fields(tables.by) | ORIGIN_FIELDS)
 
 
 def write_report(profile: Profile, tables: ReportOptions, output: OutputOptions, stream: IO[str] | None = None) -> None:

@@ -1,12 +1,12 @@
-"""Read logs and saved profiles into one profile. This is where `files`, `logs`, `stream` and `storage` meet."""
+"""Read logs and saved profiles into one profile. This is where `files`, `logs`, `aggregate` and `storage` meet."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING, NoReturn
 
-from mkltrace.aggregate.aggregators.events import EventCollector
-from mkltrace.aggregate.profiling import Consumer, placed_and_filtered, profile_of
+from mkltrace.aggregate.aggregators import EventCollector
+from mkltrace.aggregate.profiling import Consumer, filtered_batches, profile_of
 from mkltrace.errors import Error, InputError
 from mkltrace.files.compression import is_compressed
 from mkltrace.files.folders import input_files
@@ -57,7 +57,7 @@ def ingest_paths(
 def ingest_sources(
     sources: Sequence[Source], options: IngestOptions, hooks: Hooks, consumers: Sequence[Consumer] = ()
 ) -> Profile:
-    """Read in one pass. What goes wrong with one source is among the profile's `problems`."""
+    """Return the profile of these sources, read in one pass. One that cannot be read is a blind spot of it."""
     merger = Merger(options)
 
     def merge_saved(saved: SavedProfile) -> None:
@@ -72,7 +72,7 @@ def ingest_sources(
 def ingest_trace_chunks(
     trace_chunks: Iterable[TraceChunk], name: str, options: IngestOptions, consumers: Sequence[Consumer] = ()
 ) -> Profile:
-    """Read what the tracer gives."""
+    """Return the profile of what the tracer gives."""
     batches = batches_of(trace_chunks, name, Catalog(options.max_shapes, options.selection))
     return merge([profile_of(batches, options, consumers)])
 
@@ -83,7 +83,7 @@ def iter_batches(path: str, options: IngestOptions, profile: Profile) -> Iterato
     sources = [file_source(file, hooks) for file in input_files([path])]
     events = EventCollector(profile)
     batches = read_batches(sources, options, hooks, _refuse, _read_call_log)
-    for batch in placed_and_filtered(batches, options, profile):
+    for batch in filtered_batches(batches, options, profile):
         events.add(batch)
         yield batch
 
@@ -105,10 +105,7 @@ def _ingest_files(
 
 
 def _gains_from_threads(files: list[str], options: IngestOptions) -> bool:
-    """One pass already scans on all cores, but it decompresses on one."""
-    is_filtered = not (options.selection.keeps_all and options.window.keeps_all)
-    if options.origin_limit and is_filtered:  # what was left out counts towards that limit only within one pass
-        return False
+    """Return whether to read the files side by side. One pass scans on all cores, but decompresses on one."""
     return scanner.IS_NATIVE and options.jobs > 1 and all(map(is_compressed, files))
 
 
@@ -130,7 +127,7 @@ def _spread(
 
 
 def _split_into_tasks(files: list[str], count: int) -> list[list[str]]:
-    """Consecutive files, about equally many bytes for each task. A task parses each distinct text only once."""
+    """Return runs of files with about equally many bytes. A task parses each distinct text only once."""
     sizes = [(file_size(path) or 0) + 1 for path in files]
     total = sum(sizes)
     tasks: list[list[str]] = [[] for _ in range(count)]

@@ -1,18 +1,21 @@
 """Tell what an input holds, whatever its name, and turn it into UTF-8 or ASCII-compatible text."""
 
 import codecs
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from mkltrace.errors import InputError
 from mkltrace.files.compression import compression_of, decompress
-from mkltrace.files.encodings import as_utf_8, wide_encoding
 from mkltrace.files.lookahead import Lookahead
 from mkltrace.files.notebook import is_notebook, without_cell_sources
 from mkltrace.files.saved import holds_a_profile
+from mkltrace.patterns import regex
 
 CALL_LOG_START = b"MKLTRACE_CALLS "
 _MAX_COMPRESSIONS = 4  # one inside the other
+_ENCODINGS_WITH_A_MARK = ("utf-8-sig", "utf-16", "utf-32")
+_ASCII_RUN = regex(rb"[ -~]{32}")  # even Chinese in UTF-16 has none
 
 
 class _Unreadable(NamedTuple):
@@ -52,21 +55,27 @@ def open_content(blocks: Iterable[bytes]) -> Content:
         if head.startswith(unreadable.magic, unreadable.offset):
             raise InputError(f"it is {unreadable.description}")
 
-    has_a_mark = head.startswith(codecs.BOM_UTF8)
-    if has_a_mark:
-        data.read(len(codecs.BOM_UTF8))
-    elif encoding := wide_encoding(head):
-        data = Lookahead(as_utf_8(data, encoding))
+    # Only a byte order mark is trusted. Without one, stray NUL bytes would pass for UTF-16, and hide every call.
+    if (encoding := json.detect_encoding(head)) in _ENCODINGS_WITH_A_MARK:
+        data = Lookahead(_as_utf_8(data, encoding))
     if _starts_a_call_log(data):
         return Content(data, is_compressed=compressions > 0, is_call_log=True)
     if is_notebook(data.peek_at_hand(512)):
         data = Lookahead(without_cell_sources(data))
-    is_as_stored = data is stored and not has_a_mark
-    return Content(data, compressions > 0, is_profile=holds_a_profile(data), is_as_stored=is_as_stored)
+    return Content(data, compressions > 0, is_profile=holds_a_profile(data), is_as_stored=data is stored)
+
+
+def _as_utf_8(blocks: Iterable[bytes], encoding: str) -> Iterator[bytes]:
+    decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
+    for block in blocks:
+        yield decoder.decode(block).encode()
+        if encoding != "utf-8-sig" and _ASCII_RUN.search(block):  # it was just decoded to nonsense
+            raise InputError(f"it starts as {encoding.upper()} and goes on as plain text: save it in one encoding")
+    yield decoder.decode(b"", final=True).encode()
 
 
 def _starts_a_call_log(data: Lookahead) -> bool:
-    """A live pipe is kept waiting only if its first bytes could be that."""
+    """Return whether the tracer's log begins here. A live pipe is kept waiting only if its first bytes fit."""
     size = len(CALL_LOG_START)
     could_be = CALL_LOG_START.startswith(data.peek_at_hand(size)[:size])
     return could_be and data.peek(size).startswith(CALL_LOG_START)

@@ -11,7 +11,7 @@ from mkltrace.patterns import regex
 _MAX_HEAD = 1 << 22
 _SMALL_HEAD = 1 << 12  # up to here a pipe is asked for no more than it has
 
-_PROFILE_AS_WE_WRITE_IT = b'{\n  "schema": 1,\n  "kind": "profile",\n'
+_PROFILE_AS_WE_WRITE_IT = regex(rb""" \{ \n [ ]{2} "schema": [ ] \d+ , \n [ ]{2} "kind": [ ] "profile", \n """)
 _CONFLICT = b"<<<<<<<"
 _MAY_OPEN_AN_OBJECT = regex(rb""" \s* (?: <{7} | \{ \s* (?: ["<] | \Z ) ) """)
 _OBJECT_ON_ONE_LINE = regex(rb"\s* \{ .* \} [ \t\r]* \n")
@@ -27,11 +27,11 @@ _NOTEBOOK_CELL = regex(rb""" (?<! \\ ) "cell_type" \s* : """)
 
 
 def holds_a_profile(data: Lookahead) -> bool:
-    """Whether this is JSON that we wrote. Loading tells whether it is sound."""
+    """Return whether this is JSON that we wrote. Loading tells whether it is sound."""
     start = data.peek_at_hand(64).lstrip()
     if not start.startswith((b"{", _CONFLICT)):  # a live log is not kept waiting for more
         return False
-    if start.startswith(_PROFILE_AS_WE_WRITE_IT):  # to search all of it would take longer than to load it
+    if _PROFILE_AS_WE_WRITE_IT.match(start):  # to search all of it would take longer than to load it
         return True
     text, is_one_line = _first_object(data)
     if _NOTEBOOK_CELL.search(text):
@@ -44,7 +44,7 @@ def holds_a_profile(data: Lookahead) -> bool:
 
 
 def kind_of(blocks: Iterable[bytes]) -> str:
-    """Without the time that it takes to load it. As we write it, the first block tells."""
+    """Return the `kind` of our JSON without loading it. As we write it, the first block tells."""
     rest = iter(blocks)
     head = next(rest, b"")
     found = _KIND.search(head) or _KIND.search(head + b"".join(rest))
@@ -52,7 +52,7 @@ def kind_of(blocks: Iterable[bytes]) -> str:
 
 
 def _first_object(data: Lookahead) -> tuple[bytes, bool]:
-    """Its text, or the start of a long one, and whether it is all on one line."""
+    """Return the text of the first object, or the start of a long one, and whether it is all on one line."""
     while True:
         head = data.peek_at_hand(_MAX_HEAD)
         if not _MAY_OPEN_AN_OBJECT.match(head):

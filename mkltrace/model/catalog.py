@@ -2,11 +2,11 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial
 from itertools import repeat
+from typing import Any
 
-from mkltrace.model.index import Index
 from mkltrace.model.sections import SECTIONS
 from mkltrace.model.selection import Selection
 from mkltrace.model.shape import Context, Shape
@@ -16,8 +16,29 @@ _MAX_SMALL_FLOPS = 10_000
 _MAX_SMALL_SHAPES = 100_000
 
 
+class Index(dict[Hashable, int]):
+    """Finds the place of an item in a list. It is the Python twin of `arrays.Index`.
+
+    Use only `len`, `in` and `setdefault` of the dictionary. `items[value]` must be the key by the next use.
+    `arrays.Index` then need not hold the keys, nor an object for each value, and takes a fifth of the memory.
+    """
+
+    def __init__(self, items: list[Any], /) -> None:
+        super().__init__()
+        self._items = items
+
+    def add_all(self, items: Sequence[Hashable], /) -> bytes:
+        """Append the unknown items to the list, and return the place of each item, as int64."""
+        places = array("q")
+        for item in items:
+            places.append(self.setdefault(item, len(self._items)))
+            if places[-1] == len(self._items):
+                self._items.append(item)
+        return places.tobytes()
+
+
 class Catalog:
-    """The shape and context of each tally id. It only grows, and all batches of a pass share it."""
+    """Holds the shape and context of each tally id. It only grows, and all batches of a reader share it."""
 
     def __init__(self, max_shapes: int, selection: Selection, new_index: type[Index] = Index) -> None:
         self.shapes: list[Shape] = []
@@ -39,7 +60,7 @@ class Catalog:
         return self.shapes[tally_id], self.contexts[tally_id]
 
     def id_of(self, shape: Shape, context: Context) -> int:
-        """Past `max_shapes`, the new shapes of a routine share one id for each context."""
+        """Return the tally id. Past `max_shapes`, the new shapes of a routine share one id for each context."""
         next_id = len(self.shapes)
         if self._name_filter and self._name_filter.left_out_by(shape.name, region=None):
             shape = self._as_left_out(shape)
@@ -56,11 +77,11 @@ class Catalog:
         return tally_id
 
     def keeps_apart(self, count: int) -> bool:
-        """Whether so many more shapes would all stay as they are, in whatever order they came."""
+        """Return whether so many more shapes would all stay as they are, in whatever order they came."""
         return not self._name_filter and len(self.shapes) + count <= self._max_shapes
 
     def ids_of(self, shapes: Sequence[Shape], context: Context) -> "memoryview[int]":
-        """Like `id_of` for shapes of one section that it keeps apart, in a fifth of the time."""
+        """Return the ids of shapes of one section that it keeps apart, in a fifth of the time of `id_of`."""
         first_new_id = len(self.shapes)
         packed_ids = self._ids[context].add_all(shapes)
         new_ids = range(first_new_id, len(self.shapes))
@@ -70,13 +91,13 @@ class Catalog:
         return memoryview(packed_ids).cast("q")
 
     def close(self) -> None:
-        """No more ids will be asked for. That frees memory for the tallies."""
+        """Free the memory that finding ids takes, once no more will be asked for."""
         self._ids.clear()
         self._last_context, self._last_ids = None, self._new_index()
         self._kept_apart = None
 
     def _as_left_out(self, shape: Shape) -> Shape:
-        """It will only be counted, and must not use up the limit."""
+        """Return the shape under which a call is counted that a filter will drop. It must not use up the limit."""
         is_small = shape.flops is not None and shape.flops <= _MAX_SMALL_FLOPS
         if is_small and len(self._small_left_out) < _MAX_SMALL_SHAPES:
             self._small_left_out.add(shape)

@@ -1,21 +1,93 @@
 """Make one profile of many. Their order does not matter."""
 
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Sized
 
 from mkltrace.model.options import IngestOptions
 from mkltrace.model.ordering import sorted_with_shapes
-from mkltrace.model.origins import trade_origins_for_subtotals
+from mkltrace.model.origins import move_first_calls, replace_contexts
 from mkltrace.model.profile import DAMAGE_SAMPLES, Call, Profile
 from mkltrace.model.shape import Shape
-from mkltrace.model.subtotals import OriginLimit, Subtotals, count_repeats
+from mkltrace.model.subtotals import (
+    OriginLimit,
+    Subtotals,
+    combine_subtotals,
+    count_repeats,
+    of_any_process,
+    subtotals_of,
+)
 from mkltrace.model.tally import Tally, combine
 
-# New tallies pile up until they are eight times as many as those that were combined, or pass one of these bounds.
-_PILE_RATIO = 8
-_MIN_PILE = 40_000  # each combining costs as much again for every shape and its histogram
-_MAX_PILE = 250_000
+_MIN_GROWTH = 50_000  # of a list, before its rows are combined again
+
+
+class TallyStore:
+    """Adds tallies to a profile, and keeps their number within limits. Subtotals are made only here."""
+
+    def __init__(self, profile: Profile, limit: OriginLimit | None, max_shapes: int | None = None) -> None:
+        self._profile = profile
+        self._limit = limit
+        self._fields = (limit or OriginLimit(max_repeats=0)).fields
+        self._max_shapes = max_shapes
+        self._combined_tallies = 0  # how many there were when none needed combining
+        self._combined_subtotals = 0
+
+    def add(self, tallies: list[Tally], subtotals: Subtotals | None = None) -> None:
+        """Take tallies that are combined among themselves, with their subtotals if they have lost their origins."""
+        profile = self._profile
+        if subtotals and not profile.subtotals:  # they must hold every call, so the calls so far need them too
+            self._start_subtotals()
+        if profile.subtotals:
+            if not subtotals:
+                subtotals, tallies = subtotals_of(tallies, self._fields), list(tallies)
+                replace_contexts(tallies, of_any_process)
+            profile.subtotals.rows.extend(subtotals.rows)
+            profile.subtotals = profile.subtotals._replace(fields=profile.subtotals.fields & subtotals.fields)
+
+        if not profile.tallies:
+            self._combined_tallies = len(tallies)
+        profile.tallies += tallies
+        if _has_doubled(profile.tallies, self._combined_tallies):
+            self._combine_tallies()
+        if profile.subtotals and _has_doubled(profile.subtotals.rows, self._combined_subtotals):
+            self._combine_subtotals(profile.subtotals)
+
+    def finish(self) -> None:
+        """Leave one tally for each shape and context, within the limits."""
+        profile = self._profile
+        self._combine_tallies()
+        if profile.subtotals:
+            self._combine_subtotals(profile.subtotals)
+            contexts = profile.contexts
+            move_first_calls(profile, lambda context: context if context in contexts else of_any_process(context))
+
+    def _combine_tallies(self) -> None:
+        profile = self._profile
+        if len(profile.tallies) > self._combined_tallies:
+            profile.tallies = combine(profile.tallies)
+        if not profile.subtotals and self._has_too_many_repeats():
+            self._start_subtotals()
+        if self._max_shapes and len(profile.tallies) > self._max_shapes:
+            profile.tallies = with_first_shapes_apart(profile.tallies, self._max_shapes)
+        self._combined_tallies = len(profile.tallies)
+
+    def _has_too_many_repeats(self) -> bool:
+        tallies = self._profile.tallies
+        if not self._limit or len(tallies) <= self._limit.max_repeats:
+            return False
+        origins = {(context.file, context.rank, context.process) for context in self._profile.contexts}
+        return len(origins) > 1 and count_repeats(tallies) > self._limit.max_repeats
+
+    def _start_subtotals(self) -> None:
+        profile = self._profile
+        profile.subtotals = subtotals_of(profile.tallies, self._fields)
+        replace_contexts(profile.tallies, of_any_process)
+        profile.tallies = combine(profile.tallies)
+        self._combined_tallies = len(profile.tallies)
+
+    def _combine_subtotals(self, subtotals: Subtotals) -> None:
+        subtotals.rows[:] = combine_subtotals(subtotals.rows)
+        self._combined_subtotals = len(subtotals.rows)
 
 
 class Merger:
@@ -23,64 +95,41 @@ class Merger:
 
     def __init__(self, options: IngestOptions | None = None) -> None:
         """With options, it keeps to their limits on shapes and origins."""
-        self._max_shapes = options.max_shapes if options else None
-        self._origin_limit = options.origin_limit if options else None
         self._merged = Profile()
-        self._combined_count = 0  # how many tallies there were when none needed combining
+        limits = (options.origin_limit, options.max_shapes) if options else (None, None)
+        self._store = TallyStore(self._merged, *limits)
+        self._profiles_with_calls = 0
         self._combined_floor_count = 0
 
     def add(self, profile: Profile) -> None:
-        if profile.subtotals or self._merged.subtotals:
-            profile = self._add_subtotals(profile)
         self._add_floor_tallies(profile)
         self._add_calls(profile)
         self._add_input(profile)
         self._merged.diagnostics |= profile.diagnostics
-        if _is_piled_up(self._merged.tallies, self._combined_count):
-            self._combine_tallies()
 
     def result(self) -> Profile:
-        self._combine_tallies()
+        if self._profiles_with_calls > 1:  # a profile that is merged with no other stays whole, whatever the limits
+            self._store.finish()
         self._merged.sources.sort()
         self._merged.runs.sort(key=lambda run: (run.rank or 0, run.command, run.wall_ns))
         return self._merged
 
-    def _add_subtotals(self, profile: Profile) -> Profile:
-        """They must hold every call, so if one side has them, both need them. Return the profile without origins."""
-        merged = self._merged
-        limit = self._origin_limit or OriginLimit(max_repeats=0)
-        profile = replace(profile, tallies=list(profile.tallies))
-        own = trade_origins_for_subtotals(profile, limit)
-        so_far = self._give_up_origins(limit)
-        so_far.rows.extend(own.rows)
-        merged.subtotals = so_far._replace(fields=so_far.fields & own.fields)
-        return profile
-
-    def _give_up_origins(self, limit: OriginLimit) -> Subtotals:
-        if self._merged.subtotals:
-            return self._merged.subtotals
-        subtotals = trade_origins_for_subtotals(self._merged, limit)
-        self._merged.tallies = combine(self._merged.tallies)
-        self._combined_count = len(self._merged.tallies)
-        return subtotals
-
     def _add_floor_tallies(self, profile: Profile) -> None:
-        """Before the calls are added, as a profile that was never filtered gives its own tallies."""
+        """This must precede `_add_calls`, as a profile that was never filtered gives its own tallies."""
         merged = self._merged
         if merged.floor_tallies is None:
             if profile.floor_tallies is None:
                 return
             merged.floor_tallies = list(merged.tallies)
         merged.floor_tallies += profile.tallies_for_floor
-        if _is_piled_up(merged.floor_tallies, self._combined_floor_count):
+        if _has_doubled(merged.floor_tallies, self._combined_floor_count):
             merged.floor_tallies = combine(merged.floor_tallies)
             self._combined_floor_count = len(merged.floor_tallies)
 
     def _add_calls(self, profile: Profile) -> None:
         merged = self._merged
-        if not merged.tallies:
-            self._combined_count = len(profile.tallies)
-        merged.tallies += profile.tallies
+        self._store.add(profile.tallies, profile.subtotals)
+        self._profiles_with_calls += bool(profile.tallies)
         merged.slowest_limit = min(merged.slowest_limit, profile.slowest_limit)
         merged.slowest = _slowest_of_each_section(merged.slowest + profile.slowest, merged.slowest_limit)
         for (shape, context), first in profile.first_calls.items():
@@ -110,18 +159,6 @@ class Merger:
             was_edited = merged.source_lines.get(site, text) != text
             merged.source_lines[site] = "" if was_edited else text
 
-    def _combine_tallies(self) -> None:
-        """The limits apply only here, so that a profile which is merged with no other stays whole."""
-        merged, limit = self._merged, self._origin_limit
-        if len(merged.tallies) == self._combined_count:
-            return
-        merged.tallies = combine(merged.tallies)
-        if limit and not merged.subtotals and _has_too_many_repeats(merged.tallies, limit):
-            trade_origins_for_subtotals(merged, limit)
-        if self._max_shapes and len(merged.tallies) > self._max_shapes:
-            merged.tallies = with_first_shapes_apart(merged.tallies, self._max_shapes)
-        self._combined_count = len(merged.tallies)
-
 
 def merge(profiles: Iterable[Profile], options: IngestOptions | None = None) -> Profile:
     merger = Merger(options)
@@ -131,6 +168,7 @@ def merge(profiles: Iterable[Profile], options: IngestOptions | None = None) -> 
 
 
 def with_first_shapes_apart(tallies: list[Tally], count: int) -> list[Tally]:
+    """Return tallies in which all shapes but the first `count` share one "(other shapes)" for each routine."""
     apart: set[Shape] = set()
     limited = []
     for tally in tallies:
@@ -140,13 +178,9 @@ def with_first_shapes_apart(tallies: list[Tally], count: int) -> list[Tally]:
     return combine(limited)
 
 
-def _is_piled_up(tallies: list[Tally], combined_count: int) -> bool:
-    max_new = min(max(_PILE_RATIO * combined_count, _MIN_PILE), _MAX_PILE)
-    return len(tallies) > combined_count + max_new
-
-
-def _has_too_many_repeats(tallies: list[Tally], limit: OriginLimit) -> bool:
-    return len(tallies) > limit.max_repeats and count_repeats(tallies) > limit.max_repeats
+def _has_doubled(rows: Sized, combined_count: int) -> bool:
+    """Return whether the rows are due to be combined. To wait until they double keeps the total work linear."""
+    return len(rows) > 2 * combined_count + _MIN_GROWTH
 
 
 def _slowest_of_each_section(calls: Iterable[Call], limit: int) -> list[Call]:

@@ -41,7 +41,7 @@ class IngestOptions(NamedTuple):
     # The origin is a call's file and rank. Thousands of ranks times thousands of shapes
     # is too much to keep unless somebody asks.
     keep_origin: bool = True
-    origin_limit: OriginLimit | None = None  # goes with `keep_origin`; None for no limit
+    origin_limit: OriginLimit | None = None  # None keeps the shapes of every origin
     jobs: int = 1
     read_to_end: bool = False  # count the calls after the window as left out, as a traced program must go on
     for_diff: bool = False

@@ -1,33 +1,29 @@
-"""Change the files and ranks in a profile, or give them up."""
+"""Give the calls of a profile other contexts, such as ones without file and rank."""
 
 from collections.abc import Callable
 
 from mkltrace.model.profile import Profile
 from mkltrace.model.shape import Context
-from mkltrace.model.subtotals import OriginLimit, Subtotals, subtotals_of, without_origin
 from mkltrace.model.tally import Tally, combine
 
 
 def move_calls(profile: Profile, new_context_of: Callable[[Context], Context]) -> None:
+    """Change the profile in place. Tallies that get the same shape and context are combined."""
     new_contexts = {context: new_context_of(context) for context in profile.contexts}
-    tallies = profile.tallies
-    old = new = None
-    for index, (shape, context, calls, untimed, time_ns, min_ns, max_ns, squares, packed) in enumerate(tallies):
-        if context is not old:  # neighbours mostly share one
-            old, new = context, new_contexts[context]
-        # In place, so that no second list takes memory. `_replace` would take four times as long.
-        tallies[index] = tuple.__new__(Tally, (shape, new, calls, untimed, time_ns, min_ns, max_ns, squares, packed))
+    replace_contexts(profile.tallies, new_contexts.__getitem__)
     if len(set(new_contexts.values())) < len(new_contexts):
-        profile.tallies = combine(tallies)
+        profile.tallies = combine(profile.tallies)
+    move_first_calls(profile, new_contexts.get)
 
+
+def replace_contexts(tallies: list[Tally], new_context_of: Callable[[Context], Context]) -> None:
+    """Change the list in place, so that a million tallies need no second one."""
+    for index, tally in enumerate(tallies):
+        tallies[index] = Tally._make((tally.shape, new_context_of(tally.context), *tally[2:]))
+
+
+def move_first_calls(profile: Profile, new_context_of: Callable[[Context], Context | None]) -> None:
     first_calls, profile.first_calls = profile.first_calls, {}
     for (shape, context), first in first_calls.items():
-        if context in new_contexts:
-            profile.add_first_calls(shape, new_contexts[context], first)
-
-
-def trade_origins_for_subtotals(profile: Profile, limit: OriginLimit) -> Subtotals:
-    if profile.subtotals is None:
-        profile.subtotals = Subtotals(subtotals_of(profile.tallies, limit), limit.fields)
-        move_calls(profile, without_origin)
-    return profile.subtotals
+        if new_context := new_context_of(context):
+            profile.add_first_calls(shape, new_context, first)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, groupby
 from operator import add, attrgetter
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from mkltrace.model.diagnostics import FROM_BASELINE, Diagnostic, Severity, messages
 from mkltrace.model.events import Banner, Failure
@@ -20,8 +20,8 @@ DAMAGE_SAMPLES = 3
 MAX_SLOWEST = 100_000
 
 # The two ways in which calls are seen.
-LOG = "log"
-TRACER = "tracer"
+LOG: Final = "log"
+TRACER: Final = "tracer"
 
 
 class Call(NamedTuple):
@@ -148,7 +148,7 @@ class Profile:
 
     # The calls.
     tallies: list[Tally] = field(default_factory=list)  # one for each shape and context
-    subtotals: Subtotals | None = None  # in a large job, whose tallies have lost their files and ranks
+    subtotals: Subtotals | None = None  # in a large job, whose tallies have lost their origins
     slowest: list[Call] = field(default_factory=list)  # the top `slowest_limit` of each section
     slowest_limit: int = MAX_SLOWEST
     first_calls: dict[tuple[Shape, Context], FirstCalls] = field(default_factory=dict)  # by the tally they are in
@@ -205,12 +205,15 @@ class Profile:
 
     @property
     def processes(self) -> int:
-        """How many may have imported NumPy; 0 where that is unknown.
+        """Return how many processes may have imported NumPy, or 0 where that is unknown.
 
-        The tracer tells which did. A log tells how many used MKL, which prints its banner once in each.
+        The tracer tells which did, and in a large job which made any call. A log tells how many used MKL, which
+        prints its banner once in each.
         """
         if TRACER in self.seen_by:
-            return self.baseline_processes + count_importers(self.tallies)
+            contexts = {row.tally.context for row in self.subtotals.rows} if self.subtotals else set()
+            callers = {(each.file, each.rank, each.process) for each in contexts if each.process is not None}
+            return self.baseline_processes + (len(callers) or count_importers(self.tallies))
         return self.baseline_processes + sum(count for banner, count in self.banners.items() if "MKL" in banner.version)
 
     @property

@@ -67,11 +67,6 @@ class Routine:
             return routine.shape(tuple(args.values()))
         return routine.shape(tuple(args[arg_name] for arg_name in routine.arg_names))
 
-    @classmethod
-    def restore(cls, name: str, args: Args) -> "Shape":
-        """Today's shape for the arguments in a saved file, which an earlier release may have written."""
-        return cls.shape_of(name, args)
-
     def __reduce__(self) -> tuple[object, ...]:
         """What a worker process sends back must become this process's one instance."""
         return type(self).of, (self.name, self.arg_names)
@@ -210,8 +205,8 @@ class Context(NamedTuple):
 
     @property
     def traced_library(self) -> str | None:
-        """Only the tracer's calls name theirs. In a log, `implementation` is oneDNN's kernel."""
-        return None if self.process is None else self.implementation
+        """Return the release that the tracer found. In a log, `implementation` is oneDNN's kernel instead."""
+        return self.implementation if self.library else None
 
     @property
     def did_its_work(self) -> bool:

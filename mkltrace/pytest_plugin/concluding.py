@@ -1,6 +1,7 @@
 """The end of a run: write the baseline, and tell what was found. Under pytest-xdist the controller does this."""
 
 import json
+from collections import Counter
 from typing import Any
 
 import pytest
@@ -74,10 +75,19 @@ class Conclusion:
         for test, result in self._results.items():
             if result["rows"] is None:
                 continue
-            rows = json.loads(json.dumps(result["rows"]))  # as the file has them, with lists for tuples
-            if content.rows_by_test.get(test, rows) != rows:
+            rows = result["rows"]
+            if _counts(content.rows_by_test.get(test, rows)) != _counts(rows):
                 self._rewritten.append(test)
             content.rows_by_test[test] = rows
             content.seen_by.update(result["seen_by"])
         with writing(str(baseline.path)) as file:
             file.write("".join(content.text()).encode())
+
+
+def _counts(rows: list[dict[str, Any]]) -> Counter[str]:
+    """Return the calls of each row. The same calls on another library are no change to tell of."""
+    counts: Counter[str] = Counter()
+    for row in rows:
+        identity = {key: value for key, value in row.items() if key not in ("library", "calls")}
+        counts[json.dumps(identity, sort_keys=True)] += row["calls"]
+    return counts

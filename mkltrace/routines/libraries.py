@@ -1,23 +1,15 @@
 """The values of the field `library`, and the class that knows a routine of each."""
 
-from collections.abc import Callable
-
 from mkltrace.model.shape import Routine
 from mkltrace.routines import mkl
 from mkltrace.routines.cublas import CublasRoutine
 from mkltrace.routines.onednn import OneDnnRoutine
 
-ROUTINE_CLASSES: dict[str, Callable[[str], type[Routine]]] = {
-    "mkl": mkl.routine_class,
-    "onednn": lambda name: OneDnnRoutine,
-    "cublas": lambda name: CublasRoutine,
-    "other": lambda name: Routine,
-}
-
-UNKNOWN_LIBRARY = "unknown"  # a BLAS, LAPACK or FFT library that is none of the following
+MKL = "mkl"
+UNKNOWN_LIBRARY = "unknown"  # a BLAS, LAPACK or FFT library that is none of the following, or that a file does not tell
 _LIBRARIES_BY_FIRST_WORD = {
-    "oneMKL": "mkl",
-    "MKL": "mkl",
+    "oneMKL": MKL,
+    "MKL": MKL,
     "OpenBLAS": "openblas",
     "BLIS": "blis",
     "FlexiBLAS": "flexiblas",
@@ -25,6 +17,12 @@ _LIBRARIES_BY_FIRST_WORD = {
     "reference": "reference",
     "FFTW": "fftw",
 }
+_CLASSES_BY_LIBRARY = {routine.logged_by: routine for routine in (OneDnnRoutine, CublasRoutine, Routine)}
+
+
+def routine_class(library: str, name: str) -> type[Routine]:
+    """Return the class of that library's routine. Every BLAS, LAPACK and FFT library has the routines of MKL."""
+    return _CLASSES_BY_LIBRARY.get(library) or mkl.routine_class(name)
 
 
 def library_in(release: str) -> str:

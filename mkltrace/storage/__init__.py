@@ -1,6 +1,7 @@
-"""Profiles and baselines as JSON. docs/formats.md describes both.
+"""The files that users keep: profiles, baselines, call logs and results. docs/formats.md describes them.
 
-Users keep these files, so every key is written out by name: renaming a field cannot change a format.
+schema.py declares their keys. save.py writes them and load.py reads them, after which migrations.py brings the
+content of an older version up to date.
 """
 
-SCHEMA = 1
+SCHEMA = 2

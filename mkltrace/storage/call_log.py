@@ -1,7 +1,7 @@
 """The tracer's log, which keeps every call. docs/formats.md describes it.
 
-MKLTRACE_CALLS 1
-{"kind": 0, "name": "DDOT", "library": "mkl", "args": {"n": 4, "incx": 1, "incy": 1}, "site": "fit.py:7", ...}
+MKLTRACE_CALLS 2
+{"kind": 0, "name": "DDOT", "library": "openblas", "args": {"n": 4, "incx": 1, "incy": 1}, "site": "fit.py:7", ...}
 0 81234567 212
 {"event": "begin", "name": "solve", ...}
 {"end_ns": 95000000}
@@ -10,54 +10,89 @@ MKLTRACE_CALLS 1
 import json
 import re
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
+from typing import Any, cast
+
+from msgspec import convert, to_builtins
 
 from mkltrace.errors import InputError
 from mkltrace.files.content import CALL_LOG_START
-from mkltrace.model.events import Event, SeenBy
+from mkltrace.model.diagnostics import Diagnostic, Severity
+from mkltrace.model.events import Banner, Creation, Damage, Event, Failure, Marker, SeenBy, SourceLine
 from mkltrace.model.profile import TRACER
+from mkltrace.model.shape import library_of
 from mkltrace.model.trace import CallKind, TraceChunk
-from mkltrace.storage.checked import DAMAGE_ERRORS, Row, Stack, as_context, as_count, as_shape, as_stack, optional_count
-from mkltrace.storage.events import as_event, event_row
-from mkltrace.storage.save import context_row, identity_row
+from mkltrace.storage import migrations, schema
+from mkltrace.storage.decoding import WrongValue, inside
+from mkltrace.storage.load import context_of, shape_of
+from mkltrace.storage.save import StackIndexes, context_keys, shape_keys
+from mkltrace.text import decoded
 
-_VERSION = 1
+_VERSION = 2
 _CALL_LINES = re.compile(rb"(?:\d{1,18} \d{1,18} (?:\d{1,18}|-1)[ \r]*\n){1,10000}")  # kind, start and time
 _NO_NEWS = SeenBy(TRACER)  # stands for a line that tells nothing, so that the next has its right number
+_MARKER_LINES = {"begin": schema.BeginLine, "end": schema.EndRegionLine, "phase": schema.PhaseLine}
 
 
 class CallLogWriter:
+    """Turns the chunks of one trace into the bytes of a call log."""
+
     def __init__(self) -> None:
         self._heading = CALL_LOG_START.decode() + f"{_VERSION}\n"
         self._kind_count = 0
-        self._stack_indexes: dict[Stack, int] = {}
+        self._stack_indexes: StackIndexes = {}
 
     def encode(self, chunk: TraceChunk) -> bytes:
         pieces = [self._heading, *map(self._kind_line, chunk.new_kinds)]
         self._heading = ""
         written = 0
         for calls_before, event in chunk.events:
-            pieces += _call_lines(chunk, slice(written, calls_before)), _line(event_row(event))
+            pieces += _call_lines(chunk, slice(written, calls_before)), _line(to_builtins(_event_line(event)))
             written = calls_before
         pieces.append(_call_lines(chunk, slice(written, None)))
         if chunk.is_last:
-            pieces.append(_line({"end_ns": chunk.clock_ns}))
+            pieces.append(_line(schema.EndLine(end_ns=chunk.clock_ns or 0)))
         return "".join(pieces).encode()
 
     def _kind_line(self, kind: CallKind) -> str:
-        """A stack's frames stand only in the first kind that has it."""
-        stack, frames = kind.context.stack, {}
+        stack = kind.context.stack
+        frames: schema.Frames = {}
         if stack is not None and stack not in self._stack_indexes:
             self._stack_indexes[stack] = len(self._stack_indexes)
-            frames = {"frames": stack}
-        context = context_row(kind.context._replace(rank=kind.rank), self._stack_indexes)
+            frames["frames"] = stack
+        line: schema.KindLine = {
+            "kind": self._kind_count,
+            **shape_keys(kind.shape, library_of(kind.shape, kind.context)),
+            **context_keys(kind.context._replace(rank=kind.rank), self._stack_indexes),
+            **frames,
+        }
         self._kind_count += 1
-        return _line({"kind": self._kind_count - 1, **identity_row(kind.shape), **context, **frames})
+        return _line(line)
 
 
-def _line(row: Row) -> str:
-    return json.dumps(row) + "\n"
+def _event_line(event: Event) -> schema.EventLine:
+    match event:
+        case Banner():
+            return schema.BannerLine(event.version, event.isa, event.threading, event.interface, event.threads)
+        case Creation():
+            return schema.CreationLine(event.name, event.time_ns)
+        case Damage():
+            return schema.DamageLine(decoded(event.text))
+        case Diagnostic():
+            return schema.DiagnosticLine(event.code, event.severity.value, event.text)
+        case Failure():
+            return schema.ErrorLine(event.name, event.message)
+        case Marker():
+            return _MARKER_LINES[event.action](event.name, event.rank, event.process, event.stamp_ns)
+        case SeenBy():
+            return schema.SeenByLine(cast("schema.Recorder", event.way))
+        case SourceLine():
+            return schema.SourceTextLine(event.site, event.text)
+
+
+def _line(members: object) -> str:
+    return json.dumps(members) + "\n"
 
 
 def _call_lines(chunk: TraceChunk, calls: slice) -> str:
@@ -66,28 +101,30 @@ def _call_lines(chunk: TraceChunk, calls: slice) -> str:
 
 
 def read_trace_chunks(chunks: Iterable[bytes]) -> Iterator[TraceChunk]:
-    """From chunks of whole lines. At the first damaged line it raises, having yielded all before it."""
+    """Yield the calls in chunks of whole lines. The first damaged line raises InputError, after all before it."""
     reader = _Reader()
     for chunk in chunks:
         try:
             yield from reader.read(chunk)
-        except DAMAGE_ERRORS:
+        except (ValueError, RecursionError) as error:
             yield reader.take_trace_chunk()
-            raise InputError(f"line {reader.line_count + 1:,} of the tracer's log is damaged or cut short") from None
+            problem = f"is damaged: {error}" if isinstance(error, WrongValue) else "is damaged or cut short"
+            raise InputError(f"line {reader.line_count + 1:,} of the tracer's log {problem}") from None
         yield reader.take_trace_chunk()
     if reader.end_ns is None:
         raise InputError("the tracer's log lacks its last line, so its run was killed or is not over")
 
 
 class _Reader:
-    """Logs may have been joined. Each then starts with a heading, and numbers its kinds and stacks anew."""
+    """Reads one log, or several that were joined. Each has its heading, and numbers its kinds and stacks anew."""
 
     def __init__(self) -> None:
         self.line_count = 0
         self.end_ns: int | None = None
+        self._version = _VERSION
         self._earlier_kinds = 0  # of the logs before this one
         self._kind_count = 0
-        self._stacks: list[Stack] = []
+        self._stacks: list[tuple[str, ...]] = []
         self._new_kinds: list[CallKind] = []
         self._columns = array("q"), array("q"), array("q")
         self._events: list[tuple[int, Event]] = []
@@ -136,16 +173,18 @@ class _Reader:
         if line.startswith(CALL_LOG_START):
             self._start_log(version=int(line.removeprefix(CALL_LOG_START)))
             return
-        row = json.loads(line) if line.strip() else None
-        if row is None:
+        if not line.strip():
             self._add_event(_NO_NEWS)
-        elif "kind" in row:
-            self._add_kind(row)
-        elif "end_ns" in row:
-            self.end_ns = as_count(row["end_ns"])
-            self._add_event(_NO_NEWS)
-        else:
-            self._add_event(as_event(row))
+            return
+        with inside(""):
+            members = convert(json.loads(line), dict[str, Any])  # its keys tell which kind of line it is
+            if "kind" in members:
+                self._add_kind(convert(members, schema.KindLine))
+            elif "end_ns" in members:
+                self.end_ns = convert(members, schema.EndLine)["end_ns"]
+                self._add_event(_NO_NEWS)
+            else:
+                self._add_event(_event_of(migrations.upgraded_event_line(members, self._version)))
 
     def _start_log(self, version: int) -> None:
         if version > _VERSION:
@@ -154,17 +193,40 @@ class _Reader:
             if self.end_ns is None:
                 raise ValueError("the log before it lacks its end")
             self._add_event(_NO_NEWS)
+        self._version = version
         self._earlier_kinds += self._kind_count
         self._kind_count, self._stacks, self.end_ns = 0, [], None
 
-    def _add_kind(self, row: Row) -> None:
-        if row["kind"] != self._kind_count:
-            raise ValueError("a kind is missing")
-        if "frames" in row:
-            self._stacks.append(as_stack(row["frames"]))
-        context = as_context(row, self._stacks)._replace(rank=None)
-        self._new_kinds.append(CallKind(as_shape(row), context, optional_count(row, "rank")))
+    def _add_kind(self, line: schema.KindLine) -> None:
+        if line["kind"] != self._kind_count:
+            raise WrongValue("kind", f"is not {self._kind_count}, which comes next")
+        if "frames" in line:
+            self._stacks.append(line["frames"])
+        shape = shape_of(line)
+        context = context_of(line, shape, line["library"], self._stacks)
+        context = migrations.upgraded_kind_context(shape, context, self._version)
+        self._new_kinds.append(CallKind(shape, context._replace(rank=None), context.rank))
         self._kind_count += 1
 
     def _add_event(self, event: Event) -> None:
         self._events.append((len(self._columns[0]), event))
+
+
+def _event_of(members: Mapping[str, Any]) -> Event:
+    line = convert(members, schema.AnyEventLine)
+    match line:
+        case schema.BannerLine():
+            return Banner(line.version, line.isa, line.threading, line.interface, line.threads)
+        case schema.CreationLine():
+            return Creation(line.name, line.time_ns)
+        case schema.DamageLine():
+            return Damage(line.text.encode())
+        case schema.DiagnosticLine():
+            return Diagnostic(line.code, Severity(line.severity), line.message)
+        case schema.ErrorLine():
+            return Failure(line.name, line.message)
+        case schema.SeenByLine():
+            return SeenBy(line.way)
+        case schema.SourceTextLine():
+            return SourceLine(line.site, line.text)
+    return Marker(members["event"], line.name, line.rank, line.process, stamp_ns=line.stamp_ns)

@@ -1,273 +1,280 @@
 """Read a saved profile or baseline back, trusting nothing in it."""
 
-import json
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Sequence
+from functools import lru_cache, partial
+from itertools import chain
+from typing import Any, TypeAlias
+
+from msgspec import Raw
+from msgspec.json import decode
 
 from mkltrace.errors import InputError
 from mkltrace.model import histogram
-from mkltrace.model.diagnostics import FROM_BASELINE, NO_ATTAINABLE_RATES, SAVED_INCOMPLETE
-from mkltrace.model.profile import (
-    LOG,
-    TRACER,
-    Call,
-    DamagedLine,
-    FirstCalls,
-    PackedSamples,
-    Profile,
-    Run,
-    Sample,
-    Totals,
-)
-from mkltrace.model.shape import Shape
+from mkltrace.model.diagnostics import FROM_BASELINE, NO_ATTAINABLE_RATES, SAVED_INCOMPLETE, Diagnostic, Severity
+from mkltrace.model.events import Banner, Failure
+from mkltrace.model.profile import LOG, Attainable, Call, DamagedLine, FirstCalls, PackedSamples, Profile, Run
+from mkltrace.model.shape import Context, Shape, Value
 from mkltrace.model.subtotals import SAVED_FIELDS, Subtotal, Subtotals, all_shapes_of
 from mkltrace.model.tally import Group, Tally, combine
-from mkltrace.patterns import regex
+from mkltrace.routines.libraries import MKL, UNKNOWN_LIBRARY, routine_class
 from mkltrace.routines.trivial import ALL_TRIVIAL
-from mkltrace.storage import SCHEMA
-from mkltrace.storage.attainable import attainable_in
-from mkltrace.storage.checked import (
-    DAMAGE_ERRORS,
-    Row,
-    Stack,
-    as_banner,
-    as_context,
-    as_count,
-    as_failure,
-    as_repeated_shape,
-    as_shape,
-    as_stack,
-    as_text,
-    optional,
-    optional_count,
-    optional_list,
-    shared,
+from mkltrace.storage import migrations, schema
+from mkltrace.storage.decoding import (
+    WrongValue,
+    check_version,
+    inside,
+    naming_damage,
+    read_rows,
+    with_surrogates_spelled_out,
 )
-from mkltrace.storage.layout import Rows, parse_lazily
-from mkltrace.storage.migrations import diagnostics_in
-from mkltrace.storage.parts import quick_tallies
 
-_CONFLICT_MARKER = regex(rb"(?m) ^ (?: <{7} | ={7} | >{7} ) (?= \s )")  # <<<<<<< HEAD
+Stacks: TypeAlias = Sequence[tuple[str, ...]]
+
+# Far beyond any real value, but within what a float can hold.
+_MAX_SUM = 2**256
+_MAX_ARGUMENT = 10**40
+
+_CONTEXT_KEYS = tuple(schema.ContextKeys.__annotations__)
+_CACHE_SIZE = 1 << 14  # the profiles of one job repeat their shapes, and the shapes of a profile their contexts
 
 
 def load_profile(data: bytes, source: str) -> Profile:
+    """Return the content of a profile, a baseline or a replay's result. Raises InputError if it is damaged."""
+    data = with_surrogates_spelled_out(data)
     with naming_damage(data, "the saved profile"):
-        with suppress(json.JSONDecodeError):  # the whole text has the last word, and the right line number
-            return _load(parse_lazily(data, "shapes", "runs", "subtotals"), source)
-        return _load(json.loads(data), source)
+        header = decode(data, type=schema.Header)
+        check_version(header)
+        kind = header.get("kind", "profile")
+        if kind == "replay":
+            return _replay_result(decode(data, type=schema.ReplayRates), source)
 
+        document: schema.ProfileFile | schema.BaselineFile
+        if kind == "profile":
+            document = decode(data, type=schema.ProfileFile)
+            profile = _profile(document)
+        elif kind == "baseline":
+            document = decode(data, type=schema.BaselineFile)
+            profile = _baseline(document, source)
+        else:
+            raise InputError(f"it is the result of mkltrace {kind:.20}, not a profile or a baseline")
 
-@contextmanager
-def naming_damage(data: bytes, what: str) -> Iterator[None]:
-    """Turn whatever goes wrong in reading these bytes into one line."""
-    try:
-        yield
-    except json.JSONDecodeError as error:
-        if marker := _CONFLICT_MARKER.search(data):
-            line = data.count(b"\n", 0, marker.start()) + 1
-            raise InputError(f"line {line} is a merge-conflict marker: resolve the conflict, or save it anew") from None
-        raise InputError(f"{what} is damaged or cut short (line {error.lineno}: {error.msg})") from None
-    except KeyError as error:
-        raise InputError(f"{what} is damaged: {error} is missing") from None
-    except DAMAGE_ERRORS as error:
-        raise InputError(f"{what} is damaged: {error}") from None
-
-
-def check_schema(document: Row) -> None:
-    schema = as_count(document["schema"])
-    if schema > SCHEMA:
-        raise InputError(f"it has schema {schema}, and this mkltrace reads up to {SCHEMA}: upgrade mkltrace")
-
-
-def _load(document: Row, source: str) -> Profile:
-    check_schema(document)
-    holds = document.get("kind", "profile")
-    if holds == "replay":
-        return _replay_result(document, source)
-    if holds not in ("profile", "baseline"):
-        raise InputError(f"it is the result of mkltrace {holds!s:.20}, not a profile or a baseline")
-    profile = baseline_of(document, source) if holds == "baseline" else _profile(document)
-    profile.seen_by = seen_by_in(document)
-    if not document["complete"] and not profile.problems:
+    profile.seen_by = set(document.get("seen_by") or [LOG])
+    migrations.upgrade_profile(profile, document)
+    if profile.complete and not document["complete"]:
         profile.diagnostics.add(SAVED_INCOMPLETE.of(source))
     return profile
 
 
-def _replay_result(document: Row, source: str) -> Profile:
-    """It adds only a yardstick, so it is no source of calls, and a replay that was cut short takes none away."""
-    profile = Profile(attainable=attainable_in(optional_list(document, "candidates")))
+def _replay_result(document: schema.ReplayRates, source: str) -> Profile:
+    """Return a profile with only rates. It is no source of calls, so a replay that was cut short takes none away."""
+    profile = Profile(attainable=_attainable(document.get("candidates", [])))
     if not profile.attainable:
         profile.diagnostics.add(NO_ATTAINABLE_RATES.of(name=source))
     return profile
 
 
-def baseline_of(document: Row, source: str) -> Profile:
-    tallies, source_lines = [], {}
-    for row in document["shapes"]:
-        if calls := as_count(row["calls"]):  # a row may have been edited to 0
-            untimed = Tally(
-                as_shape(row),
-                as_context(row, stacks=[]),
-                calls,
-                untimed=calls,
-                time_ns=0,
-                min_ns=0,
-                max_ns=0,
-                squares=0,
-                histogram=b"",
-            )
-            tallies.append(untimed)
-        if "source_text" in row:
-            source_lines[as_text(row["site"])] = as_text(row["source_text"])
-    return Profile(
-        tallies=combine(tallies),
-        sources=[source],
-        source_lines=source_lines,
-        diagnostics={FROM_BASELINE.of()},
-        is_baseline=True,
-        baseline_processes=as_count(document.get("processes", 0)),
-        damaged=as_count(document.get("damaged", 0)),
-    )
+def _attainable(rows: list[schema.RatesRow]) -> set[Attainable]:
+    found = set()
+    for row in rows:
+        if rates := row.get("attainable"):
+            release = f"{row['library']} {row.get('version') or ''}".strip()
+            gflops = rates.get("gflops") or {}
+            found.add(Attainable(release, row["threads"], gflops.get("double"), gflops.get("single"), rates.get("gbs")))
+    return found
 
 
-def _profile(document: Row) -> Profile:
-    stacks = [as_stack(frames) for frames in optional_list(document, "stacks")]
-    profile = Profile(
-        tallies=_all_tallies(document["shapes"], stacks),
-        subtotals=_subtotals(document["subtotals"]) if "subtotals" in document else None,
-        slowest=[_call(row) for row in document["slowest"] + document["slowest_rest"]],
-        slowest_limit=as_count(document["slowest_limit"]),
-        sources=[as_text(source) for source in document["sources"]],
-        lines=as_count(document["lines"]["total"]),
-        damaged=as_count(document["lines"]["damaged"]),
-        damage=[_damaged_line(row) for row in document["damage"]],
-        banners=Counter({as_banner(row): as_count(row["count"]) for row in document["banners"]}),
-        failures=Counter({as_failure(row): as_count(row["count"]) for row in document["errors"]}),
-        creation=_totals(document["creation"], label_key="name"),
-        left_out=_totals(document["left_out"], label_key="option"),
-        floor_tallies=_floor_tallies(document.get("trivial_calls")),
-        runs=[_run(row) for row in document["runs"]],
-        source_lines={as_text(row["site"]): as_text(row["text"]) for row in optional_list(document, "source_lines")},
-        region_wall_ns=_region_wall_times(optional_list(document, "regions")),
-        attainable=attainable_in(optional_list(document, "replayed")),
-        diagnostics=diagnostics_in(document),
-    )
-    _add_first_calls(profile, optional_list(document, "first_calls"), stacks)
-    profile.recount_rank_times()
-    total = profile.total
-    if total.calls != document["calls"] or total.time_ns != document["time_ns"]:
-        raise ValueError("its shapes do not add up to its totals")
-    if profile.subtotals:
-        of_origins = Group([subtotal.tally for subtotal in profile.subtotals.rows])
-        if (of_origins.calls, of_origins.time_ns) != (total.calls, total.time_ns):
-            raise ValueError("its subtotals do not add up to its totals")
+# Baselines
+
+
+def _baseline(document: schema.BaselineFile, source: str) -> Profile:
+    profile = empty_baseline(source)
+    read_rows(document["shapes"], "shapes", schema.BaselineRow, partial(add_baseline_row, profile))
+    profile.tallies = combine(profile.tallies)
+    profile.baseline_processes = document.get("processes", 0)
+    profile.damaged = document.get("damaged", 0)
+    profile.diagnostics |= _diagnostics(document.get("diagnostics", []), source)
     return profile
 
 
-def _all_tallies(rows: Iterable[Row], stacks: list[Stack]) -> list[Tally]:
-    tallies = quick_tallies(rows.text, stacks) if isinstance(rows, Rows) else None
-    if tallies is None:
-        tallies = [tally for row in rows for tally in _tallies(row, stacks)]
-    return combine(tallies)
+def empty_baseline(source: str) -> Profile:
+    return Profile(sources=[source], diagnostics={FROM_BASELINE.of()}, is_baseline=True)
 
 
-def _subtotals(rows: Iterable[Row]) -> Subtotals:
-    subtotals = []
-    for row in rows:
-        tally = _tally(all_shapes_of(as_repeated_shape(row).routine), row, stacks=[])
-        is_ratable = bool(optional(row, "ratable", bool))
-        subtotals.append(Subtotal(tally, optional_count(row, "total_flops"), is_ratable))
-    return Subtotals(subtotals, SAVED_FIELDS)
+def add_baseline_row(profile: Profile, row: schema.BaselineRow) -> None:
+    library = row.get("library", UNKNOWN_LIBRARY)
+    shape = shape_of({"name": row["name"], "library": library, "args": row["args"]})
+    context = context_of(row, shape, library, stacks=[])
+    if calls := row["calls"]:  # a row may have been edited to 0
+        untimed = Tally(shape, context, calls, untimed=calls, time_ns=0, min_ns=0, max_ns=0, squares=0, histogram=b"")
+        profile.tallies.append(untimed)
+    if context.site and "source_text" in row:
+        profile.source_lines[context.site] = row["source_text"]
 
 
-def _add_first_calls(profile: Profile, rows: list[Row], stacks: list[Stack]) -> None:
-    contexts = profile.contexts if rows else set()
-    for row in rows:
-        context = as_context(row, stacks)
-        first = FirstCalls(as_count(row["calls"]), as_count(row["time_ns"]), as_count(row["opening_calls"]))
-        if context in contexts:
-            profile.add_first_calls(as_repeated_shape(row), context, first)
+# Profiles
 
 
-def seen_by_in(document: Row) -> set[str]:
-    ways = {as_text(way) for way in optional_list(document, "seen_by")}
-    if unknown := ways - {LOG, TRACER}:
-        raise InputError(f"its calls were seen by {min(unknown)!r:.40}, which this mkltrace does not know")
-    return ways or {LOG}
+def _profile(document: schema.ProfileFile) -> Profile:
+    if "diagnostics" not in document and document["schema"] >= migrations.FIRST_WITH_DIAGNOSTICS:
+        raise WrongValue("diagnostics", "is missing")
+    profile = Profile(
+        slowest_limit=document["slowest_limit"],
+        sources=document["sources"],
+        lines=document["lines"]["total"],
+        damaged=document["lines"]["damaged"],
+        damage=[DamagedLine(row["source"], row["line"], row["text"]) for row in document["damage"]],
+        banners=Counter({_banner(row): row["count"] for row in document["banners"]}),
+        failures=Counter({Failure(row["name"], row["message"]): row["count"] for row in document["errors"]}),
+        runs=read_rows(document["runs"], "runs", schema.RunRow, _run),
+        source_lines={row["site"]: row["text"] for row in document.get("source_lines", [])},
+        attainable=_attainable(document.get("replayed", [])),
+        diagnostics=_diagnostics(document.get("diagnostics", [])),
+    )
+    for created in document["creation"]:
+        profile.creation.add(created["name"], created["calls"], _checked_sum(created["time_ns"], "creation"))
+    for dropped in document["left_out"]:
+        profile.left_out.add(dropped["option"], dropped["calls"], _checked_sum(dropped["time_ns"], "left_out"))
+    for region in document.get("regions", []):
+        profile.region_wall_ns[region["name"]] = _checked_sum(region["wall_ns"], "regions")
+    _add_calls(profile, document)
+    return profile
 
 
-def _region_wall_times(rows: list[Row]) -> Counter[str]:
-    return Counter({as_text(row["name"]): as_count(row["wall_ns"]) for row in rows})
+def _add_calls(profile: Profile, document: schema.ProfileFile) -> None:
+    stacks = document.get("stacks", [])
+    by_shape = read_rows(document["shapes"], "shapes", schema.ShapeParts, partial(_tallies, stacks=stacks))
+    profile.tallies = combine(chain.from_iterable(by_shape))
+    _check_totals(profile.total, document, "shapes")
+    if "subtotals" in document:
+        profile.subtotals = _subtotals(document["subtotals"])
+        _check_totals(Group([row.tally for row in profile.subtotals.rows]), document, "subtotals")
+    profile.recount_rank_times()
+
+    with inside("slowest[...]"):
+        profile.slowest = [_call(row) for row in document["slowest"] + document["slowest_rest"]]
+    with inside("first_calls[...]"):
+        _add_first_calls(profile, document.get("first_calls", []), stacks)
+    if (trivial_parts := document.get("trivial_calls")) is not None:
+        with inside("trivial_calls[...]"):
+            profile.floor_tallies = [_tally(part, ALL_TRIVIAL, Context()) for part in trivial_parts]
 
 
-def _tallies(row: Row, stacks: list[Stack]) -> list[Tally]:
-    shape = as_shape(row)
-    tallies = [_tally(shape, part, stacks) for part in row["parts"]]
+def _check_totals(total: Group, document: schema.ProfileFile, key: str) -> None:
+    if (total.calls, total.time_ns) != (document["calls"], document["time_ns"]):
+        raise WrongValue(key, "do not add up to `calls` and `time_ns`")
+
+
+def _tallies(row: schema.ShapeParts, stacks: Stacks) -> list[Tally]:
+    shape = shape_of(row)
+    tallies: list[Tally] = []
+    try:
+        for part in row["parts"]:
+            tallies.append(_tally(part, shape, context_of(part, shape, row["library"], stacks)))
+    except WrongValue as wrong:
+        raise WrongValue(f".parts[{len(tallies)}]{wrong.key}", wrong.problem) from None
     if sum(tally.calls for tally in tallies) != row["calls"]:
-        raise ValueError(f"the parts of {shape.name} do not add up to its calls")
+        raise WrongValue(".parts", "do not add up to its `calls`")
     return tallies
 
 
-def _tally(shape: Shape, part: Row, stacks: list[Stack]) -> Tally:
-    buckets = [(as_count(bucket, histogram.BUCKETS), as_count(count)) for bucket, count in part["histogram"]]
-    tally = Tally(
-        shape,
-        as_context(part, stacks),
-        calls=as_count(part["calls"]),
-        untimed=as_count(part["untimed"]),
-        time_ns=as_count(part["time_ns"]),
-        min_ns=as_count(part["min_ns"]),
-        max_ns=as_count(part["max_ns"]),
-        squares=as_count(part["squares"]),
-        histogram=shared(histogram.pack(buckets)),
-    )
-    if tally.min_ns == tally.max_ns == tally.time_ns:  # one object for all three saves an eighth of the memory
-        tally = tally._replace(min_ns=tally.time_ns, max_ns=tally.time_ns)
-    histogram_agrees = tally.timed == sum(count for _, count in buckets)
-    has_negative_variance = tally.timed * tally.squares < tally.time_ns**2
-    if not tally.calls or not histogram_agrees or has_negative_variance:
-        raise ValueError(f"the statistics of {shape.name} contradict each other")
-    return tally
+def _tally(part: schema.Part, shape: Shape, context: Context) -> Tally:
+    calls, untimed, time_ns = part["calls"], part["untimed"], part["time_ns"]
+    squares = _checked_sum(part["squares"], ".squares")
+    timed = sum(count for _, count in part["histogram"])
+    has_negative_variance = timed * squares < time_ns**2
+    if not calls or timed != calls - untimed or has_negative_variance:
+        raise WrongValue("", "has statistics that contradict each other")
+    packed = histogram.pack(part["histogram"])
+    return Tally(shape, context, calls, untimed, time_ns, part["min_ns"], part["max_ns"], squares, packed)
 
 
-def _floor_tallies(parts: list[Row] | None) -> list[Tally] | None:
-    return None if parts is None else [_tally(ALL_TRIVIAL, part, stacks=[]) for part in parts]
+def _subtotals(rows: list[Raw]) -> Subtotals:
+    def subtotal(row: schema.SubtotalRow) -> Subtotal:
+        shape = all_shapes_of(shape_of(row).routine)
+        flops = row["total_flops"] and _checked_sum(row["total_flops"], ".total_flops")
+        return Subtotal(_tally(row, shape, _context(row, row["library"], stacks=[])), flops)
+
+    return Subtotals(read_rows(rows, "subtotals", schema.SubtotalRow, subtotal), SAVED_FIELDS)
 
 
-def _call(row: Row) -> Call:
-    region, site = optional(row, "region", str), optional(row, "site", str)
-    shape = as_repeated_shape(row)
-    return Call(shape, as_count(row["time_ns"]), as_text(row["source"]), as_count(row["line"]), region, site)
-
-
-def _damaged_line(row: Row) -> DamagedLine:
-    return DamagedLine(as_text(row["source"]), as_count(row["line"]), as_text(row["text"]))
-
-
-def _totals(rows: list[Row], label_key: str) -> Totals:
-    totals = Totals()
+def _add_first_calls(profile: Profile, rows: list[schema.FirstCallsRow], stacks: Stacks) -> None:
+    contexts = profile.contexts if rows else set()
     for row in rows:
-        totals.add(as_text(row[label_key]), as_count(row["calls"]), as_count(row["time_ns"]))
-    return totals
+        shape = shape_of(row)
+        context = context_of(row, shape, row["library"], stacks)
+        first = FirstCalls(row["calls"], _checked_sum(row["time_ns"], ".time_ns"), row["opening_calls"])
+        if context in contexts:
+            profile.add_first_calls(shape, context, first)
 
 
-def _samples(rows: list[list[int]]) -> PackedSamples:
-    """Packing them refuses whatever is no count."""
-    if not set(map(len, rows)) <= {len(Sample._fields)}:
-        raise ValueError("a sample of its history does not have three numbers")
-    return PackedSamples(rows)
+def _call(row: schema.SlowestRow) -> Call:
+    shape = shape_of(row)
+    library = None if row["library"] == shape.routine.logged_by else row["library"]
+    return Call(shape, row["time_ns"], row["source"], row["line"], row.get("region"), row.get("site"), library)
 
 
-def _run(row: Row) -> Run:
+def _banner(row: schema.BannerRow) -> Banner:
+    return Banner(row["version"], row.get("isa"), row.get("threading"), row.get("interface"), row.get("threads"))
+
+
+def _run(row: schema.RunRow) -> Run:
     return Run(
-        command=as_text(row["command"]),
-        rank=optional(row, "rank", int),
-        exit_code=as_count(row["exit_code"]),
-        wall_ns=as_count(row["wall_ns"]),
-        peak_memory_bytes=as_count(row["peak_memory_bytes"]),
-        history=_samples(row["history"]),
-        cpu_ns=optional_count(row, "cpu_ns"),
-        waiting_ns=optional_count(row, "waiting_ns"),
-        call_cost_ns=optional_count(row, "call_cost_ns"),
+        command=row["command"],
+        rank=row.get("rank"),
+        exit_code=row["exit_code"],
+        wall_ns=row["wall_ns"],
+        peak_memory_bytes=row["peak_memory_bytes"],
+        history=PackedSamples(row["history"]),
+        cpu_ns=row.get("cpu_ns"),
+        waiting_ns=row.get("waiting_ns"),
+        call_cost_ns=row.get("call_cost_ns"),
     )
+
+
+def _diagnostics(rows: Iterable[schema.DiagnosticRow], source: str | None = None) -> set[Diagnostic]:
+    return {Diagnostic(row["code"], Severity(row["severity"]), row["message"], source) for row in rows}
+
+
+def _checked_sum(value: int, key: str) -> int:
+    if value >= _MAX_SUM:
+        raise WrongValue(key, "has a number that is too large")
+    return value
+
+
+# Shapes and contexts
+
+
+def shape_of(row: schema.ShapeKeys) -> Shape:
+    args = row["args"]
+    values = tuple([tuple(value) if type(value) is list else value for value in args.values()])
+    return _shape(row["library"], row["name"], tuple(args), values)
+
+
+@lru_cache(maxsize=_CACHE_SIZE)
+def _shape(library: str, name: str, arg_names: tuple[str, ...], values: tuple[Value, ...]) -> Shape:
+    for arg_name, value in zip(arg_names, values):
+        for item in value if isinstance(value, tuple) else (value,):
+            if isinstance(item, int) and abs(item) >= _MAX_ARGUMENT:
+                raise WrongValue(f".args.{arg_name}", "has a number that is too large")
+    return routine_class(library, name).shape_of(name, dict(zip(arg_names, values)))
+
+
+def context_of(row: schema.ContextKeys, shape: Shape, library: str, stacks: Stacks) -> Context:
+    """Return the context of a row. As in a pass, it names the library only where the tracer found that."""
+    is_traced_mkl = library == MKL and row.get("implementation")
+    is_traced = is_traced_mkl or library != shape.routine.logged_by
+    return _context(row, library if is_traced else None, stacks)
+
+
+def _context(row: schema.ContextKeys, library: str | None, stacks: Stacks) -> Context:
+    index = row.get("stack")
+    if index is not None and index >= len(stacks):
+        raise WrongValue(".stack", f"is {index}, and there is no such stack")
+    return _shared_context(tuple(map(row.get, _CONTEXT_KEYS)), library, None if index is None else stacks[index])
+
+
+@lru_cache(maxsize=_CACHE_SIZE)
+def _shared_context(values: tuple[Any, ...], library: str | None, stack: tuple[str, ...] | None) -> Context:
+    """Return one object for equal contexts, as a million tallies may have the same."""
+    return Context(**dict(zip(_CONTEXT_KEYS, values)))._replace(library=library, stack=stack)

@@ -1,32 +1,32 @@
-"""From a profile to the JSON of a profile or of a baseline."""
+"""Write a profile as the JSON of a profile or of a baseline."""
 
-import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from functools import cache, partial
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache, partial
+from typing import Any, NamedTuple, TypeAlias, cast
 
 from mkltrace.model import histogram
-from mkltrace.model.events import Banner, Failure
+from mkltrace.model.diagnostics import Diagnostic
+from mkltrace.model.events import Banner
 from mkltrace.model.numpy_import import count_import_checks
 from mkltrace.model.ordering import ShapeKey, sorted_with_shapes
-from mkltrace.model.profile import LOG, Call, DamagedLine, Profile, Run, Totals
-from mkltrace.model.shape import Context, Shape, value_order
-from mkltrace.model.subtotals import Subtotal, combine_subtotals
-from mkltrace.model.tally import Group, Tally, by_shape, group_by, partition, time_of
+from mkltrace.model.profile import LOG, Attainable, Call, Profile, Run
+from mkltrace.model.shape import Context, Shape, library_of, value_order
+from mkltrace.model.subtotals import Subtotal
+from mkltrace.model.tally import Group, Tally, group_by, partition, time_of
 from mkltrace.routines.trivial import ALL_TRIVIAL, floor_calls
-from mkltrace.storage import SCHEMA
-from mkltrace.storage.attainable import candidate_rows
-from mkltrace.storage.layout import Encoded, json_text
-from mkltrace.storage.quick_rows import shape_line, subtotal_line
+from mkltrace.storage import SCHEMA, schema
+from mkltrace.storage.layout import json_text
 
-Row: TypeAlias = dict[str, Any]
-_StackIndexes: TypeAlias = dict[tuple[str, ...], int]  # each stack's place in the file's list of them
+StackIndexes: TypeAlias = dict[tuple[str, ...], int]  # each stack's place in the file's list of them
+
+_CONTEXT_KEYS = tuple(schema.ContextKeys.__annotations__)
 
 
 def profile_json(profile: Profile) -> Iterator[str]:
+    """Yield the text of a schema.ProfileFile. Rows are made as they are written."""
     total = profile.total
-    slowest = [_call_row(call) for call in profile.slowest]
+    slowest = [_slowest_row(call) for call in profile.slowest]
     stacks = _stack_indexes(profile)
     document = {
         "schema": SCHEMA,
@@ -35,20 +35,30 @@ def profile_json(profile: Profile) -> Iterator[str]:
         "calls": total.calls,
         "untimed": total.untimed,
         "time_ns": total.time_ns,
-        "lines": {"total": profile.lines, "damaged": profile.damaged},
+        "lines": schema.Lines(total=profile.lines, damaged=profile.damaged),
         "sources": profile.sources,
-        "banners": [banner_row(banner, profile.banners[banner]) for banner in sorted(profile.banners, key=str)],
-        "routines": (routine_row(group) for group in group_of_each_routine(profile)),
-        "shapes": _shape_lines(profile, stacks),
+        "banners": [_banner_row(banner, profile.banners[banner]) for banner in sorted(profile.banners, key=str)],
+        "routines": map(routine_row, group_of_each_routine(profile)),
+        "shapes": _shape_rows_with_parts(profile, stacks),
         "slowest": slowest[: profile.slowest_limit],
         "slowest_rest": slowest[profile.slowest_limit :],
         "slowest_limit": profile.slowest_limit,
-        "errors": [_failure_row(failure, count) for failure, count in sorted(profile.failures.items())],
-        "damage": [_damage_row(line) for line in profile.damage],
-        "creation": _total_rows(profile.creation, label_key="name"),
-        "left_out": _total_rows(profile.left_out, label_key="option"),
+        "errors": [
+            schema.ErrorRow(name=name, message=message, count=count)
+            for (name, message), count in sorted(profile.failures.items())
+        ],
+        "damage": [schema.DamageRow(source=source, line=line, text=text) for source, line, text in profile.damage],
+        "creation": [
+            schema.CreationRow(name=name, calls=calls, time_ns=time_ns)
+            for name, (calls, time_ns) in profile.creation.items()
+        ],
+        "left_out": [
+            schema.FilterRow(option=option, calls=calls, time_ns=time_ns)
+            for option, (calls, time_ns) in profile.left_out.items()
+        ],
         "trivial_calls": _trivial_parts(profile),
         "runs": map(_run_row, profile.runs),
+        "diagnostics": diagnostic_rows(profile.diagnostics),
         "notes": profile.notes,
         "warnings": profile.warnings,
         "problems": profile.problems,
@@ -56,15 +66,35 @@ def profile_json(profile: Profile) -> Iterator[str]:
     only_with_content = {
         "seen_by": _seen_by(profile),
         "stacks": list(stacks),
-        "first_calls": _first_call_rows(profile, stacks),
-        "replayed": candidate_rows(profile.attainable),
-        "source_lines": [{"site": site, "text": text} for site, text in sorted(profile.source_lines.items())],
-        "regions": [{"name": name, "wall_ns": wall_ns} for name, wall_ns in sorted(profile.region_wall_ns.items())],
+        "first_calls": _first_calls_rows(profile, stacks),
+        "replayed": [_rates_row(rates) for rates in sorted(profile.attainable, key=str)],
+        "source_lines": [
+            schema.SourceLineRow(site=site, text=text) for site, text in sorted(profile.source_lines.items())
+        ],
+        "regions": [
+            schema.RegionRow(name=name, wall_ns=wall_ns) for name, wall_ns in sorted(profile.region_wall_ns.items())
+        ],
+        "subtotals": profile.subtotals and _subtotal_rows(profile.subtotals.rows),
     }
-    document |= {key: rows for key, rows in only_with_content.items() if rows}
-    if profile.subtotals:
-        document["subtotals"] = _subtotal_lines(profile.subtotals.rows)
-    return json_text(document)
+    return json_text(document | _with_content(only_with_content))
+
+
+def diagnostic_rows(diagnostics: Iterable[Diagnostic]) -> list[schema.DiagnosticRow]:
+    """Return a row for each, sorted by code, severity and message."""
+    distinct = sorted({(each.code, each.severity, each.message) for each in diagnostics})
+    return [{"code": code, "severity": severity.value, "message": message} for code, severity, message in distinct]
+
+
+def _with_content(document: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in document.items() if value}
+
+
+def _seen_by(profile: Profile) -> list[str]:
+    """Return nothing for the log alone, which a file without the key stands for."""
+    return [] if profile.seen_by == {LOG} else sorted(profile.seen_by)
+
+
+# Baselines
 
 
 class Baseline(NamedTuple):
@@ -79,70 +109,85 @@ def render_baseline(baseline: Baseline) -> Iterator[str]:
 
 
 def baseline_json(profile: Profile, by: tuple[str, ...] = ()) -> Iterator[str]:
-    """It holds no times or threads, and nothing about the machine. `by` may add "site" and "function"."""
-    document: Row = {"schema": SCHEMA, "kind": "baseline", "complete": profile.complete}
-    if seen_by := _seen_by(profile):
-        document["seen_by"] = seen_by
-    if profile.damaged:
-        document["damaged"] = profile.damaged
-    if profile.processes and count_import_checks(profile.tallies):  # a diff needs it to explain that count
-        document["processes"] = profile.processes
-    document["shapes"] = baseline_rows(profile, by)
-    return json_text(document)
+    """Yield the text of a schema.BaselineFile, which holds no times or threads. `by` may add "site" and "function"."""
+    head = {"schema": SCHEMA, "kind": "baseline", "complete": profile.complete}
+    only_with_content = {
+        "diagnostics": diagnostic_rows(profile.blind_spots),
+        "seen_by": _seen_by(profile),
+        "damaged": profile.damaged,
+        "processes": count_import_checks(profile.tallies) and profile.processes,  # a diff explains that count by it
+    }
+    return json_text(head | _with_content(only_with_content) | {"shapes": baseline_rows(profile, by)})
+
+
+class _Split(NamedTuple):
+    """What splits a shape in a baseline. Each is empty where it is unknown or not wanted."""
+
+    region: str
+    function: str
+    site: str
+    library: str  # last, so that another library changes the order of no rows
+
+
+def baseline_rows(profile: Profile, by: tuple[str, ...]) -> Iterator[dict[str, Any]]:
+    """Yield a schema.BaselineRow for each shape, library and region, sorted."""
+
+    @cache
+    def split_of(context: Context, library: str) -> _Split:
+        function = context.function if "function" in by or "site" in by else None  # it tells a site that has moved
+        site = context.site if "site" in by else None
+        return _Split(context.region or "", function or "", site or "", library)
+
+    calls: Counter[tuple[Shape, _Split]] = Counter()
+    for tally in profile.tallies:
+        calls[tally.shape, split_of(tally.context, tally.library)] += tally.calls
+
+    for shape, split in sorted_with_shapes(calls, lambda key, shape_key: (shape_key(key[0]), key[1])):
+        place = {"region": split.region, "function": split.function, "site": split.site}
+        place["source_text"] = profile.source_lines.get(split.site, "")
+        yield {**shape_keys(shape, split.library), **_with_content(place), "calls": calls[shape, split]}
+
+
+# Routines and shapes. The Python API returns these rows too.
 
 
 def group_of_each_routine(profile: Profile) -> list[Group]:
-    """The most time first."""
-    groups = group_by(profile.tallies, lambda tally: (tally.shape.name, tally.shape.routine.logged_by))
+    """Return a group for each routine and library, the most time first."""
+    groups = group_by(profile.tallies, lambda tally: (tally.shape.name, tally.library))
     return [groups[key] for key in sorted(groups, key=lambda key: (-groups[key].time_ns, key))]
 
 
-def routine_row(group: Group) -> Row:
-    routine = group.tallies[0].shape.routine
-    return {"name": routine.name, "library": routine.logged_by, "family": routine.family, **group_row(group)}
+def tallies_of_each_shape(profile: Profile) -> list[list[Tally]]:
+    """Return a list for each shape and library, the most time first."""
+
+    def most_time_first(tallies: list[Tally], shape_key: ShapeKey) -> tuple[object, ...]:
+        return -sum(map(time_of, tallies)), shape_key(tallies[0].shape), tallies[0].library
+
+    by_library = partition(profile.tallies, lambda tally: tally.library).values()
+    lists = (own for tallies in by_library for own in partition(tallies, lambda tally: tally.shape).values())
+    return sorted_with_shapes(lists, most_time_first)
 
 
-def group_row(group: Group) -> Row:
-    """The figures of calls that may differ in shape."""
+def routine_row(group: Group) -> schema.RoutineRow:
+    first = group.tallies[0]
+    routine = first.shape.routine
+    return {"name": routine.name, "library": first.library, "family": routine.family, **_group_row(group)}
+
+
+def group_row(group: Group) -> dict[str, Any]:
+    """Return a schema.GroupRow, to which the caller can add any keys."""
+    return dict(_group_row(group))
+
+
+def _group_row(group: Group) -> schema.GroupRow:
     return {**_statistics(group), "total_flops": group.flops}
 
 
-def _seen_by(profile: Profile) -> list[str]:
-    """Empty for the log alone, which a file without the key stands for."""
-    return [] if profile.seen_by == {LOG} else sorted(profile.seen_by)
-
-
-def _stack_indexes(profile: Profile) -> _StackIndexes:
-    """A stack is written once, as 100,000 shapes may share a few."""
-    stacks = {tally.context.stack for tally in profile.tallies if tally.context.stack is not None}
-    return {stack: index for index, stack in enumerate(sorted(stacks))}
-
-
-def _shape_lines(profile: Profile, stacks: _StackIndexes) -> Iterator[Row | Encoded]:
-    """Rows with their parts, a tally for each context, which are what loading reads. One part has a quicker way."""
-    context_text = cache(partial(_context_text, stacks=stacks))
-    for tallies in tallies_of_each_shape(profile):
-        if len(tallies) == 1:
-            yield shape_line(tallies[0], context_text(tallies[0].context))
-        else:
-            yield _shape_row_with_parts(tallies, stacks)
-
-
-def _context_text(context: Context, stacks: _StackIndexes) -> str:
-    return "".join(f'"{key}": {json.dumps(value)}, ' for key, value in context_row(context, stacks).items())
-
-
-def tallies_of_each_shape(profile: Profile) -> list[list[Tally]]:
-    def most_time_first(tallies: list[Tally], shape_key: ShapeKey) -> tuple[object, ...]:
-        return -sum(map(time_of, tallies)), shape_key(tallies[0].shape)
-
-    return sorted_with_shapes(partition(profile.tallies, by_shape).values(), most_time_first)
-
-
-def shape_row(group: Group) -> Row:
-    shape = group.tallies[0].shape
+def shape_row(group: Group) -> schema.ShapeRow:
+    first = group.tallies[0]
+    shape = first.shape
     return {
-        **identity_row(shape),
+        **shape_keys(shape, first.library),
         "family": shape.routine.family,
         "precision": shape.precision,
         **_statistics(group),
@@ -152,46 +197,7 @@ def shape_row(group: Group) -> Row:
     }
 
 
-def _shape_row_with_parts(tallies: list[Tally], stacks: _StackIndexes) -> Row:
-    parts = [_part(tally, stacks) for tally in sorted(tallies, key=_context_order)]
-    return {**shape_row(Group(tallies)), "parts": parts}
-
-
-class _Place(NamedTuple):
-    """What splits a shape in a baseline. Each is empty where it is unknown or not wanted."""
-
-    region: str
-    function: str
-    site: str
-
-
-def baseline_rows(profile: Profile, by: tuple[str, ...]) -> Iterator[Row]:
-    @cache
-    def place_of(context: Context) -> _Place:
-        function = context.function if "function" in by or "site" in by else None  # it tells a site that has moved
-        site = context.site if "site" in by else None
-        return _Place(context.region or "", function or "", site or "")
-
-    calls: Counter[tuple[Shape, _Place]] = Counter()
-    for tally in profile.tallies:
-        calls[tally.shape, place_of(tally.context)] += tally.calls
-
-    def by_shape_and_place(key: tuple[Shape, _Place], shape_key: ShapeKey) -> tuple[object, ...]:
-        shape, place = key
-        return shape_key(shape), place
-
-    for shape, place in sorted_with_shapes(calls, by_shape_and_place):
-        where = {"region": place.region, "function": place.function, "site": place.site}
-        where["source_text"] = profile.source_lines.get(place.site, "")
-        known = {key: value for key, value in where.items() if value}
-        yield {**identity_row(shape), **known, "calls": calls[shape, place]}
-
-
-def identity_row(shape: Shape) -> Row:
-    return {"name": shape.name, "library": shape.routine.logged_by, "args": shape.args}
-
-
-def _statistics(group: Group) -> Row:
+def _statistics(group: Group) -> schema.Statistics:
     return {
         "calls": group.calls,
         "untimed": group.untimed,
@@ -203,29 +209,38 @@ def _statistics(group: Group) -> Row:
     }
 
 
-def context_row(context: Context, stacks: _StackIndexes) -> Row:
-    row = {
-        "file": context.file,
-        "rank": context.rank,
-        "region": context.region,
-        "thread": context.thread,
-        "threads": context.threads,
-        "device": context.device,
-        "implementation": context.implementation,
-        "cnr": context.cnr,
-        "info": context.info,
-        "encloses": context.encloses,
-        "process": context.process,
-        "site": context.site,
-        "function": context.function,
-        "stack": None if context.stack is None else stacks[context.stack],
-    }
-    return {key: value for key, value in row.items() if value is not None}
+def shape_keys(shape: Shape, library: str) -> schema.ShapeKeys:
+    return {"name": shape.name, "library": library, "args": cast("schema.Args", shape.args)}
 
 
-def _part(tally: Tally, stacks: _StackIndexes) -> Row:
+def context_keys(context: Context, stacks: StackIndexes) -> schema.ContextKeys:
+    """Return the fields that are known."""
+    values = {key: getattr(context, key) for key in _CONTEXT_KEYS}
+    values["stack"] = None if context.stack is None else stacks[context.stack]
+    return cast("schema.ContextKeys", {key: value for key, value in values.items() if value is not None})
+
+
+# The other rows of a profile.
+
+
+def _stack_indexes(profile: Profile) -> StackIndexes:
+    """Number the stacks. Each is written once, as 100,000 shapes may share a few."""
+    stacks = {context.stack for context in profile.contexts if context.stack is not None}
+    return {stack: index for index, stack in enumerate(sorted(stacks))}
+
+
+def _shape_rows_with_parts(profile: Profile, stacks: StackIndexes) -> Iterator[dict[str, object]]:
+    keys_of = lru_cache(maxsize=1 << 14)(partial(context_keys, stacks=stacks))
+    order_of = lru_cache(maxsize=1 << 14)(value_order)
+    for tallies in tallies_of_each_shape(profile):
+        tallies.sort(key=lambda tally: order_of(tally.context))
+        parts = [_part(tally, keys_of(tally.context)) for tally in tallies]
+        yield {**shape_row(Group(tallies)), "parts": parts}
+
+
+def _part(tally: Tally, context: schema.ContextKeys) -> schema.Part:
     return {
-        **context_row(tally.context, stacks),
+        **context,
         "calls": tally.calls,
         "untimed": tally.untimed,
         "time_ns": tally.time_ns,
@@ -236,47 +251,46 @@ def _part(tally: Tally, stacks: _StackIndexes) -> Row:
     }
 
 
-def _subtotal_lines(subtotals: list[Subtotal]) -> Iterator[Encoded]:
-    """Origin by origin, so that only those of one are combined and sorted at a time."""
-    shape_key = cache(Shape.sort_key)
-    by_context: defaultdict[Context, list[Subtotal]] = defaultdict(list)
-    for subtotal in subtotals:
-        by_context[subtotal.tally.context].append(subtotal)
-    for context in sorted(by_context, key=value_order):
-        context_text = _context_text(context, stacks={})
-        own = combine_subtotals(by_context[context])
-        for subtotal in sorted(own, key=lambda subtotal: (shape_key(subtotal.tally.shape), subtotal.is_ratable)):
-            yield subtotal_line(subtotal, context_text)
-
-
-def _first_call_rows(profile: Profile, stacks: _StackIndexes) -> list[Row]:
-    rows = []
-    for shape, context in sorted(profile.first_calls, key=lambda key: (key[0].sort_key(), value_order(key[1]))):
-        first = profile.first_calls[shape, context]
-        figures = {"calls": first.calls, "time_ns": first.time_ns, "opening_calls": first.opening_calls}
-        rows.append({**identity_row(shape), **context_row(context, stacks), **figures})
-    return rows
-
-
-def _trivial_parts(profile: Profile) -> list[Row] | None:
+def _trivial_parts(profile: Profile) -> list[schema.Part] | None:
     if profile.floor_tallies is None:
         return None
     trivial = floor_calls(profile.floor_tallies)
-    return [_part(trivial.as_tally(ALL_TRIVIAL, Context()), stacks={})] if trivial.calls else []
+    return [_part(trivial.as_tally(ALL_TRIVIAL, Context()), context={})] if trivial.calls else []
 
 
-def _context_order(tally: Tally) -> tuple[object, ...]:
-    return value_order(tally.context)
+def _subtotal_rows(subtotals: list[Subtotal]) -> Iterator[schema.SubtotalRow]:
+    """Yield them context by context, as sort keys for all of them would take much memory."""
+    by_context = defaultdict(list)
+    for subtotal in subtotals:
+        by_context[subtotal.tally.context].append(subtotal)
+    for context in sorted(by_context, key=value_order):
+        keys = context_keys(context, stacks={})
+        for tally, flops in sorted_with_shapes(by_context[context], lambda row, shape_key: shape_key(row.tally.shape)):
+            yield {**shape_keys(tally.shape, tally.library), **_part(tally, keys), "total_flops": flops}
 
 
-def _call_row(call: Call) -> Row:
-    where = {"source": call.source, "line": call.line, "region": call.region}
-    if call.site is not None:
-        where["site"] = call.site
-    return {**identity_row(call.shape), "time_ns": call.time_ns, **where}
+def _first_calls_rows(profile: Profile, stacks: StackIndexes) -> list[schema.FirstCallsRow]:
+    return [
+        {
+            **shape_keys(shape, library_of(shape, context)),
+            **context_keys(context, stacks),
+            "calls": first.calls,
+            "time_ns": first.time_ns,
+            "opening_calls": first.opening_calls,
+        }
+        for (shape, context), first in sorted(
+            profile.first_calls.items(), key=lambda item: (item[0][0].sort_key(), value_order(item[0][1]))
+        )
+    ]
 
 
-def banner_row(banner: Banner, count: int) -> Row:
+def _slowest_row(call: Call) -> schema.SlowestRow:
+    keys = shape_keys(call.shape, call.library or call.shape.routine.logged_by)
+    site: schema.CallContext = {} if call.site is None else {"site": call.site}
+    return {**keys, "time_ns": call.time_ns, "source": call.source, "line": call.line, "region": call.region, **site}
+
+
+def _banner_row(banner: Banner, count: int) -> schema.BannerRow:
     return {
         "version": banner.version,
         "isa": banner.isa,
@@ -287,19 +301,12 @@ def banner_row(banner: Banner, count: int) -> Row:
     }
 
 
-def _failure_row(failure: Failure, count: int) -> Row:
-    return {"name": failure.name, "message": failure.message, "count": count}
+def _rates_row(rates: Attainable) -> schema.RatesRow:
+    gflops = {"double": rates.double_gflops, "single": rates.single_gflops}
+    return {"library": rates.library, "threads": rates.threads, "attainable": {"gflops": gflops, "gbs": rates.gbs}}
 
 
-def _damage_row(damaged: DamagedLine) -> Row:
-    return {"source": damaged.source, "line": damaged.line, "text": damaged.text}
-
-
-def _total_rows(totals: Totals, label_key: str) -> list[Row]:
-    return [{label_key: label, "calls": total.calls, "time_ns": total.time_ns} for label, total in totals.items()]
-
-
-def _run_row(run: Run) -> Row:
+def _run_row(run: Run) -> schema.RunRow:
     return {
         "command": run.command,
         "rank": run.rank,
@@ -309,5 +316,5 @@ def _run_row(run: Run) -> Row:
         "waiting_ns": run.waiting_ns,
         "call_cost_ns": run.call_cost_ns,
         "peak_memory_bytes": run.peak_memory_bytes,
-        "history": [[sample.elapsed_ns, sample.memory_bytes, sample.calls] for sample in run.history],
+        "history": [(sample.elapsed_ns, sample.memory_bytes, sample.calls) for sample in run.history],
     }

@@ -10,7 +10,7 @@ import pytest
 import zstandard
 
 from mkltrace.files import lines
-from tests.support import BANNER, counts, dot, gemm, in_blocks, ingest, saved
+from tests.support import BANNER, FORMATS, counts, dot, gemm, in_blocks, ingest, saved
 
 LOG = (BANNER + "".join(gemm(8 + i % 97, time=f"{i % 900}.{i % 100:02}us") for i in range(6000))).encode()
 SHORT = BANNER + gemm() + "résidu 1e-9\n" + dot()
@@ -89,17 +89,38 @@ def test_a_time_that_a_cut_may_have_shortened_is_damage():
         SHORT.encode("latin-1"),
         SHORT.encode("utf-8-sig"),
         SHORT.replace("\n", "\r\n").encode("utf-16"),
-        SHORT.encode("utf-16-le"),
-        SHORT.encode("utf-16-be"),
+        ("\ufeff" + SHORT).encode("utf-16-be"),
         SHORT.encode("utf-32"),
         gzip.compress(SHORT.encode("utf-16")),
         gzip.compress(bz2.compress(SHORT.encode())),
         SHORT.encode().replace("résidu".encode(), bytes(range(11, 256))),
     ],
-    ids=range(12),
+    ids=range(11),
 )
 def test_other_encodings_give_the_result_of_the_clean_file(data, loops):
     assert saved(ingest(data)) == saved(ingest(SHORT))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_a_log_in_utf_16_without_a_mark_loses_no_call(encoding):
+    assert counts(ingest(SHORT.encode(encoding))) == {"DGEMM": 1, "DDOT": 1}
+
+
+@pytest.mark.parametrize("start", [b"\0", b"\0\0", b"x\0", b"\0" * 5000], ids=len)
+def test_stray_nul_bytes_at_the_start_hide_no_call(start):
+    assert counts(ingest(start + (gemm() + dot()).encode())) == {"DGEMM": 1, "DDOT": 1}
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-8-sig"])
+@pytest.mark.parametrize("name", ["profile-1-run.json", "baseline-1-run.json", "calls-1-openblas.log"])
+def test_our_own_files_open_as_powershell_saves_them(name, encoding):
+    profile = ingest((FORMATS / name).read_text().replace("\n", "\r\n").encode(encoding))
+    assert (counts(profile), profile.complete) == ({"DDOT": 3, "DGEMM": 2, "FFT": 4}, True)
+
+
+def test_plain_text_appended_to_utf_16_is_not_lost_silently():
+    profile = ingest(gemm().encode("utf-16") + dot().encode())
+    assert (counts(profile), profile.complete) == ({"DGEMM": 1}, False)
 
 
 def test_utf_16_appended_to_a_plain_log_still_counts():

@@ -6,7 +6,7 @@ import pytest
 
 from mkltrace.model.shape import Routine
 from mkltrace.routines.cublas import CublasRoutine
-from mkltrace.routines.libraries import ROUTINE_CLASSES
+from mkltrace.routines.libraries import routine_class
 from mkltrace.storage.load import load_profile
 from tests.support import FORMATS, LOGS, ROOT, ingest, line, mkltrace, only_call, saved, unpacked
 
@@ -109,12 +109,12 @@ def test_a_profile_with_sorted_keys_has_the_same_shapes(path):
 )
 def test_arguments_that_first_come_backwards_get_the_routine_s_own_order(library, name, order):
     args = {arg_name: position for position, arg_name in enumerate(order.split(), 1)}
-    routine_class = ROUTINE_CLASSES[library](name)
-    backwards = routine_class.restore(name, dict(reversed(args.items())))
+    its_class = routine_class(library, name)
+    backwards = its_class.shape_of(name, dict(reversed(args.items())))
     assert list(backwards.args.items()) == list(args.items())
-    assert backwards == routine_class.shape_of(name, args)
+    assert backwards == its_class.shape_of(name, args)
 
 
-@pytest.mark.parametrize("routine_class", [Routine, CublasRoutine])
-def test_arguments_of_no_known_order_still_make_one_shape(routine_class):
-    assert routine_class.shape_of("new", {"q": 1, "p": 2}) == routine_class.shape_of("new", {"p": 2, "q": 1})
+@pytest.mark.parametrize("its_class", [Routine, CublasRoutine])
+def test_arguments_of_no_known_order_still_make_one_shape(its_class):
+    assert its_class.shape_of("new", {"q": 1, "p": 2}) == its_class.shape_of("new", {"p": 2, "q": 1})

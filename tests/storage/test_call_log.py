@@ -58,8 +58,8 @@ def test_windows_and_other_logs_work_with_it(write):
         (b"\n4 19084820", b"\n4 1908x820", 8, "line 26 of"),
         (b"\n4 19084820", b"\n44 19084820", 8, "line 26 of"),
         (b'{"kind": 3', b'{"kind": 4', 0, "line 5 of"),
-        (b'"stamp_ns": 17287233', b'"stamp_ns": "late"', 6, "line 23 of"),
-        (b"MKLTRACE_CALLS 1", b"MKLTRACE_CALLS 2", 0, "upgrade mkltrace"),
+        (b'"stamp_ns": 17287233', b'"stamp_ns": "late"', 6, "line 23 of the tracer's log is damaged: `stamp_ns`"),
+        (b"MKLTRACE_CALLS 1", b"MKLTRACE_CALLS 3", 0, "upgrade mkltrace"),
     ],
 )
 def test_damage_is_named_and_what_came_before_is_kept(old, new, calls, problem):

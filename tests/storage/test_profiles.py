@@ -1,5 +1,6 @@
 import json
 import random
+import re
 import sqlite3
 from contextlib import closing
 
@@ -25,6 +26,7 @@ def reloaded(profile):
 def assert_nothing_is_lost(profile):
     again = reloaded(profile)
     assert saved(again) == saved(profile)
+    assert {tally[:-1] for tally in again.tallies} == {tally[:-1] for tally in profile.tallies}  # but the histogram
     assert report_of(again) == report_of(profile)
 
 
@@ -60,17 +62,22 @@ def test_a_profile_with_sorted_keys_is_still_one():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"schema": 1', '"schema": 2', "upgrade mkltrace"),
+        ('"schema": 2', '"schema": 3', "upgrade mkltrace"),
         ("\n}\n", "", "cut short"),
-        ('"shapes"', '"shape"', "'shapes' is missing"),
-        ('"calls": 1,\n', '"calls": 2,\n', "do not add up"),
-        ('"thread": 0', '"thread": []', "thread cannot be"),
-        ('"squares": 25000000', '"squares": 1', "contradict"),
-        ('"n": 4', '"n": 4.5', "no argument"),
+        ('"untimed": 0,\n', '"untimed": 0\n', "(line 7: expected ',' or '}')"),
+        ('"shapes"', '"shape"', "`shapes` is missing"),
+        ('"diagnostics"', '"diagnostic"', "`diagnostics` is missing"),
+        ('"calls": 1,\n', '"calls": 2,\n', "`shapes` do not add up"),
+        ('"double", "calls": 1', '"double", "calls": "1"', "`shapes[0].calls` is wrong (Expected int, got str)"),
+        ('"double", "calls": 1', '"double", "calls": 2', "`shapes[0].parts` do not add up"),
+        ('"thread": 0', '"thread": []', "`shapes[0].parts[0].thread` is wrong"),
+        ('"squares": 25000000', '"squares": 1', "`shapes[0].parts[0]` has statistics that contradict"),
+        ('"n": 4', '"n": 4.5', "[0].args[...]` is wrong"),
+        ('"n": 4', f'"n": {10**400}', "`shapes[0].args.n` has a number that is too large"),
     ],
 )
 def test_a_newer_or_damaged_profile_gets_a_clear_message(old, new, message):
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(InputError, match=re.escape(message)):
         load_profile(saved(ingest(dot())).replace(old, new).encode(), "saved.json")
 
 

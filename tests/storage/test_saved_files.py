@@ -1,13 +1,11 @@
 import json
-import random
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from mkltrace.storage.save import baseline_json
-from tests.samples import mutated_log
-from tests.support import EXPECTED, LOGS, TORCH, counts, dot, gemm, in_blocks, ingest, saved, shapes_the_slow_way
+from tests.support import counts, dot, gemm, in_blocks, ingest, saved
 
 LOG = dot() * 2 + gemm()
 BASELINE = "".join(baseline_json(ingest(LOG)))
@@ -56,19 +54,3 @@ def test_merge_conflict_markers_are_named(text, line):
 )
 def test_a_program_s_own_json_starts_a_log(start):
     assert counts(ingest(f"{start}\n{dot()}")) == {"DDOT": 1}
-
-
-def assert_the_quick_rows_are_the_plain_ones(profile):
-    lines = [line.strip().removesuffix(",") for line in saved(profile).splitlines() if '"parts": [' in line]
-    assert lines == [json.dumps(row) for row in shapes_the_slow_way(profile)]
-
-
-@pytest.mark.parametrize("name", [*EXPECTED, TORCH.name])
-def test_rows_from_the_template_are_those_from_the_encoder(name):
-    assert_the_quick_rows_are_the_plain_ones(ingest((LOGS / name).read_bytes()))
-
-
-@given(st.integers(0, 10**6))
-def test_also_for_mutated_logs_and_odd_names(seed):
-    log = b"\n" + mutated_log(random.Random(seed))
-    assert_the_quick_rows_are_the_plain_ones(ingest(log, name='100% "odd".log', max_shapes=5))

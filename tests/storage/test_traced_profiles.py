@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -6,7 +7,7 @@ from mkltrace.errors import InputError
 from mkltrace.model.merge import merge
 from mkltrace.model.profile import Run
 from mkltrace.storage.load import load_profile
-from tests.support import FORMATS, dot, gemm, ingest, saved, shapes_the_slow_way
+from tests.support import FORMATS, dot, ingest, saved
 from tests.traced import call, ridge_regression, traced
 
 NEW_KEYS = {"seen_by", "stacks", "source_lines", "regions"}
@@ -38,11 +39,6 @@ def test_shapes_share_their_stack():
     assert {part.get("stack") for shape in document["shapes"] for part in shape["parts"]} == {0, None}
 
 
-def test_rows_from_the_template_are_those_from_the_encoder():
-    profile = traced(call(dot()), call(gemm()), call(gemm(), 'odd "%s".py:1'))
-    assert json.loads(saved(profile))["shapes"] == json.loads(json.dumps(shapes_the_slow_way(profile)))
-
-
 def test_the_profile_of_a_log_has_none_of_the_new_keys():
     document = json.loads(saved(ingest(dot())))
     assert not NEW_KEYS & set(document)
@@ -63,20 +59,22 @@ def test_the_order_of_merging_does_not_show():
 @pytest.mark.parametrize(
     ("key", "value", "message"),
     [
-        ("stacks", [], "stack 0 is not among"),
-        ("stacks", ["abc"] * 3, "where a list belongs"),
-        ("stacks", [[1]] * 3, "where text belongs"),
-        ("seen_by", "tracer", "where a list belongs"),
-        ("seen_by", ["oracle"], "does not know"),
-        ("source_lines", [{"site": "a.py:1", "text": None}], "where text belongs"),
-        ("source_lines", {"a.py:1": "x"}, "where a list belongs"),
-        ("regions", [{"name": "fit", "wall_ns": -1}], "where a count belongs"),
-        ("regions", [{"name": "fit"}], "'wall_ns' is missing"),
+        ("stacks", [], "`shapes[0].parts[0].stack` is 0, and there is no such stack"),
+        ("stacks", ["abc"] * 3, "`stacks[0]` is wrong (Expected array, got str)"),
+        ("stacks", [[1]] * 3, "`stacks[0][0]` is wrong (Expected str, got int)"),
+        ("seen_by", "tracer", "`seen_by` is wrong"),
+        ("seen_by", ["oracle"], "`seen_by[0]` is wrong"),
+        ("source_lines", [{"site": "a.py:1", "text": None}], "`source_lines[0].text` is wrong"),
+        ("source_lines", {"a.py:1": "x"}, "`source_lines` is wrong"),
+        ("regions", [{"name": "fit", "wall_ns": -1}], "`regions[0].wall_ns` is wrong"),
+        ("regions", [{"name": "fit", "wall_ns": 10**400}], "`regions` has a number that is too large"),
+        ("regions", [{"name": "fit"}], "`regions[0].wall_ns` is missing"),
+        ("diagnostics", [{"code": "x", "severity": "fatal", "message": ""}], "`diagnostics[0].severity` is wrong"),
     ],
 )
 def test_a_damaged_key_gets_a_clear_message(key, value, message):
     document = json.loads(saved(measured_run())) | {key: value}
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(InputError, match=re.escape(message)):
         loaded(json.dumps(document))
 
 

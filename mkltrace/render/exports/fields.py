@@ -6,6 +6,7 @@ from itertools import repeat
 from typing import Any, Generic, TypeVar
 
 from mkltrace.model.batch import MISSING, Batch, IntArray
+from mkltrace.model.catalog import Catalog
 from mkltrace.model.shape import Context, Shape, Value, library_of
 
 Shared = TypeVar("Shared")
@@ -41,12 +42,12 @@ def context_fields(context: Context) -> dict[str, Any]:
 
 
 def site_fields(context: Context) -> dict[str, Any]:
-    """Apart from the rest of the context, as in CSV they follow the columns of the first release."""
+    """Return the fields that only the tracer tells. They come last in a row."""
     return {"site": context.site, "function": context.function, "process": context.process}
 
 
 def flattened(fields: dict[str, Any]) -> dict[str, Any]:
-    """Arguments differ from routine to routine, so a table holds them as JSON text."""
+    """Return the fields with each dictionary as JSON text, as arguments differ from routine to routine."""
     return {key: compact_json(value) if isinstance(value, dict) else value for key, value in fields.items()}
 
 
@@ -63,12 +64,13 @@ class SingleCalls(Generic[Shared]):
 
     def __init__(self, prepare: Callable[[Shape, Context], Shared]) -> None:
         self._prepare = prepare
+        self._catalog: Catalog | None = None
         self._shared_by_id: dict[int, Shared] = {}
 
     def of(self, batch: Batch) -> Iterator[tuple[Shared, int | None, int | None, int, int | None]]:
-        """For each call: what it shares, its time, its rank, its line and its start."""
-        if len(self._shared_by_id) > _CACHE_SIZE:
-            self._shared_by_id = {}
+        """Yield for each call what it shares, its time, its rank, its line and its start."""
+        if batch.catalog is not self._catalog or len(self._shared_by_id) > _CACHE_SIZE:
+            self._catalog, self._shared_by_id = batch.catalog, {}
         shared_by_id = self._shared_by_id
         for tally_id in dict.fromkeys(batch.tally_ids):
             if tally_id not in shared_by_id:

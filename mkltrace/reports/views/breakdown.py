@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from mkltrace.analysis.fields import FIELDS, FieldValue, by_fields, needs_origin, subtotals_can_tell
+from mkltrace.analysis.fields import FIELDS, FieldValue, by_fields, subtotals_can_tell
 from mkltrace.analysis.sites import FUNCTION, SOURCE_TEXT, function_cell, source_cell
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.shape import value_order
-from mkltrace.model.subtotals import Subtotal, SubtotalGroup
+from mkltrace.model.subtotals import ORIGIN_FIELDS, Subtotal, SubtotalGroup
 from mkltrace.model.tally import Group, group_by
 from mkltrace.reports.document import Cell, Column, Table, Unit
 from mkltrace.reports.tables import TableBuilder, TableOptions
@@ -22,7 +22,7 @@ def breakdown_view(stats: Stats, options: TableOptions) -> Iterator[Table]:
     fields = options.by
     subtotals = stats.profile.subtotals
     notes = []
-    if subtotals and needs_origin(fields) and subtotals_can_tell(fields, subtotals):
+    if subtotals and ORIGIN_FIELDS.intersection(fields) and subtotals_can_tell(fields, subtotals):
         groups = _groups_of_subtotals(subtotals.rows, fields)
         if not _RATES.isdisjoint(options.columns or _STATISTICS):
             notes.append(_NO_RATES)
@@ -65,7 +65,7 @@ def _groups_of_subtotals(subtotals: list[Subtotal], fields: tuple[str, ...]) -> 
 
 
 def _details_of_a_site(fields: tuple[str, ...]) -> list[Column]:
-    """The columns that follow the fields."""
+    """Return the columns that follow the fields."""
     if "site" not in fields:
         return []
     return [SOURCE_TEXT] if "function" in fields else [FUNCTION, SOURCE_TEXT]

@@ -1,11 +1,10 @@
-"""The short cut over known steps against the tracker, which follows every marker by itself."""
+"""Markers in any order: nested, unbalanced, of ranks and of workers."""
 
 from itertools import accumulate, cycle
 
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mkltrace.aggregate import following
 from mkltrace.aggregate.regions import MAX_DEPTH
 from mkltrace.commands.ingest import ingest_sources
 from mkltrace.files.sources import Hooks, Source
@@ -42,15 +41,9 @@ def profile_and_depths(lines, size, ticks):
 
 
 @given(st.lists(_nested, max_size=6), st.integers(1, 30), st.sampled_from([[7], [7, 0], [7, 9, -5]]))
-def test_both_ways_give_the_same_regions_times_and_depths(parts, size, ticks):
+def test_regions_times_and_depths_do_not_depend_on_where_batches_end(parts, size, ticks):
     lines = [line for part in parts for line in part]
-    by_known_steps = following._by_known_steps
-    following._by_known_steps = lambda *_: None
-    try:
-        expected = profile_and_depths(lines, size, ticks)
-    finally:
-        following._by_known_steps = by_known_steps
-    assert profile_and_depths(lines, size, ticks) == expected
+    assert profile_and_depths(lines, size, ticks) == profile_and_depths(lines, 1, ticks)
 
 
 def test_regions_deeper_than_a_path_can_tell_are_still_closed_one_by_one():
