@@ -15,7 +15,7 @@ def broadcast(items: Iterable[Item], consumers: Iterable[Callable[[Iterable[Item
     producer = getcurrent()
 
     def feed() -> Iterator[Item]:
-        """What a consumer loops over. Asking for an item switches back here, until there is one."""
+        """Yield the items to a consumer. Asking for one switches back to the producer, until there is one."""
         while (message := producer.switch()[0]) is not _END:
             yield message
 

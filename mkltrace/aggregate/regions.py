@@ -13,7 +13,7 @@ in different regions, a call could be in any of them. The tracer knows the proce
 from array import array
 from collections import Counter, defaultdict
 from functools import lru_cache
-from itertools import repeat
+from itertools import count, repeat
 from typing import NamedTuple, TypeAlias
 
 from mkltrace import arrays
@@ -146,7 +146,7 @@ class RegionTracker:
         callers_by_rank = defaultdict(list)
         for caller_id, (rank, process) in enumerate(callers):
             callers_by_rank[rank].append((caller_id, process))
-        region_ids: defaultdict[str | None, int] = defaultdict(lambda: len(region_ids))
+        region_ids: defaultdict[str | None, int] = defaultdict(count().__next__)
         initial_ids = arrays.int_array([region_ids[self._region_of(*caller)] for caller in callers])
 
         # Python lists where each caller's region changes, and C then finds that of each call.
@@ -177,8 +177,10 @@ class RegionTracker:
             for name in self._open[caller].names:
                 self._count_unbalanced(f"{name!r} has no END")
         if self._unbalanced_count:
-            count = plural(self._unbalanced_count, "unbalanced region marker")
-            profile.diagnostics.add(UNBALANCED_MARKERS.of(last_batch.source, count=count, first=self._first_unbalanced))
+            how_many = plural(self._unbalanced_count, "unbalanced region marker")
+            profile.diagnostics.add(
+                UNBALANCED_MARKERS.of(last_batch.source, count=how_many, first=self._first_unbalanced)
+            )
 
     def _callers_in(self, batch: Batch) -> tuple[IntArray, list[_Caller]]:
         """Return an index for each call, and the callers that it stands for."""
@@ -186,7 +188,7 @@ class RegionTracker:
         if not self._calls_tell_process:
             return rank_ids, [(rank, None) for rank in batch.ranks]
         pair_ids, first_calls = arrays.number_rows(batch.tally_ids, rank_ids)
-        ids: defaultdict[_Caller, int] = defaultdict(lambda: len(ids))
+        ids: defaultdict[_Caller, int] = defaultdict(count().__next__)
         id_by_pair = [
             ids[batch.ranks[rank_ids[call]], batch.catalog.contexts[batch.tally_ids[call]].process]
             for call in first_calls

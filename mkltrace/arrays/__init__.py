@@ -29,7 +29,7 @@ def filled(value: int, length: int) -> IntArray:
 
 
 def counting(length: int) -> IntArray:
-    """0, 1, 2 and so on, in memory that all callers share."""
+    """Return 0, 1, 2 and so on, in memory that all callers share."""
     return _counting_to_a_power_of_two(length.bit_length())[:length]
 
 
@@ -43,12 +43,12 @@ def from_bytes(data: bytes) -> IntArray:
 
 
 def take(values: IntArray, indexes: IntArray) -> IntArray:
-    """`values[index]` for each index."""
+    """Return `values[index]` for each index."""
     return from_bytes(loops.take(values, indexes))
 
 
 def put(values: IntArray, indexes: IntArray, target: "array[int]") -> None:
-    """`target[index] = value` for each pair."""
+    """Set `target[index] = value` for each pair."""
     loops.put(values, indexes, target)
 
 
@@ -62,23 +62,23 @@ def number_rows(first: IntArray, second: IntArray = EMPTY, third: IntArray = EMP
 
 
 def distinct(values: IntArray) -> IntArray:
-    """In the order of their first appearance."""
+    """Return each value once, in the order of first appearance."""
     _, first_rows = number_rows(values)
     return take(values, first_rows)
 
 
 def totals_by(keys: IntArray, times_ns: IntArray, key_count: int) -> list[int | None]:
-    """The time of each key, or None if it has no row. Without keys, all rows have the key 0."""
+    """Return the time of each key, or None if it has no row. Without keys, all rows have the key 0."""
     return loops.totals_by(keys, times_ns, key_count)
 
 
 def counts_below(ascending: IntArray, limits: IntArray) -> IntArray:
-    """For each limit, how many of the values are less."""
+    """Return for each limit how many of the values are less."""
     return from_bytes(loops.counts_below(ascending, limits))
 
 
 def values_in_force(keys: IntArray, initial: IntArray, changes: tuple[IntArray, IntArray, IntArray]) -> IntArray:
-    """For each row, the value that its key has there. `initial` has those before the first, by key.
+    """Return for each row the value that its key has there. `initial` has those before the first, by key.
 
     The changes are columns: the row from which on each holds, in ascending order, its key, and the new value.
     """
@@ -92,13 +92,13 @@ class FirstSeen:
         self._was_seen = bytearray()
 
     def among(self, values: IntArray, limit: int) -> IntArray:
-        """Those that it has not met before, in order. All are below the limit."""
+        """Return the values that it has not met before, in order. All must be below the limit."""
         self._was_seen.extend(bytes(max(limit - len(self._was_seen), 0)))
         return from_bytes(loops.mark_new(values, self._was_seen))
 
 
 def select_calls(batch: Batch, keep: Iterable[object]) -> Batch:
-    """The batch with only those calls whose entry in `keep` is true; the batch itself if that is all."""
+    """Return the batch with only the calls whose entry in `keep` is true, or the batch itself if all are."""
     indexes = int_array(compress(range(batch.size), keep))
     if len(indexes) == batch.size:
         return batch

@@ -48,7 +48,7 @@ def number_rows(first: Sequence[int], second: Sequence[int], third: Sequence[int
 
 
 def totals_by(keys: Sequence[int], times_ns: Sequence[int], key_count: int, /) -> list[int | None]:
-    """The sum for each key, or None if it has no row. Without keys, all have 0. A negative time is untimed."""
+    """Return each key's sum, or None if it has no row. Without keys, all have 0. A negative time is untimed."""
     totals: list[int | None] = [None] * key_count
     for key, time_ns in zip(keys or repeat(0), times_ns):
         totals[key] = (totals[key] or 0) + max(time_ns, 0)
@@ -83,7 +83,7 @@ def tune_malloc() -> None:
 
 
 def new_tuple(kind: type[Row], items: tuple[object, ...], /) -> Row:
-    """A named tuple, without the checks of its constructor. In C it also takes 16 bytes less."""
+    """Return a named tuple, without the checks of its constructor. In C it also takes 16 bytes less."""
     return tuple.__new__(kind, items)
 
 

@@ -14,7 +14,7 @@ _TASKS_PER_RANK = 4  # so that one slow file system server does not hold all up
 
 
 def ingest_with_mpi(files: list[str], options: IngestOptions, passthrough: bool) -> Profile:
-    """Only rank 0 returns. The others exit when their work is done."""
+    """Return the profile of the files on rank 0. The other ranks exit when their work is done."""
     if STDIN in files:
         raise Error("--mpi needs files, not standard input")
     if passthrough or options.window.spans_files:

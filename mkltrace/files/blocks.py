@@ -30,7 +30,7 @@ _POLL_S = 0.1  # how often a silent pipe lets its reader look up
 
 
 class _Descriptor:
-    """It stays open for as long as a span needs it, which may be longer than its file is read."""
+    """A file descriptor that stays open while a span needs it, which may be longer than its file is read."""
 
     def __init__(self, file: FileIO) -> None:
         self.number = os.dup(file.fileno())
@@ -69,7 +69,7 @@ def read_file(path: str, stop: Event) -> Iterator[bytes]:
 
 
 def read_in_spans(path: str, stop: Event) -> Iterator[Span | bytes]:
-    """Of a regular file. Once a span would end in an overlong or unfinished line, the rest comes as blocks."""
+    """Yield a regular file as spans. Once one would end in an overlong or unfinished line, the rest comes as blocks."""
     with _opened(path, stop) as file, _watching_for_losses(file):
         descriptor, start = _Descriptor(file), 0
         while not stop.is_set() and (end := _end_of_span(file, start)):
@@ -124,7 +124,7 @@ def _blocks(file: FileIO, stop: Event) -> Iterator[bytes]:
 
 
 def _end_of_span(file: FileIO, start: int) -> int | None:
-    """None if nothing is left, or no line ends near. Mostly one system call, as after each the GIL must be won back."""
+    """Return where the span ends, or None if nothing is left or no line ends near. It mostly takes one system call."""
     last = start + _BLOCKS_IN_A_SPAN * BLOCK_SIZE - 1
     ending = os.pread(file.fileno(), _LINE_END_SEARCH, last)
     if not ending:
@@ -136,7 +136,7 @@ def _end_of_span(file: FileIO, start: int) -> int | None:
 
 @contextmanager
 def _watching_for_losses(file: FileIO) -> Iterator[None]:
-    """It may grow meanwhile. If it shrinks or is written anew, as by log rotation or a rerun, calls are lost."""
+    """Raise InputError if the file shrinks or is written anew meanwhile, as by log rotation. It may grow."""
     start, first_size = file.tell(), os.fstat(file.fileno()).st_size
     head = _bytes_at(file, start, _HEAD_SIZE) if first_size > start + _FIRST_BLOCK_SIZE else b""
     yield

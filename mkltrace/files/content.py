@@ -2,13 +2,13 @@
 
 import codecs
 import json
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from mkltrace.errors import InputError
 from mkltrace.files.compression import compression_of, decompress
 from mkltrace.files.lookahead import Lookahead
-from mkltrace.files.notebook import is_notebook, without_cell_sources
 from mkltrace.files.saved import holds_a_profile
 from mkltrace.patterns import regex
 
@@ -16,6 +16,15 @@ CALL_LOG_START = b"MKLTRACE_CALLS "
 _MAX_COMPRESSIONS = 4  # one inside the other
 _ENCODINGS_WITH_A_MARK = ("utf-8-sig", "utf-16", "utf-32")
 _ASCII_RUN = regex(rb"[ -~]{32}")  # even Chinese in UTF-16 has none
+
+_NOTEBOOK_START = regex(
+    rb"""  # Jupyter, Colab and Kaggle order the keys each in their own way
+    \s* \{ \s*
+    (?: "cells" | "nbformat" | "nbformat_minor" | "metadata" (?s: .* ) "(?: kernelspec | language_info )" ) \s* :
+    """
+)
+_STRING = rb'" [^"\\]* (?: \\. [^"\\]* )* "'
+_CELL_SOURCE = regex(rb'(?<! \\ ) "source" \s* : \s* (?: %s | \[ (?: \s* %s \s* ,? )* )' % (_STRING, _STRING))
 
 
 class _Unreadable(NamedTuple):
@@ -60,8 +69,8 @@ def open_content(blocks: Iterable[bytes]) -> Content:
         data = Lookahead(_as_utf_8(data, encoding))
     if _starts_a_call_log(data):
         return Content(data, is_compressed=compressions > 0, is_call_log=True)
-    if is_notebook(data.peek_at_hand(512)):
-        data = Lookahead(without_cell_sources(data))
+    if _is_notebook(data.peek_at_hand(512)):
+        data = Lookahead(_without_cell_sources(data))
     return Content(data, compressions > 0, is_profile=holds_a_profile(data), is_as_stored=data is stored)
 
 
@@ -79,3 +88,23 @@ def _starts_a_call_log(data: Lookahead) -> bool:
     size = len(CALL_LOG_START)
     could_be = CALL_LOG_START.startswith(data.peek_at_hand(size)[:size])
     return could_be and data.peek(size).startswith(CALL_LOG_START)
+
+
+def _is_notebook(head: bytes) -> bool:
+    return head.lstrip().startswith(b"{") and bool(_NOTEBOOK_START.match(head))
+
+
+def _without_cell_sources(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """Yield a Jupyter notebook without its cells' sources, which may quote a call or a marker. It is read whole."""
+    read: list[bytes] = []
+    try:
+        read.extend(blocks)
+    except InputError:
+        yield _CELL_SOURCE.sub(_newlines_of, b"".join(read))
+        raise
+    yield _CELL_SOURCE.sub(_newlines_of, b"".join(read))
+
+
+def _newlines_of(source: re.Match[bytes]) -> bytes:
+    """Return only its line ends, so that the other lines keep their numbers."""
+    return b"\n" * source[0].count(b"\n")

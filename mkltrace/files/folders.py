@@ -14,7 +14,7 @@ _FIRST_BYTES = 64
 
 
 def input_files(paths: Iterable[str]) -> list[str]:
-    """Like `expand`, without the baselines and results in a folder that holds anything else."""
+    """Return the files at these paths, without the baselines and results in a folder that holds anything else."""
     files = []
     for path in paths:
         found = expand([path])
@@ -25,7 +25,7 @@ def input_files(paths: Iterable[str]) -> list[str]:
 
 
 def saved_kind(path: str) -> str | None:
-    """The `kind` of a file of our JSON, and None for any other. Reading it later names what is wrong with it."""
+    """Return the `kind` of a file of our JSON, and None for any other. Reading it later names what is wrong with it."""
     if not os.path.isfile(path):  # a pipe can be read only once
         return None
     try:
@@ -38,7 +38,7 @@ def saved_kind(path: str) -> str | None:
 
 
 def _may_be_json(path: str) -> bool:
-    """A quick look, so that thousands of logs are not unpacked twice."""
+    """Return whether the file deserves a closer look. This keeps thousands of logs from being unpacked twice."""
     if ".json" in os.path.basename(path).lower():
         return True
     with open(path, "rb", buffering=0) as file:

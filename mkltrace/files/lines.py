@@ -48,7 +48,7 @@ def whole_lines(
 
 
 def _safe_cut(line: bytes, record_starts: Sequence[bytes]) -> int:
-    """Before the last record, or else before what could be the first letters of one."""
+    """Return a place before the last record, or else before what could be the first letters of one."""
     last_record = max(line.rfind(start, -_MAX_RECORD) for start in record_starts)
     if last_record >= 0:
         return last_record

@@ -6,7 +6,7 @@ from mkltrace.errors import InputError
 
 
 class Lookahead:
-    """A fault in the input is raised only once all that precedes it has been consumed."""
+    """A reader of blocks that can peek. It raises a fault in the input only after all that precedes it."""
 
     def __init__(self, blocks: Iterable[bytes]) -> None:
         self._blocks: Iterator[bytes] = (block for block in blocks if block)
@@ -25,7 +25,7 @@ class Lookahead:
         return data
 
     def peek_at_hand(self, size: int) -> bytes:
-        """Like `peek`, but waits for no more than one byte."""
+        """Return up to `size` bytes without consuming them, and wait for no more than one."""
         self.peek(1)
         return self._block[self._position : self._position + size]
 
@@ -35,7 +35,7 @@ class Lookahead:
         return data
 
     def read_at_hand(self, size: int) -> bytes:
-        """Like `read`, but waits for no more than one byte."""
+        """Return up to `size` bytes, and wait for no more than one."""
         data = self.peek_at_hand(size)
         self._position += len(data)
         return data
@@ -45,7 +45,7 @@ class Lookahead:
         self._position -= size
 
     def __iter__(self) -> Iterator[bytes]:
-        """All that is left."""
+        """Yield all that is left."""
         rest = self._block[self._position :]
         self._block, self._position = b"", 0
         if rest:

@@ -16,7 +16,7 @@ _temporaries: set[str] = set()  # being written now
 
 
 def extension_of(path: str) -> str:
-    """The extension that tells the format: `csv` for calls.csv.gz."""
+    """Return the extension that tells the format: `csv` for calls.csv.gz."""
     if compression_named_by(path):
         path, _ = os.path.splitext(path)
     _, extension = os.path.splitext(path)
@@ -43,7 +43,7 @@ def check_target(path: str, inputs: Iterable[str]) -> None:
 
 
 def remove_temporaries() -> None:
-    """For a process that is about to die of a signal."""
+    """Remove the files that are being written, before the process dies of a signal."""
     for temporary in list(_temporaries):
         with suppress(OSError):
             os.unlink(temporary)
@@ -88,7 +88,7 @@ def replacing(path: str) -> Iterator[str]:
 
 
 def _refuse_if_read_only(path: str) -> None:
-    """Replacing a file asks only its folder for permission. The mode counts too, as root may write anything."""
+    """Raise Error for a read-only file. A rename would ask only its folder, and root may write anything."""
     status = status_of(path)
     if status and not (status.st_mode & _WRITE_BITS and os.access(path, os.W_OK)):
         raise Error(f"cannot write {path}: it is read-only")

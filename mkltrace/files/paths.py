@@ -16,7 +16,7 @@ def expand(paths: Iterable[str]) -> list[str]:
 
 
 def source_name(path: str) -> str:
-    """The name that reports use. Bytes that are no UTF-8 are spelled out."""
+    """Return the name that reports use. Bytes that are no UTF-8 are spelled out."""
     return "<stdin>" if path == STDIN else os.fsencode(path).decode(errors="backslashreplace")
 
 
@@ -28,7 +28,7 @@ def status_of(path: str) -> os.stat_result | None:
 
 
 def file_size(path: str) -> int | None:
-    """None for a pipe, and for what cannot be read."""
+    """Return the size of a regular file, and None for a pipe or for what cannot be read."""
     status = status_of(path)
     return status.st_size if status and stat.S_ISREG(status.st_mode) else None
 
@@ -52,7 +52,7 @@ def _walk(folder: str, parents: tuple[str, ...] = ()) -> Iterator[str]:
 
 
 def _without_aliases(files: list[str]) -> list[str]:
-    """A link such as `latest.log` would count the calls of a file beside it twice."""
+    """Return the files without links to each other: `latest.log` would count the calls of its target twice."""
     links = set(filter(os.path.islink, files))
     if not links:
         return files
@@ -61,5 +61,5 @@ def _without_aliases(files: list[str]) -> list[str]:
 
 
 def _is_special(path: str) -> bool:
-    """A pipe, socket or device, whose reading might never end. A broken link is none: reading it names the cause."""
+    """Return whether it is a pipe, socket or device, whose reading might never end. A broken link is none."""
     return not os.path.isfile(path) and os.path.exists(path)

@@ -35,7 +35,7 @@ class Hooks:
 
 
 def file_source(path: str, hooks: Hooks) -> Source:
-    """Nothing is opened until it is read."""
+    """Return the source for a path. Nothing is opened until it is read."""
     size = file_size(path)
     progress = _Progress(hooks.on_progress)
     has_spans = size and path != STDIN and hasattr(os, "pread")
@@ -47,7 +47,7 @@ def file_source(path: str, hooks: Hooks) -> Source:
 
 
 class _Progress:
-    """Of one file. What is read a second time counts once."""
+    """Reports how far one file has been read. What is read a second time counts once."""
 
     def __init__(self, on_progress: Callable[[int], object] | None) -> None:
         self._on_progress = on_progress

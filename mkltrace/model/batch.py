@@ -15,18 +15,18 @@ EMPTY: IntArray = memoryview(b"").cast("q")
 
 
 class Markers(NamedTuple):
-    """Those of a batch, in order. A loop may mark each turn, so they are arrays like the calls."""
+    """The markers of a batch, in order. A loop may mark each turn, so they are arrays like the calls."""
 
     kinds: Sequence[Marker] = ()  # without stamp and depth
     kind_ids: IntArray = EMPTY
     line_offsets: IntArray = EMPTY
     next_calls: IntArray = EMPTY  # the index of the call after each, or the batch's size
     stamps_ns: IntArray = EMPTY  # empty unless one has a stamp
-    depths: IntArray = EMPTY  # empty until the calls are placed
+    depths: IntArray = EMPTY  # empty until the calls have their regions
 
     @classmethod
     def of(cls, markers: Sequence[tuple[int, Marker]], call_offsets: IntArray) -> "Markers":
-        """From each marker with the offset of its line."""
+        """Return the arrays for these markers, each of which comes with the offset of its line."""
         kinds: dict[Marker, int] = {}
         kind_ids, line_offsets, next_calls, stamps_ns = array("q"), array("q"), array("q"), array("q")
         for offset, marker in markers:

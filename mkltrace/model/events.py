@@ -44,7 +44,7 @@ class Marker(NamedTuple):
     rank: int | None
     process: int | None = None  # a worker process says which it is, as several share one stream
     calls_before: int = 0  # on its own line: a notebook may be saved as one
-    depth: int = 0  # how many regions are open after it; known once the calls are placed
+    depth: int = 0  # how many regions are open after it; known once the calls have their regions
     stamp_ns: int | None = None  # by the monotonic clock; known only while a program is traced
 
 

@@ -32,13 +32,13 @@ def middle_of(bucket: int) -> int:
 
 
 def pack(counts: Iterable[tuple[int, int]]) -> bytes:
-    """From pairs of bucket and count."""
+    """Return the histogram of these pairs of bucket and count."""
     words = [(count << _BUCKET_BITS) | bucket for bucket, count in counts]
     return array("Q", words).tobytes()
 
 
 def unpack(histogram: bytes) -> list[tuple[int, int]]:
-    """To pairs of bucket and count: each bucket once, the shortest durations first."""
+    """Return pairs of bucket and count: each bucket once, the shortest durations first."""
     words = memoryview(histogram).cast("Q")
     counts: dict[int, int] = {}
     if len(words) > _MANY_WORDS:  # joined histograms repeat their words, and Counter's loop is C
@@ -53,13 +53,13 @@ def unpack(histogram: bytes) -> list[tuple[int, int]]:
 
 
 def merge(histograms: list[bytes]) -> bytes:
-    """A short result may repeat its buckets, as to add them up each time would take longer than the rest of a merge."""
+    """Return one histogram of all. A short one may repeat its buckets, as adding them up would slow every merge."""
     joined = b"".join(histograms)
     return joined if len(joined) <= _SHORT_BYTES or len(histograms) == 1 else pack(unpack(joined))
 
 
 def tail(histogram: bytes, least_ns: int) -> tuple[int, int]:
-    """The number and the time of the calls in the buckets whose middle is at least that. Quicker than `unpack`."""
+    """Return the number and the time of the calls in the buckets whose middle is at least `least_ns`."""
     first = bucket_of(least_ns)
     first += middle_of(first) < least_ns
     words = [word for word in memoryview(histogram).cast("Q") if word & _BUCKET_MASK >= first]

@@ -115,7 +115,7 @@ class Merger:
         return self._merged
 
     def _add_floor_tallies(self, profile: Profile) -> None:
-        """This must precede `_add_calls`, as a profile that was never filtered gives its own tallies."""
+        """Add the calls that tell the timer floor. It precedes `_add_calls`, as unfiltered tallies may be needed."""
         merged = self._merged
         if merged.floor_tallies is None:
             if profile.floor_tallies is None:

@@ -13,7 +13,7 @@ def is_import_check(shape: Shape) -> bool:
 
 
 def count_importers(tallies: Iterable[Tally]) -> int:
-    """The traced processes that made the call. Those of two runs or two machines may have the same id."""
+    """Return how many traced processes made the call. Those of two runs or two machines may have the same id."""
     traced = [tally for tally in tallies if tally.context.process is not None]
     contexts = [tally.context for tally in traced if is_import_check(tally.shape)]
     return len({(context.file, context.rank, context.process) for context in contexts})

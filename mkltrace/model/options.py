@@ -28,7 +28,7 @@ class Window(NamedTuple):
 
     @property
     def spans_files(self) -> bool:
-        """Whether what it keeps of one file depends on the files before."""
+        """Return whether what it keeps of one file depends on the files before."""
         return bool(self.skip or self.max_calls or self.max_time_ns)
 
 
@@ -47,7 +47,7 @@ class IngestOptions(NamedTuple):
     for_diff: bool = False
 
     def filter_warnings(self, results: Sequence[Profile], regions: Set[str | None]) -> Iterator[str]:
-        """Of filters that matched nothing or left nothing: most likely typing errors.
+        """Yield a warning for each filter that matched nothing or left nothing: most likely a typing error.
 
         `regions` has that of each call that was kept, as a result need not hold its calls.
         """

@@ -36,7 +36,7 @@ class Call(NamedTuple):
     library: str | None = None  # as in a Context
 
     def slowest_first(self, shape_key: ShapeKey = Shape.sort_key) -> tuple[object, ...]:
-        """A sort key that breaks every tie, so that reports repeat exactly."""
+        """Return a sort key that breaks every tie, so that reports repeat exactly."""
         return -self.time_ns, self.source, self.line, shape_key(self.shape)
 
 
@@ -55,7 +55,7 @@ class Sample(NamedTuple):
 
 
 class PackedSamples(Collection[Sample]):
-    """It equals a tuple of them, but those would take 400 MB for 10,000 long runs."""
+    """A run's samples in one array. It equals a tuple of them, which would take 400 MB for 10,000 long runs."""
 
     def __init__(self, samples: Iterable[Iterable[int]]) -> None:
         self._numbers = array("Q", chain.from_iterable(samples))
@@ -187,7 +187,7 @@ class Profile:
 
     @property
     def problems(self) -> list[str]:
-        """The messages of its blind spots."""
+        """Return the messages of its blind spots."""
         return messages(self.diagnostics, Severity.BLIND_SPOT)
 
     @property
@@ -200,7 +200,7 @@ class Profile:
 
     @property
     def includes_a_baseline(self) -> bool:
-        """Unlike `is_baseline`, this outlasts merging and saving."""
+        """Return whether any calls come from a baseline. Unlike `is_baseline`, this outlasts merging and saving."""
         return FROM_BASELINE.is_among(self.diagnostics)
 
     @property
@@ -230,7 +230,7 @@ class Profile:
 
     @property
     def regions(self) -> set[str | None]:
-        """None stands for the calls outside any."""
+        """Return the regions that have calls. None stands for the calls outside any."""
         return {context.region for context in self.contexts}
 
     def add_first_calls(self, shape: Shape, context: Context, more: FirstCalls) -> None:

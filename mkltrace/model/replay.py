@@ -17,7 +17,7 @@ class Timing(NamedTuple):
 
     @classmethod
     def of(cls, samples_ns: Sequence[float]) -> "Timing":
-        """By their ranks, which assumes nothing of their distribution. Up to 7 samples, it spans them all."""
+        """Return the timing by the ranks of the samples, whatever their distribution. It spans all of up to 7."""
         ordered, count = sorted(samples_ns), len(samples_ns)
         rank_deviation = math.sqrt(count) / 2  # of the true median among the samples
         outside = max(math.floor(count / 2 - 1.96 * rank_deviation), 0)
@@ -25,7 +25,7 @@ class Timing(NamedTuple):
 
     @classmethod
     def total(cls, counted: Iterable[tuple[float, "Timing"]]) -> "Timing":
-        """Of so many calls of each. The ends are added too, as whatever slows the machine slows them all."""
+        """Return the timing of so many calls of each. The ends add up too, as a slow machine slows them all."""
         sums = [0.0, 0.0, 0.0]
         for calls, timing in counted:
             sums = [so_far + calls * each for so_far, each in zip(sums, timing)]
@@ -81,7 +81,7 @@ class Replay(NamedTuple):
 
     @property
     def logged_ns(self) -> int:
-        """Of the replayed shapes."""
+        """Return the time that the log has for the replayed shapes."""
         return sum(logged.time_ns for logged in self.shapes)
 
     @property
@@ -90,6 +90,6 @@ class Replay(NamedTuple):
         return 100 * (self.logged_ns / whole_ns) if whole_ns else 0
 
     def why_nothing(self) -> str:
-        """For a replay without shapes."""
+        """Return why a replay has no shapes."""
         costliest = self.left_out[0]
         return f"nothing could be replayed, not even the costliest, {costliest.logged.shape.name}: {costliest.reason}"

@@ -56,7 +56,7 @@ class Routine:
 
     @classmethod
     def arg_order(cls, name: str, arg_names: tuple[str, ...]) -> Sequence[str]:
-        """The routine's own order of arguments, as far as it is known. It must not depend on that of `arg_names`."""
+        """Return the routine's own order of arguments, as far as it is known, whatever that of `arg_names`."""
         return ()
 
     @classmethod
@@ -68,7 +68,7 @@ class Routine:
         return routine.shape(tuple(args[arg_name] for arg_name in routine.arg_names))
 
     def __reduce__(self) -> tuple[object, ...]:
-        """What a worker process sends back must become this process's one instance."""
+        """Pickle it by name, so that what a worker process sends back becomes this process's one instance."""
         return type(self).of, (self.name, self.arg_names)
 
     @property
@@ -79,18 +79,18 @@ class Routine:
         return tuple.__new__(Shape, (self, values, self.flops(values)))  # Shape(...) takes twice as long
 
     def flops(self, values: tuple[Value, ...]) -> int | None:
-        """Of one call; None where there is no sound count."""
+        """Return the FLOPs of one call, or None where there is no sound count."""
         return None
 
     def flops_of_each(self, columns: Sequence[Sequence[Value]]) -> list[int | None]:
-        """Of many shapes, with a column for each argument."""
+        """Return the FLOPs of many shapes, which come as a column for each argument."""
         return list(map(self.flops, zip(*columns)))
 
     def precision(self, values: tuple[Value, ...]) -> str | None:
         return None
 
     def operands(self, values: tuple[Value, ...]) -> Operands:
-        """The arrays that a call with a FLOP count reads or writes; empty where unknown."""
+        """Return the arrays that a call with a FLOP count reads or writes, or none where they are unknown."""
         return {}
 
     def describe(self, args: Args) -> str:
@@ -102,7 +102,7 @@ _INSTANCES: dict[tuple[type[Routine], str, tuple[str, ...]], Routine] = {}
 
 
 def _in_order(arg_names: tuple[str, ...], known_order: Sequence[str]) -> tuple[str, ...]:
-    """Unknown names follow the known ones, the shorter first so that arg2 precedes arg10. A query's mark is last."""
+    """Return the known names, then the others, the shorter first so that arg2 precedes arg10. QUERY is last."""
     known = [name for name in dict.fromkeys(known_order) if name in arg_names]
     unknown = sorted(set(arg_names) - set(known), key=lambda name: (name == QUERY, len(name), name))
     return *known, *unknown
@@ -124,7 +124,7 @@ class Shape(NamedTuple):
         return dict(zip(self.routine.arg_names, self.values))
 
     def arg(self, name: str) -> Value | None:
-        """For loops over many shapes, where building `args` would take most of the time."""
+        """Return one argument. In a loop over many shapes, building `args` would take most of the time."""
         index = self.routine.arg_indexes.get(name)
         return None if index is None else self.values[index]
 
@@ -134,7 +134,7 @@ class Shape(NamedTuple):
 
     @property
     def real_precision(self) -> str:
-        """Complex arithmetic is counted in real operations, so it has the same peak rate."""
+        """Return the precision without "complex", as that is counted in real operations, at the same peak rate."""
         return (self.precision or "").removesuffix(" complex")
 
     @property
@@ -156,7 +156,7 @@ class Shape(NamedTuple):
         return self.routine.is_other_shapes
 
     def as_other_shapes(self) -> "Shape":
-        """The shape under which this one is counted once it cannot be kept apart."""
+        """Return the shape under which this one is counted once it cannot be kept apart."""
         return self.routine.shape_of(self.name, {OTHER_SHAPES: True})
 
     @property
@@ -210,7 +210,7 @@ class Context(NamedTuple):
 
     @property
     def did_its_work(self) -> bool:
-        """Whether the FLOPs of the call's shape were done, and in the call's own time."""
+        """Return whether the FLOPs of the call's shape were done, and in the call's own time."""
         return not (self.info or self.encloses)
 
 
@@ -226,7 +226,7 @@ def spell(value: Value) -> str:
 
 
 def value_order(value: object) -> tuple[int, object]:
-    """A sort key for values of mixed types: numbers, then text, then lists, then None."""
+    """Return a sort key for values of mixed types: numbers, then text, then lists, then None."""
     if isinstance(value, int):
         return 0, value
     if isinstance(value, tuple):

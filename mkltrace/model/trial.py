@@ -13,7 +13,7 @@ class Call(NamedTuple):
 
 
 class Trial(NamedTuple):
-    """For all the logged calls of one shape."""
+    """A proposal for all the logged calls of one shape."""
 
     logged: LoggedShape
     present: Call | None  # None for contention: waiting cannot be replayed, so the logged time is used

@@ -41,7 +41,7 @@ class Names:
         return bool(self._files) and not any(map(self._exists, self._files))
 
     def name_of(self, node: _Node) -> str:
-        """tests/test_fit.py::TestRidge::test_small[50]"""
+        """Return a name such as tests/test_fit.py::TestRidge::test_small[50]."""
         path = installed_name(str(node.path)) or os.path.relpath(node.path, self.root)
         if _is_doctest_of_a_module(node):
             return f"{path}{_SEPARATOR}{_DOCTEST}{node.name}"
@@ -56,7 +56,7 @@ class Names:
             self._children[self.name_of(collector)].update(map(self.name_of, children))
 
     def vanished(self) -> list[str]:
-        """Only those that are known to be gone. A test that this run did not look for is not."""
+        """Return the recorded tests that are known to be gone. One that this run did not look for is not."""
         missing_files = {file for file in self._files if not self._exists(file)}
         return [name for name in self._recorded if _file_of(name) in missing_files or self._was_sought_in_vain(name)]
 
@@ -77,7 +77,7 @@ class Names:
 
 
 def arguments_to_run(item: pytest.Item) -> list[str]:
-    """Those with which pytest runs this test alone, from the folder in which it was started."""
+    """Return the arguments with which pytest runs this test alone, from the folder in which it was started."""
     path = os.path.relpath(item.path, item.config.invocation_params.dir)
     node_id = _SEPARATOR.join([path, *_steps_within_file(item)])
     return [node_id, "--doctest-modules"] if _is_doctest_of_a_module(item) else [node_id]
@@ -88,7 +88,7 @@ def _is_doctest_of_a_module(node: _Node) -> bool:
 
 
 def _steps_within_file(node: _Node) -> list[str]:
-    """["TestRidge", "test_small[50]"]"""
+    """Return the names below the file, such as ["TestRidge", "test_small[50]"]."""
     from_the_file = list(dropwhile(lambda each: not isinstance(each, pytest.File), node.listchain()))
     return [step.name for step in from_the_file[1:]] if from_the_file else [node.name]
 
@@ -98,7 +98,7 @@ def _file_of(name: str) -> str:
 
 
 def _lineage(name: str) -> list[str]:
-    """["a.py", "a.py::TestRidge", "a.py::TestRidge::test_small[50]"]"""
+    """Return the name after those of its parents: ["a.py", "a.py::TestRidge", "a.py::TestRidge::test_small[50]"]."""
     file, _, within_file = name.partition(_SEPARATOR)
     without_parameters = within_file.partition("[")[0]  # those may hold any text
     *classes, _ = without_parameters.split(_SEPARATOR)

@@ -37,7 +37,7 @@ class Result(TypedDict):
 
 
 def costliest(profile: Profile) -> list[Cost]:
-    """By routine and site."""
+    """Return the pairs of routine and site with the most time."""
     groups = group_by(profile.tallies, lambda tally: (tally.shape.name, tally.context.site or ""))
     costs = []
     for name, site in nsmallest(_COSTS_OF_A_TEST, groups, key=lambda key: (-groups[key].time_ns, key)):

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache, partial
-from itertools import chain
 from typing import Any, TypeAlias
 
 from msgspec import Raw
@@ -143,8 +142,8 @@ def _profile(document: schema.ProfileFile) -> Profile:
 
 def _add_calls(profile: Profile, document: schema.ProfileFile) -> None:
     stacks = document.get("stacks", [])
-    by_shape = read_rows(document["shapes"], "shapes", schema.ShapeParts, partial(_tallies, stacks=stacks))
-    profile.tallies = combine(chain.from_iterable(by_shape))
+    read_rows(document["shapes"], "shapes", schema.ShapeParts, partial(_add_tallies, profile.tallies, stacks))
+    profile.tallies = combine(profile.tallies)
     _check_totals(profile.total, document, "shapes")
     if "subtotals" in document:
         profile.subtotals = _subtotals(document["subtotals"])
@@ -165,17 +164,15 @@ def _check_totals(total: Group, document: schema.ProfileFile, key: str) -> None:
         raise WrongValue(key, "do not add up to `calls` and `time_ns`")
 
 
-def _tallies(row: schema.ShapeParts, stacks: Stacks) -> list[Tally]:
+def _add_tallies(tallies: list[Tally], stacks: Stacks, row: schema.ShapeParts) -> None:
     shape = shape_of(row)
-    tallies: list[Tally] = []
-    try:
-        for part in row["parts"]:
+    for index, part in enumerate(row["parts"]):
+        try:
             tallies.append(_tally(part, shape, context_of(part, shape, row["library"], stacks)))
-    except WrongValue as wrong:
-        raise WrongValue(f".parts[{len(tallies)}]{wrong.key}", wrong.problem) from None
-    if sum(tally.calls for tally in tallies) != row["calls"]:
+        except WrongValue as wrong:
+            raise WrongValue(f".parts[{index}]{wrong.key}", wrong.problem) from None
+    if sum(part["calls"] for part in row["parts"]) != row["calls"]:
         raise WrongValue(".parts", "do not add up to its `calls`")
-    return tallies
 
 
 def _tally(part: schema.Part, shape: Shape, context: Context) -> Tally:
@@ -185,8 +182,11 @@ def _tally(part: schema.Part, shape: Shape, context: Context) -> Tally:
     has_negative_variance = timed * squares < time_ns**2
     if not calls or timed != calls - untimed or has_negative_variance:
         raise WrongValue("", "has statistics that contradict each other")
-    packed = histogram.pack(part["histogram"])
+    packed = _shared_histogram(tuple(part["histogram"]))
     return Tally(shape, context, calls, untimed, time_ns, part["min_ns"], part["max_ns"], squares, packed)
+
+
+_shared_histogram = lru_cache(maxsize=1 << 12)(histogram.pack)  # shapes with one call have few different ones
 
 
 def _subtotals(rows: list[Raw]) -> Subtotals:

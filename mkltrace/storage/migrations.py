@@ -9,13 +9,13 @@ Version 1 differs from version 2 in these ways:
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from typing import Any
 
 from mkltrace.model import diagnostics
 from mkltrace.model.diagnostics import Diagnostic, Severity
-from mkltrace.model.profile import TRACER, Profile
+from mkltrace.model.profile import TRACER, Call, Profile
 from mkltrace.model.sections import BLAS_LAPACK, FFT
 from mkltrace.model.shape import Context, Routine, Shape
 from mkltrace.model.subtotals import Subtotal, Subtotals, combine_subtotals
@@ -120,10 +120,18 @@ def _upgrade_calls_of_version_1(profile: Profile) -> None:
 
     profile.slowest = [call._replace(shape=_without_outputs(call.shape)) for call in profile.slowest]
     if is_traced:
-        libraries = _only_libraries(((tally.shape, tally.context.site), tally) for tally in profile.tallies)
-        profile.slowest = [call._replace(library=libraries.get((call.shape, call.site))) for call in profile.slowest]
+        profile.slowest = list(_with_true_libraries(profile.slowest, profile.tallies))
     if profile.subtotals:
         profile.subtotals = _upgraded_subtotals(profile.subtotals, profile.tallies)
+
+
+def _with_true_libraries(calls: list[Call], tallies: list[Tally]) -> Iterator[Call]:
+    """Yield each slowest call with the library of its tallies. Past --max-shapes only its routine has any."""
+    by_shape_and_site = _only_libraries(((tally.shape, tally.context.site), tally) for tally in tallies)
+    by_name = _only_libraries((tally.shape.name, tally) for tally in tallies)
+    for call in calls:
+        library = by_shape_and_site.get((call.shape, call.site)) or by_name.get(call.shape.name, UNKNOWN_LIBRARY)
+        yield call._replace(library=library)
 
 
 def _upgraded_subtotals(subtotals: Subtotals, tallies: list[Tally]) -> Subtotals:

@@ -77,13 +77,13 @@ def decompress(data: Lookahead) -> Iterator[bytes]:
 
 
 def compressing(file: BinaryIO, path: str) -> AbstractContextManager[BinaryIO]:
-    """A writer into the file, in the format that the extension of `path` names."""
+    """Return a writer into the file, in the format that the extension of `path` names."""
     compression = compression_named_by(path)
     return compression.module.compressor(file) if compression else nullcontext(file)
 
 
 def _skip_padding(data: Lookahead) -> None:
-    """xz and tapes fill up with zeros."""
+    """Skip the zeros with which xz and tapes fill up an archive."""
     while data.peek(1) == b"\0":
         after_zeros = data.read_at_hand(FEED_SIZE).lstrip(b"\0")
         data.unread(len(after_zeros))

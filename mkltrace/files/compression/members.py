@@ -19,7 +19,7 @@ class Corrupt(Exception):
 
 
 def step_size(produced: int) -> int:
-    """How much to decompress at once. A fault loses the output of its step, so small files take small ones."""
+    """Return how much to decompress at once. A fault loses the output of its step, so small files take small ones."""
     return min(max(produced // 32, _MIN_STEP), MAX_STEP)
 
 

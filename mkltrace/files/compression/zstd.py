@@ -42,7 +42,7 @@ def _skip(data: Lookahead, size: int) -> None:
 
 
 def _decompress_frame(data: Lookahead, header_size: int) -> Iterator[bytes]:
-    """A few blocks at a time: the library has no other limit on its output."""
+    """Yield a frame a few blocks at a time, as the library has no other limit on its output."""
     frame = zstandard.ZstdDecompressor(max_window_size=_MAX_WINDOW).decompressobj(write_size=MAX_STEP + 1)
     frame.decompress(data.read(header_size))
     blocks = _compressed_blocks(data)

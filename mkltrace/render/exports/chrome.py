@@ -102,7 +102,7 @@ class ChromeExporter:
         self._events.append(f"{template.head}{line}{rate}}},{_span(start_ns, end_ns)},{track.ids}}}")
 
     def _free_track(self, rank: int | None, template: _Template, start_ns: int) -> _Track:
-        """Calls from several threads overlap, and each takes the first track that is free."""
+        """Return the first track that is free at that time, as calls from several threads overlap."""
         process, name = template.process, template.track_name
         lane = 1
         while (track := self._track(rank, process, f"{name} {lane} (real time)")).end_ns > start_ns:
@@ -134,7 +134,7 @@ class ChromeExporter:
             track.region_starts_ns.append(start_ns)
 
     def _follow(self, marker: Marker, rank: int | None) -> None:
-        """Without this, two visits to one region with no call between them would show as one."""
+        """Close the regions that a marker ends. Else two visits with no call between them would show as one."""
         if marker.action == "begin":
             return
         for (track_rank, process, _), track in self._tracks.items():
@@ -187,7 +187,7 @@ def _template_for(shape: Shape, context: Context) -> _Template:
 
 
 def _process_name(source: str, rank: int | None, process: int | None) -> str:
-    """rank 3, process 4711 (app.log)"""
+    """Return a name such as "rank 3, process 4711 (app.log)"."""
     known = [f"{word} {number}" for word, number in (("rank", rank), ("process", process)) if number is not None]
     return f"{', '.join(known)} ({source})" if known else source
 
@@ -204,6 +204,6 @@ def _track_name(shape: Shape, context: Context) -> str:
 
 
 def _span(start_ns: int, end_ns: int) -> str:
-    """In exact microseconds: rounded times overlap, and Perfetto drops those."""
+    """Return `ts` and `dur` in exact microseconds. Rounded times overlap, and Perfetto drops those."""
     length_ns = end_ns - start_ns
     return f'"ts":{start_ns // 1000}.{start_ns % 1000:03},"dur":{length_ns // 1000}.{length_ns % 1000:03}'

@@ -76,16 +76,16 @@ class JsonLinesExporter:
             self._file.write("".join(rows).encode())
 
     def finish(self, profile: Profile, notes: list[str]) -> None:
-        """Every line is a call, so the notes have no place."""
+        """Write nothing: every line is a call, so the notes have no place."""
 
 
 def _shared_csv(shape: Shape, context: Context) -> tuple[str, str]:
-    """The text before a call's own numbers, and that of its site."""
+    """Return the text before a call's own numbers, and that of its site."""
     return _csv_cells(_shared_fields(shape, context).values()), _csv_cells(site_fields(context).values())
 
 
 def _shared_json(shape: Shape, context: Context) -> tuple[str, str]:
-    """Likewise, the first with the object's opening brace."""
+    """Return the members before a call's own numbers, with the opening brace, and those of its site."""
     opening = compact_json(_shared_fields(shape, context)).removesuffix("}")
     site_members = compact_json(site_fields(context)).removeprefix("{").removesuffix("}")
     return opening, site_members

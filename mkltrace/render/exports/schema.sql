@@ -1,6 +1,6 @@
 -- A released version of this schema only ever gains tables and columns.
 PRAGMA application_id = 0x4D4B4C54; -- "MKLT"
-PRAGMA user_version = 1;
+PRAGMA user_version = 2; -- in version 1, `library` was 'mkl' for the calls of any BLAS
 
 CREATE TABLE meta (key TEXT NOT NULL, value);
 CREATE TABLE sources (id INTEGER PRIMARY KEY, source TEXT NOT NULL);

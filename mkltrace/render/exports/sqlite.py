@@ -72,5 +72,5 @@ def new_database(path: str) -> Iterator[SqliteExporter]:
 
 
 def _storable(value: object) -> object:
-    """SQLite's integers have 64 bits."""
+    """Return the value, as a float if it is too large for SQLite's 64-bit integers."""
     return float(value) if isinstance(value, int) and abs(value) >= 2**63 else value

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from mkltrace.analysis.figures import STATISTICS
 from mkltrace.analysis.stats import Stats
 from mkltrace.analysis.times.noise import is_about_equal
-from mkltrace.model.tally import Tally
 from mkltrace.reports.document import Column, Row, Table, Unit
 from mkltrace.reports.listings.listing import NAME, Detail, Listing, rows_to_hold
+from mkltrace.reports.views.breakdown import groups_by
 from mkltrace.units import duration, plural, work
 
 _RANK = Column("rank", "Rank", Unit.IDENTIFIER)
@@ -20,12 +20,11 @@ _EXCESS = Column("excess_ns", "Over the mean", Unit.NS, is_change=True)
 
 
 class Load(NamedTuple):
+    """What a rank spent in one routine, or the mean of that over all ranks."""
+
     calls: float = 0
     time_ns: float = 0
     flops: float = 0
-
-    def plus(self, other: "Load") -> "Load":
-        return Load(self.calls + other.calls, self.time_ns + other.time_ns, self.flops + other.flops)
 
 
 class _Row(NamedTuple):
@@ -37,20 +36,19 @@ class _Row(NamedTuple):
 
 
 class RankLoads:
-    """Ranks are held against their mean, so that the excess of a rank is the sum of those of its routines."""
+    """Compares each rank with the mean of all, so that a rank's excess is the sum of those of its routines."""
 
     def __init__(self, stats: Stats) -> None:
         self._stats = stats
         self.by_rank: dict[int, dict[str, Load]] = {rank: {} for rank in sorted(stats.profile.rank_time_ns)}
-        totals: defaultdict[str, Load] = defaultdict(Load)
-        for tally, flops in _tallies_with_ranks(stats):
-            if (rank := tally.context.rank) is not None:
-                name, load = tally.shape.name, Load(tally.calls, tally.time_ns, flops or 0)
-                own = self.by_rank.setdefault(rank, {})
-                own[name] = own[name].plus(load) if name in own else load
-                totals[name] = totals[name].plus(load)
-        costliest_first = sorted(totals, key=lambda name: (-totals[name].time_ns, name))
-        self.means = {name: Load._make(total / len(self.by_rank) for total in totals[name]) for name in costliest_first}
+        loads_by_name = defaultdict(list)
+        for (rank, name), group in groups_by(stats.profile, ("rank", "name")).items():
+            if isinstance(rank, int):
+                load = Load(group.calls, group.time_ns, group.flops or 0)
+                self.by_rank.setdefault(rank, {})[str(name)] = load
+                loads_by_name[str(name)].append(load)
+        means = {name: self._mean_of(loads) for name, loads in loads_by_name.items()}
+        self.means = dict(sorted(means.items(), key=lambda item: (-item[1].time_ns, item[0])))  # the costliest first
         self.mean_ns = sum(mean.time_ns for mean in self.means.values())
 
     @property
@@ -65,9 +63,10 @@ class RankLoads:
         return self.time_ns(rank, name) - self.means[name].time_ns
 
     def describe_slowest(self) -> str:
-        rank = max(self.by_rank, key=self.time_ns)
-        time_ns = self.time_ns(rank)
-        slowest = f"Rank {rank} takes longest: {duration(time_ns)}, {time_ns / self.mean_ns:.2f} times the mean."
+        imbalance = self._stats.imbalance
+        assert imbalance  # as the ranks can be compared
+        rank, time_ns = imbalance.slowest_rank, imbalance.max_ns
+        slowest = f"Rank {rank} takes longest: {duration(time_ns)}, {imbalance.ratio:.2f} times the mean."
         if is_about_equal(time_ns, self.mean_ns):
             return f"The {len(self.by_rank):,} ranks are about even. {slowest}"
         name = self._main_cause(rank)
@@ -85,6 +84,9 @@ class RankLoads:
         routines = self._table("rank-routines", "Routines by rank", NAME, routine_rows, rows_to_hold(limit))
         yield Listing(routines, "row", sorted_by="time_ns")
 
+    def _mean_of(self, loads: list[Load]) -> Load:
+        return Load._make(sum(figures) / len(self.by_rank) for figures in zip(*loads))
+
     def _main_cause(self, rank: int) -> str:
         return max(sorted(self.by_rank[rank]), key=lambda name: self.excess_ns(rank, name))
 
@@ -99,7 +101,7 @@ class RankLoads:
         return _Row(rank, name, int(load.calls), int(load.time_ns), self.excess_ns(rank, name))
 
     def _table(self, view: str, title: str, routine_column: Column, rows: list[_Row], limit: int) -> Table:
-        """Keeps the `limit` longest rows, and sums up the rest in its footer."""
+        """Return a table of the `limit` longest rows, with the sum of the others in its footer."""
         longest_first = sorted(rows, key=attrgetter("time_ns"), reverse=True)
         kept, others = (longest_first[:limit], longest_first[limit:]) if limit else (longest_first, [])
         calls, time_ns = sum(row.calls for row in others), sum(row.time_ns for row in others)
@@ -109,13 +111,6 @@ class RankLoads:
 
     def _cells(self, row: _Row) -> Row:
         return [row.label, row.name, row.calls, row.time_ns, self._stats.share_percent(row.time_ns), row.excess_ns]
-
-
-def _tallies_with_ranks(stats: Stats) -> Iterator[tuple[Tally, int | None]]:
-    """Each with the work of all its calls."""
-    if subtotals := stats.profile.subtotals:
-        return ((subtotal.tally, subtotal.flops) for subtotal in subtotals.rows)
-    return ((tally, (tally.shape.flops or 0) * tally.calls) for tally in stats.profile.tallies)
 
 
 def _why(own: Load, mean: Load) -> str:

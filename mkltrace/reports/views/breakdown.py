@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from mkltrace.analysis.fields import FIELDS, FieldValue, by_fields, subtotals_can_tell
 from mkltrace.analysis.sites import FUNCTION, SOURCE_TEXT, function_cell, source_cell
 from mkltrace.analysis.stats import Stats
+from mkltrace.model.profile import Profile
 from mkltrace.model.shape import value_order
-from mkltrace.model.subtotals import ORIGIN_FIELDS, Subtotal, SubtotalGroup
+from mkltrace.model.subtotals import ORIGIN_FIELDS, SubtotalGroup
 from mkltrace.model.tally import Group, group_by
 from mkltrace.reports.document import Cell, Column, Table, Unit
 from mkltrace.reports.tables import TableBuilder, TableOptions
@@ -20,14 +21,9 @@ _NO_RATES = "The job is too large to keep the shapes of each file and rank, so t
 
 def breakdown_view(stats: Stats, options: TableOptions) -> Iterator[Table]:
     fields = options.by
-    subtotals = stats.profile.subtotals
-    notes = []
-    if subtotals and ORIGIN_FIELDS.intersection(fields) and subtotals_can_tell(fields, subtotals):
-        groups = _groups_of_subtotals(subtotals.rows, fields)
-        if not _RATES.isdisjoint(options.columns or _STATISTICS):
-            notes.append(_NO_RATES)
-    else:
-        groups = group_by(stats.profile.tallies, by_fields(fields))
+    groups = groups_by(stats.profile, fields)
+    has_no_rates = any(isinstance(group, SubtotalGroup) for group in groups.values())
+    notes = [_NO_RATES] if has_no_rates and _RATES.intersection(options.columns or _STATISTICS) else []
 
     labels = []
     for position, field in enumerate(fields):
@@ -56,10 +52,13 @@ def breakdown_view(stats: Stats, options: TableOptions) -> Iterator[Table]:
     yield builder.table("by", f"By {', '.join(fields)}", notes).without_if_empty(*details)
 
 
-def _groups_of_subtotals(subtotals: list[Subtotal], fields: tuple[str, ...]) -> dict[tuple[FieldValue, ...], Group]:
-    values_of = by_fields(fields)
+def groups_by(profile: Profile, fields: tuple[str, ...]) -> dict[tuple[FieldValue, ...], Group]:
+    """Return the calls by their values of these fields. In a large job, only the subtotals tell their origins."""
+    subtotals, values_of = profile.subtotals, by_fields(fields)
+    if not (subtotals and ORIGIN_FIELDS.intersection(fields) and subtotals_can_tell(fields, subtotals)):
+        return group_by(profile.tallies, values_of)
     rows = defaultdict(list)
-    for subtotal in subtotals:
+    for subtotal in subtotals.rows:
         rows[values_of(subtotal.tally)].append(subtotal)
     return {values: SubtotalGroup(own) for values, own in rows.items()}
 
