@@ -28,7 +28,7 @@ class Window(NamedTuple):
 
     @property
     def spans_files(self) -> bool:
-        """Whether what it keeps of one file depends on the files before."""
+        """Return whether what it keeps of one file depends on the files before."""
         return bool(self.skip or self.max_calls or self.max_time_ns)
 
 
@@ -41,13 +41,13 @@ class IngestOptions(NamedTuple):
     # The origin is a call's file and rank. Thousands of ranks times thousands of shapes
     # is too much to keep unless somebody asks.
     keep_origin: bool = True
-    origin_limit: OriginLimit | None = None  # goes with `keep_origin`; None for no limit
+    origin_limit: OriginLimit | None = None  # None keeps the shapes of every origin
     jobs: int = 1
     read_to_end: bool = False  # count the calls after the window as left out, as a traced program must go on
     for_diff: bool = False
 
     def filter_warnings(self, results: Sequence[Profile], regions: Set[str | None]) -> Iterator[str]:
-        """Of filters that matched nothing or left nothing: most likely typing errors.
+        """Yield a warning for each filter that matched nothing or left nothing: most likely a typing error.
 
         `regions` has that of each call that was kept, as a result need not hold its calls.
         """
