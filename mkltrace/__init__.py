@@ -12,28 +12,27 @@ _IMPORTING_PID = os.getpid()  # tells a forked worker, even if only that one use
 
 TYPE_CHECKING = False  # importing `typing` would triple the cost of importing us
 if TYPE_CHECKING:
-    from mkltrace.api.advising import advise
-    from mkltrace.api.calls import iter_calls
+    from mkltrace.api.advice import advise, replay
     from mkltrace.api.capturing import capture
     from mkltrace.api.gating import compare, diff
-    from mkltrace.api.profiles import Profile, load
+    from mkltrace.api.profiles import Profile
+    from mkltrace.api.reading import iter_calls, load
     from mkltrace.api.regions import region
-    from mkltrace.api.replaying import replay
     from mkltrace.errors import Error
 else:
     # Each name is imported on first use, so that a program which only marks regions pays for nothing else.
     _MODULES = {
         "Error": "mkltrace.errors",
         "Profile": "mkltrace.api.profiles",
-        "advise": "mkltrace.api.advising",
+        "advise": "mkltrace.api.advice",
         "capture": "mkltrace.api.capturing",
         "compare": "mkltrace.api.gating",
         "diff": "mkltrace.api.gating",
-        "iter_calls": "mkltrace.api.calls",
-        "load": "mkltrace.api.profiles",
+        "iter_calls": "mkltrace.api.reading",
+        "load": "mkltrace.api.reading",
         "load_ipython_extension": "mkltrace.api.magic",  # for `%load_ext mkltrace`
         "region": "mkltrace.api.regions",
-        "replay": "mkltrace.api.replaying",
+        "replay": "mkltrace.api.advice",
         "unload_ipython_extension": "mkltrace.api.magic",
     }
 

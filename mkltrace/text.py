@@ -1,6 +1,10 @@
-"""Make text from a log or a file name safe to show, and short enough."""
+"""Text from a log, a file name or an option. It must stay text wherever it is shown."""
+
+import re
+from collections.abc import Collection, Iterable
 
 _STARTS_A_FORMULA = ("=", "+", "-", "@")
+_COMMA_OUTSIDE_BRACKETS = r",(?![^\[]*\])"  # gemm[half,float] is one name
 
 
 def decoded(data: bytes) -> str:
@@ -32,3 +36,23 @@ def inert_cell(text: str) -> str:
     text = printable(text)
     is_formula = text.lstrip().startswith(_STARTS_A_FORMULA) and text != "-"
     return f"'{text}" if is_formula else text
+
+
+def split_at_commas(text: str) -> list[str]:
+    return [word.strip() for word in re.split(_COMMA_OUTSIDE_BRACKETS, text)]
+
+
+def words_in(texts: Iterable[str], choices: Collection[str] = (), keep_case: bool = False) -> tuple[str, ...]:
+    """Return the distinct words of comma-separated lists.
+
+    Raises ValueError for a word that is empty, or not among the choices if there are any.
+    """
+    words = []
+    for text in texts:
+        words += split_at_commas(text if keep_case else text.lower())
+    for word in words:
+        if choices and word not in choices:
+            raise ValueError(f"{word!r} is not one of {', '.join(choices)}")
+        if not word:
+            raise ValueError("it is empty")
+    return tuple(dict.fromkeys(words))

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 
 from mkltrace import arrays
 from mkltrace.logs import scanner
-from mkltrace.logs.dialects.mkl import parsing
+from mkltrace.logs.dialects.mkl import shapes as parsing
 from tests.support import need
 
 settings.register_profile(

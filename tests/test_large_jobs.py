@@ -8,13 +8,12 @@ from collections import defaultdict
 import pytest
 
 from mkltrace import Error, diff, load
-from mkltrace.aggregate import contexts
+from mkltrace.aggregate import contexts, merge
 from mkltrace.cli.options import OutputOptions
-from mkltrace.cli.reporting import write_report
+from mkltrace.cli.report import write_report
 from mkltrace.commands.ingest import ingest_paths
 from mkltrace.errors import InputError
 from mkltrace.files import blocks
-from mkltrace.model import merge
 from mkltrace.model.options import IngestOptions
 from mkltrace.model.selection import Selection
 from mkltrace.model.subtotals import OriginLimit

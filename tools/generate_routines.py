@@ -11,7 +11,7 @@ import re
 import sys
 from pathlib import Path
 
-from mkltrace.routines.families import BLAS_EXTENSION, SCALAPACK
+from mkltrace.model.sections import BLAS_EXTENSION, SCALAPACK
 from mkltrace.routines.headers import read_headers
 from mkltrace.routines.signature import Parameter, Role, Signature, Type
 from mkltrace.routines.table import TABLE_PATH, encode_row

@@ -12,8 +12,8 @@ from mkltrace.aggregate.aggregators import collect_events, collect_first_calls, 
 from mkltrace.aggregate.broadcast import broadcast
 from mkltrace.aggregate.contexts import with_origins, with_regions
 from mkltrace.aggregate.filters import apply_filters
+from mkltrace.aggregate.merge import TallyStore
 from mkltrace.model.batch import Batch
-from mkltrace.model.merge import TallyStore
 from mkltrace.model.options import IngestOptions
 from mkltrace.model.profile import Profile
 from mkltrace.model.sections import SECTIONS

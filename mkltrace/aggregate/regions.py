@@ -17,6 +17,7 @@ from itertools import count, repeat
 from typing import NamedTuple, TypeAlias
 
 from mkltrace import arrays
+from mkltrace.aggregate.region_stacks import MAX_DEPTH, UNNAMED, Names, RegionStacks
 from mkltrace.model.batch import MISSING, Batch, IntArray
 from mkltrace.model.diagnostics import UNBALANCED_MARKERS
 from mkltrace.model.events import Marker
@@ -25,13 +26,10 @@ from mkltrace.model.selection import MIXED_REGIONS, OTHER_REGIONS
 from mkltrace.model.shape import value_order
 from mkltrace.units import plural
 
-MAX_DEPTH = 32
 MAX_REGIONS = 10_000
-_UNNAMED = "(unnamed)"
 
 # A rank of None stands for the lines without a tag, and a process of None for the main one.
 _Caller: TypeAlias = tuple[int | None, int | None]
-_Names: TypeAlias = tuple[str, ...]  # the outermost first
 
 
 class RegionPaths:
@@ -46,7 +44,7 @@ class RegionPaths:
     def is_full(self) -> bool:
         return len(self._known) >= MAX_REGIONS
 
-    def _path_of(self, names: _Names) -> str | None:
+    def _path_of(self, names: Names) -> str | None:
         path = "/".join(filter(None, names))
         if not path:
             return None
@@ -54,7 +52,7 @@ class RegionPaths:
             self._known.add(path)
         return path if path in self._known else OTHER_REGIONS
 
-    def _paths_from(self, first: int, names: _Names) -> tuple[str, ...]:
+    def _paths_from(self, first: int, names: Names) -> tuple[str, ...]:
         """Return the path of each region from `names[first]` inwards."""
         paths = (self.path_of(names[: index + 1]) for index in range(first, len(names)))
         return tuple(path for path in paths if path and path != OTHER_REGIONS)
@@ -71,7 +69,7 @@ class _OpenRegions:
 
     def __init__(self) -> None:
         self.names: list[str] = []
-        self.outermost: _Names = ()  # as many as a path can have
+        self.outermost: Names = ()  # as many as a path can have
         self.counts: defaultdict[str, int] = defaultdict(int)  # tells at once whether a name is open
 
     def push(self, name: str) -> None:
@@ -101,10 +99,13 @@ class _RegionTimer:
         self._entered: dict[_Caller, tuple[tuple[str, ...], int]] = {}  # the paths that it is in, and since when
         self._spent_ns: defaultdict[tuple[int | None, tuple[str, ...]], int] = defaultdict(int)  # by rank and paths
 
+    def add(self, rank: int | None, paths: tuple[str, ...], time_ns: int) -> None:
+        self._spent_ns[rank, paths] += time_ns
+
     def move(self, caller: _Caller, paths: tuple[str, ...], now_ns: int) -> None:
         if entered := self._entered.pop(caller, None):
             left_paths, since_ns = entered
-            self._spent_ns[caller[0], left_paths] += now_ns - since_ns
+            self.add(caller[0], left_paths, now_ns - since_ns)
         if paths:
             self._entered[caller] = paths, now_ns
 
@@ -130,7 +131,7 @@ class RegionTracker:
         self._timer = _RegionTimer()
         self._phases: dict[int | None, str] = {}  # by rank
         self._open: defaultdict[_Caller, _OpenRegions] = defaultdict(_OpenRegions)
-        self._busy_workers: defaultdict[int | None, dict[int, _Names]] = defaultdict(dict)  # by rank: those in a region
+        self._busy_workers: defaultdict[int | None, dict[int, Names]] = defaultdict(dict)  # by rank: those in a region
         self._unbalanced_count = 0
         self._first_unbalanced = ""
 
@@ -141,7 +142,54 @@ class RegionTracker:
         markers = batch.markers
         if not (markers.kind_ids or self._phases or any(regions.names for regions in self._open.values())):
             return None
+        return self._by_short_cut(batch) or self._marker_by_marker(batch)
 
+    def _by_short_cut(self, batch: Batch) -> RegionsOfCalls | None:
+        """Return None, with nothing changed, if there are workers, phases or unbalanced markers."""
+        markers = batch.markers
+        is_plain = all(kind.process is None and kind.action != "phase" for kind in markers.kinds)
+        if not is_plain or any(self._busy_workers.values()):
+            return None
+        ranks = list(dict.fromkeys([*batch.ranks, *(kind.rank for kind in markers.kinds)]))  # so its rank ids hold
+        stacks = RegionStacks(markers, {rank: self._names_of_main_process(rank) for rank in ranks})
+        first_ids = arrays.int_array(stacks.current)
+        after_each = stacks.follow()
+        if after_each is None:
+            return None
+
+        paths = list(map(self._paths.path_of, stacks.names))
+        for rank_id in {stacks.rank_ids[stack_id] for stack_id in arrays.distinct(after_each)}:
+            regions = self._open[ranks[rank_id], None] = _OpenRegions()
+            for name in stacks.names[stacks.current[rank_id]][1:]:
+                regions.push(name)
+        if self._timer.has_every_stamp:
+            self._time_stacks(batch, ranks, stacks, after_each)
+
+        changes = markers.next_calls, arrays.take(memoryview(stacks.rank_ids), after_each), after_each
+        stack_ids = arrays.values_in_force(batch.rank_ids or arrays.filled(0, batch.size), first_ids, changes)
+        return RegionsOfCalls(stack_ids, paths, depths=arrays.take(arrays.int_array(map(_depth_of, paths)), after_each))
+
+    def _time_stacks(self, batch: Batch, ranks: list[int | None], stacks: RegionStacks, after_each: IntArray) -> None:
+        stamps_ns = batch.markers.stamps_ns.tolist() or [MISSING] * len(after_each)
+        if MISSING in stamps_ns:
+            if batch.clock_ns is None:
+                self._timer.has_every_stamp = False
+                return
+            stamps_ns = [batch.clock_ns if stamp_ns == MISSING else stamp_ns for stamp_ns in stamps_ns]
+
+        spent_ns, last_stamps_ns = stacks.times_ns(after_each, stamps_ns)
+        for stack_id, time_ns in spent_ns.items():
+            self._timer.add(
+                ranks[stacks.rank_ids[stack_id]], self._paths.paths_from(0, stacks.names[stack_id]), time_ns
+            )
+        for rank, stack_id, last_ns in zip(ranks, stacks.current, last_stamps_ns):
+            if last_ns is not None:
+                self._timer.real_ranks.add(rank)
+                self._timer.move((rank, None), (), now_ns=0)  # `times_ns` has counted its first stack from 0
+                self._timer.move((rank, None), self._paths.paths_from(0, stacks.names[stack_id]), last_ns)
+
+    def _marker_by_marker(self, batch: Batch) -> RegionsOfCalls:
+        markers = batch.markers
         caller_ids, callers = self._callers_in(batch)
         callers_by_rank = defaultdict(list)
         for caller_id, (rank, process) in enumerate(callers):
@@ -162,8 +210,7 @@ class RegionTracker:
                     from_calls.append(next_call)
                     changed_callers.append(caller_id)
                     new_region_ids.append(region_ids[self._region_of(rank, process)])
-            region = self._region_of(marker.rank, marker.process)
-            depths.append(region.count("/") + 1 if region else 0)
+            depths.append(_depth_of(self._region_of(marker.rank, marker.process)))
 
         changes = memoryview(from_calls), memoryview(changed_callers), memoryview(new_region_ids)
         return RegionsOfCalls(
@@ -205,7 +252,7 @@ class RegionTracker:
             names += distinct.pop() if len(distinct) == 1 else (MIXED_REGIONS,)
         return self._paths.path_of(names)
 
-    def _names_of_main_process(self, rank: int | None) -> _Names:
+    def _names_of_main_process(self, rank: int | None) -> Names:
         """Return its phase, even if that is empty, and its open regions."""
         return self._phases.get(rank, ""), *self._open[rank, None].outermost
 
@@ -214,7 +261,7 @@ class RegionTracker:
         if marker.action == "phase":
             self._phases.update(dict.fromkeys(_ranks_that_follow(marker), marker.name))
         elif marker.action == "begin":
-            regions.push(marker.name or _UNNAMED)
+            regions.push(marker.name or UNNAMED)
         else:
             self._end(marker.name, regions, line)
 
@@ -254,6 +301,10 @@ class RegionTracker:
     def _count_unbalanced(self, problem: str) -> None:
         self._first_unbalanced = self._first_unbalanced or problem
         self._unbalanced_count += 1
+
+
+def _depth_of(path: str | None) -> int:
+    return path.count("/") + 1 if path else 0
 
 
 def _ranks_that_follow(marker: Marker) -> tuple[int | None, ...]:

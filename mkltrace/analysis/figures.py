@@ -49,4 +49,3 @@ FIGURES: dict[str, Figure] = {
     "covered": _rated_percent,
     "gbs": lambda group, stats: _if_representative(stats.rates.gigabytes(group)),
 }
-FROM_HISTOGRAMS = frozenset({"median", "p99"})

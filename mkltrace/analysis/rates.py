@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 from mkltrace.analysis.start_up import StartUp
 from mkltrace.model.profile import Profile
+from mkltrace.model.sections import BLAS1, BLAS2, BLAS_EXTENSION
 from mkltrace.model.shape import TRIVIAL_FLOPS, Routine
 from mkltrace.model.tally import Group, Tally
-from mkltrace.routines.families import BLAS1, BLAS2, BLAS_EXTENSION
 from mkltrace.routines.trivial import can_show_the_floor, floor_calls, is_too_small_to_rate, is_trivial
 
 NEAR_FLOOR = 3  # times the floor; beyond it the floor is less than a third of the time

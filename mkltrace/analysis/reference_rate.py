@@ -7,9 +7,9 @@ from mkltrace.analysis.ranking import top_shapes
 from mkltrace.analysis.rates import is_memory_bound
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.profile import Attainable
+from mkltrace.model.sections import BLAS3
 from mkltrace.model.shape import Routine, Shape
 from mkltrace.model.tally import Group, Tally
-from mkltrace.routines.families import BLAS3
 
 _MIN_TIME_NS = 100_000  # a rate from less is too much a matter of luck
 _MIN_PRODUCT_FLOPS = 100_000  # a smaller product shows the cost of a call, and not what the cores can do

@@ -5,10 +5,10 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
+from mkltrace.aggregate.origins import move_calls
 from mkltrace.analysis.rates import Rates, timer_floor_ns
 from mkltrace.analysis.start_up import find_start_ups
 from mkltrace.model.diagnostics import STOPPED_READING
-from mkltrace.model.origins import move_calls
 from mkltrace.model.profile import Profile, Run
 from mkltrace.model.sections import SECTIONS
 from mkltrace.model.shape import Context, Routine
@@ -125,6 +125,10 @@ class Stats:
         return len(self.profile.rank_time_ns) or 1
 
     @property
+    def thread_limit(self) -> int | None:
+        return thread_limit(self.profile, self.contexts)
+
+    @property
     def has_parallel_callers(self) -> bool:
         """Whether calls may have overlapped within one run's wall time."""
         return has_several_threads(self.contexts) or self.count_processes(self.contexts) > len(self.profile.runs)
@@ -164,6 +168,12 @@ def long_waiting(runs: list[Run]) -> Waiting | None:
     return Waiting(waiting_ns, ready_ns) if is_long else None
 
 
+def thread_limit(profile: Profile, contexts: Iterable[Context]) -> int | None:
+    """Return the most threads that a library was allowed."""
+    limits = [context.threads for context in contexts] + [banner.threads for banner in profile.banners]
+    return max(filter(None, limits), default=None)
+
+
 def has_several_threads(contexts: Iterable[Context]) -> bool:
     """Tell whether any one process made such calls from more than one thread."""
     threads = {(context.process, context.thread) for context in contexts if context.thread is not None}
@@ -190,8 +200,10 @@ def _by_section_and_name(routines: dict[Routine, Group]) -> dict[str, dict[str, 
 
 def _wall_time_of_all_ranks(profile: Profile, given_ns: int | None) -> int | None:
     """Return the time that the program had: as the user says, or as `run` measured if it made every source."""
+    rank_count = len(profile.rank_time_ns) or 1
     if given_ns:
-        return given_ns * max(len(profile.rank_time_ns), 1)
-    if profile.runs and len(profile.runs) == len(profile.sources):
-        return sum(run.wall_ns for run in profile.runs)
-    return None
+        return given_ns * rank_count
+    if not profile.runs or len(profile.runs) != len(profile.sources):
+        return None
+    stood_around_the_ranks = all(run.rank is None for run in profile.runs)  # as in `run -- mpirun`
+    return sum(run.wall_ns for run in profile.runs) * (rank_count if stood_around_the_ranks else 1)

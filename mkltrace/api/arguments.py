@@ -6,7 +6,7 @@ from numbers import Integral, Real
 from typing import TypeAlias
 
 from mkltrace.errors import Error
-from mkltrace.words import words_in
+from mkltrace.text import words_in
 
 Words: TypeAlias = str | Iterable[str]  # each text may have several, with commas between them
 

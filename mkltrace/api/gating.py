@@ -8,9 +8,9 @@ from typing import TypeAlias, cast
 from mkltrace.analysis.diff.blind_spots import RERUNS_UNDECLARED
 from mkltrace.analysis.diff.gate import FAIL_ON, Gate, Tolerance
 from mkltrace.analysis.noise import NOISE_FLOOR_NS
-from mkltrace.api import inputs
 from mkltrace.api.arguments import Words, as_list, checked_choice, checked_time_ns, checked_words
 from mkltrace.api.profiles import Profile, StrPath
+from mkltrace.api.reading import raise_or_warn
 from mkltrace.commands.diff import diff_runs, options_for_diff
 from mkltrace.commands.ingest import ingest_paths
 from mkltrace.errors import Error
@@ -102,7 +102,7 @@ def _report(runs: Sequence[Run], gate: Gate) -> DiffReport | SeriesReport:
 
     def read(files: list[str]) -> model.Profile:
         profile = ingest_paths(files, options)
-        inputs.raise_or_warn(profile, profile.regions, options, files[0])
+        raise_or_warn(profile, options, files[0])
         return profile
 
     return diff_runs([run._model if isinstance(run, Profile) else os.fspath(run) for run in runs], gate, read)

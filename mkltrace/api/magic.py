@@ -9,10 +9,9 @@ from typing import NoReturn
 
 from IPython.core.error import UsageError
 
-from mkltrace.api import outputs
 from mkltrace.api.capturing import capture
 from mkltrace.api.cells import Cell, Shell
-from mkltrace.api.profiles import Profile, checked_fields
+from mkltrace.api.profiles import Profile, checked_fields, report_options
 from mkltrace.errors import Error
 from mkltrace.launch.capture import standing_by
 from mkltrace.render.html.tables import notebook_fragment
@@ -82,7 +81,7 @@ def _checked_options(arguments: argparse.Namespace) -> ReportOptions:
         raise Error(f"{arguments.variable!r} is no name for a variable")
     Profile().select(*arguments.only, exclude=arguments.exclude)
     views = arguments.view or ([] if arguments.by else ["summary", "sites", "name"])
-    return outputs.report_options(views, arguments.by, arguments.rows, arguments.columns, arguments.sort, None)
+    return report_options(views, arguments.by, arguments.rows, arguments.columns, arguments.sort, None)
 
 
 def _run_and_report(cell: Cell, shell: Shell, arguments: argparse.Namespace, options: ReportOptions) -> None:

@@ -1,30 +1,32 @@
-"""mkltrace.load, and the Profile that users see."""
+"""The Profile that users see."""
 
 import os
 import warnings
 from collections.abc import Iterable, Sequence
-from concurrent.futures import Executor
 from typing import Any, overload
 
-from mkltrace.analysis.fields import FIELDS, absent_fields, how_to_record, unknown_fields
-from mkltrace.api import grouping, inputs, outputs
-from mkltrace.api.arguments import Words, checked_number
-from mkltrace.api.rows import Field, GroupRow, RoutineRow, ShapeRow
+from mkltrace.analysis.fields import FIELDS, IN_A_BASELINE_ON_REQUEST, absent_fields, how_to_record, unknown_fields
+from mkltrace.analysis.figures import FIGURES
+from mkltrace.api.arguments import Words, checked_choice, checked_number, checked_time_ns, checked_words
+from mkltrace.api.rows import Field, GroupRow, RoutineRow, ShapeRow, routine_rows, rows_by, shape_rows
 from mkltrace.api.selecting import Known, globs_in
-from mkltrace.commands.ingest import ingest_paths
+from mkltrace.commands.baseline import baseline_of
+from mkltrace.commands.report import report_on
 from mkltrace.errors import Error
-from mkltrace.logs.threads import default_jobs
+from mkltrace.files.output import writing
 from mkltrace.model import profile as model
-from mkltrace.model.options import MAX_SHAPES, IngestOptions
 from mkltrace.model.selection import Selection
 from mkltrace.model.tally import Tally
+from mkltrace.render.formats import choose_format, formats_of
 from mkltrace.render.html.tables import notebook_fragment
 from mkltrace.render.screen import Screen
 from mkltrace.render.terminal import render_terminal
-from mkltrace.reports.report import Report
+from mkltrace.reports.remarks import abridged
+from mkltrace.reports.report import SORT_CHOICES, VIEW_CHOICES, Report, ReportOptions
 from mkltrace.reports.tables import TableOptions
+from mkltrace.storage.save import profile_json, render_baseline
+from mkltrace.text import split_at_commas
 from mkltrace.units import duration, plural
-from mkltrace.words import split_at_commas
 
 StrPath = str | os.PathLike[str]
 Row = dict[str, Any]
@@ -53,7 +55,7 @@ class Profile:
 
     @property
     def complete(self) -> bool:
-        """False if an input was unreadable or cut short."""
+        """False if calls may be missing, as when an input was cut short."""
         return self._model.complete
 
     @property
@@ -62,18 +64,18 @@ class Profile:
 
     @property
     def routines(self) -> list[RoutineRow]:
-        return grouping.routine_rows(self._model)
+        return routine_rows(self._model)
 
     @property
     def shapes(self) -> list[ShapeRow]:
-        return grouping.shape_rows(self._model)
+        return shape_rows(self._model)
 
     @overload
     def by(self, *fields: Field) -> list[GroupRow]: ...  # type: ignore[overload-overlap]
     @overload
     def by(self, *fields: str) -> list[Row]: ...  # an argument, such as "m", can have any name
     def by(self, *fields: str) -> list[GroupRow] | list[Row]:
-        """A row for each combination of these fields, which are those of --by.
+        """Return a row for each combination of these fields, which are those of --by.
 
         Raises Error for a name that is neither a field nor an argument of these calls.
         """
@@ -81,10 +83,10 @@ class Profile:
         names = checked_fields(fields, profile.tallies)
         if profile.tallies and (absent := absent_fields(names, profile.contexts)):
             warnings.warn(how_to_record(absent), stacklevel=2)
-        return grouping.rows_by(names, profile)
+        return rows_by(names, profile)
 
     def select(self, *globs: str, exclude: str | Iterable[str] = (), region: str | None = None) -> "Profile":
-        """The calls whose routine matches any of the globs (all, if there are none), as --only does.
+        """Return the calls whose routine matches any of the globs (all, if there are none), as --only does.
 
         Raises Error for a glob that no routine could match, and for a region that the program did not mark.
         """
@@ -96,7 +98,7 @@ class Profile:
         profile = self._model
         known = self._known or Known.of(profile)
         known.check(selection)
-        selected = _public(selection.apply(profile))
+        selected = public_profile(selection.apply(profile))
         selected._known = known
         return selected
 
@@ -111,17 +113,28 @@ class Profile:
         sort: str = "time",
         total_time_s: float | None = None,
     ) -> str:
-        """What `mkltrace report` writes with these options: "table", "markdown", "csv", "tsv", "json" or "html"."""
-        options = outputs.report_options(views, by, rows, columns, sort, total_time_s)
-        return outputs.report_text(self._model, format, options)
+        """Return what `mkltrace report` writes, as "table", "markdown", "csv", "tsv", "json" or "html"."""
+        options = report_options(views, by, rows, columns, sort, total_time_s)
+        name = checked_choice("format", format, [each.name for each in formats_of("report")])
+        chosen = choose_format("report", name, path=None)
+        report, doubts = report_on(self._model, options, chosen)
+        for doubt in doubts:
+            warnings.warn(doubt.message, stacklevel=2)
+        return "".join(chosen.render("report", report, Screen()))
 
     def save(self, path: StrPath) -> None:
         """Write the JSON that every command and `load` read back."""
-        outputs.save_profile(self._model, os.fspath(path))
+        _write(profile_json(self._model), os.fspath(path))
 
     def save_baseline(self, path: StrPath, *, by: Words = ()) -> None:
         """Write the counts alone, as `mkltrace baseline` does. Raises Error if calls may be missing."""
-        outputs.save_baseline(self._model, os.fspath(path), by)
+        baseline = baseline_of(self._model, checked_words("by", by, IN_A_BASELINE_ON_REQUEST))
+        gaps = baseline.profile.problems
+        if self.damaged_lines:
+            gaps.append(plural(self.damaged_lines, "damaged line"))
+        if gaps:
+            raise Error(f"calls may be missing, so no diff could pass against this baseline: {abridged(gaps)}")
+        _write(render_baseline(baseline), os.fspath(path))
 
     def __repr__(self) -> str:
         if self._filled is None:
@@ -129,49 +142,29 @@ class Profile:
         return f"<mkltrace.Profile: {plural(self.calls, 'call')}, {duration(self.time_ns)}>"
 
     def __str__(self) -> str:
-        report = Report(self._model, ("summary", "sites", "name", "args"), TableOptions())
+        report = Report(self._model, ("summary", "sites", "name", "args"), TableOptions(is_brief=True))
         return "".join(render_terminal(report.document(), Screen()))
 
     def _repr_html_(self) -> str:
-        report = Report(self._model, ("summary", "sites", "name"), TableOptions())
+        report = Report(self._model, ("summary", "sites", "name"), TableOptions(is_brief=True))
         return notebook_fragment(report.document())
 
 
-def load(
-    *paths: StrPath,
-    executor: Executor | None = None,
-    only: Words = (),
-    exclude: Words = (),
-    region: Words = (),
-    phase: str | None = None,
-    warmup: int = 0,
-    skip: int = 0,
-    max_calls: int | None = None,
-    max_time_s: float | None = None,
-    min_time_s: float = 0,
-    max_shapes: int = MAX_SHAPES,
-) -> Profile:
-    """Read and merge logs, folders and saved profiles. With an executor, its workers read the files.
-
-    The other keywords are the command line's options of those names.
-    Raises Error if there are no calls. Damaged lines, unreadable files and filters that match nothing give a warning.
-    """
-    if not paths:
-        raise Error("load() needs at least one path")
-    options = IngestOptions(
-        selection=inputs.checked_selection(only, exclude, region),
-        window=inputs.checked_window(warmup, skip, max_calls, max_time_s, min_time_s),
-        phase=inputs.checked_phase(phase),
-        max_shapes=checked_number("max_shapes", max_shapes, least=1),
-        jobs=default_jobs(),
+def report_options(
+    views: object, by: object, rows: object, columns: object, sort: object, total_time_s: object
+) -> ReportOptions:
+    return ReportOptions(
+        limit=None if rows is None else checked_number("rows", rows, least=0),
+        views=checked_words("views", views, VIEW_CHOICES),
+        by=checked_words("by", by),
+        columns=checked_words("columns", columns, FIGURES),
+        sort=checked_choice("sort", sort, SORT_CHOICES),
+        wall_ns=None if total_time_s is None else checked_time_ns("total_time_s", total_time_s, may_be_zero=False),
     )
-    profile = ingest_paths([os.fspath(path) for path in paths], options, executor=executor)
-    inputs.raise_or_warn(profile, profile.regions, options, os.fspath(paths[0]))
-    return _public(profile)
 
 
 def checked_fields(texts: Sequence[str], tallies: list[Tally]) -> tuple[str, ...]:
-    """Each text may have several, with commas between them."""
+    """Return the names of the fields. Each text may have several, with commas between them."""
     choices = f"choose from {', '.join(FIELDS)}, or arguments such as 'm'"
     if not texts or not all(isinstance(text, str) for text in texts):
         raise Error(f"name the fields as text: {choices}")
@@ -181,7 +174,13 @@ def checked_fields(texts: Sequence[str], tallies: list[Tally]) -> tuple[str, ...
     return fields
 
 
-def _public(inner: model.Profile) -> Profile:
+def public_profile(inner: model.Profile) -> Profile:
     profile = Profile()
     profile._filled = inner
     return profile
+
+
+def _write(pieces: Iterable[str], path: str) -> None:
+    with writing(path) as file:
+        for piece in pieces:
+            file.write(piece.encode())

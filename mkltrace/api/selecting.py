@@ -7,8 +7,8 @@ from mkltrace.errors import Error
 from mkltrace.model.batch import Batch
 from mkltrace.model.profile import Profile
 from mkltrace.model.selection import Selection, in_region, matches
-from mkltrace.routines.known import could_match
-from mkltrace.words import split_at_commas
+from mkltrace.routines.known_names import could_match
+from mkltrace.text import split_at_commas
 
 _MAX_LISTED = 5
 

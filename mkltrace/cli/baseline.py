@@ -2,17 +2,15 @@
 
 import os
 
-from mkltrace.analysis.diff.blind_spots import unseen_calls
-from mkltrace.analysis.fields import IN_A_BASELINE_ON_REQUEST, absent_fields, how_to_record
+from mkltrace.analysis.fields import IN_A_BASELINE_ON_REQUEST
 from mkltrace.cli import options
 from mkltrace.cli.command import Command, OptionGroup, word_list
 from mkltrace.cli.console import write_result
 from mkltrace.cli.inputs import Inputs, logs_or_stdin
 from mkltrace.cli.messages import FINE, complain, warn
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ingest_options
-from mkltrace.errors import Error
-from mkltrace.reports.remarks import filter_notes, label_of
-from mkltrace.storage.save import Baseline
+from mkltrace.commands.baseline import baseline_of
+from mkltrace.reports.remarks import filter_notes
 
 _BY_OPTION = word_list(
     "--by",
@@ -35,21 +33,18 @@ def _baseline(
     The file is sorted, has one shape a line, and holds no times.
     """
     inputs = Inputs(ingest_options(filters, input_options), input_options, output.path)
-    profile = inputs.read(logs_or_stdin(logs))
-    if not profile.tallies:
-        raise Error("the filters left out every call, and a baseline of nothing would check nothing")
-    if by and (absent := absent_fields(by, profile.contexts)):
-        raise Error(how_to_record(absent))
+    baseline = baseline_of(inputs.read(logs_or_stdin(logs)), by)
+    profile = baseline.profile
+
     for note in filter_notes(profile):
         complain(note)
-    profile.diagnostics |= {unseen._replace(source=label_of(profile)) for unseen in unseen_calls(profile)}
     exit_code = inputs.conclude(profile)
     if profile.damaged and exit_code == FINE:
         warn("damaged lines may hide calls, so no diff will pass against this baseline: make it from a whole log")
     if exit_code != FINE and output.path and os.path.isfile(output.path):
         complain(f"{output.path} is left as it was")
     else:
-        write_result("baseline", Baseline(profile, by), output)
+        write_result("baseline", baseline, output)
     return exit_code
 
 

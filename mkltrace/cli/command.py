@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import click
 
+from mkltrace.text import words_in
 from mkltrace.units import parse_duration, parse_percent
-from mkltrace.words import words_in
 
 
 class OptionGroup(NamedTuple):

@@ -51,7 +51,7 @@ REPLAY = OptionGroup("Replay", "replay_options", _build, _OPTIONS)
 
 @contextmanager
 def watching_a_replay() -> Iterator[ReplayControls]:
-    """The first Ctrl-C ends the measuring, so that what was measured is reported."""
+    """Show progress. The first Ctrl-C ends the measuring, so that what was measured is reported."""
     with stopping_on_interrupt() as stop:
         if not (sys.stderr and sys.stderr.isatty()):
             yield ReplayControls(stop)

@@ -15,7 +15,7 @@ LOGS = click.Argument(["logs"], nargs=-1, metavar="[LOG...]")
 
 
 def rows_option(default: int) -> click.Option:
-    """Its value is None unless given, as a format may have a default of its own."""
+    """Return -n. Its value is None unless given, as a format may have a default of its own."""
     help_text = f"Rows in each table, 0 for all.  [default: {default}]"
     return option("-n", "--num-routines", "--num_routines", "limit", type=whole_number(0), help=help_text)
 
@@ -52,7 +52,7 @@ class FilterOptions(NamedTuple):
     min_time_ns: int
 
     def as_arguments(self) -> list[str]:
-        """The words that give these filters to another command."""
+        """Return the words that give these filters to another command."""
         texts = {
             "--only": ",".join(self.only),
             "--exclude": ",".join(self.exclude),
@@ -118,15 +118,14 @@ FILE_INPUT = PROGRAM_INPUT._replace(options=[*_CHECK_OPTIONS, *_FILE_OPTIONS])
 FILE_INPUT_WITH_MPI = PROGRAM_INPUT._replace(options=[*_CHECK_OPTIONS, *_FILE_OPTIONS, _MPI_OPTION])
 
 
-def ingest_options(
-    filters: FilterOptions, input_options: InputOptions, keep_origin: bool = False, slowest: int = 1
-) -> IngestOptions:
+def ingest_options(filters: FilterOptions, input_options: InputOptions) -> IngestOptions:
+    """Return options that keep the least. A command that needs more says so in `commands`."""
     return IngestOptions(
         selection=Selection(filters.only, filters.exclude, filters.region),
         window=Window(filters.warmup, filters.skip, filters.max_calls, filters.max_time_ns, filters.min_time_ns),
         phase=filters.phase,
-        slowest=slowest,
+        slowest=1,
         max_shapes=input_options.max_shapes,
-        keep_origin=keep_origin,
+        keep_origin=False,
         jobs=input_options.jobs or default_jobs(),
     )

@@ -7,9 +7,8 @@ from mkltrace.cli.inputs import Inputs, logs_or_stdin
 from mkltrace.cli.measuring import REPLAY, watching_a_replay
 from mkltrace.cli.messages import INTERRUPTED, TROUBLE, complain, warn
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ingest_options
-from mkltrace.measure.workload import replay
+from mkltrace.commands.replay import replay
 from mkltrace.model.options import ReplayOptions
-from mkltrace.reports.replay import ReplayReport
 from mkltrace.reports.tables import DEFAULT_ROWS
 
 _ROWS = OptionGroup(
@@ -32,8 +31,9 @@ def _replay(
     inputs = Inputs(ingest_options(filters, input_options), input_options, output.path)
     profile = inputs.read(logs_or_stdin(logs))
     with watching_a_replay() as controls:
-        result = replay(profile, replay_options, controls)
-    write_result("replay", ReplayReport(result, profile, rows), output)
+        report = replay(profile, replay_options, controls, rows)
+    write_result("replay", report, output)
+    result = report.replay
 
     if output.path or not output.format.fits_a_screen:  # on a screen they are in the result
         for warning in result.warnings:

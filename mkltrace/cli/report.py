@@ -1,11 +1,64 @@
-"""mkltrace report."""
+"""mkltrace report, and the options for tables that `run` shares."""
 
+from typing import IO
+
+from click import Choice
+
+from mkltrace.analysis.fields import FIELDS
+from mkltrace.analysis.figures import FIGURES
 from mkltrace.cli import options
-from mkltrace.cli.command import Command
+from mkltrace.cli.command import POSITIVE_DURATION, Command, OptionGroup, option, word_list
+from mkltrace.cli.console import write_result
 from mkltrace.cli.inputs import Inputs, logs_or_stdin
-from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions
-from mkltrace.cli.reporting import TABLES, ingest_options_for_report, write_report
-from mkltrace.reports.report import ReportOptions
+from mkltrace.cli.messages import warn
+from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ingest_options
+from mkltrace.commands.report import options_for_report, report_on
+from mkltrace.model.options import IngestOptions
+from mkltrace.model.profile import Profile
+from mkltrace.reports.report import SORT_CHOICES, VIEW_CHOICES, ReportOptions
+from mkltrace.reports.tables import DEFAULT_ROWS
+from mkltrace.reports.views import DEFAULT_VIEWS
+
+_TABLE_OPTIONS = [
+    options.rows_option(DEFAULT_ROWS),
+    word_list(
+        "--view",
+        "views",
+        choices=VIEW_CHOICES,
+        metavar="VIEWS",
+        help=f"{', '.join(VIEW_CHOICES)}.  [default: {','.join(DEFAULT_VIEWS)}]",
+    ),
+    word_list("--by", metavar="FIELDS", help=f"Group by {', '.join(FIELDS)}, or arguments such as m,n,k."),
+    word_list("--columns", choices=FIGURES, metavar="COLUMNS", help=f"{', '.join(FIGURES)}."),
+    option(
+        "--sort",
+        type=Choice(SORT_CHOICES, case_sensitive=False),
+        default="time",
+        metavar="COLUMN",
+        help="Order by a column, largest first, or by name.  [default: time]",
+    ),
+    option(
+        "--total-time",
+        "wall_ns",
+        type=POSITIVE_DURATION,
+        metavar="SECONDS",
+        help="The run's wall time. Shares are then of the whole run.",
+    ),
+]
+TABLES = OptionGroup("Tables", "tables", ReportOptions, _TABLE_OPTIONS)
+
+
+def ingest_options_for_report(
+    tables: ReportOptions, output: OutputOptions, filters: FilterOptions, input_options: InputOptions
+) -> IngestOptions:
+    return options_for_report(ingest_options(filters, input_options), tables, output.format)
+
+
+def write_report(profile: Profile, tables: ReportOptions, output: OutputOptions, stream: IO[str] | None = None) -> None:
+    report, warnings = report_on(profile, tables, output.format)
+    for warning in warnings:
+        warn(warning.message)
+    write_result("report", report, output, stream)
 
 
 def _report(

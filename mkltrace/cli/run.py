@@ -13,15 +13,16 @@ import click
 
 from mkltrace.cli import options
 from mkltrace.cli.command import Command, OptionGroup, Parsed, option, word_list
-from mkltrace.cli.conclusion import conclude, how_to_trace, why_no_calls
+from mkltrace.cli.inputs import conclude
 from mkltrace.cli.messages import FINE, TROUBLE, complain, warn
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions
-from mkltrace.cli.reporting import TABLES, ingest_options_for_report, write_report
+from mkltrace.cli.report import TABLES, ingest_options_for_report, write_report
 from mkltrace.errors import Error
 from mkltrace.files.output import check_target, move_without_loss
 from mkltrace.launch.environment import rank_in
 from mkltrace.logs.dialects import DIALECTS
 from mkltrace.model.profile import TRACER
+from mkltrace.reports.failures import why_no_calls
 from mkltrace.reports.report import ReportOptions
 
 if TYPE_CHECKING:
@@ -178,7 +179,7 @@ def _try_to_report(traced: "Traced", tables: ReportOptions, output: OutputOption
 
 def _explain_no_calls(traced: "Traced") -> str:
     profile = traced.profile
-    remedy = how_to_trace(traced.unlogged_libraries, traced.command) if traced.unlogged_libraries else None
+    remedy = "use the tracer" if traced.unlogged_libraries else None
     if traced.exit_code == FINE and TRACER in profile.seen_by:
         return "the tracer saw no call of a BLAS, LAPACK or FFT that is a shared library"
     if traced.exit_code == FINE:

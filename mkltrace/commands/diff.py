@@ -9,9 +9,10 @@ from mkltrace.analysis.diff.compare import Comparison, compare
 from mkltrace.analysis.diff.gate import Gate
 from mkltrace.analysis.fields import unknown_fields
 from mkltrace.commands.ingest import ingest_paths
+from mkltrace.commands.reading import same_files
 from mkltrace.errors import Error
 from mkltrace.files.folders import input_files, saved_kind
-from mkltrace.files.paths import STDIN, status_of
+from mkltrace.files.paths import STDIN
 from mkltrace.model.options import IngestOptions
 from mkltrace.model.profile import Profile
 from mkltrace.reports.diff.report import DiffReport, SeriesReport
@@ -65,8 +66,8 @@ def _own_files(path: str, other_side: Input, files_of: _FilesOf) -> list[str]:
     """Return the files of a side. A folder may also hold the saved file that it is compared with."""
     files = files_of([path])
     if os.path.isdir(path) and isinstance(other_side, str) and saved_kind(other_side):
-        other = os.stat(other_side)
-        files = [file for file in files if not ((status := status_of(file)) and os.path.samestat(status, other))]
+        others = same_files(other_side, set(files))
+        files = [file for file in files if file not in others]
     if not files:
         raise Error(f"{path}: the folder has no logs")
     return files

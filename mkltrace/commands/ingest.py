@@ -6,6 +6,8 @@ from functools import partial
 from typing import TYPE_CHECKING, NoReturn
 
 from mkltrace.aggregate.aggregators import EventCollector
+from mkltrace.aggregate.merge import Merger, merge, with_first_shapes_apart
+from mkltrace.aggregate.origins import move_calls
 from mkltrace.aggregate.profiling import Consumer, filtered_batches, profile_of
 from mkltrace.errors import Error, InputError
 from mkltrace.files.compression import is_compressed
@@ -18,9 +20,7 @@ from mkltrace.logs.reader import read_batches
 from mkltrace.model.batch import Batch
 from mkltrace.model.catalog import Catalog
 from mkltrace.model.diagnostics import PHASE_IGNORED, TOO_MANY_SHAPES, UNREADABLE_INPUT
-from mkltrace.model.merge import Merger, merge, with_first_shapes_apart
 from mkltrace.model.options import IngestOptions
-from mkltrace.model.origins import move_calls
 from mkltrace.model.profile import Profile
 from mkltrace.model.shape import Context
 from mkltrace.model.subtotals import without_origin

@@ -7,11 +7,11 @@ from types import CodeType
 from typing import NamedTuple
 
 from mkltrace.measure.timing import ELEMENTS
+from mkltrace.model.sections import SCALAPACK
 from mkltrace.model.shape import QUERY, Args, Shape
-from mkltrace.routines.families import SCALAPACK
 from mkltrace.routines.fft import FFT_COMPUTE, lengths_of
+from mkltrace.routines.leading_dimensions import rows_of
 from mkltrace.routines.mkl import CpuRoutine
-from mkltrace.routines.rows import rows_of
 from mkltrace.routines.signature import Parameter, Role, Signature, Type
 from mkltrace.routines.table import signature_of
 

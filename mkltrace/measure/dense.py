@@ -11,8 +11,8 @@ from collections.abc import Iterable
 from mkltrace.measure.call_spec import MAX_INTEGER, CallSpec, call_spec_of
 from mkltrace.measure.loaded import LoadedLibrary
 from mkltrace.measure.timing import ELEMENTS, Buffer, ReadyCall, Rejected
+from mkltrace.model.sections import LAPACK
 from mkltrace.model.shape import Shape
-from mkltrace.routines.families import LAPACK
 from mkltrace.routines.mkl import CpuRoutine
 from mkltrace.routines.signature import Parameter, Role, Type
 from mkltrace.routines.table import signature_of

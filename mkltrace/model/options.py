@@ -1,10 +1,9 @@
 """What one pass over the calls, or one replay, is asked to do."""
 
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections.abc import Callable, Sequence
 from threading import Event
 from typing import NamedTuple
 
-from mkltrace.model.profile import Profile
 from mkltrace.model.selection import Selection
 from mkltrace.model.subtotals import OriginLimit
 
@@ -45,18 +44,6 @@ class IngestOptions(NamedTuple):
     jobs: int = 1
     read_to_end: bool = False  # count the calls after the window as left out, as a traced program must go on
     for_diff: bool = False
-
-    def filter_warnings(self, results: Sequence[Profile], regions: Set[str | None]) -> Iterator[str]:
-        """Yield a warning for each filter that matched nothing or left nothing: most likely a typing error.
-
-        `regions` has that of each call that was kept, as a result need not hold its calls.
-        """
-        for option in self.selection.unmatched(*results):
-            yield f"{option} matches nothing"
-        if self.phase and not any(regions):
-            yield f"--phase {self.phase} matches nothing before a call"
-        if any(result.left_out.calls for result in results) and not regions:
-            yield "the filters left out every call"
 
 
 class ReplayOptions(NamedTuple):

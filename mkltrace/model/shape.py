@@ -33,7 +33,6 @@ class Routine:
     family = "other"
     operation = ""  # the name without precision and variant: "gemm"
     has_nominal_flops = False  # a convention, where the true work depends on the data
-    later_args: tuple[str, ...] = ()  # that files saved by an earlier release lack
 
     def __init__(self, name: str, arg_names: tuple[str, ...]) -> None:
         self.name = name
@@ -158,15 +157,6 @@ class Shape(NamedTuple):
     def as_other_shapes(self) -> "Shape":
         """Return the shape under which this one is counted once it cannot be kept apart."""
         return self.routine.shape_of(self.name, {OTHER_SHAPES: True})
-
-    @property
-    def has_later_args(self) -> bool:
-        later_args = self.routine.later_args
-        return bool(later_args) and any(name in later_args for name in self.routine.arg_names)
-
-    def without_later_args(self) -> "Shape":
-        args = {name: value for name, value in self.args.items() if name not in self.routine.later_args}
-        return self.routine.shape_of(self.name, args)
 
     def describe(self) -> str:
         return "(other shapes)" if self.is_other_shapes else self.routine.describe(self.args)

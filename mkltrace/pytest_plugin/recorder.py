@@ -5,11 +5,11 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import takewhile
 
+from mkltrace.aggregate.merge import merge
 from mkltrace.api import profiles as api
 from mkltrace.api.selecting import Known, MarkedRegions
 from mkltrace.errors import Error
 from mkltrace.launch.capture import NO_LIBRARY, Captured, capturing
-from mkltrace.model.merge import merge
 from mkltrace.model.numpy_import import is_import_check
 from mkltrace.model.profile import Profile
 from mkltrace.model.tally import Tally

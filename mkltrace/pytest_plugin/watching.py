@@ -13,7 +13,7 @@ from mkltrace.errors import Error
 from mkltrace.launch.capture import standing_by
 from mkltrace.pytest_plugin import UNCHECKED, asks_for_a_trace
 from mkltrace.pytest_plugin.concluding import Conclusion
-from mkltrace.pytest_plugin.judging import Unchecked, Verdict, judge
+from mkltrace.pytest_plugin.gates import Unchecked, Verdict, judge
 from mkltrace.pytest_plugin.names import Names
 from mkltrace.pytest_plugin.recorder import LiveTrace, Recorder
 from mkltrace.pytest_plugin.result import RESULT, VANISHED, Result, costliest

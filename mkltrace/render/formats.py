@@ -69,9 +69,9 @@ FORMATS = (
         ("json",),
         {
             "report": "render.json:render_report",
-            "diff": "render.json:render_diff",
+            "diff": "render.diff_json:render_diff",
             "advise": "render.json:render_advice",
-            "replay": "render.replay_json:render_replay",
+            "replay": "render.json:render_replay",
             "baseline": "storage.save:render_baseline",
         },
         is_whole_profile=True,

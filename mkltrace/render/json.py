@@ -1,13 +1,14 @@
-"""The JSON of each command. docs/formats.md describes it, and `storage` has what is read back."""
+"""The JSON of `report`, `advise` and `replay`. The Python API returns the same rows."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import cast
 
 from mkltrace.analysis.sites import Site
-from mkltrace.render.diff_json import render_diff as render_diff
+from mkltrace.model.replay import CandidateResult, LoggedShape
 from mkltrace.reports.advice import Advice, AdviceReport
+from mkltrace.reports.replay import ReplayReport
 from mkltrace.reports.report import Report
-from mkltrace.storage import SCHEMA
+from mkltrace.storage import SCHEMA, schema
 from mkltrace.storage.layout import json_text
 from mkltrace.storage.save import profile_json
 
@@ -17,12 +18,17 @@ def render_report(report: Report) -> Iterator[str]:
 
 
 def render_advice(report: AdviceReport) -> Iterator[str]:
-    findings = [_finding_row(finding) for finding in report.findings]
-    head = {"schema": SCHEMA, "kind": "advise", "complete": report.profile.complete}
-    return json_text({**head, "findings": findings, "notes": report.notes})
+    document: schema.AdviceResult = {
+        "schema": SCHEMA,
+        "kind": "advise",
+        "complete": report.profile.complete,
+        "findings": list(map(finding_row, report.findings)),
+        "notes": report.notes,
+    }
+    return json_text(document)
 
 
-def _finding_row(finding: Advice) -> dict[str, Any]:
+def finding_row(finding: Advice) -> schema.FindingRow:
     return {
         "rule": finding.rule,
         "name": finding.name,
@@ -37,7 +43,7 @@ def _finding_row(finding: Advice) -> dict[str, Any]:
     }
 
 
-def _site_row(site: Site) -> dict[str, Any]:
+def _site_row(site: Site) -> schema.SiteRow:
     return {
         "site": site.name,
         "function": site.function,
@@ -45,3 +51,57 @@ def _site_row(site: Site) -> dict[str, Any]:
         "calls": site.calls,
         "time_ns": site.time_ns,
     }
+
+
+def render_replay(report: ReplayReport) -> Iterator[str]:
+    return json_text(replay_document(report))
+
+
+def replay_document(report: ReplayReport) -> schema.ReplayResult:
+    replay = report.replay
+    return {
+        "schema": SCHEMA,
+        "kind": "replay",
+        "complete": report.complete,
+        "covered_percent": replay.covered_percent,
+        "answer": report.answer(),
+        "warnings": replay.warnings,
+        "candidates": [_candidate_row(candidate, replay.shapes) for candidate in replay.candidates if replay.shapes],
+        "left_out": [{**_logged_row(logged), "reason": reason} for logged, reason in replay.left_out],
+    }
+
+
+def _candidate_row(candidate: CandidateResult, shapes: list[LoggedShape]) -> schema.CandidateRow:
+    rows = [_shape_row(logged, candidate) for logged in shapes]
+    peaks = candidate.peaks
+    return {
+        "library": candidate.library,
+        "version": candidate.version,
+        "threads": candidate.threads,
+        # These add up the rounded times, so that they agree exactly with the rows.
+        "time_ns": sum(row["calls"] * row["time_ns"] for row in rows),
+        "low_ns": sum(row["calls"] * row["low_ns"] for row in rows),
+        "high_ns": sum(row["calls"] * row["high_ns"] for row in rows),
+        "path": candidate.path,
+        "lapack_path": candidate.lapack_path,
+        "selection": candidate.selection,
+        "attainable": {"gflops": peaks.gflops, "gbs": peaks.gbs} if peaks else None,
+        "shapes": rows,
+    }
+
+
+def _shape_row(logged: LoggedShape, candidate: CandidateResult) -> schema.ReplayedRow:
+    timing = candidate.timings[logged.shape]
+    return {
+        **_logged_row(logged),
+        "time_ns": round(timing.time_ns),
+        "low_ns": round(timing.low_ns),
+        "high_ns": round(timing.high_ns),
+        "borrowed": logged.shape in candidate.borrowed,
+    }
+
+
+def _logged_row(logged: LoggedShape) -> schema.LoggedRow:
+    args = cast("schema.Args", logged.shape.args)
+    logged_ns = round(logged.time_ns / logged.calls)
+    return {"name": logged.shape.name, "args": args, "calls": logged.calls, "logged_ns": logged_ns}

@@ -1,13 +1,16 @@
-"""What went wrong in a profile, in words: calls whose `info` tells of a failure, and MKL's ERROR lines."""
+"""What went wrong in a profile, in words: failed calls, MKL's ERROR lines, damaged lines, or no calls at all."""
 
 from collections import Counter
 
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.events import Failure
+from mkltrace.model.profile import Profile
 from mkltrace.model.tally import Tally
 from mkltrace.patterns import regex
 from mkltrace.routines.errors import parameter_at, rejected_by_info
+from mkltrace.units import plural
 
+_NAMED_ERRORS = 3
 _NUMBERED = regex(
     r"""
       [Pp]arameter [ ] (?P<parameter> \d{1,4} ) \b  # Parameter 5 was incorrect on entry to DGEMM
@@ -49,3 +52,40 @@ def is_about_an_argument(error: Failure) -> bool:
 
 def _with_parameter(text: str, parameter: str | None) -> str:
     return f"{text}: bad {parameter}" if parameter else text
+
+
+def why_no_calls(profile: Profile, variable_is_set: bool = False) -> str:
+    """Return the likeliest reason that a log has no calls. Under `run`, MKL_VERBOSE is known to be set."""
+    if profile.damaged:
+        return f"no readable calls, only {describe_damage(profile)}"
+    if profile.failures:
+        no_calls = "no calls." if variable_is_set else "no calls, so is MKL_VERBOSE=1 set?"
+        return f"{no_calls} MKL did report {_describe_errors(profile)}"
+    if profile.banners or profile.creation.calls:
+        return (
+            "no calls, only the library's version or set-up lines (MKL does not log VML, PARDISO or direct calls); "
+            "for another BLAS, use `mkltrace run`"
+        )
+    seen = f"no calls in {plural(profile.lines, 'line')}" if profile.lines else "no calls, and no output"
+    return (
+        f"{seen}: is MKL_VERBOSE=1 set, and does the program use MKL? "
+        "NumPy from PyPI uses OpenBLAS, which needs `mkltrace run`"
+    )
+
+
+def _describe_errors(profile: Profile) -> str:
+    """Name the commonest of MKL's ERROR lines."""
+    counts = profile.failures
+    errors = sorted(counts, key=lambda error: (-counts[error], error))
+    samples = [describe_error(error) for error in errors[:_NAMED_ERRORS]]
+    if len(errors) > len(samples):
+        samples.append("...")
+    how_many = "an error" if counts.total() == 1 else plural(counts.total(), "error")
+    return f"{how_many}: {'; '.join(samples)}"
+
+
+def describe_damage(profile: Profile) -> str:
+    samples = [f"{damaged.source}:{damaged.line}: {damaged.text}" for damaged in profile.damage]
+    if profile.damaged > len(samples):
+        samples.append("...")
+    return f"{plural(profile.damaged, 'damaged line')}: {'; '.join(samples)}"

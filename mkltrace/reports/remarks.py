@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 
 from mkltrace.analysis.figures import Nominal
-from mkltrace.analysis.stats import Stats, Waiting, long_waiting
+from mkltrace.analysis.stats import Stats, Waiting, long_waiting, thread_limit
 from mkltrace.model.profile import TRACER, Profile, Run
 from mkltrace.model.sections import CUBLAS
 from mkltrace.model.shape import Context
@@ -65,11 +65,6 @@ def environment(profile: Profile, contexts: Collection[Context]) -> dict[str, st
         if known := sorted(value for value in values if value):
             facts[fact] = " + ".join(known)
     return facts
-
-
-def thread_limit(profile: Profile, contexts: Iterable[Context]) -> int | None:
-    limits = [context.threads for context in contexts] + [banner.threads for banner in profile.banners]
-    return max((limit for limit in limits if limit), default=None)
 
 
 def headline(stats: Stats) -> list[str]:

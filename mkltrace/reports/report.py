@@ -1,20 +1,12 @@
 """The result of `mkltrace report`, and what can be asked of it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from mkltrace.analysis.advice import find_all
 from mkltrace.analysis.advice.finding import Finding
-from mkltrace.analysis.fields import (
-    FIELDS,
-    absent_fields,
-    how_to_record,
-    needs_origin,
-    subtotals_can_tell,
-    unknown_fields,
-)
-from mkltrace.analysis.figures import FIGURES, FROM_HISTOGRAMS
+from mkltrace.analysis.figures import FIGURES
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.profile import Profile
 from mkltrace.reports import remarks
@@ -73,10 +65,6 @@ class ReportOptions(NamedTuple):
             return (*(self.views or ["summary"]), "by")
         return self.views or DEFAULT_VIEWS
 
-    @property
-    def needs_histograms(self) -> bool:
-        return not FROM_HISTOGRAMS.isdisjoint([*self.columns, self.sort])
-
     def report_on(self, profile: Profile, may_be_brief: bool = True) -> Report:
         """Return the report. It leaves out what tells little, unless the user chose its views or its rows."""
         skips_repeats = may_be_brief and not self.views
@@ -85,21 +73,6 @@ class ReportOptions(NamedTuple):
             self.rows(), self.sort, self.columns, self.by, skips_repeats=skips_repeats, is_brief=is_brief
         )
         return Report(profile, self.chosen_views(), table_options, self.wall_ns)
-
-    def missing_fields(self, profile: Profile) -> Iterator[str]:
-        """Yield a warning for each field that was asked for, and that these calls do not have."""
-        for field in unknown_fields(self.by, profile.tallies):
-            yield f"--by {field} matches nothing: it is no argument in this run, nor one of {', '.join(FIELDS)}"
-        if profile.subtotals and needs_origin(self.by) and not subtotals_can_tell(self.by, profile.subtotals):
-            yield (
-                f"--by {','.join(self.by)} shows no file or rank, as a saved profile has only their totals by routine "
-                "and region: use the profiles that it was merged from"
-            )
-        wanted = list(self.by)
-        if "sites" in self.views and "site" not in wanted:
-            wanted.append("site")
-        if wanted and profile.tallies and (absent := absent_fields(wanted, profile.contexts)):
-            yield how_to_record(absent)
 
 
 def _pointer_to_advice(findings: list[Finding]) -> str:

@@ -1,7 +1,7 @@
 """What a routine's `info` means, and which parameter an error's number stands for."""
 
+from mkltrace.model.sections import SCALAPACK
 from mkltrace.model.shape import Shape
-from mkltrace.routines.families import SCALAPACK
 from mkltrace.routines.signature import Parameter, Role
 from mkltrace.routines.table import routine_names, signature_of
 

@@ -6,10 +6,10 @@ The work of an iterative driver depends on the data, so nominal_counts.py has th
 from collections.abc import Callable
 from typing import NamedTuple
 
+from mkltrace.model.sections import BLAS1, BLAS2, BLAS3, BLAS_EXTENSION, LAPACK
 from mkltrace.model.shape import Operands
 from mkltrace.routines import counts, operands
 from mkltrace.routines.counts import Count, multiply_adds, triangle
-from mkltrace.routines.families import BLAS1, BLAS2, BLAS3, BLAS_EXTENSION, LAPACK
 
 
 class Formula(NamedTuple):

@@ -7,8 +7,8 @@ array from a single value, so roles go by the names that BLAS and LAPACK use thr
 import re
 from pathlib import Path
 
+from mkltrace.model.sections import BLAS_EXTENSION, LAPACK, SCALAPACK
 from mkltrace.patterns import regex
-from mkltrace.routines.families import BLAS_EXTENSION, LAPACK, SCALAPACK
 from mkltrace.routines.signature import Parameter, Role, Signature, Type
 
 _FAMILY_BY_HEADER = {

@@ -2,13 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
 
-from mkltrace.model.sections import BLAS_LAPACK, RNG, SPARSE
-from mkltrace.model.shape import Args, Routine, Shape, Value
-from mkltrace.routines.conditions import conditions_of, without_unread
+from mkltrace.model.sections import BLAS1, BLAS_LAPACK, RNG, SCALAPACK, SPARSE
+from mkltrace.model.shape import Routine, Value
 from mkltrace.routines.dense import DenseRoutine
-from mkltrace.routines.families import BLAS1, SCALAPACK
 from mkltrace.routines.fft import FFT_COMMIT, FFT_COMPUTE, FftRoutine
 from mkltrace.routines.names import PRECISIONS, parse_name
 from mkltrace.routines.signature import Signature
@@ -39,16 +36,6 @@ def routine_class(name: str) -> type[Routine]:
 class _MklDenseRoutine(DenseRoutine):
     logged_by = "mkl"
     section = BLAS_LAPACK
-
-    @classmethod
-    def restore(cls, name: str, args: Args) -> Shape:
-        """Earlier releases kept some outputs in a shape, and some arguments that the routine does not read."""
-        saved = cls.shape_of(name, args)
-        outputs, conditions = _outputs_of(saved.routine), conditions_of(saved.routine)
-        if not (outputs or conditions):
-            return saved
-        read = without_unread(args, conditions)
-        return cls.shape_of(name, {arg_name: value for arg_name, value in read.items() if arg_name not in outputs})
 
 
 class CpuRoutine(_MklDenseRoutine):
@@ -115,15 +102,6 @@ class RngRoutine(Routine):
 
     def precision(self, values: tuple[Value, ...]) -> str | None:
         return {"vsRng": "single", "vdRng": "double"}.get(self.name[:5])
-
-
-@cache
-def _outputs_of(routine: Routine) -> frozenset[str]:
-    """Those of its arguments that today's signature keeps out of a shape."""
-    signature = signature_of(routine.name)
-    parameters = signature.parameters if signature else ()
-    outside = frozenset(parameter.name for parameter in parameters if not parameter.defines_shape)
-    return outside.intersection(routine.arg_names)
 
 
 def fortran_name_of(gpu_name: str) -> str:

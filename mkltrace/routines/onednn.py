@@ -19,7 +19,6 @@ _DIMENSIONS = r"(?:\d{1,20}x){1,12}\d{1,20}"  # 3x5x7
 class OneDnnRoutine(Routine):
     logged_by = "onednn"
     section = family = ONEDNN
-    later_args = ("direction", "batch")
 
     def __init__(self, name: str, arg_names: tuple[str, ...]) -> None:
         super().__init__(name, arg_names)

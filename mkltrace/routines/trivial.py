@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable
 
-from mkltrace.model.sections import FFT
+from mkltrace.model.sections import BLAS1, BLAS2, FFT
 from mkltrace.model.shape import TRIVIAL_FLOPS, Context, Routine, Shape
 from mkltrace.model.tally import Group, Tally
-from mkltrace.routines.families import BLAS1, BLAS2
 
 ALL_TRIVIAL = Routine.shape_of("(trivial calls)", {})  # the shape of a tally that holds any of them together
 

@@ -31,6 +31,7 @@ _UNTYPED = "untyped"  # the code of any sentence of version 1 that is not listed
 
 # By the list that a sentence stood in: words that tell it, and the code and severity that it has now.
 # Four warnings are blind spots, as a gate of version 1 searched for these words and then did not pass.
+_LATER_ONEDNN_ARGS = frozenset({"direction", "batch"})
 _SEVERITIES = {"notes": Severity.NOTE, "warnings": Severity.WARNING, "problems": Severity.BLIND_SPOT}
 _TYPES_BY_WORDS = {
     "notes": {
@@ -87,6 +88,17 @@ def upgraded_event_line(line: Mapping[str, Any], version: int) -> Mapping[str, A
     if version < 2 and line.get("event") == "unseen":
         return {"event": "diagnostic", "code": _UNTYPED, "severity": "blind-spot", "message": line.get("reason")}
     return line
+
+
+def as_first_saved(shape: Shape) -> Shape | None:
+    """Return the shape as the first files of version 1 had it, if that is with fewer arguments.
+
+    No migration can add what they lack, so a diff against such a file drops those arguments from the other side.
+    """
+    if shape.routine.logged_by != "onednn" or _LATER_ONEDNN_ARGS.isdisjoint(shape.routine.arg_names):
+        return None
+    args = {name: value for name, value in shape.args.items() if name not in _LATER_ONEDNN_ARGS}
+    return shape.routine.shape_of(shape.name, args)
 
 
 def _diagnostics_of_sentences(document: Mapping[str, Any]) -> set[Diagnostic]:

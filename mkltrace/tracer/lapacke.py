@@ -6,8 +6,8 @@ LAPACKE copies each matrix into column-major order, without padding. So each lea
 import re
 
 from mkltrace.model.shape import Args
+from mkltrace.routines.leading_dimensions import rows_of
 from mkltrace.routines.names import parse_name
-from mkltrace.routines.rows import rows_of
 
 _TRANSPOSED_NORMS = {"1": "I", "O": "I", "I": "1"}
 

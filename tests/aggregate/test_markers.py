@@ -1,11 +1,13 @@
 """Markers in any order: nested, unbalanced, of ranks and of workers."""
 
 from itertools import accumulate, cycle
+from unittest.mock import patch
 
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mkltrace.aggregate.regions import MAX_DEPTH
+from mkltrace.aggregate.region_stacks import MAX_DEPTH
+from mkltrace.aggregate.regions import RegionTracker
 from mkltrace.commands.ingest import ingest_sources
 from mkltrace.files.sources import Hooks, Source
 from mkltrace.model.options import IngestOptions
@@ -44,6 +46,14 @@ def profile_and_depths(lines, size, ticks):
 def test_regions_times_and_depths_do_not_depend_on_where_batches_end(parts, size, ticks):
     lines = [line for part in parts for line in part]
     assert profile_and_depths(lines, size, ticks) == profile_and_depths(lines, 1, ticks)
+
+
+@given(st.lists(_nested, max_size=6), st.integers(1, 30), st.sampled_from([[7], [7, 0], [7, 9, -5]]))
+def test_the_short_cut_gives_what_following_each_marker_gives(parts, size, ticks):
+    lines = [line for part in parts for line in part]
+    with patch.object(RegionTracker, "_by_short_cut", return_value=None):
+        expected = profile_and_depths(lines, size, ticks)
+    assert profile_and_depths(lines, size, ticks) == expected
 
 
 def test_regions_deeper_than_a_path_can_tell_are_still_closed_one_by_one():

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mkltrace.aggregate.merge import merge
 from mkltrace.analysis.diff.compare import compare
 from mkltrace.analysis.diff.edits import edits_of
 from mkltrace.analysis.diff.gate import Gate
-from mkltrace.model.merge import merge
 from mkltrace.reports.diff.changes_table import label_edit
 from mkltrace.reports.diff.report import DiffReport
 from tests.support import BANNER, LOG_A, LOG_B, LOGS, STATE, dot, gemm, ingest

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from mkltrace.aggregate.merge import merge
 from mkltrace.aggregate.regions import MAX_REGIONS
 from mkltrace.analysis.diff.compare import Outcome, compare
 from mkltrace.analysis.diff.gate import Gate
 from mkltrace.model.diagnostics import UNREADABLE_INPUT, Diagnostic, Severity
-from mkltrace.model.merge import merge
 from mkltrace.model.options import Window
 from mkltrace.model.profile import Run
 from mkltrace.model.selection import Selection

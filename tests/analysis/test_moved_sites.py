@@ -1,8 +1,8 @@
 import pytest
 
+from mkltrace.aggregate.merge import merge
 from mkltrace.analysis.diff.compare import compare
 from mkltrace.analysis.diff.gate import Gate
-from mkltrace.model.merge import merge
 from mkltrace.storage.load import load_profile
 from mkltrace.storage.save import baseline_json
 from tests.support import dot, gemm

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from mkltrace.aggregate.merge import merge
 from mkltrace.analysis.diff.compare import Outcome, compare
 from mkltrace.analysis.diff.gate import Gate
 from mkltrace.commands.diff import diff_runs
-from mkltrace.model.merge import merge
 from mkltrace.model.profile import Run
 from mkltrace.storage.load import load_profile
 from mkltrace.storage.save import baseline_json

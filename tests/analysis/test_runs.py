@@ -2,8 +2,8 @@
 
 import pytest
 
+from mkltrace.aggregate.merge import merge
 from mkltrace.model.events import Banner
-from mkltrace.model.merge import merge
 from mkltrace.model.profile import TRACER, Run
 from mkltrace.model.selection import Selection
 from tests.support import BANNER, STATE, begin, dot, end, ingest, report_of

@@ -1,7 +1,7 @@
 import pytest
 
+from mkltrace.aggregate.merge import merge
 from mkltrace.analysis.stats import Stats
-from mkltrace.model.merge import merge
 from mkltrace.model.options import Window
 from mkltrace.model.selection import Selection
 from tests.analysis.test_rates import reloaded

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from mkltrace.aggregate.merge import merge
 from mkltrace.analysis.diff.compare import compare
 from mkltrace.analysis.diff.gate import Gate
-from mkltrace.model.merge import merge
 from mkltrace.model.options import Window
 from mkltrace.model.profile import Run
 from mkltrace.model.selection import Selection

@@ -3,10 +3,10 @@ import shlex
 
 import pytest
 
+from mkltrace.aggregate.merge import merge
 from mkltrace.analysis.diff.compare import Outcome, compare
 from mkltrace.analysis.diff.gate import Gate
 from mkltrace.model.events import Banner
-from mkltrace.model.merge import merge
 from mkltrace.model.profile import LOG, TRACER
 from mkltrace.render.diff_json import change_row
 from mkltrace.reports.diff.report import DiffReport
@@ -159,20 +159,20 @@ def test_a_routine_without_arguments_is_excused_only_if_the_tracer_does_not_know
 
 
 def test_another_library_is_a_change_only_by_library():
-    base, new = traced(call(dot(), library="openblas")), traced(call(dot(), library="blis"))
+    base, new = traced(call(dot(), implementation="OpenBLAS 0.3.30")), traced(call(dot(), implementation="BLIS 0.9.0"))
     assert changes(base, new) == []
     assert changes(base, new, "library") == [("DDOT", "blis", 1), ("DDOT", "openblas", -1)]
 
 
 def test_an_unknown_library_cannot_be_checked():
-    base, new = traced(call(dot(), library="unknown")), traced(call(dot(), library="openblas"))
+    base, new = traced(call(dot(), implementation="libfast.so")), traced(call(dot(), implementation="OpenBLAS 0.3.30"))
     comparison = compare(base, new, Gate(by=("library",)))
     assert (comparison.changes, [each.code for each in comparison.blind_spots]) == ([], ["library-unknown"])
     assert changes(base, new) == []
 
 
 def test_a_row_names_the_library_that_ran_most_of_its_calls():
-    new = traced(call(dot(), library="blis"), *[call(dot(), library="openblas")] * 2)
+    new = traced(call(dot(), implementation="BLIS 0.9.0"), *[call(dot(), implementation="OpenBLAS 0.3.30")] * 2)
     (change,) = compare(of_lines(dot()), new, Gate()).changes
     assert change_row(change, Gate())["library"] == "openblas"
 

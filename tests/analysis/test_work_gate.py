@@ -3,9 +3,9 @@ from xml.etree import ElementTree
 
 import pytest
 
+from mkltrace.aggregate.merge import merge
 from mkltrace.analysis.diff.compare import Outcome, compare
 from mkltrace.analysis.diff.gate import Gate
-from mkltrace.model.merge import merge
 from mkltrace.reports.diff.report import DiffReport
 from mkltrace.storage.load import load_profile
 from mkltrace.storage.save import baseline_json

@@ -6,7 +6,7 @@ import pandas
 import pytest
 
 import mkltrace
-from mkltrace.routines.known import could_match
+from mkltrace.routines.known_names import could_match
 from tests.support import EXPECTED, LOG_A, LOG_B, TORCH, dot, gemm
 
 

@@ -26,7 +26,7 @@ def test_the_version_says_which_loops_run(native):
 
 def test_json_has_the_fixed_keys():
     profile = as_json("--num_routines", 2, stdin=gzip.compress(unpacked(LOG_A)))
-    assert (profile["schema"], profile["complete"], profile["lines"]) == (1, True, {"total": 546, "damaged": 0})
+    assert (profile["schema"], profile["complete"], profile["lines"]) == (2, True, {"total": 546, "damaged": 0})
     assert {row["name"]: row["calls"] for row in profile["routines"]} == EXPECTED[LOG_A.name]["calls"]
     assert (profile["calls"], profile["time_ns"], len(profile["slowest"])) == (545, EXPECTED[LOG_A.name]["time_ns"], 2)
     assert profile["shapes"][0].keys() >= {"name", "library", "args", "calls", "time_ns", "min_ns", "max_ns", "flops"}

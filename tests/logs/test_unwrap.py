@@ -56,7 +56,6 @@ SAVED = {
     "word wrap": each_line(lambda line: textwrap.fill(line, 70, break_on_hyphens=False)),
     "quoted mail": each_line(lambda line: at_column(line, 70, margin="> ")),
     "decimal comma": LOG.replace(",0.0219727", ",0,0219727").replace(",1.76685", ",1,76685"),
-    "UTF-16, then UTF-8": (BANNER + gemm(12)).encode("utf-16") + LOG.removeprefix(BANNER + gemm(12)).encode(),
     "UTF-8, then UTF-16": BANNER.encode() + LOG.removeprefix(BANNER).encode("utf-16-le"),
 }
 

@@ -53,7 +53,7 @@ def test_workers_of_xdist_write_a_sorted_entry_for_each_test(project):
     written = entries(project)
     assert list(written) == [f"tests/test_it.py::{name}" for name in (*sorted(FITS), "test_pure")]
     assert written["tests/test_it.py::test_pure"] == []
-    cholesky = {"name": "DPOTRF", "library": "mkl", "args": {"uplo": "L", "n": 100, "lda": 100}, "calls": 1}
+    cholesky = {"name": "DPOTRF", "library": "openblas", "args": {"uplo": "L", "n": 100, "lda": 100}, "calls": 1}
     assert cholesky in written["tests/test_it.py::test_fit[c]"]
     assert "tests/test_it.py::test_fit[c]: " in run.output
     assert "model.py:8  factor = np.linalg.cholesky(gram)" in run.output
@@ -66,10 +66,13 @@ def test_the_tests_that_changed_fail_and_tell_where_and_how_to_accept_it(gated):
     assert "more    DPOTRF uplo=L n=100 lda=100" in explanation
     assert "DPOTRF at model.py:10 (1 call): again = np.linalg.cholesky(gram)" in explanation
 
-    before = entries(gated)
+    def calls():  # the old file says "mkl" for every library, and its first update corrects that
+        return {test: [{**row, "library": None} for row in rows] for test, rows in entries(gated).items()}
+
+    before = calls()
     _, *accept = shlex.split(explanation.splitlines()[-1])
     assert gated.pytest(*accept, WASTE="1").exit_code == 0
-    assert [test for test, rows in entries(gated).items() if rows != before[test]] == ["tests/test_it.py::test_fit[c]"]
+    assert [test for test, rows in calls().items() if rows != before[test]] == ["tests/test_it.py::test_fit[c]"]
     assert entries(gated).keys() == before.keys()
 
 

@@ -2,9 +2,8 @@
 
 import pytest
 
-from mkltrace.cli.conclusion import why_no_calls
 from mkltrace.reports.advice import advise
-from mkltrace.reports.failures import count_failures
+from mkltrace.reports.failures import count_failures, why_no_calls
 from mkltrace.routines.errors import parameter_at
 from mkltrace.routines.signature import Type
 from mkltrace.routines.table import signature_of

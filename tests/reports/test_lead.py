@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from mkltrace.aggregate.merge import merge
 from mkltrace.analysis.stats import Stats
-from mkltrace.model.merge import merge
 from mkltrace.reports.lead import lead
 from tests.analysis.test_rates import reloaded
 from tests.support import LOGS, gemm, ingest, line, mkltrace
@@ -57,7 +57,7 @@ def test_a_replay_without_rates_leaves_the_log_s_own():
 
 @pytest.mark.parametrize("rate", [0, -1, "fast", True, float("nan"), float("inf"), [1]])
 def test_a_rate_that_is_none_is_refused(rate):
-    assert "where a rate belongs" in min(ingest(replay(candidate(1, rate))).problems)
+    assert "is damaged" in min(ingest(replay(candidate(1, rate))).problems)
 
 
 def test_a_replay_alone_is_no_report():

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mkltrace.aggregate.merge import merge
 from mkltrace.commands.ingest import ingest_paths
 from mkltrace.errors import InputError
-from mkltrace.model.merge import merge
 from mkltrace.model.options import IngestOptions
 from mkltrace.model.selection import Selection
 from mkltrace.render.exports.sqlite import SCHEMA_PATH

@@ -6,11 +6,11 @@ import re
 import msgspec
 import pytest
 
+from mkltrace.aggregate.merge import merge
 from mkltrace.arrays import int_array
 from mkltrace.errors import InputError
 from mkltrace.model.diagnostics import Diagnostic, Severity
 from mkltrace.model.events import Banner, Creation, Damage, Failure, Marker, SeenBy, SourceLine
-from mkltrace.model.merge import merge
 from mkltrace.model.profile import Run
 from mkltrace.model.shape import Context
 from mkltrace.model.trace import CallKind, TraceChunk

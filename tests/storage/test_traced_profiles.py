@@ -3,8 +3,8 @@ import re
 
 import pytest
 
+from mkltrace.aggregate.merge import merge
 from mkltrace.errors import InputError
-from mkltrace.model.merge import merge
 from mkltrace.model.profile import Run
 from mkltrace.storage.load import load_profile
 from tests.support import FORMATS, dot, ingest, saved

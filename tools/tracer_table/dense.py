@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from mkltrace.routines.families import SCALAPACK
+from mkltrace.model.sections import SCALAPACK
 from mkltrace.routines.headers import prototypes_in, read_parameters
 from mkltrace.routines.signature import Parameter, Role, Signature, Type
 from mkltrace.routines.table import routine_names, signature_of

@@ -9,9 +9,9 @@ from mkltrace.analysis.stats import Stats, long_waiting
 from mkltrace.model import histogram
 from mkltrace.model.numpy_import import is_import_check
 from mkltrace.model.profile import Profile
+from mkltrace.model.sections import BLAS3
 from mkltrace.model.shape import TRIVIAL_FLOPS, Context
 from mkltrace.model.tally import Group, Tally, by_name, by_shape, group_by, partition
-from mkltrace.routines.families import BLAS3
 from mkltrace.routines.trivial import is_trivial, shows_the_floor
 
 _LARGE_FLOPS = 10**9

@@ -17,11 +17,12 @@ from mkltrace.analysis.fields import NOT_IN_A_BASELINE, FieldValue, absent_field
 from mkltrace.model.profile import LOG, TRACER, Profile
 from mkltrace.model.shape import Context, Shape
 from mkltrace.model.tally import Tally, by_name, by_routine, by_shape, contexts_of, partition
+from mkltrace.routines.libraries import UNKNOWN_LIBRARY
+from mkltrace.storage.migrations import as_first_saved
 
 FieldValues: TypeAlias = tuple[FieldValue, ...]
 Runs: TypeAlias = list[list[Tally]]  # the tallies of one row in each run of a side
 
-UNKNOWN_LIBRARY = "unknown"
 
 _NO_TALLIES: list[Tally] = []
 _FILE_RULES: list[Rule[str]] = [Rule(lambda name: name), Rule(lambda name: "any", in_order_if_equally_many)]
@@ -147,7 +148,7 @@ def _past_max_shapes(profile: Profile, other: Profile) -> dict[Shape, Shape]:
 
 def _saved_earlier(profile: Profile, other: Profile) -> dict[Shape, Shape]:
     """An earlier release saved some shapes with fewer arguments."""
-    earlier = {tally.shape: tally.shape.without_later_args() for tally in profile.tallies if tally.shape.has_later_args}
+    earlier = {tally.shape: shorter for tally in profile.tallies if (shorter := as_first_saved(tally.shape))}
     other_shapes = set(map(by_shape, other.tallies)) if earlier else set()
     return {shape: shorter for shape, shorter in earlier.items() if shorter in other_shapes}
 

@@ -12,10 +12,9 @@ from mkltrace.analysis.diff.rows import match_rows
 from mkltrace.analysis.diff.sides import Side
 from mkltrace.model.numpy_import import count_import_checks
 from mkltrace.model.profile import LOG, TRACER, Profile
-from mkltrace.model.sections import RNG, SPARSE
+from mkltrace.model.sections import RNG, SCALAPACK, SPARSE
 from mkltrace.model.tally import Group, Tally
 from mkltrace.patterns import regex
-from mkltrace.routines.families import SCALAPACK
 from mkltrace.routines.table import signature_of
 
 _MADE_BY_MKL = {"ILAENV", "MKL_SOMATCOPY", "MKL_DOMATCOPY", "MKL_COMATCOPY", "MKL_ZOMATCOPY"}

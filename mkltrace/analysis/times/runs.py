@@ -7,7 +7,7 @@ from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
-from mkltrace.analysis.diff.blind_spots import unseen_calls, was_read_in_part
+from mkltrace.analysis.diff.blind_spots import unseen_calls
 from mkltrace.analysis.diff.sides import Side, recorded_launches, repeats_one_command
 from mkltrace.analysis.rates import NEAR_FLOOR
 from mkltrace.analysis.stats import Stats
@@ -45,19 +45,12 @@ class WholeRun:
         self.profile = side.profile
         self.total = side.fastest
         self.best_of = len(side.runs)
-        self.ranks = len(side.profile.rank_time_ns) or 1
         self.usage = _usage_of(side)
         self._side = side
         self._are_launches_reruns = repeats_one_command(side.profile) if reruns is None else reruns
-        # One `run` around the launcher has one wall time for all ranks.
-        is_around_the_ranks = all(run.rank is None for run in side.profile.runs)
-        self._stats = Stats(side.profile, self.usage.wall_ns if is_around_the_ranks else None)
-
-    @cached_property
-    def threads(self) -> int | None:
-        """The library's limit."""
-        limits = [each.threads for each in self._stats.contexts] + [each.threads for each in self.profile.banners]
-        return max(filter(None, limits), default=None)
+        self._stats = Stats(side.profile)
+        self.ranks = self._stats.rank_count
+        self.threads = self._stats.thread_limit
 
     @property
     def known_ranks(self) -> int | None:
@@ -80,7 +73,7 @@ class WholeRun:
     @property
     def outside_ns(self) -> int | None:
         """The time outside calls. It is known only if every call was seen and timed, and none overlapped."""
-        lacks_calls = self.is_cut_short or was_read_in_part(self.profile) or self.profile.damaged or self.total.untimed
+        lacks_calls = self.is_cut_short or self._stats.lacks_times
         if lacks_calls or self.best_of > 1 or self.has_concurrent_callers or not self.usage.wall_ns:
             return None
         outside_ns = self._stats.outside_ns

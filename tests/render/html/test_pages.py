@@ -153,7 +153,7 @@ def test_runs_show_where_each_wins_and_reruns_their_interval(show, write):
 
     runs = {"a": [(100, 40), (110, 40), (160, 40)], "b": [(50, 80)], "c": [(101, 40)]}
     paths = [write(f"{name}/{number}.log", log(*times)) for name in runs for number, times in enumerate(runs[name])]
-    tab = show(diff_page(*dict.fromkeys(path.parent for path in paths), "--max-slowdown", "500%"))
+    tab = show(diff_page(*dict.fromkeys(path.parent for path in paths), "--max-slowdown", "500%", "--reruns"))
     assert tab.marks("whole-runs")[0][0].endswith(": 150 ms (3 runs, 140 ms to 200 ms)")
     assert tab.texts("#wins .mark") == ["2.00", "0.990", "0.500", "1.00"]
     assert [cell.get_attribute("class") for cell in tab.page.locator("#wins rect").all()] == ["c3", "c0", "c2", "c0"]

@@ -10,9 +10,9 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
+from mkltrace.model.sections import SCALAPACK
 from mkltrace.model.shape import Value
 from mkltrace.patterns import regex
-from mkltrace.routines.families import SCALAPACK
 from mkltrace.routines.mkl import GENERATOR_PREFIXES, UNNAMED, GpuRoutine, RngRoutine, gpu_signatures, routine_class
 from mkltrace.routines.signature import Parameter, Role, Type
 from mkltrace.routines.table import signature_of

@@ -15,7 +15,8 @@ import re
 from typing import ClassVar
 
 from mkltrace.logs.dialects.base import Dialect, Line, Sink, instruction_sets
-from mkltrace.logs.dialects.mkl import KEYWORD, grammar, parsing
+from mkltrace.logs.dialects.mkl import KEYWORD, grammar
+from mkltrace.logs.dialects.mkl import shapes as parsing
 from mkltrace.logs.dialects.mkl.grammar import MAX_BODY
 from mkltrace.logs.dialects.mkl.sparse import SparseCalls, text_of_pair
 from mkltrace.logs.ranks import added_prefix_of

@@ -4,8 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from mkltrace.model.sections import FFT, ONEDNN
-from mkltrace.routines.families import BLAS1, BLAS2, BLAS3, LAPACK
+from mkltrace.model.sections import BLAS1, BLAS2, BLAS3, FFT, LAPACK, ONEDNN
 from mkltrace.units import duration
 
 # Classes of charts.css.

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Sized
 
+from mkltrace.aggregate.origins import move_first_calls, replace_contexts
 from mkltrace.model.options import IngestOptions
 from mkltrace.model.ordering import sorted_with_shapes
-from mkltrace.model.origins import move_first_calls, replace_contexts
 from mkltrace.model.profile import DAMAGE_SAMPLES, Call, Profile
 from mkltrace.model.shape import Shape
 from mkltrace.model.subtotals import (
