@@ -1,5 +1,6 @@
 """Order groups of calls by a figure, and find the costliest among a million shapes."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Mapping
 from heapq import nlargest
@@ -71,15 +72,22 @@ def _weight(group: Group, stats: Stats, sort: str) -> tuple[Any, ...]:
 
 def _candidates_by_time(calls: Group, limit: int) -> tuple[dict[Shape, Group], int]:
     """Return the `limit` shapes with most time, and the count of all. A Group for each of a million is too slow."""
-    if share_a_context(calls.tallies):
-        times_ns = list(map(time_of, calls.tallies))  # each shape has one tally, so none needs to be hashed
-        winners = _longest(list(map(by_shape, calls.tallies)), times_ns, limit)
-        return {calls.tallies[index].shape: Group([calls.tallies[index]]) for index in winners}, len(times_ns)
+    if share_a_context(calls.tallies):  # then each shape has one tally, and none needs to be hashed
+        likely = _likely_longest(calls.tallies, limit)
+        winners = _longest(list(map(by_shape, likely)), list(map(time_of, likely)), limit)
+        return {likely[index].shape: Group([likely[index]]) for index in winners}, len(calls.tallies)
 
     parts = partition(calls.tallies, by_shape)
     shapes = list(parts)
     winners = _longest(shapes, [sum(map(time_of, tallies)) for tallies in parts.values()], limit)
     return {shapes[index]: Group(parts[shapes[index]]) for index in winners}, len(shapes)
+
+
+def _likely_longest(tallies: list[Tally], limit: int) -> list[Tally]:
+    """Return a few that include the `limit` longest. Those have at least the time of a sample's `limit` longest."""
+    stride = max(math.isqrt(len(tallies) // limit), 1)  # the sample is then about as long as the result
+    least_ns = min(nlargest(limit, map(time_of, tallies[::stride])), default=0)
+    return [tally for tally in tallies if tally.time_ns >= least_ns]
 
 
 def _longest(shapes: list[Shape], times_ns: list[int], limit: int) -> list[int]:
