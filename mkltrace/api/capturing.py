@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 from mkltrace.api.profiles import Profile
 from mkltrace.api.selecting import Known, MarkedRegions
+from mkltrace.commands.capture import Captured, capturing
 from mkltrace.errors import Error
-from mkltrace.launch.capture import Captured, capturing
 from mkltrace.reports.remarks import abridged
 
 
@@ -31,5 +31,5 @@ def capture() -> Iterator[Profile]:
         yield trace
     if refusal:  # not reached if the block raised, as its own error matters more
         raise Error(refusal)
-    if not trace.complete:
-        warnings.warn(abridged(trace._model.problems), stacklevel=3)
+    if doubts := [*trace._model.problems, *trace._model.warnings]:
+        warnings.warn(abridged(doubts), stacklevel=3)

@@ -28,7 +28,7 @@ class Cell:
         return self._error is not None
 
     def run(self) -> None:
-        """What the cell raises waits for `result`, also if it was interrupted."""
+        """Run the cell. What it raises waits for `result`, also if it was interrupted."""
         namespaces = self._shell.user_global_ns, self._shell.user_ns
         try:
             exec(self._statements, *namespaces)
@@ -53,7 +53,7 @@ class Cell:
 
 
 def _compiled(shell: Shell, first_line: str, body: str) -> tuple[CodeType, CodeType | None]:
-    """The statements, and apart from them the last expression if it is to be displayed."""
+    """Return the statements, and apart from them the last expression if it is to be displayed."""
     source = _as_python(shell, first_line, body)
     if shell.should_run_async(body, transformed_cell=source):
         raise Error("a top-level await cannot run under a magic: use `with mkltrace.capture()` in the cell")
@@ -65,7 +65,7 @@ def _compiled(shell: Shell, first_line: str, body: str) -> tuple[CodeType, CodeT
 
 
 def _as_python(shell: Shell, first_line: str, body: str) -> str:
-    """With each line at the number that the user sees: IPython drops the magic's line, and blank ones after it."""
+    """Return the cell as Python, with each line at the number that the user sees."""
     blank_lines = body[: len(body) - len(body.lstrip())].count("\n")
     python: str = shell.transform_cell(body)
     return f"# {first_line}\n" + "\n" * blank_lines + python

@@ -13,8 +13,8 @@ from mkltrace.api import outputs
 from mkltrace.api.capturing import capture
 from mkltrace.api.cells import Cell, Shell
 from mkltrace.api.profiles import Profile, checked_fields
+from mkltrace.commands.capture import standing_by
 from mkltrace.errors import Error
-from mkltrace.launch.capture import standing_by
 from mkltrace.render.html.tables import notebook_fragment
 from mkltrace.render.screen import Screen
 from mkltrace.render.terminal import render_terminal
@@ -77,7 +77,7 @@ def _words_of(line: str) -> list[str]:
 
 
 def _checked_options(arguments: argparse.Namespace) -> ReportOptions:
-    """As far as can be told before the cell runs, which may take long."""
+    """Return the report's options, checked before the cell runs, which may take long."""
     if arguments.variable is not None and not arguments.variable.isidentifier():
         raise Error(f"{arguments.variable!r} is no name for a variable")
     Profile().select(*arguments.only, exclude=arguments.exclude)
@@ -99,7 +99,7 @@ def _run_and_report(cell: Cell, shell: Shell, arguments: argparse.Namespace, opt
 
 
 def _traced(cell: Cell) -> tuple[Profile, Error | None]:
-    """Also why calls may be missing. Where nothing can be traced at all, the cell does not run."""
+    """Run the cell, and return its calls and why some may be missing. Without a tracer it does not run."""
     trace = Profile()
     try:
         with capture() as trace:
@@ -116,7 +116,7 @@ def _selected(trace: Profile, arguments: argparse.Namespace) -> Profile:
 
 
 def _show(profile: Profile, options: ReportOptions, shell: Shell) -> None:
-    """A notebook takes the HTML, and a terminal the text."""
+    """Publish the report as HTML for a notebook, and as text for a terminal."""
     if not (profile.calls or profile._model.left_out.calls):
         shell.display_pub.publish({"text/plain": "The cell made no BLAS, LAPACK or FFT calls."})
         return

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import os
 import sys
-import time
 from contextlib import ContextDecorator, suppress
 
 from mkltrace import _IMPORTING_PID
-from mkltrace.launch.destination import READERS, is_logging, shares_the_reader_s_clock, write_to_log
+from mkltrace.tracer.variables import MKL_SWITCH, OFF, ONEDNN_SWITCHES, OUTPUT_FILE, READERS, TRACING
 
 TYPE_CHECKING = False  # without importing `typing`
 if TYPE_CHECKING:
     from mkltrace.api.resumable import Function
 
+# With a plain pipe nobody sets TRACING, and only the library's own switch tells that somebody reads.
+_SWITCHES = (TRACING, MKL_SWITCH, *ONEDNN_SWITCHES, "CUBLAS_LOGINFO_DBG")
+_STDOUT = 1
 _RESUMABLE = 0x20 | 0x80  # CO_GENERATOR and CO_COROUTINE, without importing `inspect`
 
 
@@ -45,40 +47,39 @@ class region(ContextDecorator):
         return in_each_step(function, self)
 
     def _mark(self, action: str) -> None:
+        has_tracer = READERS in os.environ
+        is_logging = any(os.environ.get(switch, "") not in OFF for switch in _SWITCHES)
+        if not (has_tracer or is_logging):
+            return
+        keyword = f"{action}@{os.getpid()}" if _is_worker() else action
         name = " ".join(self._name.splitlines())
-        if READERS in os.environ:
-            _mark_for_tracer(action, name)
-        if is_logging():
+        marker = f"MKLTRACE_{keyword} {name}\n".encode(errors="backslashreplace")
+        has_reached_run = has_tracer and _give_to_tracer(marker)
+        if is_logging:
             with suppress(OSError):  # tracing must not break the program
-                if _is_worker():
-                    _mark_in_worker(action, name)
-                else:
-                    write_to_log(_marker(action, name))
-
-
-def _marker(keyword: str, name: str) -> bytes:
-    stamp = f" monotonic_ns={time.monotonic_ns()}" if shares_the_reader_s_clock() else ""
-    return f"MKLTRACE_{keyword} {name}{stamp}\n".encode(errors="backslashreplace")
+                _write_to_log(marker, may_use_stdout=not has_reached_run)
 
 
 def _is_worker() -> bool:
-    """Of multiprocessing, joblib or pytest-xdist, or a plain fork."""
+    """Return whether this is a worker of multiprocessing, joblib or pytest-xdist, or a plain fork."""
     if os.getpid() != _IMPORTING_PID or "PYTEST_XDIST_WORKER" in os.environ:
         return True
     processes = sys.modules.get("multiprocessing.process")
     return processes is not None and processes.current_process().name != "MainProcess"
 
 
-def _mark_for_tracer(action: str, name: str) -> None:
+def _give_to_tracer(marker: bytes) -> bool:
     from mkltrace.tracer.preload import mark  # noqa: PLC0415 - only a traced program pays for ctypes
 
-    mark(_marker(f"{action}@{os.getpid()}" if _is_worker() else action, name))
+    return mark(marker)
 
 
-def _mark_in_worker(action: str, name: str) -> None:
-    """Keep the region's calls apart if the reader offers that. Otherwise say at least whose region it is."""
-    from mkltrace.launch.parts import WRITER  # noqa: PLC0415 - only a traced worker pays for ctypes
-
-    mark_in_part = WRITER.begin if action == "BEGIN" else WRITER.end
-    if not mark_in_part(_marker(action, name)):
-        write_to_log(_marker(f"{action}@{os.getpid()}", name))
+def _write_to_log(marker: bytes, may_use_stdout: bool) -> None:
+    """Write it where MKL's lines go, and past Python's buffers, so that it keeps its place among them."""
+    if path := os.environ.get(OUTPUT_FILE):
+        with suppress(OSError), open(path, "ab") as file:  # if that fails, MKL prints to stdout too
+            file.write(marker)
+            return
+    if may_use_stdout:
+        with open(os.dup(_STDOUT), "wb") as file:  # the tracer, which has it already, watches only descriptor 1
+            file.write(marker)

@@ -11,7 +11,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def in_each_step(function: Function, context: AbstractContextManager[object]) -> Function:
-    """The function, with the context entered whenever it resumes and left whenever it pauses."""
+    """Return the function, with the context entered whenever it resumes and left whenever it pauses."""
 
     def generator(*args: object, **kwargs: object) -> Generator[Any, Any, Any]:
         return (yield from _stepping(function(*args, **kwargs), context))

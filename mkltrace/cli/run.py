@@ -5,31 +5,26 @@ import re
 import sys
 from collections.abc import Callable
 from functools import partial
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import click
 
 from mkltrace.cli import options
 from mkltrace.cli.command import Command, OptionGroup, Parsed, option, word_list
-from mkltrace.cli.conclusion import conclude, how_to_trace, why_no_calls
+from mkltrace.cli.conclusion import conclude, why_no_calls
 from mkltrace.cli.messages import FINE, TROUBLE, complain, warn
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions
 from mkltrace.cli.reporting import TABLES, ingest_options_for_report, write_report
 from mkltrace.errors import Error
 from mkltrace.files.output import check_target, move_without_loss
-from mkltrace.launch.environment import rank_in
 from mkltrace.logs.dialects import DIALECTS
-from mkltrace.model.profile import TRACER
 from mkltrace.reports.report import ReportOptions
-
-if TYPE_CHECKING:
-    from mkltrace.launch.traced import Traced
+from mkltrace.tracer.variables import rank_in
 
 if sys.platform != "win32":  # these need POSIX, and --help imports this module everywhere
+    from mkltrace.commands.run import Traced, run_program
     from mkltrace.launch.child import become
-    from mkltrace.tracer.preload import why_unavailable
 
 _TRACER = "blas"
 _RANK = "{rank}"
@@ -67,10 +62,10 @@ _TRACING_OPTIONS = [
         "libraries",
         choices=[_TRACER, *DIALECTS],
         metavar="LIBRARIES",
-        help=f"{_TRACER}: any BLAS, LAPACK or FFT library, with the source line of each call. "
-        f"{', '.join(DIALECTS)}: that library's own log.  [default: mkl]",
+        help=f"{_TRACER}: the tracer, for any BLAS, LAPACK or FFT library. {', '.join(DIALECTS)}: that library's own "
+        f"log; beside {_TRACER}, only for what the tracer cannot see.  [default: {_TRACER},mkl]",
     ),
-    option("--log", "log_path", metavar="FILE", help="Also keep the raw log, compressed as its extension says."),
+    option("--log", "log_path", metavar="FILE", help="Also keep every call, compressed as its extension says."),
     option("--force", is_flag=True, help="Let --log overwrite a file."),
     option("--ranks", type=Parsed("RANKS", _parse_ranks), help="Trace only these MPI ranks, such as 0,4-7."),
 ]
@@ -92,8 +87,8 @@ def _run(
     """
     if sys.platform == "win32":
         raise Error("run needs Linux; elsewhere, pipe the program in")
-    if _TRACER in tracing.libraries:
-        _check_tracer(tracing.libraries)
+    if _TRACER in tracing.libraries and (others := sorted(set(tracing.libraries) - {_TRACER, "mkl"})):
+        raise click.UsageError(f"--trace {_TRACER} goes with mkl, but not with {others[0]}: give that a run of its own")
     rank = rank_in(os.environ)
     if tracing.leaves_out(rank):
         become(command)
@@ -106,24 +101,16 @@ def _run(
             Path(log_path).touch(exist_ok=False)  # of processes that start together, only one may have it
 
     ingest = ingest_options_for_report(tables, output, filters, input_options)
-    runner = "tracer.program" if _TRACER in tracing.libraries else "launch.program"  # only one of them is imported
-    trace_program = import_module(f"mkltrace.{runner}").trace_program
-    traced: Traced = trace_program(command, tracing.libraries or ["mkl"], rank, log_path, ingest)
+    traced = run_program(command, tracing.libraries, rank, log_path, ingest, on_warning=warn)
 
-    write_problems = traced.log_problems + _try_to_report(traced, tables, output, rank)
+    write_problems = traced.write_problems + _try_to_report(traced, tables, output, rank)
     for problem in write_problems:
         complain(problem)
-    our_exit_code = conclude([traced.profile], ingest, input_options.strict)
+    is_doubtful = conclude([traced.profile], ingest, input_options.strict) != FINE
     if traced.exit_code != FINE:
         return traced.exit_code
-    return TROUBLE if write_problems else our_exit_code
-
-
-def _check_tracer(libraries: tuple[str, ...]) -> None:
-    if others := sorted(set(libraries) - {_TRACER, "mkl"}):
-        raise click.UsageError(f"--trace {_TRACER} goes with mkl, but not with {others[0]}: give that a run of its own")
-    if reason := why_unavailable():
-        raise Error(f"{reason}; MKL's own log needs no tracer: leave out --trace {_TRACER}")
+    # A blind spot is for the profile and the gate to carry. It must not fail the build that `run` stands in.
+    return TROUBLE if write_problems or (input_options.strict and is_doubtful) else FINE
 
 
 def _prepare_target(path: str | None, rank: int | None, tracing: TracingOptions) -> str | None:
@@ -178,26 +165,18 @@ def _try_to_report(traced: "Traced", tables: ReportOptions, output: OutputOption
 
 def _explain_no_calls(traced: "Traced") -> str:
     profile = traced.profile
-    remedy = how_to_trace(traced.unlogged_libraries, traced.command) if traced.unlogged_libraries else None
-    if traced.exit_code == FINE and TRACER in profile.seen_by:
-        return "the tracer saw no call of a BLAS, LAPACK or FFT that is a shared library"
-    if traced.exit_code == FINE:
-        tells_its_own_reason = profile.damaged or profile.failures
-        return (
-            f"no calls: {remedy}"
-            if remedy and not tells_its_own_reason
-            else why_no_calls(profile, variable_is_set=True)
-        )
-    reasons = [f"the program failed with exit code {traced.exit_code} before any call was logged"]
-    if profile.failures:
-        reasons.append(f"MKL reported: {min(profile.failures).message}")
-    if remedy:
-        reasons.append(remedy)
-    return "; ".join(reasons)
+    if traced.exit_code != FINE:
+        failed = f"the program failed with exit code {traced.exit_code} before any call was seen"
+        return f"{failed}; MKL reported: {min(profile.failures).message}" if profile.failures else failed
+    if profile.damaged or profile.failures:
+        return why_no_calls(profile, variable_is_set=True)
+    if traced.has_traced_calls:
+        return "no calls: the program called no BLAS, LAPACK or FFT library that the tracer or MKL's log can see"
+    return "no calls were logged: does the program use that library? OpenBLAS, BLIS and FFTW need the tracer"
 
 
 def _write_as_rank_0(template: str, write_to: Callable[[str], None]) -> None:
-    """Under a launcher that we do not know, every process comes here. None may lose another's result."""
+    """Write rank 0's file. Under an unknown launcher every process does so, and none may lose another's result."""
     path = _named_for(template, 0)
     own_path = _spare_name(template)
     write_to(own_path)
@@ -211,7 +190,7 @@ def _write_as_rank_0(template: str, write_to: Callable[[str], None]) -> None:
 
 
 def _spare_name(template: str) -> str:
-    """Beside rank 0's file, wherever in its path the rank is."""
+    """Return a new name beside rank 0's file."""
     folder, name = os.path.split(_named_for(template, 0))
     stem, dot, extensions = name.partition(".")
     return os.path.join(folder, f"{stem}-{os.urandom(4).hex()}{dot}{extensions}")

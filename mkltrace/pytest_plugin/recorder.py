@@ -7,15 +7,15 @@ from itertools import takewhile
 
 from mkltrace.api import profiles as api
 from mkltrace.api.selecting import Known, MarkedRegions
+from mkltrace.commands.capture import Captured, capturing
 from mkltrace.errors import Error
-from mkltrace.launch.capture import NO_LIBRARY, Captured, capturing
 from mkltrace.model.merge import merge
 from mkltrace.model.numpy_import import is_import_check
 from mkltrace.model.profile import Profile
 from mkltrace.model.tally import Tally
 from mkltrace.pytest_plugin.mocks import without_mocks
 from mkltrace.reports.remarks import abridged
-from mkltrace.tracer.blind_spots import UNSEEN_CALLS
+from mkltrace.tracer.diagnostics import CANNOT_CAPTURE, NO_LIBRARY
 from mkltrace.tracer.frames import Project
 
 _FIRST_IMPORT = "_find_and_load ("  # importlib's; a module that is run anew, as by `reload`, does not pass through it
@@ -33,7 +33,7 @@ class Recorder:
 
     @property
     def why_incomplete(self) -> str:
-        """Empty if no call can have gone unseen."""
+        """Why calls may have gone unseen, or nothing if none can have."""
         return abridged({blind_spot.text for blind_spot in self.profile.blind_spots})
 
     def start(self) -> None:
@@ -44,7 +44,7 @@ class Recorder:
             with without_mocks():
                 capture.enter_context(capturing([self.regions.collect], self._add, self._project))
         except Error as error:
-            self.profile.diagnostics.add(UNSEEN_CALLS.of(reason=error))
+            self.profile.diagnostics.add(CANNOT_CAPTURE.of(reason=error))
         else:
             self._capture = capture
 
@@ -56,7 +56,7 @@ class Recorder:
             with without_mocks():
                 capture.close()
         except (Error, OSError) as error:  # as when the test has removed the temporary folder
-            self.profile.diagnostics.add(UNSEEN_CALLS.of(reason=f"its calls could not be read: {error}"))
+            self.profile.diagnostics.add(CANNOT_CAPTURE.of(reason=f"its calls could not be read: {error}"))
 
     @contextmanager
     def interrupted(self) -> Iterator[None]:
@@ -80,7 +80,7 @@ class Recorder:
 
 
 class LiveTrace(api.Profile):
-    """What the fixture gives: each look at it shows the calls so far."""
+    """The profile that the fixture gives. Each look at it shows the calls so far."""
 
     def __init__(self, recorder: Recorder) -> None:
         super().__init__()
@@ -91,7 +91,7 @@ class LiveTrace(api.Profile):
         recorder = self._recorder
         with recorder.interrupted():
             if recorder.why_incomplete or not recorder.has_library:
-                raise Error(recorder.why_incomplete or NO_LIBRARY)
+                raise Error(recorder.why_incomplete or NO_LIBRARY.of().message)
             self._known = Known.of(recorder.profile, recorder.regions.names)
             return recorder.profile
 
@@ -111,14 +111,15 @@ def _without(profile: Profile, is_left_out: Callable[[Tally], bool]) -> Profile:
 
 
 def _is_seen_only_sometimes(tally: Tally) -> bool:
-    """ILAENV computes nothing. Only MKL's log has it, and that is still off in the test that loads MKL."""
+    """Return whether it is ILAENV, which computes nothing, and which only a static MKL's log has."""
     return tally.shape.name == "ILAENV"
 
 
 def _was_made_on_import(tally: Tally) -> bool:
-    """Only the first test that imports a module would make its calls."""
-    if tally.context.stack is None:  # MKL's log alone
+    """Return whether an import made these calls, as only the first test that imports a module would."""
+    stack = tally.context.stack or ()
+    if not any(".py:" in frame for frame in stack):  # a Python whose frames the tracer cannot read
         return is_import_check(tally.shape)
-    innermost_first = reversed(tally.context.stack)
+    innermost_first = reversed(stack)
     inside_the_test = takewhile(lambda frame: not frame.startswith(_START_OF_A_TEST), innermost_first)
     return any(frame.startswith(_FIRST_IMPORT) for frame in inside_the_test)

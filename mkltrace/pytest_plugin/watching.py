@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 
 import pytest
 
+from mkltrace.commands.capture import standing_by
 from mkltrace.errors import Error
-from mkltrace.launch.capture import standing_by
 from mkltrace.pytest_plugin import UNCHECKED, asks_for_a_trace
 from mkltrace.pytest_plugin.concluding import Conclusion
 from mkltrace.pytest_plugin.judging import Unchecked, Verdict, judge
@@ -125,7 +125,7 @@ class Watcher:
             session.config.workeroutput[VANISHED] = self._names.vanished()
 
     def _start_recording(self) -> None:
-        """Unless it has begun, or the test is not to be traced."""
+        """Start to record the running test, unless that has begun or the test is not to be traced."""
         test = self._running
         if test and not test.recorder and (self._settings.traces_all or asks_for_a_trace(test.item)):
             self._seed()
@@ -140,7 +140,7 @@ class Watcher:
 
     @contextmanager
     def _apart_from_the_test(self) -> Iterator[None]:
-        """For a shared fixture: only the first test to ask for it would make its calls, and draw its random numbers."""
+        """Keep a shared fixture's calls and random numbers from the test, which is only the first to ask for it."""
         with ExitStack() as apart:
             if self._running and self._running.recorder:
                 apart.enter_context(self._running.recorder.interrupted())

@@ -6,12 +6,15 @@ Lines are numbered as a call log has them: a heading, then for each chunk its ne
 from array import array
 from collections.abc import Iterable, Iterator
 
-from mkltrace.arrays import int_array, take
+from mkltrace.arrays import counting, take
 from mkltrace.errors import InputError
 from mkltrace.model.batch import EMPTY, Batch, IntArray, Markers
 from mkltrace.model.catalog import Catalog
-from mkltrace.model.events import Marker
+from mkltrace.model.events import Marker, SeenBy
+from mkltrace.model.profile import LOG
 from mkltrace.model.trace import CallKind, TraceChunk
+
+ONLY_LOGS = SeenBy(LOG)  # as the very first event, it says that no call of the trace knows its process
 
 
 def batches_of(trace_chunks: Iterable[TraceChunk], source: str, catalog: Catalog) -> Iterator[Batch]:
@@ -34,12 +37,14 @@ class _Batcher:
         self._rank_ids = array("q")  # likewise
         self._ids_by_rank: dict[int | None, int] = {}
         self._next_line = 1
-        self._counting = EMPTY  # 0, 1, 2 and so on
+        self._is_traced = True
 
     def batch_of(self, chunk: TraceChunk) -> Batch:
         for kind in chunk.new_kinds:
             self._add(kind)
         starts_source = self._next_line == 1
+        if starts_source and not chunk.new_kinds:
+            self._is_traced = chunk.events[:1] != [(0, ONLY_LOGS)]
         leading_lines = starts_source + len(chunk.new_kinds)
         first_line = self._next_line + leading_lines
         line_count = len(chunk.kind_numbers) + len(chunk.events)
@@ -67,7 +72,7 @@ class _Batcher:
             starts_source=starts_source,
             ends_source=False,
             clock_ns=chunk.clock_ns,
-            is_traced=True,
+            is_traced=self._is_traced,
         )
 
     def _add(self, kind: CallKind) -> None:
@@ -75,14 +80,12 @@ class _Batcher:
         self._rank_ids.append(self._ids_by_rank.setdefault(kind.rank, len(self._ids_by_rank)))
 
     def _line_offsets(self, chunk: TraceChunk, first_offset: int) -> IntArray:
-        """They count up, and skip the lines of the events."""
+        """Return the line of each call. They count up, and skip the lines of the events."""
         end = first_offset + len(chunk.kind_numbers) + len(chunk.events)
-        if len(self._counting) < end:
-            self._counting = int_array(range(2 * end))
         event_offsets = [first_offset + calls_before + index for index, (calls_before, _) in enumerate(chunk.events)]
         run_starts = [first_offset, *(offset + 1 for offset in event_offsets)]
         run_ends = [*event_offsets, end]
         offsets = array("q")
         for run_start, run_end in zip(run_starts, run_ends):
-            offsets.frombytes(self._counting[run_start:run_end].cast("B"))
+            offsets.frombytes(counting(end)[run_start:run_end].cast("B"))
         return memoryview(offsets)

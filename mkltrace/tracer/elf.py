@@ -52,6 +52,11 @@ class ElfFile:
         return bool(self._by_name) and ".interp" not in self._by_name
 
     @property
+    def uses_musl(self) -> bool:
+        loader = self._by_name.get(".interp")
+        return loader is not None and "musl" in self._string_at(loader.offset)
+
+    @property
     def may_have_lines(self) -> bool:
         return not self._by_name.keys().isdisjoint([".debug_line", ".zdebug_line", ".gnu_debuglink"])
 
@@ -69,7 +74,7 @@ class ElfFile:
         return self._data.find(text) >= 0
 
     def function_at(self, address: int) -> str | None:
-        """By the sizes of the symbols. In a stripped file, the nearest one is mostly another function's."""
+        """Return the function whose symbol covers the address. In a stripped file the nearest one mostly does not."""
         index = bisect_right(self._functions, address, key=lambda function: function.start)
         nearest = self._functions[index - 1] if index else None
         if nearest and address < nearest.start + nearest.size:

@@ -1,37 +1,82 @@
-"""What the traced processes say besides their calls, and from that, which calls the tracer cannot have seen.
+"""What the traced processes say besides their calls, and from that, which calls cannot have been seen.
 
-A fact is a line of a topic, a subject and a detail. Only `process` has other fields: the variables of that process.
+A fact is a line with tabs between its fields:
+
+process  variables...
+child    program  working folder  has_tracer  stdout  variables...
+TOPIC    subject  detail
 """
 
 import os
 import shutil
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
-from mkltrace.launch.environment import SIZE_VARIABLES, rank_in
-from mkltrace.launch.route import is_launcher
-from mkltrace.tracer.executables import only_mentions_mkl, why_unseen
+from mkltrace.model.diagnostics import Diagnostic
+from mkltrace.tracer import diagnostics
 from mkltrace.tracer.frames import readable
-from mkltrace.tracer.lines import as_text, as_variables
+from mkltrace.tracer.programs import Program, program_at
+from mkltrace.tracer.segments import as_text, as_variables
+from mkltrace.tracer.variables import MKL_SWITCH, OUTPUT_FILE, logs_mkl, rank_count_in, rank_in
 
-_INSIDE_THE_LAUNCHER = "put `mkltrace run` inside the launcher"
+_TYPES_BY_TOPIC = {
+    "static": diagnostics.STATIC_BLAS,
+    "full": diagnostics.TABLE_FULL,
+    "unpatched": diagnostics.UNPATCHED,
+    "dlsym": diagnostics.DLSYM,
+    "dlmopen": diagnostics.DLMOPEN,
+}
+_REDIRECTED = "its stdout was redirected"
+
+
+class ChildProgram(NamedTuple):
+    """A program as it was about to be started."""
+
+    path: str
+    has_tracer: bool  # in its environment
+    stdout: str  # "run" for the one that we read, "pipe" if another process may pass it on to that, or "file"
+    variables: Mapping[str, str]
+
+
+class LogsOnStdout:
+    """What has come on the stdout that `run` reads."""
+
+    def __init__(self) -> None:
+        self.calls = 0
+        self.banners = 0  # MKL prints one in each process, before its first call
+        self.ranks: set[int] = set()  # by a launcher's tags
+
+
+class _PipedLog(NamedTuple):
+    """The log of a process without the tracer, which may or may not reach us."""
+
+    if_missing: Diagnostic
+    needs_tags: bool  # only a launcher can be trusted to pass on every line, and `head` cannot
 
 
 class Facts:
-    def __init__(self, reads_mkl_log: bool, is_capture: bool = False) -> None:
-        self.process_count = 0
+    def __init__(self, stdout: LogsOnStdout | None = None, is_capture: bool = False, rank: int | None = None) -> None:
+        """`stdout` is None unless logs are read from there. `rank` is the reader's own."""
         self.has_library = False
-        self._reads_mkl_log = reads_mkl_log
+        self.has_mkl = self.has_shared_mkl = False
+        self.stdout = stdout
         self._is_capture = is_capture
         self._read_sizes: dict[str, int] = {}
-        self._reasons: set[str] = set()
+        self._awaits_a_process = False
+        self._found: set[Diagnostic] = set()
+
+        self._direct_logs = 0  # of processes without the tracer
+        self._piped_logs: list[_PipedLog] = []
+        self._piped_libraries: set[Diagnostic] = set()
+
+        self.own_rank = rank
         self._launcher: str | None = None
-        self._ranks: set[int] = set()
-        self._rank_count = 0  # as the launcher tells its ranks
-        self._look_at_child = cache(why_unseen)
+        self._is_launcher_redirected = False
+        self._ranks: set[int] = set()  # that have the tracer
+        self._rank_count = 0
 
     def read(self, epoch_folder: str) -> None:
-        """What is new in it."""
+        """Take in the facts that are new in that folder."""
         start = self._read_sizes.get(epoch_folder, 0)
         with open(os.path.join(epoch_folder, "facts"), "rb") as file:
             file.seek(start)
@@ -41,60 +86,111 @@ class Facts:
             topic, *fields = line.split(b"\t")
             if topic == b"process":
                 self._add_process(as_variables(fields))
+            elif topic == b"child" and len(fields) >= 4:
+                program, folder, has_tracer, stdout = map(as_text, fields[:4])
+                path = os.path.join(folder, program) if os.sep in program else program
+                self._add_child(ChildProgram(path, has_tracer == "1", stdout, as_variables(fields[4:])))
             elif len(fields) == 2:
                 self._add(as_text(topic), *map(as_text, fields))
 
-    def note_child(self, program: str, keeps_environment: bool = True) -> None:
-        path = shutil.which(program) or program
-        if is_launcher(program):
-            self._launcher = os.path.basename(program)
-        if reason := self._look_at_child(path, keeps_environment):
-            self._reasons.add(reason)
+    def add_main_program(self, child: ChildProgram) -> None:
+        """Note the program that `run` starts, before any fact is read."""
+        self._awaits_a_process = self._add_child(child).takes_tracer
 
-    def reasons_for_unseen_calls(self) -> Iterator[str]:
-        yield from sorted(map(readable, self._reasons))
-        if self._launcher and len(self._ranks) < self._rank_count:
-            yield f"only {len(self._ranks):,} of {self._rank_count:,} ranks ran on this machine: {_INSIDE_THE_LAUNCHER}"
-        elif self._launcher and not self._ranks:
-            yield f"no rank of {self._launcher} ran on this machine: {_INSIDE_THE_LAUNCHER}"
+    def _add_child(self, child: ChildProgram) -> Program:
+        program = program_at(shutil.which(child.path) or child.path)
+        if program.is_launcher:
+            self._launcher = program.name
+            self._is_launcher_redirected |= child.stdout == "file"
+        if program.may_call_blas and not (child.has_tracer and program.takes_tracer):
+            self._add_untraced(child, program)
+        return program
 
-    def _add_process(self, variables: dict[str, str]) -> None:
-        self.process_count += 1
+    def diagnostics(self) -> Iterator[Diagnostic]:
+        """Yield what was not seen, once all is read."""
+        yield from sorted(self._found)
+        stdout = self.stdout or LogsOnStdout()
+        if self._awaits_a_process and not stdout.calls:
+            yield diagnostics.NOT_LOADED.of()
+        lacks_banners = stdout.banners < self._direct_logs + len(self._piped_logs)
+        yield from sorted(
+            {log.if_missing for log in self._piped_logs if lacks_banners or (log.needs_tags and not stdout.ranks)}
+        )
+        if not stdout.calls:
+            yield from sorted(self._piped_libraries)
+        yield from self._silent_ranks(LogsOnStdout() if self._is_launcher_redirected else stdout)
+
+    def _silent_ranks(self, stdout: LogsOnStdout) -> Iterator[Diagnostic]:
+        has_started_ranks = self._launcher or self._ranks - {self.own_rank}
+        if not has_started_ranks:
+            return
+        heard = len(self._ranks | stdout.ranks) if stdout.ranks else len(self._ranks) + stdout.banners
+        expected = max(self._rank_count, max(stdout.ranks, default=-1) + 1)
+        if heard < expected:
+            yield diagnostics.SILENT_RANKS.of(how_many=f"only {heard:,} of {expected:,} ranks")
+        elif not heard:
+            yield diagnostics.SILENT_RANKS.of(how_many=f"no rank of {self._launcher}")
+
+    def _add_process(self, variables: Mapping[str, str]) -> None:
+        self._awaits_a_process = False
         if (rank := rank_in(variables)) is not None:
             self._ranks.add(rank)
-        sizes = (variables.get(name, "") for name in SIZE_VARIABLES)
-        self._rank_count = max(self._rank_count, next((int(size) for size in sizes if size.isdecimal()), 0))
+        self._rank_count = max(self._rank_count, rank_count_in(variables))
+
+    def _add_untraced(self, child: ChildProgram, program: Program) -> None:
+        """Only its log can tell of its calls, and only if it uses MKL."""
+        self._rank_count = max(self._rank_count, rank_count_in(child.variables))
+        can_log = program.has_mkl or program.takes_tracer
+        if self.stdout is None or not can_log:
+            self._found.add(self._without_log(program))
+            return
+
+        obstacle = _obstacle_to_log(child)
+        is_sure_to_log = program.has_mkl and (not program.takes_tracer or logs_mkl(child.variables))
+        elsewhere = diagnostics.LOG_ELSEWHERE.of(name=readable(program.name), reason=obstacle or _REDIRECTED)
+        if_missing = elsewhere if is_sure_to_log else self._without_log(program)
+        if obstacle:
+            self._found.add(if_missing)
+        elif child.stdout == "run" and program.has_mkl:
+            self._direct_logs += 1
+        else:
+            is_a_rank = rank_in(child.variables) not in (None, self.own_rank)
+            is_a_rank |= self._launcher is not None and rank_in(child.variables) is not None
+            self._piped_logs.append(_PipedLog(if_missing, needs_tags=child.stdout != "run" and not is_a_rank))
+
+    def _without_log(self, program: Program) -> Diagnostic:
+        name = readable(program.name)
+        if program.takes_tracer:
+            return diagnostics.UNTRACED_CHILD.of(name=name)
+        if not program.is_static:
+            return diagnostics.CLOSED_PROGRAM.of(name=name)
+        return self._static_mkl(name) if program.has_mkl else diagnostics.STATIC_PROGRAM.of(name=name)
+
+    def _static_mkl(self, name: str) -> Diagnostic:
+        remedy = "use `mkltrace run`" if self._is_capture else "use `mkltrace run` without --trace"
+        return diagnostics.STATIC_MKL.of(name=name, remedy=remedy)
 
     def _add(self, topic: str, subject: str, detail: str) -> None:
+        name = readable(os.path.basename(subject))
         if topic == "library":
             self.has_library = True
-        elif topic in ("child", "untraced child"):
-            program = os.path.join(detail, subject) if os.sep in subject else subject  # the detail is its folder
-            self.note_child(program, keeps_environment=topic == "child")
-        elif (topic, detail) == ("static", "MKL"):
-            self._add_static_mkl(subject)
-        else:
-            self._reasons.add(_describe(topic, subject, detail))
-
-    def _add_static_mkl(self, path: str) -> None:
-        if only_mentions_mkl(path):
-            return
-        self.has_library = True
-        if not self._reads_mkl_log:
-            remedy = (
-                "use `mkltrace run --trace blas,mkl`" if self._is_capture else "add its log with `--trace blas,mkl`"
-            )
-            self._reasons.add(f"{os.path.basename(path)} has static MKL, which the tracer cannot see: {remedy}")
+        elif detail == "MKL":
+            self.has_library = self.has_mkl = True
+            self.has_shared_mkl |= topic == "shared"
+            if topic == "static" or (topic == "logging" and not (self.stdout or self._is_capture)):
+                self._found.add(self._static_mkl(name))
+        elif topic == "redirected" and self.stdout:
+            diagnostic = diagnostics.LOG_ELSEWHERE.of(name=name, reason=_REDIRECTED)
+            (self._piped_libraries if detail == "pipe" else self._found).add(diagnostic)
+        elif topic == "python":
+            self._found.add(diagnostics.UNKNOWN_PYTHON.of(name=subject.partition(" ")[0]))
+        elif topic in _TYPES_BY_TOPIC:
+            self._found.add(_TYPES_BY_TOPIC[topic].of(name=name, detail=detail))
 
 
-def _describe(topic: str, subject: str, detail: str) -> str:
-    name = os.path.basename(subject)
-    descriptions = {
-        "static": f"{name} has a static {detail} linked in, whose calls the tracer cannot see: link it dynamically",
-        "python": f"the tracer does not know this Python ({subject.partition(' ')[0]}), so its lines are unseen",
-        "full": f"the tracer's table of {subject} is full, so calls may be unseen",
-        "unpatched": f"the system did not let the tracer into {name}, so its calls are unseen",
-        "dlsym": f"{subject} was looked up with dlsym({detail}), which the tracer cannot follow there, so it is unseen",
-        "dlmopen": f"{name} was loaded with dlmopen, where the tracer cannot follow, so its calls are unseen",
-    }
-    return descriptions.get(topic, f"the tracer reported {topic} {subject}")
+def _obstacle_to_log(child: ChildProgram) -> str | None:
+    if not logs_mkl(child.variables):
+        return f"it was started without {MKL_SWITCH}=1"
+    if child.variables.get(OUTPUT_FILE):
+        return f"{OUTPUT_FILE} sent that to a file"
+    return _REDIRECTED if child.stdout == "file" else None

@@ -4,8 +4,9 @@
                        1/facts             a line for each thing that a process wants said: see facts.py
                        1/81234567-4711.0   the segments of each thread: see segments.py
 
-The subfolder is the *epoch*. `run` has one. `capture` starts a new one whenever a block begins or ends, so that a
-worker which outlives a block is quiet after it, and is heard again in the next.
+Each numbered subfolder holds a span of time, an *epoch*. `run` has one.
+`capture` starts a new one whenever a block begins or ends, so that a worker which outlives a block is quiet after it,
+and is heard again in the next.
 """
 
 import ctypes
@@ -15,27 +16,36 @@ import shutil
 import tempfile
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from enum import IntFlag
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 from mkltrace.errors import Error
-from mkltrace.launch.destination import READERS
-from mkltrace.launch.environment import BLIS_THREAD_VARIABLES, RANK_VARIABLES, SIZE_VARIABLES, UNDER_TORCHRUN
+from mkltrace.tracer import variables
 from mkltrace.tracer.preload import library_path
 
-_TOLD_VARIABLES = (*RANK_VARIABLES, UNDER_TORCHRUN, *SIZE_VARIABLES, *BLIS_THREAD_VARIABLES)  # by each process
+_TOLD_VARIABLES = (  # by each process
+    *variables.RANK_VARIABLES,
+    variables.UNDER_TORCHRUN,
+    *variables.SIZE_VARIABLES,
+    *variables.BLIS_THREAD_VARIABLES,
+    variables.MKL_SWITCH,
+    variables.OUTPUT_FILE,
+)
 _SEPARATORS = " :"  # of LD_PRELOAD, which has no way to quote them
 _epochs = count(1)  # over all folders, as one takes another's place in the C library
 
 
-class Extras(IntFlag):
-    """What a reader wants besides calls and markers."""
+class Wants(IntFlag):
+    """What a reader wants recorded besides markers."""
 
-    NONE = 0
-    MKL_LOG = 1
-    EVERY_LINE = 2  # that the program prints
+    NOTHING = 0
+    CALLS = 1  # that pass the tracer's stubs
+    MKL_LOG = 2  # its lines for all other calls of MKL's
+    EVERY_LINE = 4  # that the program prints, for --phase
+    LOGS_IN_ORDER = 8  # another library logs to stdout, so MKL's lines stay there too, to show what lies inside what
 
 
 class LostCalls(NamedTuple):
@@ -47,22 +57,27 @@ class _Control(ctypes.Structure):
     _fields_ = (
         ("version", ctypes.c_uint64),
         ("epoch", ctypes.c_uint64),
-        ("extras", ctypes.c_uint64),
+        ("wants", ctypes.c_uint64),
         ("unwritten_calls", ctypes.c_uint64),
         ("missed_calls", ctypes.c_uint64),
         ("origin_ns", ctypes.c_int64),
         ("live_pid", ctypes.c_int64),
+        ("stdout_device", ctypes.c_uint64),
+        ("stdout_inode", ctypes.c_uint64),
+        ("boot_id", ctypes.c_char * 36),
         ("variable_names", ctypes.c_char * 1024),
     )
 
 
 class Folder:
-    def __init__(self, is_read_live: bool) -> None:
+    def __init__(self, stdout: int | None = None) -> None:
+        """`run` gives the descriptor that is its program's stdout, and reads the folder while that runs."""
         self._library_path = library_path()
-        self.is_read_live = is_read_live
+        self.is_read_live = stdout is not None
+        self.origin_ns = time.monotonic_ns()  # of all time stamps
         self.path = os.path.abspath(tempfile.mkdtemp(prefix="mkltrace-"))
         try:
-            self._prepare()
+            self._prepare(stdout)
         except BaseException:
             shutil.rmtree(self.path, ignore_errors=True)
             raise
@@ -71,27 +86,23 @@ class Folder:
     def lost_calls(self) -> LostCalls:
         return LostCalls(self._control.unwritten_calls, self._control.missed_calls)
 
-    def clock_ns(self) -> int:
-        """As in the time stamps of the calls."""
-        return time.monotonic_ns() - self._origin_ns
-
-    def start_epoch(self, extras: Extras) -> str:
-        """Returns its folder."""
+    def start_epoch(self, wants: Wants) -> str:
+        """Have the processes record into a new subfolder, and return its path."""
         epoch = next(_epochs)
         path = os.path.join(self.path, str(epoch))
         os.mkdir(path)
         Path(path, "facts").touch()
-        self._control.extras = extras
+        self._control.wants = wants
         self._control.epoch = epoch
         return path
 
     def pause(self) -> None:
         self._control.epoch = 0
 
-    def variables(self, environment: Mapping[str, str]) -> dict[str, str]:
-        """What a program with this environment needs besides, to be traced."""
+    def variables_for(self, environment: Mapping[str, str]) -> dict[str, str]:
+        """Return what a program with this environment needs besides, to be traced."""
         return {
-            READERS: _with(self.path, environment.get(READERS, "")),
+            variables.READERS: _with(self.path, environment.get(variables.READERS, "")),
             "LD_PRELOAD": _with(self._library_path, environment.get("LD_PRELOAD", "")),
             # AddressSanitizer wants to be the first library, in case another replaces malloc. Ours does not.
             "ASAN_OPTIONS": _with("verify_asan_link_order=0", environment.get("ASAN_OPTIONS", "")),
@@ -101,7 +112,7 @@ class Folder:
         self._control.epoch = self._control.version = 0
         shutil.rmtree(self.path, ignore_errors=True)
 
-    def _prepare(self) -> None:
+    def _prepare(self, stdout: int | None) -> None:
         if ":" in self.path:
             raise Error(f"the tracer cannot use {self.path}: set TMPDIR to a folder without a colon in its name")
         if any(separator in self._library_path for separator in _SEPARATORS):
@@ -111,8 +122,12 @@ class Folder:
             os.symlink(self._library_path, link)
             self._library_path = link
 
-        self._origin_ns = time.monotonic_ns()
-        fields = _Control(version=1, origin_ns=self._origin_ns, live_pid=os.getpid() if self.is_read_live else 0)
+        fields = _Control(version=2, origin_ns=self.origin_ns)
+        if stdout is not None:
+            status = os.fstat(stdout)
+            fields.live_pid, fields.stdout_device, fields.stdout_inode = os.getpid(), status.st_dev, status.st_ino
+        with suppress(OSError):
+            fields.boot_id = Path("/proc/sys/kernel/random/boot_id").read_bytes().strip()
         fields.variable_names = " ".join(_TOLD_VARIABLES).encode()
         with open(os.path.join(self.path, "control"), "w+b", buffering=0) as file:
             file.write(bytes(fields))
@@ -120,7 +135,7 @@ class Folder:
 
 
 def _with(entry: str, entries: str) -> str:
-    """For a list with colons between its entries."""
+    """Return a list that has colons between its entries, with this entry among them."""
     if entry in entries.split(":"):
         return entries
     return f"{entries}:{entry}" if entries else entry

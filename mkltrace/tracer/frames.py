@@ -1,8 +1,12 @@
-"""What Python's frames and native ones share: how a frame is named, and which of a stack is the site."""
+"""Name the frames of a Python stack, and tell the user's own code from what it calls."""
 
+import ast
 import os
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
+from types import FunctionType
 from typing import NamedTuple
 
 from mkltrace.patterns import regex
@@ -26,12 +30,12 @@ class Frame(NamedTuple):
 
 
 def site_frame(frames: Sequence[Frame]) -> Frame:
-    """Of frames that are listed with the innermost first."""
+    """Return the innermost frame of the user's own, or else the innermost. The list starts with that."""
     return next((frame for frame in frames if frame.is_own), frames[0])
 
 
 def installed_name(path: str) -> str | None:
-    """For a file of Python or of a package, the part of its path that is the same on every machine."""
+    """Return the part of an installed file's path that is the same on every machine."""
     installed = _INSTALLED.fullmatch(path) or _STANDARD_LIBRARY.fullmatch(path)
     return installed["rest"] if installed else None
 
@@ -66,5 +70,122 @@ class PathNamer:
 
 
 def readable(name: str) -> str:
-    """Bytes that are no UTF-8 are spelled out."""
+    """Return the name with the bytes that are no UTF-8 spelled out."""
     return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+_OUR_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_GENERATED = ("<frozen ", "<__array_function__", "<decorator-gen", "<makefun", "<attrs generated")
+_CELL = regex(
+    r"""
+      <ipython-input- (?P<number> \d+ ) - \w+ >            # in IPython
+    | .* / (?: ipykernel | xpython ) _ \d+ / (?P<hash> \d+ ) \.py  # in Jupyter, by a hash of the cell's text
+    """
+)
+
+
+class PythonFrames:
+    def __init__(self, paths: PathNamer, scripts: Iterable[str], own_package: str | None) -> None:
+        self._own_package = own_package
+        self._scripts = _Scripts(map(os.path.abspath, scripts))
+        self._paths = paths
+        self._name_file = cache(self._find_file_name)
+
+    def of(self, raw_frames: Iterable[tuple[str, int, str]]) -> list[Frame]:
+        """Return the frames that have these files, lines and functions. The innermost comes first."""
+        frames: list[Frame] = []
+        for file, line, function in raw_frames:
+            if file == _PICKLED_FILE:
+                file = _cell_that_defines(function, line) or self._scripts.file_of(function, line)
+            name, is_own = self._name_file(file)
+            if is_own and function == "<module>":
+                self._scripts.paths.add(os.path.abspath(file))
+            starts_a_worker = file == "<string>" and frames and _is_part_of_a_worker(frames[-1])
+            short_function = readable(function.rpartition("<locals>.")[2])
+            frames.append(Frame(short_function, f"{name}:{line}", is_own and not starts_a_worker, file, line))
+        return frames
+
+    def _find_file_name(self, file: str) -> tuple[str, bool]:
+        """Return the name to show, and whether the file is the user's own."""
+        if cell := _CELL.fullmatch(file):
+            number = cell["number"] or _cell_number_in_this_kernel(file)
+            return f"In[{number}]" if number else f"cell {cell['hash']}", True
+        if file.startswith("<"):
+            return readable(file), not file.startswith(_GENERATED)
+        if name := installed_name(file):
+            return readable(name), name.partition("/")[0] == self._own_package
+        if file.startswith(_OUR_PACKAGE):
+            return f"mkltrace/{file.removeprefix(_OUR_PACKAGE)}", False
+        if _is_installed_command(file):
+            return readable(os.path.basename(file)), False
+        return self._paths.name_of(file), True
+
+
+def _is_part_of_a_worker(frame: Frame) -> bool:
+    """multiprocessing and pytest-xdist start their workers from a string, which is not the user's `python -c`."""
+    return not frame.is_own and frame.site.startswith(("multiprocessing/", "execnet/", "xdist/", "<string>"))
+
+
+def _is_installed_command(file: str) -> bool:
+    """Return whether it is a script such as .venv/bin/pytest."""
+    folder = os.path.dirname(file)
+    return os.path.basename(folder) == "bin" and os.path.exists(os.path.join(folder, "python3"))
+
+
+def _cell_that_defines(function: str, line: int) -> str | None:
+    """Return the cell of a function that this kernel has sent to a worker."""
+    defined = vars(sys.modules["__main__"]).get(function)
+    if not (isinstance(defined, FunctionType) and _CELL.fullmatch(defined.__code__.co_filename)):
+        return None
+    has_the_line = any(number == line for _, _, number in defined.__code__.co_lines())
+    return defined.__code__.co_filename if has_the_line else None
+
+
+def _cell_number_in_this_kernel(file: str) -> int | None:
+    """Only the kernel knows it, so only `capture` can tell."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    number: int | None = getattr(getattr(shell, "compile", None), "_filename_map", {}).get(file)
+    return number
+
+
+_PICKLED_FILE = "<dynamic-code>"
+
+_NAMELESS = {
+    ast.Lambda: "<lambda>",
+    ast.GeneratorExp: "<genexpr>",
+    ast.ListComp: "<listcomp>",
+    ast.SetComp: "<setcomp>",
+    ast.DictComp: "<dictcomp>",
+}
+
+
+class _Scripts:
+    """The main scripts, whose functions joblib sends to its workers with their lines but without their file."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        self.paths = set(paths)
+        self._functions_in = cache(_functions_in)
+
+    def file_of(self, function: str, line: int) -> str:
+        """Return the script that has a function of that name around that line, if exactly one does."""
+        name = function.rpartition(".")[2]
+        files = [path for path in self.paths if any(line in lines for lines in self._functions_in(path).get(name, []))]
+        return files[0] if len(files) == 1 else _PICKLED_FILE
+
+
+def _functions_in(path: str) -> dict[str, list[range]]:
+    try:
+        tree = ast.parse(Path(path).read_bytes())
+    except (OSError, SyntaxError, ValueError):
+        return {}
+    lines_by_name: dict[str, list[range]] = {}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            lines_by_name.setdefault(node.name, []).append(_lines_of(node))
+        elif isinstance(node, ast.expr) and type(node) in _NAMELESS:
+            lines_by_name.setdefault(_NAMELESS[type(node)], []).append(_lines_of(node))
+    return lines_by_name
+
+
+def _lines_of(node: ast.stmt | ast.expr) -> range:
+    return range(node.lineno, (node.end_lineno or node.lineno) + 1)

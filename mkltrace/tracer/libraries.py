@@ -1,14 +1,15 @@
-"""Name a library, by what it says of itself or else by its file."""
+"""Name a BLAS, LAPACK or FFT library, by what it says of itself or else by its file."""
 
 import os
+import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
-from mkltrace.launch.environment import BLIS_THREAD_VARIABLES
-from mkltrace.launch.libraries import library_name_of
 from mkltrace.model.events import Banner
 from mkltrace.patterns import regex
 from mkltrace.tracer.frames import readable
+from mkltrace.tracer.variables import BLIS_THREAD_VARIABLES
 
 _OPENBLAS = regex(
     r"""  # OpenBLAS 0.3.21 DYNAMIC_ARCH NO_AFFINITY USE_OPENMP Haswell MAX_THREADS=64
@@ -53,3 +54,38 @@ def _fixed_threads(name: str, variables: Mapping[str, str]) -> int | None:
         limits = (variables.get(variable, "") for variable in BLIS_THREAD_VARIABLES)
         return next((int(limit) for limit in limits if limit.isdecimal()), 1)
     return 1 if name == "reference BLAS" else None
+
+
+# The first that matches a real path names it. Debian calls each of them libblas.so.3, in a folder of its own.
+_PATH_PATTERNS = {
+    "MKL": r"/lib (mkl_rt | mkl_(intel|gf)_i?lp64 | torch_cpu) [.-]",  # PyTorch's CPU library has a copy
+    "FlexiBLAS": r"/libflexiblas",
+    "OpenBLAS": r"/lib (scipy_)? openblas | /openblas[\w-]*/lib (blas|lapack)",
+    "BLIS": r"/libblis | /blis[\w-]*/libblas",
+    "ATLAS": r"/lib [st]? atlas \. | /atlas/lib (blas|lapack)",
+    "the reference BLAS": r"/lib [cR]? blas (64)? [.-]",
+    "the reference LAPACK": r"/lib R? lapack (64)? [.-]",
+    "LAPACKE": r"/liblapacke (64)? [.-]",
+    "FFTW": r"/libfftw3",
+}
+_SHARED_OBJECT = re.compile(r"\.so\b[^/]*$")
+
+
+def has_loaded_a_library(pid: int) -> bool:
+    """Return whether that process is known to have a BLAS, a LAPACK or an FFT library loaded."""
+    try:
+        with open(f"/proc/{pid}/maps", "rb") as maps:
+            lines = maps.read().splitlines()
+    except OSError:
+        return False
+    return any(library_name_of(os.fsdecode(line[line.index(b"/") :])) for line in lines if b"/lib" in line)
+
+
+@lru_cache(maxsize=1 << 12)  # a process is looked at again and again
+def library_name_of(path: str) -> str | None:
+    if not _SHARED_OBJECT.search(path):
+        return None
+    for name, pattern in _PATH_PATTERNS.items():
+        if re.search(f"({pattern}) [^/]* $", path, re.VERBOSE):
+            return name
+    return None

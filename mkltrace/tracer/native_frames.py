@@ -2,13 +2,14 @@
 
 import os
 import re
+import subprocess
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
 from mkltrace.patterns import regex
 from mkltrace.routines.table import signature_of
-from mkltrace.tracer.addr2line import Addr2line, SourcePlace
 from mkltrace.tracer.elf import ElfFile
 from mkltrace.tracer.frames import Frame, PathNamer, installed_name, readable
 
@@ -23,6 +24,13 @@ _COMPILER_ENDING = regex(
 )
 _MODULE_PROCEDURE = regex(r"__ (?P<module> \w+ ) _MOD_ (?P<name> \w+ )  # of gfortran")
 _FORTRAN_FILE = regex(r"(?i) \. (?: f | for | f\d\d ) $")
+_PLACE = regex(r"(?P<file> .+ ) : (?P<line> [1-9]\d* ) (?: [ ] \(discriminator [ ] \d+\) )?  # /src/fem.f90:12")
+
+
+class SourcePlace(NamedTuple):
+    function: str
+    file: str
+    line: int
 
 
 class Module(NamedTuple):
@@ -38,6 +46,56 @@ class Module(NamedTuple):
             return False
 
 
+class Addr2line:
+    """A running addr2line, from binutils. It stays open, as it is slow to start."""
+
+    def __init__(self, module_path: str) -> None:
+        """Raises OSError if it is not installed."""
+        command = ["addr2line", "--addresses", "--functions", "--inlines", "--demangle", "--exe", module_path]
+        environment = os.environ | {"DEBUGINFOD_URLS": "", "LC_ALL": "C"}  # it must not go to the network
+        self._process = subprocess.Popen(
+            command,
+            bufsize=-1,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=environment,
+            start_new_session=True,  # Ctrl-C is for the program
+        )
+
+    def places_of(self, address: int) -> list[SourcePlace]:
+        """Return the source lines of an address. Inlined functions give several, the innermost first."""
+        try:
+            answer = self._ask(address)
+        except OSError:
+            return []
+        places = []
+        for function, text in zip(answer[::2], answer[1::2]):
+            if (place := _PLACE.fullmatch(text)) and place["file"] != "??":
+                places.append(SourcePlace(function, place["file"], int(place["line"])))
+        return places
+
+    def close(self) -> None:
+        self._process.kill()
+        with suppress(OSError), self._process:  # closes its pipes and waits
+            pass
+
+    def _ask(self, address: int) -> list[str]:
+        """Nothing marks the end of an answer. So a second question follows, whose answer starts with its address."""
+        questions, answers = self._process.stdin, self._process.stdout
+        assert questions is not None
+        assert answers is not None
+        questions.write(b"%x\n0\n" % address)
+        questions.flush()
+
+        lines = []
+        while (line := answers.readline()) and line.rstrip(b"0\n") != b"0x":
+            lines.append(os.fsdecode(line.rstrip(b"\n")))
+        answers.readline()  # the function and the line of the address 0
+        answers.readline()
+        return lines[1:]
+
+
 class NativeFrames:
     def __init__(self, paths: PathNamer) -> None:
         self._paths = paths
@@ -46,7 +104,7 @@ class NativeFrames:
         self._line_finders: dict[Module, Addr2line | None] = {}
 
     def of(self, addresses: Iterable[tuple[Module, int]], is_inside_mkl: bool) -> list[Frame]:
-        """From the module and offset of each, the innermost first."""
+        """Return the frames at these offsets in these modules. The innermost comes first."""
         frames = [frame for module, offset in addresses for frame in self._frames_at(module, offset)]
         while len(frames) > 1 and _starts_a_thread(frames[-1]):
             frames.pop()
@@ -88,7 +146,7 @@ def _file_of(module: Module) -> ElfFile:
 
 
 def _tidy(function: str, file: str) -> str:
-    """The name as its source has it."""
+    """Return the function's name as its source has it."""
     function = _COMPILER_ENDING.sub("", readable(function))
     if procedure := _MODULE_PROCEDURE.fullmatch(function):
         return f"{procedure['module']}::{procedure['name']}"
@@ -98,7 +156,7 @@ def _tidy(function: str, file: str) -> str:
 
 
 def _demangled(name: str) -> str:
-    """Enough of C++'s names to read them: fem::assemble for _ZN3fem8assembleEv."""
+    """Return enough of a C++ name to read it: fem::assemble for _ZN3fem8assembleEv."""
     rest = re.sub("^_Z(N[rVK]*|L)?", "", name)
     names = []
     while length := re.match(r"\d+", rest):

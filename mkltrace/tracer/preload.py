@@ -6,8 +6,6 @@ import gc
 import os
 import platform
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from importlib.util import find_spec
 
@@ -47,31 +45,23 @@ def join(folder: str) -> None:
         _redirect_ctypes_functions()
 
 
-def mark(line: bytes) -> None:
-    """Record a marker, if the tracer is in this process."""
-    if hasattr(_global_names(), "mkltrace_mark"):
-        _global_names().mkltrace_mark(line)
-
-
-@contextmanager
-def muted() -> Iterator[None]:
-    """The calls that this thread makes meanwhile are ours, not the program's."""
-    mute = getattr(_global_names(), "mkltrace_mute", lambda is_muted: None)
-    mute(True)
-    try:
-        yield
-    finally:
-        mute(False)
+def mark(line: bytes) -> bool:
+    """Record a marker if the tracer is in this process, and return whether `mkltrace run` has got it."""
+    record = getattr(_global_names(), "mkltrace_mark", None)
+    if record is None:
+        return False
+    record.restype = ctypes.c_bool
+    return bool(record(line))
 
 
 def _redirect_ctypes_functions() -> None:
-    """Those that the program looked up before the tracer came hold the routine's own address."""
-    stand_in_for = _global_names().mkltrace_stand_in
-    stand_in_for.argtypes, stand_in_for.restype = [ctypes.c_char_p, ctypes.c_void_p], ctypes.c_void_p
+    """Point at their stubs the routines that the program looked up with ctypes before the tracer came."""
+    stub_for = _global_names().mkltrace_stub_for
+    stub_for.argtypes, stub_for.restype = [ctypes.c_char_p, ctypes.c_void_p], ctypes.c_void_p
     for each in gc.get_objects():
         if issubclass(type(each), _ctypes.CFuncPtr) and hasattr(each, "__name__"):
             address = ctypes.c_void_p.from_address(ctypes.addressof(each))
-            address.value = stand_in_for(each.__name__.encode(), address.value)
+            address.value = stub_for(each.__name__.encode(), address.value)
 
 
 @cache

@@ -1,81 +1,214 @@
-"""Read the lines that the tracer has copied from the program's output and from MKL's log, as any log is read."""
+"""Read the lines that a program prints, as any log is read. They come in two ways.
 
+The tracer copies markers and MKL's lines inside each process that it has entered. `run` also reads the program's
+stdout, which has the logs of all other processes. No call comes both ways, but a marker may, and then the tracer's
+copy counts, as it has the exact time.
+"""
+
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from operator import itemgetter
+from itertools import accumulate
+from operator import add, itemgetter, sub
 from typing import NamedTuple
 
+from mkltrace.arrays import counts_below, int_array, number_rows, take
+from mkltrace.files.sources import Source
+from mkltrace.logs.chunks import Chunk
 from mkltrace.logs.reader import PieceReader
-from mkltrace.model.batch import MISSING, Batch
-from mkltrace.model.events import Event, Marker, SeenBy
+from mkltrace.model.batch import Batch, IntArray
+from mkltrace.model.events import Banner, Event, Failure, Marker
 from mkltrace.model.options import IngestOptions
-from mkltrace.model.profile import LOG
 from mkltrace.model.shape import Context
 from mkltrace.model.trace import CallKind
-from mkltrace.tracer.threads import Printed
+from mkltrace.tracer.diagnostics import LATE_MARKERS, MARKERS_FROM_STDOUT, WORKERS_FROM_STDOUT
+from mkltrace.tracer.facts import LogsOnStdout
+from mkltrace.tracer.threads import Calls, LineFlag, Printed
 
-_MAX_REMEMBERED = 1 << 16
-
-
-class LoggedCall(NamedTuple):
-    stamp_ns: int  # of its line, which MKL prints when the call ends
-    kind_number: int
-    time_ns: int
-
-    @property
-    def start_ns(self) -> int:
-        return self.stamp_ns if self.time_ns == MISSING else max(self.stamp_ns - self.time_ns, 0)
+_MAX_AWAITED = 1 << 18
 
 
-class StampedEvent(NamedTuple):
-    stamp_ns: int
+class OrderedCalls(NamedTuple):
+    calls: Calls
+    order_ns: IntArray  # decides the place of each. A log has a call's line when that ends.
+
+
+class OrderedEvent(NamedTuple):
+    order_ns: int
     event: Event
 
 
-class PrintedLines:
-    def __init__(self, phase: str | None, add_kind: Callable[[CallKind], int]) -> None:
-        self._reader = PieceReader(IngestOptions(phase=phase))
+class _Printer(NamedTuple):
+    process: int | None
+    rank: int | None
+    prints_to_run: bool
+
+
+class _Lines(NamedTuple):
+    """A batch, with the records that its lines came from."""
+
+    batch: Batch
+    records: list[Printed]
+    last_offsets: IntArray  # of each record's lines
+    bases_ns: IntArray  # of each record. A line's offset added to that gives it a place of its own.
+
+    def events(self) -> Iterator[tuple[int, Event, Printed]]:
+        batch = self.batch
+        events = [(line - batch.first_line, event) for line, event in batch.events]
+        in_order = sorted([*events, *zip(batch.markers.line_offsets, batch.markers.each())], key=itemgetter(0))
+        indexes = self.record_indexes(int_array(offset for offset, _ in in_order))
+        for (offset, event), index in zip(in_order, indexes):
+            yield self.bases_ns[index] + offset, event, self.records[index]
+
+    def record_indexes(self, offsets: IntArray) -> IntArray:
+        return counts_below(self.last_offsets[:-1], offsets)
+
+
+class _LineReader(PieceReader):
+    def __init__(self, options: IngestOptions, add_kind: Callable[[CallKind], int]) -> None:
+        super().__init__(options)
         self._add_kind = add_kind
-        self._kind_numbers: dict[tuple[int, Context], int] = {}
-        self._first_printers: dict[object, Printed] = {}  # of each marker or error
+        self._kind_numbers: dict[tuple[int, Context, int | None], int] = {}
 
-    def read(self, records: list[Printed]) -> tuple[list[LoggedCall], list[StampedEvent]]:
-        """The records are in the order of time, and so are the results."""
+    def lines_of(self, records: list[Printed], is_last: bool = False) -> _Lines:
         texts = [record.text.removesuffix(b"\n") + b"\n" for record in records]
-        record_by_line = [record for record, text in zip(records, texts) for _ in range(text.count(b"\n"))]
-        batch = self._reader.read(b"".join(texts))
+        last_offsets = list(accumulate((text.count(b"\n") for text in texts), initial=-1))[1:]
+        bases_ns = [record.stamp_ns - offset for record, offset in zip(records, last_offsets)]
+        ascending_bases_ns = reversed(list(accumulate(reversed(bases_ns), min)))
+        chunk = Chunk(Source(name="", blocks=()), (b"".join(texts),), ends_source=is_last)
+        batch = self._builder.build(self._scanning.scan(chunk))
+        return _Lines(batch, records, int_array(last_offsets), int_array(ascending_bases_ns))
 
-        is_first_of_mkl = batch.size and not self._kind_numbers
-        events = [StampedEvent(0, SeenBy(LOG))] if is_first_of_mkl else []
-        marker_lines = (batch.first_line + offset for offset in batch.markers.line_offsets)
-        for line, event in sorted([*batch.events, *zip(marker_lines, batch.markers.each())], key=itemgetter(0)):
-            record = record_by_line[max(line - batch.first_line, 0)]
-            if not self._is_passed_on(event, record):
-                events.append(StampedEvent(record.stamp_ns, _as_of(record, event)))
-        return list(self._calls_of(batch, record_by_line)), events
-
-    def _calls_of(self, batch: Batch, record_by_line: list[Printed]) -> Iterator[LoggedCall]:
-        for tally_id, time_ns, offset in zip(batch.tally_ids, batch.times_ns, batch.line_offsets):
-            record = record_by_line[max(offset, 0)]
-            if not record.is_of_mkl:  # the program has printed another library's line, or a part of a log
-                continue
-            key = tally_id, record.context
-            if key not in self._kind_numbers:
-                shape, logged = batch.catalog[tally_id]
-                context = record.context._replace(
-                    threads=logged.threads, device=logged.device, cnr=logged.cnr, info=logged.info
-                )
-                self._kind_numbers[key] = self._add_kind(CallKind(shape, context, record.rank))
-            yield LoggedCall(record.stamp_ns, self._kind_numbers[key], time_ns)
-
-    def _is_passed_on(self, event: Event, record: Printed) -> bool:
-        """`tee` and `mpirun` are traced too, and print again what others have printed. They load no BLAS."""
-        if len(self._first_printers) > _MAX_REMEMBERED:
-            self._first_printers.clear()
-        subject = (event.action, event.name, event.process) if isinstance(event, Marker) else event
-        first = self._first_printers.setdefault(subject, record)
-        is_another_process = first.context.process != record.context.process
-        return is_another_process and not record.has_library and record.rank in (None, first.rank)
+    def kind_number(self, batch: Batch, tally_id: int, caller: Context, rank: int | None) -> int:
+        key = tally_id, caller, rank
+        if key not in self._kind_numbers:
+            shape, context = batch.catalog[tally_id]
+            if caller.process is not None:
+                context = context._replace(process=caller.process, thread=caller.thread)
+                context = context._replace(site=caller.site, function=caller.function, stack=caller.stack)
+            self._kind_numbers[key] = self._add_kind(CallKind(shape, context, rank))
+        return self._kind_numbers[key]
 
 
-def _as_of(record: Printed, event: Event) -> Event:
-    return event._replace(rank=record.rank, stamp_ns=record.stamp_ns) if isinstance(event, Marker) else event
+class PrintedLines:
+    def __init__(
+        self, options: IngestOptions, add_kind: Callable[[CallKind], int], logs: LogsOnStdout | None, has_workers: bool
+    ) -> None:
+        """Without `logs`, stdout gives only markers. With `has_workers`, a call's region goes by its process."""
+        self.call_count = 0
+        self._logs = logs
+        self._has_workers = has_workers
+        self._copied = _LineReader(options, add_kind)
+        self._stdout = _LineReader(options, add_kind)
+        self._awaited: defaultdict[object, Counter[_Printer]] = defaultdict(Counter)  # copied, and yet to reach stdout
+        self._last_end_ns = 0  # of the calls from stdout
+
+    def read_copies(self, records: list[Printed]) -> tuple[OrderedCalls, list[OrderedEvent]]:
+        """Return what the tracer's copies hold. Both are in the order of time."""
+        lines = self._copied.lines_of(records)
+        batch = lines.batch
+        kind_numbers, starts_ns, times_ns, order_ns = [], [], [], []
+        for tally_id, time_ns, index in zip(batch.tally_ids, batch.times_ns, lines.record_indexes(batch.line_offsets)):
+            record = records[index]
+            if record.has_calls:
+                kind_numbers.append(self._copied.kind_number(batch, tally_id, record.context, record.rank))
+                starts_ns.append(max(record.stamp_ns - max(time_ns, 0), 0))
+                times_ns.append(time_ns)
+                order_ns.append(record.stamp_ns)
+        self.call_count += len(kind_numbers)
+
+        events = []
+        for event_ns, event, record in lines.events():
+            if isinstance(event, Marker | Failure):
+                events += [OrderedEvent(event_ns, each) for each in self._as_copied(event, record)]
+            elif record.has_calls:
+                events.append(OrderedEvent(event_ns, event))
+        return OrderedCalls(
+            Calls._make(map(int_array, (kind_numbers, starts_ns, times_ns))), int_array(order_ns)
+        ), events
+
+    def read_stdout(self, records: list[Printed], is_last: bool) -> tuple[OrderedCalls | None, list[OrderedEvent]]:
+        """Return what stdout holds besides. The copies of the same time must have been read."""
+        lines = self._stdout.lines_of(records, is_last)
+        events = []
+        for event_ns, event, record in lines.events():
+            is_a_copy = isinstance(event, Marker | Failure) and self._was_awaited(event)
+            if isinstance(event, Marker) and not is_a_copy:
+                events += [OrderedEvent(event_ns, each) for each in self._as_on_stdout(event, record)]
+            elif self._logs and not is_a_copy:
+                self._logs.banners += isinstance(event, Banner)
+                events.append(OrderedEvent(event_ns, event))
+        if not (self._logs and lines.batch.size):
+            return None, events
+        self._logs.calls += lines.batch.size
+        self._logs.ranks.update(rank for rank in lines.batch.ranks if rank is not None)
+        self.call_count += lines.batch.size
+        return self._calls_on_stdout(lines), events
+
+    def _calls_on_stdout(self, lines: _Lines) -> OrderedCalls:
+        """They may come by the million, so Python sees only the first of each kind."""
+        batch, first_record = lines.batch, lines.records[0]
+        numbers, first_calls = number_rows(batch.tally_ids, batch.rank_ids)
+        kind_numbers = []
+        for call in first_calls:
+            tag = batch.ranks[batch.rank_ids[call] if batch.rank_ids else 0]
+            rank = first_record.rank if tag is None else tag
+            kind_numbers.append(self._stdout.kind_number(batch, batch.tally_ids[call], first_record.context, rank))
+        order_ns = int_array(
+            map(add, take(lines.bases_ns, lines.record_indexes(batch.line_offsets)), batch.line_offsets)
+        )
+
+        # A log has no start times. So the calls lie end to end, up to the arrival of the last if there is room.
+        first_ns = max(order_ns[-1] - batch.time_ns, self._last_end_ns, batch.size)
+        ends_ns = list(accumulate(batch.times_ns, initial=first_ns))[1:]
+        self._last_end_ns = ends_ns[-1]
+        starts_ns = int_array(map(sub, ends_ns, batch.times_ns))
+        return OrderedCalls(Calls(take(int_array(kind_numbers), numbers), starts_ns, batch.times_ns), order_ns)
+
+    def _as_copied(self, event: Marker | Failure, record: Printed) -> Iterator[Event]:
+        if record.flags & LineFlag.IS_PRINTED:
+            if self._is_passed_on(event, record):
+                return
+            if len(self._awaited) > _MAX_AWAITED:  # they are not coming
+                self._awaited.clear()
+            printer = _Printer(record.context.process, record.rank, bool(record.flags & LineFlag.IS_PRINTED_TO_RUN))
+            self._awaited[_subject_of(event)][printer] += 1
+        if isinstance(event, Failure):
+            yield event
+            return
+        yield event._replace(rank=record.rank, stamp_ns=record.stamp_ns)
+        if record.flags & LineFlag.MAY_BE_LATE:
+            yield LATE_MARKERS.of()
+
+    def _is_passed_on(self, event: Marker | Failure, record: Printed) -> bool:
+        """Return whether it is another process's line. `tee` and `mpirun` are traced too, but load no BLAS."""
+        if record.flags & LineFlag.HAS_LIBRARY:
+            return False
+        if isinstance(event, Marker) and event.rank not in (None, record.rank):
+            return True
+        printers = self._awaited.get(_subject_of(event), ())
+        others = (each for each in printers if not each.prints_to_run and each.process != record.context.process)
+        is_a_rank_of_its_own = record.rank is not None and not record.flags & LineFlag.IS_PRINTED_TO_RUN
+        return any(not is_a_rank_of_its_own or other.rank == record.rank for other in others)
+
+    def _was_awaited(self, event: Marker | Failure) -> bool:
+        """Return whether the tracer has copied this line of stdout, and strike that copy off."""
+        subject = _subject_of(event)
+        tag = event.rank if isinstance(event, Marker) else None
+        printers = self._awaited.get(subject, Counter())
+        fitting = [printer for printer in printers if tag is None or printer.rank in (tag, None)]
+        if not fitting:
+            return False
+        printers -= Counter([max(fitting, key=lambda printer: (printer.rank == tag, printer.prints_to_run))])
+        if not printers:
+            del self._awaited[subject]
+        return True
+
+    def _as_on_stdout(self, marker: Marker, record: Printed) -> Iterator[Event]:
+        yield marker._replace(rank=record.rank if marker.rank is None else marker.rank, stamp_ns=record.stamp_ns)
+        yield MARKERS_FROM_STDOUT.of()
+        if marker.process is not None and self._has_workers:
+            yield WORKERS_FROM_STDOUT.of()
+
+
+def _subject_of(event: Marker | Failure) -> object:
+    return (event.action, event.name, event.process) if isinstance(event, Marker) else event

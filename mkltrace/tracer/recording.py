@@ -1,4 +1,4 @@
-"""Gather what all the traced threads record into one series of chunks.
+"""Gather what all the traced threads record, and what comes on the program's stdout, into one series of chunks.
 
 A call is in the region of the markers that were printed before it started, by whatever thread or process. So the
 threads are read in rounds. Each round ends at a time before which all of them have been read. A call is
@@ -6,65 +6,99 @@ written when it returns, so a marker also waits for the calls that other threads
 """
 
 import os
+import time
 from bisect import bisect_left
 from collections.abc import Iterator
-from contextlib import suppress
+from typing import NamedTuple, Protocol
 
 from mkltrace.arrays import from_bytes, int_array, take
-from mkltrace.model.batch import IntArray
 from mkltrace.model.diagnostics import Diagnostic
-from mkltrace.model.events import Event
+from mkltrace.model.events import Event, SeenBy
+from mkltrace.model.options import IngestOptions
+from mkltrace.model.profile import LOG
+from mkltrace.model.shape import Context
 from mkltrace.model.trace import CallKind, TraceChunk
-from mkltrace.tracer.blind_spots import UNSEEN_CALLS
+from mkltrace.tracer import diagnostics
+from mkltrace.tracer.batches import ONLY_LOGS
 from mkltrace.tracer.facts import Facts
-from mkltrace.tracer.fft_shapes import UNKNOWN_PLAN
-from mkltrace.tracer.folder import Folder, LostCalls
+from mkltrace.tracer.folder import Folder, LostCalls, Wants
 from mkltrace.tracer.libraries import Library
-from mkltrace.tracer.printed import LoggedCall, PrintedLines
+from mkltrace.tracer.printed import OrderedCalls, OrderedEvent, PrintedLines
 from mkltrace.tracer.segments import SegmentReader
+from mkltrace.tracer.shapes import UNKNOWN_PLAN
 from mkltrace.tracer.sites import Sites
 from mkltrace.tracer.threads import NO_CALLS, Calls, Printed, TracedThread
 
-_END_OF_TIME = 2**63 - 1
+_END_OF_TIME = 2**62
+_FEW_LOGGED_CALLS = 0.01  # of all. Each costs tens of times what a traced call does.
+
+
+class Stdout(Protocol):
+    """The program's stdout, as `run` reads it."""
+
+    @property
+    def is_full(self) -> bool:
+        """Whether the program has to wait until some is taken."""
+
+    def take_before(self, clock_ns: int, waits: bool) -> list[tuple[int, bytes]]:
+        """Return the whole lines that came before then, in blocks, each with the monotonic clock of its arrival."""
+
+
+class Request(NamedTuple):
+    """What is to be made of the records."""
+
+    wants: Wants
+    options: IngestOptions = IngestOptions()
+    needs_order: bool = False  # else the calls of different threads are put in order only around markers
 
 
 class Recording:
     def __init__(
-        self, folder: Folder, facts: Facts, sites: Sites, phase: str | None = None, needs_order: bool = True
+        self, folder: Folder | None, facts: Facts, sites: Sites, request: Request, stdout: Stdout | None = None
     ) -> None:
-        """Without `needs_order`, the calls of different threads are put in the order of time only around markers."""
+        """Without a folder there is no tracer, and only stdout is read."""
         self.facts = facts
         self._folder = folder
-        self._lost_before = LostCalls() if folder.is_read_live else folder.lost_calls  # by earlier captures
-        self._needs_order = needs_order
+        self._origin_ns = folder.origin_ns if folder else time.monotonic_ns()
+        self._lost_before = folder.lost_calls if folder else LostCalls()  # by earlier captures
+        self._request = request
         self._sites = sites
-        self._printed_lines = PrintedLines(phase, self._number_for)
+        self._stdout = stdout
         self._threads: dict[str, TracedThread] = {}  # by the stem of their files
-        self._cost_ns = self._cost_samples = 0
+        self._cost_ns = self._cost_samples = self._call_count = 0
         self._last_marker_ns = -1  # that has been handed on
+
+        self._has_only_logs = not folder or Wants.LOGS_IN_ORDER in request.wants
+        line_options = IngestOptions(phase=request.options.phase, max_shapes=request.options.max_shapes)
+        self._printed_lines = PrintedLines(line_options, self._number_for, facts.stdout, not self._has_only_logs)
 
         self._kind_count = 0
         self._new_kinds: list[CallKind] = []
         self._new_events: list[Event] = []
         self._announced: set[tuple[Library, int | None]] = set()
-        self._blind_spots: dict[int, str] = {}  # to be told if a call of that kind is made
+        self._if_called: dict[int, Diagnostic] = {}  # by the number of a kind
+        self._said: set[Diagnostic] = set()
 
     @property
     def call_cost_ns(self) -> int | None:
-        """The mean of a sample, taken in the program itself. Known once all is read."""
-        return self._cost_ns // self._cost_samples if self._cost_samples else None
+        """The mean cost of a sample of the traced calls, or None if it is not typical. Known once all is read."""
+        if not self._cost_samples or self._printed_lines.call_count > _FEW_LOGGED_CALLS * self._call_count:
+            return None
+        return self._cost_ns // self._cost_samples
 
     @property
     def has_running_processes(self) -> bool:
-        """Among those that have recorded something."""
+        """Whether a process that has recorded something is still running."""
         return any(thread.is_running for thread in self._threads.values())
 
+    def opening(self) -> TraceChunk:
+        return TraceChunk([], *NO_CALLS, [(0, ONLY_LOGS)] if self._has_only_logs else [], clock_ns=0)
+
     def read(self, epoch_folders: list[str], is_last_chance: bool) -> Iterator[TraceChunk]:
-        """All that has been recorded since the last time."""
-        clock_ns = self._folder.clock_ns()
+        """Yield all that has been recorded since the last time."""
+        clock_ns = self._clock_ns()
         for folder in epoch_folders:
-            self.facts.read(folder)
-            self._find_threads(folder)
+            self._look_into(folder)
         end_ns = _END_OF_TIME if is_last_chance else clock_ns
         reached_ns = -1
         while reached_ns < end_ns:
@@ -76,24 +110,19 @@ class Recording:
             yield self._trace_chunk_before(reached_ns)._replace(clock_ns=min(reached_ns, clock_ns))
             self._forget_ended_threads()
 
-    def conclusion(self, further_reasons: list[str]) -> TraceChunk:
-        """The last chunk, which says what the tracer could not see."""
-        reasons = [*self.facts.reasons_for_unseen_calls(), *further_reasons]
-        lost = self._folder.lost_calls
-        if lost.unwritten > self._lost_before.unwritten:
-            place = os.path.dirname(self._folder.path)
-            reasons.append(f"the tracer could not record all calls: it needs room in {place}, and a file descriptor")
-        if lost.missed > self._lost_before.missed:
-            reasons.append(
-                "the tracer missed calls, such as those of a signal handler or of a BLAS that was bound late"
-            )
-        return TraceChunk(
-            [],
-            *NO_CALLS,
-            [(0, UNSEEN_CALLS.of(reason=reason)) for reason in reasons],
-            self._folder.clock_ns(),
-            is_last=True,
-        )
+    def conclusion(self, further: list[Diagnostic], end_clock_ns: int | None = None) -> TraceChunk:
+        """Return the last chunk, which says what could not be seen. The trace ends now, or by that monotonic clock."""
+        events: list[Event] = [*self.facts.diagnostics(), *further]
+        if self._folder:
+            lost = self._folder.lost_calls
+            if lost.unwritten > self._lost_before.unwritten and not diagnostics.FOLDER_REMOVED.is_among(self._said):
+                events.append(diagnostics.NO_ROOM.of(folder=os.path.dirname(self._folder.path)))
+            if lost.missed > self._lost_before.missed:
+                events.append(diagnostics.MISSED_CALLS.of())
+        if self._printed_lines.call_count or (self.facts.has_mkl and Wants.MKL_LOG in self._request.wants):
+            events.append(SeenBy(LOG))
+        clock_ns = self._clock_ns() if end_clock_ns is None else end_clock_ns - self._origin_ns
+        return TraceChunk([], *NO_CALLS, [(0, event) for event in events], clock_ns, is_last=True)
 
     def close(self) -> None:
         self._sites.close()
@@ -106,37 +135,46 @@ class Recording:
     def add_kind(self, kind: CallKind, symbol: str, is_in_table: bool) -> int:
         number = self._number_for(kind)
         if not is_in_table:
-            self._blind_spots[number] = f"{symbol} is not in the tracer's table, so its calls have no shape and no time"
+            has_log = kind.context.library == "mkl" and Wants.MKL_LOG in self._request.wants
+            cause = diagnostics.UNLOGGED_ROUTINE if has_log else diagnostics.UNKNOWN_ROUTINE
+            self._if_called[number] = cause.of(symbol=symbol)
         elif kind.shape == UNKNOWN_PLAN:
-            self._blind_spots[number] = (
-                f"{symbol} ran a plan that the tracer did not see being made, so it has no shape"
-            )
+            self._if_called[number] = diagnostics.UNSEEN_PLAN.of(symbol=symbol)
         return number
+
+    def _clock_ns(self) -> int:
+        return time.monotonic_ns() - self._origin_ns
 
     def _number_for(self, kind: CallKind) -> int:
         self._new_kinds.append(kind)
         self._kind_count += 1
         return self._kind_count - 1
 
-    def _find_threads(self, epoch_folder: str) -> None:
-        for name in sorted(os.listdir(epoch_folder)):
+    def _look_into(self, epoch_folder: str) -> None:
+        """Read its facts, and find its new threads."""
+        try:
+            self.facts.read(epoch_folder)
+            names = sorted(os.listdir(epoch_folder))
+        except FileNotFoundError:
+            self._new_events.append(diagnostics.FOLDER_REMOVED.of(folder=os.path.dirname(epoch_folder)))
+            return
+        for name in names:
             stem = os.path.join(epoch_folder, name.removesuffix(".0"))
             if name.endswith(".0") and stem not in self._threads:
-                segments = SegmentReader(stem, removes_files=self._folder.is_read_live)
+                segments = SegmentReader(stem, removes_files=self._stdout is not None)
                 self._threads[stem] = TracedThread(segments, self._sites, self)
 
     def _forget_ended_threads(self) -> None:
         for stem, thread in list(self._threads.items()):
             if thread.has_ended and not thread.has_more:
-                with suppress(FileNotFoundError):
-                    thread.segments.leave_segment()
+                thread.segments.leave_segment()
                 cost_ns, samples = thread.segments.cost
                 self._cost_ns += cost_ns
                 self._cost_samples += samples
                 del self._threads[stem]
 
     def _waiting_marker_ns(self) -> int:
-        """The stamp of the first marker that must wait for an open call. None waits if the program would have to."""
+        """Return the stamp of the first marker that must wait for an open call, unless the program would wait too."""
         stamps_ns = []
         for caller in self._threads.values():
             start_ns = caller.segments.open_since_ns
@@ -144,45 +182,62 @@ class Recording:
                 others = (thread for thread in self._threads.values() if thread is not caller)
                 stamps_ns += [thread.first_marker_after(start_ns) for thread in others]
         first_ns = min(filter(None, stamps_ns), default=None)
-        if first_ns is None or any(thread.segments.has_backlog for thread in self._threads.values()):
+        if first_ns is None or (self._stdout and self._stdout.is_full):
+            return _END_OF_TIME
+        if any(thread.segments.has_backlog for thread in self._threads.values()):
             return _END_OF_TIME
         return first_ns
 
     def _trace_chunk_before(self, stamp_ns: int) -> TraceChunk:
         taken = [thread.take_before(stamp_ns) for thread in self._threads.values()]
-        runs = [calls for calls, _ in taken if calls.kind_numbers]
-        printed: list[Printed] = sorted((line for _, lines in taken for line in lines), key=lambda line: line.stamp_ns)
-        logged_calls, stamped_events = self._printed_lines.read(printed) if printed else ([], [])
-        self._last_marker_ns = max(
-            (line.stamp_ns for line in printed if not line.is_of_mkl), default=self._last_marker_ns
-        )
+        copies = sorted((line for _, lines in taken for line in lines), key=lambda line: line.stamp_ns)
+        logged_runs, ordered_events = self._read_printed(copies, stamp_ns)
+        runs = [*(OrderedCalls(calls, calls.starts_ns) for calls, _ in taken), *logged_runs]
+        calls, order_ns = _joined(runs, in_order=bool(ordered_events) or self._request.needs_order)
+        self._call_count += len(order_ns)
 
-        calls, order_ns = _joined(runs, logged_calls)
-        is_mixed = len(runs) + bool(logged_calls) > 1
-        if is_mixed and (stamped_events or self._needs_order):
-            order = int_array(sorted(range(len(order_ns)), key=order_ns.__getitem__))
-            calls, order_ns = Calls._make(take(column, order) for column in calls), take(order_ns, order)
-
-        opening = [*self._new_events, *self._sites.take_source_lines(), *self._blind_spots_among(calls)]
+        opening = [*self._new_events, *self._sites.take_source_lines(), *self._diagnostics_of(calls)]
         events = [(0, event) for event in opening]
-        events += [(bisect_left(order_ns, stamp_ns), event) for stamp_ns, event in stamped_events]
+        events += [(bisect_left(order_ns, event_ns), event) for event_ns, event in ordered_events]
         new_kinds, self._new_kinds, self._new_events = self._new_kinds, [], []
-        return TraceChunk(new_kinds, *calls, events)
+        return TraceChunk(new_kinds, *calls, [(place, event) for place, event in events if self._is_news(event)])
 
-    def _blind_spots_among(self, calls: Calls) -> list[Diagnostic]:
-        called = self._blind_spots.keys() & calls.kind_numbers.tolist() if self._blind_spots else set()
-        return [
-            UNSEEN_CALLS.of(reason=reason) for reason in sorted({self._blind_spots.pop(number) for number in called})
-        ]
+    def _read_printed(self, copies: list[Printed], stamp_ns: int) -> tuple[list[OrderedCalls], list[OrderedEvent]]:
+        """Return the calls and the events in these copies, and in what came on stdout before that time."""
+        results: list[tuple[OrderedCalls | None, list[OrderedEvent]]] = []
+        marker_stamps_ns = [line.stamp_ns for line in copies if not line.has_calls]
+        self._last_marker_ns = max(marker_stamps_ns, default=self._last_marker_ns)
+        if copies:
+            results.append(self._printed_lines.read_copies(copies))
+        if self._stdout:
+            blocks = self._stdout.take_before(self._origin_ns + stamp_ns, waits=bool(marker_stamps_ns))
+            if lines := [self._as_printed(*block) for block in blocks]:
+                results.append(self._printed_lines.read_stdout(lines, is_last=stamp_ns == _END_OF_TIME))
+        events = sorted((event for _, events in results for event in events), key=lambda event: event.order_ns)
+        return [calls for calls, _ in results if calls], events
+
+    def _as_printed(self, clock_ns: int, text: bytes) -> Printed:
+        return Printed(clock_ns - self._origin_ns, text, Context(), self.facts.own_rank, flags=0, has_calls=True)
+
+    def _diagnostics_of(self, calls: Calls) -> list[Diagnostic]:
+        called = self._if_called.keys() & calls.kind_numbers.tolist() if self._if_called else set()
+        return sorted(self._if_called.pop(number) for number in called)
+
+    def _is_news(self, event: Event) -> bool:
+        if not isinstance(event, Diagnostic):
+            return True
+        is_new = event not in self._said
+        self._said.add(event)
+        return is_new
 
 
-def _joined(runs: list[Calls], logged: list[LoggedCall]) -> tuple[Calls, IntArray]:
-    """All the calls, and for each the time that decides its place."""
-    order_ns = [run.starts_ns for run in runs]
-    if logged:
-        columns = [(call.kind_number, call.start_ns, call.time_ns) for call in logged]
-        runs = [*runs, Calls._make(map(int_array, zip(*columns)))]
-        order_ns.append(int_array(call.stamp_ns for call in logged))
+def _joined(runs: list[OrderedCalls], in_order: bool) -> OrderedCalls:
+    """Return all their calls, in the order of time if that is asked for. Each run is so already."""
+    runs = [run for run in runs if run.order_ns]
     if len(runs) <= 1:
-        return (runs[0], order_ns[0]) if runs else (NO_CALLS, NO_CALLS.starts_ns)
-    return Calls._make(from_bytes(b"".join(column)) for column in zip(*runs)), from_bytes(b"".join(order_ns))
+        return runs[0] if runs else OrderedCalls(NO_CALLS, NO_CALLS.starts_ns)
+    columns = [from_bytes(b"".join(parts)) for parts in zip(*((*run.calls, run.order_ns) for run in runs))]
+    if in_order:
+        order = int_array(sorted(range(len(columns[-1])), key=columns[-1].__getitem__))
+        columns = [take(column, order) for column in columns]
+    return OrderedCalls(Calls._make(columns[:-1]), columns[-1])

@@ -1,7 +1,12 @@
-"""Read the files that one thread writes, while it is writing them. c/recorder.h describes a segment."""
+"""Read the files that one thread writes, while it is writing them. c/recorder.h describes a segment.
+
+Its text is lines of fields with tabs between them, as c/text.h builds them.
+"""
 
 import os
+import re
 import struct
+from contextlib import suppress
 from typing import NamedTuple
 
 from mkltrace.model.batch import MISSING
@@ -51,7 +56,7 @@ class SegmentReader:
 
     @property
     def cost(self) -> tuple[int, int]:
-        """What tracing has cost a sample of the calls, and their number."""
+        """The nanoseconds that tracing has cost a sample of the calls, and the size of the sample."""
         return self._earlier_cost_ns + self._read.cost_ns, self._earlier_cost_samples + self._read.cost_samples
 
     @property
@@ -64,7 +69,7 @@ class SegmentReader:
         return os.path.exists(f"{self._stem}.{self._number + _BACKLOG}")
 
     def read(self, is_last_chance: bool) -> Portion:
-        """At the last chance, a call that has not returned counts too, without a time."""
+        """Return what is new. At the last chance, a call that has not returned counts too, without a time."""
         try:
             file = os.open(f"{self._stem}.{self._number}", os.O_RDONLY)
         except FileNotFoundError:
@@ -85,7 +90,8 @@ class SegmentReader:
 
     def leave_segment(self) -> None:
         if self._removes_files:
-            os.unlink(f"{self._stem}.{self._number}")
+            with suppress(FileNotFoundError):
+                os.unlink(f"{self._stem}.{self._number}")
         self._earlier_cost_ns, self._earlier_cost_samples = self.cost
         self._number += 1
         self._read = _Header()
@@ -119,3 +125,20 @@ def _with_open_call(portion: Portion, header: _Header) -> Portion:
         starts_ns=portion.starts_ns + struct.pack("q", header.open_start_ns),
         times_ns=portion.times_ns + struct.pack("q", MISSING),
     )
+
+
+_ESCAPE = re.compile(rb"\\x([0-9a-f]{2})")
+
+
+def unescaped(field: bytes) -> bytes:
+    return _ESCAPE.sub(lambda escape: bytes.fromhex(escape[1].decode()), field) if b"\\" in field else field
+
+
+def as_text(field: bytes) -> str:
+    """Return the field's text. Bytes that are no UTF-8 are kept as a file name keeps them."""
+    return unescaped(field).decode(errors="surrogateescape")
+
+
+def as_variables(fields: list[bytes]) -> dict[str, str]:
+    """Return the variables whose names and values alternate in these fields."""
+    return dict(zip(map(as_text, fields[::2]), map(as_text, fields[1::2])))

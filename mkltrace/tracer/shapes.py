@@ -1,22 +1,26 @@
-"""The shape of a traced call: the same as MKL's log would give it.
+"""The shape of a traced call, which is the one that MKL's log would give it.
 
-cblas_dgemm  layout=101 transa=111 transb=112 m=11 n=13 k=17 lda=61 ldb=62 ldc=63     as it was read
-DGEMM        transa=T transb=N m=13 n=11 k=17 lda=62 ldb=61 ldc=63                    its shape
+    cblas_dgemm  layout=101 transa=111 transb=112 m=11 n=13 k=17 lda=61 ldb=62 ldc=63     as it was read
+    DGEMM        transa=T transb=N m=13 n=11 k=17 lda=62 ldb=61 ldc=63                    its shape
+
+MKL logs the column-major Fortran call that a row-major call of cblas or LAPACKE turns into.
 """
 
+import math
+import re
+from enum import IntEnum
 from functools import cache
 from typing import NamedTuple
 
 from mkltrace.model.shape import QUERY, Args, Shape, Value
 from mkltrace.routines.conditions import conditions_of, without_unread
-from mkltrace.routines.fft import FFT_COMPUTE
+from mkltrace.routines.fft import FFT_COMPUTE, FftRoutine
 from mkltrace.routines.mkl import CpuRoutine, routine_class
+from mkltrace.routines.names import parse_name
+from mkltrace.routines.rows import rows_of
 from mkltrace.routines.signature import Type
 from mkltrace.routines.table import signature_of
 from mkltrace.text import decoded
-from mkltrace.tracer.cblas import as_transposed_by_cblas
-from mkltrace.tracer.fft_shapes import fft_shape
-from mkltrace.tracer.lapacke import copy_to_columns
 
 _ROW_MAJOR = 101
 _CBLAS_LETTERS = {
@@ -45,11 +49,11 @@ class TracedCall(NamedTuple):
 
 
 def read_call(symbol: str, routine: str, values: dict[str, list[int]], is_mkl: bool) -> TracedCall:
-    """`values` has one number for each argument, or one for each group of a batch. It is used up."""
+    """Return the call with these values, which have one number for each argument or for each group of a batch."""
     if not routine:
         return TracedCall(_without_arguments(symbol))
     if routine == FFT_COMPUTE:
-        return TracedCall(fft_shape(values))
+        return TracedCall(_fft_shape(values))
 
     is_cblas = "cblas_" in symbol
     info = values.pop("info", [None])[0]
@@ -62,9 +66,9 @@ def read_call(symbol: str, routine: str, values: dict[str, list[int]], is_mkl: b
     name = routine
     for group in groups if is_row_major else []:
         if is_cblas:
-            name = as_transposed_by_cblas(routine, group)
+            name = _as_transposed_by_cblas(routine, group)
         else:
-            copy_to_columns(routine, group)
+            _copy_to_columns(routine, group)
     name = _as_mkl_names_it(name, symbol, is_mkl)
 
     args = _joined(groups)
@@ -81,7 +85,7 @@ def _as_mkl_names_it(routine: str, symbol: str, is_mkl: bool) -> str:
 
 
 def _without_arguments(symbol: str) -> Shape:
-    """For a routine that is not in the table."""
+    """Return the shape of a routine that is not in the table."""
     name = symbol.removeprefix("scipy_").removesuffix("64_").rstrip("_")
     if not name.startswith(("mkl_sparse_", "bli_", "fftw")):
         name = name.removeprefix("cblas_").removeprefix("LAPACKE_").upper()
@@ -89,7 +93,7 @@ def _without_arguments(symbol: str) -> Shape:
 
 
 def _groups(routine: str, values: dict[str, list[int]], is_cblas: bool) -> list[Args]:
-    """The arguments of each group. Most calls have one."""
+    """Return the arguments of each group of a batch. Most calls have one group."""
     letters = _letters_of(routine)
     groups: list[Args] = []
     for index in range(max(map(len, values.values()), default=1)):
@@ -121,3 +125,142 @@ def _letter(code: int, is_cblas: bool) -> str:
     if is_cblas:
         return _CBLAS_LETTERS.get(code, str(code))
     return decoded(bytes([code & 0xFF]).upper())
+
+
+_OPPOSITES = {"uplo": {"U": "L", "L": "U"}, "side": {"L": "R", "R": "L"}}
+_OPPOSITES |= {"identifier": {"A": "B", "B": "A"}, "offsetc": {"R": "C", "C": "R"}}
+_TRANSPOSED = {"N": "T", "T": "N", "C": "N"}
+_CONJUGATE_TRANSPOSED = {"N": "C", "T": "N", "C": "N"}
+
+
+class _Transposition(NamedTuple):
+    """A row-major matrix is its own transpose in column-major order, so cblas computes the transposed product."""
+
+    swaps: tuple[tuple[str, str], ...] = ()
+    flips: tuple[str, ...] = ()  # keys of _OPPOSITES
+    trans: dict[str, str] | None = None
+
+
+_M_AND_N = ("m", "n")
+_A_AND_B = ("transa", "transb"), ("lda", "ldb"), ("stridea", "strideb")
+# By operation. The first that matches applies.
+_TRANSPOSITIONS = {
+    "gemmtr?": _Transposition(_A_AND_B, flips=("uplo",)),
+    "gemm.*": _Transposition((_M_AND_N, *_A_AND_B), flips=("identifier", "offsetc")),
+    "(sy|he)mm|tr[ms]m|dgmm": _Transposition((_M_AND_N,), flips=("side", "uplo")),
+    "syr2?k": _Transposition(flips=("uplo",), trans=_TRANSPOSED),
+    "her2?k": _Transposition(flips=("uplo",), trans=_CONJUGATE_TRANSPOSED),
+    "g[eb]mv": _Transposition((_M_AND_N, ("kl", "ku")), trans=_TRANSPOSED),
+    "ger[uc]?": _Transposition((_M_AND_N, ("incx", "incy"))),
+    "t[rbp][ms]v": _Transposition(flips=("uplo",), trans=_TRANSPOSED),
+    ".*": _Transposition(flips=("uplo",)),
+}
+
+
+def _as_transposed_by_cblas(routine: str, args: Args) -> str:
+    """Change the arguments of a row-major cblas call in place, and return the name of the Fortran routine."""
+    if parse_name(routine).multiplies_complex:
+        routine = _with_conjugated_copies(routine, args)
+    transposition = _transposition_of(routine)
+    for one, other in transposition.swaps:
+        if one in args and other in args:
+            args[one], args[other] = args[other], args[one]
+    for name in args.keys() & transposition.flips:
+        args[name] = _OPPOSITES[name].get(str(args[name]), args[name])
+    if transposition.trans:
+        name = "trans" if "trans" in args else "transa"
+        args[name] = transposition.trans.get(str(args[name]), args[name])
+    return routine
+
+
+def _with_conjugated_copies(routine: str, args: Args) -> str:
+    """Fortran cannot conjugate a matrix without transposing it. So cblas conjugates a vector, into a dense copy."""
+    operation = parse_name(routine).operation
+    if operation == "gerc":
+        args["incy"] = 1
+        return routine.replace("GERC", "GERU")
+    conjugates_x = operation in ("gemv", "gbmv") and args["trans"] == "C" and "BATCH" not in routine
+    if conjugates_x or re.fullmatch("h[ebp](mv|r2?)", operation):
+        args["incx"] = 1
+    if operation in ("her2", "hpr2"):
+        args["incy"] = 1
+    return routine
+
+
+@cache
+def _transposition_of(routine: str) -> _Transposition:
+    operation = parse_name(routine).operation
+    return next(rule for operations, rule in _TRANSPOSITIONS.items() if re.fullmatch(operations, operation))
+
+
+_TRANSPOSED_NORMS = {"1": "I", "O": "I", "I": "1"}
+
+
+def _copy_to_columns(routine: str, args: Args) -> None:
+    """Change the arguments of a row-major LAPACKE call in place.
+
+    LAPACKE copies each matrix into column-major order, so each leading dimension becomes a number of rows.
+    A few routines make no copy, and work on the transpose.
+    """
+    operation = parse_name(routine).operation
+    if operation == "lange":
+        args |= {"norm": _TRANSPOSED_NORMS.get(str(args["norm"]), args["norm"]), "m": args["n"], "n": args["m"]}
+    elif operation == "langb":
+        args |= {"kl": args["ku"], "ku": args["kl"]}
+    elif re.fullmatch("bbcsd|(or|un)(bdb|csd)", operation):
+        args["trans"] = "N" if args["trans"] == "T" else "T"
+    else:
+        for name in args:
+            rows = rows_of(operation, name, args) if name.startswith("ld") else None
+            if rows is not None:
+                args[name] = max(rows, 1)
+
+
+UNKNOWN_PLAN = FftRoutine.shape_of(FFT_COMPUTE, {})
+
+
+class FftCode(IntEnum):
+    """DFTI's numbers, FFTW's signs, and some of our own for what DFTI lacks."""
+
+    FORWARD = -1
+    BACKWARD = 1
+    COMPLEX = 32
+    REAL = 33
+    SINGLE = 35
+    DOUBLE = 36
+    SPLIT = 42
+    OUT_OF_PLACE = 44
+    REAL_TO_REAL = 100
+    LONG_DOUBLE = 101
+    QUAD = 102
+
+
+_WORDS: dict[int, str] = {
+    FftCode.COMPLEX: "complex",
+    FftCode.REAL: "real",
+    FftCode.REAL_TO_REAL: "real-to-real",
+    FftCode.SINGLE: "single",
+    FftCode.DOUBLE: "double",
+    FftCode.LONG_DOUBLE: "long double",
+    FftCode.QUAD: "quad",
+}
+
+
+def _fft_shape(values: dict[str, list[int]]) -> Shape:
+    """Return a transform's shape from the arguments that made its plan, or UNKNOWN_PLAN if some are missing."""
+    first = {name: numbers[0] for name, numbers in values.items()}
+    lengths, batch_lengths = values.get("lengths", []), values.get("batch", [])
+    is_cut = first.get("rank", 0) > len(lengths) or first.get("batch_rank", 0) > len(batch_lengths)
+    if not first["has_plan"] or is_cut or not {first["precision"], first["domain"]} <= _WORDS.keys():
+        return UNKNOWN_PLAN
+
+    args: Args = {"precision": _WORDS[first["precision"]], "domain": _WORDS[first["domain"]]}
+    if "sign" in first:
+        args["direction"] = "forward" if first["sign"] == FftCode.FORWARD else "backward"
+    is_in_place = first.get("in_place", first.get("placement") != FftCode.OUT_OF_PLACE)
+    args["placement"] = "in-place" if is_in_place else "out-of-place"
+    if first.get("storage") == FftCode.SPLIT and first["domain"] == FftCode.COMPLEX:
+        args["split"] = True
+    args["lengths"] = tuple(reversed(lengths) if "fortran" in first else lengths)  # a shape has the outermost first
+    args["batch"] = math.prod(batch_lengths)
+    return FftRoutine.shape_of(FFT_COMPUTE, args)

@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 from mkltrace.model.events import SourceLine
 from mkltrace.text import shorten
-from mkltrace.tracer.frames import WORKING_FOLDER, Frame, PathNamer, Project, site_frame
-from mkltrace.tracer.lines import as_text
+from mkltrace.tracer.frames import WORKING_FOLDER, Frame, PathNamer, Project, PythonFrames, site_frame
 from mkltrace.tracer.native_frames import Module, NativeFrames
-from mkltrace.tracer.python_frames import PythonFrames
+from mkltrace.tracer.segments import as_text
 
 _MAX_SOURCE_WIDTH = 200
 
@@ -22,7 +21,7 @@ class Place(NamedTuple):
 
 
 class Sites:
-    """For one trace, whose threads and processes share most of their stacks."""
+    """The places of one trace, whose threads and processes share most of their stacks."""
 
     def __init__(self, scripts: Iterable[str], project: Project = WORKING_FOLDER) -> None:
         """The scripts are files that may be the program's main module."""
@@ -34,7 +33,7 @@ class Sites:
         self.place_of = lru_cache(maxsize=1 << 14)(self._find_place)
 
     def take_source_lines(self) -> list[SourceLine]:
-        """Of the sites that are new since the last time."""
+        """Return the source text of the sites that are new since the last time."""
         taken, self._new_source_lines = self._new_source_lines, []
         return taken
 

@@ -5,26 +5,26 @@ library  path  version  has_wide_integers                  numbered from 0
 python   (file  line  function)...                         numbered from 0, together with
 native   (module  modified_ns  offset)...
 call     symbol  routine  library  stack  threads  (name  value)...      numbered from 0: a kind of call
-printed  stamp  stack  has_library  text
+printed  stamp  stack  flags  text
 """
 
 import os
 from array import array
 from bisect import bisect_left
 from collections import defaultdict, deque
+from enum import IntFlag
 from typing import NamedTuple, Protocol
 
 from mkltrace.arrays import from_bytes, take
-from mkltrace.launch.environment import rank_in
 from mkltrace.model.batch import IntArray
 from mkltrace.model.shape import Context
 from mkltrace.model.trace import CallKind
 from mkltrace.routines.libraries import library_in
 from mkltrace.tracer.libraries import Library, identify
-from mkltrace.tracer.lines import as_text, as_variables, unescaped
-from mkltrace.tracer.segments import SegmentReader
+from mkltrace.tracer.segments import SegmentReader, as_text, as_variables, unescaped
 from mkltrace.tracer.shapes import read_call
 from mkltrace.tracer.sites import Place, Sites
+from mkltrace.tracer.variables import rank_in
 
 _STATE, _THREAD_COUNT = 0, 17  # in /proc/PID/stat, after the name
 
@@ -41,26 +41,35 @@ class Calls(NamedTuple):
 NO_CALLS = Calls._make([from_bytes(b"")] * 3)
 
 
+class LineFlag(IntFlag):
+    """What c/printing.c tells of a line."""
+
+    HAS_LIBRARY = 1  # its process had loaded a BLAS
+    IS_PRINTED = 2  # to the stdout of its process; `mkltrace.region` gives its markers to the tracer alone
+    IS_PRINTED_TO_RUN = 4  # and that stdout is the one which `run` reads
+    MAY_BE_LATE = 8  # it had waited in a buffer that the tracer cannot look into
+
+
 class Printed(NamedTuple):
-    """A line of the program's output, or of MKL's log."""
+    """Whole lines of the program's output, or of MKL's log."""
 
     stamp_ns: int
     text: bytes
     context: Context  # of its thread; for a line of MKL's, with the site
     rank: int | None
-    has_library: bool  # whether its process had loaded a BLAS
-    is_of_mkl: bool
+    flags: int
+    has_calls: bool  # whether it is of a log
 
 
 class Listener(Protocol):
     def add_library(self, library: Library, pid: int | None) -> None: ...
 
     def add_kind(self, kind: CallKind, symbol: str, is_in_table: bool) -> int:
-        """Returns its number in the whole trace."""
+        """Return its number in the whole trace."""
 
 
 class TracedThread:
-    """It reads ahead by at most one segment, and hands out what it has read in the order of time."""
+    """The records of one thread, in the order of time. It reads ahead by at most one segment."""
 
     def __init__(self, segments: SegmentReader, sites: Sites, listener: Listener) -> None:
         self.segments = segments
@@ -94,7 +103,7 @@ class TracedThread:
         return self._shares_our_pids and (fields[_STATE] != b"Z" or int(fields[_THREAD_COUNT]) > 1)
 
     def read_up_to(self, clock_ns: int, is_last_chance: bool) -> int:
-        """Returns the time before which all of its records are at hand. That is earlier if it has much to read."""
+        """Return the time before which all of its records are at hand. That is earlier if it has much to read."""
         while not self.has_more and not self.has_ended:
             is_over = is_last_chance or self._has_exited()
             portion = self.segments.read(is_over)
@@ -119,8 +128,8 @@ class TracedThread:
         return calls, printed
 
     def first_marker_after(self, stamp_ns: int) -> int | None:
-        """Its stamp. Any line but MKL's may be one."""
-        return next((line.stamp_ns for line in self._printed if line.stamp_ns > stamp_ns and not line.is_of_mkl), None)
+        """Return the stamp of the next line that may be a marker, which is any line but MKL's."""
+        return next((line.stamp_ns for line in self._printed if line.stamp_ns > stamp_ns and not line.has_calls), None)
 
     def _has_exited(self) -> bool:
         return self._shares_our_pids and not self.is_running
@@ -169,12 +178,11 @@ class TracedThread:
         release = library.banner.version
         return context._replace(threads=threads or library.threads, library=library_in(release), implementation=release)
 
-    def _read_printed(self, stamp_ns: bytes, stack_number: bytes, has_library: bytes, text: bytes) -> None:
+    def _read_printed(self, stamp_ns: bytes, stack_number: bytes, flags: bytes, text: bytes) -> None:
         context, is_of_mkl = self._context, int(stack_number) >= 0
         if is_of_mkl:
             context = self._context_at(self._sites.place_of(self._stack_lines[int(stack_number)], True))
-        has_blas = is_of_mkl or has_library == b"1"
-        self._printed.append(Printed(int(stamp_ns), unescaped(text), context, self._rank, has_blas, is_of_mkl))
+        self._printed.append(Printed(int(stamp_ns), unescaped(text), context, self._rank, int(flags), is_of_mkl))
 
     def _context_at(self, place: Place) -> Context:
         return self._context._replace(site=place.site, function=place.function, stack=place.stack)

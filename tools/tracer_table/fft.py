@@ -1,17 +1,17 @@
 """The functions that make, run and drop the plans of FFTW and the descriptors of MKL's DFTI.
 
-Both are described in DFTI's words and numbers, which mkltrace/tracer/fft_shapes.py reads.
+Both are described in DFTI's words and numbers, which mkltrace/tracer/shapes.py reads.
 """
 
 from collections.abc import Iterator
 from itertools import product
 
 from mkltrace.routines.fft import FFT_COMPUTE
-from mkltrace.tracer.fft_shapes import Code
+from mkltrace.tracer.shapes import FftCode
 from tools.tracer_table.rows import Argument, Symbol
 
-_C_PREFIXES = {"fftwf": Code.SINGLE, "fftw": Code.DOUBLE, "fftwl": Code.LONG_DOUBLE, "fftwq": Code.QUAD}
-_FORTRAN_PREFIXES = {"sfftw": Code.SINGLE, "dfftw": Code.DOUBLE, "lfftw": Code.LONG_DOUBLE}
+_C_PREFIXES = {"fftwf": FftCode.SINGLE, "fftw": FftCode.DOUBLE, "fftwl": FftCode.LONG_DOUBLE, "fftwq": FftCode.QUAD}
+_FORTRAN_PREFIXES = {"sfftw": FftCode.SINGLE, "dfftw": FftCode.DOUBLE, "lfftw": FftCode.LONG_DOUBLE}
 _KINDS = ("dft", "dft_r2c", "dft_c2r", "r2r")
 _SPLIT_KINDS = ("split_dft", "split_dft_r2c", "split_dft_c2r")
 _DFTI_FORTRAN_TYPES = ("c", "cc", "cs", "d", "dd", "dddd", "dz", "s", "sc", "ss", "ssss", "z", "zd", "zz")
@@ -53,7 +53,7 @@ def _dfti_for_c() -> Iterator[Symbol]:
     yield maker(
         "DftiCreateDescriptor", Argument("precision", "INT32", "VALUE", 1), 2, Argument("rank", "INT32", "VALUE", 3), 4
     )
-    for letter, code in ("s", Code.SINGLE), ("d", Code.DOUBLE):
+    for letter, code in ("s", FftCode.SINGLE), ("d", FftCode.DOUBLE):
         precision = _constant("precision", code)
         yield maker(f"DftiCreateDescriptor_{letter}_1d", precision, 1, _constant("rank", 1), 2)
         yield maker(f"DftiCreateDescriptor_{letter}_md", precision, 1, Argument("rank", "INT32", "VALUE", 2), 3)
@@ -62,7 +62,7 @@ def _dfti_for_c() -> Iterator[Symbol]:
     yield _symbol("DftiSetValue", "set_plan_option", _handle("VALUE"), *option)
     yield _symbol("DftiCopyDescriptor", "copy_plan", _new_handle("POINTER", 1), _handle("VALUE"))
     yield _symbol("DftiFreeDescriptor", "drop_plan", _handle("POINTER"))
-    for direction, sign in ("Forward", Code.FORWARD), ("Backward", Code.BACKWARD):
+    for direction, sign in ("Forward", FftCode.FORWARD), ("Backward", FftCode.BACKWARD):
         yield _symbol(f"DftiCompute{direction}", "run_plan", _handle("VALUE"), _constant("sign", sign))
 
 
@@ -71,8 +71,8 @@ def _dfti_for_fortran() -> Iterator[Symbol]:
     shared = _new_handle("POINTER"), rank, Argument("lengths", "INTEGER", "LIST", 4, other=1), domain
     precisions = {
         "1d highd": Argument("precision", "INTEGER", "POINTER", 1),
-        "s_1d s_md": _constant("precision", Code.SINGLE),
-        "d_1d d_md": _constant("precision", Code.DOUBLE),
+        "s_1d s_md": _constant("precision", FftCode.SINGLE),
+        "d_1d d_md": _constant("precision", FftCode.DOUBLE),
     }
     for endings, precision in precisions.items():
         for ending in endings.split():
@@ -83,12 +83,12 @@ def _dfti_for_fortran() -> Iterator[Symbol]:
     yield _symbol("dfti_copy_descriptor_external", "copy_plan", _new_handle("POINTER", 1), _handle("POINTER"))
     yield _symbol("dfti_free_descriptor_external", "drop_plan", _handle("POINTER"))
     for (direction, sign), types in product(
-        (("forward", Code.FORWARD), ("backward", Code.BACKWARD)), _DFTI_FORTRAN_TYPES
+        (("forward", FftCode.FORWARD), ("backward", FftCode.BACKWARD)), _DFTI_FORTRAN_TYPES
     ):
         yield _symbol(f"dfti_compute_{direction}_{types}", "run_plan", _handle("POINTER"), _constant("sign", sign))
 
 
-def _fftw(prefix: str, precision: Code, is_fortran: bool) -> Iterator[Symbol]:
+def _fftw(prefix: str, precision: FftCode, is_fortran: bool) -> Iterator[Symbol]:
     handle = _handle("POINTER" if is_fortran else "VALUE")
     for ending in "", *(f"_{kind}" for kind in _KINDS + _SPLIT_KINDS):
         yield _symbol(f"{prefix}_execute{ending}", "run_plan", handle)
@@ -146,10 +146,10 @@ def _planner_arguments(parameters: list[str], is_fortran: bool) -> list[Argument
 
 def _implied_by(kind: str) -> Iterator[Argument]:
     if kind == "r2r":
-        yield _constant("domain", Code.REAL_TO_REAL)
+        yield _constant("domain", FftCode.REAL_TO_REAL)
     else:
-        yield _constant("domain", Code.COMPLEX if kind.endswith("dft") else Code.REAL)
+        yield _constant("domain", FftCode.COMPLEX if kind.endswith("dft") else FftCode.REAL)
     if kind.endswith(("r2c", "c2r", "split_dft")):  # a split plan goes backward by swapping its arrays
-        yield _constant("sign", Code.BACKWARD if kind.endswith("c2r") else Code.FORWARD)
+        yield _constant("sign", FftCode.BACKWARD if kind.endswith("c2r") else FftCode.FORWARD)
     if kind == "split_dft":
-        yield _constant("storage", Code.SPLIT)
+        yield _constant("storage", FftCode.SPLIT)

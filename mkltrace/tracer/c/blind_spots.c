@@ -1,20 +1,22 @@
 #include "blind_spots.h"
 
 #include "facts.h"
-#include "hooks.h"
+#include "mkl_log.h"
 
 #include <dlfcn.h>
+#include <spawn.h>
 
 enum { MAX_SEARCHED_SIZE = 128 << 20 }; /* to read a library for GPUs from disk would take seconds */
 
 /* Each library reads its variable when it starts to work. Whoever asks for one holds a copy of that library. */
 static const struct {
     const char *variable, *library;
-} TELLING_VARIABLES[] = {{"MKL_VERBOSE", "MKL"}, {"OPENBLAS_BLOCK_FACTOR", "OpenBLAS"}, {"BLIS_JC_NT", "BLIS"}};
+} TELLING_VARIABLES[] = {{"OPENBLAS_BLOCK_FACTOR", "OpenBLAS"}, {"BLIS_JC_NT", "BLIS"}};
 
 bool watch_getenv(Call *call, Hook *hook)
 {
-    (void)hook;
+    if (equal(pointer(call, 0), "MKL_VERBOSE"))
+        return answer_for_mkl_verbose(call, hook);
     for (size_t i = 0; i < COUNT_OF(TELLING_VARIABLES); i++) {
         if (!equal(pointer(call, 0), TELLING_VARIABLES[i].variable))
             continue;
@@ -30,6 +32,8 @@ static void search_if_getenv(const Import *import, void *context)
     const Module *module = context;
     if (!equal(import->name, "getenv"))
         return;
+    if (!module->users_switch && !module->has_shared_switch && holds_mkl(module))
+        report_lasting_fact("static", module->path, "MKL");
     for (size_t i = 0; i < COUNT_OF(TELLING_VARIABLES); i++)
         if (has_constant_string(&module->image, TELLING_VARIABLES[i].variable))
             report_lasting_fact("static", module->path, TELLING_VARIABLES[i].library);
@@ -58,16 +62,16 @@ static bool has_variable(char *const *environment, const char *start, const char
     return false;
 }
 
-/* Whether such a child matters is for the reader to say, who can look into its file. */
-static bool note_child(const char *program, char *const *environment)
+/* Whether such a child matters is for the reader to say, who can look into its file.
+ * `other_stdout` is the kind of its stdout if that is not ours. */
+static bool note_child(const char *program, char *const *environment, const char *other_stdout)
 {
     bool will_fail = !program || (strchr(program, '/') && access(program, X_OK) != 0); /* one try of many along PATH */
     bool preloads = has_variable(environment, "LD_PRELOAD=", "_mkltrace_tracer");
     for (size_t i = 0; !will_fail && i < reader_count; i++) {
         bool is_traced = preloads && has_variable(environment, READERS_VARIABLE "=", readers[i].folder);
-        char buffer[MAX_FOLDER];
-        const char *folder = program[0] != '/' && getcwd(buffer, sizeof buffer) ? buffer : "";
-        report_fact(&readers[i], is_traced ? "child" : "untraced child", program, folder);
+        const char *stdout_kind = other_stdout ? other_stdout : is_stdout_of(&readers[i]) ? "run" : kind_of_stdout();
+        report_child(&readers[i], &(Child){program, environment, is_traced, stdout_kind});
     }
     return false;
 }
@@ -75,13 +79,13 @@ static bool note_child(const char *program, char *const *environment)
 bool watch_execv(Call *call, Hook *hook)
 {
     (void)hook;
-    return note_child(pointer(call, 0), environ);
+    return note_child(pointer(call, 0), environ, NULL);
 }
 
 bool watch_execve(Call *call, Hook *hook)
 {
     (void)hook;
-    return note_child(pointer(call, 0), pointer(call, 2));
+    return note_child(pointer(call, 0), pointer(call, 2), NULL);
 }
 
 bool watch_execle(Call *call, Hook *hook)
@@ -90,23 +94,42 @@ bool watch_execle(Call *call, Hook *hook)
     unsigned position = 1;
     while (word(call, position)) /* the environment follows the null pointer that ends the arguments */
         position++;
-    return note_child(pointer(call, 0), pointer(call, position + 1));
+    return note_child(pointer(call, 0), pointer(call, position + 1), NULL);
 }
 
 bool watch_fexecve(Call *call, Hook *hook)
 {
     (void)hook;
-    return note_child("a program", pointer(call, 2));
+    return note_child("a program", pointer(call, 2), NULL);
+}
+
+/* glibc has kept its list of actions in this form since posix_spawn came. */
+static bool changes_stdout(const posix_spawn_file_actions_t *actions)
+{
+    enum { CLOSE, DUPLICATE, OPEN };
+    const struct {
+        int kind;
+        struct {
+            int descriptor, copy;
+            uint64_t rest[2];
+        } of;
+    } *action = actions ? (const void *)actions->__actions : NULL;
+    for (int i = 0; action && i < actions->__used; i++) {
+        int source = action[i].of.descriptor, target = action[i].kind == DUPLICATE ? action[i].of.copy : source;
+        bool is_no_change = action[i].kind == DUPLICATE && source == target;
+        if (action[i].kind <= OPEN && target == STDOUT_FILENO && !is_no_change)
+            return true;
+    }
+    return false;
 }
 
 bool watch_posix_spawn(Call *call, Hook *hook)
 {
     (void)hook;
-    return note_child(pointer(call, 1), pointer(call, 5));
+    return note_child(pointer(call, 1), pointer(call, 5), changes_stdout(pointer(call, 2)) ? "pipe" : NULL);
 }
 
 bool watch_system(Call *call, Hook *hook)
 {
-    (void)hook;
-    return note_child(pointer(call, 0) ? "/bin/sh" : NULL, environ);
+    return note_child(pointer(call, 0) ? "/bin/sh" : NULL, environ, equal(hook->spelling, "popen") ? "pipe" : NULL);
 }

@@ -1,5 +1,7 @@
 #include "calls.h"
 
+#include "mkl_log.h"
+#include "printing.h"
 #include "stacks.h"
 
 enum { COST_SAMPLE_STEP = 61 }; /* a prime, so that the sample follows no rhythm of the program or of the segments */
@@ -41,6 +43,17 @@ static uint64_t library_number(Library *library, Thread *thread, Recorder *recor
     return write_numbered_line(recorder, &line, LIBRARY_LINE, key);
 }
 
+void record_library(Library *library)
+{
+    Thread *thread = enter_tracer();
+    if (!thread)
+        return;
+    for (size_t i = 0; i < reader_count; i++)
+        if (wants(&readers[i], WANTS_MKL_LOG) && get_ready(&thread->recorders[i], &readers[i], thread->number))
+            library_number(library, thread, &thread->recorders[i]);
+    leave_tracer();
+}
+
 static uint64_t kind_number(const Kind *kind, Thread *thread, Recorder *recorder)
 {
     uint64_t number, key = key_of(kind);
@@ -68,7 +81,7 @@ static bool identify(Kind *kind, const Call *call, Hook *hook, void (*complete)(
 {
     kind->hook = hook;
     kind->library = library_of(hook);
-    if (!kind->library || !is_anyone_reading())
+    if (!kind->library || !does_anyone_want(WANTS_CALLS) || is_part_of_a_logged_call(call))
         return false;
     kind->threads = thread_limit_of(kind->library);
     read_inputs(&kind->values, call, hook, interface_of(kind->library));
@@ -84,7 +97,7 @@ static int64_t open_with_all(Receipts *receipts, Kind *kind, const Call *call, T
     size_t count = reader_count;
     bool is_reading[MAX_READERS];
     for (size_t i = 0; i < count; i++) {
-        is_reading[i] = get_ready(&thread->recorders[i], &readers[i], thread->number);
+        is_reading[i] = wants(&readers[i], WANTS_CALLS) && get_ready(&thread->recorders[i], &readers[i], thread->number);
         if (is_reading[i])
             receipts->kind_numbers[i] = kind_number(kind, thread, &thread->recorders[i]);
     }
@@ -114,12 +127,14 @@ static void close_with_all(const Receipts *receipts, Kind *kind, int64_t info, i
 /* Returns the thread if the call has been opened. */
 static Thread *begin(Receipts *receipts, Kind *kind, const Call *call, int64_t *start_ns)
 {
+    copy_buffered_lines();
     Thread *thread = enter_tracer();
     if (!thread) {
         count_missed_call();
         return NULL;
     }
     *start_ns = open_with_all(receipts, kind, call, thread);
+    thread->has_called = true;
     leave_tracer();
     return thread;
 }
@@ -137,8 +152,11 @@ bool trace_with(Call *call, Hook *hook, void (*complete)(Values *values))
     if (!thread)
         return false;
 
+    EnteredCall outer_call = entered_call;
+    entered_call = (EnteredCall){call->return_slot, *call->return_slot, true};
     forward(call, hook);
     int64_t time_ns = now_ns() - start_ns;
+    entered_call = outer_call;
 
     Thread *same_thread = enter_tracer(); /* another if the call has forked, or has switched to another's stack */
     if (same_thread == thread) {
@@ -163,7 +181,7 @@ bool count_unknown_call(Call *call, Hook *hook)
     Kind kind;
     Receipts receipts;
     int64_t start_ns;
-    if (identify(&kind, call, hook, NULL))
-        begin(&receipts, &kind, call, &start_ns);
+    if (identify(&kind, call, hook, NULL) && begin(&receipts, &kind, call, &start_ns))
+        entered_call = (EnteredCall){call->return_slot, *call->return_slot, false};
     return false;
 }

@@ -7,4 +7,7 @@
 /* As trace_call. `complete` may change the values that were read. */
 bool trace_with(Call *call, Hook *hook, void (*complete)(Values *values));
 
+/* Name a library for the readers, although no call of it may be traced. */
+void record_library(Library *library);
+
 #endif

@@ -66,11 +66,17 @@ void announce_process(Reader *reader)
             append_to_facts(reader, lasting_facts[i].line, lasting_facts[i].size);
 }
 
-void report_fact(Reader *reader, const char *topic, const char *subject, const char *detail)
+void report_child(Reader *reader, const Child *child)
 {
-    char buffer[MAX_FACT];
+    char buffer[MAX_FACT], folder[MAX_FOLDER];
     Text line = TEXT_IN(buffer);
-    write_fact(&line, topic, subject, detail);
+    add_raw(&line, "child");
+    add_field(&line, child->program);
+    add_field(&line, child->program[0] != '/' && getcwd(folder, sizeof folder) ? folder : "");
+    add_number(&line, child->has_tracer);
+    add_field(&line, child->stdout_kind);
+    add_variables(&line, reader, child->environment);
+    end_line(&line);
     append_to_facts(reader, line.data, line.size);
 }
 

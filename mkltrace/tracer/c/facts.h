@@ -7,8 +7,16 @@
 /* Say that this process is there, and repeat its lasting facts, once in each epoch. */
 void announce_process(Reader *reader);
 
+/* A program that this process is about to start. */
+typedef struct {
+    const char *program;
+    char *const *environment;
+    bool has_tracer;         /* in its environment */
+    const char *stdout_kind; /* "run" for the reader's own, else as kind_of_stdout says */
+} Child;
+
 /* A fact is a line in a file that all processes append to. facts.py says what each topic means. */
-void report_fact(Reader *reader, const char *topic, const char *subject, const char *detail);
+void report_child(Reader *reader, const Child *child);
 void report_lasting_fact(const char *topic, const char *subject, const char *detail); /* to later readers too */
 void report_library(const char *path);
 bool has_library(void);

@@ -107,23 +107,34 @@ bool needs(const Image *image, const char *file_name)
     return false;
 }
 
-bool has_constant_string(const Image *image, const char *string)
+static bool has_constant(const Image *image, const char *bytes, size_t size)
 {
     for (size_t i = 0; i < image->segment_count; i++) {
         const Elf64_Phdr *segment = &image->segments[i];
         bool is_constant = segment->p_type == PT_LOAD && (segment->p_flags & (PF_R | PF_W)) == PF_R;
         const void *start = (void *)(image->base + segment->p_vaddr);
-        if (is_constant && memmem(start, segment->p_filesz, string, strlen(string) + 1))
+        if (is_constant && memmem(start, segment->p_filesz, bytes, size))
             return true;
     }
     return false;
+}
+
+bool has_constant_string(const Image *image, const char *string)
+{
+    return has_constant(image, string, strlen(string) + 1);
+}
+
+bool has_constant_text(const Image *image, const char *text)
+{
+    return has_constant(image, text, strlen(text));
 }
 
 /* A function is called through the PLT, through the GOT (-fno-plt), or through a pointer in the program's data. */
 static bool imports_a_function(const Image *image, const Elf64_Rela *relocation)
 {
     uint32_t type = ELF64_R_TYPE(relocation->r_info);
-    if ((type != PLT_SLOT && type != GOT_SLOT && type != DATA_WORD) || relocation->r_addend)
+    bool has_offset = relocation->r_addend && type != PLT_SLOT; /* `ld -z mark-plt` uses a PLT slot's for a note */
+    if ((type != PLT_SLOT && type != GOT_SLOT && type != DATA_WORD) || has_offset)
         return false;
     const Elf64_Sym *symbol = &image->symbols[ELF64_R_SYM(relocation->r_info)];
     uintptr_t slot = image->base + relocation->r_offset; /* outside the image after bind_elsewhere */

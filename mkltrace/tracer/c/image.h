@@ -44,6 +44,7 @@ void *find_definition(const Image *image, const char *name);
 bool needs(const Image *image, const char *file_name);
 
 bool has_constant_string(const Image *image, const char *string);
+bool has_constant_text(const Image *image, const char *text); /* as a part of a string */
 
 void for_each_import(const Image *image, void (*visit)(const Import *import, void *context), void *context);
 

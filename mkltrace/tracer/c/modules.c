@@ -83,6 +83,10 @@ static void classify(Module *module, bool is_executable)
     bool is_host = role == HOST_OF_MKL || role == HOST_OF_BLAS;
     module->is_caller = role == CALLER || is_host;
     module->is_library = role == LIBRARY || is_host;
+    module->has_shared_switch = starts_with(module->file_name, "libmkl_");
+    module->has_mkl = module->has_shared_switch || role == HOST_OF_MKL;
+    bool has_markers = is_executable && has_constant_text(&module->image, "MKLTRACE_");
+    module->may_print_markers = module->is_caller && (has_markers || does_run_want(WANTS_EVERY_LINE));
     /* MKL calls itself by inner names. Another BLAS cannot be told from the code around it. */
     if (role == HOST_OF_BLAS)
         report_lasting_fact("static", module->path, "BLAS");

@@ -14,6 +14,10 @@ typedef struct {
     bool is_library; /* it defines BLAS, LAPACK or FFT routines. PyTorch's main library is both. */
     Library library;
     _Atomic bool calls_itself_visibly; /* it is both, and its calls of its own routines go through patched slots */
+    bool has_shared_switch; /* it is a part of MKL, or asks for the log's switch as those do: see mkl_log.h */
+    _Atomic bool has_mkl;   /* that, or it exports MKL, or has a static one that logs */
+    const int *_Atomic users_switch; /* whether the user wants the lines that it prints; NULL if it prints no log */
+    bool may_print_markers;
     _Atomic bool is_loaded;
 } Module;
 

@@ -96,3 +96,11 @@ size_t walk_native_stack(Table *next_slots, const uintptr_t *first_slot, uintptr
     }
     return count;
 }
+
+/* The unwinder needs this function of glibc's. The linker's --wrap makes that a weak need, for musl's loader. */
+__attribute__((weak)) int __real__dl_find_object(void *address, void *result);
+
+int __wrap__dl_find_object(void *address, void *result)
+{
+    return __real__dl_find_object(address, result);
+}

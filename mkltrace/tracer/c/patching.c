@@ -59,11 +59,18 @@ static Hook *hook_unbound(const Symbol *symbol, const Import *import)
     return hook;
 }
 
+static bool is_caught_in(const Module *module, const Symbol *symbol)
+{
+    if (symbol->scope == IN_CALLERS)
+        return module->is_caller;
+    return symbol->scope & ((module->has_mkl ? IN_MKL : 0) | (module->may_print_markers ? IN_PRINTERS_OF_MARKERS : 0));
+}
+
 static void patch_import(const Import *import, void *context)
 {
     Module *module = context;
     const Symbol *symbol = symbol_named(import->name);
-    if (!symbol || is_stub(*import->slot))
+    if (!symbol || !is_caught_in(module, symbol) || is_stub(*import->slot))
         return;
     Hook *hook = import->is_unbound ? hook_unbound(symbol, import) : hook_around(symbol, import->name, *import->slot);
     if (!hook)
@@ -75,6 +82,17 @@ static void patch_import(const Import *import, void *context)
         report_lasting_fact("unpatched", module->path, "");
     else if (symbol->routine && hook->library == module)
         module->calls_itself_visibly = true;
+    else if (symbol->handler == choose_log_switch)
+        module->has_shared_switch = true;
+}
+
+/* MKL has tens of thousands of imports, which need not be looked up among the routines. */
+static void patch_import_for_log(const Import *import, void *context)
+{
+    bool may_be_for_log = !starts_with(import->name, "mkl_") || starts_with(import->name, "mkl_serv_");
+    const Symbol *symbol = may_be_for_log ? service_named(import->name) : NULL;
+    if (symbol && symbol->scope & IN_MKL)
+        patch_import(import, context);
 }
 
 static void register_library(Module *module)
@@ -100,6 +118,16 @@ static void patch_module(Module *module)
             register_library(each);
     if (module->is_caller)
         for_each_import(&module->image, patch_import, module);
+    else if (module->has_mkl)
+        for_each_import(&module->image, patch_import_for_log, module);
+    if (module->has_mkl && module->library.copy_mkl_version)
+        report_lasting_fact("shared", "", "MKL");
+}
+
+void patch_static_mkl(Module *module)
+{
+    module->has_mkl = true;
+    for_each_import(&module->image, patch_import_for_log, module);
 }
 
 static void patch_running_module(Module *module)
@@ -114,7 +142,7 @@ void patch_new_modules(bool wait_for_loader)
     scan_modules(wait_for_loader ? patch_running_module : patch_module, wait_for_loader);
 }
 
-void *stand_in_for(const char *name, void *function)
+void *stub_or_function(const char *name, void *function)
 {
     const Symbol *symbol = symbol_named(name);
     Hook *hook = symbol && symbol->routine ? hook_around(symbol, name, function) : NULL;
@@ -146,7 +174,7 @@ bool wrap_dlsym(Call *call, Hook *hook)
         return false;
     const void *return_address = (void *)*call->return_slot;
     if (handle == RTLD_NEXT || (depends_on_caller && !would_find_the_same(module_at(return_address), name))) {
-        if (has_library())
+        if (definers_of(name).library)
             report_lasting_fact("dlsym", name, handle == RTLD_NEXT ? "RTLD_NEXT" : "RTLD_DEFAULT");
         return false;
     }
@@ -154,7 +182,7 @@ bool wrap_dlsym(Call *call, Hook *hook)
     if (handle != RTLD_DEFAULT && !module_at(handle->l_ld)) /* linked without the start files that announce it */
         patch_new_modules(true);
     forward(call, hook);
-    call->results[0] = (uintptr_t)stand_in_for(name, (void *)call->results[0]);
+    call->results[0] = (uintptr_t)stub_or_function(name, (void *)call->results[0]);
     return true;
 }
 

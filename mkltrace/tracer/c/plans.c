@@ -1,6 +1,7 @@
 /* An FFT is called with a plan (FFTW) or a descriptor (MKL's DFTI), which does not tell its shape. So the arguments
- * that made it are kept, and stand in for it. That goes on while nobody reads, as a plan may outlast a capture. */
+ * that made it are kept, and take its place. That goes on while nobody reads, as a plan may outlast a capture. */
 #include "calls.h"
+#include "mkl_log.h"
 
 enum { MAX_PLANS = 1 << 17, PROBES = 64, MAX_PLAN_VALUES = 28 };
 

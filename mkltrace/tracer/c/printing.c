@@ -4,68 +4,201 @@
 #include "hooks.h"
 #include "stacks.h"
 
-#include <stdio.h>
+#include <poll.h>
 #include <sys/uio.h>
 
-enum { NO_STACK = -1, STDIO_METHODS = 21 };
+enum { NO_STACK = -1, STDIO_METHODS = 21, EARLY_LINE_COUNTERS = 1 << 14, MAX_FORMAT_WORDS = 200 };
 
-#define MKL_KEYWORD "MKL_VERBOSE "
+/* The flags of a recorded line. printed.py has them too. */
+enum { HAS_LIBRARY = 1, IS_PRINTED = 2, IS_PRINTED_TO_RUN = 4, MAY_BE_LATE = 8 };
 
+typedef enum { WRITTEN, WRITTEN_AFTER_CALLS, IN_STDIO, IN_PYTHON } Sighting;
+
+/* Parts of the lines of MKL's, oneDNN's and cuBLAS's logs. */
+static const char *const LOG_KEYWORDS[] = {"MKL_VERBOSE ", "nn_verbose,", "nnl_verbose,", "! cuBLAS"};
+
+/* C's stdout. Its lock guards the rest. */
+static FILE *stdio;
 static ssize_t (*write_stdio_buffer)(FILE *file, const void *data, ssize_t size);
+static LineBuffer stdio_line;
+static _Atomic size_t stdio_copied_size; /* of what is in its buffer */
+
+/* By their hashes: the lines that were copied from Python, and are yet to be written. */
+static _Atomic uint32_t early_lines[EARLY_LINE_COUNTERS];
+
+static _Atomic bool has_printed_a_log;
 
 static bool holds(const char *data, size_t size, const char *part)
 {
     return memmem(data, size, part, strlen(part));
 }
 
-/* Only the readers who want that `extra` get it. With a stack, it is MKL's own account of the call in progress. */
-static void record_line(Thread *thread, const char *data, size_t size, uint64_t extra, const Stack *stack)
+static void write_printed(Thread *thread, Recorder *recorder, int64_t stamp_ns, int64_t stack, int flags,
+                          const char *data, size_t size)
+{
+    Text line = TEXT_IN(thread->scratch);
+    add_raw(&line, "printed");
+    add_number(&line, stamp_ns - recorder->reader->control->origin_ns);
+    add_number(&line, stack);
+    add_number(&line, flags | (has_library() ? HAS_LIBRARY : 0));
+    add_field(&line, "");
+    add_escaped(&line, data, size);
+    write_line(recorder, &line);
+}
+
+/* Whether a log's lines may be on their way to `run`: ours, or those of a process that has just ended. */
+static bool may_follow_a_log(void)
+{
+    static _Atomic long last_page_faults = -1;
+    struct rusage children;
+    getrusage(RUSAGE_CHILDREN, &children);
+    bool has_a_child_ended = atomic_exchange(&last_page_faults, children.ru_minflt) != children.ru_minflt;
+    return atomic_exchange(&has_printed_a_log, false) || has_a_child_ended;
+}
+
+/* `run` may get to read such lines only after the marker's time, and would put them into the wrong region. So the time
+ * follows them through the pipe. launch/output.py takes it out again. */
+static void send_time_to_run(int64_t stamp_ns)
+{
+    struct pollfd output = {STDOUT_FILENO, POLLOUT, 0};
+    if (!does_run_want(WANTS_MKL_LOG | WANTS_LOGS_IN_ORDER) || !may_follow_a_log() || !prints_to_run())
+        return;
+    char buffer[64];
+    Text tick = TEXT_IN(buffer);
+    add_raw(&tick, "\x1eMKLTRACE_TIME ");
+    add_digits(&tick, stamp_ns);
+    add_raw(&tick, "\x1e");
+    int cancellation = hold_cancellation();
+    bool is_open = poll(&output, 1, 0) >= 0 && !(output.revents & (POLLERR | POLLHUP)); /* else it would be SIGPIPE */
+    if (is_open && write(STDOUT_FILENO, tick.data, tick.size) < 0)
+        has_printed_a_log = true; /* for the next marker */
+    restore_cancellation(cancellation);
+}
+
+static void record_line(Thread *thread, const char *data, size_t size, bool is_for_all, int flags)
 {
     int64_t stamp_ns = now_ns();
+    send_time_to_run(stamp_ns);
     for (size_t i = 0; i < reader_count; i++) {
-        Recorder *recorder = &thread->recorders[i];
-        if ((readers[i].control->extras & extra) != extra || !get_ready(recorder, &readers[i], thread->number))
-            continue;
-        int64_t number = stack ? (int64_t)stack_number(stack, thread, recorder) : NO_STACK;
-        if (stack)
-            cancel_open_call(recorder);
-
-        Text line = TEXT_IN(thread->scratch);
-        add_raw(&line, "printed");
-        add_number(&line, stamp_ns - readers[i].control->origin_ns);
-        add_number(&line, number);
-        add_number(&line, has_library());
-        add_field(&line, "");
-        add_escaped(&line, data, size);
-        write_line(recorder, &line);
+        bool is_wanted = is_for_all || wants(&readers[i], WANTS_EVERY_LINE);
+        if (is_wanted && get_ready(&thread->recorders[i], &readers[i], thread->number))
+            write_printed(thread, &thread->recorders[i], stamp_ns, NO_STACK, flags, data, size);
     }
 }
 
-static void end_printed_line(Thread *thread)
+void record_marker(const char *line)
 {
-    const char *line = thread->printed;
-    size_t size = thread->printed_size;
-    thread->printed_size = 0;
-    if (holds(line, size, MKL_KEYWORD)) /* the user's own wish, or a copy of what another process printed */
-        return;
-    bool is_for_all = holds(line, size, "MKLTRACE_") || (holds(line, size, "MKL ") && holds(line, size, "ERROR: "));
-    if (is_for_all || does_anyone_want(WANTS_EVERY_LINE))
-        record_line(thread, line, size, is_for_all ? 0 : WANTS_EVERY_LINE, NULL);
+    copy_buffered_lines();
+    Thread *thread = enter_tracer();
+    if (thread) {
+        record_line(thread, line, strlen(line), true, 0);
+        leave_tracer();
+    }
 }
 
-/* A line may come in several writes. */
-static void copy_lines(Thread *thread, const char *data, const char *end)
+void record_log_line(const char *text, const uintptr_t *return_slot, LogLine kind)
+{
+    bool is_banner = strstr(text, " Product build ");
+    copy_buffered_lines();
+    Thread *thread = does_anyone_want(WANTS_MKL_LOG) ? enter_tracer() : NULL;
+    if (!thread)
+        return;
+    Stack stack;
+    find_stack(&stack, thread, return_slot);
+    int64_t stamp_ns = now_ns();
+    for (size_t i = 0; i < reader_count; i++) {
+        Reader *reader = &readers[i];
+        Recorder *recorder = &thread->recorders[i];
+        bool has_it = (kind.repeats_call && wants(reader, WANTS_CALLS)) || (kind.goes_to_run && is_run(reader));
+        if (has_it || !wants(reader, WANTS_MKL_LOG) || !get_ready(recorder, reader, thread->number))
+            continue;
+        if (kind.replaces_call && !is_banner)
+            cancel_open_call(recorder);
+        write_printed(thread, recorder, stamp_ns, (int64_t)stack_number(&stack, thread, recorder), 0, text, strlen(text));
+    }
+    thread->has_called = true;
+    leave_tracer();
+}
+
+static bool is_of_a_log(const LineBuffer *line)
+{
+    for (size_t i = 0; i < COUNT_OF(LOG_KEYWORDS); i++)
+        if (holds(line->text, line->size, LOG_KEYWORDS[i]))
+            return true;
+    return false;
+}
+
+/* Only ASCII counts, as Python may write the rest in another encoding. */
+static _Atomic uint32_t *early_copies_of(const LineBuffer *line)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < line->size; i++)
+        if ((unsigned char)line->text[i] < 0x80)
+            hash = mix(hash, (uint64_t)line->text[i]);
+    return &early_lines[hash % EARLY_LINE_COUNTERS];
+}
+
+static void end_line_of_log(LineBuffer *line, Sighting sighting)
+{
+    line->is_behind_a_log = has_printed_a_log = true;
+    bool is_ours = does_run_want(WANTS_LOGS_IN_ORDER) || (has_library() && does_run_want(WANTS_MKL_LOG));
+    if (sighting == IN_STDIO && is_ours && !prints_to_run())
+        report_lasting_fact("redirected", program_invocation_name, kind_of_stdout());
+}
+
+static void end_printed_line(Thread *thread, LineBuffer *line, Sighting sighting)
+{
+    const char *text = line->text;
+    size_t size = line->size;
+    if (is_of_a_log(line)) {
+        end_line_of_log(line, sighting);
+        return;
+    }
+    bool is_for_all = holds(text, size, "MKLTRACE_") || (holds(text, size, "MKL ") && holds(text, size, "ERROR: "));
+    if (!is_for_all && !does_anyone_want(WANTS_EVERY_LINE))
+        return;
+    _Atomic uint32_t *early_copies = early_copies_of(line);
+    if (sighting <= WRITTEN_AFTER_CALLS && *early_copies) {
+        --*early_copies;
+        return;
+    }
+    bool is_for_run = prints_to_run();
+    if (line->is_behind_a_log && is_for_run) /* only the pipe has its place among those calls */
+        return;
+    *early_copies += sighting == IN_PYTHON;
+    int flags = IS_PRINTED | (is_for_run ? IS_PRINTED_TO_RUN : 0) | (sighting == WRITTEN_AFTER_CALLS ? MAY_BE_LATE : 0);
+    record_line(thread, text, size, is_for_all, flags);
+}
+
+/* A line may come in several pieces. */
+static void copy_lines(Thread *thread, LineBuffer *line, const char *data, const char *end, Sighting sighting)
 {
     while (data < end) {
         const char *newline = memchr(data, '\n', (size_t)(end - data));
-        size_t length = (size_t)((newline ? newline : end) - data), room = MAX_PRINTED_LINE - thread->printed_size;
+        size_t length = (size_t)((newline ? newline : end) - data), room = MAX_PRINTED_LINE - line->size;
         size_t kept = length < room ? length : room;
-        memcpy(thread->printed + thread->printed_size, data, kept);
-        thread->printed_size += kept;
+        memcpy(line->text + line->size, data, kept);
+        line->size += kept;
         if (!newline)
             return;
-        end_printed_line(thread);
+        end_printed_line(thread, line, sighting);
+        line->size = 0;
         data = newline + 1;
+    }
+}
+
+static Thread *enter_to_copy(void)
+{
+    return is_anyone_reading() ? enter_tracer() : NULL;
+}
+
+void copy_python_text(const char *text, size_t size)
+{
+    copy_buffered_lines();
+    Thread *thread = enter_to_copy();
+    if (thread) {
+        copy_lines(thread, &thread->python_line, text, text + size, IN_PYTHON);
+        leave_tracer();
     }
 }
 
@@ -73,15 +206,18 @@ static void copy_lines(Thread *thread, const char *data, const char *end)
  * over will be offered again, and must not be copied twice. */
 static THREAD_LOCAL size_t left_over;
 
-static void copy_stdout(const char *data, size_t size)
+static void copy_written(const char *data, size_t size)
 {
     size_t copied_before = left_over < size ? left_over : size;
     left_over -= copied_before;
-    Thread *thread = data && is_anyone_reading() ? enter_tracer() : NULL;
-    if (thread) {
-        copy_lines(thread, data + copied_before, data + size);
-        leave_tracer();
-    }
+    Thread *thread = data && size ? enter_to_copy() : NULL;
+    if (!thread)
+        return;
+    /* Several lines at once have waited in a buffer that we cannot see, perhaps since before those calls. */
+    bool may_be_late = thread->has_called && memchr(data, '\n', size - 1);
+    copy_lines(thread, &thread->written_line, data + copied_before, data + size, may_be_late ? WRITTEN_AFTER_CALLS : WRITTEN);
+    thread->has_called = thread->written_line.is_behind_a_log = thread->python_line.is_behind_a_log = false;
+    leave_tracer();
 }
 
 static void note_written(size_t offered, ssize_t written)
@@ -89,31 +225,11 @@ static void note_written(size_t offered, ssize_t written)
     left_over += offered - (written > 0 ? (size_t)written : 0);
 }
 
-__attribute__((noinline)) static void copy_mkl_line(const char *data, size_t size)
-{
-    Thread *thread = does_anyone_want(WANTS_MKL_LOG) ? enter_tracer() : NULL;
-    if (!thread)
-        return;
-    Stack stack;
-    find_stack(&stack, thread, (uintptr_t *)__builtin_frame_address(0) + 1);
-    record_line(thread, data, size, WANTS_MKL_LOG, &stack);
-    leave_tracer();
-}
-
-void record_marker(const char *line)
-{
-    Thread *thread = enter_tracer();
-    if (thread) {
-        record_line(thread, line, strlen(line), 0, NULL);
-        leave_tracer();
-    }
-}
-
 bool copy_write(Call *call, Hook *hook)
 {
     if ((int)word(call, 0) != STDOUT_FILENO)
         return false;
-    copy_stdout(pointer(call, 1), word(call, 2));
+    copy_written(pointer(call, 1), word(call, 2));
     forward(call, hook);
     note_written(word(call, 2), (ssize_t)call->results[0]);
     return true;
@@ -126,7 +242,7 @@ bool copy_writev(Call *call, Hook *hook)
     const struct iovec *pieces = pointer(call, 1);
     size_t offered = 0;
     for (int i = 0; i < (int)word(call, 2); i++) {
-        copy_stdout(pieces[i].iov_base, pieces[i].iov_len);
+        copy_written(pieces[i].iov_base, pieces[i].iov_len);
         offered += pieces[i].iov_len;
     }
     forward(call, hook);
@@ -134,16 +250,66 @@ bool copy_writev(Call *call, Hook *hook)
     return true;
 }
 
-/* It writes all or fails for good. MKL opens its log, writes one call, and closes it. */
+static void copy_from_stdio(const char *start, const char *end)
+{
+    Thread *thread = start < end ? enter_to_copy() : NULL;
+    if (thread) {
+        copy_lines(thread, &stdio_line, start, end, IN_STDIO);
+        leave_tracer();
+    }
+}
+
+/* The first look takes no lock, so that a call pays next to nothing while nothing has been printed. */
+__attribute__((no_sanitize("thread"))) void copy_buffered_lines(void)
+{
+    FILE *file = stdio;
+    size_t copied_size = atomic_load_explicit(&stdio_copied_size, memory_order_relaxed);
+    if (!file || (size_t)(file->_IO_write_ptr - file->_IO_write_base) == copied_size || ftrylockfile(file) != 0)
+        return;
+    if (file->_fileno == STDOUT_FILENO && file->_mode < 0) /* not for wide characters */
+        copy_from_stdio(file->_IO_write_base + stdio_copied_size, file->_IO_write_ptr);
+    stdio_copied_size = (size_t)(file->_IO_write_ptr - file->_IO_write_base);
+    funlockfile(file);
+}
+
+/* It writes all or fails for good. */
 static ssize_t copy_stdio_buffer(FILE *file, const void *data, ssize_t size)
 {
     int program_errno = errno;
-    if (fileno(file) == STDOUT_FILENO)
-        copy_stdout(data, (size_t)size);
-    else if (size > (ssize_t)strlen(MKL_KEYWORD) && starts_with(data, MKL_KEYWORD))
-        copy_mkl_line(data, (size_t)size);
+    if (file == stdio) {
+        size_t copied_size = data == file->_IO_write_base ? stdio_copied_size : 0;
+        if (file->_fileno == STDOUT_FILENO)
+            copy_from_stdio((const char *)data + copied_size, (const char *)data + size);
+        stdio_copied_size = 0;
+        stdio_line.is_behind_a_log = false;
+    } else if (file->_fileno == STDOUT_FILENO) {
+        copy_written(data, (size_t)size);
+    }
     errno = program_errno;
     return write_stdio_buffer(file, data, size);
+}
+
+/* For puts and its kin, so that a marker has the time at which it was printed, and not that of the next call. */
+bool look_after_printing(Call *call, Hook *hook)
+{
+    forward(call, hook);
+    copy_buffered_lines();
+    return true;
+}
+
+/* For printf and its kin, whose `word_count` ends with the format. No conversion takes over four words of the stack. */
+bool look_after_formatting(Call *call, Hook *hook)
+{
+    size_t word_count = 0;
+    for (const char *letter = pointer(call, hook->symbol->word_count - 1u); letter && *letter; letter++)
+        word_count += *letter == '%' ? 4 : 0;
+    if (word_count > MAX_FORMAT_WORDS)
+        return false;
+    errno = call->program_errno;
+    call_through(call, hook->function, word_count);
+    call->program_errno = errno;
+    copy_buffered_lines();
+    return true;
 }
 
 /* printf and all its kin end in one method of glibc's files, which does not call `write` through any slot. */
@@ -154,6 +320,7 @@ void look_for_stdio(const Image *image)
     for (size_t i = 0; method && !write_stdio_buffer && i < STDIO_METHODS; i++)
         if (methods[i] == method) {
             write_stdio_buffer = (ssize_t(*)(FILE *, const void *, ssize_t))method;
-            overwrite(image, &methods[i], (uintptr_t)copy_stdio_buffer);
+            if (overwrite(image, &methods[i], (uintptr_t)copy_stdio_buffer))
+                stdio = find_definition(image, "_IO_2_1_stdout_");
         }
 }

@@ -3,8 +3,6 @@
 
 #include "facts.h"
 
-#include <stdlib.h>
-
 enum { MAX_FRAMES = 256, MAX_NAME = 400, NO_LINE = -1, ABSENT = -1 };
 enum { CODE_UNIT = 2, REFERENCE_TAGS = 3, DEATH_COUNTERS = 1 << 16 };
 
@@ -51,7 +49,9 @@ static void count_death(void *code)
 
 static const Layout *layout_for(const Image *image, const char *version)
 {
-    int minor_version = starts_with(version, "3.") ? atoi(version + 2) : 0;
+    int minor_version = 0;
+    for (const char *digit = version + 2; starts_with(version, "3.") && *digit >= '0' && *digit <= '9'; digit++)
+        minor_version = 10 * minor_version + (*digit - '0');
     bool is_free_threaded = find_definition(image, "_Py_DecRefShared");
     for (const Layout *layout = LAYOUTS; layout < LAYOUTS + COUNT_OF(LAYOUTS); layout++)
         if (layout->minor_version == minor_version && layout->is_free_threaded == is_free_threaded)
@@ -63,6 +63,11 @@ static bool is_watching_an_interpreter(void)
 {
     const Layout *layout = known_layout;
     return layout && interpreter->is_loaded && FIELD(void *, code_type, layout->type_dealloc) == count_death;
+}
+
+bool is_known_python(const Module *module)
+{
+    return known_layout && module == interpreter;
 }
 
 void look_for_python(const Module *module)

@@ -13,6 +13,8 @@ typedef struct {
 /* During a scan. */
 void look_for_python(const Module *module);
 
+bool is_known_python(const Module *module);
+
 PythonStack current_python_stack(void);
 
 /* The file, line and function of each frame, the innermost first. */

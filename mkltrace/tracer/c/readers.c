@@ -3,14 +3,12 @@
 #include "facts.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
+#include <sys/stat.h>
 
-enum { CONTROL_VERSION = 1 };
+enum { CONTROL_VERSION = 2 };
 
 Reader readers[MAX_READERS];
 _Atomic size_t reader_count;
-
-static THREAD_LOCAL bool is_muted;
 
 /* At `place` if that is not NULL: other threads may still be looking at the control that was there. */
 static Control *map_control(const char *folder, Control *place)
@@ -28,19 +26,30 @@ static Control *map_control(const char *folder, Control *place)
     return control == MAP_FAILED ? NULL : control;
 }
 
-static void look_up_variables(Reader *reader)
+void add_variables(Text *fields, const Reader *reader, char *const *environment)
 {
-    Text fields = TEXT_IN(reader->variables);
-    char names[MAX_VARIABLES], *rest = names;
-    memcpy(names, reader->control->variable_names, MAX_VARIABLES);
-    for (const char *name; (name = strsep(&rest, " "));) {
-        const char *value = getenv(name);
-        if (value) {
-            add_field(&fields, name);
-            add_field(&fields, value);
-        }
+    for (const char *name = reader->control->variable_names; *name;) {
+        size_t length = strcspn(name, " ");
+        for (char *const *entry = environment; entry && *entry; entry++)
+            if (strncmp(*entry, name, length) == 0 && (*entry)[length] == '=') {
+                add_field(fields, "");
+                add_escaped(fields, name, length);
+                add_field(fields, *entry + length + 1);
+            }
+        name += length + (name[length] == ' ');
     }
-    as_string(&fields);
+}
+
+/* Another machine shares neither the mapped files nor the clock. Without /proc, the folder must speak for it. */
+static bool is_on_this_machine(const Control *control)
+{
+    char boot_id[BOOT_ID_SIZE];
+    int file = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return true;
+    bool is_known = read(file, boot_id, BOOT_ID_SIZE) == BOOT_ID_SIZE && control->boot_id[0];
+    close(file);
+    return !is_known || memcmp(boot_id, control->boot_id, BOOT_ID_SIZE) == 0;
 }
 
 /* The reader with that folder, else one that has gone, else the next free place, which may be past the last. */
@@ -62,6 +71,7 @@ static bool take_place(size_t index, const char *folder)
         return false;
     bool can_serve = control->version == CONTROL_VERSION && index < MAX_READERS;
     control->missed_calls += !can_serve;
+    can_serve = can_serve && is_on_this_machine(control);
     munmap(control, sizeof(Control));
     if (!can_serve)
         return false;
@@ -72,7 +82,9 @@ static bool take_place(size_t index, const char *folder)
         return false;
     reader->control = control;
     reader->announced_epoch = 0;
-    look_up_variables(reader);
+    Text fields = TEXT_IN(reader->variables);
+    add_variables(&fields, reader, environ);
+    as_string(&fields);
     reader_count += index == reader_count;
     return true;
 }
@@ -92,25 +104,58 @@ bool join_reader(const char *name, size_t length)
     return true;
 }
 
-void mute_this_thread(bool mute)
-{
-    is_muted = mute;
-}
-
 bool is_anyone_reading(void)
 {
-    for (size_t i = 0; i < reader_count && !is_muted; i++)
-        if (epoch_of(&readers[i]))
+    return does_anyone_want(WANTS_ANYTHING);
+}
+
+bool does_anyone_want(uint64_t flags)
+{
+    for (size_t i = 0; i < reader_count; i++)
+        if (wants(&readers[i], flags))
             return true;
     return false;
 }
 
-bool does_anyone_want(uint64_t extra)
+bool does_run_want(uint64_t flags)
 {
-    for (size_t i = 0; i < reader_count && !is_muted; i++)
-        if (epoch_of(&readers[i]) && readers[i].control->extras & extra)
+    for (size_t i = 0; i < reader_count; i++)
+        if (is_run(&readers[i]) && wants(&readers[i], flags))
             return true;
     return false;
+}
+
+bool does_anyone_want_the_whole_log(void)
+{
+    for (size_t i = 0; i < reader_count; i++)
+        if (wants(&readers[i], WANTS_MKL_LOG) && !wants(&readers[i], WANTS_CALLS))
+            return true;
+    return false;
+}
+
+bool is_stdout_of(const Reader *reader)
+{
+    const Control *control = reader->control;
+    struct stat status;
+    if (!is_run(reader) || fstat(STDOUT_FILENO, &status) != 0)
+        return false;
+    return status.st_dev == control->stdout_device && status.st_ino == control->stdout_inode;
+}
+
+bool prints_to_run(void)
+{
+    for (size_t i = 0; i < reader_count; i++)
+        if (epoch_of(&readers[i]) && is_stdout_of(&readers[i]))
+            return true;
+    return false;
+}
+
+const char *kind_of_stdout(void)
+{
+    struct stat status;
+    if (fstat(STDOUT_FILENO, &status) != 0)
+        return "file";
+    return S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) || isatty(STDOUT_FILENO) ? "pipe" : "file";
 }
 
 void add_epoch_folder(Text *path, const Reader *reader, uint64_t epoch)

@@ -10,17 +10,22 @@
 #define READERS_VARIABLE "MKLTRACE_READERS"
 
 enum { MAX_READERS = 4, MAX_FOLDER = 1024, MAX_PATH = MAX_FOLDER + 128, MAX_VARIABLES = 1024 };
-enum { WANTS_MKL_LOG = 1, WANTS_EVERY_LINE = 2 };
+enum { BOOT_ID_SIZE = 36 };
+
+/* Wants in folder.py says what these mean. */
+enum { WANTS_CALLS = 1, WANTS_MKL_LOG = 2, WANTS_EVERY_LINE = 4, WANTS_LOGS_IN_ORDER = 8, WANTS_ANYTHING = 15 };
 
 /* A file that the reader and all its processes map. */
 typedef struct {
     _Atomic uint64_t version; /* 0 once the reader has gone */
     _Atomic uint64_t epoch; /* names the subfolder to write to; 0 while the reader wants nothing */
-    _Atomic uint64_t extras; /* the WANTS_ flags */
+    _Atomic uint64_t wants; /* the WANTS_ flags */
     _Atomic uint64_t unwritten_calls; /* for want of a file */
     _Atomic uint64_t missed_calls;    /* that passed while the tracer could not look */
     int64_t origin_ns; /* of its time stamps */
     int64_t live_pid;  /* its process id if it reads while the program runs, else 0 */
+    uint64_t stdout_device, stdout_inode; /* of the pipe or terminal that it reads, if it is `run` */
+    char boot_id[BOOT_ID_SIZE];           /* of its machine, as another may see the folder too */
     char variable_names[MAX_VARIABLES]; /* that it wants the values of, with spaces between */
 } Control;
 
@@ -39,12 +44,33 @@ static inline uint64_t epoch_of(const Reader *reader)
     return atomic_load_explicit(&reader->control->epoch, memory_order_acquire);
 }
 
+/* Any of these flags. */
+static inline bool wants(const Reader *reader, uint64_t flags)
+{
+    return epoch_of(reader) && atomic_load_explicit(&reader->control->wants, memory_order_relaxed) & flags;
+}
+
+static inline bool is_run(const Reader *reader)
+{
+    return reader->control->live_pid;
+}
+
 /* Not for two threads at once. False if there is no room for another, or its folder cannot be used. */
 bool join_reader(const char *folder, size_t length);
 
-void mute_this_thread(bool mute); /* for the calls that mkltrace itself makes */
 bool is_anyone_reading(void);
-bool does_anyone_want(uint64_t extra);
+bool does_anyone_want(uint64_t flags);
+bool does_run_want(uint64_t flags);
+bool does_anyone_want_the_whole_log(void); /* in place of the tracer's own calls */
+
+/* Whether descriptor 1 is the one that `run` reads. */
+bool is_stdout_of(const Reader *reader);
+bool prints_to_run(void);
+const char *kind_of_stdout(void); /* "pipe" if another process may pass it on, else "file" */
+
+/* Add as fields the names and values of those variables that the reader has asked for. */
+void add_variables(Text *fields, const Reader *reader, char *const *environment);
+
 void add_epoch_folder(Text *path, const Reader *reader, uint64_t epoch);
 
 void count_missed_call(void);

@@ -5,6 +5,8 @@
 
 #include <stdlib.h>
 
+__attribute__((weak)) const char *gnu_get_libc_version(void);
+
 static bool has_started;
 
 static void join_inherited_readers(void)
@@ -21,7 +23,7 @@ static void join_inherited_readers(void)
 __attribute__((constructor)) static void on_load(void)
 {
     int program_errno = errno;
-    if (!has_started) {
+    if (!has_started && gnu_get_libc_version) { /* a child with another C library is left alone */
         has_started = true;
         set_up_threads();
         join_inherited_readers();
@@ -50,17 +52,14 @@ EXPORTED bool mkltrace_join(const char *folder)
     return has_joined;
 }
 
-EXPORTED void mkltrace_mark(const char *line)
+/* Returns whether `run` has got the marker, which then need not be printed. */
+EXPORTED bool mkltrace_mark(const char *line)
 {
     record_marker(line);
+    return does_run_want(WANTS_ANYTHING);
 }
 
-EXPORTED void mkltrace_mute(bool mute)
+EXPORTED void *mkltrace_stub_for(const char *name, void *function)
 {
-    mute_this_thread(mute);
-}
-
-EXPORTED void *mkltrace_stand_in(const char *name, void *function)
-{
-    return stand_in_for(name, function);
+    return stub_or_function(name, function);
 }

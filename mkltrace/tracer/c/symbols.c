@@ -5,7 +5,7 @@
 
 #include "routines.inc" /* ROUTINES, sorted by name */
 
-/* Functions of the C and OpenMP libraries, by their exact names, sorted. */
+/* Functions of the C and OpenMP libraries and of MKL's log, by their exact names, sorted. */
 static const Symbol SERVICES[] = {
     {.name = "GOMP_parallel", lend_to_gomp, .word_count = 4},
     {.name = "GOMP_parallel_loop_dynamic", lend_to_gomp, .word_count = 8},
@@ -17,7 +17,10 @@ static const Symbol SERVICES[] = {
     {.name = "GOMP_parallel_loop_runtime", lend_to_gomp, .word_count = 7},
     {.name = "GOMP_parallel_loop_static", lend_to_gomp, .word_count = 8},
     {.name = "GOMP_parallel_sections", lend_to_gomp, .word_count = 5},
+    {.name = "__fprintf_chk", look_after_formatting, .word_count = 3, .scope = IN_PRINTERS_OF_MARKERS},
     {.name = "__kmpc_fork_call", lend_to_kmp, .word_count = 4},
+    {.name = "__printf_chk", look_after_formatting, .word_count = 2, .scope = IN_PRINTERS_OF_MARKERS},
+    {.name = "__vfprintf_chk", take_vfprintf_chk, .word_count = 4, .scope = IN_MKL},
     {.name = "dlclose", wrap_dlclose, .word_count = 1},
     {.name = "dlmopen", watch_dlmopen},
     {.name = "dlsym", wrap_dlsym, .word_count = 2},
@@ -29,11 +32,25 @@ static const Symbol SERVICES[] = {
     {.name = "execvp", watch_execv},
     {.name = "execvpe", watch_execve},
     {.name = "fexecve", watch_fexecve},
+    {.name = "fflush", skip_flush, .word_count = 1, .scope = IN_MKL},
+    {.name = "fprintf", look_after_formatting, .word_count = 2, .scope = IN_PRINTERS_OF_MARKERS},
+    {.name = "fputc", look_after_printing, .word_count = 2, .scope = IN_PRINTERS_OF_MARKERS},
+    {.name = "fputs", take_fputs, .word_count = 2, .scope = IN_MKL | IN_PRINTERS_OF_MARKERS},
+    {.name = "fwrite", look_after_printing, .word_count = 4, .scope = IN_PRINTERS_OF_MARKERS},
     {.name = "getenv", watch_getenv},
+    {.name = "isatty", watch_isatty},
+    {.name = "mkl_serv_print_verbose_header", skip_banner, .word_count = 0, .scope = IN_MKL},
+    {.name = "mkl_serv_verbose", pause_log_of_thread, .word_count = 1, .scope = IN_MKL},
+    {.name = "mkl_serv_verbose_mode", choose_log_switch, .word_count = 0, .scope = IN_MKL},
     {.name = "popen", watch_system},
     {.name = "posix_spawn", watch_posix_spawn},
     {.name = "posix_spawnp", watch_posix_spawn},
+    {.name = "printf", look_after_formatting, .word_count = 1, .scope = IN_PRINTERS_OF_MARKERS},
+    {.name = "putc", look_after_printing, .word_count = 2, .scope = IN_PRINTERS_OF_MARKERS},
+    {.name = "putchar", look_after_printing, .word_count = 1, .scope = IN_PRINTERS_OF_MARKERS},
+    {.name = "puts", look_after_printing, .word_count = 1, .scope = IN_PRINTERS_OF_MARKERS},
     {.name = "system", watch_system},
+    {.name = "vfprintf", take_vfprintf, .word_count = 3, .scope = IN_MKL},
     {.name = "write", copy_write, .word_count = 3},
     {.name = "writev", copy_writev, .word_count = 3},
 };
@@ -97,11 +114,16 @@ static bool looks_like_a_routine(const char *name, bool is_fortran)
     return false;
 }
 
+const Symbol *service_named(const char *spelling)
+{
+    return bsearch(spelling, SERVICES, COUNT_OF(SERVICES), sizeof(Symbol), compare_names);
+}
+
 const Symbol *symbol_named(const char *spelling)
 {
     if (starts_with(spelling, "_Z") || !*spelling || strnlen(spelling, MAX_SYMBOL) == MAX_SYMBOL)
         return NULL;
-    const Symbol *symbol = bsearch(spelling, SERVICES, COUNT_OF(SERVICES), sizeof(Symbol), compare_names);
+    const Symbol *symbol = service_named(spelling);
     if (symbol)
         return symbol;
 

@@ -43,6 +43,9 @@ typedef struct {
     };
 } Argument;
 
+/* In which modules a function is caught. */
+typedef enum { IN_CALLERS = 0, IN_MKL = 1, IN_PRINTERS_OF_MARKERS = 2 } Scope;
+
 typedef struct Hook Hook;
 
 /* Returns whether it has made the call. If not, the real function is jumped to as if the tracer were not there. */
@@ -55,18 +58,24 @@ typedef struct {
     uint8_t word_count;
     bool returns_complex; /* Intel's Fortran passes such a result as a first argument, which positions leave out */
     const Argument *arguments;
+    uint8_t scope; /* flags of Scope */
 } Symbol;
 
 Handler trace_call, count_unknown_call;                             /* calls.c */
 Handler make_plan, set_plan_option, copy_plan, drop_plan, run_plan; /* plans.c */
 Handler lend_to_gomp, lend_to_kmp;                                  /* openmp.c */
 Handler copy_write, copy_writev;                                    /* printing.c */
+Handler look_after_printing, look_after_formatting;
+Handler watch_isatty;                                               /* python_stdout.c */
+Handler choose_log_switch, pause_log_of_thread, skip_banner;        /* mkl_log.c */
+Handler take_vfprintf, take_vfprintf_chk, take_fputs, skip_flush;
 Handler watch_getenv, watch_execv, watch_execve, watch_execle;      /* blind_spots.c */
 Handler watch_fexecve, watch_posix_spawn, watch_system, watch_dlmopen;
 Handler wrap_dlsym, wrap_dlclose;                                   /* patching.c */
 
 /* NULL for a function that is left alone. */
 const Symbol *symbol_named(const char *spelling);
+const Symbol *service_named(const char *spelling); /* among those that are no routines */
 
 /* MKL's `ddot` is Fortran's. Another library's may take its arguments by value, so they must not be read. */
 const Symbol *outside_mkl(const Symbol *symbol, const char *spelling);

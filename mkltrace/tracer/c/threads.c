@@ -44,10 +44,13 @@ static void start_anew_after_fork(void)
     pthread_setspecific(end_of_thread, NULL);
 }
 
+/* What pthread_atfork calls. It is weak, as musl's loader would refuse to start a program if it missed a name. */
+__attribute__((weak)) int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void), void *);
+
 void set_up_threads(void)
 {
     pthread_key_create(&end_of_thread, give_back);
-    pthread_atfork(NULL, NULL, start_anew_after_fork);
+    __register_atfork(NULL, NULL, start_anew_after_fork, NULL);
 }
 
 Thread *enter_tracer(void)

@@ -6,13 +6,20 @@
 
 enum { MAX_PRINTED_LINE = 2048, MAX_LINE = 1 << 19 };
 
+/* A line that the program has begun. */
+typedef struct {
+    size_t size;
+    bool is_behind_a_log; /* a log's line waits in the same buffer */
+    char text[MAX_PRINTED_LINE];
+} LineBuffer;
+
 typedef struct {
     unsigned number;
     Recorder recorders[MAX_READERS];
     Table return_slots; /* see native.c */
-    size_t printed_size;
-    char printed[MAX_PRINTED_LINE]; /* a line that the program has begun */
-    char scratch[MAX_LINE];         /* for the line to be recorded */
+    bool has_called;    /* since it last wrote to stdout */
+    LineBuffer written_line, python_line;
+    char scratch[MAX_LINE]; /* for the line to be recorded */
 } Thread;
 
 void set_up_threads(void);

@@ -1,17 +1,21 @@
-"""Child processes that were started before a capture. They have no tracer and no log, and cannot be given one."""
+"""Find the processes whose calls the tracer misses: those older than a capture, and those that outlive a program."""
 
 import os
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 
-from mkltrace.launch.destination import READERS
-from mkltrace.launch.libraries import libraries_loaded_by
+from mkltrace.tracer.frames import readable
+from mkltrace.tracer.libraries import has_loaded_a_library
+from mkltrace.tracer.programs import program_at
+from mkltrace.tracer.variables import READERS
 
 _PROCESS_CPU_CLOCK = 2  # Linux's CPUCLOCK_SCHED
+_EXEC_PAUSES_S = (0.001, 0.004, 0.02)
 
 
 class Children:
@@ -22,17 +26,17 @@ class Children:
         self._traced: set[psutil.Process] = set()
 
     def note_untraced(self) -> None:
-        """As the first of some captures begins."""
+        """Note the children that exist as the outermost capture begins."""
         self.untraced = _descendants() - _with_descendants(self._traced)
 
     def note_traced(self) -> bool:
-        """As the last of them ends. Returns whether there are any."""
+        """Note the new ones as that capture ends, and return whether there are any."""
         self._traced = _descendants() - _with_descendants(self.untraced)
         return bool(self._traced)
 
 
 def children_without_tracer(folder: str) -> set[psutil.Process]:
-    """The descendants that do not write to this folder of the tracer's, as when their environment was cleared."""
+    """Return the descendants that do not write to this folder, as when their environment was cleared."""
     return {process for process in _descendants() if not _knows(process, folder)}
 
 
@@ -54,8 +58,8 @@ class _Before(NamedTuple):
     is_python_worker: bool
 
 
-class Bystanders:
-    """Make it as the block begins, and ask `that_worked` as it ends."""
+class UntracedChildren:
+    """Children that have no tracer and cannot be given one, as they are when a block begins."""
 
     def __init__(self, processes: set[psutil.Process]) -> None:
         self._before = {
@@ -64,7 +68,7 @@ class Bystanders:
         }
 
     def that_worked(self) -> list[int]:
-        """The ids of those that may have called a BLAS. An idle pool, left by another test, is none of them."""
+        """Return the ids of those that may have called a BLAS since. An idle pool is none of them."""
         return sorted(process.pid for process in self._before if self._has_worked(process))
 
     def _has_worked(self, process: psutil.Process) -> bool:
@@ -94,7 +98,7 @@ def _with_descendants(processes: set[psutil.Process]) -> set[psutil.Process]:
 
 
 def _cpu_ns(process: psutil.Process) -> int | None:
-    """Of all its threads, and exact, where psutil counts in steps of 10 ms. None once it has ended."""
+    """Return its exact CPU time, where psutil counts in steps of 10 ms, or None once it has ended."""
     with suppress(OSError, psutil.Error):
         if process.status() != psutil.STATUS_ZOMBIE:
             return time.clock_gettime_ns(_cpu_clock_of(process.pid))
@@ -102,13 +106,13 @@ def _cpu_ns(process: psutil.Process) -> int | None:
 
 
 def _cpu_clock_of(pid: int) -> int:
-    """What clock_getcpuclockid(3) computes on Linux. Python does not offer that function."""
+    """Return what clock_getcpuclockid(3) computes on Linux. Python does not offer that function."""
     return ~pid << 3 | _PROCESS_CPU_CLOCK
 
 
 def _can_call_blas(process: psutil.Process) -> bool:
     """A fork server does so through its workers, which may be gone before we look."""
-    return bool(libraries_loaded_by(process.pid)) or "multiprocessing.forkserver" in _command_of(process)
+    return has_loaded_a_library(process.pid) or "multiprocessing.forkserver" in _command_of(process)
 
 
 def _is_python_worker(process: psutil.Process) -> bool:
@@ -122,3 +126,25 @@ def _command_of(process: psutil.Process) -> str:
         return " ".join(process.cmdline())
     except psutil.Error:
         return ""
+
+
+def left_running(folder_path: str) -> Iterator[str]:
+    """Yield such as "python, process 4711" for each process that could still record a call in that folder."""
+    own_user = os.getuid()
+    for process in os.scandir("/proc"):
+        with suppress(OSError):  # it has just ended
+            is_candidate = process.name.isdecimal() and process.stat().st_uid == own_user
+            knows_folder = is_candidate and os.fsencode(folder_path) in _environment_of(Path(process))
+            if knows_folder and program_at(os.readlink(Path(process, "exe"))).may_call_blas:
+                name = os.fsdecode(Path(process, "comm").read_bytes()).strip()
+                yield f"{readable(name)}, process {process.name}"
+
+
+def _environment_of(process: Path) -> bytes:
+    """Return its variables. They are empty for a moment during an exec, and for good where it has no `exe`."""
+    for pause_s in _EXEC_PAUSES_S:
+        environment = (process / "environ").read_bytes()
+        if environment or not (process / "exe").exists():
+            return environment
+        time.sleep(pause_s)
+    return (process / "environ").read_bytes()

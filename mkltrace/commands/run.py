@@ -1,0 +1,147 @@
+"""Run a program under the recorder, and analyse its calls as they come."""
+
+import os
+import shlex
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import ExitStack, closing
+from typing import NamedTuple
+
+from mkltrace.commands.ingest import ingest_trace_chunks, limit_shapes
+from mkltrace.errors import Error
+from mkltrace.files.compression import compressing
+from mkltrace.files.paths import source_name
+from mkltrace.launch.child import Child
+from mkltrace.launch.environment import with_logs
+from mkltrace.launch.output import Output
+from mkltrace.launch.processes import left_running
+from mkltrace.model.diagnostics import Diagnostic
+from mkltrace.model.options import IngestOptions
+from mkltrace.model.profile import LOG, Profile
+from mkltrace.model.trace import TraceChunk
+from mkltrace.storage.call_log import CallLogWriter
+from mkltrace.text import shorten
+from mkltrace.tracer.diagnostics import LEFT_RUNNING, NO_TRACER, STDOUT_ONLY
+from mkltrace.tracer.facts import ChildProgram, Facts, LogsOnStdout
+from mkltrace.tracer.folder import Folder, Wants
+from mkltrace.tracer.recording import Recording, Request
+from mkltrace.tracer.sites import Sites
+
+_TRACER = "blas"
+_DEFAULT_LIBRARIES = (_TRACER, "mkl")
+_PAUSE_S = 0.05  # between two readings. A thread can record about a million calls before it has to wait for us.
+_MAX_NAME = 40
+
+
+class Traced(NamedTuple):
+    profile: Profile
+    exit_code: int
+    write_problems: list[str]  # of the call log or the program's output; they leave the profile complete
+    has_traced_calls: bool  # whether the tracer was looking for calls, and not only for logs
+
+
+def run_program(
+    command: Sequence[str],
+    libraries: Collection[str],
+    rank: int | None,
+    log_path: str | None,
+    options: IngestOptions,
+    on_warning: Callable[[str], object],
+) -> Traced:
+    """Run it to its end. `libraries` are the values of --trace, and `on_warning` hears what is wrong from the start."""
+    logs = [library for library in libraries or _DEFAULT_LIBRARIES if library != _TRACER]
+    wants = _wants(libraries or _DEFAULT_LIBRARIES, options)
+    write_problems: list[str] = []
+    with ExitStack() as afterwards:
+        output = Output(has_logs=bool(logs))
+        folder, opening_diagnostics = _open_folder(output, libraries)
+        for diagnostic in opening_diagnostics:
+            on_warning(diagnostic.message)
+        environment = with_logs(os.environ, logs, needs_stdout=not folder or Wants.LOGS_IN_ORDER in wants)
+        epochs = []
+        if folder:
+            afterwards.callback(folder.close)
+            epochs.append(folder.start_epoch(wants))
+            environment |= folder.variables_for(environment)
+
+        facts = Facts(LogsOnStdout() if logs else None, rank=rank)
+        sites = Sites(scripts=[word for word in command if word.endswith(".py")])
+        request = Request(wants, options, needs_order=bool(log_path) or not options.window.keeps_all)
+        recording = afterwards.enter_context(closing(Recording(folder, facts, sites, request, output)))
+        child = Child(command, environment, output)
+        if folder:
+            facts.add_main_program(ChildProgram(command[0], has_tracer=True, stdout="run", variables=environment))
+
+        chunks = _trace_chunks(child, recording, epochs, opening_diagnostics)
+        if log_path:
+            chunks = _copied_to(log_path, chunks, write_problems)
+        options = options._replace(read_to_end=True)
+        profile = ingest_trace_chunks(chunks, _source_name(command, rank, log_path), options, [child.count_calls])
+
+    run = child.finished_run(rank)
+    profile = limit_shapes(profile, options.max_shapes)
+    profile.runs.append(run._replace(call_cost_ns=recording.call_cost_ns))
+    if Wants.CALLS not in wants:  # the tracer has only fetched the lines
+        profile.seen_by = {LOG}
+    if output.write_error:
+        write_problems.append(f"the program's output could not be written: {output.write_error}")
+    return Traced(profile, run.exit_code, write_problems, has_traced_calls=bool(folder) and Wants.CALLS in wants)
+
+
+def _wants(libraries: Collection[str], options: IngestOptions) -> Wants:
+    wants = Wants.EVERY_LINE if options.phase else Wants.NOTHING
+    for library in libraries:
+        wants |= {_TRACER: Wants.CALLS, "mkl": Wants.MKL_LOG}.get(library, Wants.LOGS_IN_ORDER)
+    return wants
+
+
+def _open_folder(output: Output, libraries: Collection[str]) -> tuple[Folder | None, list[Diagnostic]]:
+    """Return the tracer's folder, or else what will be unseen for want of it."""
+    try:
+        return Folder(output.program_end), []
+    except (Error, OSError) as error:
+        if _TRACER in libraries:
+            raise Error(f"{error}; MKL's own log needs no tracer: leave out --trace {_TRACER}") from None
+        return None, [(STDOUT_ONLY if libraries else NO_TRACER).of(reason=error)]
+
+
+def _trace_chunks(
+    child: Child, recording: Recording, epochs: list[str], diagnostics: list[Diagnostic]
+) -> Iterator[TraceChunk]:
+    yield recording.opening()
+    while not child.wait_for_end(_PAUSE_S):
+        yield from recording.read(epochs, is_last_chance=False)
+    yield from recording.read(epochs, is_last_chance=False)
+
+    # Helpers, such as joblib's resource tracker, exit just after the program.
+    while (running := _left_running(child, recording, epochs)) and child.is_in_grace:
+        time.sleep(_PAUSE_S)
+        yield from recording.read(epochs, is_last_chance=False)
+    yield from recording.read(epochs, is_last_chance=True)
+    yield recording.conclusion([*diagnostics, *child.diagnostics(), *running], child.last_sign_of_life_ns)
+
+
+def _left_running(child: Child, recording: Recording, epochs: list[str]) -> list[Diagnostic]:
+    for epoch in epochs:
+        if name := next(left_running(os.path.dirname(epoch)), None):
+            return [LEFT_RUNNING.of(name=f" ({name})")]
+    has_changed_its_variables = recording.has_running_processes or child.output.is_still_open
+    return [LEFT_RUNNING.of(name="")] if has_changed_its_variables else []
+
+
+def _copied_to(path: str, chunks: Iterator[TraceChunk], problems: list[str]) -> Iterator[TraceChunk]:
+    """Write a call log in place, so that a killed job keeps what it logged. A full disk must not stop the program."""
+    log = CallLogWriter()
+    try:
+        with open(path, "wb") as file, compressing(file, path) as writer:
+            for chunk in chunks:
+                yield chunk
+                writer.write(log.encode(chunk))
+    except OSError as error:
+        problems.append(f"cannot write {path}: {error.strerror}")
+    yield from chunks
+
+
+def _source_name(command: Sequence[str], rank: int | None, log_path: str | None) -> str:
+    name = shorten(shlex.join(command), _MAX_NAME)
+    return source_name(log_path or (name if rank is None else f"{name} (rank {rank})"))
