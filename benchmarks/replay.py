@@ -22,7 +22,7 @@ SHOWN_ROUTINES = 5
 def trace_and_replay(command: list[str], library: str, folder: Path) -> ReplayResult:
     profile = folder / "profile.json"
     variables = dict.fromkeys(["MKL_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
-    tracer = [sys.executable, "-m", "mkltrace", "run", "--trace", "blas", "-o", str(profile), "--"]
+    tracer = [sys.executable, "-m", "mkltrace", "run", "-o", str(profile), "--"]
     (folder / "xtbrestart").unlink(missing_ok=True)  # with it, xtb would begin at the solution
     subprocess.run([*tracer, *command], cwd=folder, env=os.environ | variables, capture_output=True, check=True)
     return mkltrace.replay(profile, libraries=library, threads=1, budget_s=10)

@@ -15,7 +15,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 HERE = Path(__file__).parent
-TRACER = [sys.executable, "-m", "mkltrace", "run", "--trace", "blas"]
+TRACER = [sys.executable, "-m", "mkltrace", "run"]
 RUNS = 11
 
 
@@ -47,6 +47,7 @@ def time_rows(calls: str) -> Iterator[list[str]]:
     products = [sys.executable, str(HERE / "products.py")]
     yield compared("DDOT of 4 from C", [calls, "dot", "2000000"], printed_ns, "ns")
     yield compared("4x4 DGEMM from C", [calls, "gemm", "2000000"], printed_ns, "ns")
+    yield compared("the same, beside random numbers", [calls, "gemm-beside-random", "2000000"], printed_ns, "ns")
     yield compared("4x4 NumPy product, 2 frames", [*products, "2"], printed_ns, "ns")
     yield compared("4x4 NumPy product, 30 frames", [*products, "30"], printed_ns, "ns")
     for module in "numpy", "scipy.linalg":
@@ -66,7 +67,7 @@ def main() -> None:
     mkl = next(Path(sys.prefix, "lib").glob("libmkl_rt.so*"))
     with tempfile.TemporaryDirectory() as folder:
         calls = os.path.join(folder, "calls")
-        subprocess.run(["gcc", "-g", "-O2", HERE / "calls.c", mkl, f"-Wl,-rpath,{mkl.parent}", "-o", calls], check=True)
+        subprocess.run(["gcc", "-g", "-O2", "-pthread", HERE / "calls.c", mkl, f"-Wl,-rpath,{mkl.parent}", "-o", calls], check=True)
         headers = ["Case", "Untraced", "Traced", "Added", "Ratio"]
         alignments = ["left", "right", "right", "right", "right"]
         print(tabulate(time_rows(calls), headers, tablefmt="pipe", colalign=alignments, disable_numparse=True))

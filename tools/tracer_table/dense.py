@@ -14,6 +14,7 @@ from tools.tracer_table.rows import Argument, Symbol
 _IGNORED = ("LSAME", "XERBLA", "SECOND", "DSECND", "SGEMM_ALLOC", "DGEMM_ALLOC", "SGEMM_FREE", "DGEMM_FREE")
 _ONLY_FOR_C = r"MKL_(?![SDCZ][IO]MAT)"  # compact and JIT routines
 _RETURNS_COMPLEX = r"[CZ](DOT[CU]I?|LADIV)"
+_INFO_ONLY_IN_MKL = r"[SDCZ]LA(SY|HE)F_AA"  # in LAPACK's own, that word is the length of a string
 _FLOATING = (Type.FLOAT, Type.DOUBLE, Type.COMPLEX64, Type.COMPLEX128)
 _FLOATING_REGISTERS = 8
 # What C calls a parameter that Fortran names otherwise.
@@ -39,7 +40,7 @@ def _fortran_symbol(name: str, signature: Signature) -> Symbol:
 
     arguments = []
     for position, parameter in enumerate(parameters):
-        if role := _role_of(parameter):
+        if (role := _role_of(parameter)) and not (parameter.is_info and re.fullmatch(_INFO_ONLY_IN_MKL, name)):
             type_ = "LETTER" if parameter.type is Type.CHAR else "INTEGER"
             arguments.append(Argument(parameter.name, type_, "POINTER", position, role=role))
     string_lengths = sum(parameter.type is Type.CHAR for parameter in parameters)  # the compiler adds them at the end

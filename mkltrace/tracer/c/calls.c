@@ -54,11 +54,19 @@ void record_library(Library *library)
     leave_tracer();
 }
 
-static uint64_t kind_number(const Kind *kind, Thread *thread, Recorder *recorder)
+typedef struct {
+    const Kind *kind;
+    Thread *thread;
+    Recorder *recorder;
+    uint64_t number;
+} NewKind;
+
+static void describe_kind(void *context)
 {
-    uint64_t number, key = key_of(kind);
-    if (table_get(&recorder->numbers, key, &number))
-        return number;
+    NewKind *new_kind = context;
+    const Kind *kind = new_kind->kind;
+    Thread *thread = new_kind->thread;
+    Recorder *recorder = new_kind->recorder;
     uint64_t library = library_number(kind->library, thread, recorder);
     uint64_t stack = stack_number(&kind->stack, thread, recorder);
 
@@ -73,11 +81,21 @@ static uint64_t kind_number(const Kind *kind, Thread *thread, Recorder *recorder
         add_field(&line, kind->values.items[i].name);
         add_number(&line, kind->values.items[i].number);
     }
-    return write_numbered_line(recorder, &line, CALL_LINE, key);
+    new_kind->number = write_numbered_line(recorder, &line, CALL_LINE, key_of(kind));
+}
+
+static uint64_t kind_number(const Kind *kind, Thread *thread, Recorder *recorder)
+{
+    uint64_t number;
+    if (table_get(&recorder->numbers, key_of(kind), &number))
+        return number;
+    NewKind new_kind = {kind, thread, recorder, 0};
+    call_on_own_stack(describe_kind, &new_kind);
+    return new_kind.number;
 }
 
 /* False if the call is not to be traced. */
-static bool identify(Kind *kind, const Call *call, Hook *hook, void (*complete)(Values *values))
+static bool identify(Kind *kind, const Call *call, Hook *hook, Completion *complete)
 {
     kind->hook = hook;
     kind->library = library_of(hook);
@@ -85,9 +103,7 @@ static bool identify(Kind *kind, const Call *call, Hook *hook, void (*complete)(
         return false;
     kind->threads = thread_limit_of(kind->library);
     read_inputs(&kind->values, call, hook, interface_of(kind->library));
-    if (complete)
-        complete(&kind->values);
-    return true;
+    return !complete || complete(&kind->values, kind->library);
 }
 
 /* Returns the time at which the call may be said to start. */
@@ -139,7 +155,7 @@ static Thread *begin(Receipts *receipts, Kind *kind, const Call *call, int64_t *
     return thread;
 }
 
-bool trace_with(Call *call, Hook *hook, void (*complete)(Values *values))
+bool trace_with(Call *call, Hook *hook, Completion *complete)
 {
     static THREAD_LOCAL unsigned calls_since_sample;
     bool is_sample = ++calls_since_sample == COST_SAMPLE_STEP;

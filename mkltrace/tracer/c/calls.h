@@ -4,8 +4,11 @@
 
 #include "arguments.h"
 
-/* As trace_call. `complete` may change the values that were read. */
-bool trace_with(Call *call, Hook *hook, void (*complete)(Values *values));
+/* Changes the values that were read. Returns false if the call is not to be traced after all. */
+typedef bool Completion(Values *values, const Library *library);
+
+/* As trace_call. */
+bool trace_with(Call *call, Hook *hook, Completion *complete);
 
 /* Name a library for the readers, although no call of it may be traced. */
 void record_library(Library *library);

@@ -16,6 +16,7 @@ static const int OFF = 0, ON = 1, ON_WITH_GPU_TIMES = 2;
 
 THREAD_LOCAL EnteredCall entered_call;
 static THREAD_LOCAL Wisher last_switched_on_for, paused_for;
+static const int *_Atomic shared_switch; /* another part of a shared MKL prints than the one that has it */
 static THREAD_LOCAL bool has_taken_a_line;
 
 /* A call that was left by an exception, or that is not in the table, is over once its return address is gone. */
@@ -105,7 +106,7 @@ static Module *take_over_switch(Hook *hook, int *real_switch)
     if (core && !core->users_switch) {
         if (is_variable_ours())
             *real_switch = OFF;
-        core->users_switch = real_switch;
+        shared_switch = core->users_switch = real_switch;
     }
     return core;
 }
@@ -136,7 +137,7 @@ bool pause_log_of_thread(Call *call, Hook *hook)
         Module *core = module_at(hook->function);
         const int *(*find_switch)(void) = core ? find_definition(&core->image, "mkl_serv_verbose_mode") : NULL;
         if (find_switch)
-            core->users_switch = find_switch();
+            shared_switch = core->users_switch = find_switch();
         return true;
     }
     paused_for = switches_off ? wisher : NOBODY;
@@ -145,7 +146,19 @@ bool pause_log_of_thread(Call *call, Hook *hook)
     return wisher == READERS;
 }
 
-/* void mkl_serv_print_verbose_header(void). It can take a second to measure the clock, so the tracer names MKL. */
+/* double mkl_serv_dsecnd(void), with which MKL times a line. Its own takes up to a second to measure the processor's
+ * clock when it is first used. The program's dsecnd jumps here too, and gets that. */
+bool tell_time(Call *call, Hook *hook)
+{
+    (void)hook;
+    if (!is_called_by_mkl(call))
+        return false;
+    double seconds = 1e-9 * (double)now_ns();
+    memcpy(call->result_vectors, &seconds, sizeof seconds);
+    return true;
+}
+
+/* void mkl_serv_print_verbose_header(void). It would measure that clock too, so the tracer names MKL. */
 bool skip_banner(Call *call, Hook *hook)
 {
     (void)call, (void)hook;
@@ -164,14 +177,17 @@ bool skip_banner(Call *call, Hook *hook)
 static bool take_line(Call *call, const char *text, const FILE *file)
 {
     const Module *module = text && starts_with(text, "MKL_VERBOSE ") ? module_at((void *)*call->return_slot) : NULL;
-    if (!module || !module->users_switch)
+    if (!module)
+        return false;
+    const int *users_switch = module->users_switch || !module->has_shared_switch ? module->users_switch : shared_switch;
+    if (!users_switch)
         return false;
     bool is_for_stdout = file == stdout;
     bool goes_to_run = is_for_stdout && does_run_want(WANTS_LOGS_IN_ORDER) && prints_to_run();
     bool replaces_call = !entered_call.is_in_table && is_in_entered_call();
     record_log_line(text, call->return_slot, (LogLine){is_in_traced_call(), replaces_call, goes_to_run});
 
-    bool is_only_ours = !*module->users_switch || (is_for_stdout && does_run_want(WANTS_MKL_LOG));
+    bool is_only_ours = !*users_switch || (is_for_stdout && does_run_want(WANTS_MKL_LOG));
     has_taken_a_line = is_only_ours && !goes_to_run;
     call->results[0] = strlen(text);
     return has_taken_a_line;

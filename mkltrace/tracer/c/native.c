@@ -7,6 +7,7 @@
 #include "native.h"
 
 #include "modules.h"
+#include "threads.h"
 
 #include <unwind.h>
 
@@ -65,10 +66,15 @@ UNCHECKED static _Unwind_Reason_Code learn_frame(struct _Unwind_Context *context
     return _URC_NO_REASON;
 }
 
+static void unwind(void *unwinding)
+{
+    _Unwind_Backtrace(learn_frame, unwinding);
+}
+
 UNCHECKED static void learn_stack(Table *next_slots, const uintptr_t *first_slot)
 {
     Unwinding unwinding = {next_slots, mix(first_key(first_slot), *first_slot), first_slot, NULL, 1};
-    _Unwind_Backtrace(learn_frame, &unwinding);
+    call_on_own_stack(unwind, &unwinding);
     table_put(next_slots, unwinding.key, NO_NEXT_SLOT);
 }
 

@@ -129,12 +129,25 @@ bool drop_plan(Call *call, Hook *hook)
     return false;
 }
 
-static void replace_handle_by_plan(Values *values)
+/* MKL computes such a transform as a real one, and logs that. */
+static bool is_real_to_real(const Plan *plan)
+{
+    enum { REAL_TO_REAL = 100 }; /* as in shapes.py */
+    for (size_t i = 0; i < plan->count; i++)
+        if (plan->items[i].number == REAL_TO_REAL && equal(plan->items[i].name, "domain"))
+            return true;
+    return false;
+}
+
+static bool replace_handle_by_plan(Values *values, const Library *library)
 {
     const Plan *plan = find_plan(values->items[0].number);
+    if ((!plan || is_real_to_real(plan)) && has_log(library))
+        return false;
     values->items[0] = (Value){"has_plan", plan != NULL};
     for (size_t i = 0; plan && i < plan->count; i++)
         add_value(values, plan->items[i].name, plan->items[i].number);
+    return true;
 }
 
 bool run_plan(Call *call, Hook *hook)

@@ -114,7 +114,8 @@ void record_log_line(const char *text, const uintptr_t *return_slot, LogLine kin
             continue;
         if (kind.replaces_call && !is_banner)
             cancel_open_call(recorder);
-        write_printed(thread, recorder, stamp_ns, (int64_t)stack_number(&stack, thread, recorder), 0, text, strlen(text));
+        int64_t number = (int64_t)stack_number(&stack, thread, recorder);
+        write_printed(thread, recorder, stamp_ns, number, 0, text, strlen(text));
     }
     thread->has_called = true;
     leave_tracer();
@@ -215,7 +216,8 @@ static void copy_written(const char *data, size_t size)
         return;
     /* Several lines at once have waited in a buffer that we cannot see, perhaps since before those calls. */
     bool may_be_late = thread->has_called && memchr(data, '\n', size - 1);
-    copy_lines(thread, &thread->written_line, data + copied_before, data + size, may_be_late ? WRITTEN_AFTER_CALLS : WRITTEN);
+    Sighting sighting = may_be_late ? WRITTEN_AFTER_CALLS : WRITTEN;
+    copy_lines(thread, &thread->written_line, data + copied_before, data + size, sighting);
     thread->has_called = thread->written_line.is_behind_a_log = thread->python_line.is_behind_a_log = false;
     leave_tracer();
 }

@@ -1,6 +1,7 @@
 #include "recorder.h"
 
 #include "facts.h"
+#include "threads.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -121,17 +122,25 @@ static void start_segment(Recorder *recorder, size_t least_text)
 }
 
 /* The process id means something to the reader only in the same namespace. */
-static void introduce(Recorder *recorder, unsigned thread_number)
+static void introduce(Recorder *recorder)
 {
     struct stat namespace;
     char buffer[MAX_VARIABLES + 128];
     Text line = TEXT_IN(buffer);
     add_raw(&line, "thread");
-    add_number(&line, thread_number);
+    add_number(&line, recorder->thread_number);
     add_number(&line, getpid());
     add_number(&line, stat("/proc/self/ns/pid", &namespace) == 0 ? (int64_t)namespace.st_ino : 0);
     add_raw(&line, recorder->reader->variables);
     write_line(recorder, &line);
+}
+
+static void start_recording(void *context)
+{
+    Recorder *recorder = context;
+    announce_process(recorder->reader);
+    start_segment(recorder, 0);
+    introduce(recorder);
 }
 
 bool get_ready(Recorder *recorder, Reader *reader, unsigned thread_number)
@@ -140,10 +149,9 @@ bool get_ready(Recorder *recorder, Reader *reader, unsigned thread_number)
     if (epoch && epoch != recorder->epoch) {
         unmap_segment(recorder);
         table_clear(&recorder->numbers);
-        *recorder = (Recorder){reader, epoch, now_ns(), syscall(SYS_gettid), .ticket = recorder->ticket + 1};
-        announce_process(reader);
-        start_segment(recorder, 0);
-        introduce(recorder, thread_number);
+        uint64_t ticket = recorder->ticket + 1;
+        *recorder = (Recorder){reader, epoch, thread_number, now_ns(), syscall(SYS_gettid), .ticket = ticket};
+        call_on_own_stack(start_recording, recorder);
     }
     return epoch != 0;
 }

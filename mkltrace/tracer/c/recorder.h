@@ -25,6 +25,7 @@ typedef enum { LIBRARY_LINE, STACK_LINE, CALL_LINE, NUMBERED_LINES } Numbering;
 typedef struct {
     Reader *reader;
     uint64_t epoch; /* 0 before the first use */
+    unsigned thread_number;
     int64_t birth_ns, first_thread_id; /* they name its files */
     int64_t segment_count;
     Segment *segment; /* NULL after a failure, until the next epoch */

@@ -39,6 +39,7 @@ static const Symbol SERVICES[] = {
     {.name = "fwrite", look_after_printing, .word_count = 4, .scope = IN_PRINTERS_OF_MARKERS},
     {.name = "getenv", watch_getenv},
     {.name = "isatty", watch_isatty},
+    {.name = "mkl_serv_dsecnd", tell_time, .scope = IN_MKL},
     {.name = "mkl_serv_print_verbose_header", skip_banner, .word_count = 0, .scope = IN_MKL},
     {.name = "mkl_serv_verbose", pause_log_of_thread, .word_count = 1, .scope = IN_MKL},
     {.name = "mkl_serv_verbose_mode", choose_log_switch, .word_count = 0, .scope = IN_MKL},

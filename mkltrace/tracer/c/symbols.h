@@ -67,8 +67,8 @@ Handler lend_to_gomp, lend_to_kmp;                                  /* openmp.c 
 Handler copy_write, copy_writev;                                    /* printing.c */
 Handler look_after_printing, look_after_formatting;
 Handler watch_isatty;                                               /* python_stdout.c */
-Handler choose_log_switch, pause_log_of_thread, skip_banner;        /* mkl_log.c */
-Handler take_vfprintf, take_vfprintf_chk, take_fputs, skip_flush;
+Handler choose_log_switch, pause_log_of_thread, tell_time;          /* mkl_log.c */
+Handler skip_banner, take_vfprintf, take_vfprintf_chk, take_fputs, skip_flush;
 Handler watch_getenv, watch_execv, watch_execve, watch_execle;      /* blind_spots.c */
 Handler watch_fexecve, watch_posix_spawn, watch_system, watch_dlmopen;
 Handler wrap_dlsym, wrap_dlclose;                                   /* patching.c */

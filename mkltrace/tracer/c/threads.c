@@ -1,5 +1,7 @@
 #include "threads.h"
 
+#include "trampoline.h"
+
 enum { MAX_THREADS = 8192 }; /* at once */
 
 static _Atomic bool is_taken[MAX_THREADS];
@@ -67,4 +69,13 @@ Thread *enter_tracer(void)
 void leave_tracer(void)
 {
     is_inside = false;
+}
+
+void call_on_own_stack(void (*function)(void *), void *argument)
+{
+#if defined __SANITIZE_ADDRESS__ || defined __SANITIZE_THREAD__
+    function(argument); /* they follow the stack */
+#else
+    call_on_stack(function, argument, own_thread->stack + OWN_STACK_SIZE);
+#endif
 }

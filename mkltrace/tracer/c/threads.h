@@ -4,7 +4,7 @@
 
 #include "recorder.h"
 
-enum { MAX_PRINTED_LINE = 2048, MAX_LINE = 1 << 19 };
+enum { MAX_PRINTED_LINE = 2048, MAX_LINE = 1 << 19, OWN_STACK_SIZE = 1 << 17 };
 
 /* A line that the program has begun. */
 typedef struct {
@@ -20,6 +20,7 @@ typedef struct {
     bool has_called;    /* since it last wrote to stdout */
     LineBuffer written_line, python_line;
     char scratch[MAX_LINE]; /* for the line to be recorded */
+    _Alignas(16) char stack[OWN_STACK_SIZE];
 } Thread;
 
 void set_up_threads(void);
@@ -27,5 +28,8 @@ void set_up_threads(void);
 /* NULL if there is no room, or in a signal handler that has interrupted the tracer. Else call leave_tracer. */
 Thread *enter_tracer(void);
 void leave_tracer(void);
+
+/* Between those two, for the rare steps that need kilobytes: a program's thread may have little stack to spare. */
+void call_on_own_stack(void (*function)(void *), void *argument);
 
 #endif

@@ -94,6 +94,15 @@ __asm__(
     "    ret\n"
     "    .cfi_endproc\n"
 
+    FUNCTION(call_on_stack)
+    "    .cfi_startproc\n"
+    "    open_frame\n"
+    "    mov %rdi, %rax; mov %rsi, %rdi; mov %rdx, %rsp\n"
+    "    call *%rax\n"
+    "    close_frame\n"
+    "    ret\n"
+    "    .cfi_endproc\n"
+
     ".popsection\n"
 );
 
@@ -171,6 +180,16 @@ __asm__(
     "    blr x17\n"
     "    ldr x9, [x29, -16]\n"
     "    move_results stp, x9\n"
+    "    close_frame\n"
+    "    ret\n"
+    "    .cfi_endproc\n"
+
+    FUNCTION(call_on_stack)
+    "    .cfi_startproc\n"
+    "    hint 34\n"
+    "    open_frame\n"
+    "    mov x9, x0; mov x0, x1; mov sp, x2\n"
+    "    blr x9\n"
     "    close_frame\n"
     "    ret\n"
     "    .cfi_endproc\n"

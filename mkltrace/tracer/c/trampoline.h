@@ -38,6 +38,9 @@ void *dispatch(Call *call);
 /* Call `function` with the call's registers and its first `stack_word_count` stack words. */
 void call_through(Call *call, void *function, size_t stack_word_count);
 
+/* Call `function(argument)` on the stack that ends at `top`. */
+void call_on_stack(void (*function)(void *), void *argument, void *top);
+
 /* An argument that is an integer or a pointer, by its position among those. */
 static inline uint64_t word(const Call *call, unsigned position)
 {
