@@ -67,7 +67,9 @@ def main() -> None:
     mkl = next(Path(sys.prefix, "lib").glob("libmkl_rt.so*"))
     with tempfile.TemporaryDirectory() as folder:
         calls = os.path.join(folder, "calls")
-        subprocess.run(["gcc", "-g", "-O2", "-pthread", HERE / "calls.c", mkl, f"-Wl,-rpath,{mkl.parent}", "-o", calls], check=True)
+        subprocess.run(
+            ["gcc", "-g", "-O2", "-pthread", HERE / "calls.c", mkl, f"-Wl,-rpath,{mkl.parent}", "-o", calls], check=True
+        )
         headers = ["Case", "Untraced", "Traced", "Added", "Ratio"]
         alignments = ["left", "right", "right", "right", "right"]
         print(tabulate(time_rows(calls), headers, tablefmt="pipe", colalign=alignments, disable_numparse=True))

@@ -21,7 +21,7 @@ from mkltrace.model.profile import LOG, Profile
 from mkltrace.model.trace import TraceChunk
 from mkltrace.storage.call_log import CallLogWriter
 from mkltrace.text import shorten
-from mkltrace.tracer.diagnostics import LEFT_RUNNING, NO_TRACER, STDOUT_ONLY
+from mkltrace.tracer.diagnostics import LEFT_RUNNING, NO_TRACER, NOT_LOADED, STDOUT_ONLY
 from mkltrace.tracer.facts import ChildProgram, Facts, LogsOnStdout
 from mkltrace.tracer.folder import Folder, Wants
 from mkltrace.tracer.recording import Recording, Request
@@ -118,6 +118,9 @@ def _trace_chunks(
         time.sleep(_PAUSE_S)
         yield from recording.read(epochs, is_last_chance=False)
     yield from recording.read(epochs, is_last_chance=True)
+    facts = recording.facts
+    if facts.lacks_a_process and not child.exit_code and not (facts.stdout and facts.stdout.calls):
+        diagnostics = [*diagnostics, NOT_LOADED.of()]
     yield recording.conclusion([*diagnostics, *child.diagnostics(), *running], child.last_sign_of_life_ns)
 
 

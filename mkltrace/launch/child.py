@@ -33,6 +33,11 @@ class Child:
         output.start(should_give_up=lambda: self._watcher.has_exited.is_set() and not self.is_in_grace)
 
     @property
+    def exit_code(self) -> int:
+        """It is negative for a signal."""
+        return self._watcher.exit_code
+
+    @property
     def last_sign_of_life_ns(self) -> int:
         """The monotonic clock at its exit or at its last output, whichever came later."""
         return max(self._watcher.end_ns, self.output.last_clock_ns)
@@ -54,8 +59,8 @@ class Child:
     def diagnostics(self) -> list[Diagnostic]:
         """Return how its end may have cost calls."""
         found = [OUTPUT_CLOSED.of()] if self.output.was_closed else []
-        if self._watcher.exit_code < 0:
-            found.append(KILLED.of(name=signal.strsignal(-self._watcher.exit_code)))
+        if self.exit_code < 0:
+            found.append(KILLED.of(name=signal.strsignal(-self.exit_code)))
         return found
 
     def finished_run(self, rank: int | None) -> Run:

@@ -57,12 +57,12 @@ class _PipedLog(NamedTuple):
 class Facts:
     def __init__(self, stdout: LogsOnStdout | None = None, is_capture: bool = False, rank: int | None = None) -> None:
         """`stdout` is None unless logs are read from there. `rank` is the reader's own."""
+        self.lacks_a_process = False  # the main program should have got the tracer, and has not said so
         self.has_library = False
         self.has_mkl = self.has_shared_mkl = False
         self.stdout = stdout
         self._is_capture = is_capture
         self._read_sizes: dict[str, int] = {}
-        self._awaits_a_process = False
         self._found: set[Diagnostic] = set()
 
         self._direct_logs = 0  # of processes without the tracer
@@ -74,6 +74,7 @@ class Facts:
         self._is_launcher_redirected = False
         self._ranks: set[int] = set()  # that have the tracer
         self._rank_count = 0
+        self._has_other_ranks = False  # than the reader's own
 
     def read(self, epoch_folder: str) -> None:
         """Take in the facts that are new in that folder."""
@@ -95,10 +96,11 @@ class Facts:
 
     def add_main_program(self, child: ChildProgram) -> None:
         """Note the program that `run` starts, before any fact is read."""
-        self._awaits_a_process = self._add_child(child).takes_tracer
+        self.lacks_a_process = self._add_child(child).takes_tracer
 
     def _add_child(self, child: ChildProgram) -> Program:
         program = program_at(shutil.which(child.path) or child.path)
+        self._note_rank_count(child.variables)
         if program.is_launcher:
             self._launcher = program.name
             self._is_launcher_redirected |= child.stdout == "file"
@@ -110,8 +112,6 @@ class Facts:
         """Yield what was not seen, once all is read."""
         yield from sorted(self._found)
         stdout = self.stdout or LogsOnStdout()
-        if self._awaits_a_process and not stdout.calls:
-            yield diagnostics.NOT_LOADED.of()
         lacks_banners = stdout.banners < self._direct_logs + len(self._piped_logs)
         yield from sorted(
             {log.if_missing for log in self._piped_logs if lacks_banners or (log.needs_tags and not stdout.ranks)}
@@ -121,25 +121,27 @@ class Facts:
         yield from self._silent_ranks(LogsOnStdout() if self._is_launcher_redirected else stdout)
 
     def _silent_ranks(self, stdout: LogsOnStdout) -> Iterator[Diagnostic]:
-        has_started_ranks = self._launcher or self._ranks - {self.own_rank}
-        if not has_started_ranks:
+        if not (self._launcher or self._has_other_ranks):
             return
         heard = len(self._ranks | stdout.ranks) if stdout.ranks else len(self._ranks) + stdout.banners
         expected = max(self._rank_count, max(stdout.ranks, default=-1) + 1)
         if heard < expected:
             yield diagnostics.SILENT_RANKS.of(how_many=f"only {heard:,} of {expected:,} ranks")
-        elif not heard:
+        elif self._launcher and not heard:
             yield diagnostics.SILENT_RANKS.of(how_many=f"no rank of {self._launcher}")
 
     def _add_process(self, variables: Mapping[str, str]) -> None:
-        self._awaits_a_process = False
+        self.lacks_a_process = False
         if (rank := rank_in(variables)) is not None:
             self._ranks.add(rank)
+        self._note_rank_count(variables)
+
+    def _note_rank_count(self, variables: Mapping[str, str]) -> None:
         self._rank_count = max(self._rank_count, rank_count_in(variables))
+        self._has_other_ranks |= rank_in(variables) not in (None, self.own_rank)
 
     def _add_untraced(self, child: ChildProgram, program: Program) -> None:
         """Only its log can tell of its calls, and only if it uses MKL."""
-        self._rank_count = max(self._rank_count, rank_count_in(child.variables))
         can_log = program.has_mkl or program.takes_tracer
         if self.stdout is None or not can_log:
             self._found.add(self._without_log(program))
@@ -154,8 +156,8 @@ class Facts:
         elif child.stdout == "run" and program.has_mkl:
             self._direct_logs += 1
         else:
-            is_a_rank = rank_in(child.variables) not in (None, self.own_rank)
-            is_a_rank |= self._launcher is not None and rank_in(child.variables) is not None
+            rank = rank_in(child.variables)
+            is_a_rank = rank is not None and (rank != self.own_rank or self._launcher is not None)
             self._piped_logs.append(_PipedLog(if_missing, needs_tags=child.stdout != "run" and not is_a_rank))
 
     def _without_log(self, program: Program) -> Diagnostic:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
+from mkltrace.logs.dialects.isa import instruction_sets
 from mkltrace.model.events import Banner
 from mkltrace.patterns import regex
 from mkltrace.tracer.frames import readable
@@ -22,12 +23,16 @@ _MKL = regex(
     (?P<one_api> oneAPI [ ] )? Math [ ] Kernel [ ] Library [ ] Version [ ] (?P<release> [\d.]+ )
     """
 )
+_CNR_MODES = {0: "OFF", 1: "OFF", 2: "AUTO", 3: "COMPATIBLE", 4: "SSE2", 8: "SSE4_2", 10: "AVX2", 12: "AVX512"}
+_CNR_MODES |= {14: "AVX512_E1", 15: "AVX10"}
+_CNR_STRICT = 0x10000
 
 
 class Library(NamedTuple):
     banner: Banner
     is_mkl: bool = False
     threads: int | None = None  # where it cannot be asked at each call
+    cnr: str | None = None  # MKL's mode of conditional numerical reproducibility
 
 
 def identify(path: str, says: str, has_wide_integers: bool, variables: Mapping[str, str]) -> Library:
@@ -41,6 +46,15 @@ def identify(path: str, says: str, has_wide_integers: bool, variables: Mapping[s
     name = (library_name_of(os.path.realpath(path)) or readable(os.path.basename(path))).removeprefix("the ")
     banner = Banner(f"{name} {says}".strip(), interface=interface if has_wide_integers else None)  # else it is a guess
     return Library(banner, threads=_fixed_threads(name, variables))
+
+
+def with_mkl_details(library: Library, processor: bytes, threading_file: bytes, cnr_settings: bytes) -> Library:
+    """Return it with what MKL's log would have told besides the version."""
+    threading = threading_file.decode().removeprefix("libmkl_").partition(".")[0]
+    is_strict, mode = divmod(int(cnr_settings), _CNR_STRICT)
+    cnr = _CNR_MODES.get(mode, f"?{mode:x}") + (",STRICT" if is_strict else "")
+    banner = library.banner._replace(isa=instruction_sets(processor), threading=threading or None)
+    return library._replace(banner=banner, cnr=cnr)
 
 
 def _openblas_threading(configuration: str) -> str:

@@ -1,7 +1,7 @@
 """Make sense of what one thread records. Its lines are these, with tabs between the fields:
 
 thread   number  pid  namespace  variables...
-library  path  version  has_wide_integers                  numbered from 0
+library  path  version  has_wide_integers  details...      numbered from 0
 python   (file  line  function)...                         numbered from 0, together with
 native   (module  modified_ns  offset)...
 call     symbol  routine  library  stack  threads  (name  value)...      numbered from 0: a kind of call
@@ -20,7 +20,7 @@ from mkltrace.model.batch import IntArray
 from mkltrace.model.shape import Context
 from mkltrace.model.trace import CallKind
 from mkltrace.routines.libraries import library_in
-from mkltrace.tracer.libraries import Library, identify
+from mkltrace.tracer.libraries import Library, identify, with_mkl_details
 from mkltrace.tracer.segments import SegmentReader, as_text, as_variables, unescaped
 from mkltrace.tracer.shapes import read_call
 from mkltrace.tracer.sites import Place, Sites
@@ -153,8 +153,10 @@ class TracedThread:
         self._rank = rank_in(self._variables)
         self._shares_our_pids = int(namespace) == _our_pid_namespace()
 
-    def _read_library(self, path: bytes, version: bytes, has_wide_integers: bytes) -> None:
+    def _read_library(self, path: bytes, version: bytes, has_wide_integers: bytes, *details: bytes) -> None:
         library = identify(as_text(path), as_text(version), has_wide_integers == b"1", self._variables)
+        if details:
+            library = with_mkl_details(library, *details)
         self._libraries.append(library)
         self._listener.add_library(library, self._context.process)
 
@@ -176,7 +178,8 @@ class TracedThread:
         library = self._libraries[library_number]
         context = self._context_at(self._sites.place_of(self._stack_lines[stack_number], False))
         release = library.banner.version
-        return context._replace(threads=threads or library.threads, library=library_in(release), implementation=release)
+        context = context._replace(library=library_in(release), implementation=release)
+        return context._replace(threads=threads or library.threads, cnr=library.cnr)
 
     def _read_printed(self, stamp_ns: bytes, stack_number: bytes, flags: bytes, text: bytes) -> None:
         context, is_of_mkl = self._context, int(stack_number) >= 0

@@ -2,16 +2,13 @@
 
 import json
 import re
-import shlex
-import shutil
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-from tests.support import COMMAND, as_json, dot, ingest, mkltrace, need, on_terminal
+from tests.support import COMMAND, as_json, dot, ingest, mkltrace, on_terminal
 
 CALL = f"printf '{dot()}'"
 
@@ -24,7 +21,7 @@ def test_input_output_and_exit_code_pass_through():
     done = run(f"read word; printf 'got %s: ' $word; {CALL}; echo done; echo oops >&2; exit 7", stdin="hello\n")
     assert (done.returncode, done.stdout) == (7, "got hello: done\n")
     assert done.stderr.startswith("oops\n")
-    assert all(text in done.stderr for text in ("DDOT", "outside MKL", "exit code 7"))
+    assert all(text in done.stderr for text in ("DDOT", "outside BLAS", "exit code 7"))
 
 
 def test_a_program_on_a_terminal_still_has_one():
@@ -62,10 +59,10 @@ def test_a_window_ends_the_analysis_but_not_the_program():
 
 def test_no_calls_give_a_warning_and_the_program_s_code():
     done = run("true")
-    assert (done.returncode, "does the program use MKL?" in done.stderr) == (0, True)
+    assert (done.returncode, "called no BLAS" in done.stderr) == (0, True)
 
 
-def test_the_raw_log_is_kept_and_not_overwritten_unless_forced(tmp_path):
+def test_the_log_is_kept_and_not_overwritten_unless_forced(tmp_path):
     log = tmp_path / "app.log.zst"
     run(CALL, "--log", log)
     refused = run("echo ran", "--log", log)
@@ -111,10 +108,10 @@ def test_an_idle_rank_counts_in_the_imbalance(tmp_path):
     assert "Imbalance (max over mean) 2.00" in mkltrace(tmp_path, "--by", "rank").stdout
 
 
-def test_a_program_that_failed_before_any_call_is_not_asked_whether_it_uses_mkl():
+def test_a_program_that_failed_before_any_call_is_told_just_that():
     for script, exit_code in ("exit 3", 3), ("kill -SEGV $$", 139):
         done = run(script)
-        assert (done.returncode, "use MKL?" in done.stderr) == (exit_code, False)
+        assert (done.returncode, "called no BLAS" in done.stderr) == (exit_code, False)
         assert f"failed with exit code {exit_code}" in done.stderr
 
 
@@ -132,37 +129,6 @@ def test_regions_are_marked_whatever_library_is_traced():
     assert ",solve," in done.stderr
 
 
-def test_a_launcher_that_was_not_foreseen_gives_a_warning(tmp_path):
-    (tmp_path / "mpirun").symlink_to(shutil.which("sh"))
-    # It lives long enough to be among the samples.
-    done = run(f"{CALL}; $LAUNCHER -c 'sleep 2; true'", env={"LAUNCHER": str(tmp_path / "mpirun")})
-    assert "the program ran mpirun" in done.stderr
-
-
 def test_the_report_has_cpu_time_and_the_wall_time_of_phases():
     done = run(f"echo step solve; {CALL}; sleep 0.1", "--phase", r"step (\w+)")
     assert re.search(r"Wall time .*, CPU time .*Wall time by region\n.*\nsolve ", done.stderr, re.DOTALL)
-
-
-def test_a_program_with_another_blas_is_told_what_to_run(tmp_path):
-    """Any shared library will do under that name."""
-    library = tmp_path / "libscipy_openblas64_-32a4b2a6.so"
-    shutil.copy(re.search(r"/\S+/libm[.-]\S+", Path("/proc/self/maps").read_text())[0], library)
-    code = f"import ctypes, time; ctypes.CDLL('{library}'); time.sleep(1)"
-    command = ["sh", "-c", f"{shlex.join([sys.executable, '-c', code])}; true"]
-    said = mkltrace("run", "--", *command).stderr
-    assert "the program loaded OpenBLAS," in said
-    assert said.endswith(f"Run: mkltrace run --trace blas -- {shlex.join(command)}\n")
-
-
-def test_so_is_one_that_is_too_short_to_look_at(write, tmp_path):
-    compiler = need(shutil.which("cc"), "a C compiler")
-    library = tmp_path / "libblis.so"
-    subprocess.run([compiler, "-shared", "-o", library, write("blis.c", "void ddot_(void) {}")], check=True)
-    main = write("app.c", "void ddot_(void); int main(void) { ddot_(); }")
-    subprocess.run(
-        [compiler, "-o", tmp_path / "app", main, "-L", tmp_path, "-lblis", f"-Wl,-rpath,{tmp_path}"], check=True
-    )
-    said = mkltrace("run", "--", "./app", "it's\ntwo lines", cwd=tmp_path).stderr
-    assert "the program loaded BLIS," in said
-    assert said.endswith("-- ./app $'it\\'s\\ntwo lines'\n")

@@ -2,17 +2,27 @@ import os
 
 import pytest
 
-from mkltrace.launch.environment import rank_in, traced_environment
+from mkltrace.launch.environment import with_logs
+from mkltrace.tracer.variables import rank_in
 
 
 def test_the_launcher_s_rank_comes_before_slurm_s():
     assert rank_in({"SLURM_PROCID": "1", "PALS_RANKID": "9"}) == 9
 
 
-def test_only_the_chosen_libraries_are_switched_on_and_their_lines_go_to_stdout():
-    traced = traced_environment({"MKL_VERBOSE": "2", "MKL_VERBOSE_OUTPUT_FILE": os.devnull}, ["mkl", "cublas"])
-    assert traced.items() >= {"MKL_VERBOSE": "2", "CUBLAS_LOGINFO_DBG": "1", "CUBLAS_LOGDEST_DBG": "stdout"}.items()
-    assert not {"MKL_VERBOSE_OUTPUT_FILE", "ONEDNN_VERBOSE"} & set(traced)
+def test_only_the_chosen_libraries_are_switched_on_and_no_buffer_is_changed():
+    assert with_logs({"MKL_VERBOSE": "2"}, ["mkl", "cublas"], needs_stdout=False) == {
+        "MKL_VERBOSE": "2",
+        "CUBLAS_LOGINFO_DBG": "1",
+        "CUBLAS_LOGDEST_DBG": "stdout",
+        "MKLTRACE_TRACING": "1",
+    }
+
+
+@pytest.mark.parametrize(("switch", "is_kept"), [("1", True), ("0", False)])
+def test_the_user_s_log_file_gets_only_a_log_that_the_user_asked_for(switch, is_kept):
+    given = {"MKL_VERBOSE": switch, "MKL_VERBOSE_OUTPUT_FILE": os.devnull}
+    assert ("MKL_VERBOSE_OUTPUT_FILE" in with_logs(given, ["mkl"], needs_stdout=False)) == is_kept
 
 
 @pytest.mark.parametrize("name", ["MV2_COMM_WORLD_RANK", "FLUX_TASK_RANK", "JSM_NAMESPACE_RANK", "RANK"])
@@ -38,10 +48,10 @@ def test_torchrun_s_rank_comes_before_that_of_the_launcher_that_started_it():
     ],
 )
 def test_onednn_keeps_the_user_s_flags_and_logs_its_calls(given, seen):
-    assert traced_environment(given, ["onednn"])["ONEDNN_VERBOSE"] == seen
+    assert with_logs(given, ["onednn"], needs_stdout=True)["ONEDNN_VERBOSE"] == seen
 
 
 def test_pytest_s_options_change_only_where_lines_must_go_to_stdout():
     given = {"PYTEST_ADDOPTS": "-x"}
-    assert traced_environment(given, ["mkl"], "/inlet")["PYTEST_ADDOPTS"] == "-x"
-    assert traced_environment(given, ["mkl", "onednn"], "/inlet")["PYTEST_ADDOPTS"] == "--capture=sys -x"
+    assert with_logs(given, ["mkl"], needs_stdout=False)["PYTEST_ADDOPTS"] == "-x"
+    assert with_logs(given, ["mkl", "onednn"], needs_stdout=True)["PYTEST_ADDOPTS"] == "--capture=sys -x"

@@ -20,9 +20,9 @@ def burn(seconds):
 TRACE = """
 import pickle, sys
 from mkltrace.model.options import IngestOptions
-from mkltrace.launch.program import trace_program
+from mkltrace.commands.run import run_program
 options = IngestOptions(phase="step (.*)")
-traced = trace_program([sys.executable, "-c", sys.argv[1]], ["mkl"], None, sys.argv[2], options)
+traced = run_program([sys.executable, "-c", sys.argv[1]], [], None, sys.argv[2], options, print)
 sys.stderr.buffer.write(pickle.dumps((traced.profile.runs[0], traced.profile.region_wall_ns)))
 """
 
@@ -36,7 +36,7 @@ def trace(tmp_path):
     return trace
 
 
-def test_cpu_time_leaves_out_sleep_and_a_small_run_is_not_probed(trace):
+def test_cpu_time_leaves_out_sleep_and_a_logged_call_has_no_measured_cost(trace):
     run, _ = trace(f"{BURN}burn(0.2); time.sleep(0.5); print({dot()!r})")
     assert 190 * MS < run.cpu_ns < run.wall_ns - 300 * MS
     assert run.call_cost_ns is None
@@ -57,7 +57,7 @@ def test_four_processes_on_one_core_wait_longer_than_they_run(trace):
 
 
 def test_many_quick_calls_get_their_cost_measured(trace):
-    run, _ = trace(f"print({dot()!r} * 100_000)")
+    run, _ = trace("import numpy\nx = numpy.ones(2)\nfor _ in range(1000): x @ x")
     assert run.call_cost_ns > 0
 
 
@@ -66,7 +66,7 @@ def test_regions_and_phases_get_wall_times_and_the_log_keeps_its_names(trace, tm
         "import mkltrace, time\n"
         "print('step one'); print('MKLTRACE_BEGIN printed'); time.sleep(1); print('MKLTRACE_END')\n"
         "print('step two')\n"
-        f"with mkltrace.region('own'): print({dot()!r}); time.sleep(0.1)\n"
+        f"with mkltrace.region('own'): print({dot()!r}, flush=True); time.sleep(0.1)\n"
         "time.sleep(1)"
     )
     assert set(wall_ns) == {"one", "one/printed", "two", "two/own"}
@@ -75,8 +75,7 @@ def test_regions_and_phases_get_wall_times_and_the_log_keeps_its_names(trace, tm
     assert wall_ns["one"] + wall_ns["two"] <= run.wall_ns
 
     log = (tmp_path / "app.log").read_text()
-    assert log.startswith("step one\nMKLTRACE_BEGIN printed\nMKLTRACE_END\n")
-    assert [context.region for context in ingest(log).contexts] == ["own"]
+    assert [context.region for context in ingest(log).contexts] == ["two/own"]
 
 
 def test_workers_add_up_in_their_own_region_only(trace):

@@ -15,7 +15,7 @@ import pytest
 from tests.real_mkl.support import calls_in, output_of
 from tests.support import COMMAND, mkltrace, need, on_terminal
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).parent / "programs"
 SCENE = [sys.executable, str(HERE / "scenes.py")]
 PYTEST = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "--noconftest", str(HERE / "scenes.py")]
 START_METHODS = ["fork", "spawn", "forkserver"]

@@ -3,14 +3,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-from mkltrace.launch.call_cost import measure_call_cost
-from mkltrace.launch.libraries import libraries_loaded_by
 from mkltrace.routines.table import signature_of
 from tests.real_mkl.support import calls_in, output_of
 from tests.support import COMMAND, EXPECTED, LOGS, as_json, mkltrace
 from tools.generate_routines import from_headers
 
-PROGRAM = [sys.executable, str(Path(__file__).with_name("program.py"))]
+PROGRAM = [sys.executable, str(Path(__file__).parent / "programs" / "program.py")]
 MADE = {("DDOT", 5, None): 1, ("DDOT", 7, "outer"): 2, ("FFT", 64, "outer/inner"): 3}
 
 
@@ -81,15 +79,3 @@ def test_the_table_of_routines_agrees_with_the_headers(env):
     assert len(known) > 2600
     for name in known:
         assert declared(signature_of(name)) == declared(installed[name]), name
-
-
-def test_the_cost_of_a_call_is_measured_on_the_mkl_that_a_program_loaded(env):
-    code = "import ctypes, os; ctypes.CDLL(os.environ['MKL_LIBRARY']); print(flush=True); input()"
-    with subprocess.Popen(
-        [sys.executable, "-c", code], env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE
-    ) as program:
-        program.stdout.readline()
-        libraries = libraries_loaded_by(program.pid)
-        program.communicate(b"\n")
-    assert [library.name for library in libraries] == ["MKL"]
-    assert measure_call_cost(libraries, uses_inlet=True) > 0

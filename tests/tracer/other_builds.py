@@ -17,7 +17,13 @@ from tests.support import ROOT
 from tests.tracer.support import PROGRAMS, counts, site
 
 TRACER_FLAGS = ["-std=gnu11", "-g", "-O2", "-Wall", "-Wextra", "-Werror", "-Wno-missing-field-initializers"]
-TRACER_FLAGS += ["-shared", "-fPIC", "-fvisibility=hidden", "-static-libgcc", "-Wl,-z,now,-z,nodelete,--wrap=_dl_find_object"]
+TRACER_FLAGS += [
+    "-shared",
+    "-fPIC",
+    "-fvisibility=hidden",
+    "-static-libgcc",
+    "-Wl,-z,now,-z,nodelete,--wrap=_dl_find_object",
+]
 WITH_ANOTHER_TRACER = """
 import sys
 from mkltrace.cli import main

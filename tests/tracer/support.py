@@ -48,7 +48,7 @@ def build(folder, source, library, *flags, output="app"):
 class Traced:
     def __init__(self, folder, *command, options=(), trace="blas", env=None):
         self.path = folder / "profile.json"
-        arguments = ["run", "--trace", trace, "-o", self.path, *options, "--", *command]
+        arguments = ["run", *(["--trace", trace] if trace else []), "-o", self.path, *options, "--", *command]
         done = mkltrace(*arguments, cwd=folder, env=env)
         self.stdout, self.stderr, self.exit_code = done.stdout, done.stderr, done.returncode
         self.profile = json.loads(self.path.read_text())

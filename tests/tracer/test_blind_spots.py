@@ -1,60 +1,41 @@
 """What it cannot see, it says, and a gate does not pass on such a run."""
 
+import shutil
 import subprocess
 import sys
 
 import pytest
 
-from tests.support import mkltrace
+from tests.support import mkltrace, need
 from tests.tracer.support import Traced, build, files_of
-
-# As MKL does, it asks for its variable at the first call, and opens its log for each line.
-STATIC_MKL = r"""
-#include <stdio.h>
-#include <stdlib.h>
-double ddot_(int *n, double *x, int *incx, double *y, int *incy) {
-    if (getenv("MKL_VERBOSE")) {
-        FILE *log = fopen(getenv("MKL_VERBOSE_OUTPUT_FILE"), "a");
-        fprintf(log, "MKL_VERBOSE DDOT(%d,%p,%d,%p,%d) 1.50us CNR:OFF Dyn:1 FastMM:1\n", *n, x, *incx, y, *incy);
-        fclose(log);
-    }
-    return 0;
-}
-void cblas_dgemm(void) {}
-"""
 
 
 def assert_is_unseen(traced, words):
     assert words in traced.stderr
-    assert (traced.exit_code, traced.profile["complete"]) == (2, False)
+    assert (traced.exit_code, traced.profile["complete"]) == (0, False)
     assert mkltrace("diff", traced.path, traced.path).returncode == 2
 
 
-@pytest.fixture
-def static_mkl(tmp_path):
-    (tmp_path / "mkl.c").write_text(STATIC_MKL)
-    subprocess.run(["gcc", "-c", "mkl.c"], cwd=tmp_path, check=True)
-    return tmp_path / "mkl.o"
+def test_static_mkl_needs_its_log(tmp_path, with_static_mkl, wholly_static):
+    assert_is_unseen(Traced(tmp_path, with_static_mkl, "3"), "app has static MKL")
+    assert_is_unseen(Traced(tmp_path, "sh", "-c", f"{wholly_static} 3"), "app has static MKL")
 
 
-def test_static_mkl_is_offered_its_log_which_then_has_sites(tmp_path, static_mkl):
-    app = build(tmp_path, "products.c", None, static_mkl)
-    assert_is_unseen(Traced(tmp_path, app), "app has static MKL")
-    with_log = Traced(tmp_path, app, trace="blas,mkl")
-    assert (with_log.counts("name", "function"), with_log.exit_code) == ({("DDOT", "norm"): 1000}, 0)
+def test_strict_makes_a_blind_spot_fail_the_run(tmp_path, with_static_mkl):
+    assert Traced(tmp_path, with_static_mkl, "3", options=["--strict"]).exit_code == 2
 
 
 def test_a_program_that_only_asks_for_mkl_s_variable_has_no_static_mkl(tmp_path):
     (tmp_path / "asks.c").write_text(
         '#include <stdlib.h>\n__attribute__((constructor)) void f() { getenv("MKL_VERBOSE"); }'
     )
-    assert Traced(tmp_path, build(tmp_path, "products.c", "openblas", "asks.c", "-O0")).exit_code == 0
+    assert Traced(tmp_path, build(tmp_path, "products.c", "openblas", "asks.c", "-O0")).profile["complete"]
 
 
-def test_a_static_program(tmp_path, static_mkl):
-    (tmp_path / "main.c").write_text("int main(void) {}")
-    subprocess.run(["gcc", "-static", "main.c", static_mkl, "-o", "app"], cwd=tmp_path, check=True)
-    assert_is_unseen(Traced(tmp_path, "sh", "-c", "./app"), "app is a static program with MKL")
+def test_a_static_program_with_another_blas(tmp_path):
+    (tmp_path / "main.c").write_text("void dgemm_(void) {} int main(void) {}")
+    app = build(tmp_path, "main.c", None, "-static")
+    assert_is_unseen(Traced(tmp_path, "sh", "-c", app, trace=None), "app is a static program")
 
 
 def test_a_routine_that_is_not_in_the_table_counts_without_a_shape(tmp_path):
@@ -106,8 +87,8 @@ def test_a_program_that_may_write_no_file_runs_on(tmp_path, products):
 def test_an_unknown_python_keeps_its_counts(tmp_path):
     (tmp_path / "python.c").write_text('const char *Py_GetVersion(void) { return "3.99.0 (main)"; }')
     traced = Traced(tmp_path, build(tmp_path, "products.c", "openblas", "python.c", "-rdynamic"))
-    assert_is_unseen(traced, "does not know this Python (3.99.0)")
-    assert traced.profile["calls"] == 1001
+    assert "does not know this Python (3.99.0)" in traced.stderr
+    assert (traced.profile["calls"], traced.profile["complete"]) == (1001, True)
 
 
 def test_a_full_disk_does_not_stop_the_program(tmp_path, hazards):
@@ -128,7 +109,26 @@ def test_a_child_that_dropped_the_environment(tmp_path, products, launch):
 
 def test_but_not_a_child_that_can_call_no_blas(tmp_path, products):
     script = f"{sys.executable} -c 'import ctypes.util; ctypes.util.find_library(\"m\")'; env -i /bin/uname; {products}"
-    assert Traced(tmp_path, "sh", "-c", script).exit_code == 0
+    assert Traced(tmp_path, "sh", "-c", script).profile["complete"]
+
+
+@pytest.mark.parametrize("command", ["env -i /usr/bin/gcc --version", "gcc -c -x c /dev/null", "sleep 6 >&- 2>&- &"])
+def test_nor_a_tool(tmp_path, products, command):
+    traced = Traced(tmp_path, "sh", "-c", f"{products}; {command}", trace=None)
+    assert (traced.stderr, traced.profile["complete"]) == ("", True)
+
+
+def test_a_child_with_musl_runs_as_it_does_alone(tmp_path, products):
+    (tmp_path / "tool.c").write_text('int puts(const char *); int main(void) { puts("converted"); }')
+    subprocess.run([need(shutil.which("musl-gcc"), "musl-tools"), "tool.c", "-o", "tool"], cwd=tmp_path, check=True)
+    traced = Traced(tmp_path, "sh", "-c", f"./tool && {products}", trace=None)
+    assert (traced.stdout.split()[0], traced.profile["calls"], traced.profile["complete"]) == ("converted", 1001, True)
+
+
+def test_a_program_that_empties_the_temporary_folder(tmp_path, products):
+    (tmp_path / "scratch").mkdir()
+    script = f"rm -r scratch/*; {products}"
+    assert_is_unseen(Traced(tmp_path, "sh", "-c", script, env={"TMPDIR": str(tmp_path / "scratch")}), "was removed")
 
 
 def test_a_process_that_is_left_running(tmp_path):
@@ -147,15 +147,15 @@ def test_a_process_that_is_left_running(tmp_path):
 
 
 def test_one_that_has_made_no_call_yet_is_named(tmp_path):
-    traced = Traced(tmp_path, "sh", "-c", "sleep 6 > /dev/null 2>&1 &")
-    assert_is_unseen(traced, "(sleep, process ")
+    traced = Traced(tmp_path, "sh", "-c", "(sleep 6; true) > /dev/null 2>&1 &")
+    assert_is_unseen(traced, "(sh, process ")
 
 
 def test_ranks_on_other_machines(tmp_path, products):
     launcher = tmp_path / "mpirun"
     launcher.write_text(f"#!/bin/sh\nOMPI_COMM_WORLD_RANK=0 OMPI_COMM_WORLD_SIZE=8 {products}\n")
     launcher.chmod(0o755)
-    assert_is_unseen(Traced(tmp_path, launcher), "only 1 of 8 ranks ran on this machine")
+    assert_is_unseen(Traced(tmp_path, launcher), "only 1 of 8 ranks ran")
 
 
 def test_another_platform_is_refused_before_the_program_starts(tmp_path):

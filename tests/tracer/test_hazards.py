@@ -94,7 +94,7 @@ def test_a_plugin_that_prefers_its_own_blas_gets_that(tmp_path, hazards):
     blas = build(tmp_path, "blas.c", None, "-shared", "-fPIC", output="libownblas.so")
     plugin = build(tmp_path, "own.c", None, "-shared", "-fPIC", "-Wl,--no-as-needed", blas, output="plugin.so")
     traced = Traced(tmp_path, hazards, "reloads", plugin, "deepbind")
-    assert (traced.stdout.split()[-1], traced.exit_code) == ("1", 2)
+    assert (traced.stdout.split()[-1], traced.profile["complete"]) == ("1", False)
 
 
 def test_a_blas_whose_name_ends_in_64_may_have_narrow_integers(tmp_path):
@@ -155,3 +155,28 @@ def test_a_window_goes_by_the_order_of_time_across_processes(tmp_path, products)
     traced = Traced(tmp_path, "sh", "-c", script, options=["--skip", "2", "--max-calls", "6", "--log", "app.log.zst"])
     assert sorted(traced.counts("process").values()) == [2, 4]
     assert as_json(tmp_path / "app.log.zst")["calls"] == 18
+
+
+def test_a_thread_with_little_stack_to_spare_survives(tmp_path):
+    code = """if 1:
+        import numpy, threading
+        x = numpy.ones(9)
+        threading.stack_size(32 * 1024)
+        threading.Thread(target=lambda: x @ x).start()
+    """
+    traced = Traced(tmp_path, sys.executable, "-c", code)
+    assert (traced.exit_code, traced.counts("name")["DDOT"]) == (0, 1)
+
+
+def test_a_routine_that_has_an_info_only_in_mkl(tmp_path):
+    """In LAPACK's dlasyf_aa.f, the length of `uplo` follows `work`."""
+    (tmp_path / "main.c").write_text(
+        """void dlasyf_aa_();
+        int main(void) {
+            int one = 1, pivots[2];
+            double a[2] = {2}, h[2] = {2}, work[2];
+            dlasyf_aa_("L", &one, &one, &one, a, &one, pivots, h, &one, work, 1L);
+        }"""
+    )
+    traced = Traced(tmp_path, build(tmp_path, "main.c", "reference"))
+    assert (traced.exit_code, traced.counts("name")) == (0, {"DLASYF_AA": 1})

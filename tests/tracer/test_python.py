@@ -69,14 +69,10 @@ def test_joblib_s_workers_are_told_apart(tmp_path):
     assert traced.exit_code == 0
 
 
-def test_the_default_run_says_what_to_run_instead(tmp_path):
-    command = [sys.executable, "-c", "import numpy, time; time.sleep(0.2)"]
-    done = subprocess.run([sys.executable, "-m", "mkltrace", "run", "--", *command], capture_output=True, text=True)
-    assert "OpenBLAS" in done.stderr
-    again = subprocess.run(
-        f"{sys.executable} -m {done.stderr.partition('Run: ')[2]}", shell=True, capture_output=True, text=True
-    )
-    assert "SDOT" in again.stderr
+def test_the_default_run_gives_sites_on_numpy_from_pypi(tmp_path):
+    (tmp_path / "fit.py").write_text("import numpy\nx = numpy.ones(9)\nfor _ in range(7):\n    x @ x\n")
+    traced = Traced(tmp_path, sys.executable, "fit.py", trace=None, options=["--only", "ddot"])
+    assert (traced.counts("site"), traced.profile["seen_by"]) == ({"fit.py:4": 7}, ["tracer"])
 
 
 @pytest.fixture

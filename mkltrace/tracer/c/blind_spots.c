@@ -32,7 +32,8 @@ static void search_if_getenv(const Import *import, void *context)
     const Module *module = context;
     if (!equal(import->name, "getenv"))
         return;
-    if (!module->users_switch && !module->has_shared_switch && holds_mkl(module))
+    bool is_known = module->users_switch || module->has_shared_switch;
+    if (!is_known && has_constant_string(&module->image, "MKL_VERBOSE") && holds_mkl(module))
         report_lasting_fact("static", module->path, "MKL");
     for (size_t i = 0; i < COUNT_OF(TELLING_VARIABLES); i++)
         if (has_constant_string(&module->image, TELLING_VARIABLES[i].variable))

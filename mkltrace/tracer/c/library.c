@@ -17,6 +17,7 @@ static const char *const VERSIONS[] = {"openblas_get_config", "bli_info_get_vers
 static const char *const WIDE_NAMES[] = {"ilp64", "blas64", "blis64", "lapack64", "lapacke64"};
 
 static _Atomic int loaded_mkl_interface = RESULT_COMES_FIRST; /* that libmkl_rt passes its calls to */
+static const char *_Atomic loaded_mkl_threading = "";
 
 /* Under any of the prefixes and suffixes that builds add to keep several copies apart. */
 static void *find_decorated(const Image *image, const char *name)
@@ -56,6 +57,8 @@ void find_query_functions(Library *library, const Image *image)
     library->thread_limit = (int (*)(void))find_any(image, THREAD_LIMITS, COUNT_OF(THREAD_LIMITS));
     library->version = (const char *(*)(void))find_any(image, VERSIONS, COUNT_OF(VERSIONS));
     library->copy_mkl_version = (void (*)(char *, int))find_definition(image, "MKL_Get_Version_String");
+    library->copy_mkl_details = (void (*)(void *))find_definition(image, "MKL_Get_Version");
+    library->mkl_cnr_mode = (int (*)(int))find_definition(image, "MKL_CBWR_Get");
 }
 
 /* From a name such as libmkl_gf_ilp64.so.2. */
@@ -70,10 +73,12 @@ static bool is_mkl_interface(const char *file_name)
     return is_for_a_compiler && strstr(file_name, "lp64");
 }
 
-void note_mkl_interface(const char *file_name)
+void note_mkl_part(const char *file_name)
 {
     if (is_mkl_interface(file_name))
         loaded_mkl_interface = mkl_interface_named(file_name);
+    if (starts_with(file_name, "libmkl_") && (strstr(file_name, "_thread.") || strstr(file_name, "_sequential.")))
+        loaded_mkl_threading = file_name;
 }
 
 int thread_limit_of(const Library *library)
@@ -100,6 +105,21 @@ void add_version(Text *text, const Library *library)
         sched_yield();
     }
     add_field(text, mkl_version);
+}
+
+void add_mkl_details(Text *text, const Library *library)
+{
+    enum { ALL_CNR_SETTINGS = ~0 };
+    struct {
+        int numbers[4];
+        const char *status, *build, *processor, *platform;
+    } details = {.processor = ""}; /* MKLVersion */
+    if (!library->copy_mkl_details || !library->mkl_cnr_mode)
+        return;
+    library->copy_mkl_details(&details);
+    add_field(text, details.processor);
+    add_field(text, strstr(library->path, "libtorch") ? "" : loaded_mkl_threading);
+    add_number(text, library->mkl_cnr_mode(ALL_CNR_SETTINGS));
 }
 
 /* Taking wide integers for narrow ones does no harm below 2^31, so they must be proven. */

@@ -101,7 +101,7 @@ static void register_library(Module *module)
     if (library->path)
         return;
     library->path = module->path;
-    note_mkl_interface(module->file_name);
+    note_mkl_part(module->file_name);
     find_query_functions(library, &module->image);
     for (Module *other = next_module(NULL); other; other = next_module(other))
         if (other->is_library && needs(&module->image, other->file_name))

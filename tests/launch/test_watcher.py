@@ -1,6 +1,7 @@
 import os
 
-from mkltrace.launch.usage import RunningTotal
+from mkltrace.launch.watcher import MAX_SAMPLES, History, RunningTotal
+from mkltrace.model.profile import Sample
 
 GONE = 2**30  # above any real id
 
@@ -27,3 +28,11 @@ def test_a_live_thread_that_one_look_missed_counts_once():
 
 def test_an_id_that_is_used_again_counts_again():
     assert total_of({GONE: 5}, {GONE: 2}).total == 7
+
+
+def test_the_history_is_bounded_and_keeps_its_peak():
+    history = History()
+    for step in range(20_000):
+        history.add(Sample(step * 50_000_000, 999 if step == 777 else 1, step))
+    assert MAX_SAMPLES // 2 <= len(history.samples) <= MAX_SAMPLES
+    assert (max(sample.memory_bytes for sample in history.samples), history.samples[-1].calls) == (999, 19_999)

@@ -1,6 +1,6 @@
 import pytest
 
-from mkltrace.launch.libraries import libraries_loaded_by, libraries_needed_by, library_name_of
+from mkltrace.tracer.libraries import has_loaded_a_library, library_name_of
 
 
 @pytest.mark.parametrize(
@@ -29,4 +29,4 @@ def test_a_library_is_known_by_its_path(path, name):
 
 
 def test_what_is_not_there_has_no_libraries():
-    assert libraries_loaded_by(2**30) == libraries_needed_by("./gone") == []
+    assert not has_loaded_a_library(2**30)
