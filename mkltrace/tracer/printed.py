@@ -5,6 +5,7 @@ stdout, which has the logs of all other processes. No call comes both ways, but 
 copy counts, as it has the exact time.
 """
 
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from itertools import accumulate
@@ -102,51 +103,44 @@ class PrintedLines:
         self._awaited: defaultdict[object, Counter[_Printer]] = defaultdict(Counter)  # copied, and yet to reach stdout
         self._last_end_ns = 0  # of the calls from stdout
 
-    def read_copies(self, records: list[Printed]) -> tuple[OrderedCalls, list[OrderedEvent]]:
-        """Return what the tracer's copies hold. Both are in the order of time."""
-        lines = self._copied.lines_of(records)
+    def read(
+        self, copies: list[Printed], blocks: list[Printed], is_last: bool
+    ) -> tuple[list[OrderedCalls], list[OrderedEvent]]:
+        """Return the calls and the events in the tracer's copies and in the blocks of stdout from the same time."""
+        runs, found = [], []
+        if copies:
+            lines = self._copied.lines_of(copies)
+            runs.append(self._copied_calls(lines))
+            found += [(*each, self._from_copy) for each in lines.events()]
+        if blocks:
+            lines = self._stdout.lines_of(blocks, is_last)
+            runs += [self._calls_on_stdout(lines, self._logs)] if self._logs and lines.batch.size else []
+            found += [(*each, self._from_stdout) for each in lines.events()]
+        self.call_count += sum(len(run.order_ns) for run in runs)
+
+        events = []
+        for event_ns, event, record, sift in sorted(found, key=lambda each: each[2].stamp_ns):  # a copy before its line
+            events += [OrderedEvent(event_ns, each) for each in sift(event, record)]
+        return runs, sorted(events, key=lambda event: event.order_ns)
+
+    def _copied_calls(self, lines: _Lines) -> OrderedCalls:
         batch = lines.batch
-        kind_numbers, starts_ns, times_ns, order_ns = [], [], [], []
+        kind_numbers, starts_ns, times_ns, order_ns = (array("q") for _ in range(4))
         for tally_id, time_ns, index in zip(batch.tally_ids, batch.times_ns, lines.record_indexes(batch.line_offsets)):
-            record = records[index]
+            record = lines.records[index]
             if record.has_calls:
                 kind_numbers.append(self._copied.kind_number(batch, tally_id, record.context, record.rank))
                 starts_ns.append(max(record.stamp_ns - max(time_ns, 0), 0))
                 times_ns.append(time_ns)
                 order_ns.append(record.stamp_ns)
-        self.call_count += len(kind_numbers)
+        calls = Calls(memoryview(kind_numbers), memoryview(starts_ns), memoryview(times_ns))
+        return OrderedCalls(calls, memoryview(order_ns))
 
-        events = []
-        for event_ns, event, record in lines.events():
-            if isinstance(event, Marker | Failure):
-                events += [OrderedEvent(event_ns, each) for each in self._as_copied(event, record)]
-            elif record.has_calls:
-                events.append(OrderedEvent(event_ns, event))
-        return OrderedCalls(
-            Calls._make(map(int_array, (kind_numbers, starts_ns, times_ns))), int_array(order_ns)
-        ), events
-
-    def read_stdout(self, records: list[Printed], is_last: bool) -> tuple[OrderedCalls | None, list[OrderedEvent]]:
-        """Return what stdout holds besides. The copies of the same time must have been read."""
-        lines = self._stdout.lines_of(records, is_last)
-        events = []
-        for event_ns, event, record in lines.events():
-            is_a_copy = isinstance(event, Marker | Failure) and self._was_awaited(event)
-            if isinstance(event, Marker) and not is_a_copy:
-                events += [OrderedEvent(event_ns, each) for each in self._as_on_stdout(event, record)]
-            elif self._logs and not is_a_copy:
-                self._logs.banners += isinstance(event, Banner)
-                events.append(OrderedEvent(event_ns, event))
-        if not (self._logs and lines.batch.size):
-            return None, events
-        self._logs.calls += lines.batch.size
-        self._logs.ranks.update(rank for rank in lines.batch.ranks if rank is not None)
-        self.call_count += lines.batch.size
-        return self._calls_on_stdout(lines), events
-
-    def _calls_on_stdout(self, lines: _Lines) -> OrderedCalls:
-        """They may come by the million, so Python sees only the first of each kind."""
+    def _calls_on_stdout(self, lines: _Lines, logs: LogsOnStdout) -> OrderedCalls:
+        """Return its calls. They may come by the million, so Python sees only the first of each kind."""
         batch, first_record = lines.batch, lines.records[0]
+        logs.calls += batch.size
+        logs.ranks.update(rank for rank in batch.ranks if rank is not None)
         numbers, first_calls = number_rows(batch.tally_ids, batch.rank_ids)
         kind_numbers = []
         for call in first_calls:
@@ -164,7 +158,11 @@ class PrintedLines:
         starts_ns = int_array(map(sub, ends_ns, batch.times_ns))
         return OrderedCalls(Calls(take(int_array(kind_numbers), numbers), starts_ns, batch.times_ns), order_ns)
 
-    def _as_copied(self, event: Marker | Failure, record: Printed) -> Iterator[Event]:
+    def _from_copy(self, event: Event, record: Printed) -> Iterator[Event]:
+        """Yield what counts of an event that the tracer has copied."""
+        if not isinstance(event, Marker | Failure):
+            yield from [event] if record.has_calls else []
+            return
         if record.flags & LineFlag.IS_PRINTED:
             if self._is_passed_on(event, record):
                 return
@@ -203,11 +201,18 @@ class PrintedLines:
             del self._awaited[subject]
         return True
 
-    def _as_on_stdout(self, marker: Marker, record: Printed) -> Iterator[Event]:
-        yield marker._replace(rank=record.rank if marker.rank is None else marker.rank, stamp_ns=record.stamp_ns)
-        yield MARKERS_FROM_STDOUT.of()
-        if marker.process is not None and self._has_workers:
-            yield WORKERS_FROM_STDOUT.of()
+    def _from_stdout(self, event: Event, record: Printed) -> Iterator[Event]:
+        """Yield what counts of an event that has come on stdout."""
+        if isinstance(event, Marker | Failure) and self._was_awaited(event):
+            return
+        if isinstance(event, Marker):
+            yield event._replace(rank=record.rank if event.rank is None else event.rank, stamp_ns=record.stamp_ns)
+            yield MARKERS_FROM_STDOUT.of()
+            if event.process is not None and self._has_workers:
+                yield WORKERS_FROM_STDOUT.of()
+        elif self._logs:
+            self._logs.banners += isinstance(event, Banner)
+            yield event
 
 
 def _subject_of(event: Marker | Failure) -> object:

@@ -204,20 +204,14 @@ class Recording:
 
     def _read_printed(self, copies: list[Printed], stamp_ns: int) -> tuple[list[OrderedCalls], list[OrderedEvent]]:
         """Return the calls and the events in these copies, and in what came on stdout before that time."""
-        results: list[tuple[OrderedCalls | None, list[OrderedEvent]]] = []
         marker_stamps_ns = [line.stamp_ns for line in copies if not line.has_calls]
         self._last_marker_ns = max(marker_stamps_ns, default=self._last_marker_ns)
-        if copies:
-            results.append(self._printed_lines.read_copies(copies))
-        if self._stdout:
-            blocks = self._stdout.take_before(self._origin_ns + stamp_ns, waits=bool(marker_stamps_ns))
-            if lines := [self._as_printed(*block) for block in blocks]:
-                results.append(self._printed_lines.read_stdout(lines, is_last=stamp_ns == _END_OF_TIME))
-        events = sorted((event for _, events in results for event in events), key=lambda event: event.order_ns)
-        return [calls for calls, _ in results if calls], events
-
-    def _as_printed(self, clock_ns: int, text: bytes) -> Printed:
-        return Printed(clock_ns - self._origin_ns, text, Context(), self.facts.own_rank, flags=0, has_calls=True)
+        arrivals = self._stdout.take_before(self._origin_ns + stamp_ns, bool(marker_stamps_ns)) if self._stdout else []
+        blocks = [
+            Printed(clock_ns - self._origin_ns, text, Context(), self.facts.own_rank, flags=0, has_calls=True)
+            for clock_ns, text in arrivals
+        ]
+        return self._printed_lines.read(copies, blocks, is_last=stamp_ns == _END_OF_TIME)
 
     def _diagnostics_of(self, calls: Calls) -> list[Diagnostic]:
         called = self._if_called.keys() & calls.kind_numbers.tolist() if self._if_called else set()

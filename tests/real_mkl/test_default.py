@@ -79,8 +79,13 @@ def test_it_tells_of_mkl_what_the_log_would(tmp_path, mixed):
 
 @pytest.mark.parametrize("name", ["old-default-mixed.json", "old-default-mixed-trace-blas.json"])
 def test_an_old_baseline_passes_against_the_same_program_only(tmp_path, mixed, name):
-    """Release 1740953 made them of `mixed 1 3`, with no option and with --trace blas. That has no sparse call."""
-    options = ["--exclude", "mkl_sparse_*"] if "blas" in name else []
+    """Release 1740953 made them of `mixed 1 3`, with no option and with --trace blas.
+
+    That could not see sparse calls, and said so. So its program was built with -DWITHOUT_SPARSE.
+    """
+    if "blas" in name:
+        (tmp_path / "mixed.c").write_text(SOURCE.read_text())
+        mixed = build(tmp_path, "mixed.c", "mkl", f"-I{sys.prefix}/include", "-DWITHOUT_SPARSE")
     for rounds, exit_code in ("3", 0), ("4", 1):
-        done = mkltrace("diff", FORMATS / name, Traced(tmp_path, mixed, "1", rounds, trace=None).path, *options)
+        done = mkltrace("diff", FORMATS / name, Traced(tmp_path, mixed, "1", rounds, trace=None).path)
         assert done.returncode == exit_code, done.stdout

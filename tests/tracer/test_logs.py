@@ -56,8 +56,11 @@ def test_a_static_program_whose_log_may_have_gone_elsewhere_is_a_blind_spot(tmp_
 
 
 def test_so_is_one_that_is_spawned_with_another_stdout(tmp_path, wholly_static):
-    actions = "[(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]"
-    code = f"import os; os.waitpid(os.posix_spawn({str(wholly_static)!r}, ['a', '3'], os.environ, file_actions={actions}), 0)"
+    code = f"""if 1:
+        import os
+        to_nowhere = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+        os.waitpid(os.posix_spawn({str(wholly_static)!r}, ["app", "3"], os.environ, file_actions=to_nowhere), 0)
+    """
     assert "its stdout was redirected" in Traced(tmp_path, sys.executable, "-c", code, trace=None).stderr
 
 
@@ -79,9 +82,8 @@ def launch(tmp_path, with_static_mkl):
     """Rank 0 is on this machine. The others run as if they were not, and a launcher passes their lines on."""
 
     def launch(*remote_words, tag="[$1] "):
-        lines = [
-            f'rank() {{ PMI_RANK=$1 PMI_SIZE={1 + len(remote_words)} $2 {with_static_mkl} $3 | sed "s/^/{tag}/"; }}'
-        ]
+        variables = f"PMI_RANK=$1 PMI_SIZE={1 + len(remote_words)}"
+        lines = [f'rank() {{ {variables} $2 {with_static_mkl} $3 | sed "s/^/{tag}/"; }}']
         lines += ["rank 0 '' 'MKLTRACE_BEGIN 3 MKLTRACE_END'"]
         lines += [f"rank {rank} '{REMOTE}' '{words}'" for rank, words in enumerate(remote_words, 1)]
         return shell(tmp_path, "\n".join(lines))
@@ -108,7 +110,7 @@ def test_ranks_without_tags_count_too(launch):
 @pytest.mark.parametrize("tag", ["[$1] ", ""])
 def test_a_rank_that_sent_nothing_is_a_blind_spot(launch, tag):
     traced = launch("4", "silent", tag=tag)
-    assert ("only 2 of 3 ranks" in traced.stderr, traced.profile["complete"]) == (True, False)
+    assert ("can only be read from its log" in traced.stderr, traced.profile["complete"]) == (True, False)
 
 
 def test_a_product_inside_a_primitive_keeps_its_place_in_the_log(tmp_path, with_static_mkl):

@@ -4,6 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#ifdef WITHOUT_SPARSE
+#define mkl_sparse_d_mv(...)
+#endif
+
 static int rounds = 1;
 
 static void *work(void *unused) {
@@ -18,8 +22,8 @@ static void *work(void *unused) {
     DftiCreateDescriptor(&plan, DFTI_DOUBLE, DFTI_COMPLEX, 1, 16);
     DftiCommitDescriptor(plan);
     for (int round = 0; round < rounds; round++) {
-        cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, 2, 3, 4, 1, a, 4, a, 4, 0, y, 3); /* site: gemm */
-        mkl_sparse_d_mv(SPARSE_OPERATION_NON_TRANSPOSE, 1, matrix, general, x, 0, y); /* site: sparse */
+        cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, 2, 3, 4, 1, a, 4, a, 4, 0, y, 3);
+        mkl_sparse_d_mv(SPARSE_OPERATION_NON_TRANSPOSE, 1, matrix, general, x, 0, y);
         vdRngUniform(VSL_RNG_METHOD_UNIFORM_STD, stream, 8, y, 0, 1);
         DftiComputeForward(plan, x);
         cblas_ddot(4, x, 1, x, 1);
