@@ -18,7 +18,7 @@ _MARKER_LINE = rb"(?:^%s)?%s[^\n]*\n" % (ADDED_PREFIX, markers.LINE_PATTERN)
 
 
 class OwnOutput:
-    """Passes the program's own bytes to `write` as they come, unfinished lines such as prompts too."""
+    """A filter that gives the program's own bytes to `write` as they come, unfinished lines such as prompts too."""
 
     def __init__(self, write: Callable[[bytes], object], takes_only_markers: bool = False) -> None:
         self._write = write
@@ -38,12 +38,13 @@ class OwnOutput:
         self._pass_on(held)
 
     def _pass_on(self, data: bytes) -> None:
-        if own := self._library_lines.sub(b"", data):
+        may_have_such_lines = any(start in data for start in _STARTS)  # the pattern takes a microsecond for each line
+        if own := self._library_lines.sub(b"", data) if may_have_such_lines else data:
             self._write(own)
 
 
 def _decided_size(data: bytes) -> int:
-    """All of it, but for an unfinished last line that may still turn out to be a library's."""
+    """Return its size without an unfinished last line that may still turn out to be a library's."""
     line_start = data.rfind(b"\n") + 1
     line = data[line_start:]
     is_undecided = line.endswith(_PARTIAL_STARTS) or any(start in line for start in _STARTS)

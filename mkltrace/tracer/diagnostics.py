@@ -29,6 +29,10 @@ STATIC_MKL = blind_spot("static-mkl", "{name} has static MKL, whose calls only i
 STATIC_BLAS = blind_spot(
     "static-blas", "{name} has a static {detail} linked in, whose calls the tracer cannot see: link it dynamically"
 )
+SPARSE_THREADS = blind_spot(
+    "sparse-threads",
+    "while one thread is in a sparse call, MKL logs no call of another, so some may be unseen: link MKL dynamically",
+)
 UNPATCHED = blind_spot("unpatched-library", "the system did not let the tracer into {name}, so its calls are unseen")
 DLSYM = blind_spot(
     "dlsym", "{name} was looked up with dlsym({detail}), which the tracer cannot follow there, so it is unseen"

@@ -59,7 +59,7 @@ class Facts:
         """`stdout` is None unless logs are read from there. `rank` is the reader's own."""
         self.lacks_a_process = False  # the main program should have got the tracer, and has not said so
         self.has_library = False
-        self.has_mkl = self.has_shared_mkl = False
+        self.has_shared_mkl = self.has_static_mkl = False
         self.stdout = stdout
         self._is_capture = is_capture
         self._read_sizes: dict[str, int] = {}
@@ -177,8 +177,9 @@ class Facts:
         if topic == "library":
             self.has_library = True
         elif detail == "MKL":
-            self.has_library = self.has_mkl = True
+            self.has_library = True
             self.has_shared_mkl |= topic == "shared"
+            self.has_static_mkl |= topic != "shared"
             if topic == "static" or (topic == "logging" and not (self.stdout or self._is_capture)):
                 self._found.add(self._static_mkl(name))
         elif topic == "redirected" and self.stdout:

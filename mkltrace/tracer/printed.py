@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from itertools import accumulate
 from operator import add, itemgetter, sub
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from mkltrace.arrays import counts_below, int_array, number_rows, take
 from mkltrace.files.sources import Source
@@ -19,6 +19,7 @@ from mkltrace.logs.reader import PieceReader
 from mkltrace.model.batch import Batch, IntArray
 from mkltrace.model.events import Banner, Event, Failure, Marker
 from mkltrace.model.options import IngestOptions
+from mkltrace.model.sections import SPARSE
 from mkltrace.model.shape import Context
 from mkltrace.model.trace import CallKind
 from mkltrace.tracer.diagnostics import LATE_MARKERS, MARKERS_FROM_STDOUT, WORKERS_FROM_STDOUT
@@ -26,6 +27,8 @@ from mkltrace.tracer.facts import LogsOnStdout
 from mkltrace.tracer.threads import Calls, LineFlag, Printed
 
 _MAX_AWAITED = 1 << 18
+
+_Process: TypeAlias = tuple[int | None, int | None]  # a rank and a process id
 
 
 class OrderedCalls(NamedTuple):
@@ -67,6 +70,8 @@ class _Lines(NamedTuple):
 class _LineReader(PieceReader):
     def __init__(self, options: IngestOptions, add_kind: Callable[[CallKind], int]) -> None:
         super().__init__(options)
+        self.threads: defaultdict[_Process, set[int]] = defaultdict(set)  # that have logged a call
+        self.with_sparse_calls: set[_Process] = set()
         self._add_kind = add_kind
         self._kind_numbers: dict[tuple[int, Context, int | None], int] = {}
 
@@ -87,6 +92,9 @@ class _LineReader(PieceReader):
                 context = context._replace(process=caller.process, thread=caller.thread)
                 context = context._replace(site=caller.site, function=caller.function, stack=caller.stack)
             self._kind_numbers[key] = self._add_kind(CallKind(shape, context, rank))
+            self.threads[rank, context.process].add(context.thread or 0)
+            if shape.routine.section == SPARSE:
+                self.with_sparse_calls.add((rank, context.process))
         return self._kind_numbers[key]
 
 
@@ -102,6 +110,14 @@ class PrintedLines:
         self._stdout = _LineReader(options, add_kind)
         self._awaited: defaultdict[object, Counter[_Printer]] = defaultdict(Counter)  # copied, and yet to reach stdout
         self._last_end_ns = 0  # of the calls from stdout
+
+    def has_sparse_calls_beside_threads(self, has_static_mkl: bool) -> bool:
+        """Return whether MKL may have dropped lines, as it switches the log off for all threads in a sparse call.
+
+        In a shared MKL that it has entered, the tracer prevents that.
+        """
+        readers = [self._stdout, self._copied] if has_static_mkl else [self._stdout]
+        return any(len(reader.threads[process]) > 1 for reader in readers for process in reader.with_sparse_calls)
 
     def read(
         self, copies: list[Printed], blocks: list[Printed], is_last: bool

@@ -119,7 +119,10 @@ class Recording:
                 events.append(diagnostics.NO_ROOM.of(folder=os.path.dirname(self._folder.path)))
             if lost.missed > self._lost_before.missed:
                 events.append(diagnostics.MISSED_CALLS.of())
-        if self._printed_lines.call_count or (self.facts.has_mkl and Wants.MKL_LOG in self._request.wants):
+        if self._printed_lines.has_sparse_calls_beside_threads(self.facts.has_static_mkl):
+            events.append(diagnostics.SPARSE_THREADS.of())
+        has_mkl = self.facts.has_shared_mkl or self.facts.has_static_mkl
+        if self._printed_lines.call_count or (has_mkl and Wants.MKL_LOG in self._request.wants):
             events.append(SeenBy(LOG))
         clock_ns = self._clock_ns() if end_clock_ns is None else end_clock_ns - self._origin_ns
         return TraceChunk([], *NO_CALLS, [(0, event) for event in events], clock_ns, is_last=True)

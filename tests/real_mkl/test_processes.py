@@ -150,3 +150,13 @@ def test_an_older_pool_raises_if_it_works_but_not_if_it_idles(env, method):
 
 def test_a_trace_cannot_be_read_early_and_knows_a_region_without_calls(env):
     assert re.fullmatch(r".*read it after the block\n1 0 0\n", output_of([*SCENE, "ask_early"], env))
+
+
+def test_capture_has_the_calls_that_only_the_log_shows_and_prints_none(env):
+    assert output_of([*SCENE, "capture_random_numbers"], env) == "DDOT2 vdRngUniform2 vslNewStream\n"
+
+
+def test_a_log_that_was_on_before_a_capture_gets_the_block_s_calls_too(env):
+    output = output_of([*SCENE, "capture_random_numbers"], env | {"MKL_VERBOSE": "1"})
+    assert (output.count(" DDOT("), output.count(" vdRngUniform(")) == (3, 3)
+    assert output.endswith("DDOT2 vdRngUniform2 vslNewStream\n")

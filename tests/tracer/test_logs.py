@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.support import LOGS, as_json, dot, gemm, mkltrace, need, primitive
+from tests.support import LOGS, as_json, dot, gemm, line, mkltrace, need, primitive
 from tests.tracer.support import PROGRAMS, Traced, build, counts, site
 
 WITHOUT_TRACER = "from mkltrace.tracer import preload; preload._built_path = str; from mkltrace.cli import main; main()"
@@ -134,3 +134,11 @@ def test_without_the_tracer_stdout_is_read_and_that_is_said_first(tmp_path, with
     profile = json.loads((tmp_path / "p.json").read_text())
     assert (done.returncode, done.stdout, profile["calls"], profile["complete"]) == (0, "", 1, is_complete)
     assert mkltrace("diff", tmp_path / "p.json", tmp_path / "p.json").returncode == (0 if is_complete else 2)
+
+
+@pytest.mark.parametrize(("thread", "is_complete"), [("TID:0 ", True), ("TID:1 ", False)])
+def test_sparse_calls_beside_another_thread_s_may_have_hidden_some(tmp_path, thread, is_complete):
+    sparse = "MKL_VERBOSE BEGIN mkl_sparse_optimize(A:[fmt:csr,dims:4x4,nnz:8,indexing:0-based,prec:d,mat_id:0])\n"
+    sparse += line("END mkl_sparse_optimize()")
+    traced = Traced(tmp_path, "printf", sparse + dot().replace("TID:0 ", thread), trace=None)
+    assert (traced.profile["calls"], traced.profile["complete"]) == (2, is_complete)

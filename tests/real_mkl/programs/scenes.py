@@ -112,6 +112,21 @@ def use_older_pool(method):
             print(trace.complete, error)
 
 
+def draw(count):
+    stream = ctypes.c_void_p()
+    mkl.vslNewStream(ctypes.byref(stream), 8 << 20, 1)
+    mkl.vdRngUniform(0, stream, count, x, ctypes.c_double(0), ctypes.c_double(1))
+
+
+def capture_random_numbers():
+    """MKL is at work before the block and after it."""
+    dot(1), draw(1)
+    with mkltrace.capture() as trace:
+        dot(2), draw(2)
+    dot(3), draw(3)
+    print(*sorted(f"{row['name']}{row['args'].get('n', '')}" for row in trace.shapes))
+
+
 def ask_early():
     with mkltrace.capture() as trace:
         with mkltrace.region("cached"):
