@@ -31,5 +31,5 @@ def capture() -> Iterator[Profile]:
         yield trace
     if refusal:  # not reached if the block raised, as its own error matters more
         raise Error(refusal)
-    if doubts := [*trace._model.problems, *trace._model.warnings]:
-        warnings.warn(abridged(doubts), stacklevel=3)
+    if not trace.complete:
+        warnings.warn(abridged(trace._model.problems), stacklevel=3)

@@ -27,6 +27,7 @@ _TYPES_BY_TOPIC = {
     "dlmopen": diagnostics.DLMOPEN,
 }
 _REDIRECTED = "its stdout was redirected"
+_NO_BANNER = "not every such process has sent one"
 
 
 class ChildProgram(NamedTuple):
@@ -47,11 +48,11 @@ class LogsOnStdout:
         self.ranks: set[int] = set()  # by a launcher's tags
 
 
-class _PipedLog(NamedTuple):
-    """The log of a process without the tracer, which may or may not reach us."""
+class _ExpectedLog(NamedTuple):
+    """The log of a process without the tracer. Its banner on stdout shows that it has reached us."""
 
     if_missing: Diagnostic
-    needs_tags: bool  # only a launcher can be trusted to pass on every line, and `head` cannot
+    needs_tags: bool  # it goes through a pipe, and only a launcher can be trusted to pass on every line
 
 
 class Facts:
@@ -65,9 +66,8 @@ class Facts:
         self._read_sizes: dict[str, int] = {}
         self._found: set[Diagnostic] = set()
 
-        self._direct_logs = 0  # of processes without the tracer
-        self._piped_logs: list[_PipedLog] = []
-        self._piped_libraries: set[Diagnostic] = set()
+        self._expected_logs: list[_ExpectedLog] = []
+        self._if_no_calls_come: set[Diagnostic] = set()
 
         self.own_rank = rank
         self._launcher: str | None = None
@@ -112,12 +112,11 @@ class Facts:
         """Yield what was not seen, once all is read."""
         yield from sorted(self._found)
         stdout = self.stdout or LogsOnStdout()
-        lacks_banners = stdout.banners < self._direct_logs + len(self._piped_logs)
-        yield from sorted(
-            {log.if_missing for log in self._piped_logs if lacks_banners or (log.needs_tags and not stdout.ranks)}
-        )
+        has_all_logs = max(stdout.banners, bool(stdout.calls)) >= len(self._expected_logs)
+        missing = (log for log in self._expected_logs if not has_all_logs or (log.needs_tags and not stdout.ranks))
+        yield from sorted({log.if_missing for log in missing})
         if not stdout.calls:
-            yield from sorted(self._piped_libraries)
+            yield from sorted(self._if_no_calls_come)
         yield from self._silent_ranks(LogsOnStdout() if self._is_launcher_redirected else stdout)
 
     def _silent_ranks(self, stdout: LogsOnStdout) -> Iterator[Diagnostic]:
@@ -141,24 +140,24 @@ class Facts:
         self._has_other_ranks |= rank_in(variables) not in (None, self.own_rank)
 
     def _add_untraced(self, child: ChildProgram, program: Program) -> None:
-        """Only its log can tell of its calls, and only if it uses MKL."""
+        """Note a program without the tracer. Only its log can tell of its calls, and only if it uses MKL."""
         can_log = program.has_mkl or program.takes_tracer
         if self.stdout is None or not can_log:
             self._found.add(self._without_log(program))
             return
 
         obstacle = _obstacle_to_log(child)
-        is_sure_to_log = program.has_mkl and (not program.takes_tracer or logs_mkl(child.variables))
-        elsewhere = diagnostics.LOG_ELSEWHERE.of(name=readable(program.name), reason=obstacle or _REDIRECTED)
-        if_missing = elsewhere if is_sure_to_log else self._without_log(program)
+        if program.has_mkl and (logs_mkl(child.variables) or not program.takes_tracer):
+            reason = obstacle or (_NO_BANNER if child.stdout == "run" else _REDIRECTED)
+            if_missing = diagnostics.LOG_ELSEWHERE.of(name=readable(program.name), reason=reason)
+        else:
+            if_missing = self._without_log(program)
         if obstacle:
             self._found.add(if_missing)
-        elif child.stdout == "run" and program.has_mkl:
-            self._direct_logs += 1
-        else:
-            rank = rank_in(child.variables)
-            is_a_rank = rank is not None and (rank != self.own_rank or self._launcher is not None)
-            self._piped_logs.append(_PipedLog(if_missing, needs_tags=child.stdout != "run" and not is_a_rank))
+            return
+        rank = rank_in(child.variables)
+        is_a_rank = rank is not None and (rank != self.own_rank or self._launcher is not None)
+        self._expected_logs.append(_ExpectedLog(if_missing, needs_tags=child.stdout != "run" and not is_a_rank))
 
     def _without_log(self, program: Program) -> Diagnostic:
         name = readable(program.name)
@@ -184,7 +183,7 @@ class Facts:
                 self._found.add(self._static_mkl(name))
         elif topic == "redirected" and self.stdout:
             diagnostic = diagnostics.LOG_ELSEWHERE.of(name=name, reason=_REDIRECTED)
-            (self._piped_libraries if detail == "pipe" else self._found).add(diagnostic)
+            (self._if_no_calls_come if detail == "pipe" else self._found).add(diagnostic)
         elif topic == "python":
             self._found.add(diagnostics.UNKNOWN_PYTHON.of(name=subject.partition(" ")[0]))
         elif topic in _TYPES_BY_TOPIC:

@@ -1,6 +1,8 @@
 """With no option: the tracer, and MKL's log for the calls that only it shows."""
 
 import os
+import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -89,3 +91,13 @@ def test_an_old_baseline_passes_against_the_same_program_only(tmp_path, mixed, n
     for rounds, exit_code in ("3", 0), ("4", 1):
         done = mkltrace("diff", FORMATS / name, Traced(tmp_path, mixed, "1", rounds, trace=None).path)
         assert done.returncode == exit_code, done.stdout
+
+
+def test_so_does_an_old_baseline_of_tests(tmp_path, env):
+    """Release 1740953 made it with ROUNDS=1."""
+    shutil.copy(SOURCE.with_name("suite.py"), tmp_path / "test_suite.py")
+    shutil.copy(FORMATS / "old-default-pytest.json", tmp_path / "kernels.json")
+    for rounds, summary in ("1", "2 passed"), ("2", "1 failed, 1 passed"):
+        command = [sys.executable, "-m", "pytest", "--mkltrace-baseline=kernels.json"]
+        done = subprocess.run(command, cwd=tmp_path, env=env | {"ROUNDS": rounds}, capture_output=True, text=True)
+        assert f"= {summary} in" in done.stdout

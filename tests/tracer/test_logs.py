@@ -47,7 +47,7 @@ def test_a_wholly_static_program_is_read_from_stdout(tmp_path, wholly_static, st
 
 @pytest.mark.parametrize(
     "hidden",
-    ["{} 4 > /dev/null", "{} 4 4 4 | head -2", "MKL_VERBOSE_OUTPUT_FILE=own.log {} 4", "env -i {} 4"],
+    ["{} 4 > /dev/null", "{} 4 4 4 | head -2", "MKL_VERBOSE_OUTPUT_FILE=own.log {} 4", "env -i {} 4", "HIDE=1 {} 4"],
 )
 def test_a_static_program_whose_log_may_have_gone_elsewhere_is_a_blind_spot(tmp_path, wholly_static, hidden):
     traced = shell(tmp_path, f"{wholly_static} 3; {hidden.format(wholly_static)}")
