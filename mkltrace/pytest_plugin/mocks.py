@@ -1,4 +1,4 @@
-"""A test's calls are read from files before its fixtures are torn down, so a mock of `open` may still be in place."""
+"""Lift a test's mocks of `open` and the like, as its calls are read from files before its fixtures are torn down."""
 
 import builtins
 import io

@@ -1,4 +1,4 @@
-"""A baseline needs the same calls in every run, and many tests leave their random numbers unseeded."""
+"""Seed the random generators. A baseline needs the same calls in every run, and many tests set no seed."""
 
 import os
 import random
@@ -14,7 +14,7 @@ _NUMPY_RANDOM = "numpy.random"
 
 
 def seed_generators() -> None:
-    """A test's own seed comes later, and wins."""
+    """Give the generators a fixed seed. A test's own seed comes later, and wins."""
     random.seed(_SEED)
     if numpy_random := sys.modules.get(_NUMPY_RANDOM):
         _seed_numpy(numpy_random)
@@ -22,7 +22,7 @@ def seed_generators() -> None:
 
 @contextmanager
 def seeded_apart() -> Iterator[None]:
-    """The numbers that are drawn afterwards are the same as without the block."""
+    """Seed the block, and leave the numbers that are drawn afterwards as they would be without it."""
     state = random.getstate()
     numpy_random = sys.modules.get(_NUMPY_RANDOM)
     numpy_state = (numpy_random.get_state(legacy=False), numpy_random.bit_generator.randbits) if numpy_random else None
@@ -39,7 +39,7 @@ def seeded_apart() -> Iterator[None]:
 
 @contextmanager
 def seeding_numpy_on_import() -> Iterator[None]:
-    """We may not import it early ourselves: a test module may first want to set OMP_NUM_THREADS."""
+    """Seed NumPy when it is imported. We must not import it, as a test module may first set OMP_NUM_THREADS."""
     finder = _NumpyFinder()
     sys.meta_path.insert(0, finder)
     try:
@@ -55,7 +55,7 @@ def _seed_numpy(numpy_random: ModuleType) -> None:
 
 
 def _unseed_generators() -> None:
-    """For a program that goes on after `pytest.main`."""
+    """Undo the seeding, for a program that goes on after `pytest.main`."""
     random.seed()
     if numpy_random := sys.modules.get(_NUMPY_RANDOM):
         numpy_random.bit_generator.randbits = secrets.randbits
