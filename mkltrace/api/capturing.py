@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 from mkltrace.api.profiles import Profile
 from mkltrace.api.selecting import Known, MarkedRegions
+from mkltrace.commands.capture import Captured, capturing
 from mkltrace.errors import Error
-from mkltrace.launch.capture import Captured, capturing
 from mkltrace.reports.remarks import abridged
 
 

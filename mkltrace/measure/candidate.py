@@ -19,7 +19,6 @@ from threading import Event
 from typing import Any, NamedTuple
 
 from mkltrace.errors import Error
-from mkltrace.launch.destination import OUTPUT_FILE, READERS
 from mkltrace.measure.installed import InstalledLibrary
 from mkltrace.measure.machine import LoadMeter, differences_from, usable_cores
 from mkltrace.measure.timing import has_native_loop
@@ -27,6 +26,7 @@ from mkltrace.model.profile import Profile
 from mkltrace.model.shape import Shape
 from mkltrace.routines.libraries import library_in
 from mkltrace.tracer.libraries import identify
+from mkltrace.tracer.variables import OUTPUT_FILE, READERS
 from mkltrace.units import plural
 
 _START_WORKER = "import sys; sys.path[:] = {path!r}; from mkltrace.measure.worker import main; main()"

@@ -8,12 +8,12 @@ import pytest
 
 from mkltrace.errors import Error
 from mkltrace.files.output import writing
-from mkltrace.launch.capture import NO_LIBRARY
 from mkltrace.pytest_plugin.names import Names
 from mkltrace.pytest_plugin.result import RESULT, VANISHED, Result
 from mkltrace.pytest_plugin.settings import BaselineFile
 from mkltrace.pytest_plugin.summary import Summary
 from mkltrace.text import printable
+from mkltrace.tracer.diagnostics import NO_LIBRARY
 
 
 class Conclusion:
@@ -64,7 +64,7 @@ class Conclusion:
     def _check_gate_could_fail(self, baseline: BaselineFile) -> None:
         has_library = any(result["has_library"] for result in self._results.values())
         if not has_library and not any(baseline.content.rows_by_test.values()):
-            raise Error(f"{NO_LIBRARY}, and {baseline.name} would check nothing")
+            raise Error(f"{NO_LIBRARY.of().message}, and {baseline.name} would check nothing")
         if self._names.is_of_another_project and not baseline.is_updated:
             raise Error(f"none of the files that {baseline.name} names is here, so no test was compared")
 

@@ -12,7 +12,6 @@ from mkltrace.analysis.diff.rows import missing_fields
 from mkltrace.api.selecting import Known, globs_in
 from mkltrace.commands.diff import diff_runs
 from mkltrace.errors import Error
-from mkltrace.launch.capture import NO_LIBRARY
 from mkltrace.model.profile import Profile
 from mkltrace.model.selection import Selection
 from mkltrace.model.tally import Group, Tally, group_by
@@ -29,6 +28,7 @@ from mkltrace.reports.diff.report import DiffReport
 from mkltrace.reports.remarks import abridged
 from mkltrace.storage.save import baseline_rows
 from mkltrace.text import printable
+from mkltrace.tracer.diagnostics import NO_LIBRARY
 from mkltrace.units import plural
 
 _LISTED_SITES = 5
@@ -82,7 +82,7 @@ def _check_all_was_seen(item: pytest.Item, recorder: Recorder, is_gated: bool) -
     if not recorder.profile.complete and (is_gated or asks_for_a_trace(item)):
         raise Error(recorder.why_incomplete)
     if not recorder.has_library and asks_for_a_trace(item):
-        raise Error(NO_LIBRARY)
+        raise Error(NO_LIBRARY.of().message)
 
 
 def _hold_to_entry(item: pytest.Item, test: str, recorder: Recorder, baseline: BaselineFile, gate: Gate) -> _Entry:
@@ -93,7 +93,7 @@ def _hold_to_entry(item: pytest.Item, test: str, recorder: Recorder, baseline: B
     if recorded_rows is None:
         return _Entry("new")
     if recorded_rows and not recorder.has_library:
-        raise Error(NO_LIBRARY)
+        raise Error(NO_LIBRARY.of().message)
 
     report = _diff(baseline.content.profile_of(test, baseline.name), recorder.profile, baseline, gate)
     if not report.comparison.failed:

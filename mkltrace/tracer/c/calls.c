@@ -1,5 +1,7 @@
 #include "calls.h"
 
+#include "mkl_log.h"
+#include "printing.h"
 #include "stacks.h"
 
 enum { COST_SAMPLE_STEP = 61 }; /* a prime, so that the sample follows no rhythm of the program or of the segments */
@@ -38,14 +40,34 @@ static uint64_t library_number(Library *library, Thread *thread, Recorder *recor
     add_field(&line, library->path);
     add_version(&line, library);
     add_number(&line, (interface_of(library) & WIDE_INTEGERS) != 0);
+    add_mkl_details(&line, library);
     return write_numbered_line(recorder, &line, LIBRARY_LINE, key);
 }
 
-static uint64_t kind_number(const Kind *kind, Thread *thread, Recorder *recorder)
+void record_library(Library *library)
 {
-    uint64_t number, key = key_of(kind);
-    if (table_get(&recorder->numbers, key, &number))
-        return number;
+    Thread *thread = enter_tracer();
+    if (!thread)
+        return;
+    for (size_t i = 0; i < reader_count; i++)
+        if (wants(&readers[i], WANTS_MKL_LOG) && get_ready(&thread->recorders[i], &readers[i], thread->number))
+            library_number(library, thread, &thread->recorders[i]);
+    leave_tracer();
+}
+
+typedef struct {
+    const Kind *kind;
+    Thread *thread;
+    Recorder *recorder;
+    uint64_t number;
+} NewKind;
+
+static void describe_kind(void *context)
+{
+    NewKind *new_kind = context;
+    const Kind *kind = new_kind->kind;
+    Thread *thread = new_kind->thread;
+    Recorder *recorder = new_kind->recorder;
     uint64_t library = library_number(kind->library, thread, recorder);
     uint64_t stack = stack_number(&kind->stack, thread, recorder);
 
@@ -60,21 +82,29 @@ static uint64_t kind_number(const Kind *kind, Thread *thread, Recorder *recorder
         add_field(&line, kind->values.items[i].name);
         add_number(&line, kind->values.items[i].number);
     }
-    return write_numbered_line(recorder, &line, CALL_LINE, key);
+    new_kind->number = write_numbered_line(recorder, &line, CALL_LINE, key_of(kind));
+}
+
+static uint64_t kind_number(const Kind *kind, Thread *thread, Recorder *recorder)
+{
+    uint64_t number;
+    if (table_get(&recorder->numbers, key_of(kind), &number))
+        return number;
+    NewKind new_kind = {kind, thread, recorder, 0};
+    call_on_own_stack(describe_kind, &new_kind);
+    return new_kind.number;
 }
 
 /* False if the call is not to be traced. */
-static bool identify(Kind *kind, const Call *call, Hook *hook, void (*complete)(Values *values))
+static bool identify(Kind *kind, const Call *call, Hook *hook, Completion *complete)
 {
     kind->hook = hook;
     kind->library = library_of(hook);
-    if (!kind->library || !is_anyone_reading())
+    if (!kind->library || !does_anyone_want(WANTS_CALLS) || is_part_of_a_logged_call(call))
         return false;
     kind->threads = thread_limit_of(kind->library);
     read_inputs(&kind->values, call, hook, interface_of(kind->library));
-    if (complete)
-        complete(&kind->values);
-    return true;
+    return !complete || complete(&kind->values, kind->library);
 }
 
 /* Returns the time at which the call may be said to start. */
@@ -84,7 +114,7 @@ static int64_t open_with_all(Receipts *receipts, Kind *kind, const Call *call, T
     size_t count = reader_count;
     bool is_reading[MAX_READERS];
     for (size_t i = 0; i < count; i++) {
-        is_reading[i] = get_ready(&thread->recorders[i], &readers[i], thread->number);
+        is_reading[i] = wants(&readers[i], WANTS_CALLS) && get_ready(&thread->recorders[i], &readers[i], thread->number);
         if (is_reading[i])
             receipts->kind_numbers[i] = kind_number(kind, thread, &thread->recorders[i]);
     }
@@ -114,17 +144,19 @@ static void close_with_all(const Receipts *receipts, Kind *kind, int64_t info, i
 /* Returns the thread if the call has been opened. */
 static Thread *begin(Receipts *receipts, Kind *kind, const Call *call, int64_t *start_ns)
 {
+    copy_buffered_lines();
     Thread *thread = enter_tracer();
     if (!thread) {
         count_missed_call();
         return NULL;
     }
     *start_ns = open_with_all(receipts, kind, call, thread);
+    thread->has_called = true;
     leave_tracer();
     return thread;
 }
 
-bool trace_with(Call *call, Hook *hook, void (*complete)(Values *values))
+bool trace_with(Call *call, Hook *hook, Completion *complete)
 {
     static THREAD_LOCAL unsigned calls_since_sample;
     bool is_sample = ++calls_since_sample == COST_SAMPLE_STEP;
@@ -137,8 +169,11 @@ bool trace_with(Call *call, Hook *hook, void (*complete)(Values *values))
     if (!thread)
         return false;
 
+    EnteredCall outer_call = entered_call;
+    entered_call = (EnteredCall){call->return_slot, *call->return_slot, true};
     forward(call, hook);
     int64_t time_ns = now_ns() - start_ns;
+    entered_call = outer_call;
 
     Thread *same_thread = enter_tracer(); /* another if the call has forked, or has switched to another's stack */
     if (same_thread == thread) {
@@ -163,7 +198,7 @@ bool count_unknown_call(Call *call, Hook *hook)
     Kind kind;
     Receipts receipts;
     int64_t start_ns;
-    if (identify(&kind, call, hook, NULL))
-        begin(&receipts, &kind, call, &start_ns);
+    if (identify(&kind, call, hook, NULL) && begin(&receipts, &kind, call, &start_ns))
+        entered_call = (EnteredCall){call->return_slot, *call->return_slot, false};
     return false;
 }

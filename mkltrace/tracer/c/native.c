@@ -7,6 +7,7 @@
 #include "native.h"
 
 #include "modules.h"
+#include "threads.h"
 
 #include <unwind.h>
 
@@ -65,10 +66,15 @@ UNCHECKED static _Unwind_Reason_Code learn_frame(struct _Unwind_Context *context
     return _URC_NO_REASON;
 }
 
+static void unwind(void *unwinding)
+{
+    _Unwind_Backtrace(learn_frame, unwinding);
+}
+
 UNCHECKED static void learn_stack(Table *next_slots, const uintptr_t *first_slot)
 {
     Unwinding unwinding = {next_slots, mix(first_key(first_slot), *first_slot), first_slot, NULL, 1};
-    _Unwind_Backtrace(learn_frame, &unwinding);
+    call_on_own_stack(unwind, &unwinding);
     table_put(next_slots, unwinding.key, NO_NEXT_SLOT);
 }
 
@@ -95,4 +101,12 @@ size_t walk_native_stack(Table *next_slots, const uintptr_t *first_slot, uintptr
         walk(next_slots, first_slot, addresses, &count);
     }
     return count;
+}
+
+/* The unwinder needs this function of glibc's. The linker's --wrap makes that a weak need, for musl's loader. */
+__attribute__((weak)) int __real__dl_find_object(void *address, void *result);
+
+int __wrap__dl_find_object(void *address, void *result)
+{
+    return __real__dl_find_object(address, result);
 }

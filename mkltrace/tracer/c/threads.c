@@ -1,5 +1,7 @@
 #include "threads.h"
 
+#include "trampoline.h"
+
 enum { MAX_THREADS = 8192 }; /* at once */
 
 static _Atomic bool is_taken[MAX_THREADS];
@@ -44,10 +46,13 @@ static void start_anew_after_fork(void)
     pthread_setspecific(end_of_thread, NULL);
 }
 
+/* What pthread_atfork calls. It is weak, as musl's loader would refuse to start a program if it missed a name. */
+__attribute__((weak)) int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void), void *);
+
 void set_up_threads(void)
 {
     pthread_key_create(&end_of_thread, give_back);
-    pthread_atfork(NULL, NULL, start_anew_after_fork);
+    __register_atfork(NULL, NULL, start_anew_after_fork, NULL);
 }
 
 Thread *enter_tracer(void)
@@ -64,4 +69,13 @@ Thread *enter_tracer(void)
 void leave_tracer(void)
 {
     is_inside = false;
+}
+
+void call_on_own_stack(void (*function)(void *), void *argument)
+{
+#if defined __SANITIZE_ADDRESS__ || defined __SANITIZE_THREAD__
+    function(argument); /* they follow the stack */
+#else
+    call_on_stack(function, argument, own_thread->stack + OWN_STACK_SIZE);
+#endif
 }
