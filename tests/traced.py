@@ -2,9 +2,12 @@
 
 from typing import NamedTuple
 
+from mkltrace.aggregate.merge import merge
 from mkltrace.aggregate.profiling import profile_of
 from mkltrace.arrays import int_array
-from mkltrace.model.batch import Batch, Markers
+from mkltrace.files.sources import Hooks, Source
+from mkltrace.logs.reader import read_batches
+from mkltrace.model.batch import MISSING, Batch, Markers
 from mkltrace.model.catalog import Catalog
 from mkltrace.model.events import Banner, Marker, SourceLine
 from mkltrace.model.options import MAX_SHAPES, IngestOptions
@@ -81,3 +84,19 @@ def ridge_regression():
     weights = call(line("DGEMV(T,400,400,@,@,400,@,1,@,@,1)", "40.00us"), "solve.py:13")
     error = call(dot(2000, time="500ns"), "solve.py:21", "score")
     return traced(*[product, inverse, weights] * 3, *[error] * 300)
+
+
+def as_if_live(blocks, clock_of_line, phase, consumers=()):
+    """The profile of a log whose markers are stamped as they arrive, as the recorder stamps those of a program."""
+
+    def stamped(batch):
+        markers = batch.markers
+        arrivals_ns = [clock_of_line(batch.first_line + offset) for offset in markers.line_offsets]
+        own_ns = markers.stamps_ns or [MISSING] * len(arrivals_ns)
+        stamps_ns = int_array(arrival if own == MISSING else own for own, arrival in zip(own_ns, arrivals_ns))
+        clock_ns = clock_of_line(batch.first_line + batch.line_count)
+        return batch._replace(markers=markers._replace(stamps_ns=stamps_ns), clock_ns=clock_ns)
+
+    options = IngestOptions(phase=phase)
+    batches = read_batches([Source("app.log", blocks)], options, Hooks(), None, None)
+    return merge([profile_of(map(stamped, batches), options, consumers)])

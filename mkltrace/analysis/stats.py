@@ -105,6 +105,12 @@ class Stats:
         was_read_in_part = STOPPED_READING.is_among(profile.diagnostics)
         return bool(self.total.untimed or profile.damaged or was_read_in_part or not profile.complete)
 
+    @property
+    def call_cost_ns(self) -> float | None:
+        """What the tracer added to each call, if every run measured that."""
+        costs_ns = [run.call_cost_ns for run in self.profile.runs if run.call_cost_ns is not None]
+        return sum(costs_ns) / len(costs_ns) if costs_ns and len(costs_ns) == len(self.profile.runs) else None
+
     @cached_property
     def floor_time_ns(self) -> int:
         """How much of the time in calls could be the timer floor."""

@@ -25,7 +25,7 @@ _LINE_END_SEARCH = 1 << 13  # bytes past a span
 _TRUNCATED = "it was truncated while it was read"
 _HEAD_SIZE = 1 << 16  # enough to hold times, which no two runs share
 _PIPE_SIZE = 1 << 20  # the most that Linux grants by default
-LINGER_S = 0.02  # how long a pipe's data waits for more, so that batches are not single lines
+_LINGER_S = 0.02  # how long a pipe's data waits for more, so that batches are not single lines
 _POLL_S = 0.1  # how often a silent pipe lets its reader look up
 
 
@@ -79,8 +79,8 @@ def read_in_spans(path: str, stop: Event) -> Iterator[Span | bytes]:
         yield from _blocks(file, stop)
 
 
-def read_pipe(descriptor: int, stop: Event, is_urgent: Callable[[bytes], bool] | None = None) -> Iterator[bytes]:
-    """Yield data soon after it comes, or at once if it is urgent, and an empty block for each moment of silence."""
+def read_pipe(descriptor: int, stop: Event) -> Iterator[bytes]:
+    """Yield data soon after it comes, and an empty block for each moment of silence."""
     _let_the_writer_run_ahead(descriptor)
     held: list[bytes] = []
     held_size = 0
@@ -88,15 +88,13 @@ def read_pipe(descriptor: int, stop: Event, is_urgent: Callable[[bytes], bool] |
     stopping = False
     while not stopping:
         stopping = stop.is_set()  # one more read then takes what the pipe already holds
-        wait_s = LINGER_S if held else _POLL_S
+        wait_s = _LINGER_S if held else _POLL_S
         if _is_readable(descriptor, 0 if stopping else wait_s):
             data = _read_available(descriptor)
             if not data:
                 break
             if not held:
-                deadline = time.monotonic() + LINGER_S
-            if is_urgent and is_urgent(data):
-                deadline = 0.0
+                deadline = time.monotonic() + _LINGER_S
             held.append(data)
             held_size += len(data)
         if not held or held_size >= BLOCK_SIZE // 2 or time.monotonic() >= deadline:

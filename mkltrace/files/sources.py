@@ -15,8 +15,6 @@ class Source(NamedTuple):
     name: str
     blocks: Iterable[bytes]
     rank: int | None = None  # of its calls, where it is known from outside
-    is_live_output: bool = False  # a program's own stdout is never unpacked, whatever it starts with
-    clock_of_line: Callable[[int], int] | None = None  # when a running program's line arrived; to be asked in order
     spans: Iterable[Span | bytes] | None = None  # the same from its start, in place of the blocks
 
 

@@ -89,8 +89,6 @@ class BatchBuilder:
     def build(self, scanned: Scanned) -> Batch:
         chunk, scan = self._read_other_lines(scanned)
         batch = self._nesting.with_own_times(self._batch_of(chunk, scan))
-        if clock_of_line := chunk.source.clock_of_line:
-            batch = _with_arrival_times(batch, clock_of_line)
 
         self._at_start_of_source = False
         self._first_line += scan.newlines
@@ -189,17 +187,6 @@ class BatchBuilder:
 class _RankIds(dict[int | None, int]):
     def __missing__(self, rank: int | None) -> int:
         return self.setdefault(rank, len(self))
-
-
-def _with_arrival_times(batch: Batch, clock_of_line: Callable[[int], int]) -> Batch:
-    markers = batch.markers
-    own_stamps_ns = markers.stamps_ns or filled(MISSING, len(markers.kind_ids))
-    stamps_ns = [
-        clock_of_line(batch.first_line + offset) if stamp_ns == MISSING else stamp_ns
-        for offset, stamp_ns in zip(markers.line_offsets, own_stamps_ns)
-    ]
-    clock_ns = clock_of_line(batch.first_line + batch.line_count)
-    return batch._replace(markers=markers._replace(stamps_ns=int_array(stamps_ns)), clock_ns=clock_ns)
 
 
 def _with_ranks(columns: ScanColumns, rank_id_by_tag: IntArray) -> _RankedColumns:

@@ -40,7 +40,7 @@ def chunks_of(sources: Iterable[Source], hooks: Hooks) -> Iterator[Chunk | Saved
     for source in sources:
         lacks_last_newline, problem = False, None
         try:
-            content = Content(source.blocks) if source.is_live_output else open_content(source.blocks)
+            content = open_content(source.blocks)
             if content.is_profile:
                 yield SavedProfile(source.name, b"".join(content.blocks))
                 continue

@@ -60,8 +60,9 @@ class PieceReader:
         self._scanning = _Scanning(options)
         self._builder = BatchBuilder(options, self._scanning.scan)
 
-    def read(self, lines: bytes) -> Batch:
-        return self._builder.build(self._scanning.scan(Chunk(Source(name="", blocks=()), (lines,))))
+    def read(self, lines: bytes, is_last: bool) -> Batch:
+        chunk = Chunk(Source(name="", blocks=()), (lines,), ends_source=is_last)
+        return self._builder.build(self._scanning.scan(chunk))
 
 
 class _Scanning:

@@ -1,6 +1,7 @@
 """The JSON of `report`, `advise` and `replay`. The Python API returns the same rows."""
 
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import cast
 
 from mkltrace.analysis.sites import Site
@@ -59,6 +60,7 @@ def render_replay(report: ReplayReport) -> Iterator[str]:
 
 def replay_document(report: ReplayReport) -> schema.ReplayResult:
     replay = report.replay
+    candidates = [_candidate_row(candidate, replay.shapes) for candidate in replay.candidates if replay.shapes]
     return {
         "schema": SCHEMA,
         "kind": "replay",
@@ -66,7 +68,7 @@ def replay_document(report: ReplayReport) -> schema.ReplayResult:
         "covered_percent": replay.covered_percent,
         "answer": report.answer(),
         "warnings": replay.warnings,
-        "candidates": [_candidate_row(candidate, replay.shapes) for candidate in replay.candidates if replay.shapes],
+        "candidates": sorted(candidates, key=itemgetter("time_ns")),  # rounding may have swapped two that are equal
         "left_out": [{**_logged_row(logged), "reason": reason} for logged, reason in replay.left_out],
     }
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from mkltrace.analysis.figures import Nominal
 from mkltrace.analysis.stats import Stats, Waiting, long_waiting, thread_limit
-from mkltrace.model.profile import TRACER, Profile, Run
+from mkltrace.model.profile import LOG, TRACER, Profile, Run
 from mkltrace.model.sections import CUBLAS
 from mkltrace.model.shape import Context
 from mkltrace.model.tally import Group
@@ -18,7 +18,7 @@ NOTE_ON_NOMINAL_RATES = "~ marks a nominal rate: the true work depends on the da
 NOTE_ON_OVERLAP = "The calls took longer than the run, because threads or processes overlap: shares can pass 100%."
 
 _GENERIC = "generic instruction set"
-# A log's cost is measured, and spoken of, only with this many calls, and with one at least so often.
+# A log's cost is spoken of only with this many calls, and with one at least so often.
 _MIN_COSTLY_CALLS = 1_000
 _MAX_COSTLY_INTERVAL_NS = 500_000
 # The least shares that are worth a sentence.
@@ -135,10 +135,6 @@ def describe_waiting(waiting: Waiting) -> str:
     return f"Threads waited {waited} for a core, {share:.0%} of the time that they were ready to run."
 
 
-def log_cost_could_matter(calls: int, wall_ns: int) -> bool:
-    return calls >= _MIN_COSTLY_CALLS and wall_ns <= calls * _MAX_COSTLY_INTERVAL_NS
-
-
 def _instruction_sets(profile: Profile) -> set[str | None]:
     if profile.seen_by == {TRACER}:  # it asks the library, so what it lacks is just unknown
         return {banner.isa for banner in profile.banners}
@@ -247,10 +243,9 @@ def _about_tracing_cost(stats: Stats) -> Iterator[str]:
     if not (profile.runs and stats.wall_ns):
         return
     calls = stats.total.calls + profile.left_out.calls
-    costs_ns = [run.call_cost_ns for run in profile.runs if run.call_cost_ns is not None]
-    if len(costs_ns) == len(profile.runs):
-        yield from _about_measured_cost(stats, calls, cost_ns=sum(costs_ns) / len(costs_ns), wall_ns=stats.wall_ns)
-    elif TRACER not in profile.seen_by and log_cost_could_matter(calls, stats.wall_ns):
+    if stats.call_cost_ns is not None:
+        yield from _about_measured_cost(stats, calls, stats.call_cost_ns, stats.wall_ns)
+    elif LOG in profile.seen_by and calls >= _MIN_COSTLY_CALLS and stats.wall_ns <= calls * _MAX_COSTLY_INTERVAL_NS:
         yield f"Logging {plural(calls, 'call')} may have slowed this run. What that costs was not measured."
 
 
@@ -264,7 +259,7 @@ def _about_measured_cost(stats: Stats, calls: int, cost_ns: float, wall_ns: int)
 
     # Callers that run at once also pay at once, so the sum is no share of the wall time.
     cpu_ns = sum(run.cpu_ns or 0 for run in stats.profile.runs)
-    if added_ns > max(cpu_ns, wall_ns):  # the probe met more load than the program did
+    if added_ns > max(cpu_ns, wall_ns):  # the sampled calls met more load than the rest
         yield f"{cost}, which could be most of this run."
     elif added_ns >= _MIN_TRACING_SHARE * max(cpu_ns, wall_ns):
         share = f", {added_ns / cpu_ns:.0%} of the CPU time" if added_ns <= cpu_ns else ""

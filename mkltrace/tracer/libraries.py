@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from mkltrace.logs.dialects.isa import instruction_sets
+from mkltrace.logs.dialects.base import instruction_sets
 from mkltrace.model.events import Banner
 from mkltrace.patterns import regex
 from mkltrace.tracer.frames import readable

@@ -13,8 +13,6 @@ from operator import add, itemgetter, sub
 from typing import NamedTuple, TypeAlias
 
 from mkltrace.arrays import counts_below, int_array, number_rows, take
-from mkltrace.files.sources import Source
-from mkltrace.logs.chunks import Chunk
 from mkltrace.logs.reader import PieceReader
 from mkltrace.model.batch import Batch, IntArray
 from mkltrace.model.events import Banner, Event, Failure, Marker
@@ -67,9 +65,9 @@ class _Lines(NamedTuple):
         return counts_below(self.last_offsets[:-1], offsets)
 
 
-class _LineReader(PieceReader):
+class _LineReader:
     def __init__(self, options: IngestOptions, add_kind: Callable[[CallKind], int]) -> None:
-        super().__init__(options)
+        self._pieces = PieceReader(options)
         self.threads: defaultdict[_Process, set[int]] = defaultdict(set)  # that have logged a call
         self.with_sparse_calls: set[_Process] = set()
         self._add_kind = add_kind
@@ -80,8 +78,7 @@ class _LineReader(PieceReader):
         last_offsets = list(accumulate((text.count(b"\n") for text in texts), initial=-1))[1:]
         bases_ns = [record.stamp_ns - offset for record, offset in zip(records, last_offsets)]
         ascending_bases_ns = reversed(list(accumulate(reversed(bases_ns), min)))
-        chunk = Chunk(Source(name="", blocks=()), (b"".join(texts),), ends_source=is_last)
-        batch = self._builder.build(self._scanning.scan(chunk))
+        batch = self._pieces.read(b"".join(texts), is_last)
         return _Lines(batch, records, int_array(last_offsets), int_array(ascending_bases_ns))
 
     def kind_number(self, batch: Batch, tally_id: int, caller: Context, rank: int | None) -> int:

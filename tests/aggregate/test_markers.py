@@ -8,10 +8,8 @@ from hypothesis import strategies as st
 
 from mkltrace.aggregate.region_stacks import MAX_DEPTH
 from mkltrace.aggregate.regions import RegionTracker
-from mkltrace.commands.ingest import ingest_sources
-from mkltrace.files.sources import Hooks, Source
-from mkltrace.model.options import IngestOptions
 from tests.support import begin, dot, end, in_blocks, ingest, saved
+from tests.traced import as_if_live
 
 _tags = st.sampled_from(["", "[0] ", "[1] "])
 _odd_lines = st.sampled_from([end("never"), "MKLTRACE_BEGIN@7 w\n", "MKLTRACE_END@7\n", "phase two\n", begin("open")])
@@ -38,8 +36,7 @@ def profile_and_depths(lines, size, ticks):
     def collect(batches):
         depths.extend(depth for batch in batches for depth in batch.markers.depths)
 
-    source = Source("app.log", blocks, clock_of_line=lambda line: 10**6 + 7 * line)
-    return saved(ingest_sources([source], IngestOptions(phase="phase (.*)"), Hooks(), [collect])), depths
+    return saved(as_if_live(blocks, lambda line: 10**6 + 7 * line, "phase (.*)", [collect])), depths
 
 
 @given(st.lists(_nested, max_size=6), st.integers(1, 30), st.sampled_from([[7], [7, 0], [7, 9, -5]]))

@@ -1,7 +1,5 @@
-from mkltrace.commands.ingest import ingest_sources
-from mkltrace.files.sources import Hooks, Source
-from mkltrace.model.options import IngestOptions
 from tests.support import begin, dot, end, ingest
+from tests.traced import as_if_live
 
 
 def stamped(marker, stamp_ns):
@@ -10,8 +8,7 @@ def stamped(marker, stamp_ns):
 
 def walls_of_live(*lines):
     """Line n arrives at 10 n, and the source ends like one more line."""
-    source = Source("app", ["".join(lines).encode()], clock_of_line=lambda line: 10 * line)
-    return ingest_sources([source], IngestOptions(phase=r"step (\w+)"), Hooks()).region_wall_ns
+    return as_if_live(["".join(lines).encode()], lambda line: 10 * line, phase=r"step (\w+)").region_wall_ns
 
 
 def test_a_region_includes_those_inside_it_and_adds_up_its_visits():

@@ -36,7 +36,7 @@ def changes(base, new, *by):
 
 
 def of_lines(*lines):
-    return traced(*map(call, lines))
+    return traced(*(call(each, implementation="oneMKL 2026.2") for each in lines))
 
 
 def test_a_call_that_moved_is_a_change_only_by_the_field_that_moved():
@@ -150,6 +150,11 @@ def test_calls_that_both_sides_could_see_are_compared():
     base = as_baseline(seen_both_ways(QR, RANDOM))
     assert changes(base, seen_both_ways(QR, QUERY, RANDOM, RANDOM)) == [("DGEQRF", 1), ("vdRngUniform", 1)]
     assert changes(as_baseline(ingest(QR)), seen_both_ways(QR, RANDOM)) == [("vdRngUniform", 1)]
+
+
+def test_a_program_that_had_no_mkl_cannot_gain_its_calls_unnoticed():
+    on_openblas = as_baseline(traced(call(QR)))
+    assert changes(on_openblas, seen_both_ways(QR, RANDOM)) == [("vdRngUniform", 1)]
 
 
 def test_a_routine_without_arguments_is_excused_only_if_the_tracer_does_not_know_it():

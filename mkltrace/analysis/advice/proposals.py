@@ -102,7 +102,7 @@ def _one_thread(logged: _Logged) -> Proposed:
     return {Call(logged.shape, threads=1): logged.calls}
 
 
-_PROPOSALS: dict[str, Callable[[_Logged], Proposed]] = {
+PROPOSALS: dict[str, Callable[[_Logged], Proposed]] = {
     "slower-driver": _faster_driver,
     "explicit-inverse": _one_solve,
     "repeated-factorization": _one_factorization,
@@ -116,7 +116,7 @@ _PROPOSALS: dict[str, Callable[[_Logged], Proposed]] = {
 
 def trials_for(rule: str, tallies: Iterable[Tally], cores: int) -> list[Trial]:
     """Return a trial for each shape, the costliest first. A rule that cannot be measured has none."""
-    if rule not in _PROPOSALS:
+    if rule not in PROPOSALS:
         return []
     groups = group_by(filter(_can_be_repeated, tallies), lambda tally: (tally.shape, tally.context.threads or 1))
     trials = []
@@ -125,7 +125,7 @@ def trials_for(rule: str, tallies: Iterable[Tally], cores: int) -> list[Trial]:
             continue
         logged = _Logged(shape, min(threads, cores), group.calls, cores)
         try:
-            proposed = _PROPOSALS[rule](logged)
+            proposed = PROPOSALS[rule](logged)
         except KeyError:  # the log lacks an argument
             continue
         present = None if rule == CONTENTION else Call(shape, logged.threads)

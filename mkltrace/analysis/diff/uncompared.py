@@ -15,6 +15,7 @@ from mkltrace.model.profile import LOG, TRACER, Profile
 from mkltrace.model.sections import RNG, SCALAPACK, SPARSE
 from mkltrace.model.tally import Group, Tally
 from mkltrace.patterns import regex
+from mkltrace.routines.libraries import MKL, UNKNOWN_LIBRARY
 from mkltrace.routines.table import signature_of
 
 _MADE_BY_MKL = {"ILAENV", "MKL_SOMATCOPY", "MKL_DOMATCOPY", "MKL_COMATCOPY", "MKL_ZOMATCOPY"}
@@ -67,7 +68,7 @@ def _extra_calls(label: _Label, side: Side, other: Side, gate: Gate) -> tuple[li
     The other side may have some too, as a program can itself make the workspace query that LAPACKE makes for it.
     So only more of them are excused, and fewer are a change as ever.
     """
-    tests = list(_unseen_by_other(label, seen_by(side.profile), seen_by(other.profile)))
+    tests = list(_unseen_by_other(label, side.profile, other.profile))
     if not tests:
         return [], []
     sides = [each.keeping(lambda tally: any(test(tally) for test in tests)) for each in (side, other)]
@@ -83,16 +84,22 @@ def _extra_calls(label: _Label, side: Side, other: Side, gate: Gate) -> tuple[li
     return tallies, [OneSidedCalls(label, *routine, calls) for routine, calls in sorted(extra_calls.items())]
 
 
-def _unseen_by_other(label: _Label, ways: set[str], other_ways: set[str]) -> Iterator[Callable[[Tally], bool]]:
-    """Yield a test for each kind of call that a side seen in these ways can have, and the other side can lack."""
+def _unseen_by_other(label: _Label, profile: Profile, other: Profile) -> Iterator[Callable[[Tally], bool]]:
+    """Yield a test for each kind of call that a side can have, and the other can lack, by how each was seen."""
+    ways, other_ways = seen_by(profile), seen_by(other)
     if TRACER in ways and TRACER not in other_ways:
         yield _is_only_traced
-    if LOG in ways and LOG not in other_ways:
+    # By default the log is on wherever MKL is loaded. So a side without it has either left it off, or has no MKL.
+    if LOG in ways and LOG not in other_ways and _may_have_mkl(other):
         yield _is_only_logged
     # Beside the tracer the log is on only for what the tracer cannot see, but earlier releases had it on for all.
     # So between two sides that were seen both ways, only the base can be of that kind.
     if LOG in ways and TRACER in other_ways and (label == "base" or ways != other_ways):
         yield _is_made_by_mkl
+
+
+def _may_have_mkl(profile: Profile) -> bool:
+    return any(tally.library in (MKL, UNKNOWN_LIBRARY) for tally in profile.tallies)
 
 
 def _is_only_traced(tally: Tally) -> bool:

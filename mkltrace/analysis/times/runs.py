@@ -102,11 +102,11 @@ class WholeRun:
     @property
     def tracing_ns(self) -> int | None:
         """An estimate of what tracing added to the wall time. Callers that run at once also pay at once."""
-        costs_ns = [run.call_cost_ns for run in self.profile.runs if run.call_cost_ns is not None]
-        if not (costs_ns and self.usage.wall_ns):
+        cost_ns = self._stats.call_cost_ns
+        if cost_ns is None or not self.usage.wall_ns:
             return None
         calls = self.total.calls + self.profile.left_out.calls // self.best_of
-        of_all_callers_ns = calls * sum(costs_ns) // len(costs_ns)
+        of_all_callers_ns = int(calls * cost_ns)
         callers_at_once = self.ranks * max(self.callers.total // self.usage.launches, 1)
         return min(of_all_callers_ns // callers_at_once, self.usage.wall_ns)
 
