@@ -27,7 +27,7 @@ from mkltrace.tracer.printed import OrderedCalls, OrderedEvent, PrintedLines
 from mkltrace.tracer.segments import SegmentReader
 from mkltrace.tracer.shapes import UNKNOWN_PLAN
 from mkltrace.tracer.sites import Sites
-from mkltrace.tracer.threads import NO_CALLS, Calls, Printed, TracedThread
+from mkltrace.tracer.threads import NO_CALLS, Calls, Printed, TracedThread, is_running
 
 _END_OF_TIME = 2**62
 _FEW_LOGGED_CALLS = 0.01  # of all. Each costs tens of times what a traced call does.
@@ -89,7 +89,7 @@ class Recording:
     @property
     def has_running_processes(self) -> bool:
         """Whether a process that has recorded something is still running."""
-        return any(thread.is_running for thread in self._threads.values())
+        return any(map(is_running, self._processes()))
 
     def opening(self) -> TraceChunk:
         return TraceChunk([], *NO_CALLS, [(0, ONLY_LOGS)] if self._has_only_logs else [], clock_ns=0)
@@ -100,10 +100,14 @@ class Recording:
         for folder in epoch_folders:
             self._look_into(folder)
         end_ns = _END_OF_TIME if is_last_chance else clock_ns
+        exited = {process for process in self._processes() if not is_running(process)}
         reached_ns = -1
         while reached_ns < end_ns:
             threads = self._threads.values()
-            reached_ns = min((thread.read_up_to(end_ns, is_last_chance) for thread in threads), default=end_ns)
+            reached_ns = min(
+                (thread.read_up_to(end_ns, is_last_chance or thread.process in exited) for thread in threads),
+                default=end_ns,
+            )
             if not is_last_chance:
                 end_ns = min(end_ns, self._waiting_marker_ns())
                 reached_ns = min(reached_ns, end_ns)
@@ -144,6 +148,10 @@ class Recording:
         elif kind.shape == UNKNOWN_PLAN:
             self._if_called[number] = diagnostics.UNSEEN_PLAN.of(symbol=symbol)
         return number
+
+    def _processes(self) -> set[int]:
+        """Return each once, as the kernel goes through all the threads of a process to tell its state."""
+        return {thread.process for thread in self._threads.values() if thread.process is not None}
 
     def _clock_ns(self) -> int:
         return time.monotonic_ns() - self._origin_ns

@@ -26,6 +26,8 @@ from mkltrace.tracer.shapes import read_call
 from mkltrace.tracer.sites import Place, Sites
 from mkltrace.tracer.variables import rank_in
 
+# A thread with fewer records at hand reads on. Else each of thousands of threads would end a round of its own.
+_FEW_RECORDS = 1024
 _STATE, _THREAD_COUNT = 0, 17  # in /proc/PID/stat, after the name
 
 
@@ -33,6 +35,11 @@ class Calls(NamedTuple):
     kind_numbers: IntArray
     starts_ns: IntArray
     times_ns: IntArray
+
+    def followed_by(self, later: "Calls") -> "Calls":
+        if not self.kind_numbers:
+            return later
+        return Calls._make(from_bytes(b"".join(columns)) for columns in zip(self, later))
 
     def split_at(self, index: int) -> tuple["Calls", "Calls"]:
         return Calls._make(column[:index] for column in self), Calls._make(column[index:] for column in self)
@@ -93,24 +100,22 @@ class TracedThread:
         return bool(self._calls.kind_numbers or self._printed)
 
     @property
-    def is_running(self) -> bool:
-        """Whether its process is known to be. One that nobody has reaped is not, unless it still has threads."""
-        try:
-            with open(f"/proc/{self._context.process}/stat", "rb") as file:
-                fields = file.read().rpartition(b")")[2].split()
-        except (FileNotFoundError, ProcessLookupError):
-            return False
-        return self._shares_our_pids and (fields[_STATE] != b"Z" or int(fields[_THREAD_COUNT]) > 1)
+    def process(self) -> int | None:
+        """The id of its process, if that is known and means the same in our /proc."""
+        return self._context.process if self._shares_our_pids else None
 
-    def read_up_to(self, clock_ns: int, is_last_chance: bool) -> int:
-        """Return the time before which all of its records are at hand. That is earlier if it has much to read."""
-        while not self.has_more and not self.has_ended:
-            is_over = is_last_chance or self._has_exited()
+    def read_up_to(self, clock_ns: int, is_over: bool) -> int:
+        """Return the time before which all of its records are at hand. That is earlier if it has much to read.
+
+        `is_over` says that it will write no more, or that this is the last reading.
+        """
+        while len(self._calls.kind_numbers) + len(self._printed) < _FEW_RECORDS and not self.has_ended:
             portion = self.segments.read(is_over)
             for line in portion.text.split(b"\n")[:-1]:
                 self._read_line(line)
             kind_numbers = take(memoryview(self._kind_numbers), from_bytes(portion.kind_numbers))
-            self._calls = Calls(kind_numbers, from_bytes(portion.starts_ns), from_bytes(portion.times_ns))
+            calls = Calls(kind_numbers, from_bytes(portion.starts_ns), from_bytes(portion.times_ns))
+            self._calls = self._calls.followed_by(calls)
             if portion.is_all:
                 self.has_ended = is_over
                 return clock_ns
@@ -130,9 +135,6 @@ class TracedThread:
     def first_marker_after(self, stamp_ns: int) -> int | None:
         """Return the stamp of the next line that may be a marker, which is any line but MKL's."""
         return next((line.stamp_ns for line in self._printed if line.stamp_ns > stamp_ns and not line.has_calls), None)
-
-    def _has_exited(self) -> bool:
-        return self._shares_our_pids and not self.is_running
 
     def _read_line(self, line: bytes) -> None:
         keyword, *fields = line.split(b"\t")
@@ -196,3 +198,13 @@ def _our_pid_namespace() -> int | None:
         return os.stat("/proc/self/ns/pid").st_ino
     except OSError:
         return None
+
+
+def is_running(process: int) -> bool:
+    """Tell whether a process is. One that nobody has reaped is not, unless it still has threads."""
+    try:
+        with open(f"/proc/{process}/stat", "rb") as file:
+            fields = file.read().rpartition(b")")[2].split()
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+    return fields[_STATE] != b"Z" or int(fields[_THREAD_COUNT]) > 1
