@@ -16,8 +16,8 @@ help: ## List the targets
 
 demo: $(VENV)/.product ## Set up, and trace a NumPy program; where the tracer cannot run, report on a real log
 	@$(BIN)/pip install -q numpy
-	@$(BIN)/mkltrace run -n 5 -- $(BIN)/python fixtures/ridge.py || \
-		$(BIN)/mkltrace -n 5 fixtures/logs/mkl2025-regression-b.log.zst
+	@$(BIN)/mkltrace run --strict -- $(BIN)/python fixtures/ridge.py || \
+		$(BIN)/mkltrace fixtures/logs/mkl2025-regression-b.log.zst
 
 test: lint ## Set up, lint, check types and run the tests
 	$(BIN)/pytest -q -n auto --maxprocesses 4

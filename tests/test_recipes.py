@@ -1,4 +1,4 @@
-"""The recipes of docs/ci.md and the examples of docs/pytest.md, as far as they run without a CI server."""
+"""The recipes and the pytest examples of docs/ci.md, as far as they run without a CI server."""
 
 import os
 import re
@@ -33,10 +33,10 @@ def test_each_recipe_catches_a_larger_matrix(shell, write, tmp_path):
         "\n".join(re.findall(r"(?m)^ *- (?:run: )?(.*)", block)) for block in code_blocks("ci.md", "yaml")
     )
     write("solve.py", SOLVE)
-    write("app", "#!/bin/sh\nexec python solve.py\n").chmod(0o755)
-    write("Makefile", code_blocks("ci.md", "make")[0])
+    shell("mkltrace run -o good.json -- python solve.py && mkltrace baseline good.json -o kernels.json", SIZE="30")
 
-    assert shell("make accept-kernels && make check-kernels", SIZE="30").returncode == 0
+    assert shell(github, SIZE="30", GITHUB_STEP_SUMMARY="/dev/null").returncode == 0
+    assert shell(gitlab, SIZE="30").returncode == 0
 
     assert shell(github, SIZE="40", GITHUB_STEP_SUMMARY="summary.md").returncode == 1
     assert "DPOTRF" in (tmp_path / "summary.md").read_text()
@@ -46,8 +46,8 @@ def test_each_recipe_catches_a_larger_matrix(shell, write, tmp_path):
 
 
 def test_the_plugin_s_examples_do_what_is_shown(shell, write):
-    write("test_fit.py", "\n\n".join(code_blocks("pytest.md", "python")))
-    _, _, shown = code_blocks("pytest.md", "text")[0].partition("\n")
+    write("test_fit.py", "\n\n".join(code_blocks("ci.md", "python")))
+    _, _, shown = code_blocks("ci.md", "text")[0].partition("\n")
     output = shell("pytest -q -p mkltrace --strict-markers", PYTEST_DISABLE_PLUGIN_AUTOLOAD="1").stdout
     assert is_shown_by(shown, output), output
-    assert "1 failed, 3 passed" in output
+    assert "1 failed, 2 passed" in output
