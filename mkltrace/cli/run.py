@@ -171,6 +171,8 @@ def _explain_no_calls(traced: "Traced") -> str:
         return f"{failed}; MKL reported: {min(profile.failures).message}" if profile.failures else failed
     if profile.damaged or profile.failures:
         return why_no_calls(profile, variable_is_set=True)
+    if not profile.complete:  # its blind spots follow, and say why
+        return "no calls were seen"
     if traced.has_traced_calls:
         return "no calls: the program called no BLAS, LAPACK or FFT library that the tracer or MKL's log can see"
     return "no calls were logged: does the program use that library? OpenBLAS, BLIS and FFTW need the tracer"
