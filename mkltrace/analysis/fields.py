@@ -1,12 +1,14 @@
 """The fields by which calls can be grouped: the values of --by. Any other name is taken for an argument's."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import TypeAlias
 
+from mkltrace.model.profile import Profile
 from mkltrace.model.shape import Context, spell
-from mkltrace.model.subtotals import Subtotals
-from mkltrace.model.tally import Tally
+from mkltrace.model.subtotals import ORIGIN_FIELDS, SubtotalGroup, Subtotals
+from mkltrace.model.tally import Group, Tally, group_by
 
 FieldValue: TypeAlias = int | str | None
 
@@ -59,6 +61,17 @@ def by_fields(fields: Sequence[str]) -> Callable[[Tally], tuple[FieldValue, ...]
     """Return the key with which `group_by` groups by these fields."""
     getters = [FIELDS.get(field) or partial(_argument, field) for field in fields]
     return lambda tally: tuple([get(tally) for get in getters])
+
+
+def groups_by(profile: Profile, fields: tuple[str, ...]) -> dict[tuple[FieldValue, ...], Group]:
+    """Return the calls by their values of these fields. In a large job, only the subtotals tell their origins."""
+    subtotals, values_of = profile.subtotals, by_fields(fields)
+    if not (subtotals and ORIGIN_FIELDS.intersection(fields) and subtotals_can_tell(fields, subtotals)):
+        return group_by(profile.tallies, values_of)
+    rows = defaultdict(list)
+    for subtotal in subtotals.rows:
+        rows[values_of(subtotal.tally)].append(subtotal)
+    return {values: SubtotalGroup(own) for values, own in rows.items()}
 
 
 def describe_fields(fields: Sequence[str], values: Sequence[FieldValue]) -> list[str]:

@@ -2,14 +2,14 @@
 
 from typing import Any, Literal, TypeAlias, TypedDict, cast
 
-from mkltrace.analysis.fields import by_fields, needs_origin
+from mkltrace.analysis.fields import groups_by, needs_origin
 from mkltrace.analysis.figures import FIGURES, Nominal
 from mkltrace.analysis.ranking import top_keys
 from mkltrace.analysis.sites import main_function, source_text_at
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.profile import Profile
 from mkltrace.model.shape import value_order
-from mkltrace.model.tally import Group, group_by
+from mkltrace.model.tally import Group
 from mkltrace.storage import schema
 from mkltrace.storage.save import group_of_each_routine, group_row, routine_row, shape_row, tallies_of_each_shape
 from mkltrace.storage.schema import Args as Args
@@ -116,7 +116,7 @@ def shape_rows(profile: Profile) -> list[ShapeRow]:
 
 def rows_by(fields: tuple[str, ...], profile: Profile) -> list[dict[str, Any]]:
     stats = Stats(profile, keeps_origins=needs_origin(fields))
-    groups = group_by(stats.profile.tallies, by_fields(fields))
+    groups = groups_by(stats.profile, fields)
     rows = []
     for values in top_keys(groups, stats, tie_break=value_order):
         group = groups[values]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from mkltrace.analysis.sites import Site
 from mkltrace.render.screen import BOLD, Screen
-from mkltrace.render.terminal import clip, headline_lines, joined, note_lines, wrap
+from mkltrace.render.terminal import clip, joined, note_lines, wrap
 from mkltrace.reports.advice import Advice, AdviceReport
 from mkltrace.reports.columns import describe_site, name_of_base
 from mkltrace.text import printable
@@ -18,7 +18,7 @@ def render_findings(report: AdviceReport, screen: Screen) -> Iterator[str]:
     base = name_of_base(report.stats)
     paragraphs = [_paragraph(number, finding, base, screen) for number, finding in enumerate(report.findings, 1)]
     body = paragraphs or [[report.if_empty]]
-    yield joined([headline_lines(report.headline, screen), *body, note_lines(report.notes, screen)])
+    yield joined([note_lines(report.headline, screen), *body, note_lines(report.notes, screen)])
 
 
 def _paragraph(number: int, finding: Advice, base: str, screen: Screen) -> list[str]:

@@ -10,15 +10,13 @@ from wcwidth import wcswidth
 from mkltrace.patterns import regex
 from mkltrace.render.cells import alignment_of, format_cell
 from mkltrace.render.screen import BOLD, GREEN, RED, YELLOW, Screen
-from mkltrace.reports.document import Column, Document, ShellCommand, Table, Unit
+from mkltrace.reports.document import Bad, Column, Document, Good, Mixed, ShellCommand, Table, Unit
 from mkltrace.text import printable, shorten, shorten_path
 
 _GAP = 2  # that tabulate leaves between columns
 _NARROWEST_TEXT = 16
 _NARROWEST_SOURCE = 32
-_VERDICT_COLOURS = {"PASSED:": GREEN, "FAILED:": RED, "INCOMPLETE:": RED}
-# More calls are what a gate is there to catch.
-_CHANGE_COLOURS = {"added": RED, "more": RED, "removed": GREEN, "fewer": GREEN, "less": GREEN, "changed": YELLOW}
+_COLOURS: dict[type, str] = {Good: GREEN, Bad: RED, Mixed: YELLOW}
 
 _PHRASE = regex(
     r"""  # reads badly when broken
@@ -33,7 +31,7 @@ _HARD_SPACE = "\0"  # printable text has none
 
 
 def render_terminal(document: Document, screen: Screen) -> Iterator[str]:
-    blocks = [headline_lines(document.headline, screen)]
+    blocks = [note_lines(document.headline, screen)]
     blocks += [_table_lines(table, screen) for table in document.tables]
     blocks.append(note_lines(document.notes, screen))
     yield joined(blocks)
@@ -44,19 +42,12 @@ def joined(blocks: list[list[str]]) -> str:
     return "\n\n".join("\n".join(lines) for lines in blocks if lines) + "\n"
 
 
-def headline_lines(headline: list[str], screen: Screen) -> list[str]:
-    lines = []
-    for sentence in headline:
-        first_word, _, _ = sentence.partition(" ")
-        colour = _VERDICT_COLOURS.get(first_word)
-        lines += [screen.paint(line, colour) for line in note_lines([sentence], screen)]
-    return lines
-
-
-def note_lines(notes: list[str], screen: Screen) -> list[str]:
+def note_lines(notes: Sequence[str], screen: Screen) -> list[str]:
+    """Return the lines of some sentences, wrapped and coloured."""
     lines = []
     for note in notes:
-        lines += [f"  {printable(note)}"] if isinstance(note, ShellCommand) else wrap(printable(note), screen.width)
+        wrapped = [f"  {printable(note)}"] if isinstance(note, ShellCommand) else wrap(printable(note), screen.width)
+        lines += [screen.paint(line, _COLOURS.get(type(note))) for line in wrapped]
     return lines
 
 
@@ -104,12 +95,12 @@ def _table_lines(table: Table, screen: Screen) -> list[str]:
     aligned_lines = iter(aligned(all_lines, list(map(alignment_of, table.columns))))
 
     lines = [screen.paint(printable(table.title), BOLD)] if table.title else []
-    for index, (row, wrapped) in enumerate(zip(rows, wrapped_rows)):
-        style = _row_style(table, row, is_heading=index == 0)
+    styles = [None if table.title else BOLD, *(_COLOURS.get(type(row[0])) for row in table.all_rows)]
+    for index, (style, wrapped) in enumerate(zip(styles, wrapped_rows)):
         lines += [screen.paint(line, style) for line in islice(aligned_lines, len(wrapped))]
         if beneath := lines_beneath.get(index - 1):  # the heading is our first row
             lines.append(beneath)
-    return lines + note_lines(list(table.notes), screen)
+    return lines + note_lines(table.notes, screen)
 
 
 def _formatted(table: Table) -> list[list[str]]:
@@ -155,12 +146,6 @@ def _with_room_for_source(table: Table, width: int) -> tuple[Table, dict[int, st
 
     rows = [[*row[:place], clip(text, room), *row[place + 1 :]] for row, text in zip(table.rows, texts)]
     return table._replace(rows=rows), {}
-
-
-def _row_style(table: Table, row: list[str], is_heading: bool) -> str | None:
-    if is_heading:
-        return None if table.title else BOLD
-    return _CHANGE_COLOURS.get(row[0]) if table.view == "changes" else None
 
 
 def _fitted_widths(table: Table, rows: list[list[str]], available: int) -> list[int]:

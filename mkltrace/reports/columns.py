@@ -14,6 +14,12 @@ ARGUMENTS = Column("args", "Arguments")
 SITE = Column("site", "Site")
 FUNCTION = Column("function", "Function")
 SOURCE_TEXT = Column("source_text", "Source", Unit.CODE)
+MAIN_ROUTINE = Column("name", "Mainly")
+REGION = Column("region", "Region")
+WALL_TIME = Column("wall_ns", "Wall time", Unit.NS)
+OUTSIDE_CALLS = Column("outside_ns", "Outside calls", Unit.NS)
+BEFORE_AND_AFTER = (Column("base_ns", "Before", Unit.NS), Column("new_ns", "After", Unit.NS))
+TIME_CHANGE = Column("change_ns", "Change", Unit.NS, is_change=True)
 
 # One for each of analysis.figures.FIGURES.
 FIGURE_COLUMNS = {
@@ -63,6 +69,14 @@ def describe_site(site: Site) -> str:
     """Return such as `solve.py:12 in fit (3 calls, 36.0 ms)`."""
     place = f"{site.name} in {shorten(site.function, _FUNCTION_WIDTH)}" if site.function else site.name
     return f"{place} ({plural(site.calls, 'call')}, {duration(site.time_ns)})"
+
+
+def describe_calls_at(site: str, name: str, calls: int, profile: Profile) -> str:
+    """Return such as `DPOTRF at solve.py:12 (9 calls): factor = cholesky(gram)`. The site may be empty."""
+    place = f"{name} at {site}" if site else name
+    fact = f"{place} ({plural(calls, 'call')})"
+    source_text = source_cell(site, profile)
+    return f"{fact}: {source_text}" if source_text else fact
 
 
 def source_cell(site: FieldValue, profile: Profile) -> str | None:

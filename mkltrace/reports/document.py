@@ -2,14 +2,30 @@
 
 from collections.abc import Collection, Sequence
 from enum import Enum, auto
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar
+
+from mkltrace.units import plural
 
 Cell: TypeAlias = str | int | float | None
 Row: TypeAlias = list[Cell]
+Item = TypeVar("Item")
+MAX_ROWS = 100_000  # of one table; a browser filters and sorts so many between two keystrokes
 
 
 class Blank(str):
     """A word in place of a figure, which says why there is none."""
+
+
+class Good(str):
+    """A headline, or the label of a row, that a terminal shows in green."""
+
+
+class Bad(str):
+    """A headline, or the label of a row, that a terminal shows in red."""
+
+
+class Mixed(str):
+    """The label of a row that is neither good nor bad, which a terminal shows in yellow."""
 
 
 class Unit(Enum):
@@ -44,8 +60,13 @@ class Table(NamedTuple):
     def all_rows(self) -> list[Row]:
         return [*self.rows, *self.footer]
 
+    def with_others(self, count: int, *cells: Cell) -> "Table":
+        """Return the table with a row for `count` rows that were cut, if any. `cells` follow that row's label."""
+        blanks = [None for _ in self.columns[1 + len(cells) :]]
+        return self._replace(footer=[[plural(count, "other"), *cells, *blanks]]) if count else self
+
     def without_empty_columns(self, always_kept: int) -> "Table":
-        """The first `always_kept` columns stay even if they are empty."""
+        """Return the table without its empty columns, except for those among the first `always_kept`."""
         return self.without_if_empty(*self.columns[always_kept:])
 
     def without_if_empty(self, *optional: Column) -> "Table":
@@ -74,3 +95,45 @@ class Document(NamedTuple):
     headline: list[str]
     tables: list[Table]
     notes: list[str]
+
+
+class Detail(NamedTuple):
+    """A row leads to those of another table that have the same values in these columns."""
+
+    view: str
+    keys: tuple[str, ...]
+
+
+class Listing(NamedTuple):
+    """A table of a page, with what the reader needs to filter it, sort it and follow its rows."""
+
+    table: Table
+    noun: str | None = None  # for one row; None where rows make sense only together and in their order
+    hidden: Collection[str] = ()  # the keys of columns that are only there to filter by
+    detail: Detail | None = None
+    sums: Collection[str] = ("calls", "time_ns", "share_percent", "flops")  # the keys of columns that add up
+    sorted_by: str | None = None  # the key of a column, largest first
+    is_open: bool = True
+
+    @property
+    def is_interactive(self) -> bool:
+        return self.noun is not None
+
+    @property
+    def left_out(self) -> str | None:
+        """The label of the row that sums up those past the limit: "900,000 others"."""
+        if not (self.is_interactive and self.table.footer):
+            return None
+        [label, *_], *_ = self.table.footer
+        return str(label)
+
+
+def rows_to_hold(limit: int | None) -> int:
+    """Return how many rows a listing holds, or 0 for all. The user's -n can raise that, but does not lower it."""
+    return 0 if limit == 0 else max(limit or 0, MAX_ROWS)
+
+
+def cut(items: list[Item], limit: int) -> tuple[list[Item], list[Item]]:
+    """Return the first `limit` items, and the others. A limit of 0 is none."""
+    count = limit or len(items)
+    return items[:count], items[count:]

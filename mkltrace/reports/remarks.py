@@ -9,7 +9,7 @@ from mkltrace.model.sections import CUBLAS
 from mkltrace.model.shape import Context
 from mkltrace.model.tally import Group
 from mkltrace.reports.columns import name_of_base
-from mkltrace.reports.document import Table
+from mkltrace.reports.document import Bad, Table
 from mkltrace.routines.fft import FFT_COMMIT
 from mkltrace.routines.mkl import UNNAMED
 from mkltrace.units import duration, plural, size
@@ -84,7 +84,7 @@ def outcome(profile: Profile) -> Iterator[str]:
     if profile.runs:
         yield _describe_runs(profile.runs)
     if not profile.complete:
-        yield f"INCOMPLETE: {abridged(profile.problems)}"
+        yield Bad(f"INCOMPLETE: {abridged(profile.problems)}")
 
 
 def filter_notes(profile: Profile) -> Iterator[str]:

@@ -3,42 +3,36 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import TypeVar
 
 from mkltrace.analysis.replayed import CandidateTimes, percent_of_peak, times_by_routine
 from mkltrace.model.profile import Profile
 from mkltrace.model.replay import CandidateResult, LoggedShape, Replay, Timing
 from mkltrace.reports import remarks
-from mkltrace.reports.columns import ARGUMENTS, ROUTINE
-from mkltrace.reports.document import Cell, Column, Document, Row, ShellCommand, Table, Unit
+from mkltrace.reports.columns import ARGUMENTS, FIGURE_COLUMNS, ROUTINE
+from mkltrace.reports.document import Bad, Cell, Column, Detail, Document, Listing, Row, ShellCommand, Table, Unit, cut
 from mkltrace.units import duration, plural
 
-Item = TypeVar("Item")
-
-_CALLS = Column("calls", "Calls", Unit.COUNT)
+_LOGGED = Column("logged_ns", "Logged", Unit.NS)
+_OVER_LOGGED = Column("ratio", "#1/logged", Unit.RATE)
+_FASTEST = Column("fastest", "Fastest")
 _PERCENT_OF_PEAK = Column("peak_percent", "% of peak", Unit.PERCENT)
 _CANDIDATE_COLUMNS = [
     Column("candidate", "", Unit.TEXT),
     Column("library", "Library"),
     Column("threads", "Threads", Unit.COUNT),
-    Column("time_ns", "Time", Unit.NS),
+    FIGURE_COLUMNS["time"],
     Column("low_ns", "From", Unit.NS),
     Column("high_ns", "To", Unit.NS),
     Column("over_logged", "x logged", Unit.RATE),
     Column("peak_gflops", "Peak GFLOP/s", Unit.RATE),
     Column("peak_gbs", "GB/s", Unit.RATE),
 ]
-_LEFT_OUT_COLUMNS = [
-    ROUTINE,
-    ARGUMENTS,
-    Column("logged_ns", "Logged", Unit.NS),
-    Column("share_percent", "% of calls", Unit.PERCENT),
-    Column("reason", "Why"),
-]
+_SHARE = Column("share_percent", "% of calls", Unit.PERCENT)
 _ENOUGH_PERCENT = 75  # of the logged time
 _FAR_FASTER = 3  # times, at which the logged times need explaining
 # So many fit beside the other columns on a screen.
 _CANDIDATES_BY_ROUTINE, _CANDIDATES_BY_SHAPE = 4, 2
+_ON_TIES = "Under Fastest are all the candidates whose intervals reach down to that of the best."
 _OVERHEADS = (
     "The logged times are far longer. They can include what replay does not: the library's start-up, waiting for a "
     "core, and the microseconds that MKL's log adds to each call."
@@ -70,7 +64,7 @@ class ReplayReport:
         )
         lines = [*self.answer(), coverage]
         if not self.complete:
-            lines.append(f"INCOMPLETE: {remarks.abridged(self.profile.problems) or 'interrupted'}")
+            lines.append(Bad(f"INCOMPLETE: {remarks.abridged(self.profile.problems) or 'interrupted'}"))
         return lines
 
     def answer(self) -> list[str]:
@@ -96,11 +90,23 @@ class ReplayReport:
 
     def tables(self) -> Iterator[Table]:
         if self.replay.shapes:
-            yield self.candidates_table()
+            yield self._candidates()
             yield self._routines()
             yield self._shapes()
         if self.replay.left_out:
-            yield self.left_out_table(self.limit)
+            yield self._left_out(self.limit)
+
+    def listings(self) -> Iterator[Listing]:
+        """Yield the tables of a page. They have every row, as a replay has time for far fewer than a page holds."""
+        replay = self.replay
+        if replay.shapes:
+            yield Listing(self._candidates())
+            routines: list[Row] = [[name, *_with_winners(times)] for name, times in times_by_routine(replay).items()]
+            table = Table("routines", "Routines", [ROUTINE, _FASTEST, *_time_columns(replay.candidates)], routines)
+            yield self._listing(table, "routine", Detail("shapes", (ROUTINE.key,)))
+            yield self._listing(self._all_shapes(), "shape")
+        if replay.left_out:
+            yield Listing(self._left_out(limit=0), "row", sums=[_LOGGED.key, _SHARE.key], sorted_by=_LOGGED.key)
 
     def warnings(self) -> list[str]:
         return [f"Warning: {warning}." for warning in self.replay.warnings]
@@ -119,7 +125,7 @@ class ReplayReport:
         """Return the share that was replayed. It is rounded down, so that 100% means all."""
         return f"{math.floor(10 * self.replay.covered_percent) / 10:.1f}%"
 
-    def candidates_table(self) -> Table:
+    def _candidates(self) -> Table:
         rows: list[Row] = []
         for number, each in enumerate(self.replay.candidates, 1):
             peaks = [each.peaks.gflops.get("double"), each.peaks.gbs] if each.peaks else [None, None]
@@ -140,22 +146,20 @@ class ReplayReport:
         return ", ".join(f"#{self.replay.candidates.index(candidate) + 1}" for candidate in candidates)
 
     def _routines(self) -> Table:
-        shown, hidden = _cut(list(times_by_routine(self.replay).items()), self.limit)
+        shown, hidden = cut(list(times_by_routine(self.replay).items()), self.limit)
         candidates = self._fastest(_CANDIDATES_BY_ROUTINE)
         rows = [[name, *_totals(times, len(candidates))] for name, times in shown]
 
-        hidden_names = {name for name, _ in hidden}
-        rest = CandidateTimes.of(
-            [logged for logged in self.replay.shapes if logged.shape.name in hidden_names], self.replay
-        )
-        footer = [[plural(len(hidden), "other"), *_totals(rest, len(candidates))]] if hidden else []
-        return Table("routines", "By routine, all calls", [ROUTINE, *_time_columns(candidates)], rows, footer)
+        names = {name for name, _ in hidden}
+        rest = CandidateTimes.of([logged for logged in self.replay.shapes if logged.shape.name in names], self.replay)
+        table = Table("routines", "By routine, all calls", [ROUTINE, *_time_columns(candidates), _OVER_LOGGED], rows)
+        return table.with_others(len(hidden), *_totals(rest, len(candidates)))
 
     def _shapes(self) -> Table:
-        shown, hidden = _cut(self.replay.shapes, self.limit)
+        shown, hidden = cut(self.replay.shapes, self.limit)
         candidates = self._fastest(_CANDIDATES_BY_SHAPE)
         rows = [[logged.shape.name, logged.shape.describe(), *_of_one_call(logged, candidates)] for logged in shown]
-        columns = [ROUTINE, ARGUMENTS, *_time_columns(candidates), _PERCENT_OF_PEAK]
+        columns = [ROUTINE, ARGUMENTS, *_time_columns(candidates), _OVER_LOGGED, _PERCENT_OF_PEAK]
 
         omitted = [plural(len(hidden), "more shape")] if hidden else []
         if more_candidates := len(self.replay.candidates) - len(candidates):
@@ -163,7 +167,21 @@ class ReplayReport:
         notes = [f"{' and '.join(omitted)}: -n 0 shows all."] if omitted else []
         return Table("shapes", "By shape, one call", columns, rows, notes=notes).without_empty_columns(always_kept=4)
 
-    def left_out_table(self, limit: int) -> Table:
+    def _all_shapes(self) -> Table:
+        rows: list[Row] = []
+        for logged in self.replay.shapes:
+            times, peak = CandidateTimes.of([logged], self.replay), percent_of_peak(logged, self.replay.candidates[0])
+            rows.append([logged.shape.name, logged.shape.describe(), *_with_winners(times), peak])
+        columns = [ROUTINE, ARGUMENTS, _FASTEST, *_time_columns(self.replay.candidates)]
+        return Table("shapes", "Shapes", [*columns, _PERCENT_OF_PEAK._replace(heading="#1, % of its peak")], rows)
+
+    def _listing(self, table: Table, noun: str, detail: Detail | None = None) -> Listing:
+        hidden = [] if len(self.replay.candidates) > 1 else [_FASTEST.key]
+        notes = ["The times are of all the calls in a row.", *([] if hidden else [_ON_TIES])]
+        sums = [column.key for column in _time_columns(self.replay.candidates)]
+        return Listing(table._replace(notes=notes), noun, hidden, detail, sums, sorted_by=_LOGGED.key)
+
+    def _left_out(self, limit: int) -> Table:
         """Return a row for each routine and reason, which names the costliest shape."""
         times_ns: Counter[tuple[str, str]] = Counter()
         shapes: dict[tuple[str, str], list[str]] = {}
@@ -171,7 +189,7 @@ class ReplayReport:
             times_ns[logged.shape.name, reason] += logged.time_ns
             shapes.setdefault((logged.shape.name, reason), []).append(logged.shape.describe())
         whole_ns = self.replay.logged_ns + times_ns.total()
-        shown, hidden = _cut(times_ns.most_common(), limit)
+        shown, hidden = cut(times_ns.most_common(), limit)
 
         rows: list[Row] = []
         for (name, reason), time_ns in shown:
@@ -179,21 +197,21 @@ class ReplayReport:
             described = f"{first}, and {len(more):,} more" if more else first
             rows.append([name, described, time_ns, _ratio(100 * time_ns, whole_ns), reason])
         rest_ns = sum(time_ns for _, time_ns in hidden)
-        footer: list[Row] = [[plural(len(hidden), "other"), None, rest_ns, _ratio(100 * rest_ns, whole_ns), None]]
-        return Table("left_out", "Left out", _LEFT_OUT_COLUMNS, rows, footer if hidden else [])
+        table = Table("left_out", "Left out", [ROUTINE, ARGUMENTS, _LOGGED, _SHARE, Column("reason", "Why")], rows)
+        return table.with_others(len(hidden), None, rest_ns, _ratio(100 * rest_ns, whole_ns))
 
     def _fastest(self, count: int) -> list[CandidateResult]:
         return self.replay.candidates[:count] if self.limit else self.replay.candidates
 
 
-def _cut(items: list[Item], limit: int) -> tuple[list[Item], list[Item]]:
-    count = limit or len(items)
-    return items[:count], items[count:]
-
-
 def _time_columns(candidates: list[CandidateResult]) -> list[Column]:
     replayed = [Column(f"time_{number}_ns", f"#{number}", Unit.NS) for number in range(1, len(candidates) + 1)]
-    return [_CALLS, Column("logged_ns", "Logged", Unit.NS), *replayed, Column("ratio", "#1/logged", Unit.RATE)]
+    return [FIGURE_COLUMNS["calls"], _LOGGED, *replayed]
+
+
+def _with_winners(times: CandidateTimes) -> Row:
+    fastest = ", ".join(f"#{number}" for number in times.winners)
+    return [fastest, times.calls, times.logged_ns, *(timing.time_ns for timing in times.timings)]
 
 
 def _totals(times: CandidateTimes, candidate_count: int) -> list[Cell]:

@@ -12,7 +12,6 @@ from mkltrace.reports.document import Blank, Cell, Column, Row, Table
 from mkltrace.units import plural
 
 Key = TypeVar("Key")
-Item = TypeVar("Item")
 
 DEFAULT_ROWS = 10
 BRIEF_ROWS = 3  # that a brief table always has
@@ -30,20 +29,25 @@ class TableOptions(NamedTuple):
     skips_repeats: bool = False  # among the slowest calls, of a shape that is listed already
     is_brief: bool = False  # rows with next to no time are left to the row of the others
 
-    def cut(self, items: list[Item]) -> list[Item]:
-        return items[: self.limit or None]
+    def figures(self, defaults: Sequence[str]) -> tuple[str, ...]:
+        """Return the figures of a table: those of --columns, or else its defaults and that of --sort."""
+        sorted_by = [] if self.sort in (*defaults, "name") else [self.sort]
+        return self.columns or (*defaults, *sorted_by)
+
+
+def usual_figures(whole: Group, *of_this_table: str) -> list[str]:
+    """Return the default figures for a table of these calls. Of untimed calls, only the work can be told."""
+    return ["calls", "time", "share", *of_this_table, *(["flops"] if whole.untimed else [])]
 
 
 class TableBuilder:
-    """Each row has some labels, and then the figures of a group: the user's choice, or else the defaults."""
+    """Builds a table in which each row has some labels, and then the figures of a group of calls."""
 
     def __init__(self, stats: Stats, options: TableOptions, labels: Sequence[Column], defaults: Sequence[str]) -> None:
         self._stats = stats
         self._options = options
         self._labels = list(labels)
-        self._figures = list(options.columns or defaults)
-        if not options.columns and options.sort not in (*defaults, "name"):
-            self._figures.append(options.sort)
+        self._figures = options.figures(defaults)
         self._rows: list[Row] = []
         self._footer: list[Row] = []
         self._share_so_far = 0.0

@@ -9,7 +9,7 @@ import msgspec
 import pytest
 
 from mkltrace import diff
-from mkltrace.reports.views.breakdown import groups_by
+from mkltrace.analysis.fields import groups_by
 from mkltrace.storage import schema
 from mkltrace.storage.suite_baseline import SuiteBaseline
 from tests.support import FORMATS, counts, ingest, mkltrace, saved

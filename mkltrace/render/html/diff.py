@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from mkltrace.analysis.diff.compare import Outcome
 from mkltrace.analysis.times.timing import Timing
 from mkltrace.model.diagnostics import Severity
 from mkltrace.render.html.charts import runs
@@ -32,7 +31,7 @@ def _page_of_two(report: DiffReport) -> str:
         "Times": _times(page, report.timing, report.limit, labels=["Base", "New"]),
         "Notes": paragraphs(notes, "muted"),
     }
-    return page.markup(report.verdict(), _tone(report.outcome), [report.title], sections)
+    return page.markup(report.verdict(), [report.title], sections)
 
 
 def _series_page(series: SeriesReport) -> str:
@@ -45,11 +44,7 @@ def _series_page(series: SeriesReport) -> str:
         "Changes": with_filter_help(list(map(page.table, changes))),
         "Notes": paragraphs(series.notes(), "muted"),
     }
-    return page.markup(series.verdict(), _tone(series.outcome), [], sections)
-
-
-def _tone(outcome: Outcome) -> str:
-    return "good" if outcome is Outcome.PASSED else "bad"
+    return page.markup(series.verdict(), [], sections)
 
 
 def _page_with(limit: int | None) -> Page:

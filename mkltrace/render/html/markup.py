@@ -1,11 +1,15 @@
-"""Build HTML and SVG so that text is escaped unless it is markup that was built here."""
+"""Build HTML and SVG, in which text is escaped unless it was built here, and links into the tables of a page."""
 
+import json
 from collections.abc import Iterable
 from html import escape
+from urllib.parse import urlencode
 
+from mkltrace.patterns import regex
 from mkltrace.text import printable
 
 _WITHOUT_CONTENT = ("input",)
+_USUAL_NAME = regex(r"[A-Z] [A-Z0-9_]*  # DGEMM")
 
 
 class Html(str):
@@ -34,3 +38,15 @@ def _attribute(key: str, value: object) -> str:
 
 def _escaped(text: str) -> str:
     return escape(printable(text))
+
+
+def link_to(table_id: str, *terms: str) -> str:
+    """Return a link into a table, with a filter. script/query.js reads the filter, and script/state.js the link."""
+    return "#" + urlencode({"at": table_id, table_id: " ".join(terms)})
+
+
+def exactly(field: str, value: str) -> str:
+    """Return the filter term that matches just this value. In quotes, no character has a special meaning."""
+    text = printable(value)
+    is_plain = field == "routine" and bool(_USUAL_NAME.fullmatch(text))
+    return f"{field}={text if is_plain else json.dumps(text, ensure_ascii=False)}"

@@ -16,13 +16,13 @@ from mkltrace.render.cells import is_numeric
 from mkltrace.render.html.charts.chart import Chart
 from mkltrace.render.html.markup import Html, tag
 from mkltrace.render.html.tables import table_card
-from mkltrace.reports.document import Cell, Column, ShellCommand
-from mkltrace.reports.listings.listing import Listing
+from mkltrace.reports.document import Bad, Cell, Column, Good, Listing, ShellCommand
 from mkltrace.text import printable, shorten
 
 _MAX_PAGE_SIZE = 500
 _TAB_TITLE_WIDTH = 100
 _LONG_TITLE = 70  # characters; a longer title gets a smaller font
+_TITLE_CLASSES: dict[type, str] = {Good: "good", Bad: "bad"}
 _NO_SCRIPT = "The charts and the filters need JavaScript. Save this page, and open the file in a browser."
 _FILTER_HELP = {
     "dgemm": "a routine by its whole name, or else any text that has these letters",
@@ -55,8 +55,9 @@ class Page:
         figures = [self._figure(chart) for chart in charts if chart]
         return [tag("div", figures, class_="charts")] if figures else []
 
-    def markup(self, title: str, status: str, subtitles: Iterable[str], all_sections: dict[str, list[Html]]) -> str:
-        """Return the whole page. `status` is "good", "bad" or empty."""
+    def markup(self, title: str, subtitles: Iterable[str], all_sections: dict[str, list[Html]]) -> str:
+        """Return the whole page. A title that is Good or Bad gets its colour."""
+        status = _TITLE_CLASSES.get(type(title), "")
         sections = {name: content for name, content in all_sections.items() if content}
         heading = tag("h1", title, class_=f"{status} {'long' if len(title) > _LONG_TITLE else ''}".strip())
         script = _script()
@@ -103,14 +104,9 @@ def key_figures(figures: dict[str, str]) -> Html:
 
 
 def with_filter_help(tables: Sequence[Html]) -> list[Html]:
-    entries = [
-        tag("div", [tag("dt", tag("code", example)), tag("dd", meaning)]) for example, meaning in _FILTER_HELP.items()
-    ]
-    return (
-        [tag("details", [tag("summary", "How to filter"), tag("dl", entries)], class_="help"), *tables]
-        if tables
-        else []
-    )
+    entries = [tag("div", [tag("dt", tag("code", term)), tag("dd", meaning)]) for term, meaning in _FILTER_HELP.items()]
+    filter_help = tag("details", [tag("summary", "How to filter"), tag("dl", entries)], class_="help")
+    return [filter_help, *tables] if tables else []
 
 
 def _with_empty_columns_hidden(listing: Listing) -> Listing:

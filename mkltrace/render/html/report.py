@@ -5,15 +5,13 @@ from collections.abc import Iterator, Sequence
 from mkltrace.analysis.sites import Site
 from mkltrace.analysis.stats import Stats
 from mkltrace.render.html.charts import calls, flame, processes
-from mkltrace.render.html.links import exactly, link_to
-from mkltrace.render.html.markup import Html, tag
+from mkltrace.render.html.markup import Html, exactly, link_to, tag
 from mkltrace.render.html.page import Page, key_figures, paragraphs, with_filter_help
 from mkltrace.reports import lead, remarks
 from mkltrace.reports.advice import Advice, advise
 from mkltrace.reports.columns import describe_share, describe_site, short_source, with_base_named
-from mkltrace.reports.document import Table
+from mkltrace.reports.document import Bad, Listing, Table, rows_to_hold
 from mkltrace.reports.listings.calls import CallListings
-from mkltrace.reports.listings.listing import Listing, rows_to_hold
 from mkltrace.reports.listings.ranks import RankLoads
 from mkltrace.reports.report import Report
 from mkltrace.reports.views import DEFAULT_VIEWS, tables_of
@@ -51,12 +49,13 @@ def render_report(report: Report) -> Iterator[str]:
     sections = {
         "Answer": [*paragraphs(alerts, "alert"), *_first_screen(stats, findings, ranks)],
         "Charts": page.charts(charts),
-        "Findings": _finding_cards(findings, stats),
+        "Findings": [_finding_card(number, finding, stats) for number, finding in enumerate(findings, 1)],
         "Tables": with_filter_help(tables),
         "Notes": paragraphs([note for note in remarks.notes_on_times(stats) if note not in alerts], "muted"),
     }
     subtitles = [remarks.setting(stats), *remarks.outcome(profile)]
-    yield page.markup(remarks.full_label_of(profile), "" if profile.complete else "bad", subtitles, sections)
+    title = remarks.full_label_of(profile)
+    yield page.markup(title if profile.complete else Bad(title), subtitles, sections)
 
 
 def _alerts(stats: Stats) -> list[str]:
@@ -117,19 +116,12 @@ _NO_FINDINGS = "Nothing in these calls matches a known problem."
 
 def _first_screen(stats: Stats, findings: Sequence[Advice], ranks: RankLoads) -> list[Html]:
     cards = [_answer_card(answer) for answer in lead.cards(stats)]
-    content = [
-        tag("div", cards, class_="answers")
-        if cards
-        else tag("p", _UNTIMED if stats.total.calls else _EMPTY, class_="card")
-    ]
+    why_none = _UNTIMED if stats.total.calls else _EMPTY
+    content = [tag("div", cards, class_="answers") if cards else tag("p", why_none, class_="card")]
     content += paragraphs([lead.about_time_outside(stats) or ""], "card")
     if ranks.can_be_compared:
         content.append(tag("p", [ranks.describe_slowest(), " ", _link_to_ranks()], class_="card"))
     return [*content, _top_findings(findings, stats), key_figures(_figures(stats))]
-
-
-def _finding_cards(findings: Sequence[Advice], stats: Stats) -> list[Html]:
-    return [_finding_card(number, finding, stats) for number, finding in enumerate(findings, 1)]
 
 
 def _link_to_ranks() -> Html:
@@ -145,13 +137,9 @@ def _link_to_rows(answer: lead.Card) -> str:
 
 
 def _answer_card(answer: lead.Card) -> Html:
-    content = [
-        tag("h3", f"Costliest {answer.subject.value}"),
-        tag(
-            "p", [tag("a", answer.name, href=_link_to_rows(answer)), " ", tag("code", answer.detail)], class_="subject"
-        ),
-        *paragraphs(answer.sentences),
-    ]
+    link = tag("a", answer.name, href=_link_to_rows(answer))
+    subject = tag("p", [link, " ", tag("code", answer.detail)], class_="subject")
+    content = [tag("h3", f"Costliest {answer.subject.value}"), subject, *paragraphs(answer.sentences)]
     return tag("article", content, class_="card")
 
 
@@ -159,12 +147,8 @@ def _top_findings(findings: Sequence[Advice], stats: Stats) -> Html:
     items = []
     for number, finding in enumerate(findings[:_TOP_FINDINGS], 1):
         subject = tag("a", f"{finding.name}: {finding.rule}", href=f"#finding-{number}")
-        items.append(
-            tag(
-                "li",
-                [subject, " ", tag("b", _stake(finding, stats)), tag("p", _with_code(finding.remedy), class_="muted")],
-            )
-        )
+        remedy = tag("p", _with_code(finding.remedy), class_="muted")
+        items.append(tag("li", [subject, " ", tag("b", _stake(finding, stats)), remedy]))
     content = [
         tag("h3", "Top findings"),
         tag("ol", items) if items else tag("p", _NO_FINDINGS if stats.total.timed else _NO_FAILURES),

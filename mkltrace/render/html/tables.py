@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from mkltrace.analysis.figures import Nominal
 from mkltrace.render.cells import format_cell, is_numeric
 from mkltrace.render.html.markup import Html, tag
-from mkltrace.reports.document import Blank, Cell, Column, Document, Row, Table, Unit
+from mkltrace.reports.document import Blank, Cell, Column, Document, Listing, Row, Table, Unit
 from mkltrace.reports.lead import WHY_NO_RATE
-from mkltrace.reports.listings.listing import Listing
 from mkltrace.reports.remarks import NOTE_ON_NOMINAL_RATES
 from mkltrace.units import plural
 

@@ -10,8 +10,8 @@ from mkltrace.analysis.diff.gate import Gate
 from mkltrace.analysis.diff.replacements import size_of
 from mkltrace.analysis.fields import describe_fields
 from mkltrace.model.shape import Shape, spell
-from mkltrace.reports.columns import source_cell
-from mkltrace.reports.document import Column, Row, Table, Unit
+from mkltrace.reports.columns import BEFORE_AND_AFTER, ROUTINE, describe_calls_at
+from mkltrace.reports.document import Bad, Column, Good, Mixed, Row, Table, Unit, cut
 from mkltrace.routines.problems import SIZE_NAMES
 from mkltrace.units import plural, size, work
 
@@ -34,12 +34,7 @@ _WORK_COLUMNS = [
     Column("new_bytes", "Now", Unit.BYTES),
     Column("percent", "%", Unit.PERCENT, is_change=True),
 ]
-_SLOWDOWN_COLUMNS = [
-    Column("name", "Routine"),
-    Column("base_ns", "Before", Unit.NS),
-    Column("new_ns", "After", Unit.NS),
-    Column("percent", "+%", Unit.PERCENT),
-]
+_SLOWDOWN_COLUMNS = [ROUTINE, *BEFORE_AND_AFTER, Column("percent", "+%", Unit.PERCENT)]
 _SPELLINGS: dict[Measure, Callable[[int], str]] = {
     Measure.FLOPS: work,
     Measure.BYTES: size,
@@ -55,15 +50,14 @@ def changes_table(edits: list[Edit], comparison: Comparison, limit: int) -> Tabl
         counts: Row = [sum(change.base.calls for change in changes), sum(change.new.calls for change in changes)]
         return counts + (_work_cells(changes) if gate.checks_work else cost_cells(changes, comparison))
 
-    shown = edits[: limit or None]
+    shown, others = cut(edits, limit)
     rows: list[Row] = [[label_edit(edit, gate), describe_edit(edit, gate), *cells(edit.changes)] for edit in shown]
-    footer: list[Row] = []
-    if others := edits[len(shown) :]:
-        footer.append([plural(len(others), "other"), None, *cells([each for edit in others for each in edit.changes])])
-
     columns = _LABELS + (_WORK_COLUMNS if gate.checks_work else _COUNT_COLUMNS)
     notes = _site_notes(sorted(shown, key=lambda edit: -edit.added_flops), comparison)
-    return Table("changes", "", columns, rows, footer, notes).without_empty_columns(always_kept=4)
+    table = Table("changes", "", columns, rows, notes=notes)
+    if others:
+        table = table.with_others(len(others), None, *cells([each for edit in others for each in edit.changes]))
+    return table.without_empty_columns(always_kept=4)
 
 
 def slowdowns_table(slowdowns: list[Slowdown]) -> Table:
@@ -75,7 +69,10 @@ def slowdowns_table(slowdowns: list[Slowdown]) -> Table:
 
 
 def label_edit(edit: Edit, gate: Gate) -> str:
-    return edit.changes[0].direction(gate) if edit.kind is Kind.SINGLE else "changed"
+    if edit.kind is not Kind.SINGLE:
+        return Mixed("changed")
+    direction = edit.changes[0].direction(gate)
+    return Bad(direction) if direction in ("added", "more") else Good(direction)  # a gate is there to catch more calls
 
 
 def describe_edit(edit: Edit, gate: Gate) -> str:
@@ -181,9 +178,5 @@ def _site_notes(edits: list[Edit], comparison: Comparison) -> list[str]:
             calls.update({(change.name, site): count for site, count in change.calls_by_site().items()})
         places += list(calls.items())[:_SITES_OF_AN_EDIT]
 
-    notes = []
-    for (name, site), count in list(dict.fromkeys(places))[:_MAX_SITES]:
-        fact = f"{name} at {site} ({plural(count, 'call')})"
-        text = source_cell(site, comparison.new.profile)
-        notes.append(f"{fact}: {text}" if text else fact)
-    return notes
+    listed = list(dict.fromkeys(places))[:_MAX_SITES]
+    return [describe_calls_at(site, name, count, comparison.new.profile) for (name, site), count in listed]

@@ -13,7 +13,7 @@ from mkltrace.reports.diff.changes_table import changes_table, describe_edit, sl
 from mkltrace.reports.diff.notes import lines_of, notes_of
 from mkltrace.reports.diff.time_notes import answer
 from mkltrace.reports.diff.time_tables import time_tables
-from mkltrace.reports.document import Document, ShellCommand, Table
+from mkltrace.reports.document import Bad, Document, Good, ShellCommand, Table
 from mkltrace.reports.remarks import environment
 from mkltrace.units import duration, plural, work
 
@@ -64,7 +64,7 @@ class DiffReport:
         return Document(headline, self.tables(), [self.totals(), *self.notes(), *self.how_to_accept()])
 
     def verdict(self) -> str:
-        return f"{self.outcome.value}: {self.summary()}"
+        return _verdict(self.outcome, self.summary())
 
     def summary(self) -> str:
         """Return a phrase such as "3 changes in the calls, 1 slower routine"."""
@@ -181,7 +181,7 @@ class SeriesReport:
 
     def verdict(self) -> str:
         passed = sum(comparison.passed for comparison in self.comparisons)
-        return f"{self.outcome.value}: {passed:,} of {len(self.reports):,} runs passed against run 1"
+        return _verdict(self.outcome, f"{passed:,} of {len(self.reports):,} runs passed against run 1")
 
     def lead(self) -> Iterator[str]:
         """Yield a paragraph for each run."""
@@ -208,3 +208,8 @@ class SeriesReport:
         for number, report in enumerate(self.reports, 2):
             for line in lines_of(each for each in report.diagnostics if each not in shared):
                 yield f"Run {number} against run 1: {line}"
+
+
+def _verdict(outcome: Outcome, summary: str) -> str:
+    tone = Good if outcome is Outcome.PASSED else Bad
+    return tone(f"{outcome.value}: {summary}")

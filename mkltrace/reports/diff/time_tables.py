@@ -7,9 +7,10 @@ from mkltrace.analysis.fields import describe_fields
 from mkltrace.analysis.times.reasons import reason_for
 from mkltrace.analysis.times.runs import WholeRun
 from mkltrace.analysis.times.timing import Gain, RoutineTimes, Timing
+from mkltrace.reports.columns import BEFORE_AND_AFTER, ROUTINE, TIME_CHANGE
 from mkltrace.reports.diff.time_notes import caveats, describe_reason, run_name
-from mkltrace.reports.document import Cell, Column, Row, Table, Unit
-from mkltrace.units import duration, plural, size, three_digits
+from mkltrace.reports.document import Cell, Column, Row, Table, Unit, cut
+from mkltrace.units import duration, size, three_digits
 
 DEFAULT_TIME_ROWS = 5
 _MIN_SHOWN_SHARE = 0.02  # of all differences or times together; a row below it shows only on request
@@ -29,11 +30,6 @@ _FIGURES = [
     _Figure("Time in calls left out", lambda run: run.left_out_ns),
     _Figure("Time outside kernels", lambda run: run.outside_ns),
     _Figure("Peak memory", lambda run: run.usage.peak_memory_bytes, spell=size),
-]
-_BEFORE_AND_AFTER = [
-    Column("base_ns", "Before", Unit.NS),
-    Column("new_ns", "After", Unit.NS),
-    Column("change_ns", "Change", Unit.NS, is_change=True),
 ]
 _GAIN_COLUMNS = [Column("speed_up", "Speed-up", Unit.RATE), Column("efficiency_percent", "Eff. %", Unit.PERCENT)]
 
@@ -56,7 +52,7 @@ def _whole_of_two(timing: Timing) -> Table:
             change = ("+" if after > before else "") + figure.spell(after - before)
         if before is not None or after is not None:
             rows.append([figure.label, *_spelled(figure, timing), change, *figure.gain_of(timing, 1)])
-    columns = [Column("figure", "Whole run"), *_BEFORE_AND_AFTER, *_GAIN_COLUMNS]
+    columns = [Column("figure", "Whole run"), *BEFORE_AND_AFTER, TIME_CHANGE, *_GAIN_COLUMNS]
     return Table("runs", "", columns, rows).without_if_empty(*_GAIN_COLUMNS)
 
 
@@ -64,17 +60,11 @@ def _routines_of_two(timing: Timing, limit: int | None) -> Table:
     shown, others = _split(timing.routines, limit, DEFAULT_TIME_ROWS)
     rows: list[Row] = []
     for routine in shown:
-        gain, reason = timing.gain_of(routine, 1), reason_for(timing, routine, 1)
-        rows.append(
-            [label_of(routine, timing), *time_cells(routine), routine.change_ns, *gain, describe_reason(reason)]
-        )
-    footer: list[Row] = []
-    if others:
-        before_ns, after_ns = _summed_ns(others)
-        footer.append([plural(len(others), "other"), before_ns, after_ns, after_ns - before_ns, *Gain(), None])
-
-    columns = [Column("name", "Routine"), *_BEFORE_AND_AFTER, *_GAIN_COLUMNS, Column("why", "Why")]
-    return Table("times", "", columns, rows, footer).without_if_empty(*_GAIN_COLUMNS)
+        gain, why = timing.gain_of(routine, 1), describe_reason(reason_for(timing, routine, 1))
+        rows.append([label_of(routine, timing), *time_cells(routine), routine.change_ns, *gain, why])
+    columns = [ROUTINE, *BEFORE_AND_AFTER, TIME_CHANGE, *_GAIN_COLUMNS, Column("why", "Why")]
+    sums = [*_summed_ns(others), sum(routine.change_ns for routine in others)]
+    return Table("times", "", columns, rows).with_others(len(others), *sums).without_if_empty(*_GAIN_COLUMNS)
 
 
 def _whole_of_many(timing: Timing) -> Table:
@@ -94,8 +84,8 @@ def _routines_of_many(timing: Timing, limit: int | None) -> Table:
     for routine in shown:
         rows.append([label_of(routine, timing), *time_cells(routine)])
         rows += _gain_rows([timing.gain_of(routine, index) for index in timing.later])
-    footer: list[Row] = [[plural(len(others), "other"), *_summed_ns(others)]] if others else []
-    return Table("scaling", "", [Column("label", "Routine"), *_run_columns(timing)], rows, footer)
+    table = Table("scaling", "", [Column("label", "Routine"), *_run_columns(timing)], rows)
+    return table.with_others(len(others), *_summed_ns(others))
 
 
 def _gain_rows(gains: list[Gain]) -> Iterator[Row]:
@@ -119,10 +109,8 @@ def _split(
     if limit is None:
         least = _MIN_SHOWN_SHARE * sum(routine.weight_ns for routine in routines)
         weighty = [routine for routine in routines[:default] if routine.weight_ns >= least]
-        count = max(len(weighty), 1)
-    else:
-        count = limit or len(routines)
-    return routines[:count], routines[count:]
+        limit = max(len(weighty), 1)
+    return cut(routines, limit)
 
 
 def label_of(routine: RoutineTimes, timing: Timing) -> str:

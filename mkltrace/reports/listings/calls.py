@@ -14,20 +14,27 @@ from mkltrace.analysis.stats import Stats
 from mkltrace.model.shape import Context, Shape
 from mkltrace.model.tally import Group, Tally, by_name, group_by
 from mkltrace.reports.advice import Advice
-from mkltrace.reports.columns import ARGUMENTS, FIGURE_COLUMNS, ROUTINE, SITE
-from mkltrace.reports.document import Cell, Column, Row, Table, Unit
-from mkltrace.reports.listings.listing import Detail, Listing, rows_to_hold
-from mkltrace.reports.tables import TableBuilder, TableOptions
-from mkltrace.reports.views.calls import NO_SITE, sites_view
-from mkltrace.reports.views.histogram import octaves_of
+from mkltrace.reports.columns import (
+    ARGUMENTS,
+    FIGURE_COLUMNS,
+    MAIN_ROUTINE,
+    OUTSIDE_CALLS,
+    REGION,
+    ROUTINE,
+    SITE,
+    WALL_TIME,
+)
+from mkltrace.reports.document import Cell, Column, Detail, Listing, Row, Table, Unit, rows_to_hold
+from mkltrace.reports.tables import TableBuilder, TableOptions, usual_figures
+from mkltrace.reports.views.calls import NO_SITE, octaves_of, sites_view
 from mkltrace.text import shorten
 from mkltrace.units import duration
 
 NO_REGION = "(no region)"
 _CALLER_WIDTH = 40
+_ON_PATHS = "A site may be reached in several ways, each with its number under Path. The flame graph shows them."
 
 _FAMILY = Column("family", "Family")
-_REGION = Column("region", "Region")
 _CALLER = Column("caller", "Called by")
 _PATH = Column("path", "Path", Unit.IDENTIFIER)
 # Charts and findings lead to their shapes by these.
@@ -77,11 +84,11 @@ class CallListings:
 
     @cached_property
     def paths(self) -> list[CallPath]:
-        """Sorted and numbered from 1. So those under one caller are a range, and its box can link to `path=3..7`."""
+        """The paths, sorted and numbered from 1. Those under one caller are a range, such as `path=3..7` in a link."""
         return sorted({CallPath.of(context) for context in self._stats.contexts})
 
     def unlisted(self) -> dict[tuple[int, str], Group]:
-        """The calls that are past the limit of the table with most detail, by the number of their path and routine."""
+        """Return the calls past the limit of the most detailed table, by the number of their path and by routine."""
         if not self.has_paths:
             shapes, _ = self._listed_shapes
             tallies = [tally for tally in self._stats.profile.tallies if tally.shape not in shapes]
@@ -121,7 +128,7 @@ class CallListings:
         return self._listing(table._replace(title="Sites"), "site", Detail("paths", (SITE.key,)))
 
     def _shapes_by_path(self) -> Listing:
-        builder = self._builder([ROUTINE, ARGUMENTS, _FAMILY, _REGION, SITE, _CALLER, _PATH], "gflops")
+        builder = self._builder([ROUTINE, ARGUMENTS, _FAMILY, REGION, SITE, _CALLER, _PATH], "gflops")
         groups, count = self._listed_by_path
         for (number, shape), group in groups.items():
             path = self.paths[number - 1]
@@ -131,18 +138,14 @@ class CallListings:
 
         stats = self._stats
         tells_more_than_its_site = len({(path.regions, path.site) for path in self.paths}) < len(self.paths)
-        is_shown = {_PATH: tells_more_than_its_site, _REGION: stats.has_regions, SITE: stats.has_sites, _FAMILY: False}
+        is_shown = {_PATH: tells_more_than_its_site, REGION: stats.has_regions, SITE: stats.has_sites, _FAMILY: False}
         hidden = [column.key for column, shown in is_shown.items() if not shown]
-        notes = (
-            ["A site may be reached in several ways, each with its number under Path. The flame graph shows them."]
-            if tells_more_than_its_site
-            else []
-        )
+        notes = [_ON_PATHS] if tells_more_than_its_site else []
         table = builder.table("paths", "Shapes by site" if stats.has_sites else "Shapes by region", notes)
         return self._listing(table, "row")._replace(hidden=hidden)
 
     def _regions(self) -> Listing:
-        """A region's own calls come first, as only those add up."""
+        """Return the table of regions. The columns of a region's own calls come first, as only those add up."""
         stats, wall_ns = self._stats, self._stats.profile.region_wall_ns
         own = group_by(stats.profile.tallies, lambda tally: tally.context.region or "")
         paths = {outer for path in (*own, *wall_ns) for outer in paths_down_to(path) if outer or outer in own}
@@ -157,18 +160,12 @@ class CallListings:
             rows.append([path or NO_REGION, costliest_value(group, by_name), *figures, *whole])
 
         with_inner = Column("with_inner_ns", "With inner", Unit.NS)
-        walls = [Column("wall_ns", "Wall time", Unit.NS), Column("outside_ns", "Outside calls", Unit.NS)]
-        columns = [
-            _REGION,
-            Column("name", "Mainly"),
-            *(FIGURE_COLUMNS[name] for name in own_figures),
-            with_inner,
-            *walls,
-        ]
+        own_columns = [FIGURE_COLUMNS[name] for name in own_figures]
+        columns = [REGION, MAIN_ROUTINE, *own_columns, with_inner, WALL_TIME, OUTSIDE_CALLS]
         do_nest = any("/" in path for path in paths)
         notes = ["Calls, Time and the share are the region's own. The later columns include the regions inside it."]
         table = Table("regions", "Phases and regions", columns, rows, notes=notes if do_nest else [])
-        detail = Detail("paths", (_REGION.key,)) if self.has_paths else None
+        detail = Detail("paths", (REGION.key,)) if self.has_paths else None
         return Listing(table, "region", hidden=() if do_nest else [with_inner.key], detail=detail)
 
     @cached_property
@@ -177,7 +174,7 @@ class CallListings:
 
     @cached_property
     def _listed_by_path(self) -> tuple[dict[tuple[int, Shape], Group], int]:
-        """In order, and how many there are in all."""
+        """The pairs of path and shape that get a row, in order, and the count of all pairs."""
         groups = group_by(self._stats.profile.tallies, self._path_and_shape)
         keys = top_keys(
             groups, self._stats, self._options.sort, self._options.limit, lambda key: (key[0], key[1].sort_key())
@@ -192,15 +189,11 @@ class CallListings:
     def _path_and_shape(self, tally: Tally) -> tuple[int, Shape]:
         return self._path_numbers[tally.context], tally.shape
 
-    def _figures(self, *of_this_table: str) -> list[str]:
-        if self._options.columns:
-            return list(self._options.columns)
-        work = ["flops"] if self._stats.total.untimed else []  # all that can be told of such calls
-        sort = [] if self._options.sort == "name" else [self._options.sort]
-        return list(dict.fromkeys(["calls", "time", "share", *of_this_table, *work, *sort]))
+    def _figures(self, *of_this_table: str) -> tuple[str, ...]:
+        return self._options.figures(usual_figures(self._stats.total, *of_this_table))
 
     def _builder(self, labels: list[Column], *figures: str) -> TableBuilder:
-        return TableBuilder(self._stats, self._options._replace(columns=tuple(self._figures(*figures))), labels, ())
+        return TableBuilder(self._stats, self._options._replace(columns=self._figures(*figures)), labels, ())
 
     def _listing(self, table: Table, noun: str, detail: Detail | None = None) -> Listing:
         column = FIGURE_COLUMNS.get(self._options.sort)

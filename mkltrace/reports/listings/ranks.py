@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from operator import attrgetter
 from typing import NamedTuple
 
+from mkltrace.analysis.fields import groups_by
 from mkltrace.analysis.noise import is_about_equal
 from mkltrace.analysis.stats import Stats
 from mkltrace.reports.columns import FIGURE_COLUMNS, ROUTINE
-from mkltrace.reports.document import Column, Row, Table, Unit
-from mkltrace.reports.listings.listing import Detail, Listing, rows_to_hold
-from mkltrace.reports.views.breakdown import groups_by
-from mkltrace.units import duration, plural, work
+from mkltrace.reports.document import Column, Detail, Listing, Row, Table, Unit, cut, rows_to_hold
+from mkltrace.units import duration, work
 
 _RANK = Column("rank", "Rank", Unit.IDENTIFIER)
 _CAUSE = Column("cause", "Mainly slow in")
@@ -28,11 +27,11 @@ class Load(NamedTuple):
 
 
 class _Row(NamedTuple):
-    label: int | str  # the rank, or how many rows it sums up
+    rank: int
     name: str | None  # of a routine
     calls: int
     time_ns: int
-    excess_ns: float | None
+    excess_ns: float
 
 
 class RankLoads:
@@ -49,15 +48,14 @@ class RankLoads:
                 loads_by_name[str(name)].append(load)
         means = {name: self._mean_of(loads) for name, loads in loads_by_name.items()}
         self.means = dict(sorted(means.items(), key=lambda item: (-item[1].time_ns, item[0])))  # the costliest first
-        self.mean_ns = sum(mean.time_ns for mean in self.means.values())
+        self.mean_ns = stats.imbalance.mean_ns if stats.imbalance else 0
 
     @property
     def can_be_compared(self) -> bool:
-        return len(self.by_rank) > 1 and self.mean_ns > 0
+        return bool(self._stats.imbalance and self.means)
 
     def time_ns(self, rank: int, name: str | None = None) -> int:
-        own = self.by_rank[rank]
-        return int(sum(load.time_ns for load in own.values()) if name is None else own.get(name, Load()).time_ns)
+        return int(self.by_rank[rank].get(name, Load()).time_ns) if name else self._stats.profile.rank_time_ns[rank]
 
     def excess_ns(self, rank: int, name: str) -> float:
         return self.time_ns(rank, name) - self.means[name].time_ns
@@ -102,15 +100,14 @@ class RankLoads:
 
     def _table(self, view: str, title: str, routine_column: Column, rows: list[_Row], limit: int) -> Table:
         """Return a table of the `limit` longest rows, with the sum of the others in its footer."""
-        longest_first = sorted(rows, key=attrgetter("time_ns"), reverse=True)
-        kept, others = (longest_first[:limit], longest_first[limit:]) if limit else (longest_first, [])
+        share = self._stats.share_percent
+        kept, others = cut(sorted(rows, key=attrgetter("time_ns"), reverse=True), limit)
+        cells: list[Row] = [
+            [row.rank, row.name, row.calls, row.time_ns, share(row.time_ns), row.excess_ns] for row in kept
+        ]
+        table = Table(view, title, [_RANK, routine_column, *_TOTALS, _EXCESS], cells)
         calls, time_ns = sum(row.calls for row in others), sum(row.time_ns for row in others)
-        footer = [_Row(plural(len(others), "other"), None, calls, time_ns, None)] if others else []
-        columns = [_RANK, routine_column, *_TOTALS, _EXCESS]
-        return Table(view, title, columns, list(map(self._cells, kept)), list(map(self._cells, footer)))
-
-    def _cells(self, row: _Row) -> Row:
-        return [row.label, row.name, row.calls, row.time_ns, self._stats.share_percent(row.time_ns), row.excess_ns]
+        return table.with_others(len(others), None, calls, time_ns, share(time_ns))
 
 
 def _why(own: Load, mean: Load) -> str:

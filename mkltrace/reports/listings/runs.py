@@ -7,14 +7,12 @@ from mkltrace.analysis.fields import describe_fields
 from mkltrace.analysis.times.timing import RoutineTimes, Timing
 from mkltrace.model.shape import Shape
 from mkltrace.model.tally import Group, by_shape, group_by
-from mkltrace.reports.columns import ARGUMENTS, ROUTINE
+from mkltrace.reports.columns import ARGUMENTS, BEFORE_AND_AFTER, ROUTINE, TIME_CHANGE
 from mkltrace.reports.diff.changes_table import cost_cells
 from mkltrace.reports.diff.report import DiffReport
 from mkltrace.reports.diff.time_notes import run_name
 from mkltrace.reports.diff.time_tables import label_of, time_cells, time_tables
-from mkltrace.reports.document import Column, Row, Table, Unit
-from mkltrace.reports.listings.listing import Detail, Listing, rows_to_hold
-from mkltrace.units import plural
+from mkltrace.reports.document import Column, Detail, Listing, Row, Table, Unit, rows_to_hold
 
 _HEADINGS = {
     "base_calls": "Calls before",
@@ -45,7 +43,8 @@ def gate_listings(report: DiffReport, run: int | None = None) -> Iterator[Listin
     limit = rows_to_hold(report.limit)
     suffix, where = (f"-{run}", f" in run {run}") if run else ("", "")
     for table in report.gate_tables(limit):
-        named = _with_full_headings(table)._replace(view=table.view + suffix, title=(table.title or "Changes") + where)
+        columns = list(map(_with_full_heading, table.columns))
+        named = table._replace(view=table.view + suffix, title=(table.title or "Changes") + where, columns=columns)
         if table.view != "changes":
             yield Listing(named, "routine", sums=_SUMS)
             continue
@@ -56,12 +55,11 @@ def gate_listings(report: DiffReport, run: int | None = None) -> Iterator[Listin
 
 def time_listings(timing: Timing, limit: int | None) -> Iterator[Listing]:
     whole, routines = time_tables(timing, limit=0)
-    yield Listing(
-        whole._replace(title="Whole run", columns=[whole.columns[0]._replace(heading=""), *whole.columns[1:]])
-    )
+    columns = [whole.columns[0]._replace(heading=""), *whole.columns[1:]]
+    yield Listing(whole._replace(title="Whole run", columns=columns))
     if len(timing.runs) == 2:
-        titled = _with_full_headings(routines)._replace(title="Time by routine")
-        keyed = titled._replace(columns=[_ROW._replace(heading=ROUTINE.heading), *titled.columns[1:]])
+        columns = [_ROW._replace(heading=ROUTINE.heading), *map(_with_full_heading, routines.columns[1:])]
+        keyed = routines._replace(title="Time by routine", columns=columns)
         yield Listing(keyed, "routine", detail=Detail("shapes", (_ROW.key,)), sums=_SUMS)
     else:
         _, top_routines = time_tables(timing, limit)
@@ -69,9 +67,8 @@ def time_listings(timing: Timing, limit: int | None) -> Iterator[Listing]:
     yield _shape_times(timing, rows_to_hold(limit))
 
 
-def _with_full_headings(table: Table) -> Table:
-    columns = [column._replace(heading=_HEADINGS.get(column.key, column.heading)) for column in table.columns]
-    return table._replace(columns=columns)
+def _with_full_heading(column: Column) -> Column:
+    return column._replace(heading=_HEADINGS.get(column.key, column.heading))
 
 
 def _numbered(table: Table) -> Table:
@@ -89,7 +86,7 @@ def _changed_shapes(report: DiffReport, limit: int) -> Table:
         added = cost_cells([change], comparison)
         rows.append([number, change.name, _arguments_of(change), where, change.base.calls, change.new.calls, *added])
     columns = [_NUMBER, ROUTINE, ARGUMENTS, _WHERE, *_CALLS, *_ADDED]
-    return Table("changed", "", columns, rows, _others(len(changes) - len(rows), columns))
+    return Table("changed", "", columns, rows).with_others(len(changes) - len(rows))
 
 
 def _arguments_of(change: Change) -> str:
@@ -101,19 +98,16 @@ def _arguments_of(change: Change) -> str:
 
 def _shape_times(timing: Timing, limit: int) -> Listing:
     """Return the time of each shape. Only two runs leave room for their calls and the change."""
-    indexes = range(len(timing.runs))
-    times = [Column(f"run_{index + 1}_ns", run_name(timing, index), Unit.NS) for index in indexes]
     if len(timing.runs) == 2:
-        times = [Column(key, _HEADINGS[key], Unit.NS) for key in ("base_ns", "new_ns")]
-        figures = [*_CALLS, *times, Column("change_ns", "Change", Unit.NS, is_change=True)]
+        figures = [*_CALLS, *map(_with_full_heading, BEFORE_AND_AFTER), TIME_CHANGE]
     else:
-        figures = times
+        figures = [Column(f"run_{index + 1}_ns", run_name(timing, index), Unit.NS) for index in range(len(timing.runs))]
 
     weighed = [each for routine in timing.routines for each in _shape_rows(routine, timing)]
     weighed.sort(key=lambda each: -each[0])
     rows = [row for _, row in weighed[: limit or None]]
     columns = [ROUTINE, ARGUMENTS, _WHERE, _ROW, *figures]
-    table = Table("shapes", "Time by shape", columns, rows, _others(len(weighed) - len(rows), columns))
+    table = Table("shapes", "Time by shape", columns, rows).with_others(len(weighed) - len(rows))
     return Listing(table, "shape", hidden=[_ROW.key], sums=[column.key for column in figures])
 
 
@@ -131,7 +125,3 @@ def _shape_rows(routine: RoutineTimes, timing: Timing) -> Iterator[tuple[int, Ro
         is_known = all(group.timed or not group.calls for group in groups)
         figures = [*(group.calls for group in groups), *time_cells(of_shape), of_shape.change_ns if is_known else None]
         yield of_shape.weight_ns if is_known else 0, [*labels, *figures]
-
-
-def _others(count: int, columns: list[Column]) -> list[Row]:
-    return [[plural(count, "other"), *(None for _ in columns[1:])]] if count else []

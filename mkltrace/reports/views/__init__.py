@@ -7,15 +7,15 @@ from mkltrace.analysis.stats import Stats
 from mkltrace.reports.columns import with_base_named
 from mkltrace.reports.document import Table
 from mkltrace.reports.tables import TableOptions
-from mkltrace.reports.views import breakdown, calls, histogram, summary, tree
+from mkltrace.reports.views import calls, summary, tree
 
 # Views of the whole profile. They come first.
 WHOLE_VIEWS: dict[str, Callable[[Stats, TableOptions], Iterable[Table]]] = {
     "summary": summary.summary_view,
     "sites": calls.sites_view,
-    "by": breakdown.breakdown_view,  # chosen by --by, not by --view
+    "by": calls.breakdown_view,  # chosen by --by, not by --view
     "tree": tree.tree_view,
-    "hist": histogram.histogram_view,
+    "hist": calls.histogram_view,
 }
 # Views that are made for each section, whose name they get.
 SECTION_VIEWS: dict[str, Callable[[Stats, TableOptions, str], Iterable[Table]]] = {

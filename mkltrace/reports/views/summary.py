@@ -7,11 +7,10 @@ from mkltrace.analysis.figures import FIGURES
 from mkltrace.analysis.region_times import RegionTimes
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.profile import TRACER
-from mkltrace.reports.columns import FIGURE_COLUMNS
-from mkltrace.reports.document import Column, Row, Table, Unit
+from mkltrace.reports.columns import FIGURE_COLUMNS, OUTSIDE_CALLS, REGION, ROUTINE, WALL_TIME
+from mkltrace.reports.document import Column, Row, Table, Unit, cut
 from mkltrace.reports.failures import count_failures
 from mkltrace.reports.tables import TableOptions
-from mkltrace.units import plural
 
 _COUNT = Column("calls", "Count", Unit.COUNT)
 
@@ -58,31 +57,18 @@ def _what_was_traced(stats: Stats) -> str:
 def _regions(stats: Stats, options: TableOptions) -> Table:
     """Return the regions, the longest first. They nest, so the table has no total."""
     wall_ns = stats.profile.region_wall_ns
-    shown = options.cut(sorted(wall_ns, key=lambda path: (-wall_ns[path], path)))
+    shown, others = cut(sorted(wall_ns, key=lambda path: (-wall_ns[path], path)), options.limit)
     times = RegionTimes(stats)
     rows: list[Row] = [[path, wall_ns[path], times.in_calls_ns(path), times.outside_ns(path)] for path in shown]
-    footer: list[Row] = []
-    if hidden_count := len(wall_ns) - len(shown):
-        footer.append([plural(hidden_count, "other"), None, None, None])
-    columns = [
-        Column("region", "Region"),
-        Column("wall_ns", "Wall time", Unit.NS),
-        Column("time_ns", "In calls", Unit.NS),
-        Column("outside_ns", "Outside calls", Unit.NS),
-    ]
-    return Table("regions", "Wall time by region", columns, rows, footer)
+    columns = [REGION, WALL_TIME, Column("time_ns", "In calls", Unit.NS), OUTSIDE_CALLS]
+    return Table("regions", "Wall time by region", columns, rows).with_others(len(others))
 
 
 def _failures(counts: Counter[tuple[str, str]], options: TableOptions) -> Table:
-    ordered = sorted(counts, key=lambda failure: (-counts[failure], failure))
-    shown = options.cut(ordered)
+    shown, others = cut(sorted(counts, key=lambda failure: (-counts[failure], failure)), options.limit)
     rows: list[Row] = [[name, what, counts[name, what]] for name, what in shown]
-    footer: list[Row] = []
-    if others := ordered[len(shown) :]:
-        footer.append([plural(len(others), "other"), None, sum(counts[failure] for failure in others)])
-    return Table(
-        "failures", "Failures", [Column("name", "Routine"), Column("failure", "Failure"), _COUNT], rows, footer
-    )
+    table = Table("failures", "Failures", [ROUTINE, Column("failure", "Failure"), _COUNT], rows)
+    return table.with_others(len(others), None, sum(counts[failure] for failure in others))
 
 
 def _creation(stats: Stats) -> Table:

@@ -1,6 +1,6 @@
 import pytest
 
-from mkltrace.reports.listings import listing
+from mkltrace.reports import document
 from mkltrace.units import duration
 from tests.render.html.pages import WORKLOAD, page_of, workload_page
 from tests.support import as_json, begin, dot, end, gemm, ingest, line
@@ -123,7 +123,7 @@ def test_an_address_that_was_tampered_with_shows_the_usual_page(show):
 
 @pytest.mark.parametrize("table", ["args", "paths"])
 def test_a_table_past_the_limit_says_what_it_lacks_and_the_flame_graph_stays_whole(table, show, monkeypatch):
-    monkeypatch.setattr(listing, "MAX_ROWS", 12)
+    monkeypatch.setattr(document, "MAX_ROWS", 12)
     log = "".join(gemm(size, time=f"{size}.00ms") for size in range(1, 21))
     tab = show(page_of(ingest(begin("solve") + log + end() if table == "paths" else log)))
     assert "do not see the 8 others" in tab.text(f"#{table}")

@@ -22,11 +22,11 @@ from mkltrace.render.html.charts.chart import (
     short_duration,
     step_for,
 )
-from mkltrace.render.html.links import exactly, link_to
+from mkltrace.render.html.markup import exactly, link_to
 from mkltrace.reports.lead import describe_reference
 from mkltrace.reports.listings.calls import octave_name
 from mkltrace.reports.tables import TableOptions
-from mkltrace.reports.views.histogram import octaves_of, top_routines
+from mkltrace.reports.views.calls import octaves_of, top_routines
 from mkltrace.units import duration, plural
 
 _MAX_ROUTINES = 10  # in the chart of durations

@@ -17,7 +17,7 @@ from mkltrace.render.html.charts.chart import (
     heat_map,
     step_for,
 )
-from mkltrace.render.html.links import exactly, link_to
+from mkltrace.render.html.markup import exactly, link_to
 from mkltrace.reports.replay import spanned
 from mkltrace.units import duration, three_digits
 

@@ -20,7 +20,7 @@ from mkltrace.render.html.charts.chart import (
     heat_map,
     step_for,
 )
-from mkltrace.render.html.links import exactly, link_to
+from mkltrace.render.html.markup import exactly, link_to
 from mkltrace.reports.diff.time_notes import describe_reason, run_name
 from mkltrace.reports.diff.time_tables import label_of
 from mkltrace.units import duration, plural, three_digits
