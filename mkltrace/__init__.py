@@ -13,8 +13,8 @@ _IMPORTING_PID = os.getpid()  # tells a forked worker, even if only that one use
 TYPE_CHECKING = False  # importing `typing` would triple the cost of importing us
 if TYPE_CHECKING:
     from mkltrace.api.advice import advise, replay
-    from mkltrace.api.capturing import capture
-    from mkltrace.api.gating import compare, diff
+    from mkltrace.api.capture import capture
+    from mkltrace.api.diff import compare, diff
     from mkltrace.api.profiles import Profile
     from mkltrace.api.reading import iter_calls, load
     from mkltrace.api.regions import region
@@ -25,9 +25,9 @@ else:
         "Error": "mkltrace.errors",
         "Profile": "mkltrace.api.profiles",
         "advise": "mkltrace.api.advice",
-        "capture": "mkltrace.api.capturing",
-        "compare": "mkltrace.api.gating",
-        "diff": "mkltrace.api.gating",
+        "capture": "mkltrace.api.capture",
+        "compare": "mkltrace.api.diff",
+        "diff": "mkltrace.api.diff",
         "iter_calls": "mkltrace.api.reading",
         "load": "mkltrace.api.reading",
         "load_ipython_extension": "mkltrace.api.magic",  # for `%load_ext mkltrace`

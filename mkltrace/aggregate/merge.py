@@ -5,9 +5,8 @@ from collections.abc import Iterable, Sized
 
 from mkltrace.aggregate.origins import move_first_calls, replace_contexts
 from mkltrace.model.options import IngestOptions
-from mkltrace.model.ordering import sorted_with_shapes
 from mkltrace.model.profile import DAMAGE_SAMPLES, Call, Profile
-from mkltrace.model.shape import Shape
+from mkltrace.model.shape import Shape, sorted_with_shapes
 from mkltrace.model.subtotals import (
     OriginLimit,
     Subtotals,

@@ -75,7 +75,7 @@ def groups_by(profile: Profile, fields: tuple[str, ...]) -> dict[tuple[FieldValu
 
 
 def describe_fields(fields: Sequence[str], values: Sequence[FieldValue]) -> list[str]:
-    """["in region solve", "at fit.py:12"]"""
+    """Return phrases such as "in region solve" and "at fit.py:12" for the values that are known."""
     known = [(field, value) for field, value in zip(fields, values) if value is not None]
     return [f"at {value}" if field == "site" else f"in {field} {value}" for field, value in known]
 
@@ -96,7 +96,7 @@ def absent_fields(fields: Sequence[str], contexts: Collection[Context]) -> list[
 
 
 def how_to_record(fields: Sequence[str]) -> str:
-    """these calls have no sites: `mkltrace run` records them"""
+    """Return the remedy for fields that only the tracer tells."""
     missing = " or ".join(TRACED_FIELDS[field] for field in fields)
     return f"these calls have no {missing}: `mkltrace run` records them"
 

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from mkltrace.analysis.figures import FIGURES
 from mkltrace.analysis.stats import Stats
-from mkltrace.model.ordering import sorted_with_shapes
-from mkltrace.model.shape import Shape
+from mkltrace.model.shape import Shape, sorted_with_shapes
 from mkltrace.model.tally import Group, Tally, by_shape, group_by, partition, share_a_context, time_of
 
 Key = TypeVar("Key")

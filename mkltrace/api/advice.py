@@ -1,4 +1,4 @@
-"""mkltrace.advise and mkltrace.replay."""
+"""`mkltrace.advise` and `mkltrace.replay`, which return the JSON of those commands as dictionaries."""
 
 import json
 import os
@@ -18,6 +18,8 @@ from mkltrace.errors import Error
 from mkltrace.model.options import DEFAULT_BUDGET_NS, MAX_THREADS, ReplayControls, ReplayOptions
 from mkltrace.render.json import finding_row, replay_document
 
+_BUDGET_S = DEFAULT_BUDGET_NS / 1e9
+
 
 def advise(
     calls: Profile | StrPath, *, replay: bool = False, library: StrPath | None = None, budget_s: float | None = None
@@ -26,7 +28,10 @@ def advise(
 
     With `replay` they are measured on this machine and ranked by what they save. Those that save nothing are dropped.
     """
-    options = _checked_options(replay, library, budget_s)
+    if not replay and (library is not None or budget_s is not None):
+        raise Error("library and budget_s need replay=True")
+    libraries = [] if library is None else [library]
+    options = _replay_options(libraries, (), _BUDGET_S if budget_s is None else budget_s) if replay else None
     profile = (calls if isinstance(calls, Profile) else load(calls))._model
     report = advise_command.advise(profile, options, ReplayControls(stop=Event()))
     for message in [*(warning.message for warning in advise_command.warnings_about(profile)), *report.warnings]:
@@ -34,21 +39,12 @@ def advise(
     return list(map(finding_row, report.findings))
 
 
-def _checked_options(replay: bool, library: object, budget_s: object) -> ReplayOptions | None:
-    if not replay:
-        if library is not None or budget_s is not None:
-            raise Error("library and budget_s need replay=True")
-        return None
-    libraries = [] if library is None else [library]
-    return _replay_options(libraries, threads=(), budget_s=DEFAULT_BUDGET_NS / 1e9 if budget_s is None else budget_s)
-
-
 def replay(
     calls: Profile | StrPath,
     *,
     libraries: StrPath | Iterable[StrPath] = (),
     threads: int | Iterable[int] = (),
-    budget_s: float = DEFAULT_BUDGET_NS / 1e9,
+    budget_s: float = _BUDGET_S,
 ) -> ReplayResult:
     """Make the costliest calls again on each library and thread count. Returns the JSON of `mkltrace replay`.
 

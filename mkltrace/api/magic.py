@@ -1,18 +1,20 @@
 """The %%mkltrace cell magic. Only `%load_ext mkltrace` imports this module, so IPython is no dependency."""
 
 import argparse
+import ast
 import atexit
 import shlex
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import NoReturn
+from types import CodeType
+from typing import Any, NoReturn, TypeAlias
 
 from IPython.core.error import UsageError
 
-from mkltrace.api.capturing import capture
-from mkltrace.api.cells import Cell, Shell
+from mkltrace.api.capture import capture
 from mkltrace.api.profiles import Profile, checked_fields, report_options
 from mkltrace.commands.capture import standing_by
+from mkltrace.commands.reading import has_calls
 from mkltrace.errors import Error
 from mkltrace.render.html.tables import notebook_fragment
 from mkltrace.render.screen import Screen
@@ -22,6 +24,52 @@ from mkltrace.text import printable
 
 _WHILE_LOADED = ExitStack()
 atexit.register(_WHILE_LOADED.close)
+Shell: TypeAlias = Any  # IPython's InteractiveShell, which has few annotations
+
+
+class Cell:
+    """The body of the magic, run as IPython runs an ordinary cell.
+
+    The shell's own `run_cell` would give it the next cell's number, and would hide its failure from "Run all".
+    """
+
+    def __init__(self, shell: Shell, first_line: str, body: str) -> None:
+        self._shell = shell
+        self._value: object = None
+        self._error: BaseException | None = None
+        try:
+            self._statements, self._last_expression = _compiled(shell, first_line, body)
+        except SyntaxError:
+            shell.showsyntaxerror()  # if it were raised, it would show the frames of the magic too
+            raise Error("the cell was not run") from None
+
+    @property
+    def has_failed(self) -> bool:
+        return self._error is not None
+
+    def run(self) -> None:
+        """Run the cell. What it raises waits for `result`, also if it was interrupted."""
+        namespaces = self._shell.user_global_ns, self._shell.user_ns
+        try:
+            exec(self._statements, *namespaces)
+            if self._last_expression:
+                self._value = eval(self._last_expression, *namespaces)
+        except BaseException as error:
+            self._error = error
+
+    def result(self) -> object:
+        """Return the value of the last expression, or raise what the cell raised."""
+        if self._error is None:
+            return self._value
+        self._hide_our_frames(self._error)
+        raise self._error
+
+    def _hide_our_frames(self, error: BaseException) -> None:
+        """Give the exception the text that IPython will show, before it gains the magic's frames on its way up."""
+        if error.__traceback__ and not hasattr(error, "_render_traceback_"):
+            below_run = error.__traceback__.tb_next
+            lines = self._shell.InteractiveTB.structured_traceback(type(error), error, below_run, tb_offset=0)
+            vars(error)["_render_traceback_"] = lines.copy  # unlike a lambda, this can be pickled
 
 
 class _Parser(argparse.ArgumentParser):
@@ -116,7 +164,7 @@ def _selected(trace: Profile, arguments: argparse.Namespace) -> Profile:
 
 def _show(profile: Profile, options: ReportOptions, shell: Shell) -> None:
     """Publish the report as HTML for a notebook, and as text for a terminal."""
-    if not (profile.calls or profile._model.left_out.calls):
+    if not has_calls(profile._model):
         shell.display_pub.publish({"text/plain": "The cell made no BLAS, LAPACK or FFT calls."})
         return
     document = options.report_on(profile._model).document()
@@ -130,3 +178,30 @@ def _errors_in_one_line() -> Iterator[None]:
         yield
     except Error as error:
         raise UsageError(f"%%mkltrace: {printable(str(error))}") from None
+
+
+def _compiled(shell: Shell, first_line: str, body: str) -> tuple[CodeType, CodeType | None]:
+    """Return the statements, and apart from them the last expression if it is to be displayed."""
+    source = _as_python(shell, first_line, body)
+    if shell.should_run_async(body, transformed_cell=source):
+        raise Error("a top-level await cannot run under a magic: use `with mkltrace.capture()` in the cell")
+    file = shell.compile.cache(source, shell.displayhook.prompt_count, raw_code=f"{first_line}\n{body}")
+    module = shell.transform_ast(shell.compile.ast_parse(source, filename=file))
+    is_quiet = shell.displayhook.semicolon_at_end_of_expression(source)
+    last = None if is_quiet else _take_last_expression(module)
+    return shell.compile(module, file, "exec"), shell.compile(last, file, "eval") if last else None
+
+
+def _as_python(shell: Shell, first_line: str, body: str) -> str:
+    """Return the cell as Python, with each line at the number that the user sees."""
+    blank_lines = body[: len(body) - len(body.lstrip())].count("\n")
+    python: str = shell.transform_cell(body)
+    return f"# {first_line}\n" + "\n" * blank_lines + python
+
+
+def _take_last_expression(module: ast.Module) -> ast.Expression | None:
+    last = module.body[-1] if module.body else None
+    if not isinstance(last, ast.Expr):
+        return None
+    module.body.pop()
+    return ast.Expression(last.value)

@@ -7,9 +7,16 @@ from typing import Any, overload
 
 from mkltrace.analysis.fields import FIELDS, IN_A_BASELINE_ON_REQUEST, absent_fields, how_to_record, unknown_fields
 from mkltrace.analysis.figures import FIGURES
-from mkltrace.api.arguments import Words, checked_choice, checked_number, checked_time_ns, checked_words
+from mkltrace.api.arguments import (
+    KnownNames,
+    Words,
+    checked_choice,
+    checked_number,
+    checked_time_ns,
+    checked_words,
+    globs_in,
+)
 from mkltrace.api.rows import Field, GroupRow, RoutineRow, ShapeRow, routine_rows, rows_by, shape_rows
-from mkltrace.api.selecting import Known, globs_in
 from mkltrace.commands.baseline import baseline_of
 from mkltrace.commands.report import report_on
 from mkltrace.errors import Error
@@ -37,7 +44,7 @@ class Profile:
 
     def __init__(self) -> None:
         self._filled: model.Profile | None = model.Profile()  # None while `capture` is at work
-        self._known: Known | None = None  # of the profile that this one was selected from
+        self._known: KnownNames | None = None  # of the profile that this one was selected from
 
     @property
     def _model(self) -> model.Profile:
@@ -96,7 +103,7 @@ class Profile:
             regions=() if region is None else globs_in([region]),
         )
         profile = self._model
-        known = self._known or Known.of(profile)
+        known = self._known or KnownNames.of(profile)
         known.check(selection)
         selected = public_profile(selection.apply(profile))
         selected._known = known

@@ -1,4 +1,4 @@
-"""mkltrace.load and mkltrace.iter_calls."""
+"""`mkltrace.load` and `mkltrace.iter_calls`, which read logs as one profile or call by call."""
 
 import os
 import re

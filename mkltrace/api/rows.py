@@ -120,7 +120,7 @@ def rows_by(fields: tuple[str, ...], profile: Profile) -> list[dict[str, Any]]:
     rows = []
     for values in top_keys(groups, stats, tie_break=value_order):
         group = groups[values]
-        row = dict(zip(fields, values)) | group_row(group) | _derived_figures(group, stats)
+        row: dict[str, Any] = {**dict(zip(fields, values)), **group_row(group), **_derived_figures(group, stats)}
         if "site" in fields:
             row.setdefault("function", main_function(group))
             row["source_text"] = source_text_at(row["site"], profile)

@@ -6,10 +6,9 @@ from threading import Event
 import click
 
 from mkltrace.cli import options
-from mkltrace.cli.command import POSITIVE_DURATION, Command, OptionGroup, option
-from mkltrace.cli.console import write_result
+from mkltrace.cli.command import Command, OptionGroup, option
+from mkltrace.cli.console import watching_a_replay, write_result
 from mkltrace.cli.inputs import Inputs, logs_or_stdin
-from mkltrace.cli.measuring import BUDGET_HELP, watching_a_replay
 from mkltrace.cli.messages import INTERRUPTED, warn
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ingest_options
 from mkltrace.commands import advise
@@ -29,7 +28,7 @@ _REPLAY = OptionGroup(
     [
         option("--replay", "replays", is_flag=True, help="Measure what each finding would save, on this machine."),
         option("--library", metavar="NAME|PATH", help="The library to measure with.  [default: the program's]"),
-        option("--budget", "budget_ns", type=POSITIVE_DURATION, help=BUDGET_HELP),
+        options.BUDGET,
     ],
 )
 

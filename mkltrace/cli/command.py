@@ -12,7 +12,7 @@ from mkltrace.units import parse_duration, parse_percent
 
 
 class OptionGroup(NamedTuple):
-    """The function's parameter `keyword` gets `build(**values)`, with the value of each option by its name."""
+    """Options that reach a command's function as one object: its parameter `keyword` gets `build(**values)`."""
 
     title: str
     keyword: str
@@ -21,7 +21,7 @@ class OptionGroup(NamedTuple):
 
 
 class Command(click.Command):
-    """Its help is the function's docstring, and its exit code what the function returns."""
+    """A subcommand that calls a function. Its help is the function's docstring, and its exit code the result."""
 
     def __init__(
         self,
@@ -74,7 +74,7 @@ def option(*names: str, **settings: Any) -> click.Option:
 
 
 def word_list(*names: str, choices: Collection[str] = (), keep_case: bool = False, **settings: Any) -> click.Option:
-    """An option that takes words separated by commas, and may be repeated."""
+    """Return an option that takes words separated by commas, and may be repeated."""
 
     def split(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
         try:

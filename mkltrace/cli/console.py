@@ -12,6 +12,7 @@ from mkltrace.cli.options import OutputOptions
 from mkltrace.errors import Error
 from mkltrace.files.output import remove_temporaries, writing
 from mkltrace.files.paths import file_size
+from mkltrace.model.options import ReplayControls
 from mkltrace.render.screen import DEFAULT_WIDTH, Screen
 
 _NARROWEST = 80
@@ -26,7 +27,7 @@ def pass_to_stderr(data: bytes) -> None:
 
 
 def write_result(command: str, result: object, output: OutputOptions, stream: IO[str] | None = None) -> None:
-    """To the file of -o, or else to the stream, which is stdout by default."""
+    """Write a command's result to the file of -o, or else to the stream, which is stdout by default."""
     stream = stream or sys.stdout
     screen = Screen() if output.path else _screen_of(stream)
     pieces = output.format.render(command, result, screen)
@@ -37,7 +38,7 @@ def write_result(command: str, result: object, output: OutputOptions, stream: IO
 
 @contextmanager
 def destination(path: str | None, stream: IO[str]) -> Iterator[BinaryIO]:
-    """A reader that has left, such as `head`, ends the block and is no error."""
+    """Yield the file of -o, or else the stream. A reader that has left, such as `head`, ends the block quietly."""
     try:
         with (
             leaving_no_temporaries(),
@@ -52,7 +53,7 @@ def destination(path: str | None, stream: IO[str]) -> Iterator[BinaryIO]:
 
 @contextmanager
 def leaving_no_temporaries() -> Iterator[None]:
-    """A signal still ends us, but only after half-written files are gone. One that is ignored stays so."""
+    """Remove half-written files before a signal ends the process. A signal that is ignored stays so."""
 
     def die(number: int, _: object) -> None:
         remove_temporaries()
@@ -72,7 +73,7 @@ def leaving_no_temporaries() -> Iterator[None]:
 
 @contextmanager
 def stopping_on_interrupt() -> Iterator[Event]:
-    """The first Ctrl-C ends the input, so that what was read is reported. The second ends us."""
+    """Yield an event that the first Ctrl-C sets, so that what was read is reported. The second ends the process."""
     stop = Event()
 
     def interrupt(*_: object) -> None:
@@ -98,6 +99,19 @@ def progress_bar(files: list[str]) -> Iterator[Callable[[int], object] | None]:
     total = None if None in sizes else sum(size or 0 for size in sizes)
     with tqdm(total=total, unit="B", unit_scale=True, leave=False, dynamic_ncols=True) as bar:
         yield bar.update
+
+
+@contextmanager
+def watching_a_replay() -> Iterator[ReplayControls]:
+    """Show a replay's progress. The first Ctrl-C ends the measuring, so that what was measured is reported."""
+    with stopping_on_interrupt() as stop:
+        if not (sys.stderr and sys.stderr.isatty()):
+            yield ReplayControls(stop)
+            return
+        from tqdm import tqdm  # noqa: PLC0415 - as above
+
+        with tqdm(total=1, desc="Replaying", bar_format="{l_bar}{bar}| {elapsed}", leave=False) as bar:
+            yield ReplayControls(stop, lambda share: bar.update(share - bar.n))
 
 
 def _screen_of(stream: IO[str]) -> Screen:

@@ -7,11 +7,13 @@ import click
 
 from mkltrace.cli.command import DURATION, POSITIVE_DURATION, OptionGroup, Parsed, option, whole_number, word_list
 from mkltrace.logs.threads import MAX_DEFAULT_JOBS, default_jobs
-from mkltrace.model.options import MAX_SHAPES, IngestOptions, Window
+from mkltrace.model.options import DEFAULT_BUDGET_NS, MAX_SHAPES, IngestOptions, Window
 from mkltrace.model.selection import Selection
 from mkltrace.render.formats import Format, choose_format, formats_of
 
 LOGS = click.Argument(["logs"], nargs=-1, metavar="[LOG...]")
+_BUDGET_HELP = f"About how long to measure at most.  [default: {DEFAULT_BUDGET_NS // 10**9}s]"
+BUDGET = option("--budget", "budget_ns", type=POSITIVE_DURATION, help=_BUDGET_HELP)
 
 
 def rows_option(default: int) -> click.Option:
@@ -119,7 +121,7 @@ FILE_INPUT_WITH_MPI = PROGRAM_INPUT._replace(options=[*_CHECK_OPTIONS, *_FILE_OP
 
 
 def ingest_options(filters: FilterOptions, input_options: InputOptions) -> IngestOptions:
-    """Return options that keep the least. A command that needs more says so in `commands`."""
+    """Return options that keep no files, ranks or slowest calls. A use case in `commands` adds what it needs."""
     return IngestOptions(
         selection=Selection(filters.only, filters.exclude, filters.region),
         window=Window(filters.warmup, filters.skip, filters.max_calls, filters.max_time_ns, filters.min_time_ns),

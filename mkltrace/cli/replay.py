@@ -1,19 +1,54 @@
 """mkltrace replay."""
 
+import re
+
 from mkltrace.cli import options
-from mkltrace.cli.command import Command, OptionGroup
-from mkltrace.cli.console import write_result
+from mkltrace.cli.command import Command, OptionGroup, Parsed, option
+from mkltrace.cli.console import watching_a_replay, write_result
 from mkltrace.cli.inputs import Inputs, logs_or_stdin
-from mkltrace.cli.measuring import REPLAY, watching_a_replay
 from mkltrace.cli.messages import INTERRUPTED, TROUBLE, complain, warn
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ingest_options
 from mkltrace.commands.replay import replay
-from mkltrace.model.options import ReplayOptions
+from mkltrace.model.options import DEFAULT_BUDGET_NS, MAX_THREADS, ReplayOptions
 from mkltrace.reports.tables import DEFAULT_ROWS
 
 _ROWS = OptionGroup(
     "Output", "rows", lambda limit: DEFAULT_ROWS if limit is None else limit, [options.rows_option(DEFAULT_ROWS)]
 )
+
+
+def _parse_threads(text: str) -> tuple[int, ...]:
+    is_a_list = re.fullmatch(r"[0-9]{1,9}(,[0-9]{1,9})*", text)
+    counts = tuple(map(int, text.split(","))) if is_a_list else ()
+    if not counts or not all(1 <= count <= MAX_THREADS for count in counts):
+        raise ValueError(f"{text!r} is not a list of thread counts such as 1,2,4")
+    return counts
+
+
+def _replay_options(
+    libraries: tuple[str, ...], threads: tuple[tuple[int, ...], ...], budget_ns: int | None
+) -> ReplayOptions:
+    counts = sorted({count for counts in threads for count in counts})
+    return ReplayOptions(libraries, counts, budget_ns or DEFAULT_BUDGET_NS)
+
+
+_REPLAY_OPTIONS = [
+    option(
+        "--library",
+        "libraries",
+        multiple=True,
+        metavar="NAME|PATH",
+        help="mkl, openblas, blis, reference, or a shared library. Repeat it to compare.  [default: those installed]",
+    ),
+    option(
+        "--threads",
+        type=Parsed("N,...", _parse_threads),
+        multiple=True,
+        help="The thread counts to try.  [default: 1, the log's, and all cores]",
+    ),
+    options.BUDGET,
+]
+_REPLAY = OptionGroup("Replay", "replay_options", _replay_options, _REPLAY_OPTIONS)
 
 
 def _replay(
@@ -51,5 +86,5 @@ command = Command(
     "replay",
     _replay,
     [options.LOGS],
-    [REPLAY, _ROWS, options.output_group("replay"), options.FILTERS, options.FILE_INPUT],
+    [_REPLAY, _ROWS, options.output_group("replay"), options.FILTERS, options.FILE_INPUT],
 )

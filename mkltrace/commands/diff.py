@@ -52,7 +52,7 @@ def options_for_diff(options: IngestOptions, gate: Gate) -> IngestOptions:
 
 
 def _read_sides(inputs: Sequence[Input], read: _Read, files_of: _FilesOf) -> list[Profile]:
-    """All files are listed before any is read, so that a mistake in the last side is told at once."""
+    """Return a profile for each side. All files are listed first, so that a mistake in the last is told at once."""
     if inputs.count(STDIN) > 1:
         raise Error("only one side can be standard input")
     sides: list[list[str] | Profile] = []

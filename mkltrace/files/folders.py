@@ -6,9 +6,8 @@ from threading import Event
 
 from mkltrace.errors import InputError
 from mkltrace.files.blocks import read_file
-from mkltrace.files.content import open_content
+from mkltrace.files.content import kind_of, open_content
 from mkltrace.files.paths import expand
-from mkltrace.files.saved import kind_of
 
 _FIRST_BYTES = 64
 

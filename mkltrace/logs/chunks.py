@@ -4,9 +4,8 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import NamedTuple
 
 from mkltrace.errors import InputError
-from mkltrace.files.blocks import BLOCK_SIZE, Span
+from mkltrace.files.blocks import BLOCK_SIZE, Pieces, Span, whole_lines
 from mkltrace.files.content import Content, open_content
-from mkltrace.files.lines import Pieces, whole_lines
 from mkltrace.files.sources import Hooks, Source
 from mkltrace.logs.dialects import LINE_STARTS
 from mkltrace.logs.own_output import OwnOutput

@@ -9,9 +9,9 @@ from mkltrace.measure.machine import differences_from
 from mkltrace.measure.schedule import Benchmark, Schedule, plausible_ns
 from mkltrace.model.options import ReplayControls, ReplayOptions
 from mkltrace.model.profile import Profile
+from mkltrace.model.replay import Trial, TrialTimes
 from mkltrace.model.shape import Shape
 from mkltrace.model.tally import group_by
-from mkltrace.model.trial import Trial, TrialTimes
 
 
 def time_trials(

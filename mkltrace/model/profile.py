@@ -11,8 +11,7 @@ from typing import Final, NamedTuple
 from mkltrace.model.diagnostics import FROM_BASELINE, Diagnostic, Severity, messages
 from mkltrace.model.events import Banner, Failure
 from mkltrace.model.numpy_import import count_importers
-from mkltrace.model.ordering import ShapeKey
-from mkltrace.model.shape import Context, Shape
+from mkltrace.model.shape import Context, Shape, ShapeKey
 from mkltrace.model.subtotals import Subtotals
 from mkltrace.model.tally import Group, Tally, contexts_of, time_of
 

@@ -1,8 +1,8 @@
-"""What replay measured."""
+"""What a replay measures: the logged shapes on each candidate, or the calls that advice proposes in their place."""
 
 import math
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from mkltrace.model.shape import Shape
@@ -93,3 +93,30 @@ class Replay(NamedTuple):
         """Return why a replay has no shapes."""
         costliest = self.left_out[0]
         return f"nothing could be replayed, not even the costliest, {costliest.logged.shape.name}: {costliest.reason}"
+
+
+class Call(NamedTuple):
+    shape: Shape
+    threads: int
+
+
+class Trial(NamedTuple):
+    """A proposal for all the logged calls of one shape."""
+
+    logged: LoggedShape
+    present: Call | None  # None for contention: waiting cannot be replayed, so the logged time is used
+    proposed: Mapping[Call, float]  # how many of each replace them all
+
+    @property
+    def calls(self) -> list[Call]:
+        return [self.present, *self.proposed] if self.present else list(self.proposed)
+
+
+class TrialTimes(NamedTuple):
+    timings: dict[Call, Timing]  # of one call
+    reasons: dict[Call, str]  # why the others have none
+    library: str
+    is_like_the_log: bool  # the same library, and no sign of another kind of machine
+    was_busy: bool
+    warnings: list[str]
+    was_interrupted: bool

@@ -30,7 +30,7 @@ class Selection(NamedTuple):
         return _left_out_by(self, name, region)
 
     def apply(self, profile: Profile) -> Profile:
-        """Select from a finished profile. A log is filtered as it is read, in `stream.filters`."""
+        """Select from a finished profile. A log is filtered as it is read, in `aggregate.filters`."""
         if self.keeps_all:
             return profile
         chosen = replace(profile, tallies=[], left_out=Totals(), diagnostics=set(profile.diagnostics))

@@ -1,8 +1,10 @@
 """What a call did (its shape) and where it ran (its context)."""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from heapq import nsmallest
+from operator import itemgetter
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from mkltrace.model.sections import OTHER
 
@@ -17,6 +19,9 @@ OTHER_SHAPES = "other_shapes"  # the only one of the shape that stands for all t
 TRIVIAL_FLOPS = 2_000  # a fraction of a microsecond on any core, so no logged time can give it a rate
 
 _ELEMENT_BYTES = {"half": 2, "single": 4, "double": 8, "single complex": 8, "double complex": 16}
+Item = TypeVar("Item")
+ShapeKey = Callable[["Shape"], tuple[object, ...]]
+Picker: TypeAlias = Callable[[tuple[Any, ...]], tuple[Any, ...]]
 
 
 class Routine:
@@ -224,3 +229,32 @@ def value_order(value: object) -> tuple[int, object]:
     if value is None:
         return 3, 0
     return 1, value
+
+
+def sorted_with_shapes(
+    items: Iterable[Item], key: Callable[[Item, ShapeKey], Any], limit: int | None = None
+) -> list[Item]:
+    """Return the first `limit` items, or all, in order. `key` gets an item and a quick form of `Shape.sort_key`.
+
+    To build the full key for each shape would take 700 bytes and most of the time.
+    """
+    items = list(items)
+    count = len(items) if limit is None else limit
+    try:
+        return nsmallest(count, items, key=lambda item: key(item, _plain_key))
+    except TypeError:  # one batch has a list where another has a number
+        return nsmallest(count, items, key=lambda item: key(item, Shape.sort_key))
+
+
+def _plain_key(shape: Shape) -> tuple[object, ...]:
+    routine = shape.routine
+    return routine.name, routine.logged_by, routine.arg_names, shape.values
+
+
+def picker(indexes: Sequence[int]) -> Picker:
+    """Return a function that takes these of a shape's values at C speed. Unlike `itemgetter`, it returns a tuple."""
+    if not indexes:
+        return itemgetter(slice(0))
+    if len(indexes) == 1:
+        return itemgetter(slice(indexes[0], indexes[0] + 1 or None))
+    return itemgetter(*indexes)

@@ -1,15 +1,12 @@
 """The pytest plugin; see docs/pytest.md. pytest loads this file in every run, so it imports the rest only when asked.
 
-settings.py   the options and markers, checked
-watching.py   the hooks: when a test's calls are recorded and judged
-recorder.py   the calls of one test
-mocks.py      reading them although the test has mocked `open`
-seeding.py    the same random numbers in every run, for a baseline
-judging.py    the verdict on one test, against its limits and the baseline
-names.py      what the baseline calls a test, and which of its tests are gone
-result.py     what is known of a test afterwards, as it travels from a worker of pytest-xdist
-concluding.py the end of the run, with the new baseline
-summary.py    its last lines
+settings.py      the options and markers, checked
+hooks.py         when a test's calls are recorded and judged
+recorder.py      the calls of one test
+random_seeds.py  the same random numbers in every run, for a baseline
+gates.py         the verdict on one test, against its limits and the baseline
+names.py         what the baseline calls a test, and which of its tests are gone
+results.py       the result of each test, and the end of the run with its summary and the new baseline
 """
 
 from __future__ import annotations
@@ -60,13 +57,13 @@ def pytest_collection_finish(session: pytest.Session) -> None:
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_setupnodes(config: pytest.Config) -> None:
-    """The controller shows the reports, but collects nothing, and so cannot tell whether a test has limits."""
+    """Prepare the controller for unchecked tests. It collects nothing, and so cannot tell whether any has limits."""
     _show_unchecked_as_errors(config)
 
 
 @pytest.hookimpl(trylast=True)
 def pytest_runtest_call(item: pytest.Item) -> None:
-    """Look after the test itself has run, as that may have added the marker."""
+    """Fail a test that has limits and was not traced. This runs after the test, which may have added the marker."""
     if item.get_closest_marker(LIMITS_MARKER) and _live_trace(item.config) is None:
         pytest.fail(f"{LIMITS_MARKER} was added after collection, and so needs --mkltrace", pytrace=False)
 
@@ -85,7 +82,7 @@ def asks_for_a_trace(item: pytest.Item) -> bool:
 
 
 def _any_asks_for_a_trace(items: list[pytest.Item]) -> bool:
-    """Every run pays for this, so a module or a class is asked once, and not for each of its tests."""
+    """Tell whether any test needs tracing. Every run pays for this, so a module or a class is asked only once."""
     for item in items:
         if FIXTURE in getattr(item, "fixturenames", ()):
             return True
@@ -107,7 +104,7 @@ def _start_watching(config: pytest.Config) -> None:
         return
     if int(pytest.__version__.partition(".")[0]) < _OLDEST_PYTEST:
         raise pytest.UsageError(f"mkltrace: it needs pytest {_OLDEST_PYTEST} or later, not {pytest.__version__}")
-    import_module(f"{__name__}.watching").register(config, _WATCHER)
+    import_module(f"{__name__}.hooks").register(config, _WATCHER)
     _show_unchecked_as_errors(config)
 
 
@@ -117,9 +114,9 @@ def _show_unchecked_as_errors(config: pytest.Config) -> None:
 
 
 class _Status:
-    """A plugin of its own, so that a run without us is spared its three calls for each test."""
+    """This hook is a plugin of its own, so that an untraced run is spared its three calls for each test."""
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
-        """A test that could not be checked did not fail a check: it is an error."""
+        """Show a test that could not be checked as an error, since it did not fail a check."""
         return ("error", "E", "ERROR") if getattr(report, UNCHECKED, False) else None

@@ -9,7 +9,7 @@ import pytest
 from mkltrace.analysis.diff.blind_spots import NO_CALLS
 from mkltrace.analysis.diff.gate import Gate
 from mkltrace.analysis.diff.rows import missing_fields
-from mkltrace.api.selecting import Known, globs_in
+from mkltrace.api.arguments import KnownNames, globs_in
 from mkltrace.commands.diff import diff_runs
 from mkltrace.errors import Error
 from mkltrace.model.profile import Profile
@@ -18,13 +18,14 @@ from mkltrace.model.tally import Group, Tally, group_by
 from mkltrace.pytest_plugin import asks_for_a_trace
 from mkltrace.pytest_plugin.names import arguments_to_run
 from mkltrace.pytest_plugin.recorder import Recorder
-from mkltrace.pytest_plugin.result import Standing
+from mkltrace.pytest_plugin.results import Standing, by_name_and_site
 from mkltrace.pytest_plugin.settings import BaselineFile, Settings, limits_for
 from mkltrace.render.screen import Screen
 from mkltrace.render.terminal import render_terminal
-from mkltrace.reports.columns import source_cell
+from mkltrace.reports.columns import describe_calls_at
 from mkltrace.reports.diff.notes import blind_spot_lines
 from mkltrace.reports.diff.report import DiffReport
+from mkltrace.reports.document import cut
 from mkltrace.reports.remarks import abridged
 from mkltrace.storage.save import baseline_rows
 from mkltrace.text import printable
@@ -78,7 +79,7 @@ def _verdict(item: pytest.Item, test: str, recorder: Recorder, settings: Setting
 
 
 def _check_all_was_seen(item: pytest.Item, recorder: Recorder, is_gated: bool) -> None:
-    """Against a baseline, a test need not load a BLAS: in a partial run no other test may have done so."""
+    """Raise Error if a check could miss calls. A baseline needs no BLAS to be loaded: a partial run may load none."""
     if not recorder.profile.complete and (is_gated or asks_for_a_trace(item)):
         raise Error(recorder.why_incomplete)
     if not recorder.has_library and asks_for_a_trace(item):
@@ -104,7 +105,7 @@ def _hold_to_entry(item: pytest.Item, test: str, recorder: Recorder, baseline: B
 
 
 def _diff(expected: Profile, actual: Profile, baseline: BaselineFile, gate: Gate) -> DiffReport:
-    """Raise Error if the two cannot be compared."""
+    """Return the comparison of a test with its entry. Raises Error if the two cannot be compared."""
     if missing := missing_fields(expected, gate.fields):
         raise Error(f"{baseline.name} has no {missing[0]} for this test: update it with --mkltrace-by={missing[0]}")
     # A program without calls is suspect, but a test is not.
@@ -122,8 +123,8 @@ def _accept_command(baseline: BaselineFile, gate: Gate, arguments: list[str]) ->
 
 
 def _exceeded_limits(profile: Profile, limits: dict[str, int]) -> Iterator[str]:
-    """Yield a paragraph for each. Raise Error for a pattern that no routine could match."""
-    known = Known.of(profile)
+    """Yield a paragraph for each limit that is exceeded. Raises Error for a pattern that no routine could match."""
+    known = KnownNames.of(profile)
     for pattern, limit in limits.items():
         selection = Selection(only=globs_in([pattern]))
         known.check(selection)
@@ -136,12 +137,9 @@ def _exceeded_limits(profile: Profile, limits: dict[str, int]) -> Iterator[str]:
 
 
 def _where(tallies: list[Tally], profile: Profile) -> Iterator[str]:
-    groups = group_by(tallies, lambda tally: (tally.shape.name, tally.context.site or ""))
-    most_first = sorted(groups, key=lambda key: (-groups[key].calls, key))
-    for name, site in most_first[:_LISTED_SITES]:
-        place = f"{name} at {site}" if site else name
-        line = f"  {place} ({plural(groups[name, site].calls, 'call')})"
-        source_text = source_cell(site, profile)
-        yield f"{line}: {source_text}" if source_text else line
-    if others := most_first[_LISTED_SITES:]:
+    groups = group_by(tallies, by_name_and_site)
+    shown, others = cut(sorted(groups, key=lambda key: (-groups[key].calls, key)), _LISTED_SITES)
+    for name, site in shown:
+        yield f"  {describe_calls_at(site, name, groups[name, site].calls, profile)}"
+    if others:
         yield f"  and {len(others):,} more"

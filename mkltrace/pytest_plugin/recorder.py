@@ -1,25 +1,34 @@
 """The calls of one test: a capture that can be interrupted, and that leaves out what depends on the tests before."""
 
+import builtins
+import io
+import os
+import shutil
+import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import takewhile
+from pathlib import Path
 
 from mkltrace.aggregate.merge import merge
 from mkltrace.api import profiles as api
-from mkltrace.api.selecting import Known, MarkedRegions
+from mkltrace.api.arguments import KnownNames, MarkedRegions
 from mkltrace.commands.capture import Captured, capturing
 from mkltrace.errors import Error
 from mkltrace.model.numpy_import import is_import_check
 from mkltrace.model.profile import Profile
 from mkltrace.model.tally import Tally
-from mkltrace.pytest_plugin.mocks import without_mocks
 from mkltrace.reports.remarks import abridged
 from mkltrace.tracer.diagnostics import CANNOT_CAPTURE, NO_LIBRARY
 from mkltrace.tracer.frames import Project
 
 _FIRST_IMPORT = "_find_and_load ("  # importlib's; a module that is run anew, as by `reload`, does not pass through it
 _START_OF_A_TEST = "pytest_runtest_"  # pytest itself may run inside an import
+_OFTEN_MOCKED = (builtins, io, os, os.path, Path, shutil, subprocess)
+_REAL: dict[object, dict[str, object]] = {
+    owner: {name: value for name, value in vars(owner).items() if callable(value)} for owner in _OFTEN_MOCKED
+}
 
 
 class Recorder:
@@ -41,7 +50,7 @@ class Recorder:
             return
         capture = ExitStack()
         try:
-            with without_mocks():
+            with _without_mocks():
                 capture.enter_context(capturing([self.regions.collect], self._add, self._project))
         except Error as error:
             self.profile.diagnostics.add(CANNOT_CAPTURE.of(reason=error))
@@ -53,7 +62,7 @@ class Recorder:
         if not capture:
             return
         try:
-            with without_mocks():
+            with _without_mocks():
                 capture.close()
         except (Error, OSError) as error:  # as when the test has removed the temporary folder
             self.profile.diagnostics.add(CANNOT_CAPTURE.of(reason=f"its calls could not be read: {error}"))
@@ -92,7 +101,7 @@ class LiveTrace(api.Profile):
         with recorder.interrupted():
             if recorder.why_incomplete or not recorder.has_library:
                 raise Error(recorder.why_incomplete or NO_LIBRARY.of().message)
-            self._known = Known.of(recorder.profile, recorder.regions.names)
+            self._known = KnownNames.of(recorder.profile, recorder.regions.names)
             return recorder.profile
 
 
@@ -123,3 +132,24 @@ def _was_made_on_import(tally: Tally) -> bool:
     innermost_first = reversed(stack)
     inside_the_test = takewhile(lambda frame: not frame.startswith(_START_OF_A_TEST), innermost_first)
     return any(frame.startswith(_FIRST_IMPORT) for frame in inside_the_test)
+
+
+@contextmanager
+def _without_mocks() -> Iterator[None]:
+    """Lift a test's mocks of `open` and the like, as its calls are read from files before its fixtures end."""
+    mocks = list(_mocks_in_place())
+    for owner, name, _ in mocks:
+        setattr(owner, name, _REAL[owner][name])
+    try:
+        yield
+    finally:
+        for owner, name, mock in mocks:
+            setattr(owner, name, mock)
+
+
+def _mocks_in_place() -> Iterator[tuple[object, str, object]]:
+    for owner, real_values in _REAL.items():
+        values = vars(owner)
+        for name, real in real_values.items():
+            if values.get(name, real) is not real:
+                yield owner, name, values[name]

@@ -8,7 +8,7 @@ import pytest
 
 from mkltrace.analysis.diff.gate import Gate
 from mkltrace.analysis.fields import FIELDS, NOT_IN_A_BASELINE
-from mkltrace.api.gating import gate_of
+from mkltrace.api.diff import gate_of
 from mkltrace.errors import Error
 from mkltrace.files.output import check_target
 from mkltrace.pytest_plugin import GATE_MARKER, LIMITS_MARKER

@@ -23,10 +23,10 @@ def render_folded(profile: Profile) -> Iterator[str]:
 
 
 def _callers(context: Context) -> str:
-    """The frames above the routine, each followed by a semicolon."""
+    """Return the frames above the routine, each followed by a semicolon."""
     return "".join(f"{_frame(name)};" for name in regions_of(context) + frames_of(context))
 
 
 def _frame(name: str) -> str:
-    """The format has no way to quote its separator."""
+    """Return the name without semicolons, as the format has no way to quote its separator."""
     return printable(name).replace(";", ",").strip() or "(unnamed)"

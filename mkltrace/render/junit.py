@@ -36,7 +36,7 @@ def render_junit(report: DiffReport | SeriesReport) -> Iterator[str]:
 
 
 def _suite(report: DiffReport, suffix: str) -> Element:
-    """CI servers tell cases apart by class and name, so the class gets the suffix too."""
+    """Return the suite of one comparison. CI servers tell cases by class and name, so the class gets the suffix."""
     comparison = report.comparison
     names = sorted({tally.shape.name for tally in comparison.base.profile.tallies + comparison.new.profile.tallies})
     times_ns = {name: group.time_ns for name, group in group_by(comparison.new.fastest.tallies, by_name).items()}
@@ -73,7 +73,7 @@ def _seconds(time_ns: int) -> str:
 
 
 def _failures_by_name(comparison: Comparison) -> dict[str, list[Change | Slowdown]]:
-    """A slowdown comes first, so that no number of changes can crowd it out."""
+    """Return what fails in each routine. A slowdown comes first, so that no number of changes can crowd it out."""
     failures: defaultdict[str, list[Change | Slowdown]] = defaultdict(list)
     for slowdown in comparison.slowdowns:
         failures[slowdown.name].append(slowdown)

@@ -9,8 +9,8 @@ from mkltrace.analysis.advice.gains import Checked, Gain, Verdict
 from mkltrace.analysis.advice.proposals import CONTENTION
 from mkltrace.analysis.sites import Site, costliest_sites
 from mkltrace.analysis.stats import Stats
+from mkltrace.model.replay import TrialTimes
 from mkltrace.model.tally import Tally
-from mkltrace.model.trial import TrialTimes
 from mkltrace.reports import remarks
 from mkltrace.reports.columns import FIGURE_COLUMNS, describe_site, name_of_base, short_source, with_base_named
 from mkltrace.reports.document import Column, Document, Row, Table, Unit

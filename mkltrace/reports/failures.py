@@ -20,7 +20,7 @@ _NUMBERED = regex(
 
 
 def count_failures(stats: Stats) -> Counter[tuple[str, str]]:
-    """Count them by the routine's name and what was wrong: `info`, or MKL's ERROR message."""
+    """Count the failed calls by the routine's name and what was wrong: `info`, or MKL's ERROR message."""
     counts: Counter[tuple[str, str]] = Counter()
     for failure, count in stats.profile.failures.items():
         counts[failure.name, f"ERROR: {describe_error(failure)}"] = count
@@ -46,7 +46,7 @@ def describe_error(error: Failure) -> str:
 
 
 def is_about_an_argument(error: Failure) -> bool:
-    """Tell whether it is. MKL also reports a library that it cannot load, or memory that it cannot get."""
+    """Tell whether an ERROR line blames an argument. MKL also reports a missing library, or a lack of memory."""
     return _NUMBERED.search(error.message) is not None
 
 

@@ -22,7 +22,7 @@ _NAMED_RULES = 2
 
 
 class Report:
-    """Nothing is worked out until a format asks for it: JSON needs only the profile."""
+    """A profile with the views to show. Nothing is worked out until a format asks: JSON needs only the profile."""
 
     def __init__(self, profile: Profile, views: Sequence[str], options: TableOptions, wall_ns: int | None = None):
         self.profile = profile
@@ -38,7 +38,7 @@ class Report:
         return tables_of(self.stats, self.options, self.views)
 
     def lead(self) -> list[str]:
-        """The first paragraph, which is part of the summary."""
+        """Return the first paragraph, which is part of the summary view."""
         return lead(self.stats) if "summary" in self.views else []
 
     def document(self) -> Document:

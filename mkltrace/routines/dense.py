@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import repeat
 from typing import Any, NoReturn
 
-from mkltrace.model.shape import Operands, Routine, Value
-from mkltrace.picking import picker
+from mkltrace.model.shape import Operands, Routine, Value, picker
 from mkltrace.routines.formulas import FORMULAS, Formula
 from mkltrace.routines.names import ParsedName, parse_name
 from mkltrace.routines.nominal_counts import NominalFormula, nominal_formula_of

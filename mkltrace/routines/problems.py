@@ -4,8 +4,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import TypeAlias
 
-from mkltrace.model.shape import Routine, Value
-from mkltrace.picking import picker
+from mkltrace.model.shape import Routine, Value, picker
 
 Size: TypeAlias = tuple[Value, ...]
 _Values: TypeAlias = tuple[Value, ...]

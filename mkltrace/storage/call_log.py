@@ -10,11 +10,12 @@ MKLTRACE_CALLS 2
 import json
 import re
 from array import array
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain
-from typing import Any, cast
+from typing import Any
 
 from msgspec import convert, to_builtins
+from msgspec.structs import astuple
 
 from mkltrace.errors import InputError
 from mkltrace.files.content import CALL_LOG_START
@@ -33,6 +34,15 @@ _VERSION = 2
 _CALL_LINES = re.compile(rb"(?:\d{1,18} \d{1,18} (?:\d{1,18}|-1)[ \r]*\n){1,10000}")  # kind, start and time
 _NO_NEWS = SeenBy(TRACER)  # stands for a line that tells nothing, so that the next has its right number
 _MARKER_LINES = {"begin": schema.BeginLine, "end": schema.EndRegionLine, "phase": schema.PhaseLine}
+# These events have the same fields as their lines, in the same order.
+_PLAIN_LINES: dict[type, type[schema.EventLine]] = {
+    Banner: schema.BannerLine,
+    Creation: schema.CreationLine,
+    Failure: schema.ErrorLine,
+    SeenBy: schema.SeenByLine,
+    SourceLine: schema.SourceTextLine,
+}
+_PLAIN_EVENTS: dict[type, Callable[..., Event]] = {line: event for event, line in _PLAIN_LINES.items()}
 
 
 class CallLogWriter:
@@ -73,22 +83,13 @@ class CallLogWriter:
 
 def _event_line(event: Event) -> schema.EventLine:
     match event:
-        case Banner():
-            return schema.BannerLine(event.version, event.isa, event.threading, event.interface, event.threads)
-        case Creation():
-            return schema.CreationLine(event.name, event.time_ns)
         case Damage():
             return schema.DamageLine(decoded(event.text))
         case Diagnostic():
             return schema.DiagnosticLine(event.code, event.severity.value, event.text)
-        case Failure():
-            return schema.ErrorLine(event.name, event.message)
         case Marker():
             return _MARKER_LINES[event.action](event.name, event.rank, event.process, event.stamp_ns)
-        case SeenBy():
-            return schema.SeenByLine(cast("schema.Recorder", event.way))
-        case SourceLine():
-            return schema.SourceTextLine(event.site, event.text)
+    return _PLAIN_LINES[type(event)](*event)
 
 
 def _line(members: object) -> str:
@@ -215,18 +216,10 @@ class _Reader:
 def _event_of(members: Mapping[str, Any]) -> Event:
     line = convert(members, schema.AnyEventLine)
     match line:
-        case schema.BannerLine():
-            return Banner(line.version, line.isa, line.threading, line.interface, line.threads)
-        case schema.CreationLine():
-            return Creation(line.name, line.time_ns)
         case schema.DamageLine():
             return Damage(line.text.encode())
         case schema.DiagnosticLine():
             return Diagnostic(line.code, Severity(line.severity), line.message)
-        case schema.ErrorLine():
-            return Failure(line.name, line.message)
-        case schema.SeenByLine():
-            return SeenBy(line.way)
-        case schema.SourceTextLine():
-            return SourceLine(line.site, line.text)
-    return Marker(members["event"], line.name, line.rank, line.process, stamp_ns=line.stamp_ns)
+        case schema.MarkerLine():
+            return Marker(members["event"], line.name, line.rank, line.process, stamp_ns=line.stamp_ns)
+    return _PLAIN_EVENTS[type(line)](*astuple(line))

@@ -1,7 +1,8 @@
 """The JSON of `mkltrace diff`, which `mkltrace.compare` also returns. docs/formats.md says what each key means."""
 
-from collections.abc import Sequence
 from typing import Literal, TypedDict
+
+from mkltrace.storage.schema import Args, DiagnosticRow
 
 Direction = Literal["added", "removed", "more", "fewer", "less", "slower"]
 
@@ -33,7 +34,7 @@ class ChangeRow(ChangeDetails):
     change: Direction
     name: str
     library: str
-    args: dict[str, int | str | Sequence[int | str]] | None
+    args: Args | None
     base_calls: int
     base_time_ns: int | None
     base_flops: int | None
@@ -99,12 +100,6 @@ class _NotComparedRow(TypedDict):
     calls: int
 
 
-class _DiagnosticRow(TypedDict):
-    code: str
-    severity: Literal["note", "warning", "blind-spot"]
-    message: str
-
-
 class _Verdict(TypedDict):
     complete: bool
     passed: bool
@@ -115,7 +110,7 @@ class Comparison(_Verdict, total=False):
 
     run: int
     blind_spots: list[str]
-    diagnostics: list[_DiagnosticRow]
+    diagnostics: list[DiagnosticRow]
     base: SideRow
     new: SideRow
     summary: list[str]

@@ -34,7 +34,6 @@ Stacks: TypeAlias = Sequence[tuple[str, ...]]
 _MAX_SUM = 2**256
 _MAX_ARGUMENT = 10**40
 
-_CONTEXT_KEYS = tuple(schema.ContextKeys.__annotations__)
 _CACHE_SIZE = 1 << 14  # the profiles of one job repeat their shapes, and the shapes of a profile their contexts
 
 
@@ -271,10 +270,10 @@ def _context(row: schema.ContextKeys, library: str | None, stacks: Stacks) -> Co
     index = row.get("stack")
     if index is not None and index >= len(stacks):
         raise WrongValue(".stack", f"is {index}, and there is no such stack")
-    return _shared_context(tuple(map(row.get, _CONTEXT_KEYS)), library, None if index is None else stacks[index])
+    return _shared_context(tuple(map(row.get, schema.CONTEXT_KEYS)), library, None if index is None else stacks[index])
 
 
 @lru_cache(maxsize=_CACHE_SIZE)
 def _shared_context(values: tuple[Any, ...], library: str | None, stack: tuple[str, ...] | None) -> Context:
     """Return one object for equal contexts, as a million tallies may have the same."""
-    return Context(**dict(zip(_CONTEXT_KEYS, values)))._replace(library=library, stack=stack)
+    return Context(**dict(zip(schema.CONTEXT_KEYS, values)))._replace(library=library, stack=stack)

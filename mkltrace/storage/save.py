@@ -9,9 +9,8 @@ from mkltrace.model import histogram
 from mkltrace.model.diagnostics import Diagnostic
 from mkltrace.model.events import Banner
 from mkltrace.model.numpy_import import count_import_checks
-from mkltrace.model.ordering import ShapeKey, sorted_with_shapes
 from mkltrace.model.profile import LOG, Attainable, Call, Profile, Run
-from mkltrace.model.shape import Context, Shape, library_of, value_order
+from mkltrace.model.shape import Context, Shape, ShapeKey, library_of, sorted_with_shapes, value_order
 from mkltrace.model.subtotals import Subtotal
 from mkltrace.model.tally import Group, Tally, group_by, partition, time_of
 from mkltrace.routines.trivial import ALL_TRIVIAL, floor_calls
@@ -19,8 +18,6 @@ from mkltrace.storage import SCHEMA, schema
 from mkltrace.storage.layout import json_text
 
 StackIndexes: TypeAlias = dict[tuple[str, ...], int]  # each stack's place in the file's list of them
-
-_CONTEXT_KEYS = tuple(schema.ContextKeys.__annotations__)
 
 
 def profile_json(profile: Profile) -> Iterator[str]:
@@ -171,15 +168,10 @@ def tallies_of_each_shape(profile: Profile) -> list[list[Tally]]:
 def routine_row(group: Group) -> schema.RoutineRow:
     first = group.tallies[0]
     routine = first.shape.routine
-    return {"name": routine.name, "library": first.library, "family": routine.family, **_group_row(group)}
+    return {"name": routine.name, "library": first.library, "family": routine.family, **group_row(group)}
 
 
-def group_row(group: Group) -> dict[str, Any]:
-    """Return a schema.GroupRow, to which the caller can add any keys."""
-    return dict(_group_row(group))
-
-
-def _group_row(group: Group) -> schema.GroupRow:
+def group_row(group: Group) -> schema.GroupRow:
     return {**_statistics(group), "total_flops": group.flops}
 
 
@@ -215,7 +207,7 @@ def shape_keys(shape: Shape, library: str) -> schema.ShapeKeys:
 
 def context_keys(context: Context, stacks: StackIndexes) -> schema.ContextKeys:
     """Return the fields that are known."""
-    values = {key: getattr(context, key) for key in _CONTEXT_KEYS}
+    values = {key: getattr(context, key) for key in schema.CONTEXT_KEYS}
     values["stack"] = None if context.stack is None else stacks[context.stack]
     return cast("schema.ContextKeys", {key: value for key, value in values.items() if value is not None})
 
@@ -291,14 +283,7 @@ def _slowest_row(call: Call) -> schema.SlowestRow:
 
 
 def _banner_row(banner: Banner, count: int) -> schema.BannerRow:
-    return {
-        "version": banner.version,
-        "isa": banner.isa,
-        "threading": banner.threading,
-        "interface": banner.interface,
-        "threads": banner.threads,
-        "count": count,
-    }
+    return cast("schema.BannerRow", {**banner._asdict(), "count": count})
 
 
 def _rates_row(rates: Attainable) -> schema.RatesRow:

@@ -56,6 +56,9 @@ class ContextKeys(TypedDict, total=False):
     stack: Count | None  # an index into the file's stacks
 
 
+CONTEXT_KEYS = tuple(ContextKeys.__annotations__)
+
+
 class DiagnosticRow(TypedDict):
     code: str
     severity: SeverityName

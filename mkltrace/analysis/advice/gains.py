@@ -8,8 +8,7 @@ from mkltrace.analysis.advice.finding import Finding
 from mkltrace.analysis.advice.proposals import CONTENTION, trials_for
 from mkltrace.analysis.advice.threads import all_threaded_calls
 from mkltrace.analysis.stats import Stats
-from mkltrace.model.replay import Timing
-from mkltrace.model.trial import Trial, TrialTimes
+from mkltrace.model.replay import Timing, Trial, TrialTimes
 
 _MIN_RATIO = 1.05  # that counts as faster
 _MIN_SAVED_SHARE = 0.001  # of the time of all calls

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from mkltrace.analysis.advice.algorithms import FASTER_DRIVERS, padded_lengths
 from mkltrace.analysis.advice.finding import with_operation
-from mkltrace.model.replay import LoggedShape
+from mkltrace.model.replay import Call, LoggedShape, Trial
 from mkltrace.model.shape import Args, Shape
 from mkltrace.model.tally import Tally, group_by
-from mkltrace.model.trial import Call, Trial
 from mkltrace.routines.fft import FFT_COMPUTE
 from mkltrace.routines.mkl import CpuRoutine
 

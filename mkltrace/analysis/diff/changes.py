@@ -8,8 +8,7 @@ from typing import Any, Literal, NamedTuple
 from mkltrace.analysis.diff.gate import Gate
 from mkltrace.analysis.diff.rows import FieldValues, Row, Runs, match_rows
 from mkltrace.analysis.diff.sides import Side
-from mkltrace.model.ordering import ShapeKey, sorted_with_shapes
-from mkltrace.model.shape import Shape, value_order
+from mkltrace.model.shape import Shape, ShapeKey, sorted_with_shapes, value_order
 from mkltrace.model.tally import Group, Tally, by_shape, group_by
 
 _NO_CALLS = Group([])

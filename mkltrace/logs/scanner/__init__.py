@@ -16,8 +16,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from mkltrace.arrays import counting, from_bytes
 from mkltrace.extensions import native_or_twin
-from mkltrace.files.blocks import Span
-from mkltrace.files.lines import Pieces
+from mkltrace.files.blocks import Pieces, Span
 from mkltrace.model.batch import IntArray
 
 if TYPE_CHECKING:  # the twin is the contract, and gives the extension its types

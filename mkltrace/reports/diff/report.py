@@ -144,7 +144,7 @@ class DiffReport:
         return changes + (beyond or " in the calls")
 
     def _in_order(self, edits: list[Edit]) -> list[Edit]:
-        """The gate on work shows first what fails, and then what changes most work."""
+        """Return the edits as they are shown. For the gate on work: what fails first, then what changes most work."""
         if not self.comparison.gate.checks_work:
             return edits
         return sorted(edits, key=lambda edit: (not edit.fails, -abs(edit.added_flops)))

@@ -64,7 +64,7 @@ def tree_view(stats: Stats, options: TableOptions) -> Iterator[Table]:
 
 
 class Tree:
-    """`shape_limit` holds for the shapes of a routine, and for the sites of a shape."""
+    """The calls as nested nodes. `shape_limit` cuts the shapes of a routine, and the sites of a shape."""
 
     def __init__(self, stats: Stats, options: TableOptions, shape_limit: int) -> None:
         self._stats = stats
@@ -75,7 +75,7 @@ class Tree:
         self._has_sites_beneath_shapes = not self._upper_fields and stats.has_sites
 
     def level_names(self) -> list[str]:
-        """Of those below the regions."""
+        """Return the names of the levels below the regions."""
         names = [*self._upper_fields, "family", "routine", "shape"]
         if self._has_sites_beneath_shapes:
             names.append("site")
@@ -105,7 +105,7 @@ class Tree:
         return Node(Level.SHAPE, label, group, sites, hidden_children=len(groups) - len(sites))
 
     def _branch_of(self, tally: Tally, depth: int) -> Branch:
-        """Which way the tally goes from a node at that depth."""
+        """Return the branch that the tally takes from a node at that depth."""
         regions = regions_of(tally.context)
         if depth < len(regions):
             return Branch(Level.REGION, regions[depth])

@@ -17,8 +17,7 @@ from typing import Any, NamedTuple, TypeAlias
 from mkltrace import arrays
 from mkltrace.logs.dialects.base import ParsedCall
 from mkltrace.logs.dialects.mkl.arguments import TokenType, match_parameters
-from mkltrace.model.shape import QUERY, Context, Routine, Shape, Value
-from mkltrace.picking import Picker, picker
+from mkltrace.model.shape import QUERY, Context, Picker, Routine, Shape, Value, picker
 from mkltrace.routines.conditions import conditions_of, unread_names
 from mkltrace.routines.fft import FFT_COMPUTE
 from mkltrace.routines.mkl import CpuRoutine, routine_class

@@ -11,9 +11,8 @@ from mkltrace.logs.dialects.mkl.arguments import read_arguments
 from mkltrace.logs.dialects.mkl.layouts import Layout
 from mkltrace.logs.dialects.mkl.sparse import read_sparse_shape
 from mkltrace.logs.scanner import split_integers
-from mkltrace.model.shape import Context, Routine, Shape, Value
+from mkltrace.model.shape import Context, Picker, Routine, Shape, Value, picker
 from mkltrace.patterns import regex
-from mkltrace.picking import Picker, picker
 from mkltrace.routines.fft import FFT_COMPUTE, FftRoutine
 from mkltrace.routines.mkl import UNNAMED, RngRoutine, SparseRoutine, routine_class
 

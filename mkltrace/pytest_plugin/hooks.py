@@ -12,12 +12,11 @@ import pytest
 from mkltrace.commands.capture import standing_by
 from mkltrace.errors import Error
 from mkltrace.pytest_plugin import UNCHECKED, asks_for_a_trace
-from mkltrace.pytest_plugin.concluding import Conclusion
 from mkltrace.pytest_plugin.gates import Unchecked, Verdict, judge
 from mkltrace.pytest_plugin.names import Names
+from mkltrace.pytest_plugin.random_seeds import seed_generators, seeded_apart, seeding_numpy_on_import
 from mkltrace.pytest_plugin.recorder import LiveTrace, Recorder
-from mkltrace.pytest_plugin.result import RESULT, VANISHED, Result, costliest
-from mkltrace.pytest_plugin.seeding import seed_generators, seeded_apart, seeding_numpy_on_import
+from mkltrace.pytest_plugin.results import RESULT, VANISHED, Conclusion, Result, costliest
 from mkltrace.pytest_plugin.settings import Settings
 from mkltrace.text import printable
 
@@ -154,7 +153,7 @@ class Watcher:
 
 
 def _follows(verdict: Verdict, call: pytest.CallInfo[None], report: pytest.TestReport) -> bool:
-    """Whether the report says what we found. A unittest's own failure or skip shows only now, and so does an xfail."""
+    """Tell whether the report agrees with the verdict. A unittest's own failure or skip, or an xfail, may not."""
     if not verdict.failure:
         return report.passed
     return report.failed and call.excinfo is not None and call.excinfo.value is verdict.failure

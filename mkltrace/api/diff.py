@@ -1,4 +1,4 @@
-"""mkltrace.diff and mkltrace.compare."""
+"""`mkltrace.diff` and `mkltrace.compare`, which compare runs as `mkltrace diff` does."""
 
 import json
 import os

@@ -1,11 +1,11 @@
-"""mkltrace.capture."""
+"""`mkltrace.capture`, which traces a block of this program."""
 
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from mkltrace.api.arguments import KnownNames, MarkedRegions
 from mkltrace.api.profiles import Profile
-from mkltrace.api.selecting import Known, MarkedRegions
 from mkltrace.commands.capture import Captured, capturing
 from mkltrace.errors import Error
 from mkltrace.reports.remarks import abridged
@@ -25,7 +25,7 @@ def capture() -> Iterator[Profile]:
     def fill_in(captured: Captured) -> None:
         nonlocal refusal
         trace._filled, refusal = captured.profile, captured.refusal
-        trace._known = Known.of(captured.profile, marked.names)
+        trace._known = KnownNames.of(captured.profile, marked.names)
 
     with capturing([marked.collect], fill_in):
         yield trace
