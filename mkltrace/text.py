@@ -23,6 +23,11 @@ def shorten(text: str, width: int) -> str:
     return text if len(text) <= width else text[: width - 3] + "..."
 
 
+def first_few(items: list[str], limit: int) -> list[str]:
+    """Return the first `limit` items, followed by "..." if there are more."""
+    return [*items[:limit], "..."] if len(items) > limit else items
+
+
 def shorten_path(path: str, width: int) -> str:
     """Drop whole folders from the start of a path until it fits: .../cluster/_kmeans.py:700"""
     if len(path) <= width:

@@ -10,7 +10,7 @@ from mkltrace.model.batch import Batch
 from mkltrace.model.profile import Profile
 from mkltrace.model.selection import Selection, in_region, matches
 from mkltrace.routines.known_names import could_match
-from mkltrace.text import split_at_commas, words_in
+from mkltrace.text import first_few, split_at_commas, words_in
 
 Words: TypeAlias = str | Iterable[str]  # each text may have several, with commas between them
 _MAX_LISTED = 5
@@ -104,10 +104,7 @@ class KnownNames(NamedTuple):
 
     def _list_regions(self) -> str:
         regions = sorted(self.region_paths or self.marked_names)
-        if not regions:
-            return "this profile has none"
-        more = ["..."] if len(regions) > _MAX_LISTED else []
-        return f"this profile has {', '.join(regions[:_MAX_LISTED] + more)}"
+        return f"this profile has {', '.join(first_few(regions, _MAX_LISTED)) or 'none'}"
 
 
 def globs_in(texts: Iterable[str]) -> tuple[str, ...]:

@@ -18,9 +18,9 @@ def advise(profile: Profile, replay: ReplayOptions | None, controls: ReplayContr
     if not (replay and stats.total.timed):
         return AdviceReport(stats)
 
-    from mkltrace.measure import machine, trials  # noqa: PLC0415 - plain advice must not wait for them
+    from mkltrace.measure import machine, workload  # noqa: PLC0415 - plain advice must not wait for them
 
-    measure = partial(trials.time_trials, profile=profile, options=replay, controls=controls)
+    measure = partial(workload.time_trials, profile=profile, options=replay, controls=controls)
     checked, times = gains.check(find_all(stats), stats, len(machine.usable_cores()), measure)
     return AdviceReport(stats, checked, times)
 

@@ -8,13 +8,12 @@ from mkltrace.analysis.diff.compare import Outcome
 from mkltrace.analysis.diff.gate import Gate
 from mkltrace.analysis.diff.rows import FieldValues
 from mkltrace.analysis.diff.sides import Side
-from mkltrace.analysis.times.reasons import all_flops, reason_for
-from mkltrace.analysis.times.timing import RoutineTimes, Timing
+from mkltrace.analysis.times.timing import RoutineTimes, Timing, all_flops, reason_for
 from mkltrace.model.tally import Group, group_by
 from mkltrace.reports.diff.changes_table import label_edit
 from mkltrace.reports.diff.notes import blind_spot_lines
 from mkltrace.reports.diff.report import DiffReport, SeriesReport
-from mkltrace.reports.diff.time_notes import describe_reason
+from mkltrace.reports.diff.times import describe_reason
 from mkltrace.storage import SCHEMA
 from mkltrace.storage import diff_schema as schema
 from mkltrace.storage.layout import json_text, nested

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from mkltrace.analysis.advice import find_all
 from mkltrace.analysis.advice.finding import Finding
-from mkltrace.analysis.advice.gains import Checked, Gain, Verdict
-from mkltrace.analysis.advice.proposals import CONTENTION
+from mkltrace.analysis.advice.gains import CONTENTION, Checked, Gain, Verdict
 from mkltrace.analysis.sites import Site, costliest_sites
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.replay import TrialTimes

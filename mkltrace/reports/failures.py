@@ -8,6 +8,7 @@ from mkltrace.model.profile import Profile
 from mkltrace.model.tally import Tally
 from mkltrace.patterns import regex
 from mkltrace.routines.errors import parameter_at, rejected_by_info
+from mkltrace.text import first_few
 from mkltrace.units import plural
 
 _NAMED_ERRORS = 3
@@ -77,9 +78,7 @@ def _describe_errors(profile: Profile) -> str:
     """Name the commonest of MKL's ERROR lines."""
     counts = profile.failures
     errors = sorted(counts, key=lambda error: (-counts[error], error))
-    samples = [describe_error(error) for error in errors[:_NAMED_ERRORS]]
-    if len(errors) > len(samples):
-        samples.append("...")
+    samples = first_few(list(map(describe_error, errors)), _NAMED_ERRORS)
     how_many = "an error" if counts.total() == 1 else plural(counts.total(), "error")
     return f"{how_many}: {'; '.join(samples)}"
 

@@ -13,6 +13,7 @@ from mkltrace.model.tally import Group, time_of
 from mkltrace.reports.failures import count_failures, is_about_an_argument
 from mkltrace.reports.remarks import describe_waiting
 from mkltrace.routines.errors import has_own_codes, numerical_cause
+from mkltrace.text import first_few
 from mkltrace.units import duration, plural
 
 Words: TypeAlias = tuple[str, str]  # the evidence and the remedy
@@ -123,9 +124,7 @@ def _awkward_fft_size(finding: Finding, stats: Stats) -> Words:
     worst_lengths = awkward_lengths(costliest_shape(finding.calls, stats).tallies[0].shape)
     all_lengths = {length for tally in finding.calls.tallies for length in awkward_lengths(tally.shape)}
     lengths = list(dict.fromkeys(worst_lengths + sorted(all_lengths)))
-    paddings = [f"{length} to {next_smooth(length)}" for length in lengths[:_NAMED]]
-    if len(lengths) > _NAMED:
-        paddings.append("...")
+    paddings = first_few([f"{length} to {next_smooth(length)}" for length in lengths[: _NAMED + 1]], _NAMED)
     return (
         f"A length has a prime factor of 61 or more: {_describe(finding.calls, stats)}.",
         f"Pad {', '.join(paddings)}, if the method allows it: padding changes the result.",

@@ -14,6 +14,7 @@ from mkltrace.reports.document import Document, Table
 from mkltrace.reports.lead import lead
 from mkltrace.reports.tables import DEFAULT_ROWS, TableOptions
 from mkltrace.reports.views import DEFAULT_VIEWS, SECTION_VIEWS, WHOLE_VIEWS, tables_of
+from mkltrace.text import first_few
 from mkltrace.units import plural
 
 VIEW_CHOICES = [view for view in (*WHOLE_VIEWS, *SECTION_VIEWS) if view != "by"]
@@ -76,7 +77,5 @@ class ReportOptions(NamedTuple):
 
 
 def _pointer_to_advice(findings: list[Finding]) -> str:
-    rules = list(dict.fromkeys(finding.rule for finding in findings))
-    if len(rules) > _NAMED_RULES:
-        rules[_NAMED_RULES:] = ["..."]
+    rules = first_few(list(dict.fromkeys(finding.rule for finding in findings)), _NAMED_RULES)
     return f"Run mkltrace advise for {plural(len(findings), 'finding')}: {', '.join(rules)}"

@@ -28,10 +28,10 @@ from mkltrace.storage.schema import BaselineRow, Header
 FIRST_WITH_DIAGNOSTICS = 2
 
 _UNTYPED = "untyped"  # the code of any sentence of version 1 that is not listed below
+_LATER_ONEDNN_ARGS = frozenset({"direction", "batch"})
 
 # By the list that a sentence stood in: words that tell it, and the code and severity that it has now.
 # Four warnings are blind spots, as a gate of version 1 searched for these words and then did not pass.
-_LATER_ONEDNN_ARGS = frozenset({"direction", "batch"})
 _SEVERITIES = {"notes": Severity.NOTE, "warnings": Severity.WARNING, "problems": Severity.BLIND_SPOT}
 _TYPES_BY_WORDS = {
     "notes": {

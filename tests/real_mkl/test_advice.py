@@ -2,9 +2,9 @@
 
 from threading import Event
 
-from mkltrace.analysis.advice.proposals import PROPOSALS, trials_for
+from mkltrace.analysis.advice.gains import PROPOSALS, trials_for
 from mkltrace.measure.installed import find
-from mkltrace.measure.trials import time_trials
+from mkltrace.measure.workload import time_trials
 from mkltrace.model.options import ReplayControls, ReplayOptions
 from mkltrace.reports.advice import advise
 from tests.support import STATE, as_json, line, need, stats_of

@@ -89,3 +89,11 @@ def test_junit_has_a_case_per_routine():
         "DGEMM": [],
     }
     assert (root.get("tests"), root.get("failures")) == ("2", "1")
+
+
+def test_a_terminal_colours_a_verdict_and_each_change_by_its_direction():
+    base, new = ingest(gemm(8) + gemm(8) + dot(5)), ingest(gemm(8) + dot(5) * 3)
+    report = DiffReport(compare(base, new, Gate()), "PASSED: a.log -> b.log")
+    lines = "".join(render_terminal(report.document(), Screen(has_colour=True))).splitlines()
+    coloured = [line.split()[0] for line in lines if line.startswith(("\x1b[31m", "\x1b[32m"))]
+    assert coloured == ["\x1b[31mFAILED:", "\x1b[31mmore", "\x1b[32mfewer"]

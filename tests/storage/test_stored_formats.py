@@ -10,6 +10,7 @@ import pytest
 
 from mkltrace import diff
 from mkltrace.analysis.fields import groups_by
+from mkltrace.api.profiles import public_profile
 from mkltrace.storage import schema
 from mkltrace.storage.suite_baseline import SuiteBaseline
 from tests.support import FORMATS, counts, ingest, mkltrace, saved
@@ -164,6 +165,7 @@ def test_old_subtotals_of_a_traced_job_get_their_library_too():
 def test_a_large_job_still_tells_its_ranks(name):
     groups = groups_by(opened(name), ("rank",))
     assert {rank: group.calls for (rank,), group in groups.items()} == {0: 9, 1: 10, 2: 11}
+    assert {row["rank"]: row["calls"] for row in public_profile(opened(name)).by("rank")} == {0: 9, 1: 10, 2: 11}
 
 
 @pytest.mark.parametrize(

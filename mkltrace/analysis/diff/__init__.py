@@ -9,10 +9,6 @@
     blind_spots.py   what the gate could not see or compare
     compare.py       all those steps, and the verdict: start here
 
-These explain the changes, and have no part in the verdict:
-
-    replacements.py  the routines that took the place of others
-    edits.py         the changes as the few edits that caused them
-
+edits.py explains the changes by the few edits that caused them, and has no part in the verdict.
 Wherever something old must be paired with something new, pairing.py does it.
 """

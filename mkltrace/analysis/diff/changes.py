@@ -144,7 +144,7 @@ def _worst_change(row: Row, gate: Gate) -> Change:
 
 
 def _fastest_first(runs: Runs) -> list[Group]:
-    """Of runs with equal counts the first is shown, and so the least noisy time."""
+    """Return the runs in order of time. Of runs with equal counts the first is shown, and so the least noisy."""
     return sorted([Group(tallies) if tallies else _NO_CALLS for tallies in runs], key=attrgetter("time_ns"))
 
 
@@ -240,7 +240,7 @@ def _fastest_timed(runs: Runs) -> Group:
 
 
 def _slow_new_routines(routines: list[Slowdown], gate: Gate) -> Iterator[Slowdown]:
-    """Routines that the base never called may together take the time of those that are gone, as DGEMM for SGEMM."""
+    """Yield the new routines if together they are too slow. They may take the time of those that are gone."""
     added = [each for each in routines if each.new.timed and not each.base.calls]
     freed_ns = sum(each.base.time_ns for each in routines if not each.new.timed)
     added_ns = [each.new.time_ns for each in added]

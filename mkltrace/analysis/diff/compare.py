@@ -76,7 +76,7 @@ def compare(base: Profile, new: Profile, gate: Gate) -> Comparison:
 
 
 def _are_recorded_reruns(base: Side, new: Side) -> bool:
-    """Unequally many would fail without the time gate, which adds them up. Only the user can make that a pass."""
+    """Tell whether `run` recorded equally many reruns a side. Unequally many fail without the time gate too."""
     are_launches = all(repeats_one_command(side.profile) and are_whole_runs(side) for side in (base, new))
     return are_launches and len(base.runs) == len(new.runs)
 

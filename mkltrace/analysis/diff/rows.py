@@ -65,7 +65,7 @@ def missing_fields(profile: Profile, fields: Sequence[str]) -> list[str]:
 
 
 def _field_reader(fields: Sequence[str], sides: Sequence[Side]) -> Callable[[Tally], FieldValues]:
-    """A field that one side lacks is None on all, as it would turn every call into a change."""
+    """Return a reader of the fields. One that a side lacks is None on all, as it would make every call a change."""
     if not fields:
         return lambda tally: ()
     missing = {field for side in sides for field in missing_fields(side.profile, fields)}
@@ -103,7 +103,7 @@ def _renamed(run: list[Tally], sites: dict[str, str], files: dict[str, str], pro
 
 
 def _process_numbers(run: list[Tally]) -> dict[int, int]:
-    """Ids differ from run to run, but rise as processes start. So those of a run become 1, 2, 3."""
+    """Number the processes from 1. Their ids differ from run to run, but rise as processes start."""
     ids = {context.process for context in contexts_of(run) if context.process is not None}
     return {process: number for number, process in enumerate(sorted(ids), 1)}
 
@@ -138,7 +138,7 @@ def names_past_max_shapes(profile: Profile) -> set[str]:
 
 
 def _past_max_shapes(profile: Profile, other: Profile) -> dict[Shape, Shape]:
-    """A shape that the other side lacks may be among its "(other shapes)", and so shows no change."""
+    """Map the shapes that may be among the other side's "(other shapes)" to those, so that they show no change."""
     names = names_past_max_shapes(other)
     if not names:
         return {}
@@ -147,14 +147,14 @@ def _past_max_shapes(profile: Profile, other: Profile) -> dict[Shape, Shape]:
 
 
 def _saved_earlier(profile: Profile, other: Profile) -> dict[Shape, Shape]:
-    """An earlier release saved some shapes with fewer arguments."""
+    """Map shapes to the shorter forms that an earlier release saved on the other side."""
     earlier = {tally.shape: shorter for tally in profile.tallies if (shorter := as_first_saved(tally.shape))}
     other_shapes = set(map(by_shape, other.tallies)) if earlier else set()
     return {shape: shorter for shape, shorter in earlier.items() if shorter in other_shapes}
 
 
 def _logged_without_sizes(profile: Profile, other: Profile) -> dict[Shape, Shape]:
-    """The tracer reads the sizes of every batch. MKL's log lacks those of some, and before 2025 of most."""
+    """Map traced batches to their logged forms. MKL's log lacks the sizes of some, and before 2025 of most."""
     if TRACER not in profile.seen_by or LOG not in other.seen_by:
         return {}
     sizeless = [shape for shape in _batch_shapes(other) if all(isinstance(value, str) for value in shape.values)]

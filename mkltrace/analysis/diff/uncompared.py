@@ -103,7 +103,7 @@ def _may_have_mkl(profile: Profile) -> bool:
 
 
 def _is_only_traced(tally: Tally) -> bool:
-    """The tracer also counts the routines that are not in its table, without arguments or time."""
+    """Tell whether MKL's log lacks such calls. The tracer even counts routines that are not in its table."""
     is_unknown = not (tally.shape.values or tally.timed or signature_of(tally.shape.name))
     return is_unknown or bool(_NOT_LOGGED.fullmatch(tally.shape.name))
 
@@ -115,7 +115,7 @@ def _is_only_logged(tally: Tally) -> bool:
 
 
 def _is_made_by_mkl(tally: Tally) -> bool:
-    """The tracer sees only the calls that enter the library, and not those that LAPACKE makes inside it."""
+    """Tell whether MKL may have made the call itself, as LAPACKE does. The tracer sees only calls that enter it."""
     return tally.shape.routine.is_query or tally.shape.name in _MADE_BY_MKL
 
 

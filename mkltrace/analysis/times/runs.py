@@ -54,7 +54,7 @@ class WholeRun:
 
     @property
     def known_ranks(self) -> int | None:
-        """Several processes without rank tags may be ranks, workers or reruns, so then it is None."""
+        """The number of ranks; None for several processes without rank tags, which may be workers or reruns."""
         is_one_process = self._processes <= max(self.usage.launches, 1)
         return self.ranks if self.profile.rank_time_ns or is_one_process else None
 
@@ -120,7 +120,7 @@ class WholeRun:
 
     @property
     def has_concurrent_callers(self) -> bool:
-        """Launches count as callers, but each has a wall time of its own."""
+        """Whether callers shared a wall time. Launches count as callers, but each has a wall time of its own."""
         return self.callers.total > max(self.usage.launches, 1)
 
     def callers_of(self, calls: Group) -> Callers:

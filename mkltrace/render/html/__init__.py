@@ -7,5 +7,5 @@ report.py, diff.py, replay.py   what each page has
 page.py      puts one together, with its data, style and script
 tables.py    a table's markup
 charts/      the data of each chart
-links.py     the link from a box, bar, cell or circle of a chart to its rows
+markup.py    elements, and the link from a box, bar, cell or circle of a chart to its rows
 """

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from mkltrace.analysis.times.timing import Timing
 from mkltrace.model.diagnostics import Severity
-from mkltrace.render.html.charts import runs
+from mkltrace.render.html.charts import comparisons
 from mkltrace.render.html.markup import Html, tag
 from mkltrace.render.html.page import Page, key_figures, paragraphs, with_filter_help
 from mkltrace.reports.diff.notes import lines_of
@@ -58,8 +58,9 @@ def _lead(lines: list[str]) -> list[Html]:
 def _times(page: Page, timing: Timing | None, limit: int | None, labels: list[str]) -> list[Html]:
     if not timing:
         return []
-    by_routine = runs.changes_by_routine(timing) if len(timing.runs) == 2 else runs.speed_ups_by_routine(timing)
-    return [*page.charts([runs.whole_runs(timing, labels), by_routine]), *map(page.table, time_listings(timing, limit))]
+    by_routine = comparisons.changes_by_routine if len(timing.runs) == 2 else comparisons.speed_ups_by_routine
+    charts = page.charts([comparisons.whole_runs(timing, labels), by_routine(timing)])
+    return [*charts, *map(page.table, time_listings(timing, limit))]
 
 
 def _first_change(report: DiffReport) -> list[str]:

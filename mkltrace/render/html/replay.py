@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mkltrace.render.html.charts import candidates
+from mkltrace.render.html.charts.comparisons import candidate_totals, candidate_wins
 from mkltrace.render.html.markup import tag
 from mkltrace.render.html.page import Page, paragraphs, with_filter_help
 from mkltrace.reports import remarks
@@ -17,7 +17,7 @@ def render_replay(report: ReplayReport) -> Iterator[str]:
 
     sections = {
         "Answer": [tag("div", paragraphs(more), class_="card lead"), *paragraphs(report.warnings(), "alert")],
-        "Charts": page.charts([candidates.totals(replay), candidates.wins(replay)]),
+        "Charts": page.charts([candidate_totals(replay), candidate_wins(replay)]),
         "Tables": with_filter_help(list(map(page.table, report.listings()))),
         "Notes": paragraphs(report.notes(), "muted"),
     }

@@ -3,6 +3,5 @@
 report.py         the verdict and the whole document, for two runs or for more: start here
 changes_table.py  the changes in the calls
 notes.py          what stands beneath the tables, with the blind spots
-time_tables.py    the times of the whole runs and of their routines
-time_notes.py     whether it helped, why, and what a reader must know to trust the times
+times.py          the times of the whole runs and of their routines, whether it helped, and why
 """

@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterator
 
 from mkltrace.analysis.diff.changes import Change, Difference, Measure, Slowdown
 from mkltrace.analysis.diff.compare import Comparison
-from mkltrace.analysis.diff.edits import Edit, Kind, changed_arguments
+from mkltrace.analysis.diff.edits import Edit, Kind, changed_arguments, size_of
 from mkltrace.analysis.diff.gate import Gate
-from mkltrace.analysis.diff.replacements import size_of
 from mkltrace.analysis.fields import describe_fields
 from mkltrace.model.shape import Shape, spell
 from mkltrace.reports.columns import BEFORE_AND_AFTER, ROUTINE, describe_calls_at

@@ -5,14 +5,12 @@ from functools import cached_property
 
 from mkltrace.analysis.diff.changes import names_gated_by_count
 from mkltrace.analysis.diff.compare import Comparison, Outcome
-from mkltrace.analysis.diff.edits import Edit, edits_of
-from mkltrace.analysis.diff.replacements import Routines
+from mkltrace.analysis.diff.edits import Edit, Routines, edits_of
 from mkltrace.analysis.times.timing import Timing, have_times
 from mkltrace.model.diagnostics import Diagnostic
 from mkltrace.reports.diff.changes_table import changes_table, describe_edit, slowdowns_table
 from mkltrace.reports.diff.notes import lines_of, notes_of
-from mkltrace.reports.diff.time_notes import answer
-from mkltrace.reports.diff.time_tables import time_tables
+from mkltrace.reports.diff.times import answer, time_tables
 from mkltrace.reports.document import Bad, Document, Good, ShellCommand, Table
 from mkltrace.reports.remarks import environment
 from mkltrace.units import duration, plural, work

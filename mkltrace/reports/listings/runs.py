@@ -10,8 +10,7 @@ from mkltrace.model.tally import Group, by_shape, group_by
 from mkltrace.reports.columns import ARGUMENTS, BEFORE_AND_AFTER, ROUTINE, TIME_CHANGE
 from mkltrace.reports.diff.changes_table import cost_cells
 from mkltrace.reports.diff.report import DiffReport
-from mkltrace.reports.diff.time_notes import run_name
-from mkltrace.reports.diff.time_tables import label_of, time_cells, time_tables
+from mkltrace.reports.diff.times import label_of, run_name, time_cells, time_tables
 from mkltrace.reports.document import Column, Detail, Listing, Row, Table, Unit, rows_to_hold
 
 _HEADINGS = {

@@ -32,7 +32,7 @@ export function compileFilter(text, rows) {
   return { matches: (row) => terms.every(({ test, isWanted }) => test(row) === isWanted), terms, remarks };
 }
 
-/** Returns the term that matches just this value, as links.py does. */
+/** Returns the term that matches just this value, as markup.py does. */
 export function exactly(field, value) {
   const isPlain = typeof value === "number" || (field === "routine" && /^[A-Z][A-Z\d_]*$/.test(value));
   return `${field}=${isPlain ? value : JSON.stringify(value)}`;

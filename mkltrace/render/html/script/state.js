@@ -32,7 +32,7 @@ export function choose(changes, { canGoBack = false } = {}) {
   notifyWatchers();
 }
 
-/** Returns a link into a table with a filter, as links.py does. */
+/** Returns a link into a table with a filter, as markup.py does. */
 export function linkTo(tableId, filter) {
   return `#${new URLSearchParams({ at: tableId, [tableId]: filter })}`;
 }

@@ -6,7 +6,7 @@ from mkltrace.analysis.diff.compare import compare
 from mkltrace.analysis.diff.gate import Gate
 from mkltrace.render.delimited_diff import render_csv
 from mkltrace.reports.diff.report import DiffReport
-from mkltrace.reports.diff.time_tables import label_of
+from mkltrace.reports.diff.times import label_of
 from tests.support import LOGS, begin, dot, end, gemm, ingest, line
 
 QR, DC = ((LOGS / f"mkl2026-dftbplus-{solver}.log.zst").read_bytes() for solver in ("qr", "dc"))

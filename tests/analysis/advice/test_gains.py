@@ -3,8 +3,7 @@
 import pytest
 
 from mkltrace.analysis.advice import find_all
-from mkltrace.analysis.advice.gains import check
-from mkltrace.analysis.advice.proposals import trials_for
+from mkltrace.analysis.advice.gains import check, trials_for
 from mkltrace.model.replay import Timing, TrialTimes
 from mkltrace.reports.advice import AdviceReport, advise
 from tests.support import STATE, gemm, line, mkltrace, stats_of
