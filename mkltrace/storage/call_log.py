@@ -12,9 +12,9 @@ import re
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain
-from typing import Any
+from typing import Any, TypeAlias, TypedDict
 
-from msgspec import convert, to_builtins
+from msgspec import Struct, convert, to_builtins
 from msgspec.structs import astuple
 
 from mkltrace.errors import InputError
@@ -24,23 +24,104 @@ from mkltrace.model.events import Banner, Creation, Damage, Event, Failure, Mark
 from mkltrace.model.profile import TRACER
 from mkltrace.model.shape import library_of
 from mkltrace.model.trace import CallKind, TraceChunk
-from mkltrace.storage import migrations, schema
+from mkltrace.storage import migrations
 from mkltrace.storage.decoding import WrongValue, inside
 from mkltrace.storage.load import context_of, shape_of
 from mkltrace.storage.save import StackIndexes, context_keys, shape_keys
+from mkltrace.storage.schema import ContextKeys, Count, Recorder, SeverityName, ShapeKeys, Sum
 from mkltrace.text import decoded
 
 _VERSION = 2
 _CALL_LINES = re.compile(rb"(?:\d{1,18} \d{1,18} (?:\d{1,18}|-1)[ \r]*\n){1,10000}")  # kind, start and time
 _NO_NEWS = SeenBy(TRACER)  # stands for a line that tells nothing, so that the next has its right number
-_MARKER_LINES = {"begin": schema.BeginLine, "end": schema.EndRegionLine, "phase": schema.PhaseLine}
+
+
+# The JSON lines, to which the rules of schema.py apply.
+
+
+class Frames(TypedDict, total=False):
+    frames: tuple[str, ...]  # only in the first kind that has this stack
+
+
+class KindLine(ShapeKeys, ContextKeys, Frames):
+    kind: Count
+
+
+class EndLine(TypedDict):
+    end_ns: Count
+
+
+class EventLine(Struct, tag_field="event"):
+    """Events are structs, as msgspec can choose among those by a key."""
+
+
+class BannerLine(EventLine, tag="banner"):
+    version: str
+    isa: str | None = None
+    threading: str | None = None
+    interface: str | None = None
+    threads: int | None = None
+
+
+class CreationLine(EventLine, tag="creation"):
+    name: str
+    time_ns: Count
+
+
+class DamageLine(EventLine, tag="damage"):
+    text: str
+
+
+class DiagnosticLine(EventLine, tag="diagnostic"):
+    code: str
+    severity: SeverityName
+    message: str
+
+
+class ErrorLine(EventLine, tag="error"):
+    name: str
+    message: str
+
+
+class MarkerLine(EventLine):
+    name: str
+    rank: Sum | None = None
+    process: Sum | None = None
+    stamp_ns: Sum | None = None
+
+
+class BeginLine(MarkerLine, tag="begin"): ...
+
+
+class EndRegionLine(MarkerLine, tag="end"): ...
+
+
+class PhaseLine(MarkerLine, tag="phase"): ...
+
+
+class SeenByLine(EventLine, tag="seen_by"):
+    way: Recorder
+
+
+class SourceTextLine(EventLine, tag="source_line"):
+    site: str
+    text: str
+
+
+AnyEventLine: TypeAlias = (
+    BannerLine | CreationLine | DamageLine | DiagnosticLine | ErrorLine | SeenByLine | SourceTextLine
+    | BeginLine | EndRegionLine | PhaseLine
+)  # fmt: skip
+
+
+_MARKER_LINES = {"begin": BeginLine, "end": EndRegionLine, "phase": PhaseLine}
 # These events have the same fields as their lines, in the same order.
-_PLAIN_LINES: dict[type, type[schema.EventLine]] = {
-    Banner: schema.BannerLine,
-    Creation: schema.CreationLine,
-    Failure: schema.ErrorLine,
-    SeenBy: schema.SeenByLine,
-    SourceLine: schema.SourceTextLine,
+_PLAIN_LINES: dict[type, type[EventLine]] = {
+    Banner: BannerLine,
+    Creation: CreationLine,
+    Failure: ErrorLine,
+    SeenBy: SeenByLine,
+    SourceLine: SourceTextLine,
 }
 _PLAIN_EVENTS: dict[type, Callable[..., Event]] = {line: event for event, line in _PLAIN_LINES.items()}
 
@@ -62,16 +143,16 @@ class CallLogWriter:
             written = calls_before
         pieces.append(_call_lines(chunk, slice(written, None)))
         if chunk.is_last:
-            pieces.append(_line(schema.EndLine(end_ns=chunk.clock_ns or 0)))
+            pieces.append(_line(EndLine(end_ns=chunk.clock_ns or 0)))
         return "".join(pieces).encode()
 
     def _kind_line(self, kind: CallKind) -> str:
         stack = kind.context.stack
-        frames: schema.Frames = {}
+        frames: Frames = {}
         if stack is not None and stack not in self._stack_indexes:
             self._stack_indexes[stack] = len(self._stack_indexes)
             frames["frames"] = stack
-        line: schema.KindLine = {
+        line: KindLine = {
             "kind": self._kind_count,
             **shape_keys(kind.shape, library_of(kind.shape, kind.context)),
             **context_keys(kind.context._replace(rank=kind.rank), self._stack_indexes),
@@ -81,12 +162,12 @@ class CallLogWriter:
         return _line(line)
 
 
-def _event_line(event: Event) -> schema.EventLine:
+def _event_line(event: Event) -> EventLine:
     match event:
         case Damage():
-            return schema.DamageLine(decoded(event.text))
+            return DamageLine(decoded(event.text))
         case Diagnostic():
-            return schema.DiagnosticLine(event.code, event.severity.value, event.text)
+            return DiagnosticLine(event.code, event.severity.value, event.text)
         case Marker():
             return _MARKER_LINES[event.action](event.name, event.rank, event.process, event.stamp_ns)
     return _PLAIN_LINES[type(event)](*event)
@@ -180,9 +261,9 @@ class _Reader:
         with inside(""):
             members = convert(json.loads(line), dict[str, Any])  # its keys tell which kind of line it is
             if "kind" in members:
-                self._add_kind(convert(members, schema.KindLine))
+                self._add_kind(convert(members, KindLine))
             elif "end_ns" in members:
-                self.end_ns = convert(members, schema.EndLine)["end_ns"]
+                self.end_ns = convert(members, EndLine)["end_ns"]
                 self._add_event(_NO_NEWS)
             else:
                 self._add_event(_event_of(migrations.upgraded_event_line(members, self._version)))
@@ -198,7 +279,7 @@ class _Reader:
         self._earlier_kinds += self._kind_count
         self._kind_count, self._stacks, self.end_ns = 0, [], None
 
-    def _add_kind(self, line: schema.KindLine) -> None:
+    def _add_kind(self, line: KindLine) -> None:
         if line["kind"] != self._kind_count:
             raise WrongValue("kind", f"is not {self._kind_count}, which comes next")
         if "frames" in line:
@@ -214,12 +295,12 @@ class _Reader:
 
 
 def _event_of(members: Mapping[str, Any]) -> Event:
-    line = convert(members, schema.AnyEventLine)
+    line = convert(members, AnyEventLine)
     match line:
-        case schema.DamageLine():
+        case DamageLine():
             return Damage(line.text.encode())
-        case schema.DiagnosticLine():
+        case DiagnosticLine():
             return Diagnostic(line.code, Severity(line.severity), line.message)
-        case schema.MarkerLine():
+        case MarkerLine():
             return Marker(members["event"], line.name, line.rank, line.process, stamp_ns=line.stamp_ns)
     return _PLAIN_EVENTS[type(line)](*astuple(line))

@@ -2,12 +2,13 @@
 
 Users keep these files, so a key is never renamed. A change of meaning needs a new SCHEMA, and a step in migrations.py.
 Unknown keys are ignored on reading. A class with `total=False` holds the keys that may be absent.
+Those of a diff are in diff_schema.py, and the lines of a call log in call_log.py.
 """
 
 from collections.abc import Sequence
 from typing import Annotated, Literal, TypeAlias, TypedDict
 
-from msgspec import Meta, Raw, Struct
+from msgspec import Meta, Raw
 
 from mkltrace.model.histogram import BUCKETS
 
@@ -286,84 +287,6 @@ class _SuiteExtras(TypedDict, total=False):
 
 class SuiteFile(Header, _SuiteExtras):
     tests: dict[str, object]  # a list of BaselineRow for each; checked apart, so that an error can name the test
-
-
-# The JSON lines of a call log.
-
-
-class Frames(TypedDict, total=False):
-    frames: tuple[str, ...]  # only in the first kind that has this stack
-
-
-class KindLine(ShapeKeys, ContextKeys, Frames):
-    kind: Count
-
-
-class EndLine(TypedDict):
-    end_ns: Count
-
-
-class EventLine(Struct, tag_field="event"):
-    """Events are structs, as msgspec can choose among those by a key."""
-
-
-class BannerLine(EventLine, tag="banner"):
-    version: str
-    isa: str | None = None
-    threading: str | None = None
-    interface: str | None = None
-    threads: int | None = None
-
-
-class CreationLine(EventLine, tag="creation"):
-    name: str
-    time_ns: Count
-
-
-class DamageLine(EventLine, tag="damage"):
-    text: str
-
-
-class DiagnosticLine(EventLine, tag="diagnostic"):
-    code: str
-    severity: SeverityName
-    message: str
-
-
-class ErrorLine(EventLine, tag="error"):
-    name: str
-    message: str
-
-
-class MarkerLine(EventLine):
-    name: str
-    rank: Sum | None = None
-    process: Sum | None = None
-    stamp_ns: Sum | None = None
-
-
-class BeginLine(MarkerLine, tag="begin"): ...
-
-
-class EndRegionLine(MarkerLine, tag="end"): ...
-
-
-class PhaseLine(MarkerLine, tag="phase"): ...
-
-
-class SeenByLine(EventLine, tag="seen_by"):
-    way: Recorder
-
-
-class SourceTextLine(EventLine, tag="source_line"):
-    site: str
-    text: str
-
-
-AnyEventLine: TypeAlias = (
-    BannerLine | CreationLine | DamageLine | DiagnosticLine | ErrorLine | SeenByLine | SourceTextLine
-    | BeginLine | EndRegionLine | PhaseLine
-)  # fmt: skip
 
 
 # The result of `advise`.

@@ -9,7 +9,7 @@ import zipfile
 import pytest
 import zstandard
 
-from mkltrace.files import lines
+from mkltrace.files.blocks import MAX_LINE, whole_lines
 from tests.support import BANNER, FORMATS, counts, dot, gemm, in_blocks, ingest, saved
 
 LOG = (BANNER + "".join(gemm(8 + i % 97, time=f"{i % 900}.{i % 100:02}us") for i in range(6000))).encode()
@@ -146,7 +146,7 @@ def test_a_line_of_any_length_is_held_in_bounded_memory_and_loses_no_call():
     progress = b"\r" + b"#" * 700_001 + dot().rstrip().encode()
     line = progress * 20 + b"\n"
     blocks = in_blocks(line, 500_000)
-    assert max(map(len, lines.whole_lines(blocks, [b"MKL_VERBOSE"]))) <= lines.MAX_LINE + 500_000
+    assert max(map(len, whole_lines(blocks, [b"MKL_VERBOSE"]))) <= MAX_LINE + 500_000
     profile = ingest(*blocks, gemm())
     assert (counts(profile), profile.lines, profile.damaged) == ({"DDOT": 20, "DGEMM": 1}, 2, 0)
 
@@ -160,4 +160,4 @@ def test_a_cut_archive_of_json_lines_keeps_its_calls():
 def test_an_overlong_line_is_not_cut_inside_another_library_s_record():
     record = b"dnnl_verbose,exec,cpu,sum,jit,undef,src_f32::blocked:a:f0,,,16,0.123456\n"
     for cut in 7, len(record) - 3:
-        assert ingest(b"." * lines.MAX_LINE + record[:cut], record[cut:]).total.time_ns == 123_456
+        assert ingest(b"." * MAX_LINE + record[:cut], record[cut:]).total.time_ns == 123_456
