@@ -1,12 +1,14 @@
 """The fields by which calls can be grouped: the values of --by. Any other name is taken for an argument's."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import TypeAlias
 
+from mkltrace.model.profile import Profile
 from mkltrace.model.shape import Context, spell
-from mkltrace.model.subtotals import Subtotals
-from mkltrace.model.tally import Tally
+from mkltrace.model.subtotals import ORIGIN_FIELDS, SubtotalGroup, Subtotals
+from mkltrace.model.tally import Group, Tally, group_by
 
 FieldValue: TypeAlias = int | str | None
 
@@ -61,8 +63,19 @@ def by_fields(fields: Sequence[str]) -> Callable[[Tally], tuple[FieldValue, ...]
     return lambda tally: tuple([get(tally) for get in getters])
 
 
+def groups_by(profile: Profile, fields: tuple[str, ...]) -> dict[tuple[FieldValue, ...], Group]:
+    """Return the calls by their values of these fields. In a large job, only the subtotals tell their origins."""
+    subtotals, values_of = profile.subtotals, by_fields(fields)
+    if not (subtotals and ORIGIN_FIELDS.intersection(fields) and subtotals_can_tell(fields, subtotals)):
+        return group_by(profile.tallies, values_of)
+    rows = defaultdict(list)
+    for subtotal in subtotals.rows:
+        rows[values_of(subtotal.tally)].append(subtotal)
+    return {values: SubtotalGroup(own) for values, own in rows.items()}
+
+
 def describe_fields(fields: Sequence[str], values: Sequence[FieldValue]) -> list[str]:
-    """["in region solve", "at fit.py:12"]"""
+    """Return phrases such as "in region solve" and "at fit.py:12" for the values that are known."""
     known = [(field, value) for field, value in zip(fields, values) if value is not None]
     return [f"at {value}" if field == "site" else f"in {field} {value}" for field, value in known]
 
@@ -83,7 +96,7 @@ def absent_fields(fields: Sequence[str], contexts: Collection[Context]) -> list[
 
 
 def how_to_record(fields: Sequence[str]) -> str:
-    """these calls have no sites: `mkltrace run` records them"""
+    """Return the remedy for fields that only the tracer tells."""
     missing = " or ".join(TRACED_FIELDS[field] for field in fields)
     return f"these calls have no {missing}: `mkltrace run` records them"
 

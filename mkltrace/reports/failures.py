@@ -8,6 +8,7 @@ from mkltrace.model.profile import Profile
 from mkltrace.model.tally import Tally
 from mkltrace.patterns import regex
 from mkltrace.routines.errors import parameter_at, rejected_by_info
+from mkltrace.text import first_few
 from mkltrace.units import plural
 
 _NAMED_ERRORS = 3
@@ -20,7 +21,7 @@ _NUMBERED = regex(
 
 
 def count_failures(stats: Stats) -> Counter[tuple[str, str]]:
-    """Count them by the routine's name and what was wrong: `info`, or MKL's ERROR message."""
+    """Count the failed calls by the routine's name and what was wrong: `info`, or MKL's ERROR message."""
     counts: Counter[tuple[str, str]] = Counter()
     for failure, count in stats.profile.failures.items():
         counts[failure.name, f"ERROR: {describe_error(failure)}"] = count
@@ -46,7 +47,7 @@ def describe_error(error: Failure) -> str:
 
 
 def is_about_an_argument(error: Failure) -> bool:
-    """Tell whether it is. MKL also reports a library that it cannot load, or memory that it cannot get."""
+    """Tell whether an ERROR line blames an argument. MKL also reports a missing library, or a lack of memory."""
     return _NUMBERED.search(error.message) is not None
 
 
@@ -77,9 +78,7 @@ def _describe_errors(profile: Profile) -> str:
     """Name the commonest of MKL's ERROR lines."""
     counts = profile.failures
     errors = sorted(counts, key=lambda error: (-counts[error], error))
-    samples = [describe_error(error) for error in errors[:_NAMED_ERRORS]]
-    if len(errors) > len(samples):
-        samples.append("...")
+    samples = first_few(list(map(describe_error, errors)), _NAMED_ERRORS)
     how_many = "an error" if counts.total() == 1 else plural(counts.total(), "error")
     return f"{how_many}: {'; '.join(samples)}"
 

@@ -14,6 +14,7 @@ from mkltrace.reports.document import Document, Table
 from mkltrace.reports.lead import lead
 from mkltrace.reports.tables import DEFAULT_ROWS, TableOptions
 from mkltrace.reports.views import DEFAULT_VIEWS, SECTION_VIEWS, WHOLE_VIEWS, tables_of
+from mkltrace.text import first_few
 from mkltrace.units import plural
 
 VIEW_CHOICES = [view for view in (*WHOLE_VIEWS, *SECTION_VIEWS) if view != "by"]
@@ -22,7 +23,7 @@ _NAMED_RULES = 2
 
 
 class Report:
-    """Nothing is worked out until a format asks for it: JSON needs only the profile."""
+    """A profile with the views to show. Nothing is worked out until a format asks: JSON needs only the profile."""
 
     def __init__(self, profile: Profile, views: Sequence[str], options: TableOptions, wall_ns: int | None = None):
         self.profile = profile
@@ -38,7 +39,7 @@ class Report:
         return tables_of(self.stats, self.options, self.views)
 
     def lead(self) -> list[str]:
-        """The first paragraph, which is part of the summary."""
+        """Return the first paragraph, which is part of the summary view."""
         return lead(self.stats) if "summary" in self.views else []
 
     def document(self) -> Document:
@@ -76,7 +77,5 @@ class ReportOptions(NamedTuple):
 
 
 def _pointer_to_advice(findings: list[Finding]) -> str:
-    rules = list(dict.fromkeys(finding.rule for finding in findings))
-    if len(rules) > _NAMED_RULES:
-        rules[_NAMED_RULES:] = ["..."]
+    rules = first_few(list(dict.fromkeys(finding.rule for finding in findings)), _NAMED_RULES)
     return f"Run mkltrace advise for {plural(len(findings), 'finding')}: {', '.join(rules)}"

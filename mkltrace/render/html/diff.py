@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from mkltrace.analysis.diff.compare import Outcome
 from mkltrace.analysis.times.timing import Timing
 from mkltrace.model.diagnostics import Severity
-from mkltrace.render.html.charts import runs
+from mkltrace.render.html.charts import comparisons
 from mkltrace.render.html.markup import Html, tag
 from mkltrace.render.html.page import Page, key_figures, paragraphs, with_filter_help
 from mkltrace.reports.diff.notes import lines_of
@@ -32,7 +31,7 @@ def _page_of_two(report: DiffReport) -> str:
         "Times": _times(page, report.timing, report.limit, labels=["Base", "New"]),
         "Notes": paragraphs(notes, "muted"),
     }
-    return page.markup(report.verdict(), _tone(report.outcome), [report.title], sections)
+    return page.markup(report.verdict(), [report.title], sections)
 
 
 def _series_page(series: SeriesReport) -> str:
@@ -45,11 +44,7 @@ def _series_page(series: SeriesReport) -> str:
         "Changes": with_filter_help(list(map(page.table, changes))),
         "Notes": paragraphs(series.notes(), "muted"),
     }
-    return page.markup(series.verdict(), _tone(series.outcome), [], sections)
-
-
-def _tone(outcome: Outcome) -> str:
-    return "good" if outcome is Outcome.PASSED else "bad"
+    return page.markup(series.verdict(), [], sections)
 
 
 def _page_with(limit: int | None) -> Page:
@@ -63,8 +58,9 @@ def _lead(lines: list[str]) -> list[Html]:
 def _times(page: Page, timing: Timing | None, limit: int | None, labels: list[str]) -> list[Html]:
     if not timing:
         return []
-    by_routine = runs.changes_by_routine(timing) if len(timing.runs) == 2 else runs.speed_ups_by_routine(timing)
-    return [*page.charts([runs.whole_runs(timing, labels), by_routine]), *map(page.table, time_listings(timing, limit))]
+    by_routine = comparisons.changes_by_routine if len(timing.runs) == 2 else comparisons.speed_ups_by_routine
+    charts = page.charts([comparisons.whole_runs(timing, labels), by_routine(timing)])
+    return [*charts, *map(page.table, time_listings(timing, limit))]
 
 
 def _first_change(report: DiffReport) -> list[str]:
