@@ -1,4 +1,4 @@
-"""The pytest plugin; see docs/pytest.md. pytest loads this file in every run, so it imports the rest only when asked.
+"""The pytest plugin; see docs/ci.md. pytest loads this file in every run, so it imports the rest only when asked.
 
 settings.py      the options and markers, checked
 hooks.py         when a test's calls are recorded and judged

@@ -1,7 +1,7 @@
 """Conventional counts of real FLOPs, for routines whose true work depends on the data.
 
 A count belongs to the problem, and not to the driver. So DSYEV and DSYEVD have the same, and the one with the
-higher rate is the faster. docs/work.md states each convention.
+higher rate is the faster. docs/reference.md states each convention.
 
 Each function takes the arguments of its routine by name. One with a default may be absent from a shape.
 """

@@ -1,4 +1,4 @@
-"""The tracer's log, which keeps every call. docs/formats.md describes it.
+"""The tracer's log, which keeps every call. docs/reference.md describes it.
 
 MKLTRACE_CALLS 2
 {"kind": 0, "name": "DDOT", "library": "openblas", "args": {"n": 4, "incx": 1, "incy": 1}, "site": "fit.py:7", ...}

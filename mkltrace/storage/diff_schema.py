@@ -1,4 +1,4 @@
-"""The JSON of `mkltrace diff`, which `mkltrace.compare` also returns. docs/formats.md says what each key means."""
+"""The JSON of `mkltrace diff`, which `mkltrace.compare` also returns. docs/reference.md says what each key means."""
 
 from typing import Literal, TypedDict
 

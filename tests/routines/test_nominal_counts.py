@@ -1,4 +1,4 @@
-"""Expected values are leading terms from Golub and Van Loan or LAWN 41, or their sums as docs/work.md states them."""
+"""Expected values are leading terms from Golub and Van Loan or LAWN 41, or their sums as the reference states them."""
 
 import pytest
 

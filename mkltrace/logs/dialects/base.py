@@ -1,4 +1,4 @@
-"""What a dialect, the reader of one library's lines, must provide. docs/architecture.md has a small one in full.
+"""What a dialect, the reader of one library's lines, must provide. docs/CONTRIBUTING.md has a small one in full.
 
 A record is what a library prints for one call or banner. Most are one line.
 A dialect works in two steps. `read_line` reduces each call to a text and a time, as the scanner

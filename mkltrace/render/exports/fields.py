@@ -1,4 +1,4 @@
-"""The fields of an exported call. docs/export.md describes them."""
+"""The fields of an exported call. docs/reference.md describes them."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator

@@ -82,7 +82,7 @@ def test_all_three_tables_have_the_same_fields(tmp_path):
 
 def test_the_database_has_every_call_and_answers_the_documented_queries(tmp_path):
     mkltrace("export", *PATHS, "-o", tmp_path / "calls.db")
-    queries = re.findall(r"```sql\n(.*?)```", (ROOT / "docs" / "export.md").read_text(), re.DOTALL)
+    queries = re.findall(r"```sql\n(.*?)```", (ROOT / "docs" / "logs.md").read_text(), re.DOTALL)
     with closing(sqlite3.connect(tmp_path / "calls.db")) as database:
         assert database.execute("SELECT count(*), sum(time_ns) FROM calls").fetchone() == (CALLS, TIME_NS)
         assert len(queries) >= 3
