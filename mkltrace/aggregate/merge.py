@@ -12,8 +12,8 @@ from mkltrace.model.subtotals import (
     Subtotals,
     combine_subtotals,
     count_repeats,
-    of_any_process,
     subtotals_of,
+    without_origin,
 )
 from mkltrace.model.tally import Tally, combine
 
@@ -39,7 +39,7 @@ class TallyStore:
         if profile.subtotals:
             if not subtotals:
                 subtotals, tallies = subtotals_of(tallies, self._fields), list(tallies)
-                replace_contexts(tallies, of_any_process)
+                replace_contexts(tallies, without_origin)
             profile.subtotals.rows.extend(subtotals.rows)
             profile.subtotals = profile.subtotals._replace(fields=profile.subtotals.fields & subtotals.fields)
 
@@ -58,7 +58,7 @@ class TallyStore:
         if profile.subtotals:
             self._combine_subtotals(profile.subtotals)
             contexts = profile.contexts
-            move_first_calls(profile, lambda context: context if context in contexts else of_any_process(context))
+            move_first_calls(profile, lambda context: context if context in contexts else without_origin(context))
 
     def _combine_tallies(self) -> None:
         profile = self._profile
@@ -80,7 +80,7 @@ class TallyStore:
     def _start_subtotals(self) -> None:
         profile = self._profile
         profile.subtotals = subtotals_of(profile.tallies, self._fields)
-        replace_contexts(profile.tallies, of_any_process)
+        replace_contexts(profile.tallies, without_origin)
         profile.tallies = combine(profile.tallies)
         self._combined_tallies = len(profile.tallies)
 

@@ -71,7 +71,7 @@ def _weight(group: Group, stats: Stats, sort: str) -> tuple[Any, ...]:
 
 def _candidates_by_time(calls: Group, limit: int) -> tuple[dict[Shape, Group], int]:
     """Return the `limit` shapes with most time, and the count of all. A Group for each of a million is too slow."""
-    if share_a_context(calls.tallies):  # then each shape has one tally, and none needs to be hashed
+    if _has_one_tally_per_shape(calls.tallies):
         likely = _likely_longest(calls.tallies, limit)
         winners = _longest(list(map(by_shape, likely)), list(map(time_of, likely)), limit)
         return {likely[index].shape: Group([likely[index]]) for index in winners}, len(calls.tallies)
@@ -80,6 +80,11 @@ def _candidates_by_time(calls: Group, limit: int) -> tuple[dict[Shape, Group], i
     shapes = list(parts)
     winners = _longest(shapes, [sum(map(time_of, tallies)) for tallies in parts.values()], limit)
     return {shapes[index]: Group(parts[shapes[index]]) for index in winners}, len(shapes)
+
+
+def _has_one_tally_per_shape(tallies: list[Tally]) -> bool:
+    """The first test is enough for most logs, and hashes no shape."""
+    return share_a_context(tallies) or len(set(map(by_shape, tallies))) == len(tallies)
 
 
 def _likely_longest(tallies: list[Tally], limit: int) -> list[Tally]:

@@ -25,7 +25,7 @@ class ReferenceRate(NamedTuple):
 
 def reference_rate(tally: Tally, stats: Stats) -> ReferenceRate | None:
     """Return the best rate that is known for calls of this kind, on their device and with no more threads."""
-    if tally.shape.routine.logged_by != "mkl":  # oneDNN's kernels have data types and instructions of their own
+    if not tally.shape.routine.is_blas_lapack_or_fft:  # oneDNN's kernels have data types and instructions of their own
         return None
     found = filter(None, [_from_replay(tally, stats), _from_this_run(tally, stats)])
     return max(found, key=attrgetter("per_ns"), default=None)  # a replay may have run on a slower or a busy machine

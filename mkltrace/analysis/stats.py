@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Set
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain, groupby
 from typing import NamedTuple
 
 from mkltrace.aggregate.origins import move_calls
@@ -12,8 +13,8 @@ from mkltrace.model.diagnostics import STOPPED_READING
 from mkltrace.model.profile import Profile, Run
 from mkltrace.model.sections import SECTIONS
 from mkltrace.model.shape import Context, Routine
-from mkltrace.model.subtotals import without_origin
-from mkltrace.model.tally import Group, Tally, by_routine, partition
+from mkltrace.model.subtotals import without_file_and_rank
+from mkltrace.model.tally import Group, Tally, by_context, by_routine, partition
 from mkltrace.routines.errors import is_failure
 
 _MIN_WAITING_SHARE = 0.3  # sharing one core with our own reader can give a quarter
@@ -81,7 +82,8 @@ class Stats:
         """Return those of the profile's tallies that have one of these contexts."""
         if contexts >= self.contexts:  # the usual case, which needs no look at any
             return tallies
-        return [tally for tally in tallies if tally.context in contexts]
+        runs = groupby(tallies, by_context)  # neighbours mostly share a context, which is slow to hash
+        return list(chain.from_iterable(run for context, run in runs if context in contexts))
 
     # Shares and the time outside calls.
 
@@ -188,7 +190,7 @@ def has_several_threads(contexts: Iterable[Context]) -> bool:
 
 def _summed_over_origins(profile: Profile) -> Profile:
     summed = replace(profile, tallies=list(profile.tallies))  # they are moved in place
-    move_calls(summed, without_origin)
+    move_calls(summed, without_file_and_rank)
     return summed
 
 

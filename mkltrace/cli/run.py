@@ -27,7 +27,7 @@ if sys.platform != "win32":  # these need POSIX, and --help imports this module 
     from mkltrace.commands.run import Traced, run_program
     from mkltrace.launch.child import become
 
-_TRACER = "blas"
+_BLAS = "blas"  # the value of --trace that means the tracer
 _RANK = "{rank}"
 _NO_RANK = "no rank is set in PMI_RANK, SLURM_PROCID, RANK or the like"
 
@@ -61,10 +61,10 @@ _TRACING_OPTIONS = [
     word_list(
         "--trace",
         "libraries",
-        choices=[_TRACER, *DIALECTS],
+        choices=[_BLAS, *DIALECTS],
         metavar="LIBRARIES",
-        help=f"{_TRACER}: the tracer, for any BLAS, LAPACK or FFT library. {', '.join(DIALECTS)}: that library's own "
-        f"log; beside {_TRACER}, only for what the tracer cannot see.  [default: {_TRACER},mkl]",
+        help=f"{_BLAS}: the tracer, for any BLAS, LAPACK or FFT library. {', '.join(DIALECTS)}: that library's own "
+        f"log. Only mkl goes with {_BLAS}, and then logs just what the tracer cannot see.  [default: {_BLAS},mkl]",
     ),
     option("--log", "log_path", metavar="FILE", help="Also keep every call, compressed as its extension says."),
     option("--force", is_flag=True, help="Let --log overwrite a file."),
@@ -88,8 +88,8 @@ def _run(
     """
     if sys.platform == "win32":
         raise Error("run needs Linux; elsewhere, pipe the program in")
-    if _TRACER in tracing.libraries and (others := sorted(set(tracing.libraries) - {_TRACER, "mkl"})):
-        raise click.UsageError(f"--trace {_TRACER} goes with mkl, but not with {others[0]}: give that a run of its own")
+    if _BLAS in tracing.libraries and (others := sorted(set(tracing.libraries) - {_BLAS, "mkl"})):
+        raise click.UsageError(f"--trace {_BLAS} goes with mkl, but not with {others[0]}: give that a run of its own")
     rank = rank_in(os.environ)
     if tracing.leaves_out(rank):
         become(command)
@@ -173,7 +173,7 @@ def _explain_no_calls(traced: "Traced") -> str:
         return why_no_calls(profile, variable_is_set=True)
     if not profile.complete:  # its blind spots follow, and say why
         return "no calls were seen"
-    if traced.has_traced_calls:
+    if traced.was_tracing_calls:
         return "no calls: the program called no BLAS, LAPACK or FFT library that the tracer or MKL's log can see"
     return "no calls were logged: does the program use that library? OpenBLAS, BLIS and FFTW need the tracer"
 

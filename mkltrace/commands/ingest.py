@@ -23,7 +23,7 @@ from mkltrace.model.diagnostics import PHASE_IGNORED, TOO_MANY_SHAPES, UNREADABL
 from mkltrace.model.options import IngestOptions
 from mkltrace.model.profile import Profile
 from mkltrace.model.shape import Context
-from mkltrace.model.subtotals import without_origin
+from mkltrace.model.subtotals import without_file_and_rank
 from mkltrace.model.tally import by_routine
 from mkltrace.model.trace import TraceChunk
 from mkltrace.routines.trivial import ALL_TRIVIAL, floor_calls
@@ -173,7 +173,7 @@ def _load_saved(saved: SavedProfile, options: IngestOptions) -> Profile:
 def _keep_wanted_origins(profile: Profile, name: str, options: IngestOptions) -> None:
     if not options.keep_origin:
         profile.subtotals = None
-        move_calls(profile, without_origin)
+        move_calls(profile, without_file_and_rank)
     elif options.for_diff:
         # Saved runs stay apart, though each may call its log <stdin>.
         move_calls(profile, lambda context: context._replace(file=f"{name}:{context.file}"))

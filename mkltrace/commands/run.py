@@ -1,4 +1,4 @@
-"""Run a program under the recorder, and analyse its calls as they come."""
+"""Run a program under the tracer, and analyse its calls as they come."""
 
 import os
 import shlex
@@ -27,8 +27,8 @@ from mkltrace.tracer.folder import Folder, Wants
 from mkltrace.tracer.recording import Recording, Request
 from mkltrace.tracer.sites import Sites
 
-_TRACER = "blas"
-_DEFAULT_LIBRARIES = (_TRACER, "mkl")
+_BLAS = "blas"  # the value of --trace that means the tracer; the others name a library's own log
+_DEFAULT_LIBRARIES = (_BLAS, "mkl")
 _PAUSE_S = 0.05  # between two readings. A thread can record about a million calls before it has to wait for us.
 _MAX_NAME = 40
 
@@ -37,7 +37,7 @@ class Traced(NamedTuple):
     profile: Profile
     exit_code: int
     write_problems: list[str]  # of the call log or the program's output; they leave the profile complete
-    has_traced_calls: bool  # whether the tracer was looking for calls, and not only for logs
+    was_tracing_calls: bool  # whether the tracer was looking for calls, and not only for logs
 
 
 def run_program(
@@ -49,7 +49,7 @@ def run_program(
     on_warning: Callable[[str], object],
 ) -> Traced:
     """Run it to its end. `libraries` are the values of --trace, and `on_warning` hears what is wrong from the start."""
-    logs = [library for library in libraries or _DEFAULT_LIBRARIES if library != _TRACER]
+    logs = [library for library in libraries or _DEFAULT_LIBRARIES if library != _BLAS]
     wants = _wants(libraries or _DEFAULT_LIBRARIES, options)
     write_problems: list[str] = []
     with ExitStack() as afterwards:
@@ -58,10 +58,10 @@ def run_program(
         for diagnostic in opening_diagnostics:
             on_warning(diagnostic.message)
         environment = with_logs(os.environ, logs, needs_stdout=not folder or Wants.LOGS_IN_ORDER in wants)
-        epochs = []
+        epoch_folders = []
         if folder:
             afterwards.callback(folder.close)
-            epochs.append(folder.start_epoch(wants))
+            epoch_folders.append(folder.start_epoch(wants))
             environment |= folder.variables_for(environment)
 
         facts = Facts(LogsOnStdout() if logs else None, rank=rank)
@@ -72,7 +72,7 @@ def run_program(
         if folder:
             facts.add_main_program(ChildProgram(command[0], has_tracer=True, stdout="run", variables=environment))
 
-        chunks = _trace_chunks(child, recording, epochs, opening_diagnostics)
+        chunks = _trace_chunks(child, recording, epoch_folders, opening_diagnostics)
         if log_path:
             chunks = _copied_to(log_path, chunks, write_problems)
         options = options._replace(read_to_end=True)
@@ -85,13 +85,13 @@ def run_program(
         profile.seen_by = {LOG}
     if output.write_error:
         write_problems.append(f"the program's output could not be written: {output.write_error}")
-    return Traced(profile, run.exit_code, write_problems, has_traced_calls=bool(folder) and Wants.CALLS in wants)
+    return Traced(profile, run.exit_code, write_problems, was_tracing_calls=bool(folder) and Wants.CALLS in wants)
 
 
 def _wants(libraries: Collection[str], options: IngestOptions) -> Wants:
     wants = Wants.EVERY_LINE if options.phase else Wants.NOTHING
     for library in libraries:
-        wants |= {_TRACER: Wants.CALLS, "mkl": Wants.MKL_LOG}.get(library, Wants.LOGS_IN_ORDER)
+        wants |= {_BLAS: Wants.CALLS, "mkl": Wants.MKL_LOG}.get(library, Wants.LOGS_IN_ORDER)
     return wants
 
 
@@ -100,33 +100,33 @@ def _open_folder(output: Output, libraries: Collection[str]) -> tuple[Folder | N
     try:
         return Folder(output.program_end), []
     except (Error, OSError) as error:
-        if _TRACER in libraries:
-            raise Error(f"{error}; MKL's own log needs no tracer: leave out --trace {_TRACER}") from None
+        if _BLAS in libraries:
+            raise Error(f"{error}; MKL's own log needs no tracer: leave out --trace {_BLAS}") from None
         return None, [(STDOUT_ONLY if libraries else NO_TRACER).of(reason=error)]
 
 
 def _trace_chunks(
-    child: Child, recording: Recording, epochs: list[str], diagnostics: list[Diagnostic]
+    child: Child, recording: Recording, epoch_folders: list[str], diagnostics: list[Diagnostic]
 ) -> Iterator[TraceChunk]:
     yield recording.opening()
     while not child.wait_for_end(_PAUSE_S):
-        yield from recording.read(epochs, is_last_chance=False)
-    yield from recording.read(epochs, is_last_chance=False)
+        yield from recording.read(epoch_folders, is_last_chance=False)
+    yield from recording.read(epoch_folders, is_last_chance=False)
 
     # Helpers, such as joblib's resource tracker, exit just after the program.
-    while (running := _left_running(child, recording, epochs)) and child.is_in_grace:
+    while (running := _left_running(child, recording, epoch_folders)) and child.is_in_grace:
         time.sleep(_PAUSE_S)
-        yield from recording.read(epochs, is_last_chance=False)
-    yield from recording.read(epochs, is_last_chance=True)
+        yield from recording.read(epoch_folders, is_last_chance=False)
+    yield from recording.read(epoch_folders, is_last_chance=True)
     facts = recording.facts
     if facts.lacks_a_process and not child.exit_code and not (facts.stdout and facts.stdout.calls):
         diagnostics = [*diagnostics, NOT_LOADED.of()]
     yield recording.conclusion([*diagnostics, *child.diagnostics(), *running], child.last_sign_of_life_ns)
 
 
-def _left_running(child: Child, recording: Recording, epochs: list[str]) -> list[Diagnostic]:
-    for epoch in epochs:
-        if name := next(left_running(os.path.dirname(epoch)), None):
+def _left_running(child: Child, recording: Recording, epoch_folders: list[str]) -> list[Diagnostic]:
+    for folder in epoch_folders:
+        if name := next(left_running(os.path.dirname(folder)), None):
             return [LEFT_RUNNING.of(name=f" ({name})")]
     has_changed_its_variables = recording.has_running_processes or child.output.is_still_open
     return [LEFT_RUNNING.of(name="")] if has_changed_its_variables else []

@@ -240,7 +240,7 @@ def time_trials(
 
 def _logged_kind(profile: Profile) -> str:
     """Return the library that took most of the time, leaving out oneDNN and cuBLAS, which cannot be replayed."""
-    tallies = (tally for tally in profile.tallies if tally.shape.routine.logged_by == "mkl")
+    tallies = (tally for tally in profile.tallies if tally.shape.routine.is_blas_lapack_or_fft)
     groups = group_by(tallies, lambda tally: tally.library)
     return max(groups, key=lambda library: groups[library].time_ns, default="mkl")
 

@@ -76,6 +76,11 @@ class Routine:
         return type(self).of, (self.name, self.arg_names)
 
     @property
+    def is_blas_lapack_or_fft(self) -> bool:
+        """Whether it is of the kinds that MKL offers, sparse and RNG routines too, whichever library ran it."""
+        return self.logged_by == "mkl"
+
+    @property
     def is_other_shapes(self) -> bool:
         return self.arg_names == (OTHER_SHAPES,)
 
@@ -177,10 +182,10 @@ class Context(NamedTuple):
     file: str | None = None
     rank: int | None = None
     region: str | None = None  # nested names, joined by "/"
-    thread: int | None = None
-    threads: int | None = None  # allowed, not used
+    thread: int | None = None  # the number of the thread that made the call
+    threads: int | None = None  # how many the library was allowed for it; it may have used fewer
     device: str | None = None
-    implementation: str | None = None
+    implementation: str | None = None  # the library's release if traced; in oneDNN's log, its kernel
     cnr: str | None = None  # MKL's mode of conditional numerical reproducibility
     info: int | None = None  # LAPACK's, where it is not 0
     # True where other calls were logged inside this one. Those have their own time and work, so this

@@ -53,13 +53,13 @@ class SubtotalGroup(Group):
 
 
 @lru_cache(maxsize=_CACHED_CONTEXTS)
-def without_origin(context: Context) -> Context:
+def without_file_and_rank(context: Context) -> Context:
     """Return the context without file and rank. It keeps its process, which tells whether calls overlap."""
     return context._replace(file=None, rank=None)
 
 
 @lru_cache(maxsize=_CACHED_CONTEXTS)
-def of_any_process(context: Context) -> Context:
+def without_origin(context: Context) -> Context:
     """Return the context that a tally has in a large job."""
     return context._replace(file=None, rank=None, process=None)
 
@@ -68,7 +68,7 @@ def count_repeats(tallies: list[Tally]) -> int:
     """Return how many of these combined tallies differ from an earlier one only in their origin."""
     shapes_by_context = defaultdict(set)
     for tally in tallies:
-        shapes_by_context[of_any_process(tally.context)].add(tally.shape)
+        shapes_by_context[without_origin(tally.context)].add(tally.shape)
     return len(tallies) - sum(map(len, shapes_by_context.values()))
 
 

@@ -17,7 +17,7 @@ from mkltrace.units import duration, plural, three_digits
 WHY_NO_RATE = {
     NoRate.UNTIMED: "the log has no times for these calls",
     NoRate.QUERY: "they only ask for the size of a workspace",
-    NoRate.FAILED: "they, or others of the routine, ended with an error",
+    NoRate.FAILED: "they, or others of the routine, returned an error or a nonzero info",
     NoRate.ENCLOSING: "the work is in other calls, which were logged inside them",
     NoRate.TOO_SHORT: "the timer adds microseconds to each call, so their times say little",
     NoRate.NO_WORK: "they only move data, or are empty",

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 
 from mkltrace.analysis.figures import Nominal
-from mkltrace.analysis.stats import Stats, Waiting, long_waiting, thread_limit
+from mkltrace.analysis.stats import Stats, Waiting, has_several_threads, long_waiting, thread_limit
 from mkltrace.model.profile import LOG, TRACER, Profile, Run
 from mkltrace.model.sections import CUBLAS
 from mkltrace.model.shape import Context
@@ -175,7 +175,7 @@ def _about_untimed_calls(stats: Stats) -> Iterator[str]:
     on_gpu = sum(
         tally.untimed
         for tally in stats.profile.tallies
-        if tally.shape.routine.logged_by == "mkl" and not tally.context.is_on_a_cpu
+        if tally.shape.routine.is_blas_lapack_or_fft and not tally.context.is_on_a_cpu
     )
     if on_gpu:
         yield f"No time was logged for {plural(on_gpu, 'GPU call')}: MKL_VERBOSE=2 would time them."
@@ -197,10 +197,10 @@ def _about_timer_floor(stats: Stats) -> Iterator[str]:
     floor_ns = stats.rates.floor_ns
     time_ns = stats.total.time_ns  # 0 where a filter has left no call
     if floor_ns and time_ns and stats.floor_time_ns >= _MIN_FLOOR_SHARE * time_ns:
-        share = max(stats.floor_time_ns / stats.whole_ns, _MIN_FLOOR_SHARE)  # a bound, so not "up to 0%"
+        share = max(stats.share_percent(stats.floor_time_ns) or 0, 100 * _MIN_FLOOR_SHARE)  # never "up to 0%"
         yield (
             f"Timer floor: trivial calls log as {duration(floor_ns)}, up to "
-            f"{share:.0%} of {name_of_base(stats)}. Such shapes get no rate."
+            f"{share:.0f}% of {name_of_base(stats)}. Such shapes get no rate."
         )
 
 
@@ -220,12 +220,13 @@ def _about_start_up(stats: Stats) -> Iterator[str]:
 
 
 def _about_overlap(stats: Stats) -> Iterator[str]:
-    threads = {context.thread for context in stats.contexts if context.thread is not None}
-    is_parallel = len(threads) > 1 or stats.rank_count > 1
+    # A log does not tell whether its processes ran side by side, unless they are ranks.
+    has_several_callers = stats.has_parallel_callers if stats.profile.runs else has_several_threads(stats.contexts)
+    is_parallel = has_several_callers or stats.rank_count > 1
     if stats.wall_ns and stats.outside_ns is None:
         yield NOTE_ON_OVERLAP
     elif is_parallel and stats.total.timed:
-        yield "Times are summed over threads and ranks that overlap, so they can exceed the wall time."
+        yield "Times are summed over threads and processes that may overlap, so they can exceed the wall time."
     if stats.outside_ns is not None and stats.lacks_times:
         yield "The time outside calls includes any calls that were not seen or not timed."
 

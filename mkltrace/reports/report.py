@@ -46,7 +46,7 @@ class Report:
         tables = self.tables()
         notes = [*remarks.notes(self.stats), *remarks.notes_on_rates(self.stats, tables)]
         if findings := find_all(self.stats):
-            notes.append(_pointer_to_advice(findings))
+            notes.append(_pointer_to_advice(findings, self.profile))
         return Document([*remarks.headline(self.stats), *self.lead()], tables, notes)
 
 
@@ -76,6 +76,7 @@ class ReportOptions(NamedTuple):
         return Report(profile, self.chosen_views(), table_options, self.wall_ns)
 
 
-def _pointer_to_advice(findings: list[Finding]) -> str:
+def _pointer_to_advice(findings: list[Finding], profile: Profile) -> str:
     rules = first_few(list(dict.fromkeys(finding.rule for finding in findings)), _NAMED_RULES)
-    return f"Run mkltrace advise for {plural(len(findings), 'finding')}: {', '.join(rules)}"
+    on_what = " on the profile (run -o NAME.json)" if profile.runs else ""  # a plain run leaves no file to name
+    return f"Run mkltrace advise{on_what} for {plural(len(findings), 'finding')}: {', '.join(rules)}"

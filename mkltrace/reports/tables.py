@@ -14,7 +14,7 @@ from mkltrace.units import plural
 Key = TypeVar("Key")
 
 DEFAULT_ROWS = 10
-BRIEF_ROWS = 3  # that a brief table always has
+BRIEF_ROWS = 3  # a brief table shows this many rows, however little time they took
 _MINOR_SHARE = 0.01  # of the time in calls, which any further row must have
 
 

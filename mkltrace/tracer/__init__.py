@@ -3,6 +3,7 @@
 The way of one DGEMM:
 
     c/trampoline.c   a stub takes the call in place of the routine
+    c/hooks.c        passes it to the routine's handler, which the generated c/routines.inc names
     c/calls.c        reads its arguments and its stack, times it, and writes it to the thread's segment
     segments.py      reads that file, in the folder of folder.py
     threads.py       gives it a shape (shapes.py), a site (sites.py) and a library (libraries.py)

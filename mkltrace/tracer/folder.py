@@ -26,7 +26,7 @@ from mkltrace.errors import Error
 from mkltrace.tracer import variables
 from mkltrace.tracer.preload import library_path
 
-_TOLD_VARIABLES = (  # by each process
+_REPORTED_VARIABLES = (  # each traced process reports its values of these
     *variables.RANK_VARIABLES,
     variables.UNDER_TORCHRUN,
     *variables.SIZE_VARIABLES,
@@ -128,7 +128,7 @@ class Folder:
             fields.live_pid, fields.stdout_device, fields.stdout_inode = os.getpid(), status.st_dev, status.st_ino
         with suppress(OSError):
             fields.boot_id = Path("/proc/sys/kernel/random/boot_id").read_bytes().strip()
-        fields.variable_names = " ".join(_TOLD_VARIABLES).encode()
+        fields.variable_names = " ".join(_REPORTED_VARIABLES).encode()
         with open(os.path.join(self.path, "control"), "w+b", buffering=0) as file:
             file.write(bytes(fields))
             self._control = _Control.from_buffer(mmap.mmap(file.fileno(), 0))

@@ -141,7 +141,7 @@ class PrintedLines:
         kind_numbers, starts_ns, times_ns, order_ns = (array("q") for _ in range(4))
         for tally_id, time_ns, index in zip(batch.tally_ids, batch.times_ns, lines.record_indexes(batch.line_offsets)):
             record = lines.records[index]
-            if record.has_calls:
+            if record.is_log_output:
                 kind_numbers.append(self._copied.kind_number(batch, tally_id, record.context, record.rank))
                 starts_ns.append(max(record.stamp_ns - max(time_ns, 0), 0))
                 times_ns.append(time_ns)
@@ -174,7 +174,7 @@ class PrintedLines:
     def _from_copy(self, event: Event, record: Printed) -> Iterator[Event]:
         """Yield what counts of an event that the tracer has copied."""
         if not isinstance(event, Marker | Failure):
-            yield from [event] if record.has_calls else []
+            yield from [event] if record.is_log_output else []
             return
         if record.flags & LineFlag.IS_PRINTED:
             if self._is_passed_on(event, record):

@@ -215,11 +215,11 @@ class Recording:
 
     def _read_printed(self, copies: list[Printed], stamp_ns: int) -> tuple[list[OrderedCalls], list[OrderedEvent]]:
         """Return the calls and the events in these copies, and in what came on stdout before that time."""
-        marker_stamps_ns = [line.stamp_ns for line in copies if not line.has_calls]
+        marker_stamps_ns = [line.stamp_ns for line in copies if not line.is_log_output]
         self._last_marker_ns = max(marker_stamps_ns, default=self._last_marker_ns)
         arrivals = self._stdout.take_before(self._origin_ns + stamp_ns, bool(marker_stamps_ns)) if self._stdout else []
         blocks = [
-            Printed(clock_ns - self._origin_ns, text, Context(), self.facts.own_rank, flags=0, has_calls=True)
+            Printed(clock_ns - self._origin_ns, text, Context(), self.facts.own_rank, flags=0, is_log_output=True)
             for clock_ns, text in arrivals
         ]
         return self._printed_lines.read(copies, blocks, is_last=stamp_ns == _END_OF_TIME)

@@ -42,7 +42,7 @@ class Portion(NamedTuple):
     kind_numbers: bytes = b""
     starts_ns: bytes = b""
     times_ns: bytes = b""
-    is_all: bool = True  # that the thread has written so far
+    is_caught_up: bool = True  # False if the thread has already written more
 
 
 class SegmentReader:
@@ -51,7 +51,7 @@ class SegmentReader:
         self._stem = stem
         self._removes_files = removes_files
         self._number = 0
-        self._read = _Header()  # how far the present segment has been
+        self._read = _Header()  # the header of the present segment, as it was at the last read
         self._earlier_cost_ns = self._earlier_cost_samples = 0
 
     @property
@@ -83,7 +83,7 @@ class SegmentReader:
         self._read = header
         if header.is_sealed:
             self.leave_segment()
-            return portion._replace(is_all=False)
+            return portion._replace(is_caught_up=False)
         if is_last_chance and header.has_open_call:
             return _with_open_call(portion, header)
         return portion

@@ -65,7 +65,7 @@ class Printed(NamedTuple):
     context: Context  # of its thread; for a line of MKL's, with the site
     rank: int | None
     flags: int
-    has_calls: bool  # whether it is of a log
+    is_log_output: bool  # a library's log lines, as opposed to the program's markers
 
 
 class Listener(Protocol):
@@ -116,7 +116,7 @@ class TracedThread:
             kind_numbers = take(memoryview(self._kind_numbers), from_bytes(portion.kind_numbers))
             calls = Calls(kind_numbers, from_bytes(portion.starts_ns), from_bytes(portion.times_ns))
             self._calls = self._calls.followed_by(calls)
-            if portion.is_all:
+            if portion.is_caught_up:
                 self.has_ended = is_over
                 return clock_ns
         if self.has_ended:
@@ -134,7 +134,8 @@ class TracedThread:
 
     def first_marker_after(self, stamp_ns: int) -> int | None:
         """Return the stamp of the next line that may be a marker, which is any line but MKL's."""
-        return next((line.stamp_ns for line in self._printed if line.stamp_ns > stamp_ns and not line.has_calls), None)
+        stamps_ns = (line.stamp_ns for line in self._printed if not line.is_log_output)
+        return next((each for each in stamps_ns if each > stamp_ns), None)
 
     def _read_line(self, line: bytes) -> None:
         keyword, *fields = line.split(b"\t")
@@ -201,7 +202,7 @@ def _our_pid_namespace() -> int | None:
 
 
 def is_running(process: int) -> bool:
-    """Tell whether a process is. One that nobody has reaped is not, unless it still has threads."""
+    """Tell whether a process is running. A zombie is not, unless it still has threads."""
     try:
         with open(f"/proc/{process}/stat", "rb") as file:
             fields = file.read().rpartition(b")")[2].split()

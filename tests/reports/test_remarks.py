@@ -43,6 +43,16 @@ def test_under_the_tracer_the_rest_is_outside_blas():
     assert report_of(profile).tables[0].footer[0][0] == "outside BLAS"
 
 
+@pytest.mark.parametrize(("processes", "notes"), [((7, 7), 0), ((7, 8), 1)])
+def test_the_times_of_single_threaded_workers_are_said_to_be_summed(processes, notes):
+    profile = ran(dot(1) + dot(2))
+    profile.tallies = [
+        tally._replace(context=tally.context._replace(process=process))
+        for tally, process in zip(profile.tallies, processes)
+    ]
+    assert len(notes_on("Times are summed", profile)) == notes
+
+
 def test_only_a_substantial_wait_for_a_core_is_flagged():
     (note,) = notes_on("waited", ran(dot(), cpu_ns=2 * S, waiting_ns=6 * S))
     assert note.startswith("Threads waited 6.00 s for a core, 75% of the time")

@@ -91,7 +91,7 @@ def _could_use_threads(tally: Tally) -> bool:
         return False
     if shape.flops_nominal:  # much of an iteration is serial
         return False
-    return tally.context.device == "CPU" and shape.routine.logged_by == "mkl"
+    return tally.context.device == "CPU" and shape.routine.is_blas_lapack_or_fft
 
 
 def rank_imbalance(stats: Stats) -> Iterator[Finding]:

@@ -194,7 +194,7 @@ def _process_name(source: str, rank: int | None, process: int | None) -> str:
 
 def _track_name(shape: Shape, context: Context) -> str:
     words = []
-    if shape.routine.logged_by != "mkl":
+    if not shape.routine.is_blas_lapack_or_fft:
         words.append(shape.routine.section)
     if context.device and context.device != "CPU":
         words.append(context.device)

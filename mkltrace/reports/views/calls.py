@@ -104,7 +104,7 @@ def slowest_view(stats: Stats, options: TableOptions, section: str) -> Iterator[
     others_ns = whole.time_ns - sum(call.time_ns for call in calls)
     time_cells = [others_ns, stats.share_percent(others_ns)] if whole.timed != len(calls) else []
     has_skipped = calls != kept[: len(calls)]
-    title = f"Slowest {section} calls{', one of each shape' if has_skipped else ''}"
+    title = f"Slowest {section} calls{', without repeats of a shape' if has_skipped else ''}"
     wanted = min(options.limit or whole.timed, whole.timed)
     notes = ["No more single calls were kept."] if len(kept) < wanted and not options.skips_repeats else []
     table = Table("raw", title, _SLOWEST_COLUMNS, rows, notes=notes)

@@ -49,7 +49,7 @@ def _rest_of_the_wall_time(stats: Stats) -> list[Row]:
 
 
 def _what_was_traced(stats: Stats) -> str:
-    if any(routine.logged_by != "mkl" for routine in stats.by_routine):
+    if not all(routine.is_blas_lapack_or_fft for routine in stats.by_routine):
         return "these"
     return "BLAS" if TRACER in stats.profile.seen_by else "MKL"
 

@@ -35,7 +35,8 @@ typedef struct {
     uint64_t ticket; /* of the call in progress */
 } Recorder;
 
-/* Whether the reader wants calls at present. If they then cannot be written, they are counted as lost. */
+/* Starts a segment if the epoch is new. Returns false while the reader is paused. A call that cannot be
+   written after it has returned true is counted as lost. */
 bool get_ready(Recorder *recorder, Reader *reader, unsigned thread_number);
 
 void write_line(Recorder *recorder, Text *line);
