@@ -1,7 +1,10 @@
+import json
 import os
+import sys
 
 from mkltrace.launch.watcher import MAX_SAMPLES, History, RunningTotal
 from mkltrace.model.profile import Sample
+from tests.support import dot, mkltrace
 
 GONE = 2**30  # above any real id
 
@@ -36,3 +39,9 @@ def test_the_history_is_bounded_and_keeps_its_peak():
         history.add(Sample(step * 50_000_000, 999 if step == 777 else 1, step))
     assert MAX_SAMPLES // 2 <= len(history.samples) <= MAX_SAMPLES
     assert (max(sample.memory_bytes for sample in history.samples), history.samples[-1].calls) == (999, 19_999)
+
+
+def test_the_peak_memory_is_that_of_the_program_however_briefly_it_holds_it():
+    program = f"len(b'x' * 200_000_000); print({dot()!r}, end='')"
+    done = mkltrace("run", "--format", "json", "--", sys.executable, "-c", program)
+    assert 200e6 < json.loads(done.stderr)["runs"][0]["peak_memory_bytes"] < 250e6

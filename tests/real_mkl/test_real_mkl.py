@@ -30,7 +30,6 @@ def test_run_finds_them_in_spite_of_an_inherited_output_file(env, tmp_path):
     )
     profile = json.loads(done.stderr)
     assert (done.stdout, calls_in(profile)) == ("own line\n", MADE)
-    assert profile["runs"][0]["peak_memory_bytes"] > 10**7
 
 
 def test_regions_print_nothing_untraced_and_follow_mkl_to_its_file(env, tmp_path):

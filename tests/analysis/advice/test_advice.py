@@ -170,4 +170,6 @@ def test_the_wall_time_of_a_run_changes_only_the_base_of_a_finding_s_share():
         found._replace(share_percent=None) for found in advise(Stats(of_log))
     ]
     assert advise(Stats(of_run))[0].share_percent == 100 * advise(Stats(of_log))[0].time_ns / 10**12
-    assert report_of(of_run).notes[-1] == report_of(of_log).notes[-1]
+    findings = "for 3 findings: thread-contention, slower-driver, ..."
+    assert report_of(of_log).notes[-1] == f"Run mkltrace advise {findings}"
+    assert report_of(of_run).notes[-1] == f"Run mkltrace advise on the profile (run -o NAME.json) {findings}"
