@@ -19,6 +19,7 @@ from mkltrace.cli.report import TABLES, ingest_options_for_report, write_report
 from mkltrace.errors import Error
 from mkltrace.files.output import check_target, move_without_loss
 from mkltrace.logs.dialects import DIALECTS
+from mkltrace.model.options import DEFAULT_TRACE, TRACE_BLAS
 from mkltrace.reports.failures import why_no_calls
 from mkltrace.reports.report import ReportOptions
 from mkltrace.tracer.variables import rank_in
@@ -27,7 +28,6 @@ if sys.platform != "win32":  # these need POSIX, and --help imports this module 
     from mkltrace.commands.run import Traced, run_program
     from mkltrace.launch.child import become
 
-_BLAS = "blas"  # the value of --trace that means the tracer
 _RANK = "{rank}"
 _NO_RANK = "no rank is set in PMI_RANK, SLURM_PROCID, RANK or the like"
 
@@ -61,10 +61,12 @@ _TRACING_OPTIONS = [
     word_list(
         "--trace",
         "libraries",
-        choices=[_BLAS, *DIALECTS],
+        choices=[TRACE_BLAS, *DIALECTS],
         metavar="LIBRARIES",
-        help=f"{_BLAS}: the tracer, for any BLAS, LAPACK or FFT library. {', '.join(DIALECTS)}: that library's own "
-        f"log. Only mkl goes with {_BLAS}, and then logs just what the tracer cannot see.  [default: {_BLAS},mkl]",
+        help=f"{TRACE_BLAS}: the tracer, for any BLAS, LAPACK or FFT library. "
+        f"{', '.join(DIALECTS)}: that library's own log. "
+        f"Only mkl goes with {TRACE_BLAS}, and then logs just what the tracer cannot see.  "
+        f"[default: {','.join(DEFAULT_TRACE)}]",
     ),
     option("--log", "log_path", metavar="FILE", help="Also keep every call, compressed as its extension says."),
     option("--force", is_flag=True, help="Let --log overwrite a file."),
@@ -88,8 +90,9 @@ def _run(
     """
     if sys.platform == "win32":
         raise Error("run needs Linux; elsewhere, pipe the program in")
-    if _BLAS in tracing.libraries and (others := sorted(set(tracing.libraries) - {_BLAS, "mkl"})):
-        raise click.UsageError(f"--trace {_BLAS} goes with mkl, but not with {others[0]}: give that a run of its own")
+    if TRACE_BLAS in tracing.libraries and (others := sorted(set(tracing.libraries) - {TRACE_BLAS, "mkl"})):
+        problem = f"--trace {TRACE_BLAS} goes with mkl, but not with {others[0]}"
+        raise click.UsageError(f"{problem}: give that a run of its own")
     rank = rank_in(os.environ)
     if tracing.leaves_out(rank):
         become(command)

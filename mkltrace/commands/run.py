@@ -16,7 +16,7 @@ from mkltrace.launch.environment import with_logs
 from mkltrace.launch.output import Output
 from mkltrace.launch.processes import left_running
 from mkltrace.model.diagnostics import Diagnostic
-from mkltrace.model.options import IngestOptions
+from mkltrace.model.options import DEFAULT_TRACE, TRACE_BLAS, IngestOptions
 from mkltrace.model.profile import LOG, Profile
 from mkltrace.model.trace import TraceChunk
 from mkltrace.storage.call_log import CallLogWriter
@@ -27,8 +27,6 @@ from mkltrace.tracer.folder import Folder, Wants
 from mkltrace.tracer.recording import Recording, Request
 from mkltrace.tracer.sites import Sites
 
-_BLAS = "blas"  # the value of --trace that means the tracer; the others name a library's own log
-_DEFAULT_LIBRARIES = (_BLAS, "mkl")
 _PAUSE_S = 0.05  # between two readings. A thread can record about a million calls before it has to wait for us.
 _MAX_NAME = 40
 
@@ -49,8 +47,8 @@ def run_program(
     on_warning: Callable[[str], object],
 ) -> Traced:
     """Run it to its end. `libraries` are the values of --trace, and `on_warning` hears what is wrong from the start."""
-    logs = [library for library in libraries or _DEFAULT_LIBRARIES if library != _BLAS]
-    wants = _wants(libraries or _DEFAULT_LIBRARIES, options)
+    logs = [library for library in libraries or DEFAULT_TRACE if library != TRACE_BLAS]
+    wants = _wants(libraries or DEFAULT_TRACE, options)
     write_problems: list[str] = []
     with ExitStack() as afterwards:
         output = Output(has_logs=bool(logs))
@@ -91,7 +89,7 @@ def run_program(
 def _wants(libraries: Collection[str], options: IngestOptions) -> Wants:
     wants = Wants.EVERY_LINE if options.phase else Wants.NOTHING
     for library in libraries:
-        wants |= {_BLAS: Wants.CALLS, "mkl": Wants.MKL_LOG}.get(library, Wants.LOGS_IN_ORDER)
+        wants |= {TRACE_BLAS: Wants.CALLS, "mkl": Wants.MKL_LOG}.get(library, Wants.LOGS_IN_ORDER)
     return wants
 
 
@@ -100,8 +98,8 @@ def _open_folder(output: Output, libraries: Collection[str]) -> tuple[Folder | N
     try:
         return Folder(output.program_end), []
     except (Error, OSError) as error:
-        if _BLAS in libraries:
-            raise Error(f"{error}; MKL's own log needs no tracer: leave out --trace {_BLAS}") from None
+        if TRACE_BLAS in libraries:
+            raise Error(f"{error}; MKL's own log needs no tracer: leave out --trace {TRACE_BLAS}") from None
         return None, [(STDOUT_ONLY if libraries else NO_TRACER).of(reason=error)]
 
 

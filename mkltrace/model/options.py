@@ -10,6 +10,8 @@ from mkltrace.model.subtotals import OriginLimit
 MAX_SHAPES = 1_000_000
 DEFAULT_BUDGET_NS = 20 * 10**9
 MAX_THREADS = 4096
+TRACE_BLAS = "blas"  # the value of --trace that means the tracer; the others name a library's own log
+DEFAULT_TRACE = (TRACE_BLAS, "mkl")
 
 
 class Window(NamedTuple):
