@@ -4,6 +4,7 @@ import os
 import resource
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -110,8 +111,17 @@ class Watcher:
     def _peak_known_to_the_kernel(self) -> int:
         """Return its peak in bytes. The kernel sees spikes between samples, but starts from our size at the fork."""
         its_kb = self._final_usage.ru_maxrss if self._final_usage else 0
-        own_kb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        return 1024 * its_kb if its_kb > own_kb else 0
+        with suppress(OSError):
+            if its_kb > _own_peak_kb():
+                return 1024 * its_kb
+        return 0
+
+
+def _own_peak_kb() -> int:
+    """Return our largest resident size. getrusage would give that of whoever started us, if it is larger."""
+    with open("/proc/self/status", "rb") as status:
+        peaks_kb = [int(line.split()[1]) for line in status if line.startswith(b"VmHWM:")]
+    return max(peaks_kb, default=sys.maxsize)  # some sandboxes do not tell
 
 
 def _needs_forwarding(received: "signal.struct_siginfo") -> bool:

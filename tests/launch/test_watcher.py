@@ -42,6 +42,8 @@ def test_the_history_is_bounded_and_keeps_its_peak():
 
 
 def test_the_peak_memory_is_that_of_the_program_however_briefly_it_holds_it():
+    ballast = b"x" * 300_000_000  # whoever starts mkltrace may be larger than the program
     program = f"len(b'x' * 200_000_000); print({dot()!r}, end='')"
     done = mkltrace("run", "--format", "json", "--", sys.executable, "-c", program)
+    del ballast
     assert 200e6 < json.loads(done.stderr)["runs"][0]["peak_memory_bytes"] < 250e6
