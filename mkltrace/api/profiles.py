@@ -24,6 +24,7 @@ from mkltrace.files.output import writing
 from mkltrace.model import profile as model
 from mkltrace.model.selection import Selection
 from mkltrace.model.tally import Tally
+from mkltrace.render.earlier_output import refuse_other_file
 from mkltrace.render.formats import choose_format, formats_of
 from mkltrace.render.html.tables import notebook_fragment
 from mkltrace.render.screen import Screen
@@ -129,11 +130,11 @@ class Profile:
             warnings.warn(doubt.message, stacklevel=2)
         return "".join(chosen.render("report", report, Screen()))
 
-    def save(self, path: StrPath) -> None:
-        """Write the JSON that every command and `load` read back."""
-        _write(profile_json(self._model), os.fspath(path))
+    def save(self, path: StrPath, *, force: bool = False) -> None:
+        """Write the JSON that every command and `load` read back. Without `force` it replaces only a profile."""
+        _write(profile_json(self._model), os.fspath(path), "report", force)
 
-    def save_baseline(self, path: StrPath, *, by: Words = ()) -> None:
+    def save_baseline(self, path: StrPath, *, by: Words = (), force: bool = False) -> None:
         """Write the counts alone, as `mkltrace baseline` does. Raises Error if calls may be missing."""
         baseline = baseline_of(self._model, checked_words("by", by, IN_A_BASELINE_ON_REQUEST))
         gaps = baseline.profile.problems
@@ -141,7 +142,7 @@ class Profile:
             gaps.append(plural(self.damaged_lines, "damaged line"))
         if gaps:
             raise Error(f"calls may be missing, so no diff could pass against this baseline: {abridged(gaps)}")
-        _write(render_baseline(baseline), os.fspath(path))
+        _write(render_baseline(baseline), os.fspath(path), "baseline", force)
 
     def __repr__(self) -> str:
         if self._filled is None:
@@ -187,7 +188,9 @@ def public_profile(inner: model.Profile) -> Profile:
     return profile
 
 
-def _write(pieces: Iterable[str], path: str) -> None:
+def _write(pieces: Iterable[str], path: str, command: str, force: bool) -> None:
+    if not force:
+        refuse_other_file(path, command, choose_format(command, "json", path), "pass force=True")
     with writing(path) as file:
         for piece in pieces:
             file.write(piece.encode())

@@ -45,13 +45,13 @@ def _advise(
     Findings are ranked by the time at stake. With --replay they are ranked by the time that they
     would save, and those that save nothing are dropped.
     """
-    inputs = Inputs(ingest_options(filters, input_options), input_options, output.path)
+    inputs = Inputs(ingest_options(filters, input_options), input_options, output)
     profile = inputs.read(logs_or_stdin(logs))
     for warning in advise.warnings_about(profile):
         warn(warning.message)
     with watching_a_replay() if replay_options else nullcontext(ReplayControls(Event())) as controls:
         report = advise.advise(profile, replay_options, controls)
-    write_result("advise", report, output)
+    write_result(report, output)
     if output.path or not output.format.fits_a_screen:  # on a screen they are in the result
         for message in report.warnings:
             warn(message)

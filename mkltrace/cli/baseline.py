@@ -32,7 +32,7 @@ def _baseline(
 
     The file is sorted, has one shape a line, and holds no times.
     """
-    inputs = Inputs(ingest_options(filters, input_options), input_options, output.path)
+    inputs = Inputs(ingest_options(filters, input_options), input_options, output)
     baseline = baseline_of(inputs.read(logs_or_stdin(logs)), by)
     profile = baseline.profile
 
@@ -44,7 +44,7 @@ def _baseline(
     if exit_code != FINE and output.path and os.path.isfile(output.path):
         complain(f"{output.path} is left as it was")
     else:
-        write_result("baseline", baseline, output)
+        write_result(baseline, output)
     return exit_code
 
 

@@ -101,6 +101,7 @@ def _parse_positive_duration(text: str) -> int:
     return ns
 
 
+FILE = click.Path(readable=False)  # for the shell to complete; whoever opens it tells what is wrong with it
 DURATION = Parsed("TIME", parse_duration)
 POSITIVE_DURATION = Parsed("TIME", _parse_positive_duration)
 PERCENT = Parsed("P%", parse_percent)

@@ -10,7 +10,7 @@ from typing import IO, BinaryIO
 
 from mkltrace.cli.options import OutputOptions
 from mkltrace.errors import Error
-from mkltrace.files.output import remove_temporaries, writing
+from mkltrace.files.output import is_stream, remove_temporaries, writing
 from mkltrace.files.paths import file_size
 from mkltrace.model.options import ReplayControls
 from mkltrace.render.screen import DEFAULT_WIDTH, Screen
@@ -26,14 +26,16 @@ def pass_to_stderr(data: bytes) -> None:
         sys.stderr.buffer.flush()
 
 
-def write_result(command: str, result: object, output: OutputOptions, stream: IO[str] | None = None) -> None:
+def write_result(result: object, output: OutputOptions, stream: IO[str] | None = None) -> None:
     """Write a command's result to the file of -o, or else to the stream, which is stdout by default."""
     stream = stream or sys.stdout
     screen = Screen() if output.path else _screen_of(stream)
-    pieces = output.format.render(command, result, screen)
+    pieces = output.format.render(output.command, result, screen)
     with destination(output.path, stream) as file:
         for piece in pieces:
             file.write(piece.encode(errors="backslashreplace"))
+        if output.format.last_line and output.path and not is_stream(output.path):
+            file.write(f"\n{output.format.last_line_for(output.command)}\n".encode())
 
 
 @contextmanager

@@ -104,7 +104,7 @@ def _diff(
     More runs are set side by side, with speed-up and efficiency, and each is gated against the first.
     """
     ingest = options_for_diff(ingest_options(filters, input_options), gate)
-    inputs = Inputs(ingest, input_options, output.path)
+    inputs = Inputs(ingest, input_options, output)
 
     def read(files: list[str]) -> Profile:
         profile = inputs.read(files)
@@ -115,7 +115,7 @@ def _diff(
     report = diff_runs([base, new, *more], gate, read, inputs.files_of, rows)
     if isinstance(report, DiffReport) and (one_run := _one_run_of(new, report.comparison, inputs)):
         report.accept_command = _accept_command(report.comparison, base, one_run, filters)
-    write_result("diff", report, output)
+    write_result(report, output)
 
     comparisons = report.comparisons
     exit_code = inputs.conclude(comparisons[0].base.profile, *(each.new.profile for each in comparisons))

@@ -14,7 +14,7 @@ from mkltrace.cli.messages import FINE, complain, warn
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ingest_options
 from mkltrace.errors import Error
 from mkltrace.files.compression import compression_named_by
-from mkltrace.files.output import is_device_or_pipe, replacing
+from mkltrace.files.output import is_stream, replacing
 from mkltrace.model.profile import Profile
 from mkltrace.render.exports import Exporter
 from mkltrace.reports.remarks import filter_notes
@@ -29,7 +29,7 @@ def _export(logs: tuple[str, ...], output: OutputOptions, filters: FilterOptions
     folded sums the calls by stack for a flame graph, and so also takes saved profiles.
     """
     paths = logs_or_stdin(logs)
-    inputs = Inputs(ingest_options(filters, input_options), input_options, output.path)
+    inputs = Inputs(ingest_options(filters, input_options), input_options, output)
     files = inputs.files_of(paths)  # before the output is opened, which may be among them
     write = _write_single_calls if output.format.has_single_calls else _write_times
     profile = write(inputs, files, output)
@@ -60,7 +60,7 @@ def _write_times(inputs: Inputs, files: list[str], output: OutputOptions) -> Pro
         raise Error(f"these calls are untimed, and {output.format.name} holds only times")
     if total.untimed:
         warn(f"{output.format.name} holds only times, so it lacks {plural(total.untimed, 'untimed call')}")
-    write_result("export", profile, output)
+    write_result(profile, output)
     return profile
 
 
@@ -71,7 +71,7 @@ def _open_exporter(output: OutputOptions) -> Iterator[Exporter]:
         with destination(output.path, sys.stdout) as file:
             yield make_exporter(file)
         return
-    if not output.path or compression_named_by(output.path) or is_device_or_pipe(output.path):
+    if not output.path or compression_named_by(output.path) or is_stream(output.path):
         raise click.UsageError("a database needs a plain file: use -o calls.db")
     with leaving_no_temporaries(), replacing(output.path) as temporary, make_exporter(temporary) as exporter:
         yield exporter

@@ -1,13 +1,18 @@
 """The `mkltrace` command, which hands on to one of its subcommands."""
 
+import os
 import sys
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 import click
 
 from mkltrace import __version__
 from mkltrace.cli.messages import FINE, INTERRUPTED, TROUBLE
 from mkltrace.errors import Error
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 COMMANDS = ("report", "diff", "baseline", "advise", "replay", "export", "run")  # each is `command` in its module
 
@@ -23,15 +28,36 @@ class _Commands(click.Group):
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not args and ctx.resilient_parsing:  # the shell asks what the first word may be
+            return super().parse_args(ctx, args)
         if not args and sys.stdin and sys.stdin.isatty():
             args = ["--help"]
         elif not args or args[0] not in (*COMMANDS, "-h", "--help", "--version"):
+            if args and not ctx.resilient_parsing:
+                _refuse_mistyped_command(args[0])
             args = ["report", *args]
         return super().parse_args(ctx, args)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
+        """Complete the first word: a command, or else an option or a log of `report`."""
+        report = self.get_command(ctx, "report")
+        if incomplete.startswith("-"):
+            return report.shell_complete(ctx, incomplete)
+        commands = super().shell_complete(ctx, incomplete)
+        if not commands:
+            return report.params[0].shell_complete(ctx, incomplete)
+        # The shell's own completion of files would drop the commands.
+        return commands + [type(commands[0])(name) for name in sorted(os.listdir()) if name.startswith(incomplete)]
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         self.format_commands(ctx, formatter)
         self.get_command(ctx, "report").format_options(ctx, formatter)
+
+
+def _refuse_mistyped_command(word: str) -> None:
+    if word.isalpha() and not os.path.lexists(word):
+        for command in import_module("difflib").get_close_matches(word.lower(), COMMANDS, n=1):
+            raise Error(f"{word} is neither a command nor a file: did you mean {command}?")
 
 
 def _show_version(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:

@@ -9,7 +9,7 @@ from mkltrace.aggregate.profiling import Consumer
 from mkltrace.cli.console import pass_to_stderr, progress_bar, stopping_on_interrupt
 from mkltrace.cli.messages import FINE, INTERRUPTED, TROUBLE, complain, warn
 from mkltrace.cli.mpi import ingest_with_mpi
-from mkltrace.cli.options import InputOptions
+from mkltrace.cli.options import InputOptions, OutputOptions
 from mkltrace.commands import reading
 from mkltrace.commands.ingest import ingest_paths
 from mkltrace.files.paths import STDIN
@@ -35,14 +35,18 @@ def logs_or_stdin(logs: Sequence[str]) -> list[str]:
 class Inputs:
     """Reads for one command, with a progress bar, and lets Ctrl-C end the input."""
 
-    def __init__(self, options: IngestOptions, input_options: InputOptions, output_path: str | None) -> None:
+    def __init__(self, options: IngestOptions, input_options: InputOptions, output: OutputOptions) -> None:
         self._options = options
         self._input_options = input_options
-        self._output_path = output_path
+        self._output = output
         self._was_interrupted = False
 
     def files_of(self, paths: Sequence[str]) -> list[str]:
-        return reading.files_to_read(paths, self._output_path)
+        """Return the files to read. Raises Error if the output would replace one of them, or anything else of value."""
+        files = reading.files_to_read(paths, self._output.path)
+        if self._output.path:
+            self._output.refuse_other_file(self._output.path)
+        return files
 
     def read(self, paths: Sequence[str], consumers: Sequence[Consumer] = ()) -> Profile:
         """Return their profile. Raises Error if there is nothing at all to report."""

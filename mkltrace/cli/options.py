@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import click
 
-from mkltrace.cli.command import DURATION, POSITIVE_DURATION, OptionGroup, Parsed, option, whole_number, word_list
+from mkltrace.cli.command import DURATION, FILE, POSITIVE_DURATION, OptionGroup, Parsed, option, whole_number, word_list
 from mkltrace.logs.threads import MAX_DEFAULT_JOBS, default_jobs
 from mkltrace.model.options import DEFAULT_BUDGET_NS, MAX_SHAPES, IngestOptions, Window
 from mkltrace.model.selection import Selection
+from mkltrace.render.earlier_output import refuse_other_file
 from mkltrace.render.formats import Format, choose_format, formats_of
 
-LOGS = click.Argument(["logs"], nargs=-1, metavar="[LOG...]")
+LOGS = click.Argument(["logs"], nargs=-1, type=FILE, metavar="[LOG...]")
 _BUDGET_HELP = f"About how long to measure at most.  [default: {DEFAULT_BUDGET_NS // 10**9}s]"
 BUDGET = option("--budget", "budget_ns", type=POSITIVE_DURATION, help=_BUDGET_HELP)
 
@@ -23,21 +24,28 @@ def rows_option(default: int) -> click.Option:
 
 
 class OutputOptions(NamedTuple):
+    command: str  # whose result it is
     format: Format
     path: str | None  # None for the command's own stream
+    force: bool
+
+    def refuse_other_file(self, path: str) -> None:
+        if not self.force:
+            refuse_other_file(path, self.command, self.format, "add --force")
 
 
 def output_group(command: str) -> OptionGroup:
-    def build(format_name: str | None, path: str | None) -> OutputOptions:
+    def build(format_name: str | None, path: str | None, force: bool) -> OutputOptions:
         path = None if path == "-" else path
-        return OutputOptions(choose_format(command, format_name, path), path)
+        return OutputOptions(command, choose_format(command, format_name, path), path, force)
 
     names = [each.name for each in formats_of(command)]
     choice = click.Choice(names, case_sensitive=False)
     path_help = "Write to this file. Its extension picks the format and any compression."
     options = [
         option("--format", "format_name", type=choice, metavar="FORMAT", help=f"{', '.join(names)}."),
-        option("-o", "--output", "path", metavar="FILE", help=path_help),
+        option("-o", "--output", "path", type=FILE, metavar="FILE", help=path_help),
+        option("--force", is_flag=True, help="Replace a file even if it is no earlier output of the same kind."),
     ]
     return OptionGroup("Output", "output", build, options)
 

@@ -63,11 +63,11 @@ def _replay(
 
     It makes the costliest calls of the logs or profiles again on this machine, with random operands.
     """
-    inputs = Inputs(ingest_options(filters, input_options), input_options, output.path)
+    inputs = Inputs(ingest_options(filters, input_options), input_options, output)
     profile = inputs.read(logs_or_stdin(logs))
     with watching_a_replay() as controls:
         report = replay(profile, replay_options, controls, rows)
-    write_result("replay", report, output)
+    write_result(report, output)
     result = report.replay
 
     if output.path or not output.format.fits_a_screen:  # on a screen they are in the result

@@ -58,7 +58,7 @@ def write_report(profile: Profile, tables: ReportOptions, output: OutputOptions,
     report, warnings = report_on(profile, tables, output.format)
     for warning in warnings:
         warn(warning.message)
-    write_result("report", report, output, stream)
+    write_result(report, output, stream)
 
 
 def _report(
@@ -73,7 +73,7 @@ def _report(
     A LOG is a log (plain, gzip, bzip2, xz or zstd), a folder of logs or a saved profile; several
     are merged. With no LOG, or with -, standard input is read.
     """
-    inputs = Inputs(ingest_options_for_report(tables, output, filters, input_options), input_options, output.path)
+    inputs = Inputs(ingest_options_for_report(tables, output, filters, input_options), input_options, output)
     profile = inputs.read(logs_or_stdin(logs))
     write_report(profile, tables, output)
     return inputs.conclude(profile)

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
@@ -23,8 +23,9 @@ def extension_of(path: str) -> str:
     return extension.lower().lstrip(".")
 
 
-def is_device_or_pipe(path: str) -> bool:
-    return os.path.exists(path) and not os.path.isfile(path)
+def is_stream(path: str) -> bool:
+    """Return whether it is a device, a pipe or an open descriptor. Those are appended to, and never replaced."""
+    return path.startswith(("/dev/std", "/dev/fd/")) or (os.path.exists(path) and not os.path.isfile(path))
 
 
 def check_target(path: str, inputs: Iterable[str]) -> None:
@@ -49,22 +50,6 @@ def remove_temporaries() -> None:
             os.unlink(temporary)
 
 
-def move_without_loss(source: str, path: str, spare_name: Callable[[], str]) -> list[str]:
-    """Rename a file. One that is in the way gets a spare name, also if it arrives just now. Returns those names."""
-    moved_aside = []
-    while True:
-        try:
-            os.link(source, path)  # unlike a rename, it never replaces
-        except FileExistsError:
-            spare = spare_name()
-            with suppress(FileNotFoundError):  # another process has moved it first
-                os.rename(path, spare)
-                moved_aside.append(spare)
-        else:
-            os.unlink(source)
-            return moved_aside
-
-
 @contextmanager
 def writing(path: str) -> Iterator[BinaryIO]:
     with replacing(path) as temporary, open(temporary, "ab") as file, compressing(file, path) as writer:
@@ -75,8 +60,8 @@ def writing(path: str) -> Iterator[BinaryIO]:
 def replacing(path: str) -> Iterator[str]:
     """Yield a name to write to. The file takes the place of `path` only if all goes well."""
     try:
-        if is_device_or_pipe(path) or path.startswith(("/dev/std", "/dev/fd/")):
-            yield path  # those cannot be replaced
+        if is_stream(path):
+            yield path
         else:
             _refuse_if_read_only(path)
             with _temporary_for(os.path.realpath(path)) as temporary:

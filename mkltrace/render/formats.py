@@ -26,6 +26,10 @@ class Format(NamedTuple):
     has_single_calls: bool = True  # as an export; if not, it is made from the profile
     needs_plain_file: bool = False  # its exporter is a context manager on a path
     viewer_limit: int | None = None  # calls, beyond which its viewers struggle
+    last_line: str = ""  # sentences and tables could be anybody's, so a file of them ends by saying whose it is
+
+    def last_line_for(self, command: str) -> str:
+        return self.last_line.format(command)
 
     def serves(self, command: str) -> bool:
         return command in self.writers or (_ANY_DOCUMENT in self.writers and command in _COMMANDS_WITH_A_DOCUMENT)
@@ -52,8 +56,15 @@ FORMATS = (
         {_ANY_DOCUMENT: "render.terminal:render_terminal", "advise": "render.findings:render_findings"},
         fits_a_screen=True,
         may_be_brief=True,
+        last_line="Made by mkltrace {}.",
     ),
-    Format("markdown", ("md", "markdown"), {_ANY_DOCUMENT: "render.markdown:render_markdown"}, may_be_brief=True),
+    Format(
+        "markdown",
+        ("md", "markdown"),
+        {_ANY_DOCUMENT: "render.markdown:render_markdown"},
+        may_be_brief=True,
+        last_line="<!-- Made by mkltrace {}. -->",
+    ),
     Format(
         "csv",
         ("csv",),

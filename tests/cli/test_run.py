@@ -119,7 +119,7 @@ def test_processes_without_a_rank_lose_no_profile(tmp_path):
     command = [*COMMAND, "run", "-o", tmp_path / "{rank}.json", "--", "sh", "-c", CALL]
     processes = [subprocess.Popen(command, stderr=subprocess.PIPE, text=True) for _ in range(3)]
     said = "".join(process.communicate(timeout=60)[1] for process in processes)
-    assert (as_json(tmp_path)["calls"], said.count("may be another process's")) == (3, 2)
+    assert (as_json(tmp_path)["calls"], said.count("another process")) == (3, 2)
     assert (tmp_path / "0.json").exists()
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from mkltrace.errors import Error
-from mkltrace.files.output import move_without_loss, writing
+from mkltrace.files.output import writing
 from tests.support import dot, ingest
 
 
@@ -32,9 +32,3 @@ def test_a_read_only_file_is_not_replaced(write):
     with pytest.raises(Error, match="read-only"), writing(str(path)):
         pass
     assert path.read_text() == "old"
-
-
-def test_a_file_in_the_way_is_moved_aside(write, tmp_path):
-    source, path, spare = write("new", "new"), write("0.json", "old"), tmp_path / "spare"
-    assert move_without_loss(str(source), str(path), lambda: str(spare)) == [str(spare)]
-    assert (path.read_text(), spare.read_text(), source.exists()) == ("new", "old", False)

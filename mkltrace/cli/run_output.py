@@ -1,0 +1,98 @@
+"""Choose the file for the result of `run`. Many ranks may be given one name, and none may replace another's file."""
+
+import os
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from mkltrace.cli.messages import warn
+from mkltrace.cli.options import OutputOptions
+from mkltrace.commands.ingest import ingest_paths
+from mkltrace.files.folders import saved_kind
+from mkltrace.files.output import check_target, is_stream
+from mkltrace.files.paths import file_size, status_of
+from mkltrace.model.options import IngestOptions
+
+RANK = "{rank}"
+NO_RANK = "no rank is set in PMI_RANK, SLURM_PROCID, RANK or the like"
+
+_Version = tuple[int, int, int]  # of a file; every write changes it
+
+
+def path_for_rank(template: str, rank: int | None) -> str:
+    """Put the rank into the name, and fail before the program runs if that file cannot be written."""
+    path = template.replace(RANK, str(rank or 0))
+    if RANK in template:
+        os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+    check_target(path, inputs=[])
+    return path
+
+
+class RunOutput:
+    """Notes before the run which files the result may replace. What is written meanwhile is somebody else's."""
+
+    def __init__(self, template: str, output: OutputOptions, rank: int | None) -> None:
+        self.path = path_for_rank(template, rank)
+        output.refuse_other_file(self.path)
+        self._advice = "" if RANK in template else f"; under MPI, put {RANK} in the name"
+        self._replaceable = {self.path: _version_of(self.path)}  # None for a file that does not exist
+        if rank is not None:
+            rank_path = _with_suffix(self.path, f".rank{rank}")
+            self._replaceable[rank_path] = _version_of(rank_path) if _rank_of(rank_path) == rank else None
+            if _rank_of(self.path) not in (None, rank):
+                self._replaceable[self.path] = None
+        elif RANK in template:  # under an unknown launcher, every process is rank 0
+            self._replaceable[self.path] = None
+            self._move_aside()
+
+    def write(self, write_to: Callable[[str], None]) -> None:
+        """Write the result under a spare name, and then give it the first name that is still ours to take."""
+        if is_stream(self.path):
+            write_to(self.path)
+            return
+        spare = _spare_name(self.path)
+        write_to(spare)
+        path = next((path for path, version in self._replaceable.items() if _claim(path, version)), spare)
+        shutil.copymode(path, spare)
+        shutil.move(spare, os.path.realpath(path))
+        if path != self.path:
+            warn(f"another process has written {self.path}, so this result is in {path}{self._advice}")
+
+    def _move_aside(self) -> None:
+        if file_size(self.path):  # an empty one is a claim
+            spare = _spare_name(self.path)
+            with suppress(FileNotFoundError):  # another process has moved it first
+                os.rename(self.path, spare)
+                warn(f"{NO_RANK}, and {self.path} may be another process's: that file is now {spare}")
+
+
+def _claim(path: str, version: _Version | None) -> bool:
+    """Create the file, or touch it if it is as it was, so that the next process finds it changed."""
+    try:
+        Path(path).resolve().touch(exist_ok=version is not None and _version_of(path) == version)
+    except FileExistsError:
+        return False
+    return True
+
+
+def _version_of(path: str) -> _Version | None:
+    status = status_of(path)
+    return (status.st_ino, status.st_size, status.st_mtime_ns) if status else None
+
+
+def _rank_of(path: str) -> int | None:
+    """Return the rank whose profile the file is, if it is one."""
+    runs = ingest_paths([path], IngestOptions(keep_origin=False)).runs if saved_kind(path) == "profile" else []
+    return runs[0].rank if len(runs) == 1 else None
+
+
+def _spare_name(path: str) -> str:
+    return _with_suffix(path, f"-{os.urandom(4).hex()}")
+
+
+def _with_suffix(path: str, suffix: str) -> str:
+    """Return the name with a suffix before its extensions, which tell the format and the compression."""
+    folder, name = os.path.split(path)
+    stem, dot, extensions = name.partition(".")
+    return os.path.join(folder, f"{stem}{suffix}{dot}{extensions}")

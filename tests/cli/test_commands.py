@@ -1,0 +1,34 @@
+"""The first word of the command line."""
+
+import pytest
+
+from tests.support import dot, mkltrace
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("dif", "diff"), ("advice", "advise"), ("Run", "run")])
+def test_a_mistyped_command_is_named(tmp_path, typed, meant):
+    done = mkltrace(typed, "a.log", "--tolerance", 1, cwd=tmp_path)
+    assert (done.returncode, done.stderr.endswith(f"did you mean {meant}?\n")) == (2, True)
+
+
+def test_a_log_may_be_named_nearly_like_a_command(write, tmp_path):
+    write("runs", dot())
+    assert "DDOT" in mkltrace("runs", cwd=tmp_path).stdout
+
+
+@pytest.mark.parametrize(
+    ("words", "offered"),
+    [
+        ("d", ["plain,diff", "plain,dftb.log"]),
+        ("df", ["file,df"]),
+        ("--str", ["plain,--strict"]),
+        ("advise df", ["file,df"]),
+        ("dftb.log -o re", ["file,re"]),
+        ("run --ran", ["plain,--ranks"]),
+    ],
+)
+def test_the_shell_completes_commands_options_and_files(write, tmp_path, words, offered):
+    write("dftb.log", dot())
+    asked = {"COMP_WORDS": f"mkltrace {words}", "COMP_CWORD": str(len(words.split()))}
+    done = mkltrace(env={"_MKLTRACE_COMPLETE": "bash_complete", **asked}, cwd=tmp_path)
+    assert done.stdout.split() == offered
