@@ -14,7 +14,7 @@ from typing import NamedTuple
 from mkltrace.analysis.start_up import StartUp
 from mkltrace.model.profile import Profile
 from mkltrace.model.sections import BLAS1, BLAS2, BLAS_EXTENSION
-from mkltrace.model.shape import TRIVIAL_FLOPS, Routine
+from mkltrace.model.shape import TRIVIAL_FLOPS, Routine, did_its_work, stopped_early
 from mkltrace.model.tally import Group, Tally
 from mkltrace.routines.trivial import can_show_the_floor, floor_calls, is_too_small_to_rate, is_trivial
 
@@ -171,7 +171,7 @@ class Rates:
             return NoRate.QUERY
         if context.encloses:
             return NoRate.ENCLOSING
-        if context.info or shape.name in self._rejected_names:
+        if stopped_early(shape, context) or shape.name in self._rejected_names:
             return NoRate.FAILED
         if shape.flops == 0:
             return NoRate.NO_WORK
@@ -182,7 +182,7 @@ class Rates:
     def _at_work(self, tallies: Iterable[Tally]) -> Iterable[Tally]:
         """Leave out the calls that failed or that only enclose others. Most runs have none."""
         if not self._all_did_their_work:
-            tallies = (tally for tally in tallies if tally.context.did_its_work)
+            tallies = (tally for tally in tallies if did_its_work(tally.shape, tally.context))
         if self._rejected_names:
             tallies = (tally for tally in tallies if tally.shape.name not in self._rejected_names)
         return tallies

@@ -68,7 +68,7 @@ class Stats:
             timer_floor_ns(self.profile, self.by_routine),
             self.start_ups,
             rejected_names={failure.name for failure in profile.failures},
-            all_did_their_work=all(context.did_its_work for context in self.contexts),
+            all_did_their_work=all(context.is_ordinary for context in self.contexts),
         )
         self.wall_ns = _wall_time_of_all_ranks(profile, wall_ns)
 

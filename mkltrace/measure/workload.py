@@ -12,7 +12,7 @@ from mkltrace.measure.schedule import Benchmark, Measurements, Schedule, plausib
 from mkltrace.model.options import ReplayControls, ReplayOptions
 from mkltrace.model.profile import Profile
 from mkltrace.model.replay import CandidateResult, LeftOut, LoggedShape, Peaks, Replay, Timing, Trial, TrialTimes
-from mkltrace.model.shape import Args, Shape
+from mkltrace.model.shape import Args, Shape, stopped_early
 from mkltrace.model.tally import Group, Tally, by_shape, group_by
 from mkltrace.routines.fft import FFT_COMPUTE
 from mkltrace.routines.mkl import CpuRoutine
@@ -92,7 +92,7 @@ def _split_replayable(tallies: list[Tally]) -> tuple[dict[Shape, Group], list[Le
 
 
 def _why_not_replayable(tally: Tally) -> str | None:
-    if tally.context.info:
+    if stopped_early(tally.shape, tally.context):
         return "it failed, and may have stopped early"
     if not tally.context.is_on_a_cpu:
         return "it ran on a GPU"

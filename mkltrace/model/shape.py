@@ -95,6 +95,10 @@ class Routine:
         """Return the FLOPs of many shapes, which come as a column for each argument."""
         return list(map(self.flops, zip(*columns)))
 
+    def finishes_despite(self, info: int, args: Args) -> bool:
+        """Return whether a call that gives this `info`, which is not 0, has done all its work."""
+        return False
+
     def precision(self, values: tuple[Value, ...]) -> str | None:
         return None
 
@@ -209,9 +213,19 @@ class Context(NamedTuple):
         return self.implementation if self.library else None
 
     @property
-    def did_its_work(self) -> bool:
-        """Return whether the FLOPs of the call's shape were done, and in the call's own time."""
+    def is_ordinary(self) -> bool:
+        """Return whether such a call did its work, whichever routine it was."""
         return not (self.info or self.encloses)
+
+
+def stopped_early(shape: Shape, context: Context) -> bool:
+    """Return whether the call's `info` tells that it may have left work undone."""
+    return bool(context.info and not shape.routine.finishes_despite(context.info, shape.args))
+
+
+def did_its_work(shape: Shape, context: Context) -> bool:
+    """Return whether the FLOPs of the call's shape were done, and in the call's own time."""
+    return context.is_ordinary or not (context.encloses or stopped_early(shape, context))
 
 
 def library_of(shape: Shape, context: Context) -> str:

@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
 from mkltrace.model import histogram
-from mkltrace.model.shape import Context, Routine, Shape, library_of
+from mkltrace.model.shape import Context, Routine, Shape, did_its_work, library_of
 
 Key = TypeVar("Key")
 
@@ -124,7 +124,7 @@ class Group:
         known = [
             tally.shape.flops * tally.calls
             for tally in self.tallies
-            if tally.shape.flops is not None and tally.context.did_its_work
+            if tally.shape.flops is not None and did_its_work(tally.shape, tally.context)
         ]
         return sum(known) if known else None
 

@@ -1,16 +1,20 @@
 """What a routine's `info` means, and which parameter an error's number stands for."""
 
 from mkltrace.model.sections import SCALAPACK
-from mkltrace.model.shape import Shape
+from mkltrace.model.shape import Args, Shape
+from mkltrace.patterns import regex
 from mkltrace.routines.signature import Parameter, Role
 from mkltrace.routines.table import routine_names, signature_of
 
 # With these, any positive `info` comes with a result.
+_PERTURB_A_PIVOT = ("trsyl", "trsyl3", "tgsyl", "tgsy2", "getc2", "lasy2", "laln2", "laqtr")
 _ONLY_INFORM = (
+    *_PERTURB_A_PIVOT,
     *("pstrf", "pstf2"),  # the rank is below n, which is what they are for
-    *("trsyl", "trsyl3", "tgsyl", "tgsy2", "getc2", "lasy2", "laln2", "laqtr"),  # a tiny pivot was perturbed
     "larrr",  # its answer
 )
+# LU and LDL report a zero pivot and go on, with all their variants. Cholesky stops there, and a solver does not solve.
+_FACTOR_TO_THE_END = regex(r"(?: ge | gb | gt | sy | he | sp | hp ) (?: trf 2? | tf2 ) (?: _rook | _rk )?")
 # With these, an `info` above n means: solved, but the matrix is ill-conditioned or the error bound is not guaranteed.
 _EXPERT_SOLVERS = ("svx", "svxx", "rfsx")
 _WITH_OWN_CODES = ("LARRE", "LARRK", "LARRV", "LASQ2", "LATM")
@@ -34,11 +38,18 @@ def is_failure(shape: Shape, info: int) -> bool:
     if info <= 0:
         return info < 0
     operation = shape.routine.operation
-    if operation in _ONLY_INFORM:
-        return False
-    order = shape.args.get("n")
-    is_solved = operation.endswith(_EXPERT_SOLVERS) and isinstance(order, int) and info > order
-    return not is_solved
+    return not (operation in _ONLY_INFORM or _is_solved(operation, info, shape.args))
+
+
+def finishes_despite(operation: str, info: int, args: Args) -> bool:
+    """Tell whether a call that gave this `info` has done all its work. It may have failed all the same."""
+    goes_on = operation in _PERTURB_A_PIVOT or _FACTOR_TO_THE_END.fullmatch(operation)
+    return info > 0 and bool(goes_on or _is_solved(operation, info, args))
+
+
+def _is_solved(operation: str, info: int, args: Args) -> bool:
+    order = args.get("n")
+    return operation.endswith(_EXPERT_SOLVERS) and isinstance(order, int) and info > order
 
 
 def numerical_cause(operation: str) -> str:

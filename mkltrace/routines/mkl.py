@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from mkltrace.model.sections import BLAS1, BLAS_LAPACK, RNG, SCALAPACK, SPARSE
-from mkltrace.model.shape import Routine, Value
+from mkltrace.model.shape import Args, Routine, Value
 from mkltrace.routines.dense import DenseRoutine
+from mkltrace.routines.errors import finishes_despite
 from mkltrace.routines.fft import FFT_COMMIT, FFT_COMPUTE, FftRoutine
 from mkltrace.routines.names import PRECISIONS, parse_name
 from mkltrace.routines.signature import Signature
@@ -36,6 +37,9 @@ def routine_class(name: str) -> type[Routine]:
 class _MklDenseRoutine(DenseRoutine):
     logged_by = "mkl"
     section = BLAS_LAPACK
+
+    def finishes_despite(self, info: int, args: Args) -> bool:
+        return finishes_despite(self.operation, info, args)
 
 
 class CpuRoutine(_MklDenseRoutine):

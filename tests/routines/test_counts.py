@@ -4,6 +4,7 @@ from itertools import product
 
 import pytest
 
+from mkltrace.model.tally import Group
 from tests.routines.test_formulas import shape
 from tests.support import line, only_call
 
@@ -129,4 +130,22 @@ def test_an_empty_matrix_is_no_work_and_the_least_is_not_negative(name):
 @pytest.mark.parametrize(("rank", "info", "has_work"), [(40, 0, True), (7, 1, False)])
 def test_a_pivoted_cholesky_that_stopped_early_counts_no_work(rank, info, has_work):
     tally = only_call(line(f"DPSTRF(U,40,@,40,@,{rank},@,@,{info})"))
-    assert tally.context.did_its_work == has_work
+    assert bool(Group([tally]).flops) == has_work
+
+
+@pytest.mark.parametrize(
+    ("call", "info", "has_work"),
+    [  # by what LAPACK's documentation says of each INFO
+        ("DGETRF(900,900,@,900,@,{})", 7, True),
+        ("DGETRF(900,900,@,900,@,{})", -4, False),
+        ("ZSYTRF(U,900,@,900,@,@,9000,{})", 7, True),
+        ("DSYTRF_ROOK(U,900,@,900,@,@,9000,{})", 7, True),
+        ("DTRSYL(N,N,1,90,90,@,90,@,90,@,90,@,{})", 1, True),
+        ("DPOTRF(U,900,@,900,{})", 7, False),
+        ("DGESV(900,900,@,900,@,@,900,{})", 7, False),
+    ],
+)
+def test_a_call_that_went_on_to_its_end_counts_its_work(call, info, has_work):
+    whole, commented = (Group([only_call(line(call.format(each)))]).flops for each in (0, info))
+    assert whole
+    assert commented == (whole if has_work else None)

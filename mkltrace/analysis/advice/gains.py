@@ -9,7 +9,7 @@ from mkltrace.analysis.advice.finding import Finding, with_operation
 from mkltrace.analysis.advice.threads import all_threaded_calls
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.replay import Call, LoggedShape, Timing, Trial, TrialTimes
-from mkltrace.model.shape import Args, Shape
+from mkltrace.model.shape import Args, Shape, stopped_early
 from mkltrace.model.tally import Tally, group_by
 from mkltrace.routines.fft import FFT_COMPUTE
 from mkltrace.routines.mkl import CpuRoutine
@@ -148,7 +148,7 @@ def trials_for(rule: str, tallies: Iterable[Tally], cores: int) -> list[Trial]:
 
 def _can_be_repeated(tally: Tally) -> bool:
     is_known = isinstance(tally.shape.routine, CpuRoutine) or tally.shape.name == FFT_COMPUTE
-    return is_known and not tally.context.info and tally.context.is_on_a_cpu
+    return is_known and not stopped_early(tally.shape, tally.context) and tally.context.is_on_a_cpu
 
 
 class Gain(NamedTuple):

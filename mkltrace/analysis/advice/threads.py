@@ -125,7 +125,7 @@ def all_threaded_calls(stats: Stats) -> Finding | None:
 
 
 def _is_threaded(context: Context) -> bool:
-    return (context.threads or 0) > 1 and context.did_its_work and context.is_on_a_cpu
+    return (context.threads or 0) > 1 and context.is_ordinary and context.is_on_a_cpu
 
 
 def _repeated_and_slow(stats: Stats) -> list[Tally]:

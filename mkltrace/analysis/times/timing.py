@@ -18,7 +18,7 @@ from mkltrace.analysis.diff.rows import FieldValues
 from mkltrace.analysis.diff.sides import Side
 from mkltrace.analysis.noise import USUAL_NOISE, is_about_equal
 from mkltrace.analysis.times.runs import WholeRun
-from mkltrace.model.shape import Shape, value_order
+from mkltrace.model.shape import Shape, did_its_work, value_order
 from mkltrace.model.tally import Group, Tally, by_shape, group_by
 
 _FIELDS_OF_ONE_RANK = {"rank", "process", "file"}
@@ -208,7 +208,9 @@ def reason_for(timing: Timing, routine: RoutineTimes, index: int) -> Reason:
 
 def all_flops(group: Group) -> int | None:
     """Return the group's FLOPs, or None unless those of each call are known. A workspace query has none."""
-    unknown = (tally for tally in group.tallies if tally.shape.flops is None or not tally.context.did_its_work)
+    unknown = (
+        tally for tally in group.tallies if tally.shape.flops is None or not did_its_work(tally.shape, tally.context)
+    )
     return (group.flops or 0) if all(tally.shape.routine.is_query for tally in unknown) else None
 
 

@@ -12,7 +12,7 @@ from typing import BinaryIO, NamedTuple
 from mkltrace.model.batch import MISSING, Batch
 from mkltrace.model.events import Marker
 from mkltrace.model.profile import Profile
-from mkltrace.model.shape import TRIVIAL_FLOPS, Context, Shape
+from mkltrace.model.shape import TRIVIAL_FLOPS, Context, Shape, did_its_work
 from mkltrace.render.exports.fields import SingleCalls, compact_json
 
 _OPENING = '{"displayTimeUnit":"ns","traceEvents":[\n'
@@ -179,7 +179,7 @@ def _template_for(shape: Shape, context: Context) -> _Template:
     flops = shape.flops or 0
     return _Template(
         head=compact_json(event).removesuffix("0}}"),  # leaves {"name":"DDOT",...,"args":{"n":4,"line":
-        flops=flops if flops > TRIVIAL_FLOPS and context.did_its_work else 0,
+        flops=flops if flops > TRIVIAL_FLOPS and did_its_work(shape, context) else 0,
         track_name=_track_name(shape, context),
         regions=context.region.split("/") if context.region else [],
         process=context.process,
