@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
-from mkltrace.analysis.advice.algorithms import FASTER_DRIVERS, TINY_SIZE, awkward_lengths, next_smooth
+from mkltrace.analysis.advice.algorithms import FASTER_DRIVERS, TINY_SIZE, paddings_of
 from mkltrace.analysis.advice.finding import Finding, with_operation
 from mkltrace.analysis.advice.gains import Gain
 from mkltrace.analysis.advice.threads import STALL_RATIO, Plateau, Stalls, threading_layers
@@ -121,12 +121,13 @@ def _explicit_inverse(finding: Finding, stats: Stats) -> Words:
 
 
 def _awkward_fft_size(finding: Finding, stats: Stats) -> Words:
-    worst_lengths = awkward_lengths(costliest_shape(finding.calls, stats).tallies[0].shape)
-    all_lengths = {length for tally in finding.calls.tallies for length in awkward_lengths(tally.shape)}
-    lengths = list(dict.fromkeys(worst_lengths + sorted(all_lengths)))
-    paddings = first_few([f"{length} to {next_smooth(length)}" for length in lengths[: _NAMED + 1]], _NAMED)
+    worst = costliest_shape(finding.calls, stats).tallies[0].shape
+    others = {padding for tally in finding.calls.tallies for padding in paddings_of(tally.shape)}
+    ordered = list(dict.fromkeys(paddings_of(worst) + sorted(others)))
+    paddings = first_few([f"{old} to {new}" for old, new in ordered[: _NAMED + 1]], _NAMED)
+    length = "A logical length (2(n-1) for REDFT00, 2(n+1) for RODFT00)" if worst.arg("kinds") else "A length"
     return (
-        f"A length has a prime factor of 61 or more: {_describe(finding.calls, stats)}.",
+        f"{length} has a prime factor of 61 or more: {_describe(finding.calls, stats)}.",
         f"Pad {', '.join(paddings)}, if the method allows it: padding changes the result.",
     )
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from itertools import zip_longest
 
 from mkltrace.analysis.advice.finding import Finding, calls_of, findings_about, is_batched, repeated
 from mkltrace.analysis.stats import Stats
@@ -19,6 +20,8 @@ _FACTORIZING = {"getrf", "potrf", "sytrf", "hetrf", "gesv", "posv", "sysv", "hes
 _MIN_LOOP_CALLS = 100
 _MIN_COMPANION_SHARE = 0.25  # of a loop's calls; other calls that are this frequent belong to the same loop
 
+# FFTW computes a DCT-I of n points as a DFT of 2(n-1), and a DST-I as one of 2(n+1). Any other kind has n or 2n.
+_LOGICAL_OFFSETS = {"REDFT00": -1, "RODFT00": 1}
 _HARMLESS_PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53, 59)
 
 # Each operation that uses QR iteration, and the one that solves the same problem by divide and conquer.
@@ -140,9 +143,10 @@ class _FrequentCalls:
 
 
 def awkward_fft_size(stats: Stats) -> list[Finding]:
-    return findings_about(calls_of(stats, {"fft"}, where=awkward_lengths))
+    return findings_about(calls_of(stats, {"fft"}, where=paddings_of))
 
 
+@lru_cache(maxsize=4096)
 def next_smooth(n: int) -> int:
     """Return the least length from n on with no prime factor above 7."""
     odd_parts = [1]
@@ -155,7 +159,17 @@ def next_smooth(n: int) -> int:
 
 
 def padded_lengths(shape: Shape) -> tuple[int, ...]:
-    return tuple(next_smooth(length) if _has_large_prime(length) else length for length in lengths_of(shape.args))
+    """Return the transform's lengths, each awkward one raised to the next that is fast."""
+    lengths, kinds = lengths_of(shape.args), shape.arg("kinds")
+    if not isinstance(kinds, tuple):
+        if shape.arg("domain") == "real-to-real":  # an old profile does not tell the kinds
+            return lengths
+        kinds = ()
+    padded = []
+    for length, kind in zip_longest(lengths, kinds[: len(lengths)]):
+        offset = _LOGICAL_OFFSETS.get(str(kind), 0)
+        padded.append(next_smooth(length + offset) - offset if _has_large_prime(length + offset) else length)
+    return tuple(padded)
 
 
 def _doubled_up_to(value: int, least: int) -> int:
@@ -164,8 +178,9 @@ def _doubled_up_to(value: int, least: int) -> int:
     return value
 
 
-def awkward_lengths(shape: Shape) -> list[int]:
-    return [length for length in lengths_of(shape.args) if _has_large_prime(length)]
+def paddings_of(shape: Shape) -> list[tuple[int, int]]:
+    """Return each awkward length, with the one to pad it to."""
+    return [(old, new) for old, new in zip(lengths_of(shape.args), padded_lengths(shape)) if old != new]
 
 
 @lru_cache(maxsize=4096)

@@ -1,10 +1,11 @@
 import pytest
 
 from mkltrace.analysis.advice import RULES
-from mkltrace.analysis.advice.algorithms import next_smooth
+from mkltrace.analysis.advice.algorithms import next_smooth, padded_lengths
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.profile import Run
 from mkltrace.reports.advice import advise
+from mkltrace.routines.fft import FftRoutine
 from tests.support import BANNER, LOGS, STATE, dot, gemm, ingest, line, primitive, report_of, stats_of
 
 ONE_THREAD = STATE.replace("NThr:2", "NThr:1")
@@ -173,3 +174,18 @@ def test_the_wall_time_of_a_run_changes_only_the_base_of_a_finding_s_share():
     findings = "for 3 findings: thread-contention, slower-driver, ..."
     assert report_of(of_log).notes[-1] == f"Run mkltrace advise {findings}"
     assert report_of(of_run).notes[-1] == f"Run mkltrace advise on the profile (run -o NAME.json) {findings}"
+
+
+@pytest.mark.parametrize(
+    ("kinds", "lengths", "padded"),
+    [  # FFTW's manual: the logical length is 2(n-1) for REDFT00, 2(n+1) for RODFT00, 2n for their kin, and else n
+        (("REDFT00", "RODFT00"), (4097, 8191), (4097, 8191)),
+        (("REDFT00", "RODFT00"), (8192, 4096), (8193, 4115)),
+        (("REDFT10", "RODFT11", "R2HC", "DHT"), (8191, 8191, 8191, 4096), (8192, 8192, 8192, 4096)),
+        (("REDFT00",), (1,), (1,)),
+        (None, (8191,), (8191,)),
+    ],
+)
+def test_a_real_to_real_transform_is_padded_by_its_logical_length(kinds, lengths, padded):
+    args = {"domain": "real-to-real", "lengths": lengths} | ({"kinds": kinds} if kinds else {})
+    assert padded_lengths(FftRoutine.shape_of("FFT", args)) == padded
