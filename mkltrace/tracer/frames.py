@@ -3,13 +3,17 @@
 import ast
 import os
 import sys
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 from types import FunctionType
 from typing import NamedTuple
 
 from mkltrace.patterns import regex
+
+OUTSIDE = ".../"  # stands for the folders of a file outside the project
 
 _INSTALLED = regex(
     r".* / (?: site | dist ) -packages / (?P<rest> .* )  # .venv/lib/python3.12/site-packages/numpy/x.py"
@@ -51,7 +55,10 @@ WORKING_FOLDER = Project()
 
 
 class PathNamer:
-    """Paths are relative to the working folder if they are in it, or in the same checkout."""
+    """Paths are relative to the working folder if they are in it, or in the same checkout.
+
+    Any other loses its folders, which may name a user or a client, and which differ between machines.
+    """
 
     def __init__(self, folder: Path | None = None) -> None:
         try:
@@ -60,13 +67,25 @@ class PathNamer:
             self._folder = Path(os.devnull)
         checkouts = (each for each in (self._folder, *self._folder.parents) if os.path.exists(each / ".git"))
         self._root = next(checkouts, self._folder)
+        self._namesakes: defaultdict[str, list[str]] = defaultdict(list)
 
     def name_of(self, path: str) -> str:
-        if os.path.isabs(path):
-            for spelling in os.path.normpath(path), os.path.realpath(path):
-                if Path(spelling).is_relative_to(self._root) and self._root.parent != self._root:
-                    return readable(os.path.relpath(spelling, self._folder))
-        return readable(os.path.normpath(path))
+        if not os.path.isabs(path):
+            return readable(os.path.normpath(path))
+        for spelling in os.path.normpath(path), os.path.realpath(path):
+            if Path(spelling).is_relative_to(self._root) and self._root.parent != self._root:
+                return readable(os.path.relpath(spelling, self._folder))
+        return readable(self._outside_name(Path(os.path.normpath(path))))
+
+    def _outside_name(self, path: Path) -> str:
+        """Return .../solver/linear.py for a file of the package `solver`. A second of that name gets a number."""
+        packages = takewhile(lambda folder: os.path.exists(folder / "__init__.py"), path.parents)
+        name = "/".join([*reversed([folder.name for folder in packages]), path.name])
+        namesakes, real_path = self._namesakes[name], os.path.realpath(path)
+        if real_path not in namesakes:
+            namesakes.append(real_path)
+        number = namesakes.index(real_path) + 1
+        return f"{OUTSIDE}{name}" if number == 1 else f"{OUTSIDE}{number}/{name}"
 
 
 def readable(name: str) -> str:

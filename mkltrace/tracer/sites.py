@@ -9,6 +9,7 @@ from mkltrace.model.events import SourceLine
 from mkltrace.text import shorten
 from mkltrace.tracer.frames import WORKING_FOLDER, Frame, PathNamer, Project, PythonFrames, site_frame
 from mkltrace.tracer.native_frames import Module, NativeFrames
+from mkltrace.tracer.redaction import redacted_source
 from mkltrace.tracer.segments import as_text
 
 _MAX_SOURCE_WIDTH = 200
@@ -57,7 +58,7 @@ class Sites:
         if frame.site in self._known_sites or not frame.line:
             return
         self._known_sites.add(frame.site)
-        if text := _source_text(frame.file, frame.line):
+        if text := redacted_source(_source_text(frame.file, frame.line), frame.file):
             self._new_source_lines.append(SourceLine(frame.site, shorten(text, _MAX_SOURCE_WIDTH)))
 
 

@@ -41,9 +41,7 @@ def test_numpy_scipy_and_scikit_learn_s_workers_have_the_user_s_lines_and_the_sa
         0,
         1,
     }
-    assert {"site": site("science.py", "gram"), "text": "gram = a.T @ a  # site: gram"} in traced.profile[
-        "source_lines"
-    ]
+    assert {"site": site("science.py", "gram"), "text": "gram = a.T @ a"} in traced.profile["source_lines"]
     assert any("(sklearn/cluster/_kmeans.py:" in stack[-1] for stack in traced.stacks_of("DGEMM"))
     assert traced.stdout == subprocess.check_output(
         [sys.executable, "science.py"], cwd=tmp_path, env=os.environ | env, text=True

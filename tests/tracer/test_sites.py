@@ -46,7 +46,7 @@ def test_the_line_that_starts_a_worker_is_not_the_user_s(place):
         ("<ipython-input-12-9f3a01bc55de>", "In[12]"),
         ("/tmp/ipykernel_4711/924172016.py", "cell 924172016"),
         ("<string>", "<string>"),
-        ("/elsewhere/fit.py", "/elsewhere/fit.py"),
+        ("/elsewhere/fit.py", ".../fit.py"),
         ("{checkout}/build/a\\x09b.py", "a\tb.py"),
     ],
 )

@@ -9,6 +9,8 @@ from mkltrace.analysis.diff.sides import Side
 from mkltrace.model.shape import Shape
 from mkltrace.model.tally import group_by, partition
 from mkltrace.patterns import regex
+from mkltrace.tracer.frames import OUTSIDE
+from mkltrace.tracer.redaction import redacted_source
 
 _SITE = regex(r"(?s) (?P<file> .* ) (?: : (?P<line> \d+ ) | \+ (?P<offset> 0x [0-9a-f]+ ) )  # a.py:12, b.so+0x1a2b")
 _MAX_DIGITS = 18  # a damaged file may hold more than `int` accepts
@@ -32,14 +34,14 @@ _SUREST_FIRST: list[Rule[_Site]] = [
     # The same statement, whatever it calls now.
     Rule(lambda site: (site.file, site.functions, site.statement), in_order_if_equally_many),
     # One of several lines that read alike: untouched, or moved within its file.
-    Rule(lambda site: (site.name, site.functions, site.statement, site.calls)),
+    Rule(lambda site: (site.file, site.position, site.functions, site.statement, site.calls)),
     Rule(lambda site: (site.file, site.functions, site.statement, site.calls)),
     # Moved to another file.
     Rule(lambda site: (site.functions, site.statement, site.calls) if site.functions else None),
     # Moved and reworded.
     Rule(lambda site: (site.file, site.functions, site.calls) if site.functions else None),
     # Edited in place.
-    Rule(lambda site: site.name),
+    Rule(lambda site: (site.file, site.position)),
 ]
 
 
@@ -71,8 +73,12 @@ def _sites_of(side: Side) -> list[_Site]:
             continue
         position = int(parts["line"][:_MAX_DIGITS]) if parts["line"] else int(parts["offset"], 16)
         functions = frozenset(tally.context.function for tally in tallies if tally.context.function)
-        text = side.profile.source_lines.get(name, "").strip()
-        sites.append(_Site(name, parts["file"], position, functions, text, frozenset(calls[name].items())))
+        # An old baseline has whole lines, and the whole path of a file outside the project.
+        file = parts["file"]
+        text = redacted_source(side.profile.source_lines.get(name, "").strip(), file)
+        if file.startswith(("/", OUTSIDE)):
+            file = OUTSIDE + file.rpartition("/")[2]
+        sites.append(_Site(name, file, position, functions, text, frozenset(calls[name].items())))
     return sorted(sites, key=lambda site: (site.file, site.position))
 
 

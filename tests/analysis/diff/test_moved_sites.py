@@ -86,3 +86,10 @@ def test_a_line_that_moved_in_every_rerun_is_no_change():
     base = program(("a.py:1", "f", "x @ x", [dot()]))
     reruns = merge(traced(call(dot(), "b.py:7", "f"), source=name, source_lines={"b.py:7": "x @ x"}) for name in "abc")
     assert compare(base, reruns, Gate(by=("site",), reruns=True)).passed
+
+
+def test_a_baseline_with_whole_paths_and_whole_lines_still_passes(changes):
+    lines = [(1, "f('ridge.dat') @ x  # fit", "f('***') @ x"), (2, "x @ x", "x @ x"), (3, "x @ x", "x @ x")]
+    base = program(*((f"/home/ada/a.py:{number}", None, old, [dot()] * number) for number, old, _ in lines))
+    new = program(*((f".../a.py:{number}", None, new, [dot()] * number) for number, _, new in lines))
+    assert changes(base, new) == []

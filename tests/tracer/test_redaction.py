@@ -1,0 +1,59 @@
+"""What a profile keeps of a command line, of source text and of paths."""
+
+import shlex
+
+import pytest
+
+from mkltrace.tracer.frames import PathNamer
+from mkltrace.tracer.redaction import redacted_command, redacted_source
+
+
+@pytest.mark.parametrize(
+    ("typed", "stored"),
+    [
+        ("./app -n 4000 --tol 1e-8 --steps=1000000 -v input.dat", None),
+        ("env OMP_NUM_THREADS=2 python3 -m pkg.solve --in=input.dat", None),
+        ("./app --password=Zq7wXv42 --token Zq7wXv42", "./app --password=*** --token ***"),
+        ("./app postgres://ada:Zq7wXv42@db.example/runs", "./app ***"),
+        ("./app https://db.example/runs?sig=Zq7wXv42", "./app ***"),
+        ("./app hunter correct-horse 83749201", "./app *** *** ***"),
+        ("./app -pZq7wXv42 -u ada:Zq7wXv42", "./app *** -u ***"),
+        ("./app -m hunter", "./app -m ***"),
+        ("./app --pin 1234 --db-pass true -p 77", "./app --pin *** --db-pass *** -p ***"),
+        ("./app --no-auth --size 9", "./app --no-auth --size 9"),
+        ("./app WnE3d1h2NDI= WnE3d1h2NA==", "./app *** ***"),
+        ("env API_KEY=1234 HOST=db sh -c 'curl -H Zq7wXv42'", "env API_KEY=*** HOST=*** sh -c ***"),
+        ("/bin/sh /etc/passwd ''", ".../sh .../passwd ***"),
+    ],
+)
+def test_a_command_keeps_only_what_is_no_secret(write, tmp_path, monkeypatch, typed, stored):
+    write("input.dat", "")
+    monkeypatch.chdir(tmp_path)
+    assert redacted_command(shlex.split(typed)) == (stored or typed)
+
+
+@pytest.mark.parametrize(
+    ("file", "line", "stored"),
+    [
+        ("a.py", 'y = load("s3://ada:Zq7wXv42@bucket") @ x  # was Zq7wXv42', 'y = load("***") @ x'),
+        ("a.py", r"y = f(b'Zq7\'wXv42', '#') @ x[n // 2]", "y = f(b'***', '#') @ x[n // 2]"),
+        ("a.py", 'solve(a, einsum("ij,jk->ik", b, c), assume_a="pos")', None),
+        ("a.py", 'Zq7wXv42""") @ x', ""),
+        ("In[3]", "x @ y # Zq7wXv42", "x @ y"),
+        ("a.F90", "call dgemm('N', 'Zq7wXv42', n) ! Zq7wXv42", "call dgemm('N', '***', n)"),
+        ("a.c", 'if (!x) f("Zq7wXv42", /* Zq7wXv42 */ 1); // Zq7wXv42', 'if (!x) f("***", 1);'),
+        ("a.cpp", "Zq7wXv42 */ dgemm_(n);", "dgemm_(n);"),
+    ],
+)
+def test_source_loses_its_comments_and_strings(file, line, stored):
+    expected = line if stored is None else stored
+    assert redacted_source(line, file) == expected
+    assert redacted_source(expected, file) == expected  # a diff applies it once more
+
+
+def test_a_file_outside_the_project_keeps_only_its_package(write, tmp_path):
+    write("ada/acme/solver/__init__.py", "")
+    names = ["work/own.py", "ada/acme/solver/lu.py", "ada/acme/main.py", "ada/globex/main.py", "ada/acme/main.py"]
+    paths = PathNamer(tmp_path / "work")
+    shown = [paths.name_of(str(tmp_path / name)) for name in names]
+    assert shown == ["own.py", ".../solver/lu.py", ".../main.py", ".../2/main.py", ".../main.py"]
