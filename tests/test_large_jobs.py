@@ -159,7 +159,7 @@ def test_rows_without_shapes_have_no_rate_and_say_why():
 def merged(write, tmp_path):
     """The JSON of a large job, as the command line writes it."""
     log = "".join(tagged(rank, lines_of(rank)) for rank in RANKS)
-    output = OutputOptions(choose_format("report", "json", None), str(tmp_path / "merged.json"))
+    output = OutputOptions("report", choose_format("report", "json", None), str(tmp_path / "merged.json"), force=False)
     write_report(ingest(log, origin_limit=LOW), ReportOptions(None, (), (), (), "time", None), output)
     write("app.log", log)
     return tmp_path / "merged.json"

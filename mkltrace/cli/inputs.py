@@ -12,6 +12,7 @@ from mkltrace.cli.mpi import ingest_with_mpi
 from mkltrace.cli.options import InputOptions, OutputOptions
 from mkltrace.commands import reading
 from mkltrace.commands.ingest import ingest_paths
+from mkltrace.files.folders import saved_kind
 from mkltrace.files.paths import STDIN
 from mkltrace.files.sources import Hooks
 from mkltrace.model import diagnostics
@@ -30,6 +31,10 @@ def logs_or_stdin(logs: Sequence[str]) -> list[str]:
         click.echo(context.get_help())
         context.exit(TROUBLE)
     return list(logs) or [STDIN]
+
+
+def is_saved_replay(logs: Sequence[str]) -> bool:
+    return len(logs) == 1 and saved_kind(logs[0]) == "replay"
 
 
 class Inputs:

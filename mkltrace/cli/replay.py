@@ -5,11 +5,12 @@ import re
 from mkltrace.cli import options
 from mkltrace.cli.command import Command, OptionGroup, Parsed, option
 from mkltrace.cli.console import watching_a_replay, write_result
-from mkltrace.cli.inputs import Inputs, logs_or_stdin
+from mkltrace.cli.inputs import Inputs, conclude, is_saved_replay, logs_or_stdin
 from mkltrace.cli.messages import INTERRUPTED, TROUBLE, complain, warn
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ingest_options
-from mkltrace.commands.replay import replay
-from mkltrace.model.options import DEFAULT_BUDGET_NS, MAX_THREADS, ReplayOptions
+from mkltrace.commands.replay import replay, saved_replay
+from mkltrace.files.output import check_target
+from mkltrace.model.options import DEFAULT_BUDGET_NS, MAX_THREADS, IngestOptions, ReplayOptions
 from mkltrace.reports.tables import DEFAULT_ROWS
 
 _ROWS = OptionGroup(
@@ -62,7 +63,10 @@ def _replay(
     """Find the library and the thread count that are fastest for these calls.
 
     It makes the costliest calls of the logs or profiles again on this machine, with random operands.
+    Given only its own JSON, it shows that again in any format.
     """
+    if is_saved_replay(logs):
+        return show_saved_replay(logs[0], rows, output)
     inputs = Inputs(ingest_options(filters, input_options), input_options, output)
     profile = inputs.read(logs_or_stdin(logs))
     with watching_a_replay() as controls:
@@ -80,6 +84,16 @@ def _replay(
         complain(result.why_nothing())
         return TROUBLE
     return exit_code
+
+
+def show_saved_replay(path: str, rows: int, output: OutputOptions) -> int:
+    output = output._replace(command="replay")
+    if output.path:
+        check_target(output.path, inputs=[path])
+        output.refuse_other_file(output.path)
+    report = saved_replay(path, rows)
+    write_result(report, output)
+    return conclude([report.profile], IngestOptions(), strict=False)
 
 
 command = Command(

@@ -9,7 +9,7 @@ from mkltrace.analysis.figures import FIGURES
 from mkltrace.cli import options
 from mkltrace.cli.command import POSITIVE_DURATION, Command, OptionGroup, option, word_list
 from mkltrace.cli.console import write_result
-from mkltrace.cli.inputs import Inputs, logs_or_stdin
+from mkltrace.cli.inputs import Inputs, is_saved_replay, logs_or_stdin
 from mkltrace.cli.messages import warn
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ingest_options
 from mkltrace.commands.report import options_for_report, report_on
@@ -73,6 +73,10 @@ def _report(
     A LOG is a log (plain, gzip, bzip2, xz or zstd), a folder of logs or a saved profile; several
     are merged. With no LOG, or with -, standard input is read.
     """
+    if is_saved_replay(logs):
+        from mkltrace.cli.replay import show_saved_replay  # noqa: PLC0415 - a report on a log needs none of it
+
+        return show_saved_replay(logs[0], DEFAULT_ROWS if tables.limit is None else tables.limit, output)
     inputs = Inputs(ingest_options_for_report(tables, output, filters, input_options), input_options, output)
     profile = inputs.read(logs_or_stdin(logs))
     write_report(profile, tables, output)

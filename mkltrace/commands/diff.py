@@ -74,11 +74,11 @@ def _own_files(path: str, other_side: Input, files_of: _FilesOf) -> list[str]:
 
 
 def _counted_once(profile: Profile, files: list[str]) -> Profile:
-    """Refuse a log beside its own saved profile. That doubles the counts, which could hide an increase."""
+    """Refuse a log beside the profile of its predecessor. That doubles the counts, which could hide an increase."""
     times_read = Counter(map(os.path.abspath, profile.sources))
     for file in files:
         if times_read[os.path.abspath(file)] > 1:
-            raise Error(f"{file} would count twice, as a saved profile beside it holds its calls: name only one")
+            raise Error(f"{file} stands beside a profile of an earlier log of that name: name only one")
     return profile
 
 

@@ -1,5 +1,6 @@
 """Read logs and saved profiles into one profile. This is where `files`, `logs`, `aggregate` and `storage` meet."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
@@ -11,26 +12,31 @@ from mkltrace.aggregate.origins import move_calls
 from mkltrace.aggregate.profiling import Consumer, filtered_batches, profile_of
 from mkltrace.errors import Error, InputError
 from mkltrace.files.compression import is_compressed
-from mkltrace.files.folders import input_files
-from mkltrace.files.paths import file_size
+from mkltrace.files.copies import without_copies
+from mkltrace.files.folders import input_files, saved_kind
+from mkltrace.files.paths import file_size, is_file, source_name
 from mkltrace.files.sources import Hooks, Source, file_source
 from mkltrace.logs import scanner
 from mkltrace.logs.chunks import CallLog, SavedProfile
 from mkltrace.logs.reader import read_batches
+from mkltrace.logs.threads import default_jobs
 from mkltrace.model.batch import Batch
 from mkltrace.model.catalog import Catalog
-from mkltrace.model.diagnostics import PHASE_IGNORED, TOO_MANY_SHAPES, UNREADABLE_INPUT
-from mkltrace.model.options import IngestOptions
-from mkltrace.model.profile import Profile
+from mkltrace.model.diagnostics import COUNTED_ONCE, PHASE_IGNORED, TOO_MANY_SHAPES, UNREADABLE_INPUT
+from mkltrace.model.options import IngestOptions, Window
+from mkltrace.model.profile import Profile, Total
 from mkltrace.model.shape import Context
 from mkltrace.model.subtotals import without_file_and_rank
 from mkltrace.model.tally import by_routine
 from mkltrace.model.trace import TraceChunk
 from mkltrace.routines.trivial import ALL_TRIVIAL, floor_calls
+from mkltrace.text import first_few
 from mkltrace.tracer.batches import batches_of
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
+
+_MAX_NAMED = 3
 
 
 def ingest_paths(
@@ -42,7 +48,9 @@ def ingest_paths(
     max_tasks: int = 256,
 ) -> Profile:
     """Read files and folders. They are spread over the executor, or over threads, where that is possible and helps."""
-    files = input_files(paths)
+    given = input_files(paths)
+    needs_single_calls = bool(consumers or options.phase or not options.window.keeps_all)
+    files = _each_call_once(given, hooks or Hooks(), needs_single_calls)
     needs_one_order = consumers or options.window.spans_files or (hooks and hooks.on_own_output)
     can_spread = len(files) > 1 and not needs_one_order
     if can_spread and executor:
@@ -51,6 +59,9 @@ def ingest_paths(
         profile = _spread_over_threads(files, options, hooks)
     else:
         profile = _ingest_files(files, options, hooks, consumers)
+    if left_out := Counter(given) - Counter(files):
+        names = first_few(list(map(source_name, left_out)), _MAX_NAMED)
+        profile.diagnostics.add(COUNTED_ONCE.of(names=", ".join(names)))
     return limit_shapes(profile, options.max_shapes)
 
 
@@ -80,7 +91,8 @@ def ingest_trace_chunks(
 def iter_batches(path: str, options: IngestOptions, profile: Profile) -> Iterator[Batch]:
     """Yield the calls of a log or a folder. The profile gets all that the lines held besides."""
     hooks = Hooks()
-    sources = [file_source(file, hooks) for file in input_files([path])]
+    files = _each_call_once(input_files([path]), hooks, needs_single_calls=True)
+    sources = [file_source(file, hooks) for file in files]
     events = EventCollector(profile)
     batches = read_batches(sources, options, hooks, _refuse, _read_call_log)
     for batch in filtered_batches(batches, options, profile):
@@ -95,6 +107,27 @@ def limit_shapes(profile: Profile, max_shapes: int) -> Profile:
     if _has_other_shapes(profile):
         profile.diagnostics.add(TOO_MANY_SHAPES.of(limit=max_shapes))
     return profile
+
+
+def _each_call_once(files: list[str], hooks: Hooks, needs_single_calls: bool) -> list[str]:
+    """Return the files without those that only repeat the calls of others."""
+    if len(files) == 1:
+        return files
+    files = without_copies(files, hooks.stop)
+    kinds = {file: saved_kind(file) for file in files if is_file(file)}
+    if "profile" not in kinds.values():
+        return files
+    from mkltrace.commands.duplicates import repeated_inputs  # noqa: PLC0415 - as for a saved profile
+
+    def total_of_log(log: str, max_calls: int | None) -> Total:
+        options = IngestOptions(window=Window(max_calls=max_calls), keep_origin=False, jobs=default_jobs())
+        total = _ingest_files([log], options, Hooks(hooks.stop)).total
+        return Total(total.calls, total.time_ns)
+
+    logs = [file for file, kind in kinds.items() if kind is None]
+    profiles = [file for file, kind in kinds.items() if kind == "profile"]
+    repeated = repeated_inputs(logs, profiles, total_of_log, needs_single_calls)
+    return [file for file in files if file not in repeated]
 
 
 def _ingest_files(

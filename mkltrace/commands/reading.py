@@ -17,9 +17,7 @@ from mkltrace.reports.remarks import abridged, label_of
 
 # These are about one reading of a profile, so they are not saved with it.
 DAMAGE = warning("damage", "{lines}")
-COUNTED_TWICE = warning(
-    "counted-twice", "{name} counts more than once: is it named twice, or is its saved profile among the inputs?"
-)
+COUNTED_TWICE = warning("counted-twice", "several inputs were made from a file called {name}, and all of them count")
 UNMATCHED_FILTER = warning("unmatched-filter", "{option} matches nothing")
 UNMATCHED_PHASE = warning("unmatched-phase", "--phase {pattern} matches nothing before a call")
 NOTHING_LEFT = warning("nothing-left", "the filters left out every call")

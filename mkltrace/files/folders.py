@@ -36,6 +36,11 @@ def saved_kind(path: str) -> str | None:
         return None
 
 
+def saved_data(path: str) -> bytes:
+    """Return the whole text of a file of our JSON."""
+    return b"".join(open_content(read_file(path, Event())).blocks)
+
+
 def _may_be_json(path: str) -> bool:
     """Return whether the file deserves a closer look. This keeps thousands of logs from being unpacked twice."""
     if ".json" in os.path.basename(path).lower():

@@ -11,7 +11,7 @@ def expand(paths: Iterable[str]) -> list[str]:
     """Replace each folder by the files below it, in order of name. Hidden ones, pipes and devices are no logs."""
     files: list[str] = []
     for path in paths:
-        files += _without_aliases(list(_walk(path))) if os.path.isdir(path) else [path]
+        files += _walk(path) if os.path.isdir(path) else [path]
     return files
 
 
@@ -33,6 +33,11 @@ def file_size(path: str) -> int | None:
     return status.st_size if status and stat.S_ISREG(status.st_mode) else None
 
 
+def is_file(path: str) -> bool:
+    """Return whether it can be read more than once, unlike standard input or a pipe."""
+    return path != STDIN and os.path.isfile(path)
+
+
 def _walk(folder: str, parents: tuple[str, ...] = ()) -> Iterator[str]:
     real_path = os.path.realpath(folder)
     if real_path in parents:  # a link back up
@@ -49,15 +54,6 @@ def _walk(folder: str, parents: tuple[str, ...] = ()) -> Iterator[str]:
             yield from _walk(entry.path, (*parents, real_path))
         elif not _is_special(entry.path):
             yield entry.path
-
-
-def _without_aliases(files: list[str]) -> list[str]:
-    """Return the files without links to each other: `latest.log` would count the calls of its target twice."""
-    links = set(filter(os.path.islink, files))
-    if not links:
-        return files
-    originals = {os.path.realpath(file) for file in files if file not in links}
-    return [file for file in files if file not in links or os.path.realpath(file) not in originals]
 
 
 def _is_special(path: str) -> bool:

@@ -90,5 +90,6 @@ NO_ATTAINABLE_RATES = warning(
     "no-attainable-rates", "{name} holds no attainable rates, so rates are compared within the log"
 )
 
+COUNTED_ONCE = note("counted-once", "Left out, as other inputs hold the same calls: {names}.")
 FROM_BASELINE = note("from-baseline", "A baseline holds counts only, so its calls are untimed.")
 STOPPED_READING = note("stopped-reading", "{option} stopped reading at {place}, after {calls}.")

@@ -13,6 +13,7 @@ from msgspec import Meta, Raw
 from mkltrace.model.histogram import BUCKETS
 
 Count: TypeAlias = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+Positive: TypeAlias = Annotated[int, Meta(ge=1, le=2**63 - 1)]
 Sum: TypeAlias = Annotated[int, Meta(ge=0)]  # it may pass 64 bits, which is as far as msgspec can set a limit
 Rate: TypeAlias = Annotated[float, Meta(gt=1e-9, lt=1e12)]  # far beyond any machine's, and no ratio of two overflows
 Args: TypeAlias = dict[str, bool | int | str | Sequence[int | str]]
@@ -326,14 +327,14 @@ class AdviceResult(Versioned):
 class LoggedRow(TypedDict):
     name: str
     args: Args
-    calls: int
-    logged_ns: int
+    calls: Positive
+    logged_ns: Count
 
 
 class _Timing(TypedDict):
-    time_ns: int
-    low_ns: int
-    high_ns: int
+    time_ns: Positive
+    low_ns: Positive
+    high_ns: Positive
 
 
 class ReplayedRow(LoggedRow, _Timing):
@@ -345,8 +346,8 @@ class LeftOutRow(LoggedRow):
 
 
 class Attainable(TypedDict):
-    gflops: dict[str, float]
-    gbs: float | None
+    gflops: dict[str, Rate]
+    gbs: Rate | None
 
 
 class CandidateRow(_Timing):

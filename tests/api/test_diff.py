@@ -40,11 +40,10 @@ def test_diff_fails_on_a_slowdown_alone(write):
     assert conforms(row, ChangeRow)
 
 
-def test_a_log_beside_its_own_profile_cannot_hide_an_increase(write):
+def test_a_log_beside_its_own_profile_counts_once(write):
     log = write("base.log", gemm())
     mkltrace.load(log).save(Path(log).with_suffix(".json"))
-    with pytest.raises(mkltrace.Error, match="would count twice"):
-        mkltrace.diff(Path(log).parent, log, fail_on="work")
+    assert mkltrace.diff(Path(log).parent, log) == []
 
 
 def test_reruns_are_declared_by_a_keyword(write, tmp_path):

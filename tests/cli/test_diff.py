@@ -143,7 +143,11 @@ def test_a_log_beside_its_own_profile_cannot_hide_an_increase(write):
     log = write("base/app.log", dot())
     mkltrace(log, "-o", log.with_suffix(".json"))
     done = mkltrace("diff", log.parent, write("new.log", dot() * 2), "--fail-on", "increase")
-    assert (done.returncode, "would count twice" in done.stderr) == (2, True)
+    assert done.returncode == 1
+
+    write("base/app.log", dot(time="7.00us"))  # the profile is now of an earlier run
+    done = mkltrace("diff", log.parent, log.parent.parent / "new.log", "--fail-on", "increase")
+    assert (done.returncode, "an earlier" in done.stderr) == (2, True)
 
 
 def test_three_runs_exit_with_the_worst_code(write):

@@ -145,8 +145,3 @@ def test_advise_gives_findings_on_a_saved_profile_and_the_report_points_to_it(tm
     assert "Is it the same matrix" in mkltrace("advise", LOG_B).stdout
     assert mkltrace(LOG_B).stdout.splitlines()[-1] == "Run mkltrace advise for 1 finding: repeated-factorization"
     assert "No findings" in mkltrace("advise", LOG_A).stdout
-
-
-def test_a_log_beside_its_own_profile_gives_a_warning(write, tmp_path):
-    mkltrace(write("app.log", dot()), "-o", tmp_path / "report.json")
-    assert "app.log counts more than once" in mkltrace(tmp_path).stderr

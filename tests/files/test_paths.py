@@ -11,10 +11,3 @@ def test_pipes_and_devices_in_a_folder_are_no_logs_but_broken_links_are_named(wr
     (tmp_path / "loop").symlink_to("loop")
     assert [os.path.basename(path) for path in expand([str(tmp_path)])] == ["app.log", "broken", "loop"]
     assert expand([str(tmp_path / "fifo")]) == [str(tmp_path / "fifo")]
-
-
-def test_a_link_to_a_log_in_the_same_folder_is_not_read_again(write, tmp_path):
-    log, outside = write("logs/a.log", ""), write("b.log", "")
-    (tmp_path / "logs/latest.log").symlink_to(log)
-    (tmp_path / "logs/other.log").symlink_to(outside)
-    assert expand([str(tmp_path / "logs")]) == [str(log), str(tmp_path / "logs/other.log")]
