@@ -22,34 +22,32 @@ def repeated_inputs(
 ) -> set[str]:
     """Return the files to leave out. Raises Error where that cannot be done without losing other calls."""
     profiles = list(filter(None, map(summary_of, profile_paths)))
+    unmerged = [profile for profile in profiles if len(profile.sources) == 1]
+    merged = [profile for profile in profiles if len(profile.sources) > 1]
     total_of_log = cache(total_of_log)
+
+    repeated = set(_one_of_each_log_and_profile(logs, unmerged, total_of_log, needs_single_calls))
+    logs = [log for log in logs if log not in repeated]
+    parts = [profile for profile in unmerged if profile.path not in repeated]
+    repeated |= {profile.path for profile in merged if _is_sum_of(profile, logs, parts, total_of_log)}
+    merged = [profile for profile in merged if profile.path not in repeated]
+    return repeated | set(_without_own_launches(merged, unmerged))
+
+
+def _one_of_each_log_and_profile(
+    logs: list[str], profiles: list[Summary], total_of_log: _TotalOfLog, needs_single_calls: bool
+) -> Iterator[str]:
+    """Yield each profile that was made from one of the logs, or that log if the profile tells more."""
     logs_by_name = defaultdict(list)
     for log in logs:
         logs_by_name[original_name(log)].append(log)
-
-    repeated = set()
-    unmerged = [profile for profile in profiles if len(profile.sources) == 1]
-    for profile in unmerged:
+    for profile in profiles:
         # What came through a pipe or from `run` may have been kept under any name.
         is_nameless = profile.launches or profile.sources == [source_name(STDIN)]
         candidates = logs if is_nameless else logs_by_name[original_name(profile.sources[0])]
         if own_log := _log_of(profile, candidates, total_of_log):
-            knows_more = profile.launches and not profile.is_filtered  # only it has the wall time
-            repeated.add(own_log if knows_more and not needs_single_calls else profile.path)
-
-    totals_by_name = defaultdict(list)
-    for profile in unmerged:
-        if profile.path not in repeated:
-            totals_by_name[original_name(profile.sources[0])].append(profile.total)
-    merged = [profile for profile in profiles if len(profile.sources) > 1]
-    for profile in merged:
-        parts = []
-        for name in set(map(original_name, profile.sources)):
-            parts += totals_by_name[name]
-            parts += [total_of_log(log, None) for log in logs_by_name[name] if log not in repeated]
-        if tuple(map(sum, zip(*parts))) == profile.total:
-            repeated.add(profile.path)
-    return repeated | set(_with_repeated_launches(unmerged, [each for each in merged if each.path not in repeated]))
+            tells_more = profile.launches and not profile.is_filtered  # only it has the wall time
+            yield own_log if tells_more and not needs_single_calls else profile.path
 
 
 def _log_of(profile: Summary, candidates: list[str], total_of_log: _TotalOfLog) -> str | None:
@@ -66,13 +64,27 @@ def _log_of(profile: Summary, candidates: list[str], total_of_log: _TotalOfLog) 
     return None
 
 
-def _with_repeated_launches(unmerged: list[Summary], merged: list[Summary]) -> Iterator[str]:
+def _is_sum_of(merged: Summary, logs: list[str], profiles: list[Summary], total_of_log: _TotalOfLog) -> bool:
+    """Return whether the inputs that bear the names of its sources add up to the merged profile."""
+    names = set(map(original_name, merged.sources))
+    named_logs = [log for log in logs if original_name(log) in names]
+    totals = [total_of_log(log, None) for log in named_logs]
+    totals += [profile.total for profile in profiles if original_name(profile.sources[0]) in names]
+    if tuple(map(sum, zip(*totals))) == merged.total:
+        return True
+    for log in named_logs:
+        if os.path.dirname(log) == os.path.dirname(merged.path):
+            raise Error(f"{merged.path} may hold the calls of {log}, and holds others too: name only one")
+    return False
+
+
+def _without_own_launches(merged: list[Summary], unmerged: list[Summary]) -> Iterator[str]:
     """Yield the merged profiles of `run` that hold no launch of their own."""
     holders = {launch: profile.path for profile in unmerged for launch in profile.launches}
     for profile in sorted(merged, key=lambda each: -len(each.launches)):
         known = [holders[launch] for launch in profile.launches if launch in holders]
         if known and len(known) < len(profile.sources):
-            raise Error(f"{profile.path} holds the calls of {known[0]} and others, so they would count twice: name one")
+            raise Error(f"{profile.path} holds the calls of {known[0]} and others too: name only one")
         if known:
             yield profile.path
         holders |= dict.fromkeys(profile.launches, profile.path)

@@ -81,6 +81,9 @@ def test_a_merged_profile_beside_its_parts_is_left_out(write, tmp_path):
     write("1.json", saved(ingest(OTHER, name="1.log")))
     write("all.json", saved(read(tmp_path)))
     assert read(tmp_path).total.calls == 200
+    (tmp_path / "1.json").unlink()
+    with pytest.raises(Error, match=r"all\.json may hold the calls of .*0\.log"):
+        read(tmp_path)
 
 
 def launch(*options, rank=0):
