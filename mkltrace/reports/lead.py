@@ -1,18 +1,19 @@
 """What a report leads with: what cost most, and how its rate compares. A terminal has a paragraph, a page has cards."""
 
+from collections.abc import Iterator
 from enum import Enum
 from typing import NamedTuple
 
-from mkltrace.analysis.ranking import costliest_shape, costliest_value
+from mkltrace.analysis.ranking import costliest_shape, costliest_value, top_shapes
 from mkltrace.analysis.rates import NoRate, is_memory_bound
 from mkltrace.analysis.reference_rate import ReferenceRate, reference_rate
-from mkltrace.analysis.sites import costliest_sites
+from mkltrace.analysis.sites import costliest_sites, regions_of
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.shape import Shape
-from mkltrace.model.tally import Group, by_name, time_of
+from mkltrace.model.tally import Group, by_name, group_by, time_of
 from mkltrace.reports.columns import describe_share, short_source
 from mkltrace.routines.trivial import is_too_small_to_rate
-from mkltrace.units import duration, plural, three_digits
+from mkltrace.units import duration, plural, three_digits, work
 
 WHY_NO_RATE = {
     NoRate.UNTIMED: "the log has no times for these calls",
@@ -49,34 +50,60 @@ class Subject(Enum):
     ROUTINE = "routine"
     SHAPE = "shape"
     SITE = "site"
+    REGION = "phase or region"
 
 
 class Card(NamedTuple):
-    """What a page says of the costliest routine, shape or site."""
+    """What a page says of the routine, shape, site or region that stands out."""
 
     subject: Subject
-    name: str  # of the routine or the site
+    name: str  # of the routine, the site or the region
     detail: str  # the shape's arguments, or the site's source text
     sentences: list[str]
+    most: str = ""  # what it has most of, where the calls have no times: "work" or "calls"
+
+    @property
+    def title(self) -> str:
+        return f"Untimed {self.subject.value} with most {self.most}" if self.most else f"Costliest {self.subject.value}"
 
 
 def cards(stats: Stats) -> list[Card]:
-    """Return the cards for a page, or none where no call was timed."""
+    """Return the cards for a page: first of the calls that have times, then of the routines that have none."""
+    return [*_timed_cards(stats), *_untimed_cards(stats)]
+
+
+def _timed_cards(stats: Stats) -> Iterator[Card]:
     if not stats.total.time_ns:
-        return []
+        return
     routine = _costliest_routine(stats)
     sentences = [_about_cost(routine, stats), _rate_or_why_not(routine, stats)]
-    found = [Card(Subject.ROUTINE, routine.tallies[0].shape.name, "", sentences)]
+    yield Card(Subject.ROUTINE, routine.tallies[0].shape.name, "", sentences)
 
     calls = costliest_shape(stats.total, stats)
     shape = calls.tallies[0].shape
     if _has_arguments(shape):
         sentences = [_about_cost(calls, stats), _rate_or_why_not(calls, stats), _about_outliers(calls, stats) or ""]
-        found.append(Card(Subject.SHAPE, shape.name, shape.describe(), sentences))
+        yield Card(Subject.SHAPE, shape.name, shape.describe(), sentences)
 
     if stats.has_sites:
-        found.append(_site_card(stats))
-    return found
+        yield _site_card(stats)
+    if stats.has_regions and (region := _costliest_region(stats.total, depth=1)):
+        yield _region_card(*region, stats)
+
+
+def _untimed_cards(stats: Stats) -> Iterator[Card]:
+    """Yield the routine and the shape with most work. Where no work is known, they go by their calls."""
+    routines = [group for group in _routines(stats) if not (group.timed and stats.total.time_ns)]
+    if not routines:
+        return
+    whole = Group.union(routines)
+    routine = max(routines, key=lambda group: (group.flops or 0, group.calls))
+    most = "work" if whole.flops else "calls"
+    yield Card(Subject.ROUTINE, routine.tallies[0].shape.name, "", [_about_work(routine, stats)], most)
+
+    [(shape, calls)] = top_shapes(whole, stats, sort="flops", limit=1).groups.items()
+    if _has_arguments(shape):
+        yield Card(Subject.SHAPE, shape.name, shape.describe(), [_about_work(calls, stats)], most)
 
 
 def about_time_outside(stats: Stats) -> str | None:
@@ -95,9 +122,27 @@ def describe_reference(reference: ReferenceRate) -> str:
     return f"the {what} that replay measured ({source.library}, {plural(source.threads, 'thread')})"
 
 
+def _routines(stats: Stats) -> list[Group]:
+    return [group for groups in stats.sections.values() for group in groups.values()]
+
+
 def _costliest_routine(stats: Stats) -> Group:
-    routines = [group for groups in stats.sections.values() for group in groups.values()]
-    return max(routines, key=lambda group: (group.time_ns, group.tallies[0].shape.name))
+    return max(_routines(stats), key=lambda group: (group.time_ns, group.tallies[0].shape.name))
+
+
+def _costliest_region(calls: Group, depth: int) -> tuple[str, Group] | None:
+    """Return the path and the calls of the region with most time at a depth, counting the regions inside it."""
+    groups = group_by(calls.tallies, lambda tally: regions_of(tally.context)[:depth])
+    regions = {"/".join(names): group for names, group in groups.items() if len(names) == depth and group.time_ns}
+    return max(sorted(regions.items()), key=lambda region: region[1].time_ns, default=None)
+
+
+def _region_card(path: str, calls: Group, stats: Stats) -> Card:
+    sentences = [_about_cost(calls, stats), f"Its costliest routine is {costliest_value(calls, by_name)}."]
+    if inner := _costliest_region(calls, depth=2):
+        inner_path, inner_calls = inner
+        sentences.append(f"Of the regions inside it, {inner_path} costs most: {duration(inner_calls.time_ns)}.")
+    return Card(Subject.REGION, path, "", sentences)
 
 
 def _site_card(stats: Stats) -> Card:
@@ -116,6 +161,13 @@ def _has_arguments(shape: Shape) -> bool:
 
 def _about_cost(calls: Group, stats: Stats) -> str:
     return f"{plural(calls.calls, 'call')} in {describe_share(calls.time_ns, stats)}."
+
+
+def _about_work(calls: Group, stats: Stats) -> str:
+    count = plural(calls.calls, "call")
+    if calls.flops and stats.total.flops:
+        return f"{count} with {work(calls.flops)}, {calls.flops / stats.total.flops:.1%} of the known work."
+    return f"{count}, {calls.calls / stats.total.calls:.1%} of all. Their work is unknown."
 
 
 def _about_shape(calls: Group, stats: Stats) -> str | None:

@@ -6,8 +6,11 @@ from mkltrace.analysis.stats import Stats
 from mkltrace.model.subtotals import OriginLimit
 from mkltrace.reports.advice import advise
 from mkltrace.reports.lead import cards
+from mkltrace.reports.listings.calls import CallListings
 from mkltrace.reports.listings.ranks import RankLoads
-from tests.support import dot, gemm, ingest, line, stats_of
+from mkltrace.reports.tables import TableOptions
+from tests.logs.dialects.test_cublas import record
+from tests.support import begin, dot, end, gemm, ingest, line, stats_of
 from tests.traced import call, traced
 
 
@@ -43,6 +46,48 @@ def test_the_costliest_routine_shape_and_site_may_all_differ():
         "c.py:1",
         "Its costliest routine, DGEMM, runs at 0.0800",
     )
+
+
+def cublas(name, **sizes):
+    return "".join(record(name, **sizes))
+
+
+@pytest.mark.parametrize("timed", ["", gemm(100, time="10.00ms")], ids=["alone", "beside MKL"])
+def test_calls_without_times_have_cards_by_their_work(timed):
+    small, large = (cublas("cublasSgemm_v2", m=size, n=size, k=size) for size in (10, 100))
+    stats = stats_of(timed + cublas("cublasSetStream_v2") * 9 + small * 5 + large)
+    *_, routine, shape = cards(stats)
+    assert (routine.title, routine.name) == ("Untimed routine with most work", "cublasSgemm_v2")
+    assert routine.sentences == [f"6 calls with 2.01 MFLOP, {'50.1%' if timed else '100.0%'} of the known work."]
+    assert shape.detail == "m=100 n=100 k=100"
+
+
+def test_calls_without_times_or_work_have_a_card_by_their_count():
+    [card] = cards(stats_of(cublas("cublasCreate_v2") + cublas("cublasSetStream_v2") * 3))
+    assert (card.title, card.name) == ("Untimed routine with most calls", "cublasSetStream_v2")
+
+
+def in_regions(times_ms):
+    return "".join(begin(name) + gemm(100, time=f"{ms}.00ms") + end() for name, ms in times_ms.items())
+
+
+@pytest.mark.parametrize(
+    ("sort", "expected"),
+    [
+        ("time", ["scf", "scf/t=0.25", "scf/t=0.5", "scf/t=2", "scf/t=10", "scf/guess", "output", "input"]),
+        ("name", ["input", "output", "scf", "scf/guess", "scf/t=0.25", "scf/t=0.5", "scf/t=2", "scf/t=10"]),
+    ],
+)
+def test_regions_go_by_their_time_and_numbered_ones_by_their_numbers(sort, expected):
+    steps = in_regions({"guess": 45, "t=0.25": 10, "t=0.5": 20, "t=2": 5, "t=10": 40})
+    stats = stats_of(in_regions({"input": 1, "output": 90}) + begin("scf") + steps + end())
+    [regions] = [each for each in CallListings(stats, TableOptions(sort=sort), []).all() if each.noun == "region"]
+    assert [row[0] for row in regions.table.rows] == expected
+
+    card = cards(stats)[-1]
+    assert (card.title, card.name) == ("Costliest phase or region", "scf")
+    assert card.sentences[0] == "5 calls in 120 ms, 56.9% of the time in calls."
+    assert card.sentences[-1] == "Of the regions inside it, scf/guess costs most: 45.0 ms."
 
 
 @pytest.mark.parametrize("limit", [None, OriginLimit(max_repeats=1)], ids=["shapes", "subtotals"])

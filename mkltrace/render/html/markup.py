@@ -5,11 +5,9 @@ from collections.abc import Iterable
 from html import escape
 from urllib.parse import urlencode
 
-from mkltrace.patterns import regex
 from mkltrace.text import printable
 
 _WITHOUT_CONTENT = ("input",)
-_USUAL_NAME = regex(r"[A-Z] [A-Z0-9_]*  # DGEMM")
 
 
 class Html(str):
@@ -40,13 +38,12 @@ def _escaped(text: str) -> str:
     return escape(printable(text))
 
 
-def link_to(table_id: str, *terms: str) -> str:
+def link_to(table_id: str, *terms: str, largest_first: str | None = None) -> str:
     """Return a link into a table, with a filter. script/query.js reads the filter, and script/state.js the link."""
-    return "#" + urlencode({"at": table_id, table_id: " ".join(terms)})
+    order = {f"{table_id}.sort": f"-{largest_first}"} if largest_first else {}
+    return "#" + urlencode({"at": table_id, table_id: " ".join(terms), **order})
 
 
 def exactly(field: str, value: str) -> str:
     """Return the filter term that matches just this value. In quotes, no character has a special meaning."""
-    text = printable(value)
-    is_plain = field == "routine" and bool(_USUAL_NAME.fullmatch(text))
-    return f"{field}={text if is_plain else json.dumps(text, ensure_ascii=False)}"
+    return f"{field}={json.dumps(printable(value), ensure_ascii=False)}"

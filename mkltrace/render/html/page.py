@@ -22,7 +22,7 @@ from mkltrace.text import printable, shorten
 _MAX_PAGE_SIZE = 500
 _TAB_TITLE_WIDTH = 100
 _LONG_TITLE = 70  # characters; a longer title gets a smaller font
-_TITLE_CLASSES: dict[type, str] = {Good: "good", Bad: "bad"}
+_TONES: dict[type, str] = {Good: "good", Bad: "bad"}
 _NO_SCRIPT = "The charts and the filters need JavaScript. Save this page, and open the file in a browser."
 _FILTER_HELP = {
     "dgemm": "a routine by its whole name, or else any text that has these letters",
@@ -30,6 +30,7 @@ _FILTER_HELP = {
     "n=2": "an argument or a column with just that value; also n=2|4, n=100..200 and n=64..",
     "k>=64 m*n<10k": "all of several conditions",
     "time>5ms gflops<1": "columns by their headings",
+    "within=scf": "the shapes of a region, and of the regions inside it",
     "-query": "rows that do not match",
 }
 
@@ -58,9 +59,8 @@ class Page:
 
     def markup(self, title: str, subtitles: Iterable[str], all_sections: dict[str, list[Html]]) -> str:
         """Return the whole page. A title that is Good or Bad gets its colour."""
-        status = _TITLE_CLASSES.get(type(title), "")
         sections = {name: content for name, content in all_sections.items() if content}
-        heading = tag("h1", title, class_=f"{status} {'long' if len(title) > _LONG_TITLE else ''}".strip())
+        heading = tag("h1", title, class_=f"{tone_of(title)} {'long' if len(title) > _LONG_TITLE else ''}".strip())
         script = _script()
         return Template(_read(_FOLDER / "page.html")).substitute(
             kind=self._kind,
@@ -92,6 +92,11 @@ class Page:
             table_id = f"{view}-{len(self._table_ids)}"
         self._table_ids.add(table_id)
         return listing._replace(table=listing.table._replace(view=table_id))
+
+
+def tone_of(text: str) -> str:
+    """Return the class that colours a text which is Good or Bad."""
+    return _TONES.get(type(text), "")
 
 
 def paragraphs(lines: Iterable[str], style: str = "") -> list[Html]:
@@ -178,7 +183,7 @@ def _plain(data: Any) -> Any:
 
 
 _FOLDER = Path(__file__).parent
-_STYLES = ("page.css", "tables.css", "charts.css", "print.css")
+_STYLES = ("page.css", "tables.css", "charts.css", "touch.css", "print.css")
 
 _IMPORT = regex(
     r"""(?m) ^ import \s [^;]* \s from \s " (?P<path> [^"]+ ) "; \n  # import { duration } from "./format.js";"""

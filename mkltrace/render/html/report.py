@@ -108,7 +108,7 @@ def _folded_unless_viewed(listing: Listing, report: Report) -> Listing:
 
 
 _TOP_FINDINGS = 3
-_UNTIMED = "No call has a time, so none costs most. The charts count calls, and the tables are ordered by work."
+_UNTIMED = "No call has a time, so what cost most is unknown. The answer goes by work, and the charts by calls."
 _EMPTY = "The filters left no calls."
 _NO_FAILURES = "No call failed. Without times, nothing else can be found."
 _NO_FINDINGS = "Nothing in these calls matches a known problem."
@@ -116,8 +116,9 @@ _NO_FINDINGS = "Nothing in these calls matches a known problem."
 
 def _first_screen(stats: Stats, findings: Sequence[Advice], ranks: RankLoads) -> list[Html]:
     cards = [_answer_card(answer) for answer in lead.cards(stats)]
-    why_none = _UNTIMED if stats.total.calls else _EMPTY
-    content = [tag("div", cards, class_="answers") if cards else tag("p", why_none, class_="card")]
+    content = [tag("div", cards, class_="answers") if cards else tag("p", _EMPTY, class_="card")]
+    if cards and not stats.total.time_ns:
+        content.append(tag("p", _UNTIMED, class_="card"))
     content += paragraphs([lead.about_time_outside(stats) or ""], "card")
     if ranks.can_be_compared:
         content.append(tag("p", [ranks.describe_slowest(), " ", _link_to_ranks()], class_="card"))
@@ -131,6 +132,8 @@ def _link_to_ranks() -> Html:
 def _link_to_rows(answer: lead.Card) -> str:
     if answer.subject is lead.Subject.SITE:
         return link_to("paths", exactly("site", answer.name))
+    if answer.subject is lead.Subject.REGION:
+        return link_to("paths", exactly("within", answer.name))
     if answer.subject is lead.Subject.SHAPE:
         return link_to("args", exactly("routine", answer.name), exactly("args", answer.detail))
     return link_to("args", exactly("routine", answer.name))
@@ -139,7 +142,7 @@ def _link_to_rows(answer: lead.Card) -> str:
 def _answer_card(answer: lead.Card) -> Html:
     link = tag("a", answer.name, href=_link_to_rows(answer))
     subject = tag("p", [link, " ", tag("code", answer.detail)], class_="subject")
-    content = [tag("h3", f"Costliest {answer.subject.value}"), subject, *paragraphs(answer.sentences)]
+    content = [tag("h3", answer.title), subject, *paragraphs(answer.sentences)]
     return tag("article", content, class_="card")
 
 

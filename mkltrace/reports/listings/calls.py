@@ -1,6 +1,6 @@
 """The calls of a report by routine, shape, site and region."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from mkltrace.analysis.sites import frames_of, regions_of
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.shape import Context, Shape
 from mkltrace.model.tally import Group, Tally, by_name, group_by
+from mkltrace.patterns import regex
 from mkltrace.reports.advice import Advice
 from mkltrace.reports.columns import (
     ARGUMENTS,
@@ -42,7 +43,16 @@ _OPERATION = Column("operation", "Operation")
 _SIZE = Column("size", "Size", Unit.COUNT)  # the FLOPs of one call, or its bytes if memory bounds it
 _FINDING = Column("finding", "Finding")  # the numbers of those that it is in, as "1,3"
 _OCTAVE = Column("octave", "Octave")  # those of the durations that it has calls in, as "524us,1.05ms"
-_CHARTED = ("calls", "time", "gflops", "gbs")  # rates.js and flame_tree.js read these, whatever --columns says
+_WITHIN = Column("within", "Within")  # a region that has calls, of its own or in the regions inside it
+# The charts and the total of a filter read these figures, so a table holds them whatever --columns says.
+_ALWAYS_HELD = ("calls", "time")
+_RATES = ("gflops", "gbs")
+
+_NUMBER = regex(r"( \d+ (?: \. \d+ )? )")
+_ON_NESTING = (
+    "Calls, Time and the share are the region's own. The later columns include the regions inside it, "
+    "and so do the rows that its name leads to."
+)
 
 
 class CallPath(NamedTuple):
@@ -99,16 +109,15 @@ class CallListings:
 
     def _routines(self) -> Listing:
         groups = {name: group for groups in self._stats.sections.values() for name, group in groups.items()}
-        builder = self._builder([ROUTINE, _FAMILY], "mean", "max", "gflops")
+        options, hidden = self._options_for("mean", "max", "gflops")
+        builder = TableBuilder(self._stats, options, [ROUTINE, _FAMILY], ())
         builder.add_top(groups, self._stats.total, lambda name: [name, groups[name].tallies[0].shape.routine.family])
-        return self._listing(builder.table("name", "Routines"), "routine", Detail("args", (ROUTINE.key,)))
+        return self._listing(builder.table("name", "Routines"), "routine", hidden, Detail("args", (ROUTINE.key,)))
 
     def _shapes(self) -> Listing:
-        shown = self._figures("median", "max", "gflops", "gbs")
-        only_charted = [name for name in _CHARTED if name not in shown]
+        options, hidden = self._options_for("median", "max", *_RATES, also_held=_RATES)
         only_filtered_by = [_FAMILY, _OPERATION, _SIZE, _FINDING, _OCTAVE]
-        labels = [ROUTINE, ARGUMENTS, *only_filtered_by]
-        builder = TableBuilder(self._stats, self._options._replace(columns=(*shown, *only_charted)), labels, ())
+        builder = TableBuilder(self._stats, options, [ROUTINE, ARGUMENTS, *only_filtered_by], ())
 
         groups, count = self._listed_shapes
         findings = _findings_by_shape(self._findings)
@@ -119,16 +128,18 @@ class CallListings:
             builder.add([shape.name, shape.describe(), *facts], group)
         builder.add_others(count - len(groups), self._stats.total, list(groups.values()))
 
-        hidden = [column.key for column in only_filtered_by] + [FIGURE_COLUMNS[name].key for name in only_charted]
+        hidden += [column.key for column in only_filtered_by]
         detail = Detail("paths", (ROUTINE.key, ARGUMENTS.key)) if self.has_paths else None
-        return self._listing(builder.table("args", "Shapes"), "shape", detail)._replace(hidden=hidden)
+        return self._listing(builder.table("args", "Shapes"), "shape", hidden, detail)
 
     def _sites(self) -> Listing:
-        [table] = sites_view(self._stats, self._options)
-        return self._listing(table._replace(title="Sites"), "site", Detail("paths", (SITE.key,)))
+        options, hidden = self._options_for()
+        [table] = sites_view(self._stats, options)
+        return self._listing(table._replace(title="Sites"), "site", hidden, Detail("paths", (SITE.key,)))
 
     def _shapes_by_path(self) -> Listing:
-        builder = self._builder([ROUTINE, ARGUMENTS, _FAMILY, REGION, SITE, _CALLER, _PATH], "gflops")
+        options, hidden = self._options_for("gflops")
+        builder = TableBuilder(self._stats, options, [ROUTINE, ARGUMENTS, _FAMILY, REGION, SITE, _CALLER, _PATH], ())
         groups, count = self._listed_by_path
         for (number, shape), group in groups.items():
             path = self.paths[number - 1]
@@ -139,34 +150,35 @@ class CallListings:
         stats = self._stats
         tells_more_than_its_site = len({(path.regions, path.site) for path in self.paths}) < len(self.paths)
         is_shown = {_PATH: tells_more_than_its_site, REGION: stats.has_regions, SITE: stats.has_sites, _FAMILY: False}
-        hidden = [column.key for column, shown in is_shown.items() if not shown]
+        hidden += [column.key for column, shown in is_shown.items() if not shown]
         notes = [_ON_PATHS] if tells_more_than_its_site else []
         table = builder.table("paths", "Shapes by site" if stats.has_sites else "Shapes by region", notes)
-        return self._listing(table, "row")._replace(hidden=hidden)
+        return self._listing(table, "row", hidden)
 
     def _regions(self) -> Listing:
         """Return the table of regions. The columns of a region's own calls come first, as only those add up."""
         stats, wall_ns = self._stats, self._stats.profile.region_wall_ns
         own = group_by(stats.profile.tallies, lambda tally: tally.context.region or "")
-        paths = {outer for path in (*own, *wall_ns) for outer in paths_down_to(path) if outer or outer in own}
+        with_calls = {outer for path in own for outer in paths_down_to(path) if outer or outer in own}
+        paths = with_calls | {outer for path in wall_ns for outer in paths_down_to(path) if outer}
         own_figures = ("calls", "time", "share")
         times = RegionTimes(stats)
 
         rows: list[Row] = []
-        for path in sorted(paths, key=lambda path: path.split("/")):
+        for path in _in_order(paths, {} if self._options.sort == "name" else own):
             group = own.get(path) or Group([])
             figures = [FIGURES[name](group, stats) for name in own_figures]
             whole: Row = [times.in_calls_ns(path), wall_ns.get(path), times.outside_ns(path)] if path else [None] * 3
-            rows.append([path or NO_REGION, costliest_value(group, by_name), *figures, *whole])
+            name = path or NO_REGION
+            rows.append([name, costliest_value(group, by_name), *figures, *whole, name if path in with_calls else None])
 
         with_inner = Column("with_inner_ns", "With inner", Unit.NS)
         own_columns = [FIGURE_COLUMNS[name] for name in own_figures]
-        columns = [REGION, MAIN_ROUTINE, *own_columns, with_inner, WALL_TIME, OUTSIDE_CALLS]
+        columns = [REGION, MAIN_ROUTINE, *own_columns, with_inner, WALL_TIME, OUTSIDE_CALLS, _WITHIN]
         do_nest = any("/" in path for path in paths)
-        notes = ["Calls, Time and the share are the region's own. The later columns include the regions inside it."]
-        table = Table("regions", "Phases and regions", columns, rows, notes=notes if do_nest else [])
-        detail = Detail("paths", (REGION.key,)) if self.has_paths else None
-        return Listing(table, "region", hidden=() if do_nest else [with_inner.key], detail=detail)
+        table = Table("regions", "Phases and regions", columns, rows, notes=[_ON_NESTING] if do_nest else [])
+        hidden = [_WITHIN.key] if do_nest else [_WITHIN.key, with_inner.key]
+        return Listing(table, "region", hidden, Detail("paths", (_WITHIN.key,)) if self.has_paths else None)
 
     @cached_property
     def _listed_shapes(self) -> tuple[dict[Shape, Group], int]:
@@ -189,15 +201,37 @@ class CallListings:
     def _path_and_shape(self, tally: Tally) -> tuple[int, Shape]:
         return self._path_numbers[tally.context], tally.shape
 
-    def _figures(self, *of_this_table: str) -> tuple[str, ...]:
-        return self._options.figures(usual_figures(self._stats.total, *of_this_table))
+    def _options_for(self, *usual: str, also_held: Sequence[str] = ()) -> tuple[TableOptions, list[str]]:
+        """Return the options for a table with these usual figures, and the keys of those that it holds but hides."""
+        shown = self._options.figures(usual_figures(self._stats.total, *usual))
+        hidden = [name for name in (*_ALWAYS_HELD, *also_held) if name not in shown]
+        return self._options._replace(columns=(*shown, *hidden)), [FIGURE_COLUMNS[name].key for name in hidden]
 
-    def _builder(self, labels: list[Column], *figures: str) -> TableBuilder:
-        return TableBuilder(self._stats, self._options._replace(columns=self._figures(*figures)), labels, ())
-
-    def _listing(self, table: Table, noun: str, detail: Detail | None = None) -> Listing:
+    def _listing(self, table: Table, noun: str, hidden: list[str], detail: Detail | None = None) -> Listing:
         column = FIGURE_COLUMNS.get(self._options.sort)
-        return Listing(table, noun, detail=detail, sorted_by=column.key if column else None)
+        return Listing(table, noun, hidden, detail, sorted_by=column.key if column else None)
+
+
+def _in_order(paths: set[str], own_calls: Mapping[str, Group]) -> list[str]:
+    """Return the regions, each before those inside it, and among its siblings the costliest first.
+
+    Siblings that differ only in numbers, such as `step 9` and `step 10`, count as one and go by their numbers.
+    """
+
+    def series_of(path: str) -> tuple[str, str]:
+        outer, _, name = path.rpartition("/")
+        return outer, _NUMBER.sub("", name)
+
+    series_ns: Counter[tuple[str, str]] = Counter()
+    for path, group in own_calls.items():
+        for outer in paths_down_to(path)[1:]:
+            series_ns[series_of(outer)] += group.time_ns
+
+    def among_siblings(path: str) -> tuple[object, ...]:
+        parts = [float(part) if index % 2 else part for index, part in enumerate(_NUMBER.split(path))]
+        return -series_ns[series_of(path)], parts, path
+
+    return sorted(paths, key=lambda path: list(map(among_siblings, paths_down_to(path)[1:])))
 
 
 @cache

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
+from heapq import nlargest
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -11,6 +13,8 @@ from mkltrace.analysis.stats import Stats
 from mkltrace.reports.columns import FIGURE_COLUMNS, ROUTINE
 from mkltrace.reports.document import Column, Detail, Listing, Row, Table, Unit, cut, rows_to_hold
 from mkltrace.units import duration, work
+
+_MAIN_ROUTINES = 12
 
 _RANK = Column("rank", "Rank", Unit.IDENTIFIER)
 _CAUSE = Column("cause", "Mainly slow in")
@@ -54,6 +58,15 @@ class RankLoads:
     def can_be_compared(self) -> bool:
         return bool(self._stats.imbalance and self.means)
 
+    @cached_property
+    def main_routines(self) -> list[str]:
+        """The routines with most time on any one rank. The mean would hide one that only a single rank calls."""
+        return nlargest(_MAIN_ROUTINES, self.means, key=lambda name: max(self.times_ns(name)))
+
+    def times_ns(self, name: str | None = None) -> list[int]:
+        """Return the time of each rank, in one routine or in all."""
+        return [self.time_ns(rank, name) for rank in self.by_rank]
+
     def time_ns(self, rank: int, name: str | None = None) -> int:
         return int(self.by_rank[rank].get(name, Load()).time_ns) if name else self._stats.profile.rank_time_ns[rank]
 
@@ -78,7 +91,12 @@ class RankLoads:
         ranks = self._table("ranks", "Ranks", _CAUSE, rank_rows, rows_to_hold(limit))
         yield Listing(ranks, "rank", detail=Detail("rank-routines", (_RANK.key,)), sorted_by="time_ns")
 
-        routine_rows = [self._row_of_routine(rank, name) for rank, own in self.by_rank.items() for name in sorted(own)]
+        # A rank that never calls a main routine differs most from its mean, so that has a row too.
+        routine_rows = [
+            self._row_of_routine(rank, name)
+            for rank, own in self.by_rank.items()
+            for name in sorted({*own, *self.main_routines})
+        ]
         routines = self._table("rank-routines", "Routines by rank", ROUTINE, routine_rows, rows_to_hold(limit))
         yield Listing(routines, "row", sorted_by="time_ns")
 
@@ -95,13 +113,14 @@ class RankLoads:
         return _Row(rank, cause, calls, time_ns, time_ns - self.mean_ns)
 
     def _row_of_routine(self, rank: int, name: str) -> _Row:
-        load = self.by_rank[rank][name]
+        load = self.by_rank[rank].get(name, Load())
         return _Row(rank, name, int(load.calls), int(load.time_ns), self.excess_ns(rank, name))
 
     def _table(self, view: str, title: str, routine_column: Column, rows: list[_Row], limit: int) -> Table:
-        """Return a table of the `limit` longest rows, with the sum of the others in its footer."""
+        """Return a table of the `limit` rows that are longest or furthest below the mean, and the sum of the others."""
         share = self._stats.share_percent
-        kept, others = cut(sorted(rows, key=attrgetter("time_ns"), reverse=True), limit)
+        kept, others = cut(sorted(rows, key=lambda row: -max(row.time_ns, -row.excess_ns)), limit)
+        kept.sort(key=attrgetter("time_ns"), reverse=True)
         cells: list[Row] = [
             [row.rank, row.name, row.calls, row.time_ns, share(row.time_ns), row.excess_ns] for row in kept
         ]

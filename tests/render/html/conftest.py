@@ -1,4 +1,4 @@
-"""Pages in real headless Chromium. Any error, dialog or request for another file fails the test."""
+"""Pages in a real headless browser. Any error, dialog or request for another file fails the test."""
 
 import shutil
 
@@ -9,15 +9,20 @@ from tests.support import need
 
 
 @pytest.fixture(scope="module")
-def browser():
+def playwright():
     """Not for the session: its event loop would be in the way of the tests of IPython."""
     from playwright.sync_api import sync_playwright  # noqa: PLC0415 - each worker would pay for it
 
+    with sync_playwright() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def browser(playwright):
     program = need(shutil.which("chromium") or shutil.which("google-chrome"), "Chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=program, args=["--disable-background-networking", "--disable-gpu"]
-        )
+    return playwright.chromium.launch(
+        executable_path=program, args=["--disable-background-networking", "--disable-gpu"]
+    )
 
 
 @pytest.fixture(scope="module")
@@ -29,14 +34,22 @@ def browser_page(browser):
 
 
 @pytest.fixture
-def show(browser_page, tmp_path):
-    path, troubles = tmp_path / "page.html", []
+def troubles():
+    """What went wrong in the browser. A test that expects something takes it out."""
+    found = []
+    yield found
+    assert found == []
+
+
+@pytest.fixture
+def show(browser_page, troubles, tmp_path):
+    shown = []
 
     def note_trouble(trouble):
         troubles.append(str(trouble))
 
     def note_request(request):
-        if request.url.partition("#")[0] != path.as_uri():
+        if request.url.partition("#")[0] not in shown:
             troubles.append(request.url)
 
     listeners = {"console": note_trouble, "pageerror": note_trouble, "dialog": note_trouble, "request": note_request}
@@ -44,7 +57,9 @@ def show(browser_page, tmp_path):
         browser_page.on(event, listener)
 
     def show(markup, width=1280, address=""):
+        path = tmp_path / f"page-{len(shown)}.html"  # or a new address alone would not load it again
         path.write_text(markup, encoding="utf-8")
+        shown.append(path.as_uri())
         browser_page.emulate_media(media="screen", color_scheme="light")
         browser_page.set_viewport_size({"width": width, "height": 800})
         browser_page.goto(path.as_uri() + address)
@@ -54,4 +69,3 @@ def show(browser_page, tmp_path):
     yield show
     for event, listener in listeners.items():
         browser_page.remove_listener(event, listener)
-    assert troubles == []

@@ -1,5 +1,6 @@
 """Pages to test, and what a reader does with one."""
 
+import re
 from functools import cache
 
 from mkltrace.render.html.report import render_report
@@ -9,9 +10,9 @@ from mkltrace.reports.views import DEFAULT_VIEWS
 from tests.support import LOGS, gemm, ingest, line, unpacked
 
 WORKLOAD = LOGS / "mkl2025-numpy-scipy-sklearn.log.zst"
-
 _CELLS = "rows => rows.map(row => [...row.cells].map(cell => cell.textContent))"
 _LINKS = "marks => marks.map(mark => [mark.getAttribute('aria-label'), mark.getAttribute('href')])"
+_BACK = "() => new Promise((done) => { addEventListener('popstate', () => done(), { once: true }); history.back(); })"
 # A click on each link, and the table's total that it leads to. In one go, as there are many.
 _FOLLOW = """links => links.map(link => {
     const anchor = Object.assign(document.body.appendChild(document.createElement("a")), { href: link });
@@ -19,6 +20,12 @@ _FOLLOW = """links => links.map(link => {
     anchor.remove();
     return document.activeElement.querySelector("[role=status]").textContent;
 })"""
+
+
+def cost_in(text):
+    """The calls and the time that a tip or the status of a table ends with."""
+    last_part = text.splitlines()[0].rpartition(": ")[2]
+    return re.search(r"([\d,]+) calls?, ([\d.,]+ [num]?s)", last_part).groups()
 
 
 def page_of(profile, views=DEFAULT_VIEWS, wall_ns=None, **options):
@@ -78,6 +85,13 @@ class Tab:
     def marks(self, chart):
         """The tip and the link of each."""
         return self.page.locator(f"#{chart} .mark").evaluate_all(_LINKS)
+
+    def go_back(self):
+        """Go back within the page. Playwright's own way at times misses that Firefox has done so."""
+        self.page.evaluate(_BACK)
+
+    def focused(self):
+        return self.page.locator(":focus")
 
     def statuses_after(self, links):
         return self.page.evaluate(_FOLLOW, links)

@@ -13,7 +13,7 @@ MARKUP = """</script><img src=x onerror=alert(1)><!--"'&amp;$title\\"""
 SOLVERS = [LOGS / f"mkl2026-dftbplus-{name}.log.zst" for name in ("qr", "dc", "dc-2threads")]
 COMMAND = f"printf '{dot(time='1.00ms')}'; sleep 0.3 # {'long ' * 40}end"
 
-# Labels of a chart that overlap, and anything that lies beyond its card.
+# Labels of a chart that overlap, and anything that lies beyond its card. A label's box is taller than its letters.
 LAYOUT_FAULTS = """() => {
     const faults = [];
     const boxOf = (element) => element.getBoundingClientRect();
@@ -21,7 +21,7 @@ LAYOUT_FAULTS = """() => {
         const texts = [...svg.querySelectorAll("text")].filter((text) => text.textContent);
         const boxes = texts.map(boxOf);
         const overlap = (a, b) => Math.min(a.right, b.right) > Math.max(a.left, b.left)
-            && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 3;
+            && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > Math.min(a.height, b.height) / 2;
         boxes.forEach((box, i) => boxes.slice(0, i).forEach((other, j) =>
             overlap(box, other) && faults.push(`${texts[i].textContent} over ${texts[j].textContent}`)));
     }
@@ -138,7 +138,7 @@ def test_text_stays_text_in_a_diff_and_in_a_replay(show, write):
 def test_a_diff_gives_each_shape_that_changed_and_calls_its_numbers_calls(show):
     """See fixtures/README.md for the three changes."""
     tab = show(diff_page(LOG_A, LOG_B))
-    assert tab.text("h1") == "FAILED: 3 changes in the calls"
+    assert tab.text("#gate .statement") == "FAILED: 3 changes in the calls"
     assert (tab.column("changes", "Calls before"), tab.column("changes", "Calls after")) == (
         ["20", "1", "4"],
         ["20", "10", "4"],
@@ -152,6 +152,21 @@ def test_a_diff_gives_each_shape_that_changed_and_calls_its_numbers_calls(show):
     assert [row[:4] for row in tab.rows("shapes")] == [["DPOTRF", "uplo=U n=600 lda=600", "1", "10"]]
 
 
+@pytest.mark.parametrize(
+    ("new", "gate", "time"),
+    [
+        (gemm(500, time="100.00ms"), ("bad", "FAILED"), ("good", "New is 8.00 times as fast")),
+        (gemm(1000, time="4.00s"), ("good", "PASSED"), ("bad", "New takes 5.00 times as long")),
+    ],
+    ids=["faster", "slower"],
+)
+def test_the_gate_and_the_time_are_said_apart_under_a_neutral_title(new, gate, time, write):
+    markup = diff_page(write("base.log", gemm(1000, time="800.00ms")), write("new.log", new))
+    assert re.search(r"<h1[^>]*>[^<]*base.log -&gt; [^<]*new.log</h1>", markup)
+    assert '<h3>What the gate says</h3><p class="statement {}">{}'.format(*gate) in markup
+    assert '<h3>What the time did</h3><p class="statement {}">{}'.format(*time) in markup
+
+
 def test_runs_show_where_each_wins_and_reruns_their_interval(show, write):
     def log(gemm_ms, factor_ms):
         return gemm(500, time=f"{gemm_ms}.00ms") + line("DPOTRF(U,600,@,600,0)", f"{factor_ms}.00ms")
@@ -161,7 +176,12 @@ def test_runs_show_where_each_wins_and_reruns_their_interval(show, write):
     tab = show(diff_page(*dict.fromkeys(path.parent for path in paths), "--max-slowdown", "500%", "--reruns"))
     assert tab.marks("whole-runs")[0][0].endswith(": 150 ms (3 runs, 140 ms to 200 ms)")
     assert tab.texts("#wins .mark") == ["2.00", "0.990", "0.500", "1.00"]
-    assert [cell.get_attribute("class") for cell in tab.page.locator("#wins rect").all()] == ["c3", "c0", "c2", "c0"]
+    assert tab.page.locator("#wins rect.cell").evaluate_all("cells => cells.map(cell => cell.classList[1])") == [
+        "c3",
+        "c0",
+        "c2",
+        "c0",
+    ]
 
 
 def test_a_replay_shows_intervals_and_names_a_winner_only_where_they_part(show):
@@ -174,7 +194,8 @@ def test_a_replay_shows_intervals_and_names_a_winner_only_where_they_part(show):
     assert tab.texts("#wins .mark") == ["1.00", "2.00", "3.00", "1.00", "1.00", "1.25"]
     assert tab.column("routines", "Fastest") == ["#1", "#2", "#1, #2"]
     tab.mark("totals", "#2").click()
-    assert tab.column("shapes", "Routine") == ["DPOTRF", "DDOT"]
+    assert tab.column("shapes", "#2") == ["40.0 ms", "3.00 ms", "2.50 ms"]
+    assert tab.texts("#shapes [aria-sort]") == ["#2"]
 
 
 def test_the_page_is_dark_on_a_dark_screen_but_not_on_paper(show):

@@ -106,7 +106,7 @@ def test_the_box_and_the_table_agree_after_back_and_after_a_reload(show):
     tab = show(page_of(ingest(SMALL)))
     tab.filter("args", "sgemm")
     tab.page.locator("#name").get_by_role("link", name="DGEQRF").click()
-    assert (tab.box("args").input_value(), tab.column("args", "Routine")) == ("routine=DGEQRF", ["DGEQRF"])
+    assert (tab.box("args").input_value(), tab.column("args", "Routine")) == ('routine="DGEQRF"', ["DGEQRF"])
 
     for leave_and_return in ["go_back"], ["reload"], ["elsewhere", "go_back"]:
         for step in leave_and_return:
@@ -131,7 +131,9 @@ def test_a_table_past_the_limit_says_what_it_lacks_and_the_flame_graph_stays_who
     assert "36.0 ms" in tab.texts(f"#{table} tfoot td")
     tips = [tip for tip, _ in tab.marks("flame")]
     assert tips[0].startswith("all calls: 20 calls, 210 ms")
-    assert any(tip.startswith("DGEMM (shapes that the page does not hold): 8 calls, 36.0 ms") for tip in tips)
+    assert (
+        tab.mark("flame", "DGEMM (shapes that the page does not hold): 8 calls, 36.0 ms").get_attribute("href") is None
+    )
 
 
 def test_regions_add_up_and_lead_to_their_shapes(show):
@@ -143,4 +145,17 @@ def test_regions_add_up_and_lead_to_their_shapes(show):
         ["scf/fock", "DGEMM", "1", "30.0 ms", "30.0", "30.0 ms"],
     ]
     tab.page.locator("#regions").get_by_role("link", name="scf", exact=True).click()
-    assert tab.column("paths", "Time") == ["60.0 ms"]
+    assert tab.column("paths", "Time") == ["60.0 ms", "30.0 ms"]
+    assert tab.filter("paths", "region=scf").startswith("1 of 3")
+
+
+def test_an_outer_region_without_calls_of_its_own_leads_to_those_inside_it(show):
+    def in_region(name, log):
+        return begin(name) + log + end()
+
+    log = in_region("a*", in_region("x", gemm(100, time="30.00ms")) + in_region("y", dot(time="2.00ms")))
+    tab = show(page_of(ingest(log + in_region("a*b", dot(time="1.00ms")))))
+    for place in "#regions", ".answers":
+        tab.filter("paths", "")
+        tab.page.locator(place).get_by_role("link", name="a*", exact=True).click()
+        assert tab.column("paths", "Region") == ["a*/x", "a*/y"]

@@ -41,6 +41,7 @@ class Axis(NamedTuple):
     title: str
     cell_count: int
     ticks: list[tuple[float, str]]
+    is_logarithmic: bool = False
 
     @classmethod
     def of_names(cls, title: str, names: Sequence[str]) -> "Axis":
@@ -48,7 +49,8 @@ class Axis(NamedTuple):
 
     @classmethod
     def of_edges(cls, title: str, edges: Sequence[str]) -> "Axis":
-        return cls(title, len(edges) - 1, list(enumerate(edges)))
+        """Return an axis on which each edge is the same multiple of the one before."""
+        return cls(title, len(edges) - 1, list(enumerate(edges)), is_logarithmic=True)
 
 
 class HeatCell(NamedTuple):
@@ -84,6 +86,7 @@ def heat_map(
     steps: Sequence[Step],
     rule: ReferenceLine | None = None,
 ) -> dict[str, Any]:
+    """Return a grid of cells. A chart has a list of `grids`, each coarser than the last, and draws one that fits."""
     return {
         "x": x._asdict(),
         "y": y._asdict(),

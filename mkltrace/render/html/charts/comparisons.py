@@ -30,10 +30,10 @@ from mkltrace.units import duration, plural, three_digits
 _MAX_BARS, _MAX_ROWS = 8, 15
 _UNCLEAR = Step(f"within {duration(USUAL_NOISE.floor_ns)} or {USUAL_NOISE.percent}%, or not comparable", NEUTRAL, 0.12)
 _SPEED_UPS = [
-    Step("under half as fast", WORSE, 0.6),
-    Step("slower", WORSE, 0.3, least=0.5),
-    Step("faster", BETTER, 0.3, least=1),
-    Step("from twice as fast", BETTER, 0.6, least=2),
+    Step("under half as fast", WORSE, 0.55),
+    Step("slower", WORSE, 0.25, least=0.5),
+    Step("faster", BETTER, 0.25, least=1),
+    Step("from twice as fast", BETTER, 0.55, least=2),
 ]
 _MAX_LOGGED_RATIO = 3  # of the slowest candidate; a line beyond that would leave no room for the bars
 _FASTEST = "fastest, or not clearly slower"
@@ -41,7 +41,7 @@ _BEST, _TIED = Step("the best", BETTER, 0.55), Step("not clearly slower: the int
 _SLOWER = [
     Step("slower", WORSE, 0.15),
     Step("from 1.25 times", WORSE, 0.35, least=1.25),
-    Step("from twice", WORSE, 0.6, least=2),
+    Step("from twice", WORSE, 0.55, least=2),
 ]
 
 
@@ -74,7 +74,7 @@ def _bar_of_run(label: str, times_ns: list[int], timing: Timing, index: int) -> 
         interval = min(times_ns), max(times_ns)
         text += f" ({plural(len(times_ns), 'run')}, {duration(interval[0])} to {duration(interval[1])})"
     colour = MAIN if timing.is_whole(index) else NEUTRAL
-    return Bar(label, median(times_ns), text, colour, interval, link_to("shapes"))
+    return Bar(label, median(times_ns), text, colour, interval, "#runs")
 
 
 def changes_by_routine(timing: Timing) -> Chart | None:
@@ -101,7 +101,7 @@ def speed_ups_by_routine(timing: Timing) -> Chart | None:
     x = Axis.of_names("Against run 1", [run_name(timing, index) for index in timing.later])
     y = Axis.of_names("Routine", [label_of(routine, timing) for routine in routines])
     caption = "Higher is faster. A cell leads to the routine's shapes."
-    data = heat_map(x, y, cells, "Speed", [_UNCLEAR, *_SPEED_UPS])
+    data = {"grids": [heat_map(x, y, cells, "Speed", [_UNCLEAR, *_SPEED_UPS])]}
     return Chart("wins", "heat", "Where each wins or loses: speed-up over run 1", caption, data, is_wide=True)
 
 
@@ -129,12 +129,10 @@ def candidate_totals(replay: Replay) -> Chart | None:
     for number, candidate in enumerate(replay.candidates, 1):
         time_ns, low_ns, high_ns = total = candidate.total
         colour = MAIN if best.is_clearly_below(total) else BETTER
-        link = link_to("shapes", f"fastest=#{number}")
+        link = link_to("shapes", largest_first=f"time_{number}_ns")
         all_bars.append(Bar(f"#{number} {candidate.label}", time_ns, spanned(total), colour, (low_ns, high_ns), link))
 
-    caption = (
-        "The thin line is an interval that holds the median 19 times in 20. A bar leads to the shapes that it wins."
-    )
+    caption = "The thin line is an interval that holds the median 19 times in 20. A bar leads to its time by shape."
     logged = ReferenceLine(replay.logged_ns, f"logged, {duration(replay.logged_ns)}")
     fits = replay.logged_ns <= _MAX_LOGGED_RATIO * replay.candidates[-1].total.high_ns
     steps = [Step(_FASTEST, BETTER), Step("clearly slower", MAIN)]
@@ -157,7 +155,7 @@ def candidate_wins(replay: Replay) -> Chart | None:
     caption = "Lower is faster. The candidates are numbered as above, and a cell leads to the routine's shapes."
     if len(names) < len(by_routine):
         caption += f" These are the costliest {len(names)} of {len(by_routine):,} routines."
-    data = heat_map(x, y, cells, "Time", [_BEST, _TIED, *_SLOWER])
+    data = {"grids": [heat_map(x, y, cells, "Time", [_BEST, _TIED, *_SLOWER])]}
     return Chart("wins", "heat", "Where each wins or loses: time over the best", caption, data, is_wide=True)
 
 

@@ -7,7 +7,7 @@ from mkltrace.render.html.charts.chart import FAMILY_COLOURS, OTHER_FAMILIES, Ch
 from mkltrace.reports.columns import name_of_base
 from mkltrace.reports.listings.calls import CallListings, CallPath
 
-_CAPTION = "Callers are above what they call. A box zooms in, and a shape leads to its row."
+_CAPTION = "Callers are above what they call. A box zooms in. A shape leads to its rows, and so does a box of others."
 _WITHOUT_SITES = " These calls have no sites: mkltrace run records them."
 
 
@@ -59,5 +59,6 @@ def _frame_data(frame: str, sites: set[str], stats: Stats) -> dict[str, object]:
     return {
         "label": frame,
         "kind": "site" if place in sites else "frame",
+        "site": place or frame,
         "source": source_text_at(place, stats.profile),
     }

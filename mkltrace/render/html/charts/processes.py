@@ -6,7 +6,6 @@ from mkltrace.model.profile import Profile
 from mkltrace.render.html.charts.chart import MAIN, NEUTRAL, WORSE, Chart, Step, key_of, short_duration
 from mkltrace.reports.listings.ranks import RankLoads
 
-_MAX_ROUTINES = 12
 _MAX_RUNS = 7  # a colour each
 # The shares of the mean rank's time from which a difference gets a colour, each with its strength.
 _DIFFERENCES = {0.01: 0.25, 0.05: 0.6, 0.2: 1.0}
@@ -16,26 +15,17 @@ def rank_routines(loads: RankLoads) -> Chart | None:
     if not loads.can_be_compared:
         return None
 
-    def weight(name: str) -> float:
-        """Return the routine's time on its slowest rank. The mean would hide one that only a single rank calls."""
-        return max(loads.time_ns(rank, name) for rank in loads.by_rank)
-
-    names = nlargest(_MAX_ROUTINES, loads.means, key=weight)
+    names = loads.main_routines
     data = {
         "ranks": list(loads.by_rank),
-        "timesNs": [loads.time_ns(rank) for rank in loads.by_rank],
+        "timesNs": loads.times_ns(),
         "meanNs": loads.mean_ns,
         "routines": [
-            {
-                "name": name,
-                "meanNs": loads.means[name].time_ns,
-                "timesNs": [loads.time_ns(rank, name) for rank in loads.by_rank],
-            }
-            for name in names
+            {"name": name, "meanNs": loads.means[name].time_ns, "timesNs": loads.times_ns(name)} for name in names
         ],
         "key": key_of("Against the routine's mean", _steps(loads.mean_ns)),
     }
-    caption = "A bar or a cell leads to the rows of its rank."
+    caption = "A bar leads to the routines of its rank, and a cell to its own row."
     if len(names) < len(loads.means):
         caption += f" The bars have all {len(loads.means):,} routines, and the cells the {len(names)} costliest."
     return Chart("ranks-chart", "ranks", "Ranks by routines", caption, data, loads.describe_slowest(), is_wide=True)

@@ -5,11 +5,13 @@ import { memoryChart } from "./charts/memory.js";
 import { ranksChart } from "./charts/ranks.js";
 import { ratesChart } from "./charts/rates.js";
 import { d3 } from "./d3.js";
+import { keepingFocus } from "./focus.js";
 import { listenToMarks, makeReachable } from "./marks.js";
+import { Rows } from "./rows.js";
 import { followLinks, watchChoices } from "./state.js";
 import { Table } from "./table.js";
 
-// Each takes its data, a bar for its controls and the tables. It returns a function that draws at a given width.
+// Each takes its data, a bar for its controls and the rows of each table. It returns a function that draws at a given width.
 const CHARTS = {
   bars: barChart,
   flame: flameGraph,
@@ -31,17 +33,31 @@ async function readData() {
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
-function addChart(data, tables) {
+/** Does something for a chart or a table. An error shows in its card, and stops no other. */
+function withinCard(id, action) {
+  const card = document.getElementById(id);
+  card.querySelector(".failure")?.remove();
+  try {
+    keepingFocus(card, action);
+  } catch (error) {
+    const message = `This could not be drawn, which is a fault of mkltrace: ${error.message}`;
+    d3.select(card).insert("p", ".drawing, .scroll").attr("class", "alert failure").text(message);
+    reportError(error);
+  }
+}
+
+function addChart(data, rowsById) {
   const figure = d3.select(document.getElementById(data.id));
   const drawing = figure.select(".drawing");
-  const draw = CHARTS[data.kind](data, figure.insert("div", ".drawing").attr("class", "controls"), tables);
+  const draw = CHARTS[data.kind](data, figure.insert("div", ".drawing").attr("class", "controls"), rowsById);
 
   let drawnWidth;
   const drawAt = (width) => {
-    const hadFocus = drawing.node().contains(document.activeElement);
     drawnWidth = width;
-    draw(drawing.html(""), Math.max(width, NARROWEST_CHART));
-    makeReachable(drawing.node(), hadFocus);
+    withinCard(data.id, () => {
+      draw(drawing.html(""), Math.max(width, NARROWEST_CHART));
+      makeReachable(drawing.node());
+    });
   };
   const redraw = () => drawAt(drawing.node().clientWidth);
   watchChoices(data.id, redraw);
@@ -50,9 +66,16 @@ function addChart(data, tables) {
   addEventListener("afterprint", redraw);
 }
 
+function addTable(data, rowsById) {
+  const table = new Table(data, rowsById.get(data.id));
+  watchChoices(data.id, () => withinCard(data.id, () => table.draw()));
+}
+
 const pageData = await readData();
 document.documentElement.classList.add("scripted");
-const tablesById = new Map(pageData.tables.map((table) => [table.id, new Table(table)]));
-for (const chart of pageData.charts) addChart(chart, tablesById);
+const rowsByTable = new Map(pageData.tables.map(({ id, columns }) => [id, new Rows(columns)]));
+// The charts come first, as the address may filter a table by a field that a chart defines.
+for (const chart of pageData.charts) withinCard(chart.id, () => addChart(chart, rowsByTable));
+for (const table of pageData.tables) withinCard(table.id, () => addTable(table, rowsByTable));
 listenToMarks();
 followLinks();

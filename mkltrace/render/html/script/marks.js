@@ -1,5 +1,6 @@
 // A mark is a box, bar, cell or circle of a chart. It tells its figures, leads to its rows, and takes the focus.
 import { d3 } from "./d3.js";
+import { focusOn } from "./focus.js";
 
 const DIRECTIONS = {
   ArrowLeft: { along: "x", across: "y", sign: -1 },
@@ -8,6 +9,13 @@ const DIRECTIONS = {
   ArrowDown: { along: "y", across: "x", sign: 1 },
 };
 const TIP_GAP = 12;
+const FINGER = 24; // pixels, the least size of a target by WCAG 2.2
+const FOR_FINGERS = matchMedia("(pointer: coarse), (max-width: 680px)"); // as in touch.css
+
+/** Returns how large a mark must be: as given, but as large as a finger on a touch screen or a phone. */
+export function markSize(usual) {
+  return FOR_FINGERS.matches ? Math.max(usual, FINGER) : usual;
+}
 
 /** Returns an element to draw each mark in. A mark has a `tip`, and perhaps a `link`. */
 export function addMarks(parent, marks) {
@@ -23,10 +31,9 @@ export function addMarks(parent, marks) {
 }
 
 /** Makes a chart one stop for the Tab key. The arrow keys go on from there. */
-export function makeReachable(drawing, takesFocus) {
+export function makeReachable(drawing) {
   const first = drawing.querySelector(".mark.current") ?? drawing.querySelector(".mark");
   first?.setAttribute("tabindex", 0);
-  if (takesFocus) first?.focus({ preventScroll: true });
 }
 
 export function listenToMarks() {
@@ -34,7 +41,11 @@ export function listenToMarks() {
   document.addEventListener("focusin", ({ target }) => {
     showTip(target.matches(".mark:focus-visible") ? target : null, centreOf(target));
   });
-  document.addEventListener("click", (event) => event.target.closest("a[href]") && showTip(null));
+  document.addEventListener("click", (event) => {
+    const mark = event.target.closest(".mark") ?? markNear(event);
+    showTip(mark?.hasAttribute("href") ? null : mark, event); // a finger cannot hover
+    if (mark && !mark.contains(event.target)) mark.dispatchEvent(new MouseEvent("click", event));
+  });
   addEventListener("scroll", () => document.activeElement.matches(".mark:focus-visible") || showTip(null));
   document.addEventListener("keydown", (event) => {
     if (event.key === "Escape") showTip(null);
@@ -43,6 +54,15 @@ export function listenToMarks() {
       moveFocus(event.target, DIRECTIONS[event.key]);
     }
   });
+}
+
+/** Returns the mark that a click in a chart has only just missed, if any. */
+function markNear({ target, x, y }) {
+  const gapTo = ([low, high], place) => Math.max(low - place, place - high, 0);
+  const distanceTo = (spans) => Math.hypot(gapTo(spans.x, x), gapTo(spans.y, y));
+  const marks = [...(target.closest(".drawing")?.querySelectorAll(".mark") ?? [])];
+  const nearest = d3.greatest(marks, (mark) => -distanceTo(spansOf(mark)));
+  return nearest && distanceTo(spansOf(nearest)) <= markSize(0) / 2 ? nearest : null;
 }
 
 function showTip(mark, point) {
@@ -71,10 +91,7 @@ function moveFocus(from, { along, across, sign }) {
     ({ isInLine }) => !isInLine,
     ({ distance }) => distance,
   );
-  if (!next) return;
-  from.setAttribute("tabindex", -1);
-  next.mark.setAttribute("tabindex", 0);
-  next.mark.focus();
+  if (next) focusOn(next.mark, { preventScroll: false });
 }
 
 function spansOf(element) {

@@ -1,9 +1,9 @@
 // The language of a filter. A row must match every term:
 //
-//     dgemm  ?gemm,?syrk  -query  n=2|4  k>=64  m*n=1k..4k  time>5ms  site="a b.py:12"
+//     dgemm  ?gemm,?syrk  -query  n=2|4  k>=64  m*n=1k..4k  time>5ms  site="a b.py:12"  within=scf
 //
-// A bare word is a routine's whole name if there is one, else any text that has it. A value in quotes is taken
-// letter for letter.
+// A bare word is a routine's whole name if there is one, else any text that has it, but never a part of a number.
+// A value in quotes is taken letter for letter.
 import { formatAs } from "./format.js";
 
 const TERM = new RegExp(
@@ -13,6 +13,7 @@ const TERM = new RegExp(
   "gi",
 );
 const QUANTITY = /^~?(?<number>[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?) ?(?<unit>[a-zµ%]*)$/i;
+const PLACE = /^\w.*(?::\d+|\+0x[\da-f]+)$/; // solve.py:12 or libfem.so+0x1a2b
 const THOUSANDS = /^\d{1,3}(?:,\d{3})+$/;
 const TIME_UNITS = { ns: 1, us: 1e3, µs: 1e3, ms: 1e6, s: 1e9, "": 1e9 }; // as on the command line
 const COUNT_UNITS = { "": 1, "%": 1, k: 1e3, m: 1e6, g: 1e9 };
@@ -34,8 +35,12 @@ export function compileFilter(text, rows) {
 
 /** Returns the term that matches just this value, as markup.py does. */
 export function exactly(field, value) {
-  const isPlain = typeof value === "number" || (field === "routine" && /^[A-Z][A-Z\d_]*$/.test(value));
-  return `${field}=${isPlain ? value : JSON.stringify(value)}`;
+  return `${field}=${JSON.stringify(value)}`;
+}
+
+/** Returns the term that matches the numbers from one to another, with both. A range is never rounded. */
+export function between(field, [first, last]) {
+  return `${field}=${first}..${last}`;
 }
 
 function wordTest(term, rows) {
@@ -45,11 +50,22 @@ function wordTest(term, rows) {
   const wholeNames = new Set([...new Set(names)].filter((name) => name !== null && isNamed(name)));
   if (wholeNames.size) return (row) => wholeNames.has(names[row]);
 
-  const texts = rows.texts;
-  if (!/^\d+$/.test(word)) return (row) => texts[row].includes(word);
-  const wholeNumber = new RegExp(`(?:^|\\D)${word}(?!\\d)`);
-  const identifiers = rows.columns.filter((column) => column.unit === "identifier" && !column.isHidden);
-  return (row) => wholeNumber.test(texts[row]) || identifiers.some(({ values }) => values[row] === Number(word));
+  const { texts } = rows;
+  const pattern = patternOfWord(word);
+  const isIdentifier = (column) => column.unit === "identifier" && !column.isHidden;
+  const identifiers = /^\d+$/.test(word) ? rows.columns.filter(isIdentifier) : [];
+  return (row) => pattern.test(texts[row]) || identifiers.some(({ values }) => values[row] === Number(word));
+}
+
+/** Returns a pattern for a word within a text. So a.py:3 is neither in a.py:33 nor in data.py:3. */
+function patternOfWord(word) {
+  if (PLACE.test(word)) return new RegExp(`(?<![\\w-])${escapeRegExp(word)}(?!\\w)`);
+  const [before, after] = [/^\d/.test(word) ? "(?<!\\d)" : "", /\d$/.test(word) ? "(?!\\d)" : ""];
+  return new RegExp(before + escapeRegExp(word) + after);
+}
+
+function escapeRegExp(text) {
+  return text.replace(/[.*?+^${}()|[\]\\]/g, "\\$&");
 }
 
 function conditionTest(term, rows, remarks) {
@@ -67,7 +83,13 @@ function conditionTest(term, rows, remarks) {
   }
   if (THOUSANDS.test(term.word)) remarks.push(`${term.word} is taken as one number; | separates several.`);
   const isEqual = term.quoted === undefined ? alternativesTest(term.word, field) : literalTest(unquoted(term.quoted));
-  return (row) => values[row] !== null && isEqual(values[row]) === (term.operator !== "!=");
+  const matches = field.isPath ? (path) => pathsDownTo(path).some(isEqual) : isEqual;
+  return (row) => values[row] !== null && matches(values[row]) === (term.operator !== "!=");
+}
+
+/** Returns scf and scf/fock for scf/fock. */
+function pathsDownTo(path) {
+  return path.split("/").map((_, depth, names) => names.slice(0, depth + 1).join("/"));
 }
 
 function literalTest(text) {
@@ -97,8 +119,8 @@ function numberTest(text, field) {
 
 /** Returns a test for a pattern with wildcards. A cell may have several values, as in "#1, #3". */
 function globTest(text) {
-  const escaped = text.replace(/[.+^${}()|[\]\\]/g, "\\$&");
-  const glob = new RegExp(`(?:^|, ?)${escaped.replace(/\*+/g, ".*").replaceAll("?", ".")}(?:,|$)`, "i");
+  const pattern = text.split(/\*+/).map((part) => part.split("?").map(escapeRegExp).join("."));
+  const glob = new RegExp(`(?:^|, ?)${pattern.join(".*")}(?:,|$)`, "i");
   return (value) => glob.test(value);
 }
 

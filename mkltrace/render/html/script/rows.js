@@ -2,6 +2,7 @@
 import { d3 } from "./d3.js";
 
 export class Rows {
+  #defined = new Map();
   #fields = new Map();
   #orders = new Map();
   #texts;
@@ -20,15 +21,18 @@ export class Rows {
   get texts() {
     const shown = this.columns.filter((column) => !column.isHidden && (!column.isNumeric || column.unit === "rate"));
     const textOf = (row) => shown.map(({ values }) => (typeof values[row] === "string" ? values[row] : "")).join("\n");
-    return (this.#texts ??= d3.range(this.size).map((row) => textOf(row).toLowerCase()));
+    this.#texts ??= d3.range(this.size).map((row) => textOf(row).toLowerCase());
+    return this.#texts;
+  }
+
+  /** Adds a field to filter by. `valuesOf` is called when a filter first needs it. */
+  define(name, valuesOf) {
+    this.#defined.set(name, valuesOf);
   }
 
   /** Returns the column, the argument (`n`) or the product (`m*n`) that a filter means by a name, if any. */
   field(name) {
-    if (!this.#fields.has(name)) {
-      const column = this.columns.find((each) => namesOf(each).includes(name));
-      this.#fields.set(name, column ?? (name.includes("*") ? this.#product(name) : this.#argument(name)));
-    }
+    if (!this.#fields.has(name)) this.#fields.set(name, this.#fieldNamed(name));
     return this.#fields.get(name);
   }
 
@@ -46,11 +50,19 @@ export class Rows {
     return this.#orders.get(id);
   }
 
+  #fieldNamed(name) {
+    if (this.#defined.has(name)) return { values: this.#defined.get(name)() };
+    if (name === "within" && this.column("region")) return { values: this.column("region").values, isPath: true };
+    const column = this.columns.find((each) => namesOf(each).includes(name));
+    return column ?? (name.includes("*") ? this.#product(name) : this.#argument(name));
+  }
+
+  /** Only the column of arguments counts: a line of source or the name of a region can have `n=64` too. */
   #argument(name) {
     // n=64. Where a diff has moved several alike, n=k=64 -> 96, and then both values count.
-    const pattern = new RegExp(`(?:^|[\\s=])${name}=(?:\\w+=)*(\\{[^}]*\\}|[^\\s,;]+(?: -> \\d+)?)`);
+    const pattern = new RegExp(`(?:^|[\\s=])${name}=(?:\\w+=)*(\\{[^}]*\\}|[^\\s,;]+(?: -> \\d+)?)`, "i");
     const valueIn = (text) => pattern.exec(text)?.[1].replace(" -> ", ",") ?? null;
-    const values = this.texts.map(valueIn).map(asNumberIfItIsOne);
+    const values = this.column("args")?.values.map(valueIn).map(asNumberIfItIsOne) ?? [];
     return values.some((value) => value !== null) ? { values } : undefined;
   }
 

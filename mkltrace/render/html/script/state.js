@@ -4,6 +4,7 @@
 //     #at=args&args=DGEMM+n%3D2&args.sort=-gflops&flame.zoom=0.2
 //
 // `at` is the element to show. Every other key is the id of a table or a chart, alone or with one of its settings.
+import { focusOn } from "./focus.js";
 
 let chosen = parseChoices(location.hash);
 const watchers = [];
@@ -24,11 +25,7 @@ export function choose(changes, { canGoBack = false } = {}) {
     if (value) chosen.set(key, value);
     else chosen.delete(key);
   }
-  try {
-    history[canGoBack ? "pushState" : "replaceState"](null, "", `#${chosen}`);
-  } catch {
-    // A frame in a notebook has no address of its own, and Safari allows only so many changes a minute.
-  }
+  writeHistory(canGoBack ? "pushState" : "replaceState", null);
   notifyWatchers();
 }
 
@@ -42,29 +39,47 @@ export function followLinks() {
     const link = event.target.closest("a[href^='#']");
     if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
-    follow(parseChoices(link.getAttribute("href")));
+    follow(link);
   });
-  addEventListener("popstate", () => {
+  addEventListener("popstate", ({ state }) => {
     chosen = parseChoices(location.hash);
     notifyWatchers();
+    if (state) returnTo(state);
   });
   reveal(choice("at"));
 }
 
+function writeHistory(method, state) {
+  try {
+    history[method](state, "", `#${chosen}`);
+  } catch {
+    // A frame in a notebook has no address of its own, and Safari allows only so many changes a minute.
+  }
+}
+
 /** Applies a link, which changes only the choices that it names. */
-function follow(target) {
+function follow(link) {
+  const href = link.getAttribute("href");
+  writeHistory("replaceState", { href, placeId: link.closest("[id]")?.id });
+  const target = parseChoices(href);
   const at = target.get("at") ?? "";
   const firstPage = target.has(at) ? { [`${at}.page`]: "" } : {};
   choose({ at, ...firstPage, ...Object.fromEntries(target) }, { canGoBack: true });
   reveal(at);
 }
 
+/** After Back, gives the focus to the link by which the reader left. */
+function returnTo({ href, placeId }) {
+  const links = (document.getElementById(placeId) ?? document).querySelectorAll("a");
+  const link = [...links].find((each) => each.getAttribute("href") === href);
+  if (link) focusOn(link);
+}
+
 function reveal(id) {
   const element = id && document.getElementById(id);
   if (!element) return;
   if (element instanceof HTMLDetailsElement) element.open = true;
-  element.tabIndex = -1;
-  element.focus({ preventScroll: true });
+  focusOn(element);
   element.scrollIntoView();
 }
 

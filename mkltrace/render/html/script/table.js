@@ -3,8 +3,8 @@ import { addMenu, addSearchBox, showValue } from "./controls.js";
 import { d3 } from "./d3.js";
 import { count, formatAs, plural, signed } from "./format.js";
 import { compileFilter, exactly } from "./query.js";
-import { numberOrNull, Rows } from "./rows.js";
-import { choice, choose, linkTo, watchChoices } from "./state.js";
+import { numberOrNull } from "./rows.js";
+import { choice, choose, linkTo } from "./state.js";
 
 const PAGE_SIZES = [10, 50, 500];
 const PAGE_TURNS = [
@@ -16,14 +16,15 @@ const PAGE_TURNS = [
 
 export class Table {
   #data;
+  #rows;
   #card;
   #shown;
   #box;
   #sizeMenu;
 
-  constructor(data) {
+  constructor(data, rows) {
     this.#data = data;
-    this.rows = new Rows(data.columns);
+    this.#rows = rows;
     this.#card = d3.select(document.getElementById(data.id));
     const headings = this.#card.selectAll("th").nodes(); // one for each column that is not hidden
     this.#shown = data.columns
@@ -34,7 +35,6 @@ export class Table {
     this.#addFilter();
     this.#addSortButtons();
     this.#addPager();
-    watchChoices(data.id, () => this.#draw());
   }
 
   get #firstPage() {
@@ -44,7 +44,7 @@ export class Table {
   #addFilter() {
     const { id, title } = this.#data;
     const bar = this.#card.insert("div", ".scroll").attr("class", "controls");
-    const example = this.rows.column("args") ? "dgemm n=64" : "a word";
+    const example = this.#rows.column("args") ? "dgemm n=64" : "a word";
     this.#box = addSearchBox(bar, id, `Filter ${title}`, this.#firstPage).attr("placeholder", `Filter: ${example}`);
     bar.append("p").attr("role", "status");
     this.#card.select("table").insert("tfoot", "tfoot").attr("class", "total");
@@ -78,14 +78,14 @@ export class Table {
   #sort() {
     const { id, sortedBy } = this.#data;
     const text = choice(`${id}.sort`) || (sortedBy ? `-${sortedBy}` : "");
-    return { column: this.rows.column(text.replace(/^-/, "")), isDescending: text.startsWith("-") };
+    return { column: this.#rows.column(text.replace(/^-/, "")), isDescending: text.startsWith("-") };
   }
 
-  #draw() {
+  draw() {
     const text = choice(this.#data.id);
-    const filter = compileFilter(text, this.rows);
+    const filter = compileFilter(text, this.#rows);
     const { column, isDescending } = this.#sort();
-    const order = column ? this.rows.orderBy(column, isDescending) : d3.range(this.rows.size);
+    const order = column ? this.#rows.orderBy(column, isDescending) : d3.range(this.#rows.size);
     const matches = order.filter(filter.matches);
 
     showValue(this.#box, text);
@@ -96,15 +96,15 @@ export class Table {
   }
 
   #drawTotal(matches, filter) {
-    const all = plural(this.rows.size, this.#data.noun);
-    const sums = new Map(this.#shown.map(({ column }) => [column, sumOf(column, matches)]));
+    const all = plural(this.#rows.size, this.#data.noun);
+    const sums = new Map(this.#rows.columns.map((column) => [column, sumOf(column, matches)]));
     const isFiltered = filter.terms.length > 0;
     const status = [`${count(matches.length)} of ${all} match${describeSums(sums)}.`, ...filter.remarks];
     if (this.#data.leftOut) status.push(`Not searched: ${this.#data.leftOut}, which the page does not hold.`);
     this.#card.select("[role=status]").text(isFiltered ? status.join(" ") : "");
     this.#card.select(".controls").attr("data-filter", isFiltered ? choice(this.#data.id) : null);
 
-    const hasTotal = matches.length > 1 && [...sums.values()].some((sum) => sum !== null);
+    const hasTotal = matches.length > 1 && this.#shown.some(({ column }) => sums.get(column) !== null);
     const label = `All ${count(matches.length)}`;
     const cells = this.#shown.map(({ column, style }, index) => {
       const sum = sums.get(column);
@@ -148,9 +148,9 @@ export class Table {
       return { column, style: value && column.unit === "rate" ? `${style} blank` : style, text: value ?? "" };
     });
     const { detail } = this.#data;
-    if (detail) {
-      const terms = detail.keys.map((key) => exactly(fieldName(key), this.rows.column(key).values[row]));
-      cells[0].link = linkTo(detail.id, terms.join(" "));
+    const terms = detail?.keys.map((key) => [fieldName(key), this.#rows.column(key).values[row]]);
+    if (terms?.every(([, value]) => value !== null)) {
+      cells[0].link = linkTo(detail.id, terms.map((term) => exactly(...term)).join(" "));
     }
     return cells;
   }
@@ -165,6 +165,7 @@ function sumOf(column, rows) {
 /** Returns the main sums in words: ": 9,575 calls, 10.5 s". The row of totals has the others. */
 function describeSums(sums) {
   const known = [...sums].filter(([column, sum]) => sum !== null && ["calls", "time_ns"].includes(column.key));
+  known.sort(([a], [b]) => a.key.localeCompare(b.key));
   const parts = known.map(([{ key, unit }, sum]) => (key === "calls" ? plural(sum, "call") : formatAs(unit, sum)));
   return parts.length ? `: ${parts.join(", ")}` : "";
 }

@@ -2,10 +2,10 @@
 import { addMenu, addSearchBox, showValue } from "../controls.js";
 import { d3 } from "../d3.js";
 import { duration, percent, plural, tickAs } from "../format.js";
-import { addMarks } from "../marks.js";
+import { addMarks, markSize } from "../marks.js";
 import { choice, linkTo } from "../state.js";
 import { searchableRows, searchFlame } from "./flame_search.js";
-import { ancestorsOf, buildFlameTree, filterOf } from "./flame_tree.js";
+import { ancestorsOf, buildFlameTree, filterOf, numberField } from "./flame_tree.js";
 import { addBottomAxis, addKey, addSvg, MARGIN, ticksOf } from "./plot.js";
 
 const NARROWEST_BOX = 3;
@@ -16,30 +16,35 @@ const CALLER_STEPS = {
   site: { label: "site", colour: "c0" },
 };
 
-export function flameGraph(data, controls, tables) {
+export function flameGraph(data, controls, rowsById) {
   const { id, groupings } = data;
   const box = addSearchBox(controls, id, "Search the flame graph").attr("placeholder", "Search: solve dgemm n=64");
   const menu = groupings.length > 1 && addMenu(controls, `${id}.by`, "By", groupings, { [`${id}.zoom`]: "" });
   const status = controls.append("p").attr("role", "status");
   const rowsLink = controls.append("a");
+  const tableRows = rowsById.get(data.table);
   const trees = new Map();
+  const treeBy = (grouping) => {
+    if (!trees.has(grouping)) {
+      const tree = buildFlameTree(data, tableRows, grouping);
+      trees.set(grouping, { ...tree, rows: searchableRows(tree.nodes) });
+    }
+    return trees.get(grouping);
+  };
+  for (const [grouping] of groupings) tableRows.define(numberField(grouping), () => treeBy(grouping).rowNumbers);
 
   return (drawing, width) => {
     const [grouping] = groupings.find(([name]) => name === choice(`${id}.by`)) ?? groupings[0];
-    if (!trees.has(grouping)) {
-      const nodes = buildFlameTree(data, tables.get(data.table).rows, grouping);
-      trees.set(grouping, { nodes, rows: searchableRows(nodes) });
-    }
-    const { nodes, rows } = trees.get(grouping);
+    const { nodes, rows } = treeBy(grouping);
     const top = nodeAt(nodes[0], choice(`${id}.zoom`));
     const search = searchFlame(nodes, rows, choice(id));
 
     showValue(box, choice(id));
     if (menu) showValue(menu, grouping);
     status.text(search ? [`Matches: ${describeCost(search.total, data)}.`, ...search.remarks].join(" ") : "");
-    rowsLink
-      .attr("href", linkTo(data.table, filterOf(top, grouping)))
-      .text(top.parent ? "Show these rows" : "Show all rows");
+    const link = linkToRows([top], grouping, data);
+    rowsLink.attr("href", link).attr("hidden", link ? null : "");
+    rowsLink.text(top.parent ? "Show these rows" : "Show all rows");
 
     const boxes = layOut(top, width).map((each) => asMark(each, top, grouping, data));
     drawBoxes(drawing, boxes, search, data);
@@ -65,27 +70,32 @@ function layOut(top, width) {
   const addBox = (node, depth, start, size) => {
     boxes.push({ node, depth, start, size });
     const sizeOf = (child) => (size * child.weight) / node.weight;
-    const wide = node.children.filter((child) => sizeOf(child) * width >= NARROWEST_BOX);
+    const wide = node.children.filter((child) => sizeOf(child) * width >= markSize(NARROWEST_BOX));
     for (const child of wide) {
       addBox(child, depth + 1, start, sizeOf(child));
       start += sizeOf(child);
     }
     const narrow = node.children.slice(wide.length);
-    if (d3.sum(narrow, sizeOf) * width >= 1)
-      boxes.push({ node, narrow, depth: depth + 1, start, size: d3.sum(narrow, sizeOf) });
+    const rest = d3.sum(narrow, sizeOf);
+    if (rest * width >= 1) boxes.push({ node, narrow, depth: depth + 1, start, size: rest });
   };
   addBox(top, boxes.length, 0, 1);
   return boxes.map((box) => ({ ...box, hasLabel: box.size * width >= NARROWEST_LABEL }));
 }
 
+function linkToRows(siblings, grouping, data) {
+  const filter = filterOf(siblings, grouping);
+  return filter === null ? null : linkTo(data.table, filter);
+}
+
 function asMark(box, top, grouping, data) {
   const { node, narrow } = box;
-  const showsRows = node.kind === "shape" || (node === top && !box.isAbove && (node.parent || narrow));
+  const showsRows = narrow || node.kind === "shape" || (node === top && node.parent);
   const zoomLink = `#${new URLSearchParams({ [`${data.id}.zoom`]: addressOf(node) })}`;
-  const link = showsRows ? linkTo(data.table, filterOf(node, grouping)) : zoomLink;
+  const link = showsRows ? linkToRows(narrow ?? [node], grouping, data) : zoomLink;
   const isCurrent = node === top && !narrow;
   if (narrow) {
-    const label = `${plural(narrow.length, "other")}`;
+    const label = plural(narrow.length, "other");
     const cost = { calls: d3.sum(narrow, (each) => each.calls), timeNs: d3.sum(narrow, (each) => each.timeNs) };
     return { ...box, label, link, tip: `${label} in ${node.label}: ${describeCost(cost, data)}` };
   }

@@ -4,10 +4,12 @@ import { Rows } from "../rows.js";
 
 /** Returns a table with a row for each node, for a filter to search. */
 export function searchableRows(nodes) {
-  const column = (key, valueOf) => ({ key, heading: key, values: nodes.map(valueOf) });
+  const column = (key, cellOf) => ({ key, heading: key, values: nodes.map(cellOf) });
   return new Rows([
     column("routine", (node) => (node.kind === "routine" ? node.label : null)),
-    column("label", (node) => (node.parent ? node.label : null)),
+    column("args", (node) => node.args ?? null),
+    column("label", (node) => (node.parent && !node.args ? node.label : null)),
+    { ...column("site", (node) => node.site ?? null), isHidden: true },
     column("source", (node) => node.source ?? null),
   ]);
 }

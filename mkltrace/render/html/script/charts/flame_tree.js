@@ -1,10 +1,11 @@
 // The tree behind the flame graph: from regions and frames down to routines and shapes. See charts/flame.py.
 import { d3 } from "../d3.js";
-import { exactly } from "../query.js";
+import { between, exactly } from "../query.js";
 
 /**
- * Returns the nodes, the root first. The children of each are sorted, the heaviest first.
- * A node's `term` is what it adds to the filter of its parent, to find its own rows.
+ * Returns the nodes, the root first, and the number of each row. The children of each are sorted, the heaviest first.
+ * A node's `term` is what it adds to the filter of its parent, to find its own rows. Its `rowRange` has the first and
+ * the last number of those, where the rows are numbered from left to right.
  */
 export function buildFlameTree(data, rows, grouping) {
   const nodes = [];
@@ -23,22 +24,52 @@ export function buildFlameTree(data, rows, grouping) {
     const label = isListed ? row.args || "(no arguments)" : "(shapes that the page does not hold)";
     const leaf = childOf(nodes, routines.get(id), { label, kind: "shape", family: row.family, args: row.args });
     addRow(leaf, row, data.isTimed);
+    if (isListed) leaf.rows.push(row.index);
   }
   for (const node of nodes) node.children = d3.sort(node.byLabel?.values() ?? [], (child) => -child.weight);
-  return nodes;
+  return { nodes, rowNumbers: numberRows(root, rows.size) };
+}
+
+function numberRows(root, count) {
+  const numbers = new Array(count);
+  let last = 0;
+  const visit = (node) => {
+    const first = last + 1;
+    for (const row of node.rows) numbers[row] = ++last;
+    node.children.forEach(visit);
+    node.rowRange = [first, last];
+  };
+  visit(root);
+  return numbers;
+}
+
+/** Returns the name by which a filter finds rows by their numbers. */
+export function numberField(grouping) {
+  return `flame_${grouping}`;
 }
 
 export function ancestorsOf(node) {
   return node.parent ? [...ancestorsOf(node.parent), node.parent] : [];
 }
 
-/** Returns the filter that finds a node's rows. The paths under one caller have consecutive numbers. */
-export function filterOf(node, grouping) {
+/** Returns the filter that finds the rows of neighbouring siblings, or null if the page holds none of them. */
+export function filterOf(siblings, grouping) {
+  const [node] = siblings;
+  const rowRange = [node.rowRange[0], siblings.at(-1).rowRange[1]];
+  if (rowRange[0] > rowRange[1]) return null;
+  const terms =
+    siblings.length > 1
+      ? [...termsOf(node.parent, grouping), between(numberField(grouping), rowRange)]
+      : termsOf(node, grouping);
+  return terms.join(" ");
+}
+
+/** The paths under one caller have consecutive numbers. */
+function termsOf(node, grouping) {
   const terms = [...ancestorsOf(node), node].map((each) => each.term);
-  const [first, last] = node.pathRange;
-  if (grouping === "path" && node.parent) terms.unshift(first === last ? `path=${first}` : `path=${first}..${last}`);
+  if (grouping === "path" && node.parent) terms.unshift(between("path", node.pathRange));
   if (node.args !== undefined) terms.push(exactly("args", node.args));
-  return terms.filter(Boolean).join(" ");
+  return terms.filter(Boolean);
 }
 
 function* rowsOf(data, rows) {
@@ -48,6 +79,7 @@ function* rowsOf(data, rows) {
   for (let index = 0; index < rows.size; index++) {
     const path = paths ? paths[index] : 1;
     yield {
+      index,
       path,
       name: names[index],
       family: families[index],
@@ -65,7 +97,7 @@ function callersByGrouping(data, grouping, row) {
     return [{ label: row.family, kind: "family", family: row.family, term: exactly("family", row.family) }];
   }
   if (grouping === "site")
-    return [{ label: path.site, kind: "site", source: path.source, term: exactly("site", path.site) }];
+    return [{ label: path.site, kind: "site", site: path.site, source: path.source, term: exactly("site", path.site) }];
   const regions = path.regions.map((label) => ({ label, kind: "region" }));
   return [...regions, ...path.frames.map((number) => data.frames[number])];
 }
@@ -78,7 +110,16 @@ function childOf(nodes, parent, level) {
 }
 
 function newNode(nodes, parent, level) {
-  const node = { ...level, parent, index: nodes.length, calls: 0, timeNs: 0, weight: 0, pathRange: [Infinity, 0] };
+  const node = {
+    ...level,
+    parent,
+    index: nodes.length,
+    rows: [],
+    calls: 0,
+    timeNs: 0,
+    weight: 0,
+    pathRange: [Infinity, 0],
+  };
   nodes.push(node);
   return node;
 }

@@ -1,7 +1,7 @@
 // Resident memory over time, with a line for each process. See charts/processes.py.
 import { d3 } from "../d3.js";
 import { duration, formatAs, plural, tickAs } from "../format.js";
-import { addMarks } from "../marks.js";
+import { addMarks, markSize } from "../marks.js";
 import { addBottomAxis, addKey, addLeftAxis, addSvg, MARGIN, roomFor, ticksOf } from "./plot.js";
 
 const MEMORY_BOTTOM = 180;
@@ -34,7 +34,7 @@ export function memoryChart({ lines }) {
       .attr("class", "target")
       .attr("cx", (point) => x(point.elapsedNs))
       .attr("cy", (point) => y(point.bytes))
-      .attr("r", 5);
+      .attr("r", markSize(10) / 2);
     addKey(drawing, { steps: lines });
   };
 }

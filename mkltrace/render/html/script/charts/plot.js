@@ -50,6 +50,11 @@ export function addLeftAxis(svg, scale, x, ticks, title) {
   addTitle(svg, title, `translate(11 ${d3.sum(scale.range()) / 2}) rotate(-90)`);
 }
 
+/** Returns the title of a logarithmic axis, on which equal distances are equal factors. */
+export function logTitle(title) {
+  return `${title} (log scale)`;
+}
+
 export function ticksOf(scale, spell, count = 5) {
   return scale.ticks(count).map((value) => [value, spell(value)]);
 }
@@ -70,7 +75,8 @@ export function addKey(parent, { title, steps }) {
   entries
     .append("i")
     .attr("class", (step) => `${step.colour ?? ""} ${step.shape ?? ""}`)
-    .style("opacity", (step) => step.strength)
+    .classed("cell", (step) => step.isCell)
+    .style("--strength", (step) => step.strength)
     .style("--size", (step) => step.size && `${step.size}px`);
   entries.append("span").text((step) => step.label);
 }

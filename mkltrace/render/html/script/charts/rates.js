@@ -2,10 +2,10 @@
 import { addMenu, showValue } from "../controls.js";
 import { d3 } from "../d3.js";
 import { duration, plural, threeDigits, tickAs } from "../format.js";
-import { addMarks } from "../marks.js";
-import { exactly } from "../query.js";
+import { addMarks, markSize } from "../marks.js";
+import { between, exactly } from "../query.js";
 import { choice, linkTo } from "../state.js";
-import { addBottomAxis, addKey, addLeftAxis, addLine, addSvg, MARGIN, roomFor } from "./plot.js";
+import { addBottomAxis, addKey, addLeftAxis, addLine, addRect, addSvg, logTitle, MARGIN, roomFor } from "./plot.js";
 
 const USUAL_PANELS = 6;
 const NARROWEST_PANEL = 280;
@@ -16,8 +16,8 @@ const MEASURES = {
   traffic: { key: "gbs", rateUnit: "GB/s", sizeUnit: "bytes", sizeTitle: "Operands of one call" },
 };
 
-export function ratesChart(data, controls, tables) {
-  const panels = withShapes(data.panels, tables.get("args").rows);
+export function ratesChart(data, controls, rowsById) {
+  const panels = withShapes(data.panels, rowsById.get("args"));
   const names = panels.map((panel) => panel.name);
   const wider = panels.length > USUAL_PANELS ? [["all", `All ${panels.length}`]] : [];
   const usual = ["", `The ${Math.min(panels.length, USUAL_PANELS)} costliest`];
@@ -95,22 +95,10 @@ function drawRatePanel(parent, panel, { width, bottom, radius, rateRange }) {
   const left = roomFor(yTicks);
   const sizeRange = d3.extent(panel.shapes, (shape) => shape.size);
   const x = decadeScale(sizeRange, [left, width - MARGIN.right]);
-  addLeftAxis(svg, y, left, yTicks, measure.rateUnit);
-  addBottomAxis(svg, x, bottom, decadeTicks(x, tickAs(measure.sizeUnit)), measure.sizeTitle);
+  addLeftAxis(svg, y, left, yTicks, logTitle(measure.rateUnit));
+  addBottomAxis(svg, x, bottom, decadeTicks(x, tickAs(measure.sizeUnit)), logTitle(measure.sizeTitle));
 
-  const spotOf = (shape) => Math.round(x(shape.size) / SPOT) * 1e4 + Math.round(y(shape.rate) / SPOT);
-  const costliestBySpot = d3.rollup(panel.shapes, ([costliest]) => costliest, spotOf);
-  const marks = [...costliestBySpot.values()].map((shape) => ({
-    ...shape,
-    tip: `${name} ${shape.args}: ${threeDigits(shape.rate)} ${measure.rateUnit}, ${plural(shape.calls, "call")}, ${duration(shape.timeNs)}`,
-    link: linkTo("args", `${exactly("routine", name)} ${exactly("args", shape.args)}`),
-  }));
-  addMarks(svg, marks)
-    .append("circle")
-    .attr("class", panel.colour)
-    .attr("cx", (shape) => x(shape.size))
-    .attr("cy", (shape) => y(shape.rate))
-    .attr("r", (shape) => Math.max(radius(shape.timeNs), RADII[0]));
+  addShapes(svg, panel, x, y, radius);
 
   if (!reference) return;
   const level = y(reference.rate);
@@ -122,6 +110,45 @@ function drawRatePanel(parent, panel, { width, bottom, radius, rateRange }) {
     .attr("x", left + 6)
     .attr("y", level - 4)
     .text(label);
+}
+
+/** Draws the shapes. Those in one square of a grid are one mark, whose target is that square. */
+function addShapes(svg, panel, x, y, radius) {
+  const inSquares = (shapes, side) => {
+    const squareOf = (shape) => Math.floor(x(shape.size) / side) * 1e4 + Math.floor(y(shape.rate) / side);
+    return [...d3.group(shapes, squareOf).values()];
+  };
+  const side = markSize(SPOT);
+  const spots = inSquares(panel.shapes, side).map((shapes) => ({ shapes, ...markOfShapes(shapes, panel) }));
+  const marks = addMarks(svg, spots);
+  marks
+    .selectAll("circle")
+    .data(({ shapes }) => inSquares(shapes, SPOT).map(([costliest]) => costliest))
+    .join("circle")
+    .attr("class", panel.colour)
+    .attr("cx", (shape) => x(shape.size))
+    .attr("cy", (shape) => y(shape.rate))
+    .attr("r", (shape) => Math.max(radius(shape.timeNs), RADII[0]));
+  addRect(marks, {
+    x: ({ shapes }) => side * Math.floor(x(shapes[0].size) / side),
+    y: ({ shapes }) => side * Math.floor(y(shapes[0].rate) / side),
+    width: side,
+    height: side,
+  }).attr("class", "target");
+}
+
+/** Returns the tip and the link. No other shape lies between those of one square, in both size and rate. */
+function markOfShapes(shapes, { name, measure }) {
+  const [{ args }, ...others] = shapes;
+  const [sizes, rates] = ["size", "rate"].map((key) => d3.extent(shapes, (shape) => shape[key]));
+  const [calls, timeNs] = ["calls", "timeNs"].map((key) => d3.sum(shapes, (shape) => shape[key]));
+  const subject = others.length ? `${args}, and ${plural(others.length, "more shape")}` : args;
+  const rate = [...new Set(rates.map(threeDigits))].join(" to ");
+  const terms = others.length ? [between("size", sizes), between(measure.key, rates)] : [exactly("args", args)];
+  return {
+    tip: `${name} ${subject}: ${rate} ${measure.rateUnit}, ${plural(calls, "call")}, ${duration(timeNs)}`,
+    link: linkTo("args", [exactly("routine", name), ...terms].join(" ")),
+  };
 }
 
 /** Returns a log scale from one power of ten to another, with room for a circle at either end. */
