@@ -52,7 +52,10 @@ export class Table {
 
   #addSortButtons() {
     const headings = this.#card.selectAll("th").data(this.#shown).text("");
-    headings.append("button").text(({ column }) => column.heading);
+    headings
+      .append("button")
+      .style("white-space", ({ column }) => (column.heading.includes(" ") ? null : "nowrap")) // Firefox splits GB/s
+      .text(({ column }) => column.heading);
     headings.on("click", (_, { column }) => {
       const sort = this.#sort();
       const startsLargest = column.isNumeric && column.unit !== "identifier";
