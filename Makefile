@@ -9,7 +9,7 @@ C_FILES := $(wildcard mkltrace/arrays/c/* mkltrace/logs/scanner/c/*.[ch] mkltrac
 PYTHONS ?= $(foreach version,3.10 3.11 3.12 3.13 3.13t 3.14 3.14t,$(shell command -v python$(version)))
 APPS := $(BENCH_DIR)/apps
 
-.PHONY: help demo test lint format real-mkl floors bench bench-ranks bench-tracer bench-replay fuzz sanitize aarch64 pythons format-pages d3 clean
+.PHONY: help demo test lint lint-pages format real-mkl floors bench bench-ranks bench-tracer bench-replay fuzz sanitize aarch64 pythons format-pages d3 clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-13s %s\n", $$1, $$2}' Makefile
@@ -27,6 +27,9 @@ lint: $(VENV)/.dev ## Run ruff, mypy and import-linter
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+lint-pages: ## Lint the script and the style of the HTML pages; needs npm
+	npx -y @biomejs/biome@2.6.12 lint --error-on-warnings
 
 format: $(VENV)/.dev ## Format the Python code
 	$(BIN)/ruff check --fix .

@@ -8,15 +8,28 @@ from typing import Any, NamedTuple, TypeVar
 
 from mkltrace.analysis.figures import FIGURES
 from mkltrace.analysis.stats import Stats
-from mkltrace.model.shape import Shape, sorted_with_shapes
+from mkltrace.model.shape import Shape, sorted_with_shapes, value_order
 from mkltrace.model.tally import Group, Tally, by_shape, group_by, partition, share_a_context, time_of
+from mkltrace.patterns import regex
 
 Key = TypeVar("Key")
+
+NUMBER_IN_TEXT = regex(r"( \d+ (?: \. \d+ )? )")
 
 
 class TopShapes(NamedTuple):
     groups: dict[Shape, Group]  # in order
     total_count: int  # of all shapes, shown or not
+
+
+def label_order(label: object) -> tuple[int, object]:
+    """Return a sort key for a row's labels, by which `step 9` comes before `step 10`."""
+    if isinstance(label, tuple):
+        return 2, tuple(map(label_order, label))
+    if isinstance(label, str):
+        parts = [float(part) if index % 2 else part for index, part in enumerate(NUMBER_IN_TEXT.split(label))]
+        return 1, (parts, label)
+    return value_order(label)
 
 
 def top_keys(

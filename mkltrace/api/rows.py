@@ -4,11 +4,10 @@ from typing import Any, Literal, TypeAlias, TypedDict, cast
 
 from mkltrace.analysis.fields import groups_by, needs_origin
 from mkltrace.analysis.figures import FIGURES, Nominal
-from mkltrace.analysis.ranking import top_keys
+from mkltrace.analysis.ranking import label_order, top_keys
 from mkltrace.analysis.sites import main_function, source_text_at
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.profile import Profile
-from mkltrace.model.shape import value_order
 from mkltrace.model.tally import Group
 from mkltrace.storage import schema
 from mkltrace.storage.save import group_of_each_routine, group_row, routine_row, shape_row, tallies_of_each_shape
@@ -118,7 +117,7 @@ def rows_by(fields: tuple[str, ...], profile: Profile) -> list[dict[str, Any]]:
     stats = Stats(profile, keeps_origins=needs_origin(fields))
     groups = groups_by(stats.profile, fields)
     rows = []
-    for values in top_keys(groups, stats, tie_break=value_order):
+    for values in top_keys(groups, stats, tie_break=label_order):
         group = groups[values]
         row: dict[str, Any] = {**dict(zip(fields, values)), **group_row(group), **_derived_figures(group, stats)}
         if "site" in fields:

@@ -4,7 +4,7 @@ from random import Random
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mkltrace.analysis.ranking import top_shapes
+from mkltrace.analysis.ranking import label_order, top_shapes
 from mkltrace.analysis.stats import Stats
 from tests.support import dot, ingest
 
@@ -47,3 +47,8 @@ def test_so_they_are_among_many_shapes_of_several_routines(seed, time_count, ran
     shapes, count = top_shapes(stats.total, stats, limit=limit)
     assert [(shape.name, shape.args["n"]) for shape in shapes] == top(time_by_shape)
     assert count == len(time_by_shape)
+
+
+def test_labels_with_numbers_go_by_their_numbers():
+    ordered = [(2, "a.py:9"), (2, "a.py:10"), (2, "step 0.25"), (2, "step 0.5"), (2, None), (10, "a.py:1")]
+    assert sorted(ordered[::-1], key=label_order) == ordered

@@ -9,7 +9,7 @@ from mkltrace.analysis.stats import long_waiting
 from mkltrace.analysis.times.runs import Callers, WholeRun
 from mkltrace.analysis.times.timing import Cause, Gain, Reason, RoutineTimes, Timing, reason_for
 from mkltrace.reports.columns import BEFORE_AND_AFTER, ROUTINE, TIME_CHANGE
-from mkltrace.reports.document import Cell, Column, Row, Table, Unit, cut
+from mkltrace.reports.document import Bad, Cell, Column, Good, Row, Table, Unit, cut
 from mkltrace.reports.remarks import describe_waiting
 from mkltrace.units import duration, plural, size, three_digits, work
 
@@ -154,7 +154,7 @@ def run_name(timing: Timing, index: int) -> str:
 
 
 def answer(timing: Timing, index: int, name: str) -> str:
-    """Return a sentence such as "New is 1.31 times as fast by wall time"."""
+    """Return a sentence such as "New is 1.31 times as fast by wall time". A clear change is Good or Bad."""
     first, other = timing.runs[0], timing.runs[index]
     if timing.wall_gain(index).speed_up and first.usage.wall_ns and other.usage.wall_ns:
         times_ns, measure = (first.usage.wall_ns, other.usage.wall_ns), "by wall time"
@@ -172,11 +172,12 @@ def answer(timing: Timing, index: int, name: str) -> str:
         return f"{name} shows no clear difference {measure}: {_change(*times_ns)} is within the usual noise."
 
     sentence = f"{name} {_ratio(*times_ns)} {measure}{_where(first, other)}."
+    tone = Good if times_ns[1] < times_ns[0] else Bad
     if has_reruns:
-        return f"{sentence} No rerun overlaps with those of the base."
+        return tone(f"{sentence} No rerun overlaps with those of the base.")
     if noise.BUSY_MACHINE_NOISE.explains(*times_ns):
         return f"{sentence} Noise on a busy machine can be as large."
-    return sentence
+    return tone(sentence)
 
 
 def describe_reason(reason: Reason) -> str:

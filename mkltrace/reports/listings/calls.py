@@ -6,14 +6,13 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from mkltrace.analysis.figures import FIGURES
-from mkltrace.analysis.ranking import costliest_value, top_keys, top_shapes
+from mkltrace.analysis.ranking import NUMBER_IN_TEXT, costliest_value, label_order, top_keys, top_shapes
 from mkltrace.analysis.rates import is_memory_bound
 from mkltrace.analysis.region_times import RegionTimes, paths_down_to
 from mkltrace.analysis.sites import frames_of, regions_of
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.shape import Context, Shape
 from mkltrace.model.tally import Group, Tally, by_name, group_by
-from mkltrace.patterns import regex
 from mkltrace.reports.advice import Advice
 from mkltrace.reports.columns import (
     ARGUMENTS,
@@ -48,7 +47,6 @@ _WITHIN = Column("within", "Within")  # a region that has calls, of its own or i
 _ALWAYS_HELD = ("calls", "time")
 _RATES = ("gflops", "gbs")
 
-_NUMBER = regex(r"( \d+ (?: \. \d+ )? )")
 _ON_NESTING = (
     "Calls, Time and the share are the region's own. The later columns include the regions inside it, "
     "and so do the rows that its name leads to."
@@ -220,7 +218,7 @@ def _in_order(paths: set[str], own_calls: Mapping[str, Group]) -> list[str]:
 
     def series_of(path: str) -> tuple[str, str]:
         outer, _, name = path.rpartition("/")
-        return outer, _NUMBER.sub("", name)
+        return outer, NUMBER_IN_TEXT.sub("", name)
 
     series_ns: Counter[tuple[str, str]] = Counter()
     for path, group in own_calls.items():
@@ -228,8 +226,7 @@ def _in_order(paths: set[str], own_calls: Mapping[str, Group]) -> list[str]:
             series_ns[series_of(outer)] += group.time_ns
 
     def among_siblings(path: str) -> tuple[object, ...]:
-        parts = [float(part) if index % 2 else part for index, part in enumerate(_NUMBER.split(path))]
-        return -series_ns[series_of(path)], parts, path
+        return -series_ns[series_of(path)], label_order(path)
 
     return sorted(paths, key=lambda path: list(map(among_siblings, paths_down_to(path)[1:])))
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from mkltrace.analysis.fields import FIELDS, FieldValue, groups_by
-from mkltrace.analysis.ranking import costliest_value, top_keys, top_shapes
+from mkltrace.analysis.ranking import costliest_value, label_order, top_keys, top_shapes
 from mkltrace.analysis.sites import by_site
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.histogram import middle_of
 from mkltrace.model.profile import Call
-from mkltrace.model.shape import Shape, value_order
+from mkltrace.model.shape import Shape
 from mkltrace.model.subtotals import SubtotalGroup
 from mkltrace.model.tally import Group, by_name, group_by
 from mkltrace.reports.columns import (
@@ -63,7 +63,7 @@ def sites_view(stats: Stats, options: TableOptions) -> Iterator[Table]:
 
     labels = [SITE, FUNCTION, SOURCE_TEXT, MAIN_ROUTINE]
     builder = TableBuilder(stats, options, labels, ("calls", "time", "share"))
-    builder.add_top(groups, stats.total, labels_of, tie_break=value_order)
+    builder.add_top(groups, stats.total, labels_of, tie_break=label_order)
     yield builder.table("sites", "Top sites").without_if_empty(FUNCTION, SOURCE_TEXT)
 
 
@@ -141,7 +141,7 @@ def breakdown_view(stats: Stats, options: TableOptions) -> Iterator[Table]:
         return cells
 
     builder = TableBuilder(stats, options, labels + details, _BY_FIGURES)
-    builder.add_top(groups, stats.total, labels_of, tie_break=value_order)
+    builder.add_top(groups, stats.total, labels_of, tie_break=label_order)
 
     if "rank" in fields and (imbalance := stats.imbalance):
         notes.append(
