@@ -233,17 +233,20 @@ class FftCode(IntEnum):
     REAL_TO_REAL = 100
     LONG_DOUBLE = 101
     QUAD = 102
+    TRANSPOSE = 103  # FFTW-MPI makes plans for those too
 
 
 _WORDS: dict[int, str] = {
     FftCode.COMPLEX: "complex",
     FftCode.REAL: "real",
     FftCode.REAL_TO_REAL: "real-to-real",
+    FftCode.TRANSPOSE: "transpose",
     FftCode.SINGLE: "single",
     FftCode.DOUBLE: "double",
     FftCode.LONG_DOUBLE: "long double",
     FftCode.QUAD: "quad",
 }
+_R2R_KINDS = ("R2HC", "HC2R", "DHT", *(f"R{parity}DFT{shifts:02b}" for parity in "EO" for shifts in range(4)))
 
 
 def _fft_shape(values: dict[str, list[int]]) -> Shape:
@@ -261,6 +264,11 @@ def _fft_shape(values: dict[str, list[int]]) -> Shape:
     args["placement"] = "in-place" if is_in_place else "out-of-place"
     if first.get("storage") == FftCode.SPLIT and first["domain"] == FftCode.COMPLEX:
         args["split"] = True
-    args["lengths"] = tuple(reversed(lengths) if "fortran" in first else lengths)  # a shape has the outermost first
+    step = -1 if "fortran" in first else 1  # a shape has the outermost first
+    args["lengths"] = tuple(lengths[::step])
+    if kinds := values.get("kinds", [])[::step] or values.get("reversed_kinds"):
+        args["kinds"] = tuple(_R2R_KINDS[kind] if 0 <= kind < len(_R2R_KINDS) else kind for kind in kinds)
     args["batch"] = math.prod(batch_lengths)
+    if "distributed" in first:
+        args["distributed"] = True
     return FftRoutine.shape_of(FFT_COMPUTE, args)

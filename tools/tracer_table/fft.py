@@ -23,6 +23,8 @@ def fft_symbols() -> Iterator[Symbol]:
     yield from _dfti_for_fortran()
     for prefix, precision in _C_PREFIXES.items():
         yield from _fftw(prefix, precision, is_fortran=False)
+        if precision != FftCode.QUAD:
+            yield from _fftw_mpi(prefix, precision)
     for prefix, precision in _FORTRAN_PREFIXES.items():
         yield from _fftw(prefix, precision, is_fortran=True)
 
@@ -105,23 +107,51 @@ def _fftw(prefix: str, precision: FftCode, is_fortran: bool) -> Iterator[Symbol]
 def _planners(is_fortran: bool) -> Iterator[tuple[str, str, str]]:
     """The name, the kind of transform and the parameters of each, as far as they matter. A - is one that does not."""
     for kind in _KINDS:
-        sign = "sign" if kind == "dft" else ""
         for rank in 1, 2, 3:
-            yield f"{kind}_{rank}d", kind, f"{'length ' * rank} in out {sign}"
-        yield kind, kind, f"rank lengths in out {sign}"
-        yield f"many_{kind}", kind, f"rank lengths batch in - - - out - - - {sign}"
+            yield f"{kind}_{rank}d", kind, f"{'length ' * rank} in out {_options(kind, rank)}"
+        yield kind, kind, f"rank lengths in out {_options(kind)}"
+        yield f"many_{kind}", kind, f"rank lengths batch in - - - out - - - {_options(kind)}"
 
-    arrays_by_kind = dict.fromkeys(_KINDS, "in out") | {"dft": "in out sign"}
+    arrays_by_kind = {kind: f"in out {_options(kind)}" for kind in _KINDS}
     arrays_by_kind |= {"split_dft": "in - out", "split_dft_r2c": "in out", "split_dft_c2r": "in - out"}
     for kind, arrays in arrays_by_kind.items():
         if is_fortran:
+            arrays = arrays.replace("kinds", "reversed_kinds")  # FFTW reverses these, but not the lengths
             yield f"guru_{kind}", kind, f"rank lengths - - batch_rank batch_lengths - - {arrays}"
         else:
             yield f"guru_{kind}", kind, f"rank dims batch_rank batch_dims {arrays}"
             yield f"guru64_{kind}", kind, f"rank dims64 batch_rank batch_dims64 {arrays}"
 
 
-def _planner_arguments(parameters: list[str], is_fortran: bool) -> list[Argument]:
+def _options(kind: str, rank: int | None = None) -> str:
+    """Return the parameters that follow the arrays. A planner of one rank takes each dimension's kind by itself."""
+    if kind == "r2r":
+        return "kind " * rank if rank else "kinds"
+    return "sign" if kind == "dft" else ""
+
+
+def _fftw_mpi(prefix: str, precision: FftCode) -> Iterator[Symbol]:
+    """Fortran calls the planners that end in _f03, which differ only in the type of the communicator."""
+    for kind in _KINDS:
+        yield _symbol(f"{prefix}_mpi_execute_{kind}", "run_plan", _handle("VALUE"))
+    for (name, kind, parameters), ending in product(_mpi_planners(), ("", "_f03")):
+        arguments = _planner_arguments(parameters.split(), is_fortran=False, size_type="INT64")
+        constants = _constant("precision", precision), _constant("distributed", 1), *_implied_by(kind)
+        yield _symbol(f"{prefix}_mpi_plan_{name}{ending}", "make_plan", *arguments, *constants)
+
+
+def _mpi_planners() -> Iterator[tuple[str, str, str]]:
+    """As `_planners`. The communicator follows the arrays."""
+    for kind in _KINDS:
+        for rank in (1, 2, 3) if kind == "dft" else (2, 3):
+            yield f"{kind}_{rank}d", kind, f"{'length ' * rank} in out - {_options(kind, rank)}"
+        yield kind, kind, f"rank lengths in out - {_options(kind)}"
+        yield f"many_{kind}", kind, f"rank lengths batch - - in out - {_options(kind)}"
+    yield "transpose", "transpose", "length length in out"
+    yield "many_transpose", "transpose", "length length batch - - in out"
+
+
+def _planner_arguments(parameters: list[str], is_fortran: bool, size_type: str = "INT32") -> list[Argument]:
     """Fortran gets the plan in a first parameter, and passes all by reference."""
     arguments = [_new_handle("POINTER"), _constant("fortran", 1)] if is_fortran else [_new_handle("RESULT")]
     first_position = 1 if is_fortran else 0
@@ -129,12 +159,19 @@ def _planner_arguments(parameters: list[str], is_fortran: bool) -> list[Argument
     for position, parameter in enumerate(parameters, first_position):
         last_index = len(arguments) - 1  # a list follows its length
         name = "batch" if parameter.startswith("batch_") else "lengths"
-        if parameter in ("rank", "batch_rank", "batch", "sign"):
+        if parameter in ("rank", "batch_rank", "sign"):
             arguments.append(Argument(parameter, "INT32", passing, position))
+        elif parameter == "batch":
+            arguments.append(Argument("batch", size_type, passing, position))
         elif parameter == "length":
-            arguments.append(Argument("lengths", "INT32", passing, position))
+            arguments.append(Argument("lengths", size_type, passing, position))
         elif parameter.endswith("lengths"):
-            arguments.append(Argument(name, "INT32", "LIST", position, other=last_index))
+            arguments.append(Argument(name, size_type, "LIST", position, other=last_index))
+        elif parameter == "kind":
+            arguments.append(Argument("kinds", "INT32", passing, position))
+        elif parameter.endswith("kinds"):
+            rank_index = [argument.name for argument in arguments].index("rank")
+            arguments.append(Argument(parameter, "INT32", "LIST", position, other=rank_index))
         elif "dims" in parameter:
             type_ = "INT64" if parameter.endswith("64") else "INT32"
             arguments.append(Argument(name, type_, "LIST_OF_DIMS", position, other=last_index))
@@ -147,6 +184,8 @@ def _planner_arguments(parameters: list[str], is_fortran: bool) -> list[Argument
 def _implied_by(kind: str) -> Iterator[Argument]:
     if kind == "r2r":
         yield _constant("domain", FftCode.REAL_TO_REAL)
+    elif kind == "transpose":
+        yield _constant("domain", FftCode.TRANSPOSE)
     else:
         yield _constant("domain", FftCode.COMPLEX if kind.endswith("dft") else FftCode.REAL)
     if kind.endswith(("r2c", "c2r", "split_dft")):  # a split plan goes backward by swapping its arrays

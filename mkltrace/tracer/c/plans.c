@@ -3,7 +3,7 @@
 #include "calls.h"
 #include "mkl_log.h"
 
-enum { MAX_PLANS = 1 << 17, PROBES = 64, MAX_PLAN_VALUES = 28 };
+enum { MAX_PLANS = 1 << 17, PROBES = 64, MAX_PLAN_VALUES = 32 };
 
 typedef struct {
     size_t count;

@@ -69,7 +69,6 @@ static const char *const UNKNOWN_ROUTINES[] = {
     "bli_*[emy][mr][kmv]", /* bli_dgemm, bli_symv, bli_zherk */
     "bli_*trs[mv]",
     "DftiCompute*DM",
-    "fftw*_mpi_execute*",
 };
 static const Symbol UNKNOWN = {.name = "", count_unknown_call, .routine = ""};
 
