@@ -1,4 +1,4 @@
-"""Write mkltrace/routines/routines.tsv from MKL's headers and LAPACK's documentation.
+"""Write mkltrace/routines/routines.tsv from MKL's headers, LAPACK's documentation and OpenBLAS's extensions.
 
     pip install mkl-include && apt-get install liblapack-doc
     python -m tools.generate_routines /usr/share/doc/liblapack-dev .venv/include [OLDER_INCLUDE...]
@@ -16,6 +16,7 @@ from mkltrace.routines.headers import read_headers
 from mkltrace.routines.signature import Parameter, Role, Signature, Type
 from mkltrace.routines.table import TABLE_PATH, encode_row
 from tools.lapack_docs import Documented, read_documentation
+from tools.openblas import extension_signatures
 
 COMMENT = "# Made by tools/generate_routines.py. mkltrace/routines/table.py explains the notation."
 
@@ -51,7 +52,7 @@ def from_headers(includes: list[Path]) -> dict[str, Signature]:
     signatures: dict[str, Signature] = {}
     for include in includes:
         signatures = read_headers(include) | signatures
-    return _corrected(signatures)
+    return extension_signatures(signatures) | _corrected(signatures)
 
 
 def _corrected(declared: dict[str, Signature]) -> dict[str, Signature]:

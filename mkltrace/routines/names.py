@@ -14,11 +14,12 @@ _VARIANT = regex(
 )
 # Names with more than one letter of type. The precision is that of the vector.
 _MIXED_NAMES = (
-    regex(r"i (?P<letter> [sdcz] ) (?P<operation> amax | amin )"),  # IZAMAX returns an index
-    regex(r"(?= sc | dz ) . (?P<letter> . ) (?P<operation> nrm2 | asum | gem[mv] )"),  # DZNRM2 returns a real
+    regex(r"i (?P<letter> [sdcz] ) (?P<operation> a?max | a?min )"),  # IZAMAX returns an index
+    regex(r"(?= sc | dz ) . (?P<letter> . ) (?P<operation> nrm2 | a?sum | amax | amin | gem[mv] )"),  # DZNRM2 is real
     regex(r"(?= cs | zd ) (?P<letter> . ) . (?P<operation> scal | rot )"),  # ZDSCAL has a real scalar
 )
 _LOW_PRECISION_GEMM = regex(r"gemm_ (?P<precision> bf16 | f16 | s8 | s16 | e\dm\d ) [a-z\d]+")  # GEMM_BF16BF16F32
+_LOW_PRECISION_OF_OPENBLAS = regex(r"(?P<letters> sb | sh | b ) (?P<operation> gemm (?: tr? )? | gemv | dot | scal )")
 
 
 class ParsedName(NamedTuple):
@@ -36,6 +37,8 @@ def parse_name(name: str) -> ParsedName:
         return ParsedName("single", "dot")
     if gemm := _LOW_PRECISION_GEMM.fullmatch(stem):
         return ParsedName("half" if gemm["precision"] == "f16" else gemm["precision"], "gemm")
+    if narrow := _LOW_PRECISION_OF_OPENBLAS.fullmatch(stem):
+        return ParsedName("half" if narrow["letters"] == "sh" else "bf16", narrow["operation"])
     letter, operation = stem[:1], stem[1:]
     if letter in PRECISIONS:
         return ParsedName(PRECISIONS[letter], operation, multiplies_complex=letter in "cz")

@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,7 +9,6 @@ from mkltrace.logs.dialects.base import instruction_sets
 from mkltrace.model.events import Banner
 from mkltrace.patterns import regex
 from mkltrace.tracer.frames import readable
-from mkltrace.tracer.variables import BLIS_THREAD_VARIABLES
 
 _OPENBLAS = regex(
     r"""  # OpenBLAS 0.3.21 DYNAMIC_ARCH NO_AFFINITY USE_OPENMP Haswell MAX_THREADS=64
@@ -35,7 +33,7 @@ class Library(NamedTuple):
     cnr: str | None = None  # MKL's mode of conditional numerical reproducibility
 
 
-def identify(path: str, says: str, has_wide_integers: bool, variables: Mapping[str, str]) -> Library:
+def identify(path: str, says: str, has_wide_integers: bool) -> Library:
     interface = "ilp64" if has_wide_integers else "lp64"
     if openblas := _OPENBLAS.match(says):
         return Library(Banner(openblas["version"], openblas["core"], _openblas_threading(says), interface))
@@ -45,7 +43,7 @@ def identify(path: str, says: str, has_wide_integers: bool, variables: Mapping[s
 
     name = (library_name_of(os.path.realpath(path)) or readable(os.path.basename(path))).removeprefix("the ")
     banner = Banner(f"{name} {says}".strip(), interface=interface if has_wide_integers else None)  # else it is a guess
-    return Library(banner, threads=_fixed_threads(name, variables))
+    return Library(banner, threads=1 if name == "reference BLAS" else None)
 
 
 def with_mkl_details(library: Library, processor: bytes, threading_file: bytes, cnr_settings: bytes) -> Library:
@@ -63,21 +61,14 @@ def _openblas_threading(configuration: str) -> str:
     return "openmp" if "USE_OPENMP" in configuration else "pthreads"
 
 
-def _fixed_threads(name: str, variables: Mapping[str, str]) -> int | None:
-    if name == "BLIS":  # as libblas.so.3 it hides its functions, and so can only be told by these
-        limits = (variables.get(variable, "") for variable in BLIS_THREAD_VARIABLES)
-        return next((int(limit) for limit in limits if limit.isdecimal()), 1)
-    return 1 if name == "reference BLAS" else None
-
-
 # The first that matches a real path names it. Debian calls each of them libblas.so.3, in a folder of its own.
 _PATH_PATTERNS = {
     "MKL": r"/lib (mkl_rt | mkl_(intel|gf)_i?lp64 | torch_cpu) [.-]",  # PyTorch's CPU library has a copy
-    "FlexiBLAS": r"/libflexiblas",
+    "FlexiBLAS": r"/libflexiblas (?! \d* _netlib )",
     "OpenBLAS": r"/lib (scipy_)? openblas | /openblas[\w-]*/lib (blas|lapack)",
     "BLIS": r"/libblis | /blis[\w-]*/libblas",
     "ATLAS": r"/lib [st]? atlas \. | /atlas/lib (blas|lapack)",
-    "the reference BLAS": r"/lib [cR]? blas (64)? [.-]",
+    "the reference BLAS": r"/lib [cR]? blas (64)? [.-] | /libflexiblas \d* _netlib",
     "the reference LAPACK": r"/lib R? lapack (64)? [.-]",
     "LAPACKE": r"/liblapacke (64)? [.-]",
     "FFTW": r"/libfftw3",

@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
+from itertools import dropwhile
 from typing import NamedTuple
 
 from mkltrace.patterns import regex
@@ -15,7 +16,14 @@ from mkltrace.tracer.frames import Frame, PathNamer, installed_name, readable
 
 _SYSTEM_FOLDERS = ("/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/")
 _LIBRARY_HEADER = regex(r"/usr/include/ | /include/c\+\+/ | /Eigen/src/ | /armadillo_bits/")
-_RUNTIME = regex(r"(?: libc | libpthread | ld-linux [\w-]* ) \.so")
+_STARTS_THREADS = regex(r"(?: libc | libpthread | ld-linux [\w-]* ) \.so")
+_RUNTIME = regex(
+    r"""  # calls the program back, and never a routine. A wheel adds a hash to the name: libgomp-a34b3233.so.1
+    (?: lib (?: c | pthread | gomp | omp | iomp5 | nvomp | tbb (?: _debug )? | stdc\+\+ | c\+\+ ) | ld-linux )
+    (?: - [\w.-]* )? \.so
+    """
+)
+_UNKNOWN_OFFSET = -1  # of the module that has jumped to the routine, and so has no frame for it
 _PART_OF_MKL = regex(
     r"libmkl_ (?! scalapack | cdft ) | mkl_ | MKL_ | Dfti | dfti_ | vsl | v[sdi]Rng | cblas_ | LAPACKE_"
 )
@@ -105,7 +113,7 @@ class NativeFrames:
 
     def of(self, addresses: Iterable[tuple[Module, int]], is_inside_mkl: bool) -> list[Frame]:
         """Return the frames at these offsets in these modules. The innermost comes first."""
-        frames = [frame for module, offset in addresses for frame in self._frames_at(module, offset)]
+        frames = [frame for module, offset in _from_the_caller(addresses) for frame in self._frames_at(module, offset)]
         while len(frames) > 1 and _starts_a_thread(frames[-1]):
             frames.pop()
         return _outside_mkl(frames) if is_inside_mkl else frames
@@ -118,7 +126,9 @@ class NativeFrames:
     def _find_frames(self, module: Module, offset: int) -> list[Frame]:
         if not module.path:
             return [Frame(None, "(generated code)", is_own=False)]
-        finder = self._line_finder(module)
+        if offset == _UNKNOWN_OFFSET:
+            return [Frame(None, readable(os.path.basename(module.path)), is_own=False)]
+        finder = None if _is_runtime(module) else self._line_finder(module)
         if finder and (places := finder.places_of(offset)):
             return [self._frame_at(place) for place in places]
         function = self._open_file(module).function_at(offset)
@@ -139,6 +149,18 @@ class NativeFrames:
             except OSError:
                 self._line_finders[module] = None
         return self._line_finders[module]
+
+
+def _from_the_caller(addresses: Iterable[tuple[Module, int]]) -> list[tuple[Module, int]]:
+    """Return the stack from its first frame of the program. After a tail call, it may start in a runtime."""
+    stack = list(addresses)
+    importer = [address for address in stack[:1] if address[1] == _UNKNOWN_OFFSET]
+    stack = stack[len(importer) :]
+    return list(dropwhile(lambda address: _is_runtime(address[0]), stack)) or importer
+
+
+def _is_runtime(module: Module) -> bool:
+    return bool(_RUNTIME.match(os.path.basename(module.path)))
 
 
 def _file_of(module: Module) -> ElfFile:
@@ -167,7 +189,7 @@ def _demangled(name: str) -> str:
 
 
 def _starts_a_thread(frame: Frame) -> bool:
-    return frame.function == "_start" or bool(_RUNTIME.match(frame.site))
+    return frame.function == "_start" or bool(_STARTS_THREADS.match(frame.site))
 
 
 def _outside_mkl(frames: list[Frame]) -> list[Frame]:

@@ -14,19 +14,23 @@ from typing import NamedTuple
 
 from mkltrace.model.shape import QUERY, Args, Shape, Value
 from mkltrace.routines.conditions import conditions_of, without_unread
+from mkltrace.routines.errors import parameter_at
 from mkltrace.routines.fft import FFT_COMPUTE, FftRoutine
 from mkltrace.routines.leading_dimensions import rows_of
 from mkltrace.routines.mkl import CpuRoutine, routine_class
 from mkltrace.routines.names import parse_name
 from mkltrace.routines.signature import Type
-from mkltrace.routines.table import signature_of
+from mkltrace.routines.table import parameter_names, signature_of
 from mkltrace.text import decoded
 
 _ROW_MAJOR = 101
 _CBLAS_LETTERS = {
+    101: "R",
+    102: "C",  # the ordering of a matrix copy
     111: "N",
     112: "T",
     113: "C",
+    114: "R",
     151: "P",  # transpose, or packed
     121: "U",
     122: "L",
@@ -41,6 +45,7 @@ _CBLAS_LETTERS = {
     173: "F",  # the matrix to pack, and the offset of an integer product
 }
 _LISTED_GROUPS = 5  # MKL prints no more of a batch
+UNKNOWN_PARAMETER = -99  # the `info` of a call that was rejected for none of the parameters of its Fortran routine
 
 
 class TracedCall(NamedTuple):
@@ -51,14 +56,12 @@ class TracedCall(NamedTuple):
 def read_call(symbol: str, routine: str, values: dict[str, list[int]], is_mkl: bool) -> TracedCall:
     """Return the call with these values, which have one number for each argument or for each group of a batch."""
     if not routine:
-        return TracedCall(_without_arguments(symbol))
+        return TracedCall(_without_arguments(symbol), UNKNOWN_PARAMETER if values else None)
     if routine == FFT_COMPUTE:
         return TracedCall(_fft_shape(values))
 
     is_cblas = "cblas_" in symbol
-    info = values.pop("info", [None])[0]
-    if "layout" in values and info and info < 0:  # LAPACKE counts it as the first argument
-        info += 1
+    info = _take_info(routine, values)
     is_row_major = values.pop("layout", None) == [_ROW_MAJOR]
     is_query = bool(values.pop(QUERY, None))
 
@@ -76,6 +79,27 @@ def read_call(symbol: str, routine: str, values: dict[str, list[int]], is_mkl: b
     if is_query:
         args[QUERY] = True
     return TracedCall(CpuRoutine.shape_of(name, args), info)
+
+
+def _take_info(routine: str, values: dict[str, list[int]]) -> int | None:
+    """Return the `info` of the Fortran routine. One that has none gets what LAPACK would give a rejected argument."""
+    info, rejected, rejected_in_c = (values.pop(name, [None])[0] for name in ("info", "rejected", "rejected_in_c"))
+    if info is not None:
+        counts_the_layout = "layout" in values and info < 0
+        return (info + 1 or UNKNOWN_PARAMETER) if counts_the_layout else info
+    if rejected_in_c is not None:
+        rejected = _number_in_fortran(routine, rejected_in_c, values.get("layout") == [_ROW_MAJOR])
+    if rejected is None:
+        return None
+    return -rejected if rejected > 0 else UNKNOWN_PARAMETER
+
+
+def _number_in_fortran(routine: str, number_in_cblas: int, is_row_major: bool) -> int:
+    name = parameter_at(f"cblas_{routine}", number_in_cblas)
+    swaps = _transposition_of(routine).swaps if is_row_major else ()
+    name = next((pair[pair.index(name) - 1] for pair in swaps if name in pair), name)
+    names = parameter_names(routine)
+    return names.index(name) + 1 if name in names else 0
 
 
 def _as_mkl_names_it(routine: str, symbol: str, is_mkl: bool) -> str:
@@ -152,6 +176,7 @@ _TRANSPOSITIONS = {
     "her2?k": _Transposition(flips=("uplo",), trans=_CONJUGATE_TRANSPOSED),
     "g[eb]mv": _Transposition((_M_AND_N, ("kl", "ku")), trans=_TRANSPOSED),
     "ger[uc]?": _Transposition((_M_AND_N, ("incx", "incy"))),
+    "geadd": _Transposition((_M_AND_N,)),
     "t[rbp][ms]v": _Transposition(flips=("uplo",), trans=_TRANSPOSED),
     ".*": _Transposition(flips=("uplo",)),
 }

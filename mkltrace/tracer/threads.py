@@ -87,7 +87,6 @@ class TracedThread:
         self._printed: deque[Printed] = deque()
 
         self._context = Context(device="CPU")
-        self._variables: dict[str, str] = {}
         self._rank: int | None = None
         self._shares_our_pids = False
         self._libraries: list[Library] = []
@@ -152,12 +151,11 @@ class TracedThread:
 
     def _read_introduction(self, number: bytes, pid: bytes, namespace: bytes, *variables: bytes) -> None:
         self._context = self._context._replace(thread=int(number), process=int(pid))
-        self._variables = as_variables(list(variables))
-        self._rank = rank_in(self._variables)
+        self._rank = rank_in(as_variables(list(variables)))
         self._shares_our_pids = int(namespace) == _our_pid_namespace()
 
     def _read_library(self, path: bytes, version: bytes, has_wide_integers: bytes, *details: bytes) -> None:
-        library = identify(as_text(path), as_text(version), has_wide_integers == b"1", self._variables)
+        library = identify(as_text(path), as_text(version), has_wide_integers == b"1")
         if details:
             library = with_mkl_details(library, *details)
         self._libraries.append(library)

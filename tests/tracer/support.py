@@ -20,6 +20,9 @@ _COMPILERS = {".c": "gcc", ".cpp": "g++", ".f90": "gfortran"}
 _LIBRARIES = {
     "openblas": [_DEBIAN / "openblas-pthread/libblas.so.3", _DEBIAN / "openblas-pthread/liblapack.so.3"],
     "blis": [_DEBIAN / "blis-openmp/libblas.so.3", _DEBIAN / "lapack/liblapack.so.3"],
+    "openblas-openmp": [_DEBIAN / "openblas-openmp/libopenblas.so.0"],
+    "openblas-whole": [_DEBIAN / "openblas-pthread/libopenblas.so.0"],
+    "blis-whole": [_DEBIAN / "blis-openmp/libblis.so.4"],
     "reference": [_DEBIAN / "blas/libblas.so.3", _DEBIAN / "lapack/liblapack.so.3"],
     "fftw": [_DEBIAN / "libfftw3.so.3", _DEBIAN / "libfftw3f.so.3"],
     "mkl": [_VENV / "libmkl_rt.so.*"],
@@ -43,6 +46,17 @@ def build(folder, source, library, *flags, output="app"):
     linking = ["-Wl,--no-as-needed,--disable-new-dtags", *files, *paths, "-lm", "-ldl", "-pthread"]
     subprocess.run([compiler, "-g", "-O1", source, *flags, *linking, "-o", output], cwd=folder, check=True)
     return folder / output
+
+
+def build_text(folder, text, library, *flags, output="app"):
+    """From a source in C, whose file is named after the output."""
+    source = f"{Path(output).stem}.c"
+    (folder / source).write_text(text)
+    return build(folder, source, library, *flags, output=output)
+
+
+def build_library(folder, name, text, *flags, library=None):
+    return build_text(folder, text, library, "-shared", "-fPIC", *flags, output=name)
 
 
 class Traced:

@@ -1,7 +1,9 @@
 """It runs inside other people's programs."""
 
 import os
+import platform
 import stat
+import subprocess
 import sys
 import sysconfig
 from pathlib import Path
@@ -9,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import as_json
-from tests.tracer.support import Traced, build, counts
+from tests.tracer.support import Traced, build, build_library, build_text, counts
 
 
 def untimed_in(traced):
@@ -168,15 +170,58 @@ def test_a_thread_with_little_stack_to_spare_survives(tmp_path):
     assert (traced.exit_code, traced.counts("name")["DDOT"]) == (0, 1)
 
 
-def test_a_routine_that_has_an_info_only_in_mkl(tmp_path):
-    """In LAPACK's dlasyf_aa.f, the length of `uplo` follows `work`."""
-    (tmp_path / "main.c").write_text(
-        """void dlasyf_aa_();
+@pytest.fixture(scope="module")
+def little_stacks(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("little"), "little_stacks.c", "openblas", "-Wl,-z,now")
+
+
+@pytest.mark.parametrize("scene", ["thread", "coroutine", "handler"])
+def test_it_takes_little_of_the_program_s_stack(tmp_path, little_stacks, scene):
+    """In a thread, that includes what its thread-local variables take."""
+    env = {"LD_BIND_NOW": "1"}  # else the loader's own needs would hide the tracer's
+    alone = int(subprocess.check_output([little_stacks, scene], env=env))
+    traced = Traced(tmp_path, little_stacks, scene, env=env)
+    assert traced.profile["calls"] == 3001
+    assert int(traced.stdout) - alone < 1280
+
+
+def test_a_second_handler_on_the_alternate_stack_does_not_overwrite_the_first(tmp_path, little_stacks):
+    traced = Traced(tmp_path, little_stacks, "interrupted")
+    assert (traced.exit_code, traced.profile["calls"]) == (0, 3001)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it switches stacks in assembly")
+def test_a_coroutine_whose_stack_ends_with_a_wild_return_address(tmp_path):
+    source = """
+        #include <fftw3.h>
+        #include <sys/mman.h>
+        #include <unistd.h>
+        fftw_complex data[8];
+        fftw_plan plan;
+        void coroutine(void) { fftw_execute(plan); _exit(0); }
         int main(void) {
-            int one = 1, pivots[2];
-            double a[2] = {2}, h[2] = {2}, work[2];
-            dlasyf_aa_("L", &one, &one, &one, a, &one, pivots, h, &one, work, 1L);
+            plan = fftw_plan_dft_1d(8, data, data, FFTW_FORWARD, FFTW_ESTIMATE);
+            char *stack = mmap(0, 2 << 16, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+            mprotect(stack, 1 << 16, PROT_READ | PROT_WRITE);
+            __asm__("mov %0, %%rsp; push $0x10; jmp coroutine" : : "r"(stack + (1 << 16)));
         }"""
-    )
-    traced = Traced(tmp_path, build(tmp_path, "main.c", "reference"))
-    assert (traced.exit_code, traced.counts("name")) == (0, {"DLASYF_AA": 1})
+    traced = Traced(tmp_path, build_text(tmp_path, source, "fftw"))
+    assert (traced.exit_code, traced.counts("function")) == (0, {"coroutine": 1})
+
+
+def test_routines_that_mkl_declares_with_one_parameter_more(tmp_path):
+    """In LAPACK's dlasyf_aa.f, the length of `uplo` follows `work`."""
+    panels = ["SLASYF_AA", "DLASYF_AA", "CLASYF_AA", "ZLASYF_AA", "CLAHEF_AA", "ZLAHEF_AA"]
+    calls = [f'{name.lower()}_("L", &one, &one, &one, a, &one, pivots, h, &one, work, 1L);' for name in panels]
+    source = f"""int main(void) {{
+        int one = 1, pivots[2];
+        double a[4] = {{2}}, h[4] = {{2}}, work[4];
+        {"".join(calls)} }}"""
+    traced = Traced(tmp_path, build_text(tmp_path, source, "openblas-whole", "-Wno-implicit-function-declaration"))
+    assert (traced.exit_code, traced.counts("name")) == (0, dict.fromkeys(panels, 1))
+
+
+def test_a_complex_function_of_gfortran_s_has_no_parameter_for_its_result(tmp_path):
+    lapack = build_library(tmp_path, "libtestlapack.so", "void dgetrf_(void) {} void zlarnd_(void) {}")
+    main = "void zlarnd_(); int main(void) { zlarnd_(&(int){2}, (int[]){7, 7, 7, 7}); }"
+    assert Traced(tmp_path, build_text(tmp_path, main, None, lapack)).counts("shape") == {"ZLARND idist=2": 1}

@@ -4,22 +4,24 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from mkltrace.model.sections import SCALAPACK
+from mkltrace.model.sections import LAPACK, SCALAPACK
 from mkltrace.routines.headers import prototypes_in, read_parameters
 from mkltrace.routines.signature import Parameter, Role, Signature, Type
 from mkltrace.routines.table import routine_names, signature_of
+from tools.openblas import EXTENSIONS
 from tools.tracer_table.rows import Argument, Symbol
 
 # They compute nothing, and MKL does not log them.
 _IGNORED = ("LSAME", "XERBLA", "SECOND", "DSECND", "SGEMM_ALLOC", "DGEMM_ALLOC", "SGEMM_FREE", "DGEMM_FREE")
 _ONLY_FOR_C = r"MKL_(?![SDCZ][IO]MAT)"  # compact and JIT routines
-_RETURNS_COMPLEX = r"[CZ](DOT[CU]I?|LADIV)"
+_RETURNS_COMPLEX = r"[CZ](DOT[CU]I?|LADIV|LARND|LATM[23])"
 _INFO_ONLY_IN_MKL = r"[SDCZ]LA(SY|HE)F_AA"  # in LAPACK's own, that word is the length of a string
 _FLOATING = (Type.FLOAT, Type.DOUBLE, Type.COMPLEX64, Type.COMPLEX128)
 _FLOATING_REGISTERS = 8
 # What C calls a parameter that Fortran names otherwise.
 _C_NAMES = {"trans": "transa", "nz": "n", "side": "job", "kd": "kb", "ldab": "ldbb"}
 _LAYOUTS = ("layout", "matrix_layout")
+_LATER_GEADD_WORDS = 4  # newer releases of OpenBLAS take two letters more, with their lengths
 
 
 def fortran_symbols() -> Iterator[Symbol]:
@@ -45,7 +47,14 @@ def _fortran_symbol(name: str, signature: Signature) -> Symbol:
             arguments.append(Argument(parameter.name, type_, "POINTER", position, role=role))
     string_lengths = sum(parameter.type is Type.CHAR for parameter in parameters)  # the compiler adds them at the end
     word_count = len(signature.parameters) + string_lengths
-    return Symbol(name.lower(), "trace_call", name, word_count, _finished(arguments), returns_complex)
+    word_count += _LATER_GEADD_WORDS if name.endswith("GEADD") else 0
+    return Symbol(
+        name.lower(), "trace_call", name, word_count, _finished(arguments), returns_complex, _domain(signature)
+    )
+
+
+def _domain(signature: Signature) -> str:
+    return "LAPACK_DOMAIN" if signature.family == LAPACK else "BLAS_DOMAIN"
 
 
 def c_symbols(include: Path) -> Iterator[Symbol]:
@@ -55,6 +64,33 @@ def c_symbols(include: Path) -> Iterator[Symbol]:
             signature = signature_of(name)
             if signature and name not in _IGNORED and not spelling.endswith("_64"):
                 yield _c_symbol(spelling, name, signature, declarations)
+
+
+def openblas_c_symbols() -> Iterator[Symbol]:
+    """Its complex dot products return their results, where those of other libraries end in _sub."""
+    for name in *EXTENSIONS, "CDOTU", "CDOTC", "ZDOTU", "ZDOTC":
+        signature = signature_of(name)
+        assert signature
+        parameters = signature.parameters[1:] if re.fullmatch(_RETURNS_COMPLEX, name) else signature.parameters
+        is_batch = "group_count" in (parameter.name for parameter in parameters)
+        declarations = [_cblas_declaration(parameter, is_batch) for parameter in parameters]
+        if "MATCOPY" not in name and any(parameter.role is Role.LEADING_DIMENSION for parameter in parameters):
+            declarations.insert(0, "CBLAS_ORDER layout")
+        spelling = f"cblas_{name.lower()}"
+        symbol = _c_symbol(spelling, name, signature, ",".join(declarations))
+        if name.endswith("GEADD"):  # the form of newer releases must follow it in the table: see calls.c
+            declarations[1:1] = "CBLAS_TRANSPOSE transa", "CBLAS_TRANSPOSE transc"
+            yield _c_symbol(f"{spelling}_trans", name, signature, ",".join(declarations))
+            symbol = symbol._replace(handler="trace_geadd")
+        yield symbol
+
+
+def _cblas_declaration(parameter: Parameter, is_batch: bool) -> str:
+    """Letters become enumerations, and single integers and real numbers are passed by value."""
+    c_types = {Type.CHAR: "CBLAS_OPTION", Type.INT: "MKL_INT", Type.FLOAT: "float", Type.DOUBLE: "double"}
+    is_number = parameter.defines_shape or parameter.name in ("alpha", "beta")
+    is_by_value = parameter.name == "group_count" if is_batch else is_number
+    return f"{c_types.get(parameter.type, 'void')}{'' if is_by_value else '*'} {parameter.name}"
 
 
 def _c_symbol(spelling: str, name: str, signature: Signature, declarations: str) -> Symbol:
@@ -72,7 +108,7 @@ def _c_symbol(spelling: str, name: str, signature: Signature, declarations: str)
             arguments.append(word._replace(name=parameter.name))
         elif role and parameter.name in words:  # LAPACKE's high level has no workspace
             arguments.append(words[parameter.name]._replace(role=role))
-    return Symbol(spelling, "trace_call", name, len(words), _finished(arguments))
+    return Symbol(spelling, "trace_call", name, len(words), _finished(arguments), domain=_domain(signature))
 
 
 def _words_of(declarations: str) -> dict[str, Argument]:

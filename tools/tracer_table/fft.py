@@ -30,7 +30,7 @@ def fft_symbols() -> Iterator[Symbol]:
 
 
 def _symbol(name: str, handler: str, *arguments: Argument) -> Symbol:
-    return Symbol(name, handler, FFT_COMPUTE, _MOST_WORDS, arguments)
+    return Symbol(name, handler, FFT_COMPUTE, _MOST_WORDS, arguments, domain="FFT_DOMAIN")
 
 
 def _constant(name: str, value: int) -> Argument:

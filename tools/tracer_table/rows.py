@@ -26,6 +26,7 @@ class Symbol(NamedTuple):
     word_count: int = 0
     arguments: tuple[Argument, ...] = ()
     returns_complex: bool = False
+    domain: str = "BLAS_DOMAIN"
 
 
 def table_in_c(symbols: Iterable[Symbol]) -> str:
@@ -36,7 +37,7 @@ def table_in_c(symbols: Iterable[Symbol]) -> str:
     for name, symbol in sorted(by_name.items()):
         _check_fits(symbol)
         list_name = list_names.setdefault(symbol.arguments, f"ARGUMENTS_{name}")
-        fields = f'"{symbol.routine}", {symbol.word_count}, {int(symbol.returns_complex)}, {list_name}'
+        fields = f'"{symbol.routine}", {symbol.word_count}, {int(symbol.returns_complex)}, {symbol.domain}, {list_name}'
         rows.append(f'{{"{name}", {symbol.handler}, {fields}}},')
 
     lists = []

@@ -71,6 +71,11 @@ void read_inputs(Values *values, const Call *call, const Hook *hook, int interfa
     values->count = 0;
     for (const Argument *argument = source.arguments; argument && argument->name; argument++) {
         Passing passing = argument->passing;
+        if (argument->role == SHAPE && passing == POINTER) { /* nearly all are */
+            const void *place = pointer(call, source.hidden_words + argument->position);
+            add_value(values, argument->name, place ? load(place, size_of(&source, argument->type)) : 0);
+            continue;
+        }
         if (argument->role == OUTPUT)
             continue;
         if (passing == LIST || passing == VALUE_OR_LIST || passing == LIST_OF_DIMS) {
@@ -87,9 +92,21 @@ void read_inputs(Values *values, const Call *call, const Hook *hook, int interfa
 
 int64_t read_output(const Call *call, const Hook *hook, int interface)
 {
-    const Argument *first = hook->symbol->arguments; /* an output is listed first */
-    if (!first || !first->name || first->role != OUTPUT)
+    if (!has_output(hook->symbol))
         return 0;
     Source source = source_of(call, hook, interface);
-    return read_single(&source, first);
+    return read_single(&source, hook->symbol->arguments);
+}
+
+bool are_arguments_readable(const Call *call, const Hook *hook, int interface)
+{
+    Source source = source_of(call, hook, interface);
+    for (const Argument *argument = source.arguments; argument && argument->name; argument++) {
+        if (argument->passing != POINTER && argument->passing != LIST)
+            continue;
+        const char *place = pointer(call, source.hidden_words + argument->position);
+        if (place && !(is_readable(place) && is_readable(place + size_of(&source, argument->type) - 1)))
+            return false;
+    }
+    return true;
 }

@@ -26,4 +26,12 @@ static inline void add_value(Values *values, const char *name, int64_t number)
 void read_inputs(Values *values, const Call *call, const Hook *hook, int interface);
 int64_t read_output(const Call *call, const Hook *hook, int interface); /* 0 if it has none */
 
+static inline bool has_output(const Symbol *symbol)
+{
+    return symbol->arguments && symbol->arguments->name && symbol->arguments->role == OUTPUT; /* it is listed first */
+}
+
+/* Whether all of those that should be pointers are. */
+bool are_arguments_readable(const Call *call, const Hook *hook, int interface);
+
 #endif

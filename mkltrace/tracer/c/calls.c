@@ -1,24 +1,14 @@
 #include "calls.h"
 
+#include "forwarders.h"
 #include "mkl_log.h"
+#include "own_routines.h"
 #include "printing.h"
 #include "stacks.h"
 
+#include <strings.h>
+
 enum { COST_SAMPLE_STEP = 61 }; /* a prime, so that the sample follows no rhythm of the program or of the segments */
-
-/* All that tells one kind of call from another. */
-typedef struct {
-    Hook *hook;
-    Library *library;
-    int threads;
-    Values values;
-    Stack stack;
-} Kind;
-
-/* What a call has open with each reader. A ticket of 0 is none. */
-typedef struct {
-    uint64_t kind_numbers[MAX_READERS], tickets[MAX_READERS];
-} Receipts;
 
 static uint64_t key_of(const Kind *kind)
 {
@@ -95,91 +85,119 @@ static uint64_t kind_number(const Kind *kind, Thread *thread, Recorder *recorder
     return new_kind.number;
 }
 
-/* False if the call is not to be traced. */
-static bool identify(Kind *kind, const Call *call, Hook *hook, Completion *complete)
+static void settle_interface(void *library)
 {
-    kind->hook = hook;
-    kind->library = library_of(hook);
-    if (!kind->library || !does_anyone_want(WANTS_CALLS) || is_part_of_a_logged_call(call))
-        return false;
-    kind->threads = thread_limit_of(kind->library);
-    read_inputs(&kind->values, call, hook, interface_of(kind->library));
-    return !complete || complete(&kind->values, kind->library);
+    interface_of(library);
 }
 
-/* Returns the time at which the call may be said to start. */
-static int64_t open_with_all(Receipts *receipts, Kind *kind, const Call *call, Thread *thread)
+/* False if the call is not to be traced after all. */
+static bool read_call(Values *values, const Call *call, const Hook *hook, Library *library, Completion *complete)
 {
-    find_stack(&kind->stack, thread, call->return_slot);
+    if (atomic_load_explicit(&library->interface, memory_order_relaxed) == UNSETTLED)
+        call_on_own_stack(settle_interface, library);
+    int interface = interface_of(library);
+    if (library->is_part_of_a_caller && !are_arguments_readable(call, hook, interface))
+        return false; /* it only shares the name */
+    read_inputs(values, call, hook, interface);
+    return !complete || complete(values, library);
+}
+
+static void open_with_all(OpenCall *open, Thread *thread)
+{
     size_t count = reader_count;
-    bool is_reading[MAX_READERS];
+    memset(open->tickets, 0, sizeof open->tickets);
     for (size_t i = 0; i < count; i++) {
-        is_reading[i] = wants(&readers[i], WANTS_CALLS) && get_ready(&thread->recorders[i], &readers[i], thread->number);
-        if (is_reading[i])
-            receipts->kind_numbers[i] = kind_number(kind, thread, &thread->recorders[i]);
+        Recorder *recorder = &thread->recorders[i];
+        if (wants(&readers[i], WANTS_CALLS) && get_ready(recorder, &readers[i], thread->number)) {
+            open->kind_numbers[i] = kind_number(&open->kind, thread, recorder);
+            open->tickets[i] = open_call(recorder, open->kind_numbers[i]);
+        }
     }
+    open->start_ns = now_ns(); /* last, so that the call's time has none of ours */
     for (size_t i = 0; i < count; i++)
-        if (is_reading[i])
-            receipts->tickets[i] = open_call(&thread->recorders[i], receipts->kind_numbers[i]);
-
-    int64_t start_ns = now_ns(); /* last, so that the call's time has none of ours */
-    for (size_t i = 0; i < count; i++)
-        if (is_reading[i])
-            note_start(&thread->recorders[i], start_ns);
-    return start_ns;
+        if (open->tickets[i])
+            note_start(&thread->recorders[i], open->start_ns);
 }
 
-static void close_with_all(const Receipts *receipts, Kind *kind, int64_t info, int64_t time_ns, Thread *thread)
+static bool is_open_with(const Thread *thread, size_t reader)
 {
+    uint64_t ticket = thread->call.tickets[reader];
+    return ticket && ticket == thread->recorders[reader].ticket;
+}
+
+static void close_with_all(OpenCall *open, int64_t info, int64_t time_ns, Thread *thread)
+{
+    open->may_be_rejected = false;
     if (info)
-        add_value(&kind->values, "info", info);
-    for (size_t i = 0; i < MAX_READERS; i++) {
+        add_value(&open->kind.values, "info", info);
+    for (size_t i = 0, count = reader_count; i < count; i++) {
         Recorder *recorder = &thread->recorders[i];
-        if (!receipts->tickets[i] || receipts->tickets[i] != recorder->ticket)
-            continue;
-        close_call(recorder, info ? kind_number(kind, thread, recorder) : receipts->kind_numbers[i], time_ns);
+        if (is_open_with(thread, i))
+            close_call(recorder, info ? kind_number(&open->kind, thread, recorder) : open->kind_numbers[i], time_ns);
     }
 }
 
 /* Returns the thread if the call has been opened. */
-static Thread *begin(Receipts *receipts, Kind *kind, const Call *call, int64_t *start_ns)
+static Thread *begin(const Call *call, Hook *hook, Library *library, Completion *complete)
 {
+    if (!library || !does_anyone_want(WANTS_CALLS) || is_part_of_a_logged_call(call) || is_inside_own_routine())
+        return NULL;
+    Library *backend = backend_of(hook, library);
+    int threads = thread_limit_of(backend, hook->symbol->domain);
     copy_buffered_lines();
     Thread *thread = enter_tracer();
     if (!thread) {
         count_missed_call();
         return NULL;
     }
-    *start_ns = open_with_all(receipts, kind, call, thread);
-    thread->has_called = true;
+
+    OpenCall *open = &thread->call;
+    Kind *kind = &open->kind;
+    open->serial++;
+    kind->hook = hook;
+    kind->library = backend;
+    kind->threads = threads;
+    bool is_traced = open->may_be_rejected = read_call(&kind->values, call, hook, library, complete);
+    if (is_traced) {
+        find_stack(&kind->stack, thread, call->return_slot);
+        note_importer(&kind->stack, hook->importer);
+        open_with_all(open, thread);
+        thread->has_called = true;
+    }
     leave_tracer();
-    return thread;
+    return is_traced ? thread : NULL;
 }
 
 bool trace_with(Call *call, Hook *hook, Completion *complete)
 {
     static THREAD_LOCAL unsigned calls_since_sample;
     bool is_sample = ++calls_since_sample == COST_SAMPLE_STEP;
-    int64_t entry_ns = is_sample ? now_ns() : 0, start_ns;
-    calls_since_sample %= COST_SAMPLE_STEP;
+    int64_t entry_ns = is_sample ? now_ns() : 0;
+    if (is_sample)
+        calls_since_sample = 0;
 
-    Kind kind;
-    Receipts receipts = {0};
-    Thread *thread = identify(&kind, call, hook, complete) ? begin(&receipts, &kind, call, &start_ns) : NULL;
+    Library *library = library_of(hook);
+    Thread *thread = begin(call, hook, library, complete);
     if (!thread)
         return false;
+    OpenCall *open = &thread->call;
+    uint64_t serial = open->serial;
 
     EnteredCall outer_call = entered_call;
     entered_call = (EnteredCall){call->return_slot, *call->return_slot, true};
-    forward(call, hook);
-    int64_t time_ns = now_ns() - start_ns;
+    if (library->is_part_of_a_caller)
+        forward_to_own_routine(call, hook);
+    else
+        forward(call, hook);
+    int64_t end_ns = now_ns();
     entered_call = outer_call;
 
     Thread *same_thread = enter_tracer(); /* another if the call has forked, or has switched to another's stack */
-    if (same_thread == thread) {
-        close_with_all(&receipts, &kind, read_output(call, hook, interface_of(kind.library)), time_ns, thread);
+    if (same_thread == thread && open->serial == serial) {
+        int64_t time_ns = end_ns - open->start_ns;
+        close_with_all(open, read_output(call, hook, interface_of(library)), time_ns, thread);
         for (size_t i = 0; is_sample && i < MAX_READERS; i++)
-            if (receipts.tickets[i])
+            if (open->tickets[i])
                 add_cost(&thread->recorders[i], now_ns() - entry_ns - time_ns);
     }
     if (same_thread)
@@ -192,13 +210,62 @@ bool trace_call(Call *call, Hook *hook)
     return trace_with(call, hook, NULL);
 }
 
+/* Newer releases of OpenBLAS take two transpositions after the layout. Older ones have the sizes and a matrix there. */
+bool trace_geadd(Call *call, Hook *hook)
+{
+    enum { NO_TRANS = 111, TRANSPOSITIONS = 4 };
+    bool may_be_newer = (unsigned)word(call, 1) - NO_TRANS < TRANSPOSITIONS
+                        && (unsigned)word(call, 2) - NO_TRANS < TRANSPOSITIONS;
+    if (!may_be_newer || is_readable(pointer(call, 3)) || !library_of(hook))
+        return trace_call(call, hook);
+    Hook *newer = hook_for(hook->symbol + 1, hook->spelling, hook); /* its row follows in the table */
+    if (!newer)
+        return false;
+    newer->library = hook->library;
+    newer->function = hook->function;
+    return trace_call(call, newer);
+}
+
 /* Without its signature a call cannot be passed on and waited for. So it is opened, and never closed. */
 bool count_unknown_call(Call *call, Hook *hook)
 {
-    Kind kind;
-    Receipts receipts;
-    int64_t start_ns;
-    if (identify(&kind, call, hook, NULL) && begin(&receipts, &kind, call, &start_ns))
+    if (begin(call, hook, library_of(hook), NULL))
         entered_call = (EnteredCall){call->return_slot, *call->return_slot, false};
     return false;
+}
+
+static bool is_about(const Rejection *rejection, const char *routine)
+{
+    const char *name = rejection->routine ? rejection->routine : "";
+    if (rejection->counts_as_in_c && starts_with(name, "cblas_"))
+        name += strlen("cblas_");
+    size_t length = strlen(routine);
+    if (!length || length > rejection->length || strncasecmp(name, routine, length) != 0)
+        return false;
+    return length == rejection->length || strchr(" _", name[length]); /* the zero too; _64 may follow */
+}
+
+void reject_open_call(Rejection rejection)
+{
+    Thread *thread = enter_tracer();
+    if (!thread)
+        return;
+    OpenCall *open = &thread->call;
+    const Symbol *symbol = open->may_be_rejected ? open->kind.hook->symbol : NULL;
+    bool is_its_own = symbol && is_about(&rejection, symbol->routine);
+    if (is_its_own || (symbol && !has_output(symbol))) { /* after an inner call's error, the info has the last word */
+        open->may_be_rejected = false;
+        const char *name = rejection.counts_as_in_c ? "rejected_in_c" : "rejected";
+        add_value(&open->kind.values, name, is_its_own ? rejection.number : 0);
+        for (size_t i = 0; i < reader_count; i++) {
+            Recorder *recorder = &thread->recorders[i];
+            if (!is_open_with(thread, i))
+                continue;
+            open->kind_numbers[i] = kind_number(&open->kind, thread, recorder);
+            cancel_open_call(recorder);
+            open->tickets[i] = open_call(recorder, open->kind_numbers[i]);
+            note_start(recorder, open->start_ns);
+        }
+    }
+    leave_tracer();
 }

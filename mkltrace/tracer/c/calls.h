@@ -10,6 +10,17 @@ typedef bool Completion(Values *values, const Library *library);
 /* As trace_call. */
 bool trace_with(Call *call, Hook *hook, Completion *complete);
 
+/* What a library tells its XERBLA. */
+typedef struct {
+    const char *routine; /* ends at a space or a zero, or after `length` letters */
+    size_t length;
+    int number; /* of the parameter, from 1 */
+    bool counts_as_in_c;
+} Rejection;
+
+/* Mark the call that this thread is in. That is done at once, as XERBLA may end the program or raise an exception. */
+void reject_open_call(Rejection rejection);
+
 /* Name a library for the readers, although no call of it may be traced. */
 void record_library(Library *library);
 

@@ -41,6 +41,13 @@ void *stub_of(const Hook *hook)
     return stubs[hook - hooks];
 }
 
+void *stub_for(Hook *hook, const Module *importer)
+{
+    bool was_in_use = atomic_exchange(&hook->is_in_use, true);
+    hook->importer = !was_in_use || hook->importer == importer ? importer : NULL;
+    return stub_of(hook);
+}
+
 bool is_stub(const void *address)
 {
     return (uintptr_t)address - (uintptr_t)stubs < sizeof stubs;
@@ -51,7 +58,7 @@ Library *library_of(Hook *hook)
     void *unbound = hook->unbound;
     if (unbound && hook->function != unbound) { /* the loader has bound it since the last call */
         Module *module = module_at(hook->function);
-        Module *library = module && module->is_library ? module : NULL;
+        Module *library = module && is_routine_of(module, hook->symbol, hook->spelling) ? module : NULL;
         if (library && !hook->library)
             count_missed_call(); /* the one that bound it */
         hook->library = library;
@@ -61,12 +68,16 @@ Library *library_of(Hook *hook)
     return library ? &library->library : NULL;
 }
 
-void forward(Call *call, const Hook *hook)
+void forward_words(Call *call, const Hook *hook, size_t word_count)
 {
-    size_t word_count = hook->symbol->word_count;
     errno = call->program_errno;
     call_through(call, hook->function, word_count > REGISTER_WORDS ? word_count - REGISTER_WORDS : 0);
     call->program_errno = errno;
+}
+
+void forward(Call *call, const Hook *hook)
+{
+    forward_words(call, hook, hook->symbol->word_count);
 }
 
 void *dispatch(Call *call)

@@ -13,12 +13,17 @@ struct Hook {
     /* While an import is unbound, `function` is this address in the caller's PLT. The loader then replaces it. */
     void *_Atomic unbound;
     Module *_Atomic library; /* that defines the function, or that is expected to; NULL if none does */
+    const Module *_Atomic importer; /* the only module that has its stub; NULL if there are several */
+    _Atomic bool is_in_use;
+    Library *_Atomic backend; /* see forwarders.c */
+    _Atomic uint64_t backend_choice;
 };
 
 /* One for each spelling and owner: the function, or the slot of an unbound import. NULL once all are taken. */
 Hook *hook_for(const Symbol *symbol, const char *spelling, const void *owner);
 
 void *stub_of(const Hook *hook);
+void *stub_for(Hook *hook, const Module *importer); /* NULL for one that is unknown */
 bool is_stub(const void *address);
 
 /* The library that the call goes to. NULL if the function only shares the name of a routine. */
@@ -26,5 +31,6 @@ Library *library_of(Hook *hook);
 
 /* Make the call. The program's errno goes in and comes out, whatever the tracer does before and after. */
 void forward(Call *call, const Hook *hook);
+void forward_words(Call *call, const Hook *hook, size_t word_count); /* in place of those of its symbol */
 
 #endif

@@ -30,6 +30,14 @@ typedef struct {
     const Elf64_Rela *relocation;
 } Import;
 
+/* A function that an image exports. */
+typedef struct {
+    const char *name;
+    uintptr_t start;
+    size_t size;
+    bool is_protected; /* no other image can take its place */
+} Definition;
+
 Image image_of(const struct dl_phdr_info *info);
 
 static inline bool image_holds(const Image *image, const void *address)
@@ -40,6 +48,13 @@ static inline bool image_holds(const Image *image, const void *address)
 /* NULL if the image itself does not define it. Unlike dlsym, this takes no lock and leaves dlerror alone. */
 void *find_definition(const Image *image, const char *name);
 
+bool is_within_function(const Image *image, const char *name, uintptr_t address);
+bool any_function(const Image *image, bool (*test)(const Definition *function, void *context), void *context);
+
+/* Goes through the calls, jumps and pointers that lead from the image into itself without a slot, and through bytes
+ * that only look like such. */
+bool any_direct_reference(const Image *image, bool (*test)(uintptr_t from, uintptr_t to, void *context), void *context);
+
 /* Whether `image` is linked to a library of that file name. */
 bool needs(const Image *image, const char *file_name);
 
@@ -47,6 +62,10 @@ bool has_constant_string(const Image *image, const char *string);
 bool has_constant_text(const Image *image, const char *text); /* as a part of a string */
 
 void for_each_import(const Image *image, void (*visit)(const Import *import, void *context), void *context);
+bool imports(const Image *image, const char *name);
+
+/* The names that the loader has written into code or between words, where they cannot be replaced. */
+void for_each_fixed_import(const Image *image, void (*visit)(const char *name, void *context), void *context);
 
 /* These return false if the system does not allow it. */
 bool overwrite(const Image *image, const void *place, uintptr_t value);

@@ -1,8 +1,9 @@
 #include "library.h"
 
 #include <sched.h>
+#include <stdlib.h>
 
-enum { MAX_VERSION = 256, MAX_YIELDS = 10000 };
+enum { MAX_VERSION = 256, MAX_YIELDS = 10000, MAX_THREAD_LIMIT = 1 << 20 };
 
 /* A library that defines any of these is taken for what it seems. A program's own dswap is not. */
 static const char *const TELLING_ROUTINES[] = {
@@ -10,7 +11,14 @@ static const char *const TELLING_ROUTINES[] = {
     "fftwq_execute", "fftw_mpi_init", "fftwf_mpi_init",
 };
 static const char *const THREAD_LIMITS[] = {
-    "MKL_Get_Max_Threads", "openblas_get_num_threads", "bli_thread_get_num_threads",
+    "MKL_Get_Max_Threads", "flexiblas_get_num_threads", "openblas_get_num_threads", "bli_thread_get_num_threads",
+};
+static const struct {
+    const char *function, *variable;
+} BLIS_WAYS[BLIS_LOOPS] = {
+    {"bli_thread_get_jc_nt", "BLIS_JC_NT"}, {"bli_thread_get_pc_nt", "BLIS_PC_NT"},
+    {"bli_thread_get_ic_nt", "BLIS_IC_NT"}, {"bli_thread_get_jr_nt", "BLIS_JR_NT"},
+    {"bli_thread_get_ir_nt", "BLIS_IR_NT"},
 };
 static const char *const VERSIONS[] = {"openblas_get_config", "bli_info_get_version_str"};
 /* A mere 64 in a file name proves nothing: there are libblas_lp64.so and libblas_x86_64.so. */
@@ -50,15 +58,47 @@ bool defines_routines(const Image *image)
     return find_any(image, TELLING_ROUTINES, COUNT_OF(TELLING_ROUTINES));
 }
 
+static bool has_threads(const Image *image)
+{
+    return imports(image, "pthread_create") || imports(image, "GOMP_parallel") || imports(image, "__kmpc_fork_call");
+}
+
 void find_query_functions(Library *library, const Image *image)
 {
-    if (library->thread_limit)
+    if (library->thread_limit || library->trampoline_settings)
         return;
+    library->trampoline_target = find_definition(image, "lbt_get_forward");
+    library->trampoline_settings = library->trampoline_target ? find_definition(image, "lbt_get_config") : NULL;
+    if (library->trampoline_settings) /* it exports every name of OpenBLAS, whether or not its backend has that */
+        return;
+    library->copy_backend_name = find_definition(image, "flexiblas_current_backend");
+    library->thread_limit_of_domain = find_definition(image, "MKL_Domain_Get_Max_Threads");
+    library->openblas_threading = find_decorated(image, "openblas_get_parallel");
+    for (size_t i = 0; i < BLIS_LOOPS; i++)
+        library->blis_ways[i] = find_definition(image, BLIS_WAYS[i].function);
+    if (library->blis_ways[0] && !has_threads(image))
+        library->blis_threads = 1;
     library->thread_limit = (int (*)(void))find_any(image, THREAD_LIMITS, COUNT_OF(THREAD_LIMITS));
     library->version = (const char *(*)(void))find_any(image, VERSIONS, COUNT_OF(VERSIONS));
     library->copy_mkl_version = (void (*)(char *, int))find_definition(image, "MKL_Get_Version_String");
     library->copy_mkl_details = (void (*)(void *))find_definition(image, "MKL_Get_Version");
     library->mkl_cnr_mode = (int (*)(int))find_definition(image, "MKL_CBWR_Get");
+}
+
+void find_openmp_functions(Library *library, const Image *runtime)
+{
+    if (library->is_in_openmp_region)
+        return;
+    library->openmp_limit = find_definition(runtime, "omp_get_max_threads");
+    library->is_in_openmp_region = library->openmp_limit ? find_definition(runtime, "omp_in_parallel") : NULL;
+}
+
+void look_for_hidden_blis(Library *library, const Image *image)
+{
+    bool is_unknown = !library->thread_limit && !library->trampoline_settings && find_definition(image, "dgemm_");
+    library->is_hidden_blis = is_unknown && has_constant_text(image, "libblis: ");
+    if (library->is_hidden_blis && !has_threads(image))
+        library->blis_threads = 1;
 }
 
 /* From a name such as libmkl_gf_ilp64.so.2. */
@@ -81,11 +121,58 @@ void note_mkl_part(const char *file_name)
         loaded_mkl_threading = file_name;
 }
 
-int thread_limit_of(const Library *library)
+static int number_in(const char *variable)
 {
-    if (!library->thread_limit)
+    const char *value = getenv(variable);
+    int number = 0;
+    for (; value && *value >= '0' && *value <= '9' && number < MAX_THREAD_LIMIT; value++)
+        number = 10 * number + (*value - '0');
+    return number;
+}
+
+/* The threads of each of its loops multiply, and outrank the total. 0 if no loop has been given any. */
+static int product_of_blis_ways(const Library *library)
+{
+    int64_t product = 0;
+    for (size_t i = 0; i < BLIS_LOOPS; i++) {
+        int ways = library->blis_ways[i] ? library->blis_ways[i]() : number_in(BLIS_WAYS[i].variable);
+        if (ways > 0 && product < MAX_THREAD_LIMIT)
+            product = product ? product * ways : ways;
+    }
+    return product < MAX_THREAD_LIMIT ? (int)product : MAX_THREAD_LIMIT;
+}
+
+static int thread_limit_of_blis(Library *library)
+{
+    if (library->blis_threads)
+        return library->blis_threads;
+    int ways = product_of_blis_ways(library);
+    if (!library->is_hidden_blis) /* later releases give each loop 1 where only the total is set */
+        return ways > 1 ? ways : library->thread_limit();
+    int total = ways ? ways : number_in(getenv("BLIS_NUM_THREADS") ? "BLIS_NUM_THREADS" : "OMP_NUM_THREADS");
+    return library->blis_threads = total ? total : 1;
+}
+
+/* Built with OpenMP, OpenBLAS asks that at each call, and its own number is only that of the last threaded one. */
+static bool follows_openmp(const Library *library)
+{
+    enum { OPENMP = 2 };
+    return library->is_in_openmp_region && library->openblas_threading && library->openblas_threading() == OPENMP;
+}
+
+int thread_limit_of(Library *library, Domain domain)
+{
+    int limit;
+    if (library->thread_limit_of_domain)
+        limit = library->thread_limit_of_domain(domain);
+    else if (library->is_hidden_blis || (library->blis_ways[0] && library->thread_limit))
+        limit = thread_limit_of_blis(library);
+    else if (follows_openmp(library))
+        limit = library->is_in_openmp_region() ? 1 : library->openmp_limit();
+    else if (library->thread_limit)
+        limit = library->thread_limit();
+    else
         return 0;
-    int limit = library->thread_limit();
     return limit < 1 ? 1 : limit; /* BLIS says -1 until it is told a number */
 }
 

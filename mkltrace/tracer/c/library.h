@@ -3,14 +3,27 @@
 #define MKLTRACE_LIBRARY_H
 
 #include "image.h"
+#include "symbols.h"
 #include "text.h"
 
 typedef enum { UNSETTLED = 0, SETTLED = 1, WIDE_INTEGERS = 2, RESULT_COMES_FIRST = 4 } Interface;
 
+enum { BLIS_LOOPS = 5 };
+
 typedef struct {
     const char *path;
+    bool is_part_of_a_caller; /* see own_routines.h */
+    bool is_hidden_blis;      /* as libblas.so.3, it exports none of its own functions */
+    _Atomic int blis_threads; /* of such a one; 0 until its first call, at which it reads its variables */
     /* Those of its functions that tell about it. Each may be missing. */
     int (*thread_limit)(void);
+    int (*thread_limit_of_domain)(int domain);
+    int (*blis_ways[BLIS_LOOPS])(void);
+    int (*openblas_threading)(void);
+    int (*openmp_limit)(void), (*is_in_openmp_region)(void); /* of the runtime that it is linked to */
+    const void *(*trampoline_settings)(void);
+    const void *(*trampoline_target)(const char *name, int integer_bits, int adapters);
+    int (*copy_backend_name)(char *buffer, size_t size);
     const char *(*version)(void);
     void (*copy_mkl_version)(char *buffer, int size);
     void (*copy_mkl_details)(void *details);
@@ -22,11 +35,13 @@ bool defines_routines(const Image *image);
 
 /* During a scan. A library such as Debian's libblas.so.3 learns them from another that it needs. */
 void find_query_functions(Library *library, const Image *image);
+void find_openmp_functions(Library *library, const Image *runtime);
+void look_for_hidden_blis(Library *library, const Image *image);
 void note_mkl_part(const char *file_name);
 
 /* These call the library, so they wait for its first call: before that, its constructors may not have run. */
-int thread_limit_of(const Library *library); /* 0 if unknown */
-int interface_of(Library *library);          /* after thread_limit_of, which makes libmkl_rt choose its interface */
+int thread_limit_of(Library *library, Domain domain); /* 0 if unknown */
+int interface_of(Library *library);                   /* after thread_limit_of, at which libmkl_rt chooses one */
 void add_version(Text *text, const Library *library);
 void add_mkl_details(Text *text, const Library *library); /* the rest of what its log would tell, as fields */
 

@@ -1,6 +1,8 @@
 #include "modules.h"
 
 #include "facts.h"
+#include "mkl_log.h"
+#include "own_routines.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -28,7 +30,7 @@ typedef enum {
     CALLER,       /* a program, ARPACK, or an extension of NumPy's */
     LIBRARY,      /* libopenblas, liblapack, libfftw3, or a part of MKL */
     HOST_OF_MKL,  /* a caller that has MKL linked in and exports it, as PyTorch does */
-    HOST_OF_BLAS, /* a caller that has another BLAS linked in */
+    HOST_OF_BLAS, /* a caller that exports routines of its own, as GROMACS does */
 } ModuleRole;
 
 Module *module_at(const void *address)
@@ -37,6 +39,13 @@ Module *module_at(const void *address)
         if (modules[i].is_loaded && image_holds(&modules[i].image, address))
             return &modules[i];
     return NULL;
+}
+
+bool is_routine_of(const Module *module, const Symbol *symbol, const char *spelling)
+{
+    if (!module->library.is_part_of_a_caller)
+        return module->is_library;
+    return may_be_own_routine(symbol, spelling) && find_definition(&module->image, spelling); /* not its PLT's entry */
 }
 
 uint64_t unload_count(void)
@@ -66,15 +75,23 @@ static ModuleRole role_of(const Module *module, bool is_executable)
     const char *name = module->file_name;
     if (image_holds(image, &modules) || is_of_the_system(name))
         return SYSTEM;
-    if (starts_with(name, "libmkl_") && !has_any(name, MKL_CALLERS, COUNT_OF(MKL_CALLERS)))
-        return LIBRARY;
+    if (starts_with(name, "libmkl_"))
+        return has_any(name, MKL_CALLERS, COUNT_OF(MKL_CALLERS)) ? CALLER : LIBRARY;
     if (!defines_routines(image))
-        return CALLER;
+        return has_own_routines(image) ? HOST_OF_BLAS : CALLER;
     if (find_definition(image, "mkl_serv_verbose_mode"))
         return HOST_OF_MKL;
     if (is_executable || has_any(name, PYTHON_EXTENSION_NAMES, COUNT_OF(PYTHON_EXTENSION_NAMES)))
         return HOST_OF_BLAS;
     return has_any(name, LIBRARY_NAMES, COUNT_OF(LIBRARY_NAMES)) ? LIBRARY : HOST_OF_BLAS;
+}
+
+/* In an executable the compiler may also have inlined them. A static MKL has its log. */
+static bool hides_calls_of_own_routines(const Module *module, bool is_executable)
+{
+    if (is_executable && defines_routines(&module->image))
+        return true;
+    return may_bypass_its_slots(&module->image) && (defines_routines(&module->image) || !holds_mkl(module));
 }
 
 static void classify(Module *module, bool is_executable)
@@ -87,8 +104,8 @@ static void classify(Module *module, bool is_executable)
     module->has_mkl = module->has_shared_switch || role == HOST_OF_MKL;
     bool has_markers = is_executable && has_constant_text(&module->image, "MKLTRACE_");
     module->may_print_markers = module->is_caller && (has_markers || does_run_want(WANTS_EVERY_LINE));
-    /* MKL calls itself by inner names. Another BLAS cannot be told from the code around it. */
-    if (role == HOST_OF_BLAS)
+    module->library.is_part_of_a_caller = role == HOST_OF_BLAS; /* MKL calls itself by inner names */
+    if (role == HOST_OF_BLAS && hides_calls_of_own_routines(module, is_executable))
         report_lasting_fact("static", module->path, "BLAS");
 }
 

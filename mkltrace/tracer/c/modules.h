@@ -4,6 +4,7 @@
 
 #include "image.h"
 #include "library.h"
+#include "symbols.h"
 
 /* Never freed or moved. Only a scan may look inside its image, which may have been unloaded since. */
 typedef struct {
@@ -20,6 +21,9 @@ typedef struct {
     bool may_print_markers;
     _Atomic bool is_loaded;
 } Module;
+
+/* Whether a function of that module and spelling is the routine that it seems. */
+bool is_routine_of(const Module *module, const Symbol *symbol, const char *spelling);
 
 /* These take no lock. */
 Module *module_at(const void *address);

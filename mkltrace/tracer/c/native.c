@@ -66,9 +66,15 @@ UNCHECKED static _Unwind_Reason_Code learn_frame(struct _Unwind_Context *context
     return _URC_NO_REASON;
 }
 
+static THREAD_LOCAL void **way_out; /* of the unwinder */
+
 static void unwind(void *unwinding)
 {
-    _Unwind_Backtrace(learn_frame, unwinding);
+    void *here[5];
+    way_out = here;
+    if (!__builtin_setjmp(here))
+        _Unwind_Backtrace(learn_frame, unwinding);
+    way_out = NULL;
 }
 
 UNCHECKED static void learn_stack(Table *next_slots, const uintptr_t *first_slot)
@@ -106,7 +112,12 @@ size_t walk_native_stack(Table *next_slots, const uintptr_t *first_slot, uintptr
 /* The unwinder needs this function of glibc's. The linker's --wrap makes that a weak need, for musl's loader. */
 __attribute__((weak)) int __real__dl_find_object(void *address, void *result);
 
+/* At an address in no module, the unwinder would read the code to see if it returns from a signal. But the last return
+ * address of a coroutine's stack can be anything. */
 int __wrap__dl_find_object(void *address, void *result)
 {
-    return __real__dl_find_object(address, result);
+    int status = __real__dl_find_object(address, result);
+    if (status != 0 && way_out && !is_readable(address))
+        __builtin_longjmp(way_out, 1);
+    return status;
 }

@@ -2,44 +2,46 @@
  * meanwhile, as their thread is inside the call that opens the region until all its workers are done. */
 #include "openmp.h"
 
-#include "hooks.h"
-#include "readers.h"
+#include "facts.h"
+#include "own_routines.h"
 
-static THREAD_LOCAL const PythonStack *loan;
+static THREAD_LOCAL const Loan *loan;
 
-PythonStack lent_python_stack(void)
+Loan current_loan(void)
 {
-    return loan ? *loan : (PythonStack){0};
+    return loan ? *loan : (Loan){0};
 }
 
-static PythonStack stack_to_lend(void)
+static bool is_worth_lending(void)
 {
-    if (!is_anyone_reading())
-        return (PythonStack){0};
+    return has_library() && is_anyone_reading();
+}
+
+static Loan loan_to(void *body)
+{
     PythonStack own = current_python_stack();
-    return own.frame ? own : lent_python_stack(); /* regions nest */
+    return (Loan){own.frame ? own : current_loan().python, body, is_inside_own_routine()}; /* regions nest */
 }
 
 /* GCC: GOMP_parallel(body, data, ...) */
 typedef struct {
-    PythonStack stack;
-    void (*body)(void *data);
+    Loan loan;
     void *data;
 } GompRegion;
 
 static void run_gomp_body(const GompRegion *region)
 {
-    const PythonStack *outer_loan = loan;
-    loan = &region->stack;
-    region->body(region->data);
+    const Loan *outer_loan = loan;
+    loan = &region->loan;
+    ((void (*)(void *))region->loan.body)(region->data);
     loan = outer_loan;
 }
 
 bool lend_to_gomp(Call *call, Hook *hook)
 {
-    GompRegion region = {stack_to_lend(), (void (*)(void *))word(call, 0), pointer(call, 1)};
-    if (!region.stack.frame)
+    if (!is_worth_lending())
         return false;
+    GompRegion region = {loan_to(pointer(call, 0)), pointer(call, 1)};
     call->registers[0] = (uintptr_t)run_gomp_body;
     call->registers[1] = (uintptr_t)&region;
     forward(call, hook);
@@ -50,8 +52,7 @@ bool lend_to_gomp(Call *call, Hook *hook)
 enum { KMP_COUNT = 1, KMP_BODY = 2, KMP_FIRST_ARGUMENT = 3, KMP_BODY_FIRST_ARGUMENT = 2, MAX_KMP_WORDS = 128 };
 
 typedef struct {
-    PythonStack stack;
-    void *body;
+    Loan loan;
     unsigned word_count;
     uint64_t words[MAX_KMP_WORDS]; /* of the body */
 } KmpRegion;
@@ -63,18 +64,19 @@ static void run_kmp_body(void *thread, void *bound, KmpRegion *region)
     call.registers[0] = (uintptr_t)thread;
     call.registers[1] = (uintptr_t)bound;
 
-    const PythonStack *outer_loan = loan;
-    loan = &region->stack;
-    call_through(&call, region->body, region->word_count > REGISTER_WORDS ? region->word_count - REGISTER_WORDS : 0);
+    const Loan *outer_loan = loan;
+    loan = &region->loan;
+    size_t stack_word_count = region->word_count > REGISTER_WORDS ? region->word_count - REGISTER_WORDS : 0;
+    call_through(&call, region->loan.body, stack_word_count);
     loan = outer_loan;
 }
 
 bool lend_to_kmp(Call *call, Hook *hook)
 {
     unsigned count = (unsigned)word(call, KMP_COUNT);
-    KmpRegion region = {stack_to_lend(), pointer(call, KMP_BODY), KMP_BODY_FIRST_ARGUMENT + count, {0}};
-    if (!region.stack.frame || region.word_count > MAX_KMP_WORDS)
+    if (!is_worth_lending() || KMP_BODY_FIRST_ARGUMENT + count > MAX_KMP_WORDS)
         return false;
+    KmpRegion region = {loan_to(pointer(call, KMP_BODY)), KMP_BODY_FIRST_ARGUMENT + count, {0}};
     for (unsigned i = 0; i < count; i++)
         region.words[KMP_BODY_FIRST_ARGUMENT + i] = word(call, KMP_FIRST_ARGUMENT + i);
     call->registers[KMP_COUNT] = 1;

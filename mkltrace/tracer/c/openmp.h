@@ -1,9 +1,15 @@
-/* An OpenMP worker has no Python stack. It borrows the one that opened its parallel region. */
+/* An OpenMP worker lacks the stack that opened its parallel region. It borrows what the tracer needs of that. */
 #ifndef MKLTRACE_OPENMP_H
 #define MKLTRACE_OPENMP_H
 
 #include "python.h"
 
-PythonStack lent_python_stack(void);
+typedef struct {
+    PythonStack python;
+    void *body; /* the function that the compiler has made of the region; NULL outside any */
+    bool is_inside_own_routine;
+} Loan;
+
+Loan current_loan(void);
 
 #endif

@@ -5,6 +5,7 @@
 #include "hooks.h"
 #include "printing.h"
 #include "python.h"
+#include "rejections.h"
 
 #include <dlfcn.h>
 
@@ -16,7 +17,7 @@ static const Symbol *as_defined_by(const Module *library, const Symbol *symbol, 
 static Hook *hook_around(const Symbol *symbol, const char *spelling, void *function)
 {
     Module *module = module_at(function);
-    if (!module || (symbol->routine && !module->is_library))
+    if (!module || (symbol->routine && !is_routine_of(module, symbol, spelling)))
         return NULL;
     Hook *hook = hook_for(as_defined_by(module, symbol, spelling), spelling, function);
     if (hook) {
@@ -31,14 +32,15 @@ typedef struct {
     bool has_other;  /* a module that is no library defines it */
 } Definers;
 
-static Definers definers_of(const char *name)
+static Definers definers_of(const Symbol *symbol, const char *name)
 {
     Definers definers = {NULL, false};
     for (Module *module = next_module(NULL); module; module = next_module(module)) {
         if (!find_definition(&module->image, name))
             continue;
-        definers.has_other |= !module->is_library;
-        if (module->is_library && !definers.library)
+        bool is_routine = is_routine_of(module, symbol, name);
+        definers.has_other |= !is_routine;
+        if (is_routine && !definers.library)
             definers.library = module;
     }
     return definers;
@@ -48,7 +50,7 @@ static Definers definers_of(const char *name)
  * on the first call, but it writes its answer into the hook: in the slot it would replace our stub. */
 static Hook *hook_unbound(const Symbol *symbol, const Import *import)
 {
-    Definers definers = symbol->routine ? definers_of(import->name) : (Definers){NULL, false};
+    Definers definers = symbol->routine ? definers_of(symbol, import->name) : (Definers){NULL, false};
     if (definers.has_other && !definers.library)
         return NULL;
     Hook *hook = hook_for(as_defined_by(definers.library, symbol, import->name), import->name, import->slot);
@@ -66,11 +68,9 @@ static bool is_caught_in(const Module *module, const Symbol *symbol)
     return symbol->scope & ((module->has_mkl ? IN_MKL : 0) | (module->may_print_markers ? IN_PRINTERS_OF_MARKERS : 0));
 }
 
-static void patch_import(const Import *import, void *context)
+static void put_stub(Module *module, const Import *import, const Symbol *symbol)
 {
-    Module *module = context;
-    const Symbol *symbol = symbol_named(import->name);
-    if (!symbol || !is_caught_in(module, symbol) || is_stub(*import->slot))
+    if (is_stub(*import->slot))
         return;
     Hook *hook = import->is_unbound ? hook_unbound(symbol, import) : hook_around(symbol, import->name, *import->slot);
     if (!hook)
@@ -78,12 +78,34 @@ static void patch_import(const Import *import, void *context)
 
     const Image *image = &module->image;
     bool is_ready = !import->is_unbound || bind_elsewhere(image, import, &hook->function);
-    if (!is_ready || !overwrite(image, import->slot, (uintptr_t)stub_of(hook)))
+    if (!is_ready || !overwrite(image, import->slot, (uintptr_t)stub_for(hook, module)))
         report_lasting_fact("unpatched", module->path, "");
-    else if (symbol->routine && hook->library == module)
+    else if (symbol->routine && hook->library == module && defines_routines(image))
         module->calls_itself_visibly = true;
     else if (symbol->handler == choose_log_switch)
         module->has_shared_switch = true;
+}
+
+static void patch_import(const Import *import, void *context)
+{
+    const Symbol *symbol = symbol_named(import->name);
+    if (symbol && is_caught_in(context, symbol))
+        put_stub(context, import, symbol);
+}
+
+static void patch_import_for_rejections(const Import *import, void *context)
+{
+    const Symbol *symbol = watcher_of_rejections(context, import->name);
+    if (symbol)
+        put_stub(context, import, symbol);
+}
+
+static void report_if_routine(const char *name, void *context)
+{
+    const Module *module = context;
+    const Symbol *symbol = symbol_named(name);
+    if (symbol && symbol->routine && definers_of(symbol, name).library)
+        report_lasting_fact("unpatched", module->path, "");
 }
 
 /* MKL has tens of thousands of imports, which need not be looked up among the routines. */
@@ -95,6 +117,14 @@ static void patch_import_for_log(const Import *import, void *context)
         patch_import(import, context);
 }
 
+static void learn_from(Library *library, const Image *image)
+{
+    find_query_functions(library, image);
+    for (Module *other = next_module(NULL); other && library->openblas_threading; other = next_module(other))
+        if (needs(image, other->file_name))
+            find_openmp_functions(library, &other->image);
+}
+
 static void register_library(Module *module)
 {
     Library *library = &module->library;
@@ -102,10 +132,11 @@ static void register_library(Module *module)
         return;
     library->path = module->path;
     note_mkl_part(module->file_name);
-    find_query_functions(library, &module->image);
-    for (Module *other = next_module(NULL); other; other = next_module(other))
+    learn_from(library, &module->image);
+    for (Module *other = next_module(NULL); other && !library->is_part_of_a_caller; other = next_module(other))
         if (other->is_library && needs(&module->image, other->file_name))
-            find_query_functions(library, &other->image);
+            learn_from(library, &other->image);
+    look_for_hidden_blis(library, &module->image);
     report_library(module->path);
 }
 
@@ -116,10 +147,14 @@ static void patch_module(Module *module)
     for (Module *each = next_module(NULL); each; each = next_module(each)) /* before any call can reach them */
         if (each->is_library)
             register_library(each);
-    if (module->is_caller)
+    if (module->is_caller) {
         for_each_import(&module->image, patch_import, module);
-    else if (module->has_mkl)
+        for_each_fixed_import(&module->image, report_if_routine, module);
+    } else if (module->has_mkl) {
         for_each_import(&module->image, patch_import_for_log, module);
+    }
+    if (module->is_library)
+        for_each_import(&module->image, patch_import_for_rejections, module);
     if (module->has_mkl && module->library.copy_mkl_version)
         report_lasting_fact("shared", "", "MKL");
 }
@@ -146,7 +181,7 @@ void *stub_or_function(const char *name, void *function)
 {
     const Symbol *symbol = symbol_named(name);
     Hook *hook = symbol && symbol->routine ? hook_around(symbol, name, function) : NULL;
-    return hook ? stub_of(hook) : function;
+    return hook ? stub_for(hook, NULL) : function;
 }
 
 /* As the caller would with RTLD_DEFAULT. Its own libraries may come first (RTLD_DEEPBIND), or alone have the name. */
@@ -174,7 +209,7 @@ bool wrap_dlsym(Call *call, Hook *hook)
         return false;
     const void *return_address = (void *)*call->return_slot;
     if (handle == RTLD_NEXT || (depends_on_caller && !would_find_the_same(module_at(return_address), name))) {
-        if (definers_of(name).library)
+        if (definers_of(symbol, name).library)
             report_lasting_fact("dlsym", name, handle == RTLD_NEXT ? "RTLD_NEXT" : "RTLD_DEFAULT");
         return false;
     }

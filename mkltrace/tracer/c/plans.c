@@ -60,7 +60,7 @@ static int read_planning_call(Values *values, const Call *call, Hook *hook)
     Library *library = library_of(hook);
     if (!library)
         return UNSETTLED;
-    thread_limit_of(library);
+    thread_limit_of(library, FFT_DOMAIN);
     int interface = interface_of(library);
     read_inputs(values, call, hook, interface);
     return interface;

@@ -121,20 +121,30 @@ static const void *innermost_frame(const Layout *layout)
     return state ? FIELD(void *, state, layout->current_frame) : NULL;
 }
 
+/* Compiled code may make millions of calls under one line, so this loop is most of what those cost. It hashes each
+ * frame's words as they are, and with a single multiplication between one frame and the next. */
+static uint64_t key_of_frames(const Layout *layout, const void *frame)
+{
+    const ptrdiff_t code_at = layout->frame_code, instruction_at = layout->frame_instruction;
+    const ptrdiff_t previous_at = layout->frame_previous;
+    const uint64_t instruction_bits = layout->code_bytecode == ABSENT ? UINT32_MAX : UINT64_MAX; /* index or address */
+    uint64_t key = 0;
+    for (int left = MAX_FRAMES; frame && left; left--, frame = FIELD(void *, frame, previous_at)) {
+        uintptr_t code = FIELD(uintptr_t, frame, code_at);
+        uint64_t generation = atomic_load_explicit(deaths_at((void *)code), memory_order_relaxed);
+        uint64_t place = (FIELD(uint64_t, frame, instruction_at) & instruction_bits) + (generation << 40);
+        key = key * UINT64_C(0x9E3779B97F4A7C15) + (place * UINT64_C(0xD6E8FEB86659FD93) ^ code);
+    }
+    return mix(0, key);
+}
+
 PythonStack current_python_stack(void)
 {
     const Layout *layout = known_layout;
-    const void *innermost = innermost_frame(layout), *frame = innermost;
-    uint64_t key = 0;
-    for (int depth = 0; frame && depth < MAX_FRAMES; depth++, frame = FIELD(void *, frame, layout->frame_previous)) {
-        const void *code = code_of(layout, frame);
-        if (!code)
-            continue;
-        uint64_t generation = atomic_load_explicit(deaths_at(code), memory_order_relaxed);
-        key = mix(key, (uintptr_t)code);
-        key = mix(key, generation << 32 | (uint32_t)instruction_offset(layout, frame, code));
-    }
-    return (PythonStack){key ? innermost : NULL, key};
+    const void *frame = innermost_frame(layout);
+    while (frame && !code_of(layout, frame))
+        frame = FIELD(void *, frame, layout->frame_previous);
+    return (PythonStack){frame, frame ? key_of_frames(layout, frame) : 0};
 }
 
 /* Python 3.10 has pairs of bytes: how much code, and how the line changes. */

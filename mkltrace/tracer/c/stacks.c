@@ -5,33 +5,66 @@
 #include "openmp.h"
 #include "python.h"
 
+enum { UNKNOWN_OFFSET = -1 };
+
+static bool is_of_the_tracer(uintptr_t address)
+{
+    static const Module *_Atomic tracer;
+    if (!tracer)
+        tracer = module_at((void *)find_stack);
+    return tracer && image_holds(&tracer->image, (void *)address);
+}
+
+/* A region that ends with the call jumps to the routine, which then returns to where we have called that region. */
+static void restore_frame_of_region(Stack *stack)
+{
+    void *body = current_loan().body;
+    if (body && is_of_the_tracer(stack->return_addresses[0]))
+        stack->return_addresses[0] = (uintptr_t)body + 1;
+}
+
 void find_stack(Stack *stack, Thread *thread, const uintptr_t *return_slot)
 {
     PythonStack python = current_python_stack();
     if (!python.frame)
-        python = lent_python_stack();
+        python = current_loan().python;
     stack->python_frame = python.frame;
     stack->key = python.key;
     if (python.frame)
         return;
 
     stack->native_count = walk_native_stack(&thread->return_slots, return_slot, stack->return_addresses);
+    stack->tail_caller = NULL;
+    restore_frame_of_region(stack);
     stack->key = mix(STACK_LINE, unload_count());
     for (size_t i = 0; i < stack->native_count; i++)
         stack->key = mix(stack->key, stack->return_addresses[i]);
 }
 
+void note_importer(Stack *stack, const Module *importer)
+{
+    if (stack->python_frame || !importer || image_holds(&importer->image, (void *)stack->return_addresses[0]))
+        return;
+    stack->tail_caller = importer;
+    stack->key = mix(stack->key, (uintptr_t)importer);
+}
+
+static void add_frame(Text *line, const Module *module, int64_t offset)
+{
+    add_field(line, module ? module->path : "");
+    add_number(line, module ? module->modified_ns : 0);
+    add_number(line, offset);
+}
+
 static void add_native_frames(Text *line, const Stack *stack)
 {
-    const Module *tracer = module_at((void *)find_stack);
+    if (stack->tail_caller)
+        add_frame(line, stack->tail_caller, UNKNOWN_OFFSET);
     for (size_t i = 0; i < stack->native_count; i++) {
         uintptr_t address = stack->return_addresses[i] - 1; /* inside the call, and so on its line */
         const Module *module = module_at((void *)address);
-        if (module == tracer)
-            continue;
-        add_field(line, module ? module->path : "");
-        add_number(line, module ? module->modified_ns : 0);
-        add_number(line, module ? (int64_t)(address - module->image.base) : 0);
+        if (!is_of_the_tracer(address))
+            add_frame(line, module, module ? (int64_t)(address - module->image.base) : 0);
     }
 }
 

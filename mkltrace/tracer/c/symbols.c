@@ -70,7 +70,7 @@ static const char *const UNKNOWN_ROUTINES[] = {
     "bli_*trs[mv]",
     "DftiCompute*DM",
 };
-static const Symbol UNKNOWN = {.name = "", count_unknown_call, .routine = ""};
+static const Symbol UNKNOWN = {.name = "", count_unknown_call, .routine = "", .domain = BLAS_DOMAIN};
 
 static int compare_names(const void *name, const void *symbol)
 {
@@ -101,6 +101,15 @@ static bool undecorate(const char *spelling, char name[MAX_SYMBOL])
             if (*letter >= 'A' && *letter <= 'Z')
                 *letter += 'a' - 'A';
     return has_underscore;
+}
+
+bool is_spelling_of(const char *spelling, const char *name)
+{
+    char undecorated[MAX_SYMBOL];
+    if (strnlen(spelling, MAX_SYMBOL) == MAX_SYMBOL)
+        return false;
+    undecorate(spelling, undecorated);
+    return equal(undecorated, name);
 }
 
 static bool looks_like_a_routine(const char *name, bool is_fortran)

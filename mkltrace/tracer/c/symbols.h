@@ -46,6 +46,9 @@ typedef struct {
 /* In which modules a function is caught. */
 typedef enum { IN_CALLERS = 0, IN_MKL = 1, IN_PRINTERS_OF_MARKERS = 2 } Scope;
 
+/* MKL has a limit of threads for each of these, and numbers them so. */
+typedef enum { BLAS_DOMAIN = 1, FFT_DOMAIN = 2, LAPACK_DOMAIN = 5 } Domain;
+
 typedef struct Hook Hook;
 
 /* Returns whether it has made the call. If not, the real function is jumped to as if the tracer were not there. */
@@ -57,11 +60,12 @@ typedef struct {
     const char *routine; /* as MKL prints it; NULL for what is no part of a BLAS or an FFT library */
     uint8_t word_count;
     bool returns_complex; /* Intel's Fortran passes such a result as a first argument, which positions leave out */
+    uint8_t domain;
     const Argument *arguments;
     uint8_t scope; /* flags of Scope */
 } Symbol;
 
-Handler trace_call, count_unknown_call;                             /* calls.c */
+Handler trace_call, trace_geadd, count_unknown_call;                /* calls.c */
 Handler make_plan, set_plan_option, copy_plan, drop_plan, run_plan; /* plans.c */
 Handler lend_to_gomp, lend_to_kmp;                                  /* openmp.c */
 Handler copy_write, copy_writev;                                    /* printing.c */
@@ -76,6 +80,7 @@ Handler wrap_dlsym, wrap_dlclose;                                   /* patching.
 /* NULL for a function that is left alone. */
 const Symbol *symbol_named(const char *spelling);
 const Symbol *service_named(const char *spelling); /* among those that are no routines */
+bool is_spelling_of(const char *spelling, const char *name);
 
 /* MKL's `ddot` is Fortran's. Another library's may take its arguments by value, so they must not be read. */
 const Symbol *outside_mkl(const Symbol *symbol, const char *spelling);

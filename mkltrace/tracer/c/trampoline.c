@@ -1,6 +1,9 @@
 /* In a C file, as setuptools compiles no assembly files. The unwind directives let exceptions pass through. */
 #include "trampoline.h"
 
+#include <signal.h>
+#include <sys/syscall.h>
+
 #define QUOTED(text) #text
 #define VALUE_OF(macro) QUOTED(macro)
 #define FUNCTION(name) ".p2align 4; .globl " #name "; .hidden " #name "; .type " #name ", %function\n" #name ":\n"
@@ -18,6 +21,7 @@ __asm__(
     "    \\move movq, %r8, 192(\\call)\n"
     "    \\move movq, %r9, 200(\\call)\n"
     "    \\move movq, %rax, 240(\\call)\n"
+    "    \\move movq, %r11, 248(\\call)\n"
     "    .irp n, 0, 1, 2, 3, 4, 5, 6, 7\n"
     "        \\move movups, %xmm\\n, 16*\\n(\\call)\n"
     "    .endr\n"
@@ -47,7 +51,7 @@ __asm__(
     "    .set number, 0\n"
     "    .rept " VALUE_OF(STUB_COUNT) "\n"
     "        endbr64\n"
-    "        mov $number, %r11d\n"
+    "        mov $number, %r10d\n"
     "        jmp .Lcatch\n"
     "        .balign " VALUE_OF(STUB_SIZE) "\n"
     "        .set number, number + 1\n"
@@ -56,17 +60,17 @@ __asm__(
     "    open_frame\n"
     "    sub $288, %rsp\n" /* a Call */
     "    move_arguments save, %rsp\n"
-    "    mov %r11, 256(%rsp)\n"
+    "    mov %r10, 256(%rsp)\n"
     "    lea 16(%rbp), %rax; mov %rax, 264(%rsp)\n"
     "    lea 8(%rbp), %rax; mov %rax, 272(%rsp)\n"
     "    mov %rsp, %rdi\n"
     "    call dispatch\n"
-    "    mov %rax, %r11\n"
-    "    test %r11, %r11; jz .Lreturn\n"
+    "    mov %rax, %r10\n"
+    "    test %r10, %r10; jz .Lreturn\n"
     "    move_arguments load, %rsp\n"
     "    .cfi_remember_state\n"
     "    close_frame\n"
-    "    jmp *%r11\n"
+    "    jmp *%r10\n"
     "    .cfi_restore_state\n"
     ".Lreturn:\n"
     "    move_results load, %rsp\n"
@@ -74,11 +78,12 @@ __asm__(
     "    ret\n"
     "    .cfi_endproc\n"
 
-    FUNCTION(call_through)
+    FUNCTION(call_with_words)
     "    .cfi_startproc\n"
     "    open_frame\n"
     "    push %rdi\n" /* the call, for afterwards */
-    "    mov %rdi, %r10; mov %rsi, %r11\n"
+    "    push %rsi\n" /* the function */
+    "    mov %rdi, %r10\n"
     "    lea (, %rdx, 8), %rax; sub %rax, %rsp; and $-16, %rsp\n"
     "    mov 264(%r10), %rsi\n"
     ".Lcopy_word:\n"
@@ -87,14 +92,14 @@ __asm__(
     "    jmp .Lcopy_word\n"
     ".Lcall:\n"
     "    move_arguments load, %r10\n"
-    "    call *%r11\n"
+    "    call *-16(%rbp)\n"
     "    mov -8(%rbp), %r10\n"
     "    move_results save, %r10\n"
     "    close_frame\n"
     "    ret\n"
     "    .cfi_endproc\n"
 
-    FUNCTION(call_on_stack)
+    FUNCTION(switch_stack)
     "    .cfi_startproc\n"
     "    open_frame\n"
     "    mov %rdi, %rax; mov %rsi, %rdi; mov %rdx, %rsp\n"
@@ -163,7 +168,7 @@ __asm__(
     "    ret\n"
     "    .cfi_endproc\n"
 
-    FUNCTION(call_through)
+    FUNCTION(call_with_words)
     "    .cfi_startproc\n"
     "    hint 34\n"
     "    open_frame\n"
@@ -184,7 +189,7 @@ __asm__(
     "    ret\n"
     "    .cfi_endproc\n"
 
-    FUNCTION(call_on_stack)
+    FUNCTION(switch_stack)
     "    .cfi_startproc\n"
     "    hint 34\n"
     "    open_frame\n"
@@ -198,3 +203,41 @@ __asm__(
 );
 
 #endif
+
+void switch_stack(void (*function)(void *), void *argument, void *top);
+
+/* A handler must not run on our stack. One that asks for the alternate stack would also start at the top of that again,
+ * over the frames of a handler that has called us. A fault cannot be held back. */
+void call_on_stack(void (*function)(void *), void *argument, void *top)
+{
+    static THREAD_LOCAL bool is_there;
+    if (is_there) {
+        function(argument);
+        return;
+    }
+    uint64_t faults = 1 << (SIGSEGV - 1) | 1 << (SIGBUS - 1) | 1 << (SIGTRAP - 1) | 1 << (SIGSYS - 1);
+    uint64_t held = ~faults, held_before;
+    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &held, &held_before, sizeof held);
+    is_there = true;
+    switch_stack(function, argument, top);
+    is_there = false;
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &held_before, NULL, sizeof held);
+}
+
+/* The kernel reads the set of signals before it rejects what it is asked to do with them. */
+bool is_readable(const void *address)
+{
+    enum { NO_ACTION = -1, KNOWN_PAGES = 512 };
+    static _Atomic uintptr_t known_pages[KNOWN_PAGES];
+    uintptr_t page = (uintptr_t)address / LEAST_PAGE_SIZE;
+    _Atomic uintptr_t *known = &known_pages[page % KNOWN_PAGES];
+    if (!page || atomic_load_explicit(known, memory_order_relaxed) == page)
+        return page != 0;
+    int program_errno = errno;
+    syscall(SYS_rt_sigprocmask, NO_ACTION, page * LEAST_PAGE_SIZE, NULL, sizeof(uint64_t));
+    bool is_mapped = errno != EFAULT;
+    errno = program_errno;
+    if (is_mapped)
+        atomic_store_explicit(known, page, memory_order_relaxed);
+    return is_mapped;
+}

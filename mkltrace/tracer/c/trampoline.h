@@ -9,6 +9,7 @@
 
 #define STUB_COUNT 16384
 #define STUB_SIZE 16
+#define LEAST_PAGE_SIZE 4096
 #ifdef __x86_64__
 #define REGISTER_WORDS 6
 #else
@@ -21,7 +22,7 @@ typedef struct {
     uint64_t result_vectors[4]; /* 128 */
     uint64_t registers[8];      /* 160: the first integer and pointer arguments */
     uint64_t results[2];        /* 224 */
-    uint64_t specials[2];       /* 240: rax, which a variadic function reads; x8, and x16 for a lazy binding */
+    uint64_t specials[2];       /* 240: rax for a variadic function, and r11 for mold's lazy binding; x8 and x16 */
     uint64_t stub_number;       /* 256 */
     uint64_t *stack_words;      /* 264: the other integer and pointer arguments */
     uintptr_t *return_slot;     /* 272: where the return address lies */
@@ -35,10 +36,22 @@ extern char stubs[STUB_COUNT][STUB_SIZE];
 /* Returns a function to jump to with the call's arguments, or NULL to return the call's results. In hooks.c. */
 void *dispatch(Call *call);
 
-/* Call `function` with the call's registers and its first `stack_word_count` stack words. */
-void call_through(Call *call, void *function, size_t stack_word_count);
+/* Without a fault. It remembers the pages that were, so it is no proof for memory that the program unmaps. */
+bool is_readable(const void *address);
 
-/* Call `function(argument)` on the stack that ends at `top`. */
+void call_with_words(Call *call, void *function, size_t stack_word_count);
+
+/* Call `function` with the call's registers and its first `stack_word_count` stack words. The caller may have passed
+ * fewer, and a coroutine's stack may end right after those. */
+static inline void call_through(Call *call, void *function, size_t stack_word_count)
+{
+    size_t words_in_page = -(uintptr_t)call->stack_words % LEAST_PAGE_SIZE / sizeof(uint64_t);
+    if (stack_word_count > words_in_page && !is_readable(call->stack_words + words_in_page))
+        stack_word_count = words_in_page;
+    call_with_words(call, function, stack_word_count);
+}
+
+/* Call `function(argument)` on the stack that ends at `top`, unless the thread is on that already. Signals wait. */
 void call_on_stack(void (*function)(void *), void *argument, void *top);
 
 /* An argument that is an integer or a pointer, by its position among those. */

@@ -1,0 +1,104 @@
+#include "own_routines.h"
+
+#include "mkl_log.h"
+#include "openmp.h"
+#include "table.h"
+
+enum { MAX_SEARCHED_CODE = 256 << 20, MAX_CALL_DEPTH_BYTES = 1 << 20 };
+enum { NAMESAKE_WORDS = 32 }; /* a function that only shares a routine's name may take more arguments */
+
+static THREAD_LOCAL EnteredCall entered_routine;
+
+/* DLAMCH and its like have no size. Many packages bring a copy, and it does no work. */
+static bool has_a_size(const Symbol *symbol)
+{
+    for (const Argument *argument = symbol->arguments; argument && argument->name; argument++)
+        if (argument->role == SHAPE && argument->type != LETTER)
+            return true;
+    return false;
+}
+
+bool may_be_own_routine(const Symbol *symbol, const char *spelling)
+{
+    return symbol && symbol->routine && has_a_size(symbol) && strchr(spelling, '_'); /* a bare dswap is anyone's */
+}
+
+static bool is_own_routine(const Definition *function)
+{
+    const char *name = function->name;
+    bool is_worth_a_look = strchr("sdczilfL", name[0]) && strchr(name, '_');
+    return is_worth_a_look && may_be_own_routine(symbol_named(name), name);
+}
+
+static bool is_routine(const Definition *function, void *unused)
+{
+    (void)unused;
+    return is_own_routine(function);
+}
+
+bool has_own_routines(const Image *image)
+{
+    return any_function(image, is_routine, NULL);
+}
+
+typedef struct {
+    const Image *image;
+    Table entries; /* of the routines */
+    uintptr_t lowest, highest;
+} Routines;
+
+/* Returns whether the compiler was free to inline it. */
+static bool note_entry(const Definition *function, void *context)
+{
+    Routines *routines = context;
+    if (!is_own_routine(function))
+        return false;
+    table_put(&routines->entries, mix(0, function->start), true);
+    routines->lowest = function->start < routines->lowest ? function->start : routines->lowest;
+    routines->highest = function->start > routines->highest ? function->start : routines->highest;
+    return function->is_protected;
+}
+
+static bool is_routine_around(const Definition *function, void *address)
+{
+    return (uintptr_t)address - function->start < function->size && is_own_routine(function);
+}
+
+static bool leads_into_a_routine(uintptr_t source, uintptr_t target, void *context)
+{
+    Routines *routines = context;
+    uint64_t unused;
+    if (target < routines->lowest || target > routines->highest)
+        return false;
+    if (!table_get(&routines->entries, mix(0, target), &unused))
+        return false;
+    return !any_function(routines->image, is_routine_around, (void *)source);
+}
+
+/* The linker binds such calls in an executable, and under -Bsymbolic. */
+bool may_bypass_its_slots(const Image *image)
+{
+    Routines routines = {image, .lowest = UINTPTR_MAX};
+    bool may_bypass = image->end - image->start > MAX_SEARCHED_CODE || any_function(image, note_entry, &routines)
+                      || any_direct_reference(image, leads_into_a_routine, &routines);
+    table_clear(&routines.entries);
+    return may_bypass;
+}
+
+/* A routine that was left by an exception or a longjmp is over once its return address is gone. */
+__attribute__((no_sanitize("address", "thread"))) bool is_inside_own_routine(void)
+{
+    const uintptr_t *slot = entered_routine.return_slot;
+    if (!slot)
+        return current_loan().is_inside_own_routine;
+    uintptr_t depth = (uintptr_t)slot - (uintptr_t)__builtin_frame_address(0);
+    return depth < MAX_CALL_DEPTH_BYTES && is_readable(slot) && *slot == entered_routine.return_address;
+}
+
+void forward_to_own_routine(Call *call, const Hook *hook)
+{
+    size_t word_count = hook->symbol->word_count;
+    entered_routine = (EnteredCall){call->return_slot, *call->return_slot, true};
+    forward_words(call, hook, word_count > NAMESAKE_WORDS ? word_count : NAMESAKE_WORDS);
+    entered_routine.return_slot = NULL;
+}

@@ -1,0 +1,24 @@
+/* Routines that a module which is no BLAS defines for itself and exports, as GROMACS does.
+ *
+ * The module calls them through its own slots, so they can be traced. But so do the routines among themselves, and
+ * only its name says that such a function is what it seems.
+ */
+#ifndef MKLTRACE_OWN_ROUTINES_H
+#define MKLTRACE_OWN_ROUTINES_H
+
+#include "hooks.h"
+
+/* During a scan. */
+bool has_own_routines(const Image *image);
+bool may_bypass_its_slots(const Image *image); /* in calling those */
+
+/* Whether a function of such a module counts as that routine. */
+bool may_be_own_routine(const Symbol *symbol, const char *spelling);
+
+/* Whether this thread works for such a routine, so that its calls are inner ones. */
+bool is_inside_own_routine(void);
+
+/* As forward. */
+void forward_to_own_routine(Call *call, const Hook *hook);
+
+#endif

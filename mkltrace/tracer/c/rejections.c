@@ -1,0 +1,65 @@
+/* The BLAS has no info. A routine that rejects an argument tells its number to XERBLA, and computes nothing.
+ *
+ * As a program may bring its own XERBLA, a library calls it through a slot, which the tracer can patch.
+ */
+#include "rejections.h"
+
+#include "calls.h"
+
+enum { FORTRAN_FORM, OF_MKL_S_CBLAS, OF_CBLAS, PRINTF, CHECKED_PRINTF, FORMS };
+
+/* xerbla(name, &number, length) */
+static bool watch_xerbla(Call *call, Hook *hook)
+{
+    (void)hook;
+    if (pointer(call, 0) && pointer(call, 1))
+        reject_open_call((Rejection){pointer(call, 0), (unsigned)word(call, 2), *(int *)pointer(call, 1), false});
+    return false;
+}
+
+/* cblas_xerbla(name, number) */
+static bool watch_cblas_xerbla_of_mkl(Call *call, Hook *hook)
+{
+    (void)hook;
+    reject_open_call((Rejection){pointer(call, 0), MAX_SYMBOL, (int)word(call, 1), true});
+    return false;
+}
+
+/* cblas_xerbla(number, name, format, ...) */
+static bool watch_cblas_xerbla(Call *call, Hook *hook)
+{
+    (void)hook;
+    reject_open_call((Rejection){pointer(call, 1), MAX_SYMBOL, (int)word(call, 0), true});
+    return false;
+}
+
+/* The OpenBLAS of NumPy's and SciPy's wheels calls its XERBLA directly. That prints the name and the number. */
+static bool watch_printf(Call *call, Hook *hook)
+{
+    const Module *module = module_at((void *)*call->return_slot);
+    unsigned name = hook->symbol->word_count; /* after the format */
+    if (module && is_within_function(&module->image, "__xerbla", *call->return_slot))
+        reject_open_call((Rejection){pointer(call, name), MAX_SYMBOL, (int)word(call, name + 1), false});
+    return false;
+}
+
+static const Symbol WATCHERS[FORMS] = {
+    [FORTRAN_FORM] = {.name = "xerbla", watch_xerbla},
+    [OF_MKL_S_CBLAS] = {.name = "cblas_xerbla", watch_cblas_xerbla_of_mkl},
+    [OF_CBLAS] = {.name = "cblas_xerbla", watch_cblas_xerbla},
+    [PRINTF] = {.name = "printf", watch_printf, .word_count = 1},
+    [CHECKED_PRINTF] = {.name = "__printf_chk", watch_printf, .word_count = 2},
+};
+
+const Symbol *watcher_of_rejections(const Module *library, const char *spelling)
+{
+    if (strstr(spelling, "xerbla") || strstr(spelling, "XERBLA")) {
+        if (is_spelling_of(spelling, "cblas_xerbla"))
+            return &WATCHERS[library->has_mkl ? OF_MKL_S_CBLAS : OF_CBLAS];
+        return is_spelling_of(spelling, "xerbla") ? &WATCHERS[FORTRAN_FORM] : NULL;
+    }
+    for (size_t form = PRINTF; form <= CHECKED_PRINTF; form++)
+        if (equal(spelling, WATCHERS[form].name) && find_definition(&library->image, "__xerbla"))
+            return &WATCHERS[form];
+    return NULL;
+}
