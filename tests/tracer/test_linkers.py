@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from tests.support import need
-from tests.tracer.support import Traced, build_library, build_text
+from tests.tracer.support import Traced, build, build_library, build_text
 
 on_x86_64 = pytest.mark.skipif(platform.machine() != "x86_64", reason="it is about that architecture")
 
@@ -84,3 +84,10 @@ def test_a_marked_plt(tmp_path, bypass, calls, codes):
     mark_the_plt(solver, bypass)
     traced = traced_with(tmp_path, solver)
     assert (traced.counts("name"), blind_spots(traced)) == (calls, codes)
+
+
+@pytest.mark.parametrize("then", ["", "dlclose(plugin);", 'dlopen("libresolv.so.2", RTLD_NOW);'])
+def test_the_constructor_of_a_library_without_start_files_is_a_blind_spot(tmp_path, then):
+    build(tmp_path, "plugin.c", "reference", "-shared", "-fPIC", "-nostartfiles", output="plugin.so")
+    main = f'#include <dlfcn.h>\nint main(void) {{ void *plugin = dlopen("./plugin.so", RTLD_NOW); {then} }}'
+    assert blind_spots(Traced(tmp_path, build_text(tmp_path, main, "reference"))) == ["unpatched-library"]

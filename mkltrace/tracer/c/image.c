@@ -289,6 +289,11 @@ bool imports(const Image *image, const char *name)
     return false;
 }
 
+bool has_constructors(const Image *image)
+{
+    return dynamic_value(image, DT_INIT) || dynamic_value(image, DT_INIT_ARRAYSZ);
+}
+
 void for_each_fixed_import(const Image *image, void (*visit)(const char *name, void *context), void *context)
 {
     for (size_t table = 0; table < COUNT_OF(image->relocations); table++)

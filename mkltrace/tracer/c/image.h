@@ -63,6 +63,7 @@ bool has_constant_text(const Image *image, const char *text); /* as a part of a 
 
 void for_each_import(const Image *image, void (*visit)(const Import *import, void *context), void *context);
 bool imports(const Image *image, const char *name);
+bool has_constructors(const Image *image);
 
 /* The names that the loader has written into code or between words, where they cannot be replaced. */
 void for_each_fixed_import(const Image *image, void (*visit)(const char *name, void *context), void *context);

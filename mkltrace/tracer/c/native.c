@@ -9,6 +9,7 @@
 #include "modules.h"
 #include "threads.h"
 
+#include <setjmp.h>
 #include <unwind.h>
 
 enum { NO_NEXT_SLOT = 0, MAX_SEARCHED_WORDS = 1 << 14 };
@@ -66,13 +67,13 @@ UNCHECKED static _Unwind_Reason_Code learn_frame(struct _Unwind_Context *context
     return _URC_NO_REASON;
 }
 
-static THREAD_LOCAL void **way_out; /* of the unwinder */
+static THREAD_LOCAL jmp_buf *way_out; /* of the unwinder */
 
 static void unwind(void *unwinding)
 {
-    void *here[5];
-    way_out = here;
-    if (!__builtin_setjmp(here))
+    jmp_buf here;
+    way_out = &here;
+    if (!_setjmp(here))
         _Unwind_Backtrace(learn_frame, unwinding);
     way_out = NULL;
 }
@@ -118,6 +119,6 @@ int __wrap__dl_find_object(void *address, void *result)
 {
     int status = __real__dl_find_object(address, result);
     if (status != 0 && way_out && !is_readable(address))
-        __builtin_longjmp(way_out, 1);
+        _longjmp(*way_out, 1);
     return status;
 }

@@ -177,6 +177,42 @@ void patch_new_modules(bool wait_for_loader)
     scan_modules(wait_for_loader ? patch_running_module : patch_module, wait_for_loader);
 }
 
+static void report_if_unpatched(const Import *import, void *context)
+{
+    if (!is_stub(*import->slot))
+        report_if_routine(import->name, context);
+}
+
+static void patch_unannounced_module(Module *module)
+{
+    if (module->is_caller && has_constructors(&module->image))
+        for_each_import(&module->image, report_if_unpatched, module);
+    patch_running_module(module);
+}
+
+/* A library that is linked without the start files does not call __gmon_start__, so its constructors run unseen. */
+static void patch_unannounced_modules(void)
+{
+    scan_modules(patch_unannounced_module, true);
+}
+
+static _Atomic pid_t process_that_loads; /* after a fork, the loader's list may be locked for good */
+
+/* Before the next library announces itself, and seems to have brought the last along. */
+bool watch_dlopen(Call *call, Hook *hook)
+{
+    (void)call, (void)hook;
+    patch_unannounced_modules();
+    process_that_loads = getpid();
+    return false;
+}
+
+__attribute__((destructor)) static void on_exit_of_process(void)
+{
+    if (process_that_loads == getpid())
+        patch_unannounced_modules();
+}
+
 void *stub_or_function(const char *name, void *function)
 {
     const Symbol *symbol = symbol_named(name);
@@ -214,8 +250,8 @@ bool wrap_dlsym(Call *call, Hook *hook)
         return false;
     }
 
-    if (handle != RTLD_DEFAULT && !module_at(handle->l_ld)) /* linked without the start files that announce it */
-        patch_new_modules(true);
+    if (handle != RTLD_DEFAULT && !module_at(handle->l_ld))
+        patch_unannounced_modules();
     forward(call, hook);
     call->results[0] = (uintptr_t)stub_or_function(name, (void *)call->results[0]);
     return true;
@@ -224,6 +260,7 @@ bool wrap_dlsym(Call *call, Hook *hook)
 /* So that a library is known to be new if it comes back. */
 bool wrap_dlclose(Call *call, Hook *hook)
 {
+    patch_unannounced_modules();
     forward(call, hook);
     patch_new_modules(true);
     return true;

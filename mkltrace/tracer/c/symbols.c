@@ -23,6 +23,7 @@ static const Symbol SERVICES[] = {
     {.name = "__vfprintf_chk", take_vfprintf_chk, .word_count = 4, .scope = IN_MKL},
     {.name = "dlclose", wrap_dlclose, .word_count = 1},
     {.name = "dlmopen", watch_dlmopen},
+    {.name = "dlopen", watch_dlopen},
     {.name = "dlsym", wrap_dlsym, .word_count = 2},
     {.name = "execl", watch_execv},
     {.name = "execle", watch_execle},
