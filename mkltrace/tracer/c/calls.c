@@ -236,7 +236,7 @@ bool count_unknown_call(Call *call, Hook *hook)
 
 static bool is_about(const Rejection *rejection, const char *routine)
 {
-    const char *name = rejection->routine ? rejection->routine : "";
+    const char *name = rejection->routine;
     if (rejection->counts_as_in_c && starts_with(name, "cblas_"))
         name += strlen("cblas_");
     size_t length = strlen(routine);

@@ -6,30 +6,24 @@
 
 #include "calls.h"
 
-enum { FORTRAN_FORM, OF_MKL_S_CBLAS, OF_CBLAS, PRINTF, CHECKED_PRINTF, FORMS };
+enum { FORTRAN_FORM, CBLAS_FORM, PRINTF, CHECKED_PRINTF, FORMS };
 
 /* xerbla(name, &number, length) */
 static bool watch_xerbla(Call *call, Hook *hook)
 {
     (void)hook;
-    if (pointer(call, 0) && pointer(call, 1))
+    if (is_readable(pointer(call, 0)) && is_readable(pointer(call, 1)))
         reject_open_call((Rejection){pointer(call, 0), (unsigned)word(call, 2), *(int *)pointer(call, 1), false});
     return false;
 }
 
-/* cblas_xerbla(name, number) */
-static bool watch_cblas_xerbla_of_mkl(Call *call, Hook *hook)
-{
-    (void)hook;
-    reject_open_call((Rejection){pointer(call, 0), MAX_SYMBOL, (int)word(call, 1), true});
-    return false;
-}
-
-/* cblas_xerbla(number, name, format, ...) */
+/* cblas_xerbla(number, name, format, ...), but in MKL cblas_xerbla(name, number) */
 static bool watch_cblas_xerbla(Call *call, Hook *hook)
 {
     (void)hook;
-    reject_open_call((Rejection){pointer(call, 1), MAX_SYMBOL, (int)word(call, 0), true});
+    unsigned name = is_readable(pointer(call, 0)) ? 0 : 1;
+    if (is_readable(pointer(call, name)))
+        reject_open_call((Rejection){pointer(call, name), MAX_SYMBOL, (int)word(call, 1 - name), true});
     return false;
 }
 
@@ -45,8 +39,7 @@ static bool watch_printf(Call *call, Hook *hook)
 
 static const Symbol WATCHERS[FORMS] = {
     [FORTRAN_FORM] = {.name = "xerbla", watch_xerbla},
-    [OF_MKL_S_CBLAS] = {.name = "cblas_xerbla", watch_cblas_xerbla_of_mkl},
-    [OF_CBLAS] = {.name = "cblas_xerbla", watch_cblas_xerbla},
+    [CBLAS_FORM] = {.name = "cblas_xerbla", watch_cblas_xerbla},
     [PRINTF] = {.name = "printf", watch_printf, .word_count = 1},
     [CHECKED_PRINTF] = {.name = "__printf_chk", watch_printf, .word_count = 2},
 };
@@ -55,7 +48,7 @@ const Symbol *watcher_of_rejections(const Module *library, const char *spelling)
 {
     if (strstr(spelling, "xerbla") || strstr(spelling, "XERBLA")) {
         if (is_spelling_of(spelling, "cblas_xerbla"))
-            return &WATCHERS[library->has_mkl ? OF_MKL_S_CBLAS : OF_CBLAS];
+            return &WATCHERS[CBLAS_FORM];
         return is_spelling_of(spelling, "xerbla") ? &WATCHERS[FORTRAN_FORM] : NULL;
     }
     for (size_t form = PRINTF; form <= CHECKED_PRINTF; form++)
