@@ -9,6 +9,7 @@
 #include "modules.h"
 #include "threads.h"
 
+#include <setjmp.h>
 #include <unwind.h>
 
 enum { NO_NEXT_SLOT = 0, MAX_SEARCHED_WORDS = 1 << 14 };
@@ -66,9 +67,15 @@ UNCHECKED static _Unwind_Reason_Code learn_frame(struct _Unwind_Context *context
     return _URC_NO_REASON;
 }
 
+static THREAD_LOCAL jmp_buf *way_out; /* of the unwinder */
+
 static void unwind(void *unwinding)
 {
-    _Unwind_Backtrace(learn_frame, unwinding);
+    jmp_buf here;
+    way_out = &here;
+    if (!_setjmp(here))
+        _Unwind_Backtrace(learn_frame, unwinding);
+    way_out = NULL;
 }
 
 UNCHECKED static void learn_stack(Table *next_slots, const uintptr_t *first_slot)
@@ -106,7 +113,12 @@ size_t walk_native_stack(Table *next_slots, const uintptr_t *first_slot, uintptr
 /* The unwinder needs this function of glibc's. The linker's --wrap makes that a weak need, for musl's loader. */
 __attribute__((weak)) int __real__dl_find_object(void *address, void *result);
 
+/* At an address in no module, the unwinder would read the code to see if it returns from a signal. But the last return
+ * address of a coroutine's stack can be anything. */
 int __wrap__dl_find_object(void *address, void *result)
 {
-    return __real__dl_find_object(address, result);
+    int status = __real__dl_find_object(address, result);
+    if (status != 0 && way_out && !is_readable(address))
+        _longjmp(*way_out, 1);
+    return status;
 }

@@ -23,6 +23,7 @@ static const Symbol SERVICES[] = {
     {.name = "__vfprintf_chk", take_vfprintf_chk, .word_count = 4, .scope = IN_MKL},
     {.name = "dlclose", wrap_dlclose, .word_count = 1},
     {.name = "dlmopen", watch_dlmopen},
+    {.name = "dlopen", watch_dlopen},
     {.name = "dlsym", wrap_dlsym, .word_count = 2},
     {.name = "execl", watch_execv},
     {.name = "execle", watch_execle},
@@ -69,9 +70,8 @@ static const char *const UNKNOWN_ROUTINES[] = {
     "bli_*[emy][mr][kmv]", /* bli_dgemm, bli_symv, bli_zherk */
     "bli_*trs[mv]",
     "DftiCompute*DM",
-    "fftw*_mpi_execute*",
 };
-static const Symbol UNKNOWN = {.name = "", count_unknown_call, .routine = ""};
+static const Symbol UNKNOWN = {.name = "", count_unknown_call, .routine = "", .domain = BLAS_DOMAIN};
 
 static int compare_names(const void *name, const void *symbol)
 {
@@ -102,6 +102,15 @@ static bool undecorate(const char *spelling, char name[MAX_SYMBOL])
             if (*letter >= 'A' && *letter <= 'Z')
                 *letter += 'a' - 'A';
     return has_underscore;
+}
+
+bool is_spelling_of(const char *spelling, const char *name)
+{
+    char undecorated[MAX_SYMBOL];
+    if (strnlen(spelling, MAX_SYMBOL) == MAX_SYMBOL)
+        return false;
+    undecorate(spelling, undecorated);
+    return equal(undecorated, name);
 }
 
 static bool looks_like_a_routine(const char *name, bool is_fortran)
