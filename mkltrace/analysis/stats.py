@@ -67,7 +67,7 @@ class Stats:
         self.rates = Rates(
             timer_floor_ns(self.profile, self.by_routine),
             self.start_ups,
-            rejected_names={failure.name for failure in profile.failures},
+            rejected_names={failure.name for failure in profile.failures} - _names_with_traced_errors(profile),
             all_did_their_work=all(context.is_ordinary for context in self.contexts),
         )
         self.wall_ns = _wall_time_of_all_ranks(profile, wall_ns)
@@ -215,3 +215,9 @@ def _wall_time_of_all_ranks(profile: Profile, given_ns: int | None) -> int | Non
         return None
     stood_around_the_ranks = all(run.rank is None for run in profile.runs)  # as in `run -- mpirun`
     return sum(run.wall_ns for run in profile.runs) * (rank_count if stood_around_the_ranks else 1)
+
+
+def _names_with_traced_errors(profile: Profile) -> set[str]:
+    """The tracer tells which of their calls were rejected, where MKL's ERROR line has only the routine."""
+    tallies = profile.tallies if profile.failures else []
+    return {tally.shape.name for tally in tallies if tally.context.library and (tally.context.info or 0) < 0}

@@ -80,7 +80,7 @@ class Candidate:
             hello = {"error": f"it {loss}"}
         if "error" in hello:
             raise Error(f"cannot load {self.library.path}: {hello['error'].removeprefix(self.library.path + ': ')}")
-        known = identify(self.library.path, hello["version"], hello["is_ilp64"], variables={})
+        known = identify(self.library.path, hello["version"], hello["is_ilp64"])
         self.banner = known.banner
         self.kind = library_in(known.banner.version)  # as `Tally.library` has it: "mkl", "openblas"
         self.granted_threads = min(hello["thread_limit"] or self.threads, self.threads)

@@ -1,4 +1,7 @@
-"""Fourier transforms. A shape has precision, domain, direction, placement, lengths and batch."""
+"""Fourier transforms. A shape has precision, domain, direction, placement, lengths and batch.
+
+A real-to-real one has the kind of each dimension too. One of FFTW-MPI is `distributed`: all ranks share its work.
+"""
 
 import math
 from collections.abc import Sequence
@@ -19,7 +22,7 @@ class FftRoutine(Routine):
 
     @classmethod
     def arg_order(cls, name: str, arg_names: tuple[str, ...]) -> Sequence[str]:
-        return "precision", "domain", "direction", "placement", "split", "lengths", "batch"
+        return "precision", "domain", "direction", "placement", "split", "lengths", "kinds", "batch", "distributed"
 
     def flops(self, values: tuple[Value, ...]) -> int | None:
         """Return benchFFT's 5 N log2 N, halved for real data. That is a convention and not a true count."""
@@ -50,18 +53,20 @@ class FftRoutine(Routine):
         return {"x": dimensions, "y": dimensions}
 
     def _dimensions(self, args: Args) -> tuple[int, ...]:
-        """Return the batch size and then the lengths. It is empty for a plan, or if any is unknown."""
+        """Return the batch size and then the lengths. It is empty for a plan, or if this rank's part is unknown."""
         batch, lengths = args.get("batch"), lengths_of(args)
-        if self.name != FFT_COMPUTE or not (lengths and isinstance(batch, int) and "domain" in args):
+        is_whole_transform = self.name == FFT_COMPUTE and "distributed" not in args
+        if not (is_whole_transform and lengths and isinstance(batch, int) and "domain" in args):
             return ()
         return batch, *lengths
 
     def describe(self, args: Args) -> str:
         """Return words such as "double complex forward in-place 64x64 batch=3"."""
         words = [str(args[key]) for key in ("precision", "domain", "direction", "placement") if key in args]
-        if "split" in args:
-            words.append("split")
+        words += [key for key in ("split", "distributed") if key in args]
         words.append("x".join(map(str, lengths_of(args))))
+        if isinstance(kinds := args.get("kinds"), tuple):
+            words.append(",".join(map(str, kinds)))
         if args.get("batch", 1) != 1:
             words.append(f"batch={args['batch']}")
         return " ".join(words)

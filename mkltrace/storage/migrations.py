@@ -95,9 +95,10 @@ def as_first_saved(shape: Shape) -> Shape | None:
 
     No migration can add what they lack, so a diff against such a file drops those arguments from the other side.
     """
-    if shape.routine.logged_by != "onednn" or _LATER_ONEDNN_ARGS.isdisjoint(shape.routine.arg_names):
+    later_args = _LATER_ONEDNN_ARGS if shape.routine.logged_by == "onednn" else {"kinds"}  # of an FFT
+    if later_args.isdisjoint(shape.routine.arg_names):
         return None
-    args = {name: value for name, value in shape.args.items() if name not in _LATER_ONEDNN_ARGS}
+    args = {name: value for name, value in shape.args.items() if name not in later_args}
     return shape.routine.shape_of(shape.name, args)
 
 

@@ -33,7 +33,9 @@ SPARSE_THREADS = blind_spot(
     "sparse-threads",
     "while one thread is in a sparse call, MKL logs no call of another, so some may be unseen: link MKL dynamically",
 )
-UNPATCHED = blind_spot("unpatched-library", "the system did not let the tracer into {name}, so its calls are unseen")
+UNPATCHED = blind_spot(
+    "unpatched-library", "the tracer could not catch all calls of {name}, because of how that is linked or protected"
+)
 DLSYM = blind_spot(
     "dlsym", "{name} was looked up with dlsym({detail}), which the tracer cannot follow there, so it is unseen"
 )

@@ -30,7 +30,6 @@ _REPORTED_VARIABLES = (  # each traced process reports its values of these
     *variables.RANK_VARIABLES,
     variables.UNDER_TORCHRUN,
     *variables.SIZE_VARIABLES,
-    *variables.BLIS_THREAD_VARIABLES,
     variables.MKL_SWITCH,
     variables.OUTPUT_FILE,
 )

@@ -40,13 +40,13 @@ def test_a_static_program_with_another_blas(tmp_path):
 
 def test_a_routine_that_is_not_in_the_table_counts_without_a_shape(tmp_path):
     (tmp_path / "main.c").write_text(
-        "double dsum_(); int main(void) { int n = 0; for (int i = 0; i < 3; i++) dsum_(&n, &n, &n); }"
+        "double dnew_(); int main(void) { int n = 0; for (int i = 0; i < 3; i++) dnew_(&n, &n, &n); }"
     )
-    (tmp_path / "blas.c").write_text("void dgemm_(void) {} double dsum_(void) { return 0; } void dunused_(void) {}")
+    (tmp_path / "blas.c").write_text("void dgemm_(void) {} double dnew_(void) { return 0; } void dunused_(void) {}")
     blas = build(tmp_path, "blas.c", None, "-shared", "-fPIC", output="libnewblas.so")
     traced = Traced(tmp_path, build(tmp_path, "main.c", None, blas))
-    assert_is_unseen(traced, "dsum_ is not in the tracer's table")
-    assert (traced.counts("shape"), traced.profile["untimed"]) == ({"DSUM": 3}, 3)
+    assert_is_unseen(traced, "dnew_ is not in the tracer's table")
+    assert (traced.counts("shape"), traced.profile["untimed"]) == ({"DNEW": 3}, 3)
 
 
 def test_a_bare_name_outside_mkl_may_take_values_and_so_is_not_read(tmp_path):
@@ -57,9 +57,9 @@ def test_a_bare_name_outside_mkl_may_take_values_and_so_is_not_read(tmp_path):
 
 
 def test_a_library_with_a_blas_linked_in(tmp_path):
-    (tmp_path / "solver.c").write_text("void dgemm_(void) {} void solve(void) {}")
+    (tmp_path / "solver.c").write_text("void dgemm_(void) {} void solve(void) { dgemm_(); }")
     (tmp_path / "main.c").write_text("void solve(void); int main(void) { solve(); }")
-    solver = build(tmp_path, "solver.c", None, "-shared", "-fPIC", output="libsolver.so")
+    solver = build(tmp_path, "solver.c", None, "-shared", "-fPIC", "-Wl,-Bsymbolic", output="libsolver.so")
     assert_is_unseen(Traced(tmp_path, build(tmp_path, "main.c", None, solver)), "libsolver.so has a static BLAS")
 
 

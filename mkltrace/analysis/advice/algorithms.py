@@ -162,7 +162,7 @@ def padded_lengths(shape: Shape) -> tuple[int, ...]:
     """Return the transform's lengths, each awkward one raised to the next that is fast."""
     lengths, kinds = lengths_of(shape.args), shape.arg("kinds")
     if not isinstance(kinds, tuple):
-        if shape.arg("domain") == "real-to-real":  # an old profile does not tell the kinds
+        if shape.arg("domain") in ("real-to-real", "transpose"):  # from a profile without kinds, or no transform
             return lengths
         kinds = ()
     padded = []

@@ -95,8 +95,15 @@ static bool has_open_call(Segment *segment)
     return OWN(segment->open_index) == OWN(segment->call_count);
 }
 
-static void start_segment(Recorder *recorder, size_t least_text)
+typedef struct {
+    Recorder *recorder;
+    size_t least_text;
+} NewSegment;
+
+static void make_segment(void *context)
 {
+    Recorder *recorder = ((NewSegment *)context)->recorder;
+    size_t least_text = ((NewSegment *)context)->least_text;
     int64_t doublings = recorder->segment_count < MAX_DOUBLINGS ? recorder->segment_count : MAX_DOUBLINGS;
     int64_t call_capacity = (int64_t)FIRST_CALL_CAPACITY << doublings;
     size_t text_capacity = TEXT_PER_CALL * (size_t)call_capacity + least_text;
@@ -119,6 +126,11 @@ static void start_segment(Recorder *recorder, size_t least_text)
     recorder->segment_count++;
     wait_for_reader(recorder);
     restore_cancellation(cancellation);
+}
+
+static void start_segment(Recorder *recorder, size_t least_text)
+{
+    call_on_own_stack(make_segment, &(NewSegment){recorder, least_text});
 }
 
 /* The process id means something to the reader only in the same namespace. */

@@ -2,6 +2,7 @@
 #ifndef MKLTRACE_THREADS_H
 #define MKLTRACE_THREADS_H
 
+#include "open_call.h"
 #include "recorder.h"
 
 enum { MAX_PRINTED_LINE = 2048, MAX_LINE = 1 << 19, OWN_STACK_SIZE = 1 << 17 };
@@ -16,6 +17,7 @@ typedef struct {
 typedef struct {
     unsigned number;
     Recorder recorders[MAX_READERS];
+    OpenCall call;      /* see calls.c */
     Table return_slots; /* see native.c */
     bool has_called;    /* since it last wrote to stdout */
     LineBuffer written_line, python_line;
