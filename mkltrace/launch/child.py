@@ -12,9 +12,9 @@ from mkltrace.errors import Error
 from mkltrace.launch.output import STDERR, STDOUT, Output
 from mkltrace.launch.watcher import Watcher
 from mkltrace.model.batch import Batch
-from mkltrace.model.diagnostics import Diagnostic
+from mkltrace.model.diagnostics import KILLED, PROGRAM_FAILED, Diagnostic
 from mkltrace.model.profile import Run
-from mkltrace.tracer.diagnostics import KILLED, OUTPUT_CLOSED
+from mkltrace.tracer.diagnostics import OUTPUT_CLOSED
 
 _GRACE_NS = 2 * 10**9  # after the exit, for the processes that it has started
 
@@ -61,6 +61,8 @@ class Child:
         found = [OUTPUT_CLOSED.of()] if self.output.was_closed else []
         if self.exit_code < 0:
             found.append(KILLED.of(name=signal.strsignal(-self.exit_code)))
+        elif self.exit_code:
+            found.append(PROGRAM_FAILED.of(exit_codes=self.exit_code))
         return found
 
     def finished_run(self, rank: int | None) -> Run:

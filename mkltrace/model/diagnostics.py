@@ -62,6 +62,10 @@ def messages(diagnostics: Iterable[Diagnostic], severity: Severity) -> list[str]
 
 UNREADABLE_INPUT = blind_spot("unreadable-input", "{reason}")
 INTERRUPTED = blind_spot("interrupted", "interrupted")
+KILLED = blind_spot("ended-by-signal", "ended by a signal: {name}")
+PROGRAM_FAILED = blind_spot(
+    "program-failed", "the program ended with exit code {exit_codes}, so it may not have made all its calls"
+)
 SAVED_INCOMPLETE = blind_spot("saved-incomplete", "it was saved from incomplete input")
 REGION_PAST_LIMIT = blind_spot(
     "region-past-limit", "there are too many regions to keep apart, so --region may have missed calls"

@@ -8,7 +8,7 @@ from itertools import chain, groupby
 from operator import add, attrgetter
 from typing import Final, NamedTuple
 
-from mkltrace.model.diagnostics import FROM_BASELINE, Diagnostic, Severity, messages
+from mkltrace.model.diagnostics import FROM_BASELINE, KILLED, PROGRAM_FAILED, Diagnostic, Severity, messages
 from mkltrace.model.events import Banner, Failure
 from mkltrace.model.numpy_import import count_importers
 from mkltrace.model.shape import Context, Shape, ShapeKey
@@ -187,11 +187,16 @@ class Profile:
     @property
     def problems(self) -> list[str]:
         """Return the messages of its blind spots."""
-        return messages(self.diagnostics, Severity.BLIND_SPOT)
+        return messages(self.blind_spots, Severity.BLIND_SPOT)
 
     @property
     def blind_spots(self) -> list[Diagnostic]:
-        return sorted((each for each in self.diagnostics if each.severity is Severity.BLIND_SPOT), key=str)
+        """Return why calls may be missing. Of a program that failed, older profiles have only the exit code."""
+        found = [each for each in self.diagnostics if each.severity is Severity.BLIND_SPOT]
+        exit_codes = sorted({run.exit_code for run in self.runs if run.exit_code})
+        if exit_codes and not (PROGRAM_FAILED.is_among(found) or KILLED.is_among(found)):
+            found.append(PROGRAM_FAILED.of(exit_codes=", ".join(map(str, exit_codes))))
+        return sorted(found, key=str)
 
     @property
     def complete(self) -> bool:

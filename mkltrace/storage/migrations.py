@@ -52,7 +52,7 @@ _TYPES_BY_WORDS = {
         "holds no attainable rates": diagnostics.NO_ATTAINABLE_RATES,
     },
     "problems": {
-        "the program ended with exit code": diagnostics.blind_spot("program-failed", ""),
+        "the program ended with exit code": diagnostics.PROGRAM_FAILED,
         "it was saved from incomplete input": diagnostics.SAVED_INCOMPLETE,
         ": interrupted": diagnostics.INTERRUPTED,
         ": No such file or directory": diagnostics.UNREADABLE_INPUT,

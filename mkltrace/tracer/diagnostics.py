@@ -77,7 +77,6 @@ OLDER_PROCESS = blind_spot(
     "or use `mkltrace run` in place of capture()",
 )
 LEFT_RUNNING = blind_spot("left-running", "the program left a process running, whose later calls are not counted{name}")
-KILLED = blind_spot("ended-by-signal", "ended by a signal: {name}")
 OUTPUT_CLOSED = blind_spot("output-closed", "its output was closed, so later calls may be missing")
 
 # Regions.
