@@ -1,6 +1,5 @@
 """`mkltrace.capture`, which traces a block of this program."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -20,16 +19,12 @@ def capture() -> Iterator[Profile]:
     trace = Profile()
     trace._filled = None
     marked = MarkedRegions()
-    refusal = None
 
     def fill_in(captured: Captured) -> None:
-        nonlocal refusal
-        trace._filled, refusal = captured.profile, captured.refusal
+        trace._filled = captured.profile
         trace._known = KnownNames.of(captured.profile, marked.names)
 
     with capturing([marked.collect], fill_in):
         yield trace
-    if refusal:  # not reached if the block raised, as its own error matters more
-        raise Error(refusal)
-    if not trace.complete:
-        warnings.warn(abridged(trace._model.problems), stacklevel=3)
+    if not trace.complete:  # not reached if the block raised, as its own error matters more
+        raise Error(abridged(trace._model.problems))

@@ -30,8 +30,7 @@ _WANTS = Wants.CALLS | Wants.MKL_LOG
 
 class Captured(NamedTuple):
     profile: Profile
-    refusal: str | None  # why nothing may be concluded from it
-    has_library: bool = True  # if not, that is the only reason
+    has_library: bool = True  # if not, that is its only blind spot
 
 
 @contextmanager
@@ -86,13 +85,10 @@ class _Block:
         facts = self._recording.facts
         if not (older_pids or facts.has_library or profile.blind_spots):
             profile.diagnostics.add(NO_LIBRARY.of(_NAME))
-            return Captured(profile, NO_LIBRARY.of(_NAME).message, has_library=False)
+            return Captured(profile, has_library=False)
         if older_pids:
-            older_process = OLDER_PROCESS.of(_NAME, pid=older_pids[0])
-            profile.diagnostics.add(older_process)
-            return Captured(profile, older_process.message)
-        # On MKL, all that its log has ever shown is there, so the tracer's own limits only warn.
-        return Captured(profile, refusal=None if facts.has_shared_mkl else min(profile.problems, default=None))
+            profile.diagnostics.add(OLDER_PROCESS.of(_NAME, pid=older_pids[0]))
+        return Captured(profile)
 
     def _trace_chunks(self) -> Iterator[TraceChunk]:
         with closing(self._recording) as recording:
