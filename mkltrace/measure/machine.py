@@ -8,17 +8,14 @@ from pathlib import Path
 
 import psutil
 
+from mkltrace.cores import allowed_cores, usable_cores
 from mkltrace.model.events import Banner
 from mkltrace.model.profile import Profile
 from mkltrace.units import plural
 
 _NOT_INTEL = "not Intel's"
-_BUSY_SHARE = 0.2  # of the usable cores
+_BUSY_SHARE = 0.2  # of the allowed cores
 _LEAST_SPAN_S = 0.3  # the kernel counts in steps of 10 ms
-
-
-def usable_cores() -> list[int]:
-    return sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else list(range(os.cpu_count() or 1))
 
 
 def logged_threads(profile: Profile) -> int | None:
@@ -33,7 +30,7 @@ class LoadMeter:
 
     def warnings(self) -> Iterator[str]:
         span_s = time.monotonic() - self._start_s
-        share = (_time_of_others_s() - self._others_s) / (span_s * len(usable_cores()))
+        share = (_time_of_others_s() - self._others_s) / (span_s * len(allowed_cores()))
         if span_s >= _LEAST_SPAN_S and share >= _BUSY_SHARE:
             yield (
                 f"this machine is busy: other programs took {min(share, 1):.0%} of its cores meanwhile, "
@@ -44,7 +41,7 @@ class LoadMeter:
 def _time_of_others_s() -> float:
     """Return the CPU time that other programs have had on our cores, and other guests of a hypervisor."""
     by_core = psutil.cpu_times(percpu=True)
-    cores = [by_core[core] for core in usable_cores() if core < len(by_core)]
+    cores = [by_core[core] for core in allowed_cores() if core < len(by_core)]
     busy_s = sum(core.user + core.nice + core.system + getattr(core, "steal", 0) for core in cores)
     ours = os.times()
     return float(busy_s - (ours.user + ours.system + ours.children_user + ours.children_system))
@@ -55,7 +52,7 @@ def differences_from(profile: Profile, our_banners: Sequence[Banner]) -> Iterato
     kinds = {kind for banner in profile.banners if (kind := _other_kind(banner, our_banners))}
     for theirs, ours in sorted(kinds):
         yield f"the log is from another kind of machine ({theirs}; here {ours}): replay there to decide for it"
-    threads, cores = logged_threads(profile) or 0, len(usable_cores())
+    threads, cores = logged_threads(profile) or 0, usable_cores()
     if threads > cores:
         yield f"the log's calls had up to {threads} threads, and this machine has {plural(cores, 'core')}"
 
