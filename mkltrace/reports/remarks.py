@@ -12,6 +12,7 @@ from mkltrace.reports.columns import name_of_base
 from mkltrace.reports.document import Bad, Table
 from mkltrace.routines.fft import FFT_COMMIT
 from mkltrace.routines.mkl import UNNAMED
+from mkltrace.text import shorten
 from mkltrace.units import duration, plural, size
 
 NOTE_ON_NOMINAL_RATES = "~ marks a nominal rate: the true work depends on the data, so a conventional count stands in."
@@ -27,6 +28,7 @@ _MIN_FLOOR_SHARE = 0.01
 _LOW_RATED_SHARE = 0.75  # in the summary, at which it needs explaining
 _MIN_FURTHER_RATED = 0.05  # beyond what the summary shows
 _MAX_MESSAGES = 3
+_MAX_COMMAND = 40
 
 
 def label_of(profile: Profile) -> str:
@@ -35,10 +37,13 @@ def label_of(profile: Profile) -> str:
 
 
 def full_label_of(profile: Profile) -> str:
-    """Return the whole command if there was one, as the name of a source has only its start."""
+    """Return the whole command if there was one, as the name of a source has only its start, or is that of --log."""
+    return _only_command(profile) or label_of(profile)
+
+
+def _only_command(profile: Profile) -> str | None:
     commands = {run.command for run in profile.runs}
-    is_one_program = len(commands) == 1 and len(profile.runs) == len(profile.sources)
-    return commands.pop() if is_one_program else label_of(profile)
+    return commands.pop() if len(commands) == 1 and len(profile.runs) == len(profile.sources) else None
 
 
 def abridged(messages: Iterable[str]) -> str:
@@ -68,8 +73,11 @@ def environment(profile: Profile, contexts: Collection[Context]) -> dict[str, st
 
 
 def headline(stats: Stats) -> list[str]:
-    first_line = ": ".join(part for part in (label_of(stats.profile), setting(stats)) if part)
-    return [first_line, *outcome(stats.profile)]
+    profile = stats.profile
+    label = shorten(command, _MAX_COMMAND) if (command := _only_command(profile)) else label_of(profile)
+    if command and len(profile.runs) == 1 and profile.runs[0].rank is not None:
+        label += f" (rank {profile.runs[0].rank})"
+    return [": ".join(part for part in (label, setting(stats)) if part), *outcome(profile)]
 
 
 def setting(stats: Stats) -> str:
@@ -151,15 +159,19 @@ def _describe_threads(threads: int | None) -> str | None:
 
 
 def _describe_runs(runs: list[Run]) -> str:
-    text = f"Wall time {duration(max(run.wall_ns for run in runs))}"
-    if cpu_ns := max(run.cpu_ns or 0 for run in runs):
-        text += f", CPU time {duration(cpu_ns)}"
+    longest, in_all = (f" (the longest of {len(runs):,} runs)", " in all") if len(runs) > 1 else ("", "")
+    text = f"Wall time {duration(max(run.wall_ns for run in runs))}{longest}"
+    if cpu_ns := _cpu_ns_of(runs):
+        text += f", CPU time {duration(cpu_ns)}{in_all}"
     if peak_bytes := max(run.peak_memory_bytes for run in runs):  # a short program can end before the first look
-        text += f", peak memory {size(peak_bytes)}"
-    if len(runs) > 1:
-        text += f" (the largest of {len(runs):,} processes)"
+        text += f", peak memory {size(peak_bytes)}" + (" (the largest)" if longest else "")
     exit_codes = sorted({run.exit_code for run in runs})
     return f"{text}, exit code {', '.join(map(str, exit_codes))}"
+
+
+def _cpu_ns_of(runs: list[Run]) -> int:
+    """Return the CPU time of all the runs, which is the base of any share of it, or 0 unless each has its own."""
+    return sum(run.cpu_ns or 0 for run in runs) if all(run.cpu_ns is not None for run in runs) else 0
 
 
 def _about_missing_calls(stats: Stats) -> Iterator[str]:
@@ -255,11 +267,11 @@ def _about_measured_cost(stats: Stats, calls: int, cost_ns: float, wall_ns: int)
     cost = f"Tracing adds about {duration(cost_ns)} to a call on this machine"
     if not stats.has_parallel_callers and added_ns <= wall_ns:
         if added_ns >= _MIN_TRACING_SHARE * wall_ns:
-            yield f"{cost}: {duration(added_ns)} in all, up to {added_ns / wall_ns:.0%} of the wall time."
+            yield f"{cost}: {duration(added_ns)} in all, up to {added_ns / wall_ns:.0%} of {name_of_base(stats)}."
         return
 
     # Callers that run at once also pay at once, so the sum is no share of the wall time.
-    cpu_ns = sum(run.cpu_ns or 0 for run in stats.profile.runs)
+    cpu_ns = _cpu_ns_of(stats.profile.runs)
     if added_ns > max(cpu_ns, wall_ns):  # the sampled calls met more load than the rest
         yield f"{cost}, which could be most of this run."
     elif added_ns >= _MIN_TRACING_SHARE * max(cpu_ns, wall_ns):

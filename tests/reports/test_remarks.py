@@ -6,6 +6,7 @@ from mkltrace.aggregate.merge import merge
 from mkltrace.model.events import Banner
 from mkltrace.model.profile import TRACER, Run
 from mkltrace.model.selection import Selection
+from mkltrace.reports.remarks import outcome
 from tests.support import BANNER, STATE, begin, dot, end, ingest, report_of
 
 US, MS, S = 10**3, 10**6, 10**9
@@ -58,6 +59,15 @@ def test_only_a_substantial_wait_for_a_core_is_flagged():
     assert note.startswith("Threads waited 6.00 s for a core, 75% of the time")
     for cpu_ns, waiting_ns in (8 * S, S), (MS, 50 * MS), (S, None):
         assert not notes_on("waited", ran(dot(), cpu_ns=cpu_ns, waiting_ns=waiting_ns))
+
+
+def test_the_cpu_time_in_the_headline_of_two_ranks_is_the_base_of_its_share():
+    profile = ingest(dot() * 19_999 + dot(state=SECOND_THREAD))
+    profile.sources = ["app (rank 0)", "app (rank 1)"]
+    profile.runs += [Run("app", rank, 0, S, 0, (), (1 + 2 * rank) * S, call_cost_ns=50 * US) for rank in (0, 1)]
+    assert "CPU time 4.00 s in all" in next(outcome(profile))
+    (note,) = notes_on("Tracing adds", profile)
+    assert note.endswith("1.00 s summed over threads and processes, 25% of the CPU time.")
 
 
 @pytest.mark.parametrize(
