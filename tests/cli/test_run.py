@@ -132,3 +132,20 @@ def test_regions_are_marked_whatever_library_is_traced():
 def test_the_report_has_cpu_time_and_the_wall_time_of_phases():
     done = run(f"echo step solve; {CALL}; sleep 0.1", "--phase", r"step (\w+)")
     assert re.search(r"Wall time .*, CPU time .*Wall time by region\n.*\nsolve ", done.stderr, re.DOTALL)
+
+
+@pytest.mark.parametrize(("ending", "code"), [("exit 3", "program-failed"), ("kill -KILL $$", "ended-by-signal")])
+def test_a_program_that_failed_is_incomplete_in_its_profile_its_log_and_its_baseline(tmp_path, ending, code):
+    run(f"{CALL}; {ending}", "--log", tmp_path / "app.log", "-o", tmp_path / "p.json")
+    commands = ["report", "p.json"], ["report", "app.log"], ["baseline", "app.log"]
+    for command in commands:
+        done = mkltrace(*command, "--format", "json", cwd=tmp_path)
+        result = json.loads(done.stdout)
+        codes = [each["code"] for each in result["diagnostics"] if each["severity"] == "blind-spot"]
+        assert (done.returncode, result["complete"], codes) == (2, False, [code])
+
+
+def test_the_command_heads_the_report_although_a_log_is_kept(tmp_path):
+    (tmp_path / "lines").write_text(dot())
+    done = mkltrace("run", "--log", "kept.log", "--", "cat", "lines", cwd=tmp_path)
+    assert done.stderr.startswith("cat lines: ")

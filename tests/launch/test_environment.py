@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -8,6 +10,30 @@ from mkltrace.tracer.variables import rank_in
 
 def test_the_launcher_s_rank_comes_before_slurm_s():
     assert rank_in({"SLURM_PROCID": "1", "PALS_RANKID": "9"}) == 9
+
+
+@pytest.mark.parametrize(
+    ("outer", "inner"),
+    [
+        ("SLURM_PROCID=1 PMIX_RANK=1 SLURM_STEP_NUM_TASKS=2", "PMI_RANK={} PMI_SIZE=4"),
+        ("SLURM_PROCID=1 PMIX_RANK=1 SLURM_STEP_NUM_TASKS=8", "PMI_RANK={} PMI_SIZE=4"),
+        ("SLURM_PROCID=1 PMI_RANK=1 PMI_SIZE=2", "PMIX_RANK={}"),
+        ("SLURM_PROCID=1 PMI_RANK=1 PMI_SIZE=2", "RANK={} WORLD_SIZE=4"),
+        ("OMPI_COMM_WORLD_RANK=1 PMIX_RANK=1 OMPI_COMM_WORLD_SIZE=2", "PMI_RANK={} PMI_SIZE=4"),
+        ("PMI_RANK=0 PMI_SIZE=1", "SLURM_PROCID={} SLURM_STEP_NUM_TASKS=4"),
+        ("RANK=8", "SLURM_PROCID={0} PMI_RANK={0} PMI_SIZE=4"),
+    ],
+)
+def test_nested_launchers_give_each_rank_its_own_number(outer, inner):
+    environments = (dict(word.split("=") for word in f"{outer} {inner.format(rank)}".split()) for rank in range(4))
+    assert [rank_in(environment) for environment in environments] == [0, 1, 2, 3]
+
+
+def test_the_variable_that_was_set_last_counts_although_its_launcher_has_fewer_ranks():
+    code = "import os; from mkltrace.tracer.variables import rank_in; print(rank_in(os.environ))"
+    script = f"PMI_RANK=1 PMI_SIZE=2 {sys.executable} -c '{code}'; true"
+    outer = {"OMPI_COMM_WORLD_RANK": "5", "OMPI_COMM_WORLD_SIZE": "64"}
+    assert subprocess.check_output(["sh", "-c", script], env=os.environ | outer) == b"1\n"
 
 
 def test_only_the_chosen_libraries_are_switched_on_and_no_buffer_is_changed():
