@@ -43,13 +43,14 @@ def compared(name: str, command: list[str], measure: Callable[[list[str]], float
     return [name, *figures, f"{traced / untraced:.2f}"]
 
 
-def time_rows(calls: str) -> Iterator[list[str]]:
+def time_rows(calls: str, threads: str) -> Iterator[list[str]]:
     products = [sys.executable, str(HERE / "products.py")]
     yield compared("DDOT of 4 from C", [calls, "dot", "2000000"], printed_ns, "ns")
     yield compared("4x4 DGEMM from C", [calls, "gemm", "2000000"], printed_ns, "ns")
     yield compared("the same, beside random numbers", [calls, "gemm-beside-random", "2000000"], printed_ns, "ns")
     yield compared("4x4 NumPy product, 2 frames", [*products, "2"], printed_ns, "ns")
     yield compared("4x4 NumPy product, 30 frames", [*products, "30"], printed_ns, "ns")
+    yield compared("4,000 live threads, and the report", [threads, "4000"], wall_ms, "ms")
     for module in "numpy", "scipy.linalg":
         yield compared(f"import {module}, and the report", [sys.executable, "-c", f"import {module}"], wall_ms, "ms")
 
@@ -63,17 +64,28 @@ def memory_lines(calls: str, folder: str) -> Iterator[str]:
     yield f"Of 100,000 distinct shapes, {kept:,} were kept, in {megabytes:.0f} MB."
 
 
+def cpu_seconds(command: list[str]) -> float:
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, _, usage = os.wait4(process.pid, 0)
+    return usage.ru_utime + usage.ru_stime
+
+
+def thread_line(threads: str) -> str:
+    few, many = (min(cpu_seconds([*TRACER, "--", threads, count]) for _ in range(3)) for count in ("400", "4000"))
+    return f"CPU time in all: {few:.2f} s for 400 live threads, {many:.2f} s for 4,000 ({many / few:.1f} times)."
+
+
 def main() -> None:
     mkl = next(Path(sys.prefix, "lib").glob("libmkl_rt.so*"))
     with tempfile.TemporaryDirectory() as folder:
-        calls = os.path.join(folder, "calls")
-        subprocess.run(
-            ["gcc", "-g", "-O2", "-pthread", HERE / "calls.c", mkl, f"-Wl,-rpath,{mkl.parent}", "-o", calls], check=True
-        )
+        calls, threads = (os.path.join(folder, name) for name in ("calls", "threads"))
+        for program in calls, threads:
+            source, linking = HERE / f"{Path(program).name}.c", [str(mkl), f"-Wl,-rpath,{mkl.parent}"]
+            subprocess.run(["gcc", "-g", "-O2", "-pthread", source, *linking, "-o", program], check=True)
         headers = ["Case", "Untraced", "Traced", "Added", "Ratio"]
         alignments = ["left", "right", "right", "right", "right"]
-        print(tabulate(time_rows(calls), headers, tablefmt="pipe", colalign=alignments, disable_numparse=True))
-        print("", *memory_lines(calls, folder), sep="\n")
+        print(tabulate(time_rows(calls, threads), headers, tablefmt="pipe", colalign=alignments, disable_numparse=True))
+        print("", *memory_lines(calls, folder), thread_line(threads), sep="\n")
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from mkltrace.model.profile import Run, Sample
 
 _FORWARDED = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2}
 _WATCHED = _FORWARDED | {signal.SIGCHLD}
+_MAX_LOAD = 0.05  # of a core
 
 
 class Watcher:
@@ -65,8 +66,10 @@ class Watcher:
 
     def _watch(self, on_later_signal: Callable[[], object]) -> None:
         while self._is_running():
+            before_s = time.thread_time()
             self._try_to_sample()
-            received = signal.sigtimedwait(_WATCHED, self._history.pause_s)
+            least_pause_s = (time.thread_time() - before_s) / _MAX_LOAD  # a look at thousands of threads is slow
+            received = signal.sigtimedwait(_WATCHED, max(self._history.pause_s, least_pause_s))
             if received and _needs_forwarding(received):
                 with suppress(OSError):
                     os.kill(self._process.pid, received.si_signo)  # Popen's own method might reap it
