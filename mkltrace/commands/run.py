@@ -2,9 +2,11 @@
 
 import os
 import shlex
+import shutil
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from typing import NamedTuple
 
 from mkltrace.commands.ingest import ingest_trace_chunks, limit_shapes
@@ -24,10 +26,12 @@ from mkltrace.text import shorten
 from mkltrace.tracer.diagnostics import LEFT_RUNNING, NO_TRACER, NOT_LOADED, STDOUT_ONLY
 from mkltrace.tracer.facts import ChildProgram, Facts, LogsOnStdout
 from mkltrace.tracer.folder import Folder, Wants
+from mkltrace.tracer.programs import program_at
 from mkltrace.tracer.recording import Recording, Request
 from mkltrace.tracer.sites import Sites
 
 _PAUSE_S = 0.05  # between two readings. A thread can record about a million calls before it has to wait for us.
+_PAUSE_PER_THREAD_S = 1e-4  # several times what it costs to look at one that is idle
 _MAX_NAME = 40
 
 
@@ -36,6 +40,12 @@ class Traced(NamedTuple):
     exit_code: int
     write_problems: list[str]  # of the call log or the program's output; they leave the profile complete
     was_tracing_calls: bool  # whether the tracer was looking for calls, and not only for logs
+
+    @property
+    def with_only_news(self) -> Profile:
+        """The profile without the diagnostics that were told before the program started."""
+        told = NO_TRACER.code, STDOUT_ONLY.code
+        return replace(self.profile, diagnostics={each for each in self.profile.diagnostics if each.code not in told})
 
 
 def run_program(
@@ -49,6 +59,7 @@ def run_program(
     """Run it to its end. `libraries` are the values of --trace, and `on_warning` hears what is wrong from the start."""
     logs = [library for library in libraries or DEFAULT_TRACE if library != TRACE_BLAS]
     wants = _wants(libraries or DEFAULT_TRACE, options)
+    path = shutil.which(command[0]) or command[0]
     write_problems: list[str] = []
     with ExitStack() as afterwards:
         output = Output(has_logs=bool(logs))
@@ -60,7 +71,10 @@ def run_program(
         if folder:
             afterwards.callback(folder.close)
             epoch_folders.append(folder.start_epoch(wants))
-            environment |= folder.variables_for(environment)
+            tracing = folder.variables_for(environment)
+            if program_at(path).has_foreign_loader:  # it would complain of the tracer
+                del tracing["LD_PRELOAD"]
+            environment |= tracing
 
         facts = Facts(LogsOnStdout() if logs else None, rank=rank)
         sites = Sites(scripts=[word for word in command if word.endswith(".py")])
@@ -68,7 +82,7 @@ def run_program(
         recording = afterwards.enter_context(closing(Recording(folder, facts, sites, request, output)))
         child = Child(command, environment, output)
         if folder:
-            facts.add_main_program(ChildProgram(command[0], has_tracer=True, stdout="run", variables=environment))
+            facts.add_main_program(ChildProgram(path, has_tracer=True, stdout="run", variables=environment))
 
         chunks = _trace_chunks(child, recording, epoch_folders, opening_diagnostics)
         if log_path:
@@ -107,7 +121,7 @@ def _trace_chunks(
     child: Child, recording: Recording, epoch_folders: list[str], diagnostics: list[Diagnostic]
 ) -> Iterator[TraceChunk]:
     yield recording.opening()
-    while not child.wait_for_end(_PAUSE_S):
+    while not child.wait_for_end(max(_PAUSE_S, _PAUSE_PER_THREAD_S * recording.thread_count)):
         yield from recording.read(epoch_folders, is_last_chance=False)
     yield from recording.read(epoch_folders, is_last_chance=False)
 
@@ -123,11 +137,10 @@ def _trace_chunks(
 
 
 def _left_running(child: Child, recording: Recording, epoch_folders: list[str]) -> list[Diagnostic]:
-    for folder in epoch_folders:
-        if name := next(left_running(os.path.dirname(folder)), None):
-            return [LEFT_RUNNING.of(name=f" ({name})")]
-    has_changed_its_variables = recording.has_running_processes or child.output.is_still_open
-    return [LEFT_RUNNING.of(name="")] if has_changed_its_variables else []
+    folder = os.path.dirname(epoch_folders[0]) if epoch_folders else None
+    if name := next(left_running(folder, child.output.status), None):
+        return [LEFT_RUNNING.of(name=f" ({name})")]
+    return [LEFT_RUNNING.of(name="")] if recording.has_running_processes else []
 
 
 def _copied_to(path: str, chunks: Iterator[TraceChunk], problems: list[str]) -> Iterator[TraceChunk]:

@@ -37,8 +37,8 @@ class Output:
         self._our_end, self.program_end = _open_terminal() if os.isatty(STDOUT) else os.pipe()
         with suppress(OSError):
             fcntl.fcntl(self._our_end, fcntl.F_SETPIPE_SZ, _READ_SIZE)
+        self.status = os.fstat(self.program_end)  # to know it among a process's descriptors
         self.last_clock_ns = 0  # when something last came
-        self.is_still_open = False  # in some process, when the reading stopped
         self.was_closed = False  # by whoever reads our own stdout
         self.write_error: str | None = None
         self.stop = Event()
@@ -76,10 +76,10 @@ class Output:
 
     def _read_to_the_end(self, should_give_up: Callable[[], bool]) -> None:
         try:
-            self.is_still_open = not self._pass_on_until(lambda: self.stop.is_set() or should_give_up())
+            is_still_open = not self._pass_on_until(lambda: self.stop.is_set() or should_give_up())
             self._own_output.feed(self._unfinished_time)
             self._own_output.flush()
-            if self.is_still_open:  # what is left running must not die of a closed pipe when we exit
+            if is_still_open:  # what is left running must not die of a closed pipe when we exit
                 subprocess.Popen(["cat"], stdin=self._our_end, stderr=subprocess.DEVNULL)
         except BrokenPipeError:  # closing its stdout lets the program find that out as it would have
             self.was_closed = True

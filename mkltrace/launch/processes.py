@@ -12,7 +12,6 @@ import psutil
 from mkltrace.tracer.frames import readable
 from mkltrace.tracer.libraries import has_loaded_a_library
 from mkltrace.tracer.programs import program_at
-from mkltrace.tracer.variables import READERS
 
 _PROCESS_CPU_CLOCK = 2  # Linux's CPUCLOCK_SCHED
 _EXEC_PAUSES_S = (0.001, 0.004, 0.02)
@@ -41,14 +40,17 @@ def children_without_tracer(folder: str) -> set[psutil.Process]:
 
 
 def _knows(process: psutil.Process, folder: str) -> bool:
-    """A forked child shows the environment that its parent began with, but has the folder's control file mapped."""
+    """Return whether it has the variables of the folder, or else its control file mapped.
+
+    A forked child shows the environment that its parent began with, and a process that renames itself overwrites it.
+    """
+    place = Path("/proc", str(process.pid))
     try:
-        environment = process.environ()
-        preloads_the_tracer = "_mkltrace_tracer" in environment.get("LD_PRELOAD", "")
-        if preloads_the_tracer and folder in environment.get(READERS, "").split(":"):
+        environment = _environment_of(place)
+        if b"_mkltrace_tracer" in environment and os.fsencode(folder) in environment:
             return True
-        return os.fsencode(os.path.realpath(folder)) in Path(f"/proc/{process.pid}/maps").read_bytes()
-    except (OSError, psutil.Error):
+        return os.fsencode(os.path.realpath(folder)) in (place / "maps").read_bytes()
+    except OSError:
         return False
 
 
@@ -128,16 +130,17 @@ def _command_of(process: psutil.Process) -> str:
         return ""
 
 
-def left_running(folder_path: str) -> Iterator[str]:
-    """Yield such as "python, process 4711" for each process that could still record a call in that folder."""
-    own_user = os.getuid()
-    for process in os.scandir("/proc"):
-        with suppress(OSError):  # it has just ended
-            is_candidate = process.name.isdecimal() and process.stat().st_uid == own_user
-            knows_folder = is_candidate and os.fsencode(folder_path) in _environment_of(Path(process))
-            if knows_folder and program_at(os.readlink(Path(process, "exe"))).may_call_blas:
-                name = os.fsdecode(Path(process, "comm").read_bytes()).strip()
-                yield f"{readable(name)}, process {process.name}"
+def left_running(folder: str | None, stdout: os.stat_result) -> Iterator[str]:
+    """Yield such as "python, process 4711" for each that could still send a call to that folder or that stdout."""
+    we = psutil.Process()
+    for process in psutil.process_iter():
+        with suppress(OSError, psutil.Error):  # it has just ended, or is another user's
+            if process == we or process.create_time() < we.create_time():
+                continue
+            place = Path("/proc", str(process.pid))
+            is_ours = (folder and _knows(process, folder)) or os.path.samestat((place / "fd/1").stat(), stdout)
+            if is_ours and program_at(os.readlink(place / "exe")).may_hide_calls(has_tracer=False):
+                yield f"{readable(process.name())}, process {process.pid}"
 
 
 def _environment_of(process: Path) -> bytes:

@@ -14,10 +14,11 @@ CANNOT_CAPTURE = blind_spot("cannot-capture", "{reason}")
 NOT_LOADED = blind_spot("tracer-not-loaded", "the tracer was not loaded into any process, so all calls are unseen")
 NO_LIBRARY = blind_spot("no-library", "no BLAS, LAPACK or FFT library was loaded, so nothing could be traced")
 NO_ROOM = blind_spot(
-    "no-room", "the tracer could not record all calls: it needs room in {folder}, and a file descriptor"
+    "no-room", "the tracer could not record all calls in {folder} ({reason}); MKLTRACE_TMPDIR chooses another place"
 )
 FOLDER_REMOVED = blind_spot(
-    "folder-removed", "the tracer's folder {folder} was removed, so calls may be unseen: give `run` another TMPDIR"
+    "folder-removed",
+    "the tracer's folder {folder} was removed, so calls may be unseen: set MKLTRACE_TMPDIR to a safer place",
 )
 MISSED_CALLS = blind_spot(
     "missed-calls", "the tracer missed calls, such as those of a signal handler or of a BLAS that was bound late"
@@ -57,11 +58,17 @@ UNKNOWN_PYTHON = warning(
 STATIC_PROGRAM = blind_spot(
     "static-program", "{name} is a static program, which the tracer cannot enter: link it dynamically"
 )
-CLOSED_PROGRAM = blind_spot(
-    "closed-program", "{name} is set-user-ID, set-group-ID or built for musl, so the tracer cannot see its calls"
-)
+CLOSED_PROGRAM = blind_spot("closed-program", "{name} {trait}, so the tracer cannot see its calls")
 UNTRACED_CHILD = blind_spot(
     "untraced-child", "{name} was started without LD_PRELOAD or MKLTRACE_READERS, so its calls are unseen: pass them on"
+)
+OTHER_USER = blind_spot(
+    "other-user",
+    "{name} ran as another user, to whom the tracer's folder is closed, so calls are unseen: run mkltrace as that user",
+)
+OUT_OF_REACH = blind_spot(
+    "out-of-reach",
+    "{name} could not find the tracer's files, so calls are unseen: in a container or a chroot, run mkltrace inside it",
 )
 LOG_ELSEWHERE = blind_spot(
     "log-elsewhere", "the calls of {name} can only be read from its log on stdout, but {reason}, so some may be unseen"

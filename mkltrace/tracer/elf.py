@@ -1,18 +1,30 @@
 """What a program or a library on disk tells of itself: its functions, and what it needs."""
 
 import mmap
+import os
 import struct
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-_START = b"\x7fELF\x02\x01"  # 64 bits, little-endian
-_SECTION_TABLE = struct.Struct("<40xQ12xHH")  # its offset, its length, and the section that holds their names
-_SECTION = struct.Struct("<I20xQQI20x")
-_SYMBOL = struct.Struct("<IBxHQQ")
-_DYNAMIC = struct.Struct("<qQ")
-_FUNCTION, _UNDEFINED, _NEEDED = 2, 0, 1
+_START = b"\x7fELF"
+_IDENTITY = struct.Struct("<4xB13xH")  # its class, and its machine
+_WIDE = 2  # the class of 64 bits
+_MACHINES = {"x86_64": 62, "aarch64": 183}
+_FUNCTION, _UNDEFINED, _NEEDED, _OWN_NAME = 2, 0, 1, 14
+
+
+class _Layouts(NamedTuple):
+    section_table: struct.Struct  # its offset, its length, and the section that holds their names
+    section: struct.Struct
+    symbol_name_and_section: struct.Struct
+    dynamic: struct.Struct
+
+
+_WIDE_LAYOUTS = _Layouts(*map(struct.Struct, ["<40xQ12xHH", "<I20xQQI20x", "<I2xH16x", "<qQ"]))
+_NARROW_LAYOUTS = _Layouts(*map(struct.Struct, ["<32xI12xHH", "<I12xIII12x", "<I10xH", "<iI"]))
+_SYMBOL = struct.Struct("<IBxHQQ")  # of 64 bits, as are all files with traced calls
 
 
 class _Section(NamedTuple):
@@ -33,6 +45,8 @@ class ElfFile:
 
     def __init__(self, path: str) -> None:
         self._data: bytes | mmap.mmap = b""
+        self.is_foreign = False  # of 32 bits, or for another processor
+        self._layouts = _WIDE_LAYOUTS
         self._sections: list[_Section] = []
         self._by_name: dict[str, _Section] = {}
         try:
@@ -49,12 +63,14 @@ class ElfFile:
 
     @property
     def is_static(self) -> bool:
-        return bool(self._by_name) and ".interp" not in self._by_name
+        return bool(self._by_name) and self.loader is None
 
     @property
-    def uses_musl(self) -> bool:
-        loader = self._by_name.get(".interp")
-        return loader is not None and "musl" in self._string_at(loader.offset)
+    def loader(self) -> str | None:
+        """The path of its dynamic loader. A library that runs without one is a loader itself."""
+        if section := self._by_name.get(".interp"):
+            return self._string_at(section.offset)
+        return next(iter(self._dynamic_names(_OWN_NAME)), None)
 
     @property
     def may_have_lines(self) -> bool:
@@ -62,13 +78,12 @@ class ElfFile:
 
     @property
     def needed_libraries(self) -> list[str]:
-        entries = self._entries(".dynamic", _DYNAMIC)
-        return [self._string(".dynamic", offset) for tag, offset in entries if tag == _NEEDED]
+        return self._dynamic_names(_NEEDED)
 
     @property
     def imported_names(self) -> set[str]:
-        symbols = self._entries(".dynsym", _SYMBOL)
-        return {self._string(".dynsym", offset) for offset, _, section, _, _ in symbols if section == _UNDEFINED}
+        symbols = self._entries(".dynsym", self._layouts.symbol_name_and_section)
+        return {self._string(".dynsym", offset) for offset, section in symbols if section == _UNDEFINED}
 
     def holds(self, text: bytes) -> bool:
         return self._data.find(text) >= 0
@@ -82,9 +97,12 @@ class ElfFile:
         return None
 
     def _read_sections(self) -> None:
-        offset, count, names_index = _SECTION_TABLE.unpack_from(self._data)
-        table = self._data[offset : offset + count * _SECTION.size]
-        self._sections = [_Section._make(fields) for fields in _SECTION.iter_unpack(table)]
+        width, machine = _IDENTITY.unpack_from(self._data)
+        self.is_foreign = (width, machine) != (_WIDE, _MACHINES.get(os.uname().machine, machine))
+        layouts = self._layouts = _WIDE_LAYOUTS if width == _WIDE else _NARROW_LAYOUTS
+        offset, count, names_index = layouts.section_table.unpack_from(self._data)
+        table = self._data[offset : offset + count * layouts.section.size]
+        self._sections = [_Section._make(fields) for fields in layouts.section.iter_unpack(table)]
         names = self._sections[names_index]
         self._by_name = {self._string_at(names.offset + each.name_offset): each for each in self._sections}
 
@@ -99,6 +117,10 @@ class ElfFile:
             for name_offset, info, _, start, size in self._entries(self._symbol_table, _SYMBOL)
             if info & 0xF == _FUNCTION and size
         )
+
+    def _dynamic_names(self, wanted_tag: int) -> list[str]:
+        entries = self._entries(".dynamic", self._layouts.dynamic)
+        return [self._string(".dynamic", offset) for tag, offset in entries if tag == wanted_tag]
 
     def _entries(self, section_name: str, layout: struct.Struct) -> Iterator[tuple[int, ...]]:
         section = self._by_name.get(section_name)

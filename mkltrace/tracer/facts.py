@@ -3,12 +3,12 @@
 A fact is a line with tabs between its fields:
 
 process  variables...
-child    program  working folder  has_tracer  stdout  variables...
+child    program  working folder  has_tracer  errno  stdout  variables...
 TOPIC    subject  detail
 """
 
+import errno
 import os
-import shutil
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -37,6 +37,7 @@ class ChildProgram(NamedTuple):
     has_tracer: bool  # in its environment
     stdout: str  # "run" for the one that we read, "pipe" if another process may pass it on to that, or "file"
     variables: Mapping[str, str]
+    error: int = 0  # the errno with which it fails to open the tracer's files
 
 
 class LogsOnStdout:
@@ -81,16 +82,20 @@ class Facts:
         start = self._read_sizes.get(epoch_folder, 0)
         with open(os.path.join(epoch_folder, "facts"), "rb") as file:
             file.seek(start)
-            *lines, _unfinished = file.read().split(b"\n")
-        self._read_sizes[epoch_folder] = start + sum(map(len, lines)) + len(lines)
+            data = file.read()
+        self._read_sizes[epoch_folder] = start + data.rfind(b"\n") + 1
+        self.add_lines(data)
+
+    def add_lines(self, data: bytes) -> None:
+        *lines, _unfinished = data.split(b"\n")
         for line in lines:
             topic, *fields = line.split(b"\t")
             if topic == b"process":
                 self._add_process(as_variables(fields))
-            elif topic == b"child" and len(fields) >= 4:
-                program, folder, has_tracer, stdout = map(as_text, fields[:4])
-                path = os.path.join(folder, program) if os.sep in program else program
-                self._add_child(ChildProgram(path, has_tracer == "1", stdout, as_variables(fields[4:])))
+            elif topic == b"child" and len(fields) >= 5:
+                program, folder, has_tracer, error, stdout = map(as_text, fields[:5])
+                path, variables = os.path.join(folder, program), as_variables(fields[5:])
+                self._add_child(ChildProgram(path, has_tracer == "1", stdout, variables, int(error)))
             elif len(fields) == 2:
                 self._add(as_text(topic), *map(as_text, fields))
 
@@ -99,12 +104,12 @@ class Facts:
         self.lacks_a_process = self._add_child(child).takes_tracer
 
     def _add_child(self, child: ChildProgram) -> Program:
-        program = program_at(shutil.which(child.path) or child.path)
+        program = program_at(child.path)
         self._note_rank_count(child.variables)
         if program.is_launcher:
             self._launcher = program.name
             self._is_launcher_redirected |= child.stdout == "file"
-        if program.may_call_blas and not (child.has_tracer and program.takes_tracer):
+        if program.may_hide_calls(child.has_tracer):
             self._add_untraced(child, program)
         return program
 
@@ -141,17 +146,17 @@ class Facts:
 
     def _add_untraced(self, child: ChildProgram, program: Program) -> None:
         """Note a program without the tracer. Only its log can tell of its calls, and only if it uses MKL."""
-        can_log = program.has_mkl or program.takes_tracer
+        can_log = program.abilities.has_mkl or program.takes_tracer
         if self.stdout is None or not can_log:
-            self._found.add(self._without_log(program))
+            self._found.add(self._without_log(child, program))
             return
 
         obstacle = _obstacle_to_log(child)
-        if program.has_mkl and (logs_mkl(child.variables) or not program.takes_tracer):
+        if program.abilities.has_mkl and (logs_mkl(child.variables) or not program.takes_tracer):
             reason = obstacle or (_NO_BANNER if child.stdout == "run" else _REDIRECTED)
             if_missing = diagnostics.LOG_ELSEWHERE.of(name=readable(program.name), reason=reason)
         else:
-            if_missing = self._without_log(program)
+            if_missing = self._without_log(child, program)
         if obstacle:
             self._found.add(if_missing)
             return
@@ -159,13 +164,13 @@ class Facts:
         is_a_rank = rank is not None and (rank != self.own_rank or self._launcher is not None)
         self._expected_logs.append(_ExpectedLog(if_missing, needs_tags=child.stdout != "run" and not is_a_rank))
 
-    def _without_log(self, program: Program) -> Diagnostic:
+    def _without_log(self, child: ChildProgram, program: Program) -> Diagnostic:
         name = readable(program.name)
         if program.takes_tracer:
-            return diagnostics.UNTRACED_CHILD.of(name=name)
-        if not program.is_static:
-            return diagnostics.CLOSED_PROGRAM.of(name=name)
-        return self._static_mkl(name) if program.has_mkl else diagnostics.STATIC_PROGRAM.of(name=name)
+            return why_shut_out(name, child.error) or diagnostics.UNTRACED_CHILD.of(name=name)
+        if program.obstacle:
+            return diagnostics.CLOSED_PROGRAM.of(name=name, trait=program.obstacle)
+        return self._static_mkl(name) if program.abilities.has_mkl else diagnostics.STATIC_PROGRAM.of(name=name)
 
     def _static_mkl(self, name: str) -> Diagnostic:
         remedy = "use `mkltrace run`" if self._is_capture else "use `mkltrace run` without --trace"
@@ -188,6 +193,12 @@ class Facts:
             self._found.add(diagnostics.UNKNOWN_PYTHON.of(name=subject.partition(" ")[0]))
         elif topic in _TYPES_BY_TOPIC:
             self._found.add(_TYPES_BY_TOPIC[topic].of(name=name, detail=detail))
+
+
+def why_shut_out(name: str, error: int) -> Diagnostic | None:
+    """Return the blind spot of a process that gets this errno for the tracer's files, unless it tells of no room."""
+    causes = {errno.EACCES: diagnostics.OTHER_USER, errno.ENOENT: diagnostics.OUT_OF_REACH}
+    return causes[error].of(name=name) if error in causes else None
 
 
 def _obstacle_to_log(child: ChildProgram) -> str | None:

@@ -1,8 +1,11 @@
 """The folder through which traced processes speak to one reader. Only the user can enter it.
 
-    /tmp/mkltrace-x1y2/control             struct Control of readers.h, which all of them map
-                       1/facts             a line for each thing that a process wants said: see facts.py
-                       1/81234567-4711.0   the segments of each thread: see segments.py
+    /var/tmp/.mkltrace-HOST-x1y2/control             struct Control of readers.h, which all of them map
+                                 1/facts             a line for each thing that a process wants said: see facts.py
+                                 1/81234567-4711.0   the segments of each thread: see segments.py
+
+Programs empty their temporary folder, so this one lies elsewhere, under a name that `rm -r *` passes over.
+The reader holds a lock on `control`. A folder without that lock is a killed reader's, and the next one removes it.
 
 Each numbered subfolder holds a span of time, an *epoch*. `run` has one.
 `capture` starts a new one whenever a block begins or ends, so that a worker which outlives a block is quiet after it,
@@ -10,6 +13,8 @@ and is heard again in the next.
 """
 
 import ctypes
+import fcntl
+import glob
 import mmap
 import os
 import shutil
@@ -35,6 +40,8 @@ _REPORTED_VARIABLES = (  # each traced process reports its values of these
     variables.OUTPUT_FILE,
 )
 _SEPARATORS = " :"  # of LD_PRELOAD, which has no way to quote them
+_PLACES = ("/var/tmp", "/tmp")
+_LEAST_ROOM = 1 << 30
 _epochs = count(1)  # over all folders, as one takes another's place in the C library
 
 
@@ -51,6 +58,7 @@ class Wants(IntFlag):
 class LostCalls(NamedTuple):
     unwritten: int = 0  # for want of a file
     missed: int = 0  # they passed while the tracer could not look
+    spare_size: int = 0  # of the facts that could be written to no file
 
 
 class _Control(ctypes.Structure):
@@ -66,6 +74,10 @@ class _Control(ctypes.Structure):
         ("stdout_inode", ctypes.c_uint64),
         ("boot_id", ctypes.c_char * 36),
         ("variable_names", ctypes.c_char * 1024),
+        ("library_path", ctypes.c_char * 4096),
+        ("write_error", ctypes.c_int64),
+        ("spare_size", ctypes.c_uint64),
+        ("spare_facts", ctypes.c_ubyte * (1 << 15)),
     )
 
 
@@ -75,7 +87,9 @@ class Folder:
         self._library_path = library_path()
         self.is_read_live = stdout is not None
         self.origin_ns = time.monotonic_ns()  # of all time stamps
-        self.path = os.path.abspath(tempfile.mkdtemp(prefix="mkltrace-"))
+        place, prefix = os.path.abspath(_place_for_folders()), f".mkltrace-{os.uname().nodename}-"
+        _remove_abandoned(os.path.join(place, prefix))
+        self.path = tempfile.mkdtemp(prefix=prefix, dir=place)
         try:
             self._prepare(stdout)
         except BaseException:
@@ -84,7 +98,15 @@ class Folder:
 
     @property
     def lost_calls(self) -> LostCalls:
-        return LostCalls(self._control.unwritten_calls, self._control.missed_calls)
+        return LostCalls(self._control.unwritten_calls, self._control.missed_calls, self._control.spare_size)
+
+    @property
+    def write_error(self) -> int:
+        """The errno with which a process last failed to record."""
+        return int(self._control.write_error)
+
+    def spare_facts(self, start: int) -> bytes:
+        return bytes(self._control.spare_facts)[start:].replace(b"\0", b"")
 
     def start_epoch(self, wants: Wants) -> str:
         """Have the processes record into a new subfolder, and return its path."""
@@ -114,15 +136,15 @@ class Folder:
 
     def _prepare(self, stdout: int | None) -> None:
         if ":" in self.path:
-            raise Error(f"the tracer cannot use {self.path}: set TMPDIR to a folder without a colon in its name")
+            raise Error(f"the tracer cannot use {self.path}: set {variables.PLACE} to a folder without a colon")
         if any(separator in self._library_path for separator in _SEPARATORS):
             if " " in self.path:
-                raise Error(f"the tracer cannot be preloaded from {self.path}: set TMPDIR to a folder without a space")
+                raise Error(f"the tracer cannot use {self.path}: set {variables.PLACE} to a folder without a space")
             link = os.path.join(self.path, os.path.basename(self._library_path))
             os.symlink(self._library_path, link)
             self._library_path = link
 
-        fields = _Control(version=2, origin_ns=self.origin_ns)
+        fields = _Control(version=3, origin_ns=self.origin_ns, library_path=os.fsencode(self._library_path))
         if stdout is not None:
             status = os.fstat(stdout)
             fields.live_pid, fields.stdout_device, fields.stdout_inode = os.getpid(), status.st_dev, status.st_ino
@@ -130,8 +152,33 @@ class Folder:
             fields.boot_id = Path("/proc/sys/kernel/random/boot_id").read_bytes().strip()
         fields.variable_names = " ".join(_REPORTED_VARIABLES).encode()
         with open(os.path.join(self.path, "control"), "w+b", buffering=0) as file:
+            with suppress(OSError):  # where there are no locks, no other reader gets this one either
+                fcntl.flock(file, fcntl.LOCK_EX)  # it lasts as long as the mapping, whoever closes descriptors
             file.write(bytes(fields))
             self._control = _Control.from_buffer(mmap.mmap(file.fileno(), 0))
+
+
+def _place_for_folders() -> str:
+    if chosen := os.environ.get(variables.PLACE):
+        return chosen
+    programs_own = os.path.realpath(os.environ.get("TMPDIR") or "/tmp")
+    for place in _PLACES:
+        is_usable = os.path.realpath(place) != programs_own and os.access(place, os.W_OK)
+        if is_usable and shutil.disk_usage(place).free >= _LEAST_ROOM:
+            return place
+    return tempfile.gettempdir()
+
+
+def _remove_abandoned(start_of_path: str) -> None:
+    """Remove the user's folders whose readers were killed. The host is in the name, as a lock may hold only there."""
+    for folder in glob.glob(glob.escape(start_of_path) + "*"):
+        with suppress(OSError):
+            if os.lstat(folder).st_uid != os.geteuid():
+                continue
+            with open(os.path.join(folder, "control"), "r+b") as control:
+                fcntl.flock(control, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                if control.read(1):  # else its reader is about to lock it
+                    shutil.rmtree(folder)
 
 
 def _with(entry: str, entries: str) -> str:

@@ -4,7 +4,7 @@ import os
 import re
 import stat
 from contextlib import suppress
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from mkltrace.patterns import regex
@@ -12,55 +12,90 @@ from mkltrace.tracer.elf import ElfFile
 
 _SIGN_OF_MKL = b"FastMM"  # in the format of its log
 _SIGNS_OF_A_BLAS = (_SIGN_OF_MKL, b"dgemm", b"DGEMM", b"sgemm", b"fftw_", b"OPENBLAS_")
-_PLAIN_LIBRARY = re.compile(
-    r"(ld-linux[\w-]*|lib(c|m|dl|rt|pthread|z|gcc_s|stdc\+\+|selinux|acl|tinfo|pcre[\w-]*))\.so"
-)
-_STARTS_MORE_CODE = re.compile(r"dlm?open|f?exec[lv]\w*|posix_spawnp?|system|popen")
-# Their files cannot prove it, as they start other programs. But those are their own parts.
-_BUILD_TOOL = regex(r"git | ldconfig | (?: \w+ - )* (?: gcc | g\+\+ | cc | c\+\+ | gfortran | clang | ld ) (?: -\d+ )?")
+_SIGNS_OF_STARTING = (b"/bin/sh", b"syscall.forkExec", b"syscall.Exec")  # in a static program: of C's library, or Go's
+_STARTS_A_PROGRAM = re.compile(r"f?exec[lv]\w*|posix_spawnp?|system|popen")
+_LOADS_A_LIBRARY = {"dlopen", "dlmopen"}
 # These may start ranks on other machines, of which the tracer hears nothing.
 _LAUNCHER = regex(
     r"(?: mpirun | mpiexec ) (?: [._-] \w+ )? | orterun | prterun | oshrun | srun | aprun | jsrun | lrun | ibrun"
 )
 
 
-class Program(NamedTuple):
-    name: str
-    may_call_blas: bool  # itself, or through what it loads or starts
+class _Abilities(NamedTuple):
     has_mkl: bool
-    is_static: bool
-    takes_tracer: bool
+    may_call_blas: bool  # itself, or in a library that it loads
+    may_start_programs: bool
 
-    @property
-    def is_launcher(self) -> bool:
-        return bool(_LAUNCHER.fullmatch(self.name))
+
+class Program:
+    def __init__(self, path: str, changes_user: bool) -> None:
+        file = ElfFile(path)
+        self.name = os.path.basename(path)
+        self.is_launcher = bool(_LAUNCHER.fullmatch(self.name))
+        self.is_static = file.is_static
+        self.has_foreign_loader = file.is_foreign and not file.is_static
+        # Its children then lack the tracer too: the loader takes LD_PRELOAD from it, or else we do.
+        self.loses_tracer = self.has_foreign_loader or (file.is_elf and changes_user and not file.is_static)
+        self.obstacle: str | None = None  # to the tracer, in a dynamic program
+        if self.has_foreign_loader:
+            self.obstacle = "is built for 32 bits or for another processor"
+        elif self.loses_tracer:
+            self.obstacle = "is set-user-ID or set-group-ID, or has capabilities"
+        elif "musl" in (file.loader or ""):
+            self.obstacle = "is built for musl"
+        self.takes_tracer = not (self.is_static or self.obstacle)
+        self._path = path
+
+    @cached_property
+    def abilities(self) -> _Abilities:
+        """What the file and its libraries cannot rule out. Those of `uname` and `sleep` rule out everything."""
+        files = _with_libraries(self._path)
+        has_mkl = files[0].holds(_SIGN_OF_MKL) or any(name.startswith("libmkl_") for name in files[0].needed_libraries)
+        imports = {name for file in files for name in file.imported_names}
+        is_unknown = not (self.is_static or (files[0].needed_libraries and all(file.is_elf for file in files)))
+        may_load_more = is_unknown or not imports.isdisjoint(_LOADS_A_LIBRARY)
+        may_call_blas = may_load_more or any(file.holds(sign) for file in files for sign in _SIGNS_OF_A_BLAS)
+        starts_statically = self.is_static and any(map(files[0].holds, _SIGNS_OF_STARTING))
+        may_start = starts_statically or any(map(_STARTS_A_PROGRAM.fullmatch, imports))
+        return _Abilities(has_mkl, has_mkl or may_call_blas, may_start)
+
+    def may_hide_calls(self, has_tracer: bool) -> bool:
+        """Return whether it, or what it starts, could call a BLAS unseen. `has_tracer` tells of its variables."""
+        if has_tracer and self.takes_tracer:
+            return False
+        passes_tracer_on = has_tracer and not self.loses_tracer
+        return self.abilities.may_call_blas or (self.abilities.may_start_programs and not passes_tracer_on)
 
 
 def program_at(path: str) -> Program:
     with suppress(OSError):
         status = os.stat(path)
-        return _program_at(path, status.st_mtime_ns, changes_user=bool(status.st_mode & (stat.S_ISUID | stat.S_ISGID)))
+        return _program_at(path, status.st_mtime_ns, _changes_user(path, status))
     return _program_at(path, 0, changes_user=False)
 
 
 @lru_cache(maxsize=1 << 12)  # by its time too, as `make` may build it anew
 def _program_at(path: str, modified_ns: int, changes_user: bool) -> Program:
-    name, file = os.path.basename(path), ElfFile(path)
-    has_mkl = file.holds(_SIGN_OF_MKL) or any(library.startswith("libmkl_") for library in file.needed_libraries)
-    takes_tracer = not (file.is_static or file.uses_musl or (file.is_elf and changes_user))
-    # What such a program starts in turn inherits the tracer, so only its own calls are at stake.
-    may_do_more = takes_tracer and _may_run_other_code(file)
-    may_call_blas = not _BUILD_TOOL.fullmatch(name) and (has_mkl or may_do_more or _names_a_blas(file))
-    return Program(name, may_call_blas, has_mkl, file.is_static, takes_tracer)
+    return Program(path, changes_user)
 
 
-def _names_a_blas(file: ElfFile) -> bool:
-    return any(map(file.holds, _SIGNS_OF_A_BLAS))
+def _changes_user(path: str, status: os.stat_result) -> bool:
+    """Return whether it runs with other rights than ours."""
+    is_other_user = status.st_mode & stat.S_ISUID and status.st_uid != os.getuid()
+    is_other_group = status.st_mode & stat.S_ISGID and status.st_gid != os.getgid()
+    has_capabilities = False
+    with suppress(OSError):
+        has_capabilities = os.getuid() != 0 and bool(os.getxattr(path, "security.capability"))
+    return bool(is_other_user or is_other_group or has_capabilities)
 
 
-def _may_run_other_code(file: ElfFile) -> bool:
-    """Return False only if the file proves that it does not, as those of `uname` and `sleep` do."""
-    needed = file.needed_libraries
-    if not needed or not all(map(_PLAIN_LIBRARY.match, needed)):
-        return True
-    return any(map(_STARTS_MORE_CODE.fullmatch, file.imported_names))
+def _with_libraries(path: str) -> list[ElfFile]:
+    """Return its file and those of its libraries. Only the system's own, beside its loader, are found and not empty."""
+    files = [ElfFile(path)]
+    names: set[str] = set()
+    folder = os.path.dirname(os.path.realpath(files[0].loader or path))
+    for file in files:  # it grows
+        new_names = set(file.needed_libraries) - names
+        names |= new_names
+        files += [ElfFile(os.path.join(folder, name)) for name in new_names]
+    return files

@@ -9,6 +9,7 @@ import os
 import time
 from bisect import bisect_left
 from collections.abc import Iterator
+from heapq import nsmallest
 from typing import NamedTuple, Protocol
 
 from mkltrace.arrays import from_bytes, int_array, take
@@ -20,7 +21,7 @@ from mkltrace.model.shape import Context
 from mkltrace.model.trace import CallKind, TraceChunk
 from mkltrace.tracer import diagnostics
 from mkltrace.tracer.batches import ONLY_LOGS
-from mkltrace.tracer.facts import Facts
+from mkltrace.tracer.facts import Facts, why_shut_out
 from mkltrace.tracer.folder import Folder, LostCalls, Wants
 from mkltrace.tracer.libraries import Library
 from mkltrace.tracer.printed import OrderedCalls, OrderedEvent, PrintedLines
@@ -65,6 +66,8 @@ class Recording:
         self._sites = sites
         self._stdout = stdout
         self._threads: dict[str, TracedThread] = {}  # by the stem of their files
+        self._next_stamps_ns: dict[TracedThread, int] = {}  # of those that have records at hand
+        self._printers: set[TracedThread] = set()  # that have a marker at hand
         self._cost_ns = self._cost_samples = self._call_count = 0
         self._last_marker_ns = -1  # that has been handed on
 
@@ -91,6 +94,10 @@ class Recording:
         """Whether a process that has recorded something is still running."""
         return any(map(is_running, self._processes()))
 
+    @property
+    def thread_count(self) -> int:
+        return len(self._threads)
+
     def opening(self) -> TraceChunk:
         return TraceChunk([], *NO_CALLS, [(0, ONLY_LOGS)] if self._has_only_logs else [], clock_ns=0)
 
@@ -99,20 +106,23 @@ class Recording:
         clock_ns = self._clock_ns()
         for folder in epoch_folders:
             self._look_into(folder)
+        if is_last_chance and self._folder:
+            self.facts.add_lines(self._folder.spare_facts(self._lost_before.spare_size))
         end_ns = _END_OF_TIME if is_last_chance else clock_ns
         exited = {process for process in self._processes() if not is_running(process)}
+
+        # Threads may be thousands, and rounds as many. So a round reads only those that held the last one back.
+        known_until_ns = dict.fromkeys(self._threads.values(), -1)
         reached_ns = -1
         while reached_ns < end_ns:
-            threads = self._threads.values()
-            reached_ns = min(
-                (thread.read_up_to(end_ns, is_last_chance or thread.process in exited) for thread in threads),
-                default=end_ns,
-            )
+            for thread in [thread for thread, until_ns in known_until_ns.items() if until_ns <= reached_ns]:
+                known_until_ns[thread] = thread.read_up_to(end_ns, is_last_chance or thread.process in exited)
+                self._note_records_of(thread)
             if not is_last_chance:
                 end_ns = min(end_ns, self._waiting_marker_ns())
-                reached_ns = min(reached_ns, end_ns)
+            reached_ns = min(end_ns, min(known_until_ns.values(), default=end_ns))
             yield self._trace_chunk_before(reached_ns)._replace(clock_ns=min(reached_ns, clock_ns))
-            self._forget_ended_threads()
+        self._forget_ended_threads()
 
     def conclusion(self, further: list[Diagnostic], end_clock_ns: int | None = None) -> TraceChunk:
         """Return the last chunk, which says what could not be seen. The trace ends now, or by that monotonic clock."""
@@ -120,7 +130,9 @@ class Recording:
         if self._folder:
             lost = self._folder.lost_calls
             if lost.unwritten > self._lost_before.unwritten and not diagnostics.FOLDER_REMOVED.is_among(self._said):
-                events.append(diagnostics.NO_ROOM.of(folder=os.path.dirname(self._folder.path)))
+                error, place = self._folder.write_error, os.path.dirname(self._folder.path)
+                no_room = diagnostics.NO_ROOM.of(folder=place, reason=os.strerror(error))
+                events.append(why_shut_out("a process", error) or no_room)
             if lost.missed > self._lost_before.missed:
                 events.append(diagnostics.MISSED_CALLS.of())
         if self._printed_lines.has_sparse_calls_beside_threads(self.facts.has_static_mkl):
@@ -175,6 +187,14 @@ class Recording:
                 segments = SegmentReader(stem, removes_files=self._stdout is not None)
                 self._threads[stem] = TracedThread(segments, self._sites, self)
 
+    def _note_records_of(self, thread: TracedThread) -> None:
+        self._next_stamps_ns.pop(thread, None)
+        self._printers.discard(thread)
+        if thread.has_more:
+            self._next_stamps_ns[thread] = thread.next_stamp_ns
+        if thread.first_marker_after(-1) is not None:
+            self._printers.add(thread)
+
     def _forget_ended_threads(self) -> None:
         for stem, thread in list(self._threads.items()):
             if thread.has_ended and not thread.has_more:
@@ -186,12 +206,15 @@ class Recording:
 
     def _waiting_marker_ns(self) -> int:
         """Return the stamp of the first marker that must wait for an open call, unless the program would wait too."""
-        stamps_ns = []
-        for caller in self._threads.values():
-            start_ns = caller.segments.open_since_ns
-            if start_ns is not None and start_ns > self._last_marker_ns and not caller.has_ended:
-                others = (thread for thread in self._threads.values() if thread is not caller)
-                stamps_ns += [thread.first_marker_after(start_ns) for thread in others]
+        if not self._printers:
+            return _END_OF_TIME
+        starts_ns = {thread: thread.segments.open_since_ns or -1 for thread in self._threads.values()}
+        callers = (
+            each for each, start_ns in starts_ns.items() if start_ns > self._last_marker_ns and not each.has_ended
+        )
+        earliest = nsmallest(2, callers, key=starts_ns.__getitem__)  # one of them is not the printer itself
+        pairs = ((printer, caller) for printer in self._printers for caller in earliest if caller is not printer)
+        stamps_ns = (printer.first_marker_after(starts_ns[caller]) for printer, caller in pairs)
         first_ns = min(filter(None, stamps_ns), default=None)
         if first_ns is None or (self._stdout and self._stdout.is_full):
             return _END_OF_TIME
@@ -200,7 +223,10 @@ class Recording:
         return first_ns
 
     def _trace_chunk_before(self, stamp_ns: int) -> TraceChunk:
-        taken = [thread.take_before(stamp_ns) for thread in self._threads.values()]
+        threads = [thread for thread, next_ns in self._next_stamps_ns.items() if next_ns < stamp_ns]
+        taken = [thread.take_before(stamp_ns) for thread in threads]
+        for thread in threads:
+            self._note_records_of(thread)
         copies = sorted((line for _, lines in taken for line in lines), key=lambda line: line.stamp_ns)
         logged_runs, ordered_events = self._read_printed(copies, stamp_ns)
         runs = [*(OrderedCalls(calls, calls.starts_ns) for calls, _ in taken), *logged_runs]

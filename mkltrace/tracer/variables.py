@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cache
 
 READERS = "MKLTRACE_READERS"  # the folders of those who read what the tracer records
+PLACE = "MKLTRACE_TMPDIR"  # where to make such a folder
 TRACING = "MKLTRACE_TRACING"  # set by `run`, so that `region` prints its markers where the tracer is missing
 MKL_SWITCH = "MKL_VERBOSE"
 OUTPUT_FILE = "MKL_VERBOSE_OUTPUT_FILE"
@@ -94,6 +95,18 @@ def _environments_of_lineage() -> list[dict[str, str]]:
                 pid = int(status.read().rpartition(b")")[2].split()[1])
             environments.append(dict(entry.partition("=")[::2] for entry in entries))
     return environments
+
+
+def may_have_tracer() -> bool:
+    return READERS in os.environ or _has_hidden_tracer()
+
+
+@cache
+def _has_hidden_tracer() -> bool:
+    """Return whether it is loaded, as in a child with an environment of its own: see c/environment.h."""
+    with suppress(OSError), open("/proc/self/maps", "rb") as maps:
+        return b"_mkltrace_tracer" in maps.read()
+    return False
 
 
 def logs_mkl(environment: Mapping[str, str]) -> bool:

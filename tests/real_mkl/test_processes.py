@@ -33,8 +33,7 @@ OVERLAPPING = {
 
 @pytest.fixture
 def env(env, tmp_path_factory):
-    """With a folder of its own for temporary files. Its path is short, as that of forkserver's socket must be."""
-    return env | {"TMPDIR": str(tmp_path_factory.mktemp("tmp"))}
+    return env | {"MKLTRACE_TMPDIR": str(tmp_path_factory.mktemp("tmp"))}
 
 
 @pytest.fixture
@@ -49,7 +48,7 @@ def traced(env, tmp_path):
 
 
 def leftovers(env):
-    return list(Path(env["TMPDIR"]).glob("mkltrace-*"))
+    return list(Path(env["MKLTRACE_TMPDIR"]).iterdir())
 
 
 def wait_for(path):
@@ -160,3 +159,14 @@ def test_a_log_that_was_on_before_a_capture_gets_the_block_s_calls_too(env):
     output = output_of([*SCENE, "capture_random_numbers"], env | {"MKL_VERBOSE": "1"})
     assert (output.count(" DDOT("), output.count(" vdRngUniform(")) == (3, 3)
     assert output.endswith("DDOT2 vdRngUniform2 vslNewStream\n")
+
+
+def test_capture_raises_for_a_blind_spot_as_on_any_library(env):
+    code = """if 1:
+        import ctypes, os, subprocess, sys, mkltrace
+        with mkltrace.capture():
+            ctypes.CDLL(os.environ["MKL_LIBRARY"]).cblas_ddot(0, None, 1, None, 1)
+            subprocess.run([sys.executable, "-c", ""], env={"MKLTRACE_READERS": ""})
+    """
+    done = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True)
+    assert (done.returncode, "was started without LD_PRELOAD" in done.stderr) == (1, True)

@@ -1,12 +1,11 @@
 """What it cannot see, it says, and a gate does not pass on such a run."""
 
-import shutil
 import subprocess
 import sys
 
 import pytest
 
-from tests.support import mkltrace, need
+from tests.support import mkltrace
 from tests.tracer.support import Traced, build, files_of
 
 
@@ -98,13 +97,9 @@ def test_a_full_disk_does_not_stop_the_program(tmp_path, hazards):
     assert 0 < traced.profile["calls"] < 100_000
 
 
-@pytest.mark.parametrize(
-    "launch",
-    ["os.system('env -i ' + app)", "subprocess.run([app], env={})", "os.waitpid(os.posix_spawn(app, [app], {}), 0)"],
-)
-def test_a_child_that_dropped_the_environment(tmp_path, products, launch):
-    script = f"import os, subprocess; app = {str(products)!r}; subprocess.run([app]); {launch}"
-    assert_is_unseen(Traced(tmp_path, sys.executable, "-c", script), "app was started without LD_PRELOAD")
+def test_a_child_that_declines_the_tracer(tmp_path, products):
+    traced = Traced(tmp_path, "sh", "-c", f"{products}; MKLTRACE_READERS= {products}")
+    assert_is_unseen(traced, "app was started without LD_PRELOAD")
 
 
 def test_but_not_a_child_that_can_call_no_blas(tmp_path, products):
@@ -112,23 +107,17 @@ def test_but_not_a_child_that_can_call_no_blas(tmp_path, products):
     assert Traced(tmp_path, "sh", "-c", script).profile["complete"]
 
 
-@pytest.mark.parametrize("command", ["env -i /usr/bin/gcc --version", "gcc -c -x c /dev/null", "sleep 6 >&- 2>&- &"])
+@pytest.mark.parametrize(
+    "command", ['env -i PATH="$PATH" gcc -c -x c /dev/null', "sleep 6 >&- 2>&- &", "sleep 4 2>&- &"]
+)
 def test_nor_a_tool(tmp_path, products, command):
     traced = Traced(tmp_path, "sh", "-c", f"{products}; {command}", trace=None)
     assert (traced.stderr, traced.profile["complete"]) == ("", True)
 
 
-def test_a_child_with_musl_runs_as_it_does_alone(tmp_path, products):
-    (tmp_path / "tool.c").write_text('int puts(const char *); int main(void) { puts("converted"); }')
-    subprocess.run([need(shutil.which("musl-gcc"), "musl-tools"), "tool.c", "-o", "tool"], cwd=tmp_path, check=True)
-    traced = Traced(tmp_path, "sh", "-c", f"./tool && {products}", trace=None)
-    assert (traced.stdout.split()[0], traced.profile["calls"], traced.profile["complete"]) == ("converted", 1001, True)
-
-
-def test_a_program_that_empties_the_temporary_folder(tmp_path, products):
-    (tmp_path / "scratch").mkdir()
-    script = f"rm -r scratch/*; {products}"
-    assert_is_unseen(Traced(tmp_path, "sh", "-c", script, env={"TMPDIR": str(tmp_path / "scratch")}), "was removed")
+def test_a_program_that_removes_the_tracer_s_own_folder(tmp_path, products):
+    traced = Traced(tmp_path, "sh", "-c", f"rm -r .mkltrace-*; {products}", env={"MKLTRACE_TMPDIR": str(tmp_path)})
+    assert_is_unseen(traced, "was removed")
 
 
 def test_a_process_that_is_left_running(tmp_path):
@@ -149,6 +138,20 @@ def test_a_process_that_is_left_running(tmp_path):
 def test_one_that_has_made_no_call_yet_is_named(tmp_path):
     traced = Traced(tmp_path, "sh", "-c", "(sleep 6; true) > /dev/null 2>&1 &")
     assert_is_unseen(traced, "(sh, process ")
+
+
+def test_so_is_one_that_has_overwritten_its_variables_to_rename_itself(tmp_path):
+    (tmp_path / "late.c").write_text(
+        """#include <dlfcn.h>
+        #include <string.h>
+        #include <unistd.h>
+        int main(int count, char **words, char **variables) {
+            while (*variables) { memset(*variables, ' ', strlen(*variables)); variables++; }
+            close(1), close(2);
+            return !fork() && !sleep(5) && !dlopen("libblas.so.3", RTLD_NOW);
+        }"""
+    )
+    assert_is_unseen(Traced(tmp_path, build(tmp_path, "late.c", None)), "(app, process ")
 
 
 def test_ranks_on_other_machines(tmp_path, products):

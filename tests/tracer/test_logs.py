@@ -11,7 +11,7 @@ from tests.support import LOGS, as_json, dot, gemm, line, mkltrace, need, primit
 from tests.tracer.support import PROGRAMS, Traced, build, counts, site
 
 WITHOUT_TRACER = "from mkltrace.tracer import preload; preload._built_path = str; from mkltrace.cli import main; main()"
-REMOTE = "env -u LD_PRELOAD -u MKLTRACE_READERS"
+REMOTE = "env -u LD_PRELOAD MKLTRACE_READERS="
 
 
 def shell(folder, script, **settings):
@@ -131,6 +131,7 @@ def test_without_the_tracer_stdout_is_read_and_that_is_said_first(tmp_path, with
     run = ["run", *options, "-o", tmp_path / "p.json", "--", "sh", "-c", f"echo started >&2; {with_static_mkl} 3"]
     done = subprocess.run([sys.executable, "-c", WITHOUT_TRACER, *run], capture_output=True, text=True)
     assert done.stderr.index("OpenBLAS, BLIS and FFTW are unseen") < done.stderr.index("started")
+    assert done.stderr.count("OpenBLAS, BLIS and FFTW are unseen") == 1
     profile = json.loads((tmp_path / "p.json").read_text())
     assert (done.returncode, done.stdout, profile["calls"], profile["complete"]) == (0, "", 1, is_complete)
     assert mkltrace("diff", tmp_path / "p.json", tmp_path / "p.json").returncode == (0 if is_complete else 2)

@@ -71,7 +71,10 @@ static inline void restore_cancellation(int state)
 static inline bool may_grow_a_file_to(size_t size)
 {
     struct rlimit limit;
-    return getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur;
+    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur)
+        return true;
+    errno = EFBIG;
+    return false;
 }
 
 static inline bool starts_with(const char *text, const char *start)
@@ -90,6 +93,20 @@ static inline bool has_any(const char *name, const char *const *parts, size_t co
 static inline bool equal(const char *text, const char *other)
 {
     return strcmp(text, other) == 0;
+}
+
+static inline bool is_entry_of(const char *entry, const char *variable)
+{
+    return starts_with(entry, variable) && entry[strlen(variable)] == '=';
+}
+
+/* As getenv, for any environment. */
+static inline const char *value_in(char *const *environment, const char *variable)
+{
+    for (; environment && *environment; environment++)
+        if (is_entry_of(*environment, variable))
+            return *environment + strlen(variable) + 1;
+    return NULL;
 }
 
 #endif

@@ -1,6 +1,7 @@
 #include "facts.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <sys/stat.h>
 
 enum { MAX_FACT = 2048, MAX_LASTING_FACTS = 32 };
@@ -25,6 +26,15 @@ static bool append_to_file(const char *path, const char *line, size_t size)
     return is_written;
 }
 
+static bool append_to_spare(Control *control, const char *line, size_t size)
+{
+    uint64_t start = atomic_fetch_add(&control->spare_size, size);
+    bool has_room = start + size <= MAX_SPARE_FACTS;
+    if (has_room)
+        memcpy(control->spare_facts + start, line, size);
+    return has_room;
+}
+
 static void append_to_facts(Reader *reader, const char *line, size_t size)
 {
     uint64_t epoch = epoch_of(reader);
@@ -36,8 +46,8 @@ static void append_to_facts(Reader *reader, const char *line, size_t size)
     add_raw(&path, "facts");
 
     int cancellation = hold_cancellation();
-    if (!append_to_file(as_string(&path), line, size))
-        reader->control->unwritten_calls++; /* it may have been the reason why some are missing */
+    if (!append_to_file(as_string(&path), line, size) && !append_to_spare(reader->control, line, size))
+        count_unwritten_call(reader, errno); /* it may have been the reason why some are missing */
     restore_cancellation(cancellation);
 }
 
@@ -68,12 +78,13 @@ void announce_process(Reader *reader)
 
 void report_child(Reader *reader, const Child *child)
 {
-    char buffer[MAX_FACT], folder[MAX_FOLDER];
+    char buffer[4 * PATH_MAX], folder[PATH_MAX];
     Text line = TEXT_IN(buffer);
     add_raw(&line, "child");
     add_field(&line, child->program);
     add_field(&line, child->program[0] != '/' && getcwd(folder, sizeof folder) ? folder : "");
     add_number(&line, child->has_tracer);
+    add_number(&line, child->error);
     add_field(&line, child->stdout_kind);
     add_variables(&line, reader, child->environment);
     end_line(&line);

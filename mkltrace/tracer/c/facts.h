@@ -13,10 +13,11 @@ typedef struct {
     char *const *environment;
     bool has_tracer;         /* in its environment */
     const char *stdout_kind; /* "run" for the reader's own, else as kind_of_stdout says */
+    int error;               /* the errno with which it will fail to open the tracer's files, or 0 */
 } Child;
 
 /* A fact is a line in a file that all processes append to. facts.py says what each topic means. */
-void report_child(Reader *reader, const Child *child);
+void report_child(Reader *reader, const Child *child); /* on the tracer's own stack */
 void report_lasting_fact(const char *topic, const char *subject, const char *detail); /* to later readers too */
 void report_library(const char *path);
 bool has_library(void);

@@ -5,19 +5,23 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-enum { CONTROL_VERSION = 2 };
+enum { CONTROL_VERSION = 3 };
 
 Reader readers[MAX_READERS];
 _Atomic size_t reader_count;
+
+const char *control_path(Text *path, const char *folder)
+{
+    add_raw(path, folder);
+    add_raw(path, "/control");
+    return as_string(path);
+}
 
 /* At `place` if that is not NULL: other threads may still be looking at the control that was there. */
 static Control *map_control(const char *folder, Control *place)
 {
     char buffer[MAX_PATH];
-    Text path = TEXT_IN(buffer);
-    add_raw(&path, folder);
-    add_raw(&path, "/control");
-    int file = open(as_string(&path), O_RDWR | O_CLOEXEC);
+    int file = open(control_path(&TEXT_IN(buffer), folder), O_RDWR | O_CLOEXEC);
     if (file < 0)
         return NULL;
     int flags = MAP_SHARED | (place ? MAP_FIXED : 0);
@@ -171,4 +175,10 @@ void count_missed_call(void)
     for (size_t i = 0; i < reader_count; i++)
         if (epoch_of(&readers[i]))
             readers[i].control->missed_calls++;
+}
+
+void count_unwritten_call(Reader *reader, int error)
+{
+    reader->control->write_error = error;
+    reader->control->unwritten_calls++;
 }

@@ -10,7 +10,7 @@
 #define READERS_VARIABLE "MKLTRACE_READERS"
 
 enum { MAX_READERS = 4, MAX_FOLDER = 1024, MAX_PATH = MAX_FOLDER + 128, MAX_VARIABLES = 1024 };
-enum { BOOT_ID_SIZE = 36 };
+enum { BOOT_ID_SIZE = 36, MAX_LIBRARY_PATH = 4096, MAX_SPARE_FACTS = 1 << 15 };
 
 /* Wants in folder.py says what these mean. */
 enum { WANTS_CALLS = 1, WANTS_MKL_LOG = 2, WANTS_EVERY_LINE = 4, WANTS_LOGS_IN_ORDER = 8, WANTS_ANYTHING = 15 };
@@ -27,6 +27,11 @@ typedef struct {
     uint64_t stdout_device, stdout_inode; /* of the pipe or terminal that it reads, if it is `run` */
     char boot_id[BOOT_ID_SIZE];           /* of its machine, as another may see the folder too */
     char variable_names[MAX_VARIABLES]; /* that it wants the values of, with spaces between */
+    char library_path[MAX_LIBRARY_PATH]; /* of the tracer, for LD_PRELOAD */
+    _Atomic int64_t write_error;         /* the errno behind the last of the unwritten calls */
+    /* The facts of processes that can open no file there any more, as after setuid or chroot. */
+    _Atomic uint64_t spare_size;
+    char spare_facts[MAX_SPARE_FACTS];
 } Control;
 
 typedef struct {
@@ -71,8 +76,10 @@ const char *kind_of_stdout(void); /* "pipe" if another process may pass it on, e
 /* Add as fields the names and values of those variables that the reader has asked for. */
 void add_variables(Text *fields, const Reader *reader, char *const *environment);
 
+const char *control_path(Text *path, const char *folder);
 void add_epoch_folder(Text *path, const Reader *reader, uint64_t epoch);
 
 void count_missed_call(void);
+void count_unwritten_call(Reader *reader, int error);
 
 #endif

@@ -27,16 +27,20 @@ static size_t size_for(int64_t call_capacity, size_t text_capacity)
     return sizeof(Segment) + COLUMNS * (size_t)call_capacity * sizeof(int64_t) + text_capacity;
 }
 
-/* A full disk must show now. Later it would be a SIGBUS in the program. */
+/* A full disk must show now. Later it would be a SIGBUS in the program. Written zeros reserve the space, and mostly
+ * never reach the disk. fallocate would take real blocks, and to free those can cost milliseconds for each file. */
 static bool reserve_space(int file, size_t size)
 {
+    static char zeros[1 << 16];
     if (!may_grow_a_file_to(size))
         return false;
-    int error;
-    do
-        error = posix_fallocate(file, 0, (off_t)size);
-    while (error == EINTR);
-    return !error;
+    while (size) {
+        ssize_t written = write(file, zeros, size < sizeof zeros ? size : sizeof zeros);
+        if (written < 0 && errno != EINTR)
+            return false;
+        size -= written > 0 ? (size_t)written : 0;
+    }
+    return true;
 }
 
 static const char *segment_path(Text *path, const Recorder *recorder, int64_t number)
@@ -64,7 +68,7 @@ static void wait_for_reader(const Recorder *recorder)
         usleep(PAUSE_US);
     }
     if (kill((pid_t)control->live_pid, 0) != 0 && errno == ESRCH) { /* it was killed, or is out of our sight */
-        control->unwritten_calls++;
+        count_unwritten_call(recorder->reader, ESRCH);
         control->epoch = 0;
     }
 }
@@ -112,7 +116,7 @@ static void start_segment(Recorder *recorder, size_t least_text)
     if (next && last)
         PUBLISH(last->is_sealed, true);
     if (!next)
-        recorder->reader->control->unwritten_calls++;
+        count_unwritten_call(recorder->reader, errno);
     unmap_segment(recorder);
     recorder->segment = next;
     recorder->text_capacity = text_capacity;

@@ -1,23 +1,13 @@
 /* The ways into the tracer. `run` preloads it, and `capture` loads it with ctypes. It exports no name of a BLAS. */
+#include "environment.h"
+#include "executables.h"
 #include "patching.h"
 #include "printing.h"
 #include "threads.h"
 
-#include <stdlib.h>
-
 __attribute__((weak)) const char *gnu_get_libc_version(void);
 
 static bool has_started;
-
-static void join_inherited_readers(void)
-{
-    const char *folders = getenv(READERS_VARIABLE);
-    while (folders && *folders) {
-        size_t length = strcspn(folders, ":");
-        join_reader(folders, length);
-        folders += length + (folders[length] == ':');
-    }
-}
 
 /* The loader holds its lock, or no other thread exists yet. */
 __attribute__((constructor)) static void on_load(void)
@@ -26,6 +16,7 @@ __attribute__((constructor)) static void on_load(void)
     if (!has_started && gnu_get_libc_version) { /* a child with another C library is left alone */
         has_started = true;
         set_up_threads();
+        note_our_loader();
         join_inherited_readers();
     }
     if (reader_count)

@@ -12,6 +12,12 @@ void add_raw(Text *text, const char *string)
         add_byte(text, *string);
 }
 
+void add_bytes(Text *text, const char *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        add_byte(text, bytes[i]);
+}
+
 void add_digits(Text *text, int64_t number)
 {
     char digits[20];

@@ -12,6 +12,7 @@ typedef struct {
 #define TEXT_IN(buffer) ((Text){(buffer), 0, sizeof(buffer)})
 
 void add_raw(Text *text, const char *string);
+void add_bytes(Text *text, const char *bytes, size_t size);
 void add_digits(Text *text, int64_t number);
 void add_escaped(Text *text, const char *bytes, size_t size); /* control characters and backslashes as \x09 */
 

@@ -14,7 +14,7 @@ static THREAD_LOCAL volatile bool is_inside;
 static Thread *take_a_thread(void)
 {
     for (unsigned number = 0; number < MAX_THREADS; number++) {
-        if (atomic_exchange(&is_taken[number], true))
+        if (is_taken[number] || atomic_exchange(&is_taken[number], true))
             continue;
         if (!threads[number])
             threads[number] = allocate(sizeof(Thread));

@@ -19,7 +19,7 @@ typedef struct {
     Table return_slots; /* see native.c */
     bool has_called;    /* since it last wrote to stdout */
     LineBuffer written_line, python_line;
-    char scratch[MAX_LINE]; /* for the line to be recorded */
+    _Alignas(16) char scratch[MAX_LINE]; /* for the line to be recorded, or a child's environment */
     _Alignas(16) char stack[OWN_STACK_SIZE];
 } Thread;
 
