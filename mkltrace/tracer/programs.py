@@ -14,6 +14,8 @@ _SIGN_OF_MKL = b"FastMM"  # in the format of its log
 _SIGNS_OF_A_BLAS = (_SIGN_OF_MKL, b"dgemm", b"DGEMM", b"sgemm", b"fftw_", b"OPENBLAS_")
 _SIGNS_OF_STARTING = (b"/bin/sh", b"syscall.forkExec", b"syscall.Exec")  # in a static program: of C's library, or Go's
 _STARTS_A_PROGRAM = re.compile(r"f?exec[lv]\w*|posix_spawnp?|system|popen")
+_CHANGES_USER_OR_ROOT = {"setuid", "setreuid", "setresuid", "chroot"}
+_SIGN_OF_CHANGING_USER = b"syscall.Setuid"  # Go's
 _LOADS_A_LIBRARY = {"dlopen", "dlmopen"}
 # These may start ranks on other machines, of which the tracer hears nothing.
 _LAUNCHER = regex(
@@ -25,6 +27,7 @@ class _Abilities(NamedTuple):
     has_mkl: bool
     may_call_blas: bool  # itself, or in a library that it loads
     may_start_programs: bool
+    may_shut_them_out: bool  # of the tracer's folder, as gosu does
 
 
 class Program:
@@ -57,13 +60,14 @@ class Program:
         may_call_blas = may_load_more or any(file.holds(sign) for file in files for sign in _SIGNS_OF_A_BLAS)
         starts_statically = self.is_static and any(map(files[0].holds, _SIGNS_OF_STARTING))
         may_start = starts_statically or any(map(_STARTS_A_PROGRAM.fullmatch, imports))
-        return _Abilities(has_mkl, has_mkl or may_call_blas, may_start)
+        may_change_user = files[0].holds(_SIGN_OF_CHANGING_USER) or not imports.isdisjoint(_CHANGES_USER_OR_ROOT)
+        return _Abilities(has_mkl, has_mkl or may_call_blas, may_start, may_change_user and os.getuid() == 0)
 
     def may_hide_calls(self, has_tracer: bool) -> bool:
         """Return whether it, or what it starts, could call a BLAS unseen. `has_tracer` tells of its variables."""
         if has_tracer and self.takes_tracer:
             return False
-        passes_tracer_on = has_tracer and not self.loses_tracer
+        passes_tracer_on = has_tracer and not (self.loses_tracer or self.abilities.may_shut_them_out)
         return self.abilities.may_call_blas or (self.abilities.may_start_programs and not passes_tracer_on)
 
 

@@ -123,7 +123,20 @@ def test_a_child_of_another_user_is_a_blind_spot_if_it_could_call_a_blas(tmp_pat
 
 
 @pytest.mark.usefixtures("_can_change_user")
-def test_so_is_a_process_that_gives_up_its_rights_and_then_calls(tmp_path):
+@pytest.mark.parametrize(("step", "calls", "expected"), [("", 1, []), ("setuid(65534);", 0, ["closed-program"])])
+def test_a_starter_with_musl_passes_the_tracer_on_unless_it_changes_the_user(tmp_path, tells, step, calls, expected):
+    (tmp_path / "start.c").write_text(
+        f"#include <unistd.h>\nint main(int c, char **v) {{ {step} execv(v[1], v + 1); }}"
+    )
+    subprocess.run([need(shutil.which("musl-gcc"), "musl-tools"), "start.c", "-o", "start"], cwd=tmp_path, check=True)
+    shutil.copy(tells, tmp_path)
+    tmp_path.chmod(0o755)
+    traced = Traced(tmp_path, "./start", "./app", "ran")
+    assert (traced.stdout.split()[0], traced.profile["calls"], blind_spots(traced)) == ("ran", calls, expected)
+
+
+@pytest.mark.usefixtures("_can_change_user")
+def test_a_process_that_gives_up_its_rights_and_then_calls_is_a_blind_spot(tmp_path):
     blas = f"ctypes.CDLL({str(files_of('reference')[0])!r})"
     code = f"import ctypes, os; blas = {blas}; os.setuid(65534); blas.cblas_ddot(0, None, 1, None, 1)"
     assert blind_spots(Traced(tmp_path, sys.executable, "-c", code)) == ["other-user"]
