@@ -17,6 +17,8 @@ enum { MAX_UNREAD_SEGMENTS = 16, MAX_PAUSES = 1000, PAUSE_US = 1000 };
 #define PUBLISH(field, value) atomic_store_explicit(&(field), (value), memory_order_release)
 #define OWN(field) atomic_load_explicit(&(field), memory_order_relaxed) /* only this thread writes it */
 
+static _Atomic bool has_closed_a_call;
+
 static int64_t *column(Segment *segment, int index)
 {
     return (int64_t *)(segment + 1) + index * OWN(segment->call_capacity);
@@ -220,6 +222,13 @@ void close_call(Recorder *recorder, uint64_t kind, int64_t time_ns)
 {
     if (recorder->segment)
         append_call(recorder->segment, (int64_t)kind, time_ns);
+    if (!has_closed_a_call) /* all threads share its cache line */
+        has_closed_a_call = true;
+}
+
+bool has_any_call_returned(void)
+{
+    return has_closed_a_call;
 }
 
 void cancel_open_call(Recorder *recorder)

@@ -48,6 +48,8 @@ void note_start(Recorder *recorder, int64_t start_ns);
 void close_call(Recorder *recorder, uint64_t kind, int64_t time_ns); /* only while its ticket is the recorder's */
 void cancel_open_call(Recorder *recorder);
 
+bool has_any_call_returned(void); /* in this process */
+
 void add_cost(Recorder *recorder, int64_t cost_ns);
 
 #endif

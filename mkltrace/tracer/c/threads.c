@@ -2,7 +2,7 @@
 
 #include "trampoline.h"
 
-enum { MAX_THREADS = 8192 }; /* at once */
+enum { MANY_THREADS = 256, MAX_THREADS = 8192 }; /* at once */
 
 static _Atomic bool is_taken[MAX_THREADS];
 static Thread *threads[MAX_THREADS];
@@ -69,6 +69,31 @@ Thread *enter_tracer(void)
 void leave_tracer(void)
 {
     is_inside = false;
+}
+
+/* MKL loads its parts in the first call, and the tracer makes that longer. Meanwhile other callers spin, and thousands
+ * would leave the first no core. So they sleep instead, for five seconds at most. */
+static void wait_for_first_call(void)
+{
+    enum { MAX_PAUSES = 50, PAUSE_US = 100000 };
+    static _Atomic bool has_waited;
+    if (has_waited)
+        return;
+    int cancellation = hold_cancellation();
+    for (int pauses = 0; pauses < MAX_PAUSES && !has_any_call_returned(); pauses++)
+        usleep(PAUSE_US);
+    has_waited = true;
+    restore_cancellation(cancellation);
+}
+
+bool make_way_in_a_crowd(void)
+{
+    if (!own_thread && enter_tracer())
+        leave_tracer();
+    bool is_in_a_crowd = !own_thread || own_thread->number >= MANY_THREADS;
+    if (is_in_a_crowd)
+        wait_for_first_call();
+    return is_in_a_crowd;
 }
 
 void call_on_own_stack(void (*function)(void *), void *argument)

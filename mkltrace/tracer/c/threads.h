@@ -29,7 +29,11 @@ void set_up_threads(void);
 Thread *enter_tracer(void);
 void leave_tracer(void);
 
-/* Between those two, for the rare steps that need kilobytes: a program's thread may have little stack to spare. */
+/* Before a call. Returns whether hundreds of threads came before this one. Its library must then not be asked for the
+ * thread limit, which enrols the thread with Intel's OpenMP, at a cost that grows with the square of their number. */
+bool make_way_in_a_crowd(void);
+
+/* Between enter_tracer and leave_tracer, for the rare steps that need kilobytes: a thread's stack may be small. */
 void call_on_own_stack(void (*function)(void *), void *argument);
 
 #endif
