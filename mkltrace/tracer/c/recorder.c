@@ -17,6 +17,8 @@ enum { MAX_UNREAD_SEGMENTS = 16, MAX_PAUSES = 1000, PAUSE_US = 1000 };
 #define PUBLISH(field, value) atomic_store_explicit(&(field), (value), memory_order_release)
 #define OWN(field) atomic_load_explicit(&(field), memory_order_relaxed) /* only this thread writes it */
 
+static _Atomic bool has_closed_a_call;
+
 static int64_t *column(Segment *segment, int index)
 {
     return (int64_t *)(segment + 1) + index * OWN(segment->call_capacity);
@@ -27,16 +29,20 @@ static size_t size_for(int64_t call_capacity, size_t text_capacity)
     return sizeof(Segment) + COLUMNS * (size_t)call_capacity * sizeof(int64_t) + text_capacity;
 }
 
-/* A full disk must show now. Later it would be a SIGBUS in the program. */
+/* A full disk must show now. Later it would be a SIGBUS in the program. Written zeros reserve the space, and mostly
+ * never reach the disk. fallocate would take real blocks, and to free those can cost milliseconds for each file. */
 static bool reserve_space(int file, size_t size)
 {
+    static char zeros[1 << 16];
     if (!may_grow_a_file_to(size))
         return false;
-    int error;
-    do
-        error = posix_fallocate(file, 0, (off_t)size);
-    while (error == EINTR);
-    return !error;
+    while (size) {
+        ssize_t written = write(file, zeros, size < sizeof zeros ? size : sizeof zeros);
+        if (written < 0 && errno != EINTR)
+            return false;
+        size -= written > 0 ? (size_t)written : 0;
+    }
+    return true;
 }
 
 static const char *segment_path(Text *path, const Recorder *recorder, int64_t number)
@@ -64,7 +70,7 @@ static void wait_for_reader(const Recorder *recorder)
         usleep(PAUSE_US);
     }
     if (kill((pid_t)control->live_pid, 0) != 0 && errno == ESRCH) { /* it was killed, or is out of our sight */
-        control->unwritten_calls++;
+        count_unwritten_call(recorder->reader, ESRCH);
         control->epoch = 0;
     }
 }
@@ -119,7 +125,7 @@ static void make_segment(void *context)
     if (next && last)
         PUBLISH(last->is_sealed, true);
     if (!next)
-        recorder->reader->control->unwritten_calls++;
+        count_unwritten_call(recorder->reader, errno);
     unmap_segment(recorder);
     recorder->segment = next;
     recorder->text_capacity = text_capacity;
@@ -228,6 +234,13 @@ void close_call(Recorder *recorder, uint64_t kind, int64_t time_ns)
 {
     if (recorder->segment)
         append_call(recorder->segment, (int64_t)kind, time_ns);
+    if (!has_closed_a_call) /* all threads share its cache line */
+        has_closed_a_call = true;
+}
+
+bool has_any_call_returned(void)
+{
+    return has_closed_a_call;
 }
 
 void cancel_open_call(Recorder *recorder)
