@@ -7,7 +7,7 @@ import sys
 from contextlib import ContextDecorator, suppress
 
 from mkltrace import _IMPORTING_PID
-from mkltrace.tracer.variables import MKL_SWITCH, OFF, ONEDNN_SWITCHES, OUTPUT_FILE, READERS, TRACING
+from mkltrace.tracer.variables import MKL_SWITCH, OFF, ONEDNN_SWITCHES, OUTPUT_FILE, TRACING, may_have_tracer
 
 TYPE_CHECKING = False  # without importing `typing`
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class region(ContextDecorator):
         return in_each_step(function, self)
 
     def _mark(self, action: str) -> None:
-        has_tracer = READERS in os.environ
+        has_tracer = may_have_tracer()
         is_logging = any(os.environ.get(switch, "") not in OFF for switch in _SWITCHES)
         if not (has_tracer or is_logging):
             return

@@ -102,7 +102,7 @@ def _run(
     write_problems = traced.write_problems + _try_to_report(traced, tables, output, target)
     for problem in write_problems:
         complain(problem)
-    is_doubtful = conclude([traced.profile], ingest, input_options.strict) != FINE
+    is_doubtful = conclude([traced.with_only_news], ingest, input_options.strict) != FINE or not traced.profile.complete
     if traced.exit_code != FINE:
         return traced.exit_code
     # A blind spot is for the profile and the gate to carry. It must not fail the build that `run` stands in.

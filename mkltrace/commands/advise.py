@@ -4,6 +4,7 @@ from functools import partial
 
 from mkltrace.analysis.advice import find_all, gains
 from mkltrace.analysis.stats import Stats
+from mkltrace.cores import usable_cores
 from mkltrace.model.diagnostics import Diagnostic, warning
 from mkltrace.model.options import ReplayControls, ReplayOptions
 from mkltrace.model.profile import Profile
@@ -18,10 +19,10 @@ def advise(profile: Profile, replay: ReplayOptions | None, controls: ReplayContr
     if not (replay and stats.total.timed):
         return AdviceReport(stats)
 
-    from mkltrace.measure import machine, workload  # noqa: PLC0415 - plain advice must not wait for them
+    from mkltrace.measure import workload  # noqa: PLC0415 - plain advice must not wait for it
 
     measure = partial(workload.time_trials, profile=profile, options=replay, controls=controls)
-    checked, times = gains.check(find_all(stats), stats, len(machine.usable_cores()), measure)
+    checked, times = gains.check(find_all(stats), stats, usable_cores(), measure)
     return AdviceReport(stats, checked, times)
 
 

@@ -18,9 +18,10 @@ from pathlib import Path
 from threading import Event
 from typing import Any, NamedTuple
 
+from mkltrace.cores import usable_cores
 from mkltrace.errors import Error
 from mkltrace.measure.installed import InstalledLibrary
-from mkltrace.measure.machine import LoadMeter, differences_from, usable_cores
+from mkltrace.measure.machine import LoadMeter, differences_from
 from mkltrace.measure.timing import has_native_loop
 from mkltrace.model.profile import Profile
 from mkltrace.model.shape import Shape
@@ -31,7 +32,7 @@ from mkltrace.units import plural
 
 _START_WORKER = "import sys; sys.path[:] = {path!r}; from mkltrace.measure.worker import main; main()"
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "BLIS_NUM_THREADS")
-_LOGGING_VARIABLES = ("MKL_VERBOSE", OUTPUT_FILE, READERS)
+_LOGGING_VARIABLES = ("MKL_VERBOSE", OUTPUT_FILE)
 # A preloaded BLAS would take over the inner calls of the one that is measured.
 _UNWANTED_VARIABLES = (*_LOGGING_VARIABLES, "LD_PRELOAD", "MKL_DOMAIN_NUM_THREADS", "MKL_INTERFACE_LAYER")
 _OUR_FOLDER = str(Path(__file__).parents[2])
@@ -113,6 +114,7 @@ class Candidate:
     def _start(self) -> None:
         environment = {name: value for name, value in os.environ.items() if name not in _UNWANTED_VARIABLES}
         environment |= dict.fromkeys(_THREAD_VARIABLES, str(self.threads))
+        environment[READERS] = ""  # else a tracer in this process would follow it
         search_path = [*filter(None, sys.path), _OUR_FOLDER]
         command = [sys.executable, "-I", "-c", _START_WORKER.format(path=search_path), *self.library.paths]
         self._worker = subprocess.Popen(
@@ -196,7 +198,7 @@ def start_candidates(
     for each in pool.candidates:
         if each.granted_threads < each.threads:
             warnings.append(f"{each.banner.version} takes only {each.granted_threads} of {each.threads} threads here")
-    if max(threads) > (cores := len(usable_cores())):
+    if max(threads) > (cores := usable_cores()):
         warnings.append(f"{max(threads)} threads are too many for this machine's {plural(cores, 'core')}")
     if not has_native_loop():
         warnings.append("mkltrace was installed without a C compiler, so each time includes about 1 us of Python")

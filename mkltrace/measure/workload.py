@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import filterfalse
 
+from mkltrace.cores import usable_cores
 from mkltrace.errors import Error
 from mkltrace.measure.candidate import Candidate, start_candidates
 from mkltrace.measure.installed import NAMES, InstalledLibrary, choose_libraries, find, how_to_select
-from mkltrace.measure.machine import differences_from, logged_threads, usable_cores
+from mkltrace.measure.machine import differences_from, logged_threads
 from mkltrace.measure.schedule import Benchmark, Measurements, Schedule, plausible_ns
 from mkltrace.model.options import ReplayControls, ReplayOptions
 from mkltrace.model.profile import Profile
@@ -100,7 +101,7 @@ def _why_not_replayable(tally: Tally) -> str | None:
 
 
 def _default_threads(profile: Profile) -> list[int]:
-    cores = len(usable_cores())
+    cores = usable_cores()
     return sorted({1, min(logged_threads(profile) or 1, cores), cores})
 
 

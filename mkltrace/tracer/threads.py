@@ -13,6 +13,7 @@ from array import array
 from bisect import bisect_left
 from collections import defaultdict, deque
 from enum import IntFlag
+from itertools import islice
 from typing import NamedTuple, Protocol
 
 from mkltrace.arrays import from_bytes, take
@@ -99,6 +100,11 @@ class TracedThread:
         return bool(self._calls.kind_numbers or self._printed)
 
     @property
+    def next_stamp_ns(self) -> int:
+        """The time of its first record at hand, if it `has_more`."""
+        return min([*self._calls.starts_ns[:1], *(line.stamp_ns for line in islice(self._printed, 1))])
+
+    @property
     def process(self) -> int | None:
         """The id of its process, if that is known and means the same in our /proc."""
         return self._context.process if self._shares_our_pids else None
@@ -151,7 +157,8 @@ class TracedThread:
 
     def _read_introduction(self, number: bytes, pid: bytes, namespace: bytes, *variables: bytes) -> None:
         self._context = self._context._replace(thread=int(number), process=int(pid))
-        self._rank = rank_in(as_variables(list(variables)))
+        rank = rank_in(as_variables(list(variables)))
+        self._rank = rank_in(os.environ) if rank is None else rank  # a child with its own environment has ours
         self._shares_our_pids = int(namespace) == _our_pid_namespace()
 
     def _read_library(self, path: bytes, version: bytes, has_wide_integers: bytes, *details: bytes) -> None:

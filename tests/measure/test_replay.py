@@ -93,7 +93,7 @@ def test_a_candidate_that_is_far_behind_does_not_use_up_the_budget(monkeypatch):
 
 @pytest.mark.parametrize(("others_s", "is_busy"), [(1, False), (20, True)])
 def test_a_busy_machine_is_noticed(monkeypatch, others_s, is_busy):
-    monkeypatch.setattr(machine, "usable_cores", lambda: [0, 1, 2, 3])
+    monkeypatch.setattr(machine, "allowed_cores", lambda: [0, 1, 2, 3])
     monkeypatch.setattr(machine, "_time_of_others_s", iter([0, others_s]).__next__)
     monkeypatch.setattr(time, "monotonic", iter([0, 10]).__next__)
     warnings = list(machine.LoadMeter().warnings())
@@ -104,6 +104,6 @@ def test_a_busy_machine_is_noticed(monkeypatch, others_s, is_busy):
 @pytest.mark.parametrize(("processor", "cores", "count"), [("AVX2", 2, 0), ("AVX-512", 2, 1), ("AVX-512", 1, 2)])
 def test_another_processor_or_fewer_cores_are_noticed(monkeypatch, processor, cores, count):
     monkeypatch.setattr(machine, "_processor_as_mkl_names_it", lambda: processor)
-    monkeypatch.setattr(machine, "usable_cores", lambda: range(cores))
+    monkeypatch.setattr(machine, "usable_cores", lambda: cores)
     on_avx2_with_two_threads = ingest(BANNER + gemm())
     assert len(list(machine.differences_from(on_avx2_with_two_threads, [Banner("BLIS")]))) == count

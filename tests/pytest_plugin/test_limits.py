@@ -137,12 +137,12 @@ def test_a_gated_test_that_cannot_be_checked_is_an_error(project):
         def test_no_number(): pass
 
         @limit({"?potrf": 0})
-        def test_child_without_the_tracer(): subprocess.run([sys.executable, "-c", ""], env={})
+        def test_child_without_the_tracer(): subprocess.run([sys.executable, "-c", ""], env={"MKLTRACE_READERS": ""})
 
         @pytest.fixture(scope="module")
         def server():
             pipes = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-            with subprocess.Popen([sys.executable, "-c", SERVER], env={}, **pipes) as process:
+            with subprocess.Popen([sys.executable, "-c", SERVER], env={"MKLTRACE_READERS": ""}, **pipes) as process:
                 process.stdout.readline()
                 yield process
                 process.kill()

@@ -63,7 +63,8 @@ def test_a_function_that_only_shares_a_routine_s_name_is_left_alone(tmp_path, bi
     (tmp_path / "main.c").write_text("int dswap(int, int); int main(void) { return dswap(9, 3) + dswap(2, 1); }")
     own = build(tmp_path, "own.c", None, "-shared", "-fPIC", output="libown.so")
     traced = Traced(tmp_path, build(tmp_path, "main.c", "mkl", own, f"-Wl,-z,{binding}"))
-    assert (traced.exit_code, traced.profile["calls"], traced.profile["complete"]) == (7, 0, True)
+    codes = [each["code"] for each in traced.profile["diagnostics"]]
+    assert (traced.exit_code, traced.profile["calls"], codes) == (7, 0, ["program-failed"])
 
 
 def test_a_call_is_no_point_of_cancellation(tmp_path, hazards):
@@ -138,8 +139,8 @@ def test_printed_markers_are_exact_wherever_the_output_goes(tmp_path, hazards, e
 def test_its_files_are_private_and_removed(tmp_path, products):
     temporary = tmp_path / "temporary files"
     temporary.mkdir()
-    script = f'{products} > /dev/null; stat -c %a "$TMPDIR"/*'
-    traced = Traced(tmp_path, "sh", "-c", script, env={"TMPDIR": str(temporary)})
+    script = f'{products} > /dev/null; stat -c %a "$MKLTRACE_TMPDIR"/.m*'
+    traced = Traced(tmp_path, "sh", "-c", script, env={"MKLTRACE_TMPDIR": str(temporary)})
     assert (int(traced.stdout, 8), traced.profile["calls"], os.listdir(temporary)) == (stat.S_IRWXU, 1001, [])
 
 

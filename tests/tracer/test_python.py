@@ -76,7 +76,7 @@ def test_the_default_run_gives_sites_on_numpy_from_pypi(tmp_path):
 @pytest.fixture
 def scene():
     def run(*arguments):
-        env = os.environ | {"TMPDIR": temporary}
+        env = os.environ | {"MKLTRACE_TMPDIR": temporary}
         done = subprocess.run(
             [sys.executable, "captures.py", *arguments],
             cwd=PROGRAMS,
@@ -88,7 +88,7 @@ def scene():
         assert (done.stderr, os.listdir(temporary)) == ("", [])
         return done.stdout.splitlines()
 
-    with tempfile.TemporaryDirectory() as temporary:  # short, for the fork server's socket
+    with tempfile.TemporaryDirectory() as temporary:
         yield run
 
 

@@ -13,9 +13,6 @@ from mkltrace.units import plural
 
 _NAMED_ROUTINES = 3
 
-PROGRAM_FAILED = blind_spot(
-    "program-failed", "the program ended with exit code {exit_codes}, so it may not have made all its calls"
-)
 NO_CALLS = blind_spot("no-calls", "there is no call to compare")
 DAMAGED_LINES = blind_spot("damaged-lines", "{lines} may hide calls")
 STRICT_DAMAGE = blind_spot("strict-damage", "--strict allows no damaged line")
@@ -73,12 +70,6 @@ def find_blind_spots(base: Side, new: Side, gate: Gate) -> list[Diagnostic]:
     return found
 
 
-def unseen_calls(profile: Profile) -> list[Diagnostic]:
-    """Return why the program may have calls that are not in the profile, although its input was read to the end."""
-    exit_codes = sorted({run.exit_code for run in profile.runs if run.exit_code})
-    return [PROGRAM_FAILED.of(exit_codes=", ".join(map(str, exit_codes)))] if exit_codes else []
-
-
 def was_read_in_part(profile: Profile) -> bool:
     return STOPPED_READING.is_among(profile.diagnostics)
 
@@ -93,7 +84,6 @@ def _of_the_input(profile: Profile, other: Profile) -> Iterator[Diagnostic]:
     yield from profile.blind_spots
     if profile.complete and not profile.tallies:
         yield NO_CALLS.of()
-    yield from unseen_calls(profile)
     if profile.damaged:
         yield DAMAGED_LINES.of(lines=plural(profile.damaged, "damaged line"))
     if was_read_in_part(profile) and not (was_read_in_part(other) or other.is_baseline):

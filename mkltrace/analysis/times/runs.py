@@ -7,7 +7,6 @@ from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
-from mkltrace.analysis.diff.blind_spots import unseen_calls
 from mkltrace.analysis.diff.sides import Side, recorded_launches, repeats_one_command
 from mkltrace.analysis.rates import NEAR_FLOOR
 from mkltrace.analysis.stats import Stats
@@ -112,7 +111,7 @@ class WholeRun:
 
     @property
     def is_cut_short(self) -> bool:
-        return not self.profile.complete or any(unseen_calls(self.profile))
+        return not self.profile.complete
 
     @cached_property
     def callers(self) -> Callers:

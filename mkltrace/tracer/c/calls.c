@@ -143,7 +143,7 @@ static Thread *begin(const Call *call, Hook *hook, Library *library, Completion 
     if (!library || !does_anyone_want(WANTS_CALLS) || is_part_of_a_logged_call(call) || is_inside_own_routine())
         return NULL;
     Library *backend = backend_of(hook, library);
-    int threads = thread_limit_of(backend, hook->symbol->domain);
+    int threads = make_way_in_a_crowd() ? 0 : thread_limit_of(backend, hook->symbol->domain);
     copy_buffered_lines();
     Thread *thread = enter_tracer();
     if (!thread) {

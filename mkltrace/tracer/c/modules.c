@@ -6,6 +6,7 @@
 
 #include <dlfcn.h>
 #include <limits.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 
 enum { MAX_MODULES = 16384, PATH_SPACE = 256 * MAX_MODULES };
@@ -120,6 +121,8 @@ static const char *keep_path(const char *name)
         return NULL;
 
     const char *path = space.data + space.size;
+    if (!*name && !getauxval(AT_BASE)) /* as in `ld-linux.so ./app`, where /proc names the loader */
+        name = (const char *)getauxval(AT_EXECFN);
     if (!*name) {
         ssize_t size = readlink("/proc/self/exe", buffer, sizeof buffer - 1);
         buffer[size < 0 ? 0 : size] = '\0';

@@ -30,6 +30,7 @@ static const Symbol SERVICES[] = {
     {.name = "execlp", watch_execv},
     {.name = "execv", watch_execv},
     {.name = "execve", watch_execve},
+    {.name = "execveat", watch_fexecve},
     {.name = "execvp", watch_execv},
     {.name = "execvpe", watch_execve},
     {.name = "fexecve", watch_fexecve},

@@ -73,8 +73,9 @@ Handler look_after_printing, look_after_formatting;
 Handler watch_isatty;                                               /* python_stdout.c */
 Handler choose_log_switch, pause_log_of_thread, tell_time;          /* mkl_log.c */
 Handler skip_banner, take_vfprintf, take_vfprintf_chk, take_fputs, skip_flush;
-Handler watch_getenv, watch_execv, watch_execve, watch_execle;      /* blind_spots.c */
-Handler watch_fexecve, watch_posix_spawn, watch_system, watch_dlmopen;
+Handler watch_getenv, watch_dlmopen;                                /* blind_spots.c */
+Handler watch_execv, watch_execve, watch_execle, watch_fexecve;     /* children.c */
+Handler watch_posix_spawn, watch_system;
 Handler watch_dlopen, wrap_dlsym, wrap_dlclose;                     /* patching.c */
 
 /* NULL for a function that is left alone. */

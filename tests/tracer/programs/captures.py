@@ -37,7 +37,7 @@ def nested():
     multiply(6)
     show(inner)
     show(outer)
-    print(os.listdir(os.environ["TMPDIR"]), os.environ.get("LD_PRELOAD"))
+    print(os.listdir(os.environ["MKLTRACE_TMPDIR"]), os.environ.get("LD_PRELOAD"))
 
 
 def many():
@@ -74,7 +74,7 @@ def refused(scene):
         pool.map(multiply, [2])
 
     def own_environment():
-        subprocess.run([sys.executable, "-c", "pass"], env={})
+        subprocess.run([sys.executable, "-c", "pass"], env={"MKLTRACE_READERS": ""})
 
     def no_blas():
         pass
