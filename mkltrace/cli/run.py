@@ -31,6 +31,7 @@ if sys.platform != "win32":  # these need POSIX, and --help imports this module 
 class TracingOptions(NamedTuple):
     libraries: tuple[str, ...]
     log_path: str | None
+    keeps_arguments: bool
     ranks: list[range] | None
 
     def leaves_out(self, rank: int | None) -> bool:
@@ -66,6 +67,12 @@ _TRACING_OPTIONS = [
     option(
         "--log", "log_path", type=FILE, metavar="FILE", help="Also keep every call, compressed as its extension says."
     ),
+    option(
+        "--keep-arguments",
+        "keeps_arguments",
+        is_flag=True,
+        help="Store the whole command. By default, words that could be secrets are masked.",
+    ),
     option("--ranks", type=Parsed("RANKS", _parse_ranks), help="Trace only these MPI ranks, such as 0,4-7."),
 ]
 _TRACING = OptionGroup("Tracing", "tracing", TracingOptions, _TRACING_OPTIONS)
@@ -97,7 +104,7 @@ def _run(
     log_path = _new_log(tracing.log_path, rank, target, output.force) if tracing.log_path else None
 
     ingest = ingest_options_for_report(tables, output, filters, input_options)
-    traced = run_program(command, tracing.libraries, rank, log_path, ingest, on_warning=warn)
+    traced = run_program(command, tracing.libraries, rank, log_path, ingest, warn, tracing.keeps_arguments)
 
     write_problems = traced.write_problems + _try_to_report(traced, tables, output, target)
     for problem in write_problems:

@@ -1,7 +1,6 @@
 """Run a program under the tracer, and analyse its calls as they come."""
 
 import os
-import shlex
 import shutil
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -14,6 +13,7 @@ from mkltrace.errors import Error
 from mkltrace.files.compression import compressing
 from mkltrace.files.paths import source_name
 from mkltrace.launch.child import Child
+from mkltrace.launch.command_line import stored_command
 from mkltrace.launch.environment import with_logs
 from mkltrace.launch.output import Output
 from mkltrace.launch.processes import left_running
@@ -55,11 +55,13 @@ def run_program(
     log_path: str | None,
     options: IngestOptions,
     on_warning: Callable[[str], object],
+    keeps_arguments: bool = False,
 ) -> Traced:
     """Run it to its end. `libraries` are the values of --trace, and `on_warning` hears what is wrong from the start."""
     logs = [library for library in libraries or DEFAULT_TRACE if library != TRACE_BLAS]
     wants = _wants(libraries or DEFAULT_TRACE, options)
     path = shutil.which(command[0]) or command[0]
+    stored = stored_command(command, keeps_arguments)  # now, while its files exist
     write_problems: list[str] = []
     with ExitStack() as afterwards:
         output = Output(has_logs=bool(logs))
@@ -88,9 +90,9 @@ def run_program(
         if log_path:
             chunks = _copied_to(log_path, chunks, write_problems)
         options = options._replace(read_to_end=True)
-        profile = ingest_trace_chunks(chunks, _source_name(command, rank, log_path), options, [child.count_calls])
+        profile = ingest_trace_chunks(chunks, _source_name(stored.text, rank, log_path), options, [child.count_calls])
 
-    run = child.finished_run(rank)
+    run = child.finished_run(stored, rank)
     profile = limit_shapes(profile, options.max_shapes)
     profile.runs.append(run._replace(call_cost_ns=recording.call_cost_ns))
     if Wants.CALLS not in wants:  # the tracer has only fetched the lines
@@ -156,6 +158,6 @@ def _copied_to(path: str, chunks: Iterator[TraceChunk], problems: list[str]) -> 
     yield from chunks
 
 
-def _source_name(command: Sequence[str], rank: int | None, log_path: str | None) -> str:
-    name = shorten(shlex.join(command), _MAX_NAME)
+def _source_name(command: str, rank: int | None, log_path: str | None) -> str:
+    name = shorten(command, _MAX_NAME)
     return source_name(log_path or (name if rank is None else f"{name} (rank {rank})"))

@@ -1,7 +1,6 @@
 """The traced process: start it, and tell when it is over."""
 
 import os
-import shlex
 import signal
 import subprocess
 import time
@@ -9,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NoReturn
 
 from mkltrace.errors import Error
+from mkltrace.launch.command_line import StoredCommand
 from mkltrace.launch.output import STDERR, STDOUT, Output
 from mkltrace.launch.watcher import Watcher
 from mkltrace.model.batch import Batch
@@ -26,7 +26,6 @@ class Child:
         if not hasattr(signal, "sigtimedwait"):
             raise Error("run needs Linux; elsewhere, pipe the program in: MKL_VERBOSE=1 ./app | mkltrace")
         self.output = output
-        self._command = command
         start_ns = time.monotonic_ns()
         self._watcher = Watcher(_start(command, environment, output.program_end), start_ns)
         self._watcher.start(on_later_signal=output.stop.set)
@@ -65,8 +64,8 @@ class Child:
             found.append(PROGRAM_FAILED.of(exit_codes=self.exit_code))
         return found
 
-    def finished_run(self, rank: int | None) -> Run:
-        run = self._watcher.wait(shlex.join(self._command), rank)
+    def finished_run(self, command: StoredCommand, rank: int | None) -> Run:
+        run = self._watcher.wait(command.text, rank)._replace(command_digest=command.digest)
         return run._replace(exit_code=128 - run.exit_code) if run.exit_code < 0 else run  # as a shell has a signal
 
 

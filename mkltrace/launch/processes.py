@@ -139,8 +139,8 @@ def left_running(folder: str | None, stdout: os.stat_result) -> Iterator[str]:
                 continue
             place = Path("/proc", str(process.pid))
             is_ours = (folder and _knows(process, folder)) or os.path.samestat((place / "fd/1").stat(), stdout)
-            if is_ours and program_at(os.readlink(place / "exe")).may_hide_calls(has_tracer=False):
-                yield f"{readable(process.name())}, process {process.pid}"
+            if is_ours and program_at(path := os.readlink(place / "exe")).may_hide_calls(has_tracer=False):
+                yield f"{readable(os.path.basename(path))}, process {process.pid}"  # its own title may hold arguments
 
 
 def _environment_of(process: Path) -> bytes:

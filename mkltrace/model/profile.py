@@ -89,6 +89,7 @@ class Run(NamedTuple):
     cpu_ns: int | None = None  # of all its threads and processes
     waiting_ns: int | None = None  # that its threads were ready to run, and had no core
     call_cost_ns: int | None = None  # that tracing added to each call
+    command_digest: str | None = None  # tells commands apart whose masks make them look alike
 
 
 class FirstCalls(NamedTuple):

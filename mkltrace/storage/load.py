@@ -228,6 +228,7 @@ def _run(row: schema.RunRow) -> Run:
         cpu_ns=row.get("cpu_ns"),
         waiting_ns=row.get("waiting_ns"),
         call_cost_ns=row.get("call_cost_ns"),
+        command_digest=row.get("command_digest"),
     )
 
 

@@ -292,7 +292,7 @@ def _rates_row(rates: Attainable) -> schema.RatesRow:
 
 
 def _run_row(run: Run) -> schema.RunRow:
-    return {
+    row: schema.RunRow = {
         "command": run.command,
         "rank": run.rank,
         "exit_code": run.exit_code,
@@ -303,3 +303,6 @@ def _run_row(run: Run) -> schema.RunRow:
         "peak_memory_bytes": run.peak_memory_bytes,
         "history": [(sample.elapsed_ns, sample.memory_bytes, sample.calls) for sample in run.history],
     }
+    if run.command_digest:
+        row["command_digest"] = run.command_digest
+    return row

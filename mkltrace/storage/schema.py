@@ -179,6 +179,7 @@ class _RunFacts(TypedDict, total=False):
     cpu_ns: Count | None
     waiting_ns: Count | None
     call_cost_ns: Count | None
+    command_digest: str
 
 
 class RunRow(_RunFacts):

@@ -51,4 +51,4 @@ def test_so_they_are_among_many_shapes_of_several_routines(seed, time_count, ran
 
 def test_labels_with_numbers_go_by_their_numbers():
     ordered = [(2, "a.py:9"), (2, "a.py:10"), (2, "step 0.25"), (2, "step 0.5"), (2, None), (10, "a.py:1")]
-    assert sorted(ordered[::-1], key=label_order) == ordered
+    assert sorted(set(ordered), key=label_order) == ordered

@@ -1,35 +1,9 @@
-"""What a profile keeps of a command line, of source text and of paths."""
-
-import shlex
+"""What a profile keeps of source text and of paths."""
 
 import pytest
 
 from mkltrace.tracer.frames import PathNamer
-from mkltrace.tracer.redaction import redacted_command, redacted_source
-
-
-@pytest.mark.parametrize(
-    ("typed", "stored"),
-    [
-        ("./app -n 4000 --tol 1e-8 --steps=1000000 -v input.dat", None),
-        ("env OMP_NUM_THREADS=2 python3 -m pkg.solve --in=input.dat", None),
-        ("./app --password=Zq7wXv42 --token Zq7wXv42", "./app --password=*** --token ***"),
-        ("./app postgres://ada:Zq7wXv42@db.example/runs", "./app ***"),
-        ("./app https://db.example/runs?sig=Zq7wXv42", "./app ***"),
-        ("./app hunter correct-horse 83749201", "./app *** *** ***"),
-        ("./app -pZq7wXv42 -u ada:Zq7wXv42", "./app *** -u ***"),
-        ("./app -m hunter", "./app -m ***"),
-        ("./app --pin 1234 --db-pass true -p 77", "./app --pin *** --db-pass *** -p ***"),
-        ("./app --no-auth --size 9", "./app --no-auth --size 9"),
-        ("./app WnE3d1h2NDI= WnE3d1h2NA==", "./app *** ***"),
-        ("env API_KEY=1234 HOST=db sh -c 'curl -H Zq7wXv42'", "env API_KEY=*** HOST=*** sh -c ***"),
-        ("/bin/sh /etc/passwd ''", ".../sh .../passwd ***"),
-    ],
-)
-def test_a_command_keeps_only_what_is_no_secret(write, tmp_path, monkeypatch, typed, stored):
-    write("input.dat", "")
-    monkeypatch.chdir(tmp_path)
-    assert redacted_command(shlex.split(typed)) == (stored or typed)
+from mkltrace.tracer.redaction import redacted_source
 
 
 @pytest.mark.parametrize(

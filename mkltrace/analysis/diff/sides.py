@@ -73,7 +73,7 @@ def recorded_launches(profile: Profile) -> int:
 
 def repeats_one_command(profile: Profile) -> bool:
     """Return whether each launch gave each rank the same command. Other launches may be the steps of one job."""
-    commands = {(run.rank, run.command) for run in profile.runs}
+    commands = {(run.rank, run.command, run.command_digest) for run in profile.runs}
     return recorded_launches(profile) * len(commands) == len(profile.sources)
 
 
