@@ -52,8 +52,8 @@ _GATE_OPTIONS = [
         type=click.Choice(FAIL_ON),
         default="change",
         metavar="WHAT",
-        help="What fails: any `change` in a count, an `increase`, more `work` in a routine, or `never`.  "
-        "[default: change]",
+        help="What fails: any `change` in a count, an `increase`, more `work` in a routine than others saved, "
+        "or `never`.  [default: change]",
     ),
     option(
         "--tolerance",

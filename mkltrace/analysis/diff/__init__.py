@@ -6,6 +6,7 @@
     uncompared.py    the calls that are left out, as their counts differ without a change in the program
     rows.py          which calls of one side stand against which of the other
     changes.py       the rows whose count, work or time moved too far
+    savings.py       the work that only went to a cheaper routine
     blind_spots.py   what the gate could not see or compare
     compare.py       all those steps, and the verdict: start here
 

@@ -1,5 +1,6 @@
 """Find the rows whose count, work or time moved further than the gate allows."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from enum import Enum
 from operator import attrgetter
@@ -7,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from mkltrace.analysis.diff.gate import Gate
 from mkltrace.analysis.diff.rows import FieldValues, Row, Runs, match_rows
+from mkltrace.analysis.diff.savings import paid_for
 from mkltrace.analysis.diff.sides import Side
 from mkltrace.model.shape import Shape, ShapeKey, sorted_with_shapes, value_order
 from mkltrace.model.tally import Group, Tally, by_shape, group_by
@@ -28,6 +30,7 @@ class Difference(NamedTuple):
     new: int
     is_tolerated: bool
     fails: bool
+    is_paid_for: bool = False  # it is more work, and other routines saved as much
 
     def severity(self) -> tuple[bool, bool, bool]:
         return self.fails, not self.is_tolerated, self.new != self.base
@@ -106,9 +109,9 @@ class Slowdown(NamedTuple):
 
 def find_changes(base: Side, new: Side, gate: Gate) -> tuple[list[Change], int]:
     """Return the rows that differ beyond the tolerance, in order, and how many differ within it."""
+    rows = match_rows([base, new], gate.fields, gate.by_shape)
     changes, tolerated = [], 0
-    for row in match_rows([base, new], gate.fields, gate.by_shape):
-        change = _worst_change(row, gate)
+    for change in _changes_in_work(rows, gate) if gate.checks_work else (_worst_change(row, gate) for row in rows):
         if change.difference.base == change.difference.new:
             continue
         if change.difference.is_tolerated:
@@ -116,6 +119,26 @@ def find_changes(base: Side, new: Side, gate: Gate) -> tuple[list[Change], int]:
         else:
             changes.append(change)
     return sorted_with_shapes(changes, Change.sort_key), tolerated
+
+
+def _changes_in_work(rows: Iterator[Row], gate: Gate) -> Iterator[Change]:
+    """Yield the change of each row. More work does not fail where savings in the same place pay for it."""
+    by_place = defaultdict(list)
+    for row in rows:
+        by_place[row.field_values].append((row, _worst_change(row, gate)))
+    for of_a_place in by_place.values():
+        grown = [row for row, change in of_a_place if change.fails and not _has_more_unknown_work(row, gate)]
+        shrunk = [row for row, change in of_a_place if change.difference.new < change.difference.base]
+        paid = set(map(id, paid_for(grown, shrunk, gate.tolerance_percent)))
+        for row, change in of_a_place:
+            is_paid_for = id(row) in paid
+            difference = change.difference._replace(fails=change.fails and not is_paid_for, is_paid_for=is_paid_for)
+            yield change._replace(difference=difference)
+
+
+def _has_more_unknown_work(row: Row, gate: Gate) -> bool:
+    before, after = ([_Work.of(Group(run)).unknown_calls for run in runs] for runs in row.sides)
+    return _difference_in_counts(min(before), max(after), gate).fails
 
 
 def _worst_change(row: Row, gate: Gate) -> Change:

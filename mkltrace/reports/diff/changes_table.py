@@ -81,10 +81,12 @@ def describe_edit(edit: Edit, gate: Gate) -> str:
     if edit.kind is not Kind.SINGLE:
         parts.append(plural(edit.calls, "call"))
     if gate.checks_work:
-        if last.difference.measure is Measure.CALLS:
+        if last.difference.is_paid_for:
+            parts.append("paid for by savings")
+        elif last.difference.measure is Measure.CALLS:
             parts.append("by count")
         elif last.fails and first.name != last.name:
-            parts.append(f"gated as {last.name} alone")  # so it fails even if the two together do less work
+            parts.append("not paid for by savings")  # the table may show fewer FLOPs, but not their precision or bytes
         elif last.fails and not last.shape and (shape := last.most_grown_shape()):
             parts.append(f"most in {shape.describe()}")
     return ", ".join(parts + describe_fields(gate.fields, last.field_values))

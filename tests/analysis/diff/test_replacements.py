@@ -110,8 +110,9 @@ def test_a_half_that_is_tolerated_leaves_the_other_alone():
     assert told(base, new, by=("name",), tolerance_percent=5) == ["DSYRK"]
 
 
-def test_the_gate_on_work_says_why_a_replacement_fails():
-    assert told(GESV, POSV, fail_on="work") == ["DGESV -> DPOSV, 1 call, gated as DPOSV alone"]
+def test_the_gate_on_work_says_whether_a_replacement_pays():
+    assert told(GESV, POSV, fail_on="work") == ["DGESV -> DPOSV, 1 call, paid for by savings"]
+    assert told(POSV, GESV, fail_on="work") == ["DPOSV -> DGESV, 1 call, not paid for by savings"]
 
 
 def test_the_csv_keeps_its_rows_and_columns():

@@ -60,8 +60,67 @@ def test_less_work_is_told_and_passes():
     assert [change.direction(comparison.gate) for change in comparison.changes] == ["removed", "less"]
 
 
-def test_a_saving_in_one_routine_does_not_pay_for_another():
+def test_a_saving_does_not_pay_for_an_old_routine_with_another_job():
     assert not gated(gemm(100) + dot(10), gemm(10) + dot(20), tolerance_percent=5).passed
+
+
+INVERSE = line("DGESV(300,300,@,300,@,@,300,0)")  # 72 MFLOP by LAWN 41
+SOLVE = line("DGESV(300,1,@,300,@,@,300,0)")  # 18 MFLOP
+CHOLESKY = line("DPOTRF(L,300,@,300,0)") + line("DPOTRS(L,300,1,@,300,@,300,0)")  # 9 MFLOP
+COLUMN = line("DGEMV(N,100,100,@,@,100,@,1,@,@,1)")  # a hundredth of gemm(100)
+SINGLE = gemm(100).replace("DGEMM", "SGEMM")
+
+
+@pytest.mark.parametrize(
+    ("base", "new"),
+    [
+        pytest.param(INVERSE, CHOLESKY, id="cheaper routines are new"),
+        pytest.param(INVERSE + CHOLESKY, CHOLESKY * 2, id="they were in use before"),
+        pytest.param(SOLVE, line("DGETRF(300,300,@,300,@,0)") + line("DGETRS(N,300,1,@,300,@,@,300,0)"), id="split"),
+        pytest.param(INVERSE + line(COPY.format(900)), CHOLESKY + line(COPY.format(900)) * 2, id="with more copies"),
+        pytest.param(gemm(100) * 99, gemm(100) * 98 + line("DSYRK(U,N,100,100,@,@,100,@,@,100)"), id="one of many"),
+        pytest.param(gemm(100) + COLUMN * 100, gemm(100) * 2, id="columns were stacked"),
+        pytest.param(gemm(100), SINGLE, id="in single precision"),
+    ],
+)
+def test_work_that_went_to_a_cheaper_routine_passes(base, new):
+    comparison = gated(base, new, tolerance_percent=5)
+    assert comparison.passed
+    assert "paid for by savings" in str(DiffReport(comparison, "").tables()[0].rows)
+
+
+@pytest.mark.parametrize(
+    ("base", "new"),
+    [
+        pytest.param(CHOLESKY, INVERSE, id="the new routine is dearer"),
+        pytest.param(INVERSE, CHOLESKY * 9, id="it is called too often"),
+        pytest.param(INVERSE + gemm(100), CHOLESKY + gemm(100) * 2, id="another job has doubled"),
+        pytest.param(INVERSE + CHOLESKY, CHOLESKY * 6 + gemm(260), id="one saving would pay twice"),
+        pytest.param(INVERSE, UNKNOWN, id="the new work is unknown"),
+        pytest.param(INVERSE, gemm(10) + gemm(-1), id="some of it is unknown"),
+        pytest.param(SINGLE, gemm(100), id="the same FLOPs in double precision"),
+        pytest.param(gemm(100), SINGLE * 2, id="twice the FLOPs in single precision"),
+        pytest.param(gemm(100), COLUMN * 100, id="the same FLOPs column by column"),
+        pytest.param(line(COPY.format(10**7)), gemm(100), id="only a copy was saved"),
+    ],
+)
+def test_a_saving_hides_nothing_that_got_worse(base, new):
+    assert gated(base, new, tolerance_percent=5).failed
+
+
+def test_a_saving_pays_only_in_its_own_place():
+    base, new = traced(call(gemm(100), "a.py:1")), traced(call(gemm(10), "a.py:1"), call(SINGLE, "b.py:1"))
+    assert compare(base, new, Gate(fail_on="work", tolerance_percent=5)).passed
+    assert compare(base, new, Gate(("site",), fail_on="work", tolerance_percent=5)).failed
+
+
+def test_only_what_every_rerun_saves_pays():
+    def reruns(*logs):
+        return merge(ingest(log, name=name) for name, log in zip("ab", logs))
+
+    gate = Gate(fail_on="work", reruns=True)
+    assert compare(reruns(INVERSE, INVERSE), reruns(CHOLESKY, CHOLESKY), gate).passed
+    assert compare(reruns(INVERSE, INVERSE), reruns(CHOLESKY, CHOLESKY + INVERSE), gate).failed
 
 
 def test_a_new_routine_fails():
