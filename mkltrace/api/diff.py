@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import TypeAlias, cast
 
-from mkltrace.analysis.diff.blind_spots import RERUNS_UNDECLARED
+from mkltrace.analysis.diff.blind_spots import BLIND_SPOT_CODES, RERUNS_UNDECLARED, accepting
 from mkltrace.analysis.diff.gate import FAIL_ON, Gate, Tolerance
 from mkltrace.analysis.noise import NOISE_FLOOR_NS
 from mkltrace.api.arguments import Words, as_list, checked_choice, checked_time_ns, checked_words
@@ -18,7 +18,7 @@ from mkltrace.logs.threads import default_jobs
 from mkltrace.model import profile as model
 from mkltrace.model.options import IngestOptions
 from mkltrace.render.diff_json import change_row, render_diff, slowdown_as_change_row
-from mkltrace.reports.diff.notes import blind_spot_lines
+from mkltrace.reports.diff.notes import blind_spot_lines, codes_of
 from mkltrace.reports.diff.report import DiffReport, SeriesReport
 from mkltrace.reports.remarks import abridged
 from mkltrace.storage.diff_schema import ChangeRow, DiffResult
@@ -39,17 +39,19 @@ def diff(
     max_slowdown: str | None = None,
     slowdown_floor_s: float = _SLOWDOWN_FLOOR_S,
     reruns: bool | None = None,
+    accept: Words = (),
 ) -> list[ChangeRow]:
     """Return the differences that fail the gate: by default, every shape whose count differs. Empty if it holds.
 
     The keywords are the options of `mkltrace diff`; `reruns=True` is --reruns, and `reruns=False` is --one-run.
     Raises Error if it could not compare everything, as an empty list would pass for agreement.
     """
-    gate = gate_of(by, fail_on, tolerance, max_slowdown, slowdown_floor_s, reruns)
+    gate = gate_of(by, fail_on, tolerance, max_slowdown, slowdown_floor_s, reruns, accept)
     comparison = cast("DiffReport", _report([base, new], gate)).comparison
     if not comparison.complete:
         reasons = abridged(blind_spot_lines(comparison.blind_spots))
         keywords = " (reruns=True or reruns=False)" if RERUNS_UNDECLARED.is_among(comparison.blind_spots) else ""
+        keywords = keywords or f" (or accept={codes_of(comparison.blind_spots)!r})"
         raise Error(f"cannot compare incomplete input: {reasons}{keywords}")
     rows = [change_row(change, gate) for change in comparison.changes if change.fails]
     return rows + list(map(slowdown_as_change_row, comparison.slowdowns))
@@ -65,9 +67,11 @@ def compare(
     max_slowdown: str | None = None,
     slowdown_floor_s: float = _SLOWDOWN_FLOOR_S,
     reruns: bool | None = None,
+    accept: Words = (),
 ) -> DiffResult:
     """Return the JSON of `mkltrace diff`: the verdict, every change, and the times of two or more runs."""
-    report = _report([base, new, *more], gate_of(by, fail_on, tolerance, max_slowdown, slowdown_floor_s, reruns))
+    gate = gate_of(by, fail_on, tolerance, max_slowdown, slowdown_floor_s, reruns, accept)
+    report = _report([base, new, *more], gate)
     return cast("DiffResult", json.loads("".join(render_diff(report))))
 
 
@@ -78,6 +82,7 @@ def gate_of(
     max_slowdown: object = None,
     slowdown_floor_s: object = _SLOWDOWN_FLOOR_S,
     reruns: object = None,
+    accept: object = (),
 ) -> Gate:
     """Return the gate for values that are spelled as on the command line."""
     if not (reruns is None or isinstance(reruns, bool)):
@@ -93,6 +98,7 @@ def gate_of(
         max_slowdown_percent=max_slowdown_percent,
         slowdown_floor_ns=checked_time_ns("slowdown_floor_s", slowdown_floor_s, may_be_zero=True),
         reruns=reruns,
+        accepted=frozenset(checked_words("accept", accept, BLIND_SPOT_CODES)),
     )
     return gate.allowing(tolerances)
 
@@ -102,7 +108,7 @@ def _report(runs: Sequence[Run], gate: Gate) -> DiffReport | SeriesReport:
 
     def read(files: list[str]) -> model.Profile:
         profile = ingest_paths(files, options)
-        raise_or_warn(profile, options, files[0])
+        raise_or_warn(accepting(profile, gate.accepted), options, files[0])
         return profile
 
     return diff_runs([run._model if isinstance(run, Profile) else os.fspath(run) for run in runs], gate, read)

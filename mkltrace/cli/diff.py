@@ -4,12 +4,13 @@ import shlex
 
 import click
 
-from mkltrace.analysis.diff.blind_spots import STRICT_DAMAGE
+from mkltrace.analysis.diff.blind_spots import STRICT_DAMAGE, accepting
 from mkltrace.analysis.diff.compare import Comparison, Outcome
 from mkltrace.analysis.diff.gate import FAIL_ON, Gate, Tolerance
 from mkltrace.analysis.fields import IN_A_BASELINE_ON_REQUEST, absent_fields
 from mkltrace.analysis.noise import NOISE_FLOOR_NS
 from mkltrace.cli import options
+from mkltrace.cli.baseline import ACCEPT_OPTION, tell_how_to_accept
 from mkltrace.cli.command import DURATION, PERCENT, Command, OptionGroup, Parsed, option, word_list
 from mkltrace.cli.console import write_result
 from mkltrace.cli.inputs import Inputs
@@ -18,7 +19,7 @@ from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ing
 from mkltrace.commands.diff import diff_runs, options_for_diff
 from mkltrace.files.paths import STDIN
 from mkltrace.model.profile import Profile
-from mkltrace.reports.diff.notes import blind_spot_lines
+from mkltrace.reports.diff.notes import blind_spot_lines, codes_of
 from mkltrace.reports.diff.report import DEFAULT_DIFF_ROWS, DiffReport
 from mkltrace.reports.remarks import label_of
 from mkltrace.units import duration
@@ -34,11 +35,12 @@ def _build_gate(
     slowdown_floor_ns: int,
     reruns: bool,
     one_run: bool,
+    accept: tuple[str, ...],
 ) -> Gate:
     if reruns and one_run:
         raise click.UsageError("--reruns and --one-run contradict each other")
     gate = Gate(by, fail_on, max_slowdown_percent=max_slowdown_percent, slowdown_floor_ns=slowdown_floor_ns)
-    return gate._replace(reruns=reruns if reruns or one_run else None).allowing(tolerances)
+    return gate._replace(reruns=reruns if reruns or one_run else None, accepted=frozenset(accept)).allowing(tolerances)
 
 
 _GATE_OPTIONS = [
@@ -82,6 +84,7 @@ _GATE_OPTIONS = [
         help="Each file of a side, or each launch with its ranks, is a run of its own, and is compared by itself.",
     ),
     option("--one-run", is_flag=True, help="The files of a side are parts of one run, and are added up."),
+    ACCEPT_OPTION,
 ]
 _GATE = OptionGroup("Gate", "gate", _build_gate, _GATE_OPTIONS)
 _ROWS = OptionGroup("Output", "rows", lambda limit: limit, [options.rows_option(DEFAULT_DIFF_ROWS)])
@@ -118,11 +121,14 @@ def _diff(
     write_result("diff", report, output)
 
     comparisons = report.comparisons
-    exit_code = inputs.conclude(comparisons[0].base.profile, *(each.new.profile for each in comparisons))
-    if exit_code != FINE:
-        return exit_code
-    _tell_blind_spots(comparisons)
-    return _EXIT_CODES[report.outcome]
+    sides = [comparisons[0].base, *(each.new for each in comparisons)]
+    exit_code = inputs.conclude(*(accepting(side.profile, gate.accepted) for side in sides))
+    if exit_code == FINE:
+        _tell_blind_spots(comparisons)
+        exit_code = _EXIT_CODES[report.outcome]
+    if exit_code == TROUBLE:
+        tell_how_to_accept(each for comparison in comparisons for each in comparison.blind_spots)
+    return exit_code
 
 
 def _tell_blind_spots(comparisons: list[Comparison]) -> None:
@@ -148,6 +154,8 @@ def _accept_command(comparison: Comparison, base: str, new: str, filters: Filter
     words = ["mkltrace", "baseline", new, "-o", baseline]
     if fields := _fields_to_keep(comparison):
         words += ["--by", ",".join(fields)]
+    if comparison.accepted:
+        words += ["--accept", codes_of(comparison.accepted)]
     return shlex.join([*words, *filters.as_arguments()])
 
 

@@ -84,8 +84,9 @@ def _counted_once(profile: Profile, files: list[str]) -> Profile:
 
 def _check_meaningful(comparison: Comparison) -> None:
     base, new, gate = comparison.base.profile, comparison.new.profile, comparison.gate
+    sides = comparison.base, comparison.new
     for side in new, base:
         if side.left_out.calls and not side.tallies and not comparison.failed:
             raise Error(f"the filters left out every call of {label_of(side)}, so there is nothing to compare")
-    if gate.checks_time and not (comparison.base.fastest.timed and comparison.new.fastest.timed):
+    if gate.checks_time and any(side.profile.tallies and not side.fastest.timed for side in sides):
         raise Error("--max-slowdown needs times on both sides: use logs or profiles, not a baseline")

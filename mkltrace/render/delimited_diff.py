@@ -5,7 +5,7 @@ from typing import cast
 
 from mkltrace.errors import Error
 from mkltrace.render import delimited
-from mkltrace.render.diff_json import run_rows, time_rows
+from mkltrace.render.diff_json import accepted_rows, run_rows, time_rows
 from mkltrace.reports.diff.report import DiffReport, SeriesReport
 from mkltrace.reports.document import Column, Document, Row, Table
 
@@ -19,13 +19,14 @@ def render_tsv(report: DiffReport | SeriesReport) -> Iterator[str]:
 
 
 def _flat_document(report: DiffReport | SeriesReport, format_name: str) -> Document:
-    """Return the changes between two runs, or the JSON's `runs` and `times` of more."""
+    """Return the changes between two runs, or the JSON's `runs` and `times` of more, and what was accepted."""
+    accepted = [_table("accepted", rows)] if (rows := accepted_rows(report)) else []
     if isinstance(report, DiffReport):
-        return Document([], report.gate_tables(report.limit, pairs_replacements=False), [])
+        return Document([], report.gate_tables(report.limit, pairs_replacements=False) + accepted, [])
     if not report.timing:
         raise Error(f"{format_name} of three or more runs holds their times, and a run has none: use --format json")
     runs, times = list(run_rows(report.timing, report.environments)), list(time_rows(report.timing))
-    return Document([], [_table("runs", runs), _table("times", times)], [])
+    return Document([], [_table("runs", runs), _table("times", times), *accepted], [])
 
 
 def _table(view: str, rows: Sequence[Mapping[str, object]]) -> Table:

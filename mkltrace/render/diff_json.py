@@ -9,14 +9,16 @@ from mkltrace.analysis.diff.gate import Gate
 from mkltrace.analysis.diff.rows import FieldValues
 from mkltrace.analysis.diff.sides import Side
 from mkltrace.analysis.times.timing import RoutineTimes, Timing, all_flops, reason_for
+from mkltrace.model.diagnostics import Diagnostic
 from mkltrace.model.tally import Group, group_by
 from mkltrace.reports.diff.changes_table import label_edit
-from mkltrace.reports.diff.notes import blind_spot_lines
+from mkltrace.reports.diff.notes import blind_spot_lines, by_side_and_code
 from mkltrace.reports.diff.report import DiffReport, SeriesReport
 from mkltrace.reports.diff.times import describe_reason
 from mkltrace.storage import SCHEMA
 from mkltrace.storage import diff_schema as schema
 from mkltrace.storage.layout import json_text, nested
+from mkltrace.storage.schema import DiagnosticRow
 
 _Row = TypeVar("_Row")
 
@@ -30,6 +32,8 @@ def render_diff(report: DiffReport | SeriesReport) -> Iterator[str]:
     }
     if isinstance(report, SeriesReport):
         result["inputs"] = report.labels
+        if report.comparisons[0].gate.accepted:
+            result["accepted"] = accepted_rows(report)
         result["comparisons"] = _nested(report.reports)
     else:
         result.update(_comparison(report))
@@ -133,9 +137,7 @@ def _comparison(report: DiffReport) -> schema.DiffResult:
         "complete": comparison.complete,
         "passed": comparison.passed,
         "blind_spots": blind_spot_lines(comparison.blind_spots),
-        "diagnostics": [
-            {"code": each.code, "severity": each.severity.value, "message": each.message} for each in report.diagnostics
-        ],
+        "diagnostics": _diagnostic_rows(report.diagnostics),
         "base": _side_row(comparison.base),
         "new": _side_row(comparison.new),
         "summary": _streamed(f"{label_edit(edit, gate)}: {report.describe(edit)}" for edit in report.edits),
@@ -146,6 +148,8 @@ def _comparison(report: DiffReport) -> schema.DiffResult:
         ],
         "environment": {fact: list(values) for fact, values in report.environment_changes().items()},
     }
+    if gate.accepted:
+        result["accepted"] = accepted_rows(report)
     if gate.checks_work:
         result["gated_by_count"] = report.gated_by_count
     if "site" in gate.fields:
@@ -156,6 +160,15 @@ def _comparison(report: DiffReport) -> schema.DiffResult:
             for each in comparison.one_sided_calls
         ]
     return result
+
+
+def accepted_rows(report: DiffReport | SeriesReport) -> list[DiagnosticRow]:
+    accepted = dict.fromkeys(each for comparison in report.comparisons for each in comparison.accepted)
+    return _diagnostic_rows(by_side_and_code(accepted))
+
+
+def _diagnostic_rows(diagnostics: list[Diagnostic]) -> list[DiagnosticRow]:
+    return [{"code": each.code, "severity": each.severity.value, "message": each.message} for each in diagnostics]
 
 
 def _side_row(side: Side) -> schema.SideRow:

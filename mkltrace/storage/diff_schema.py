@@ -110,6 +110,7 @@ class Comparison(_Verdict, total=False):
 
     run: int
     blind_spots: list[str]
+    accepted: list[DiagnosticRow]
     diagnostics: list[DiagnosticRow]
     base: SideRow
     new: SideRow

@@ -1,14 +1,17 @@
-"""Why a gate could not see or compare everything. With any such blind spot it does not pass, whatever it found."""
+"""Why a gate could not see or compare everything. It passes with no blind spot that the user has not accepted."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from mkltrace.analysis.diff.gate import Gate
 from mkltrace.analysis.diff.rows import missing_fields, names_past_max_shapes
 from mkltrace.analysis.diff.sides import Side, are_whole_runs
 from mkltrace.analysis.fields import NOT_IN_A_BASELINE, REGION_FIELDS, how_to_record
-from mkltrace.model.diagnostics import STOPPED_READING, Diagnostic, blind_spot
+from mkltrace.model import diagnostics as of_reading
+from mkltrace.model.diagnostics import STOPPED_READING, Diagnostic, DiagnosticType, Severity, blind_spot
 from mkltrace.model.profile import Profile
 from mkltrace.model.selection import MIXED_REGIONS, OTHER_REGIONS
+from mkltrace.tracer import diagnostics as of_recording
 from mkltrace.units import plural
 
 _NAMED_ROUTINES = 3
@@ -63,12 +66,24 @@ RERUNS_UNEVEN = blind_spot(
     "--reruns cannot split it into whole runs: give each rerun its own files, with calls and the same ranks in each",
 )
 
+_DECLARED = [*vars(of_recording).values(), *vars(of_reading).values(), *globals().values()]
+BLIND_SPOT_CODES = sorted(
+    {each.code for each in _DECLARED if isinstance(each, DiagnosticType) and each.severity is Severity.BLIND_SPOT}
+    | {"untyped"}  # of a file of schema 1
+)
+
+
+def accepting(profile: Profile, codes: Collection[str]) -> Profile:
+    """Return the profile without the blind spots that have these codes."""
+    accepted = {each for each in profile.blind_spots if each.code in codes}
+    return replace(profile, diagnostics=profile.diagnostics - accepted)
+
 
 def find_blind_spots(base: Side, new: Side, gate: Gate) -> list[Diagnostic]:
     """Return the blind spots of both sides, each with "base" or "new" as its source."""
     found = []
     for label, side, other in ("base", base, new), ("new", new, base):
-        own = [*_of_the_input(side.profile, other.profile), *_of_the_options(side, gate)]
+        own = [*_of_the_input(side.profile, other.profile, gate), *_of_the_options(side, gate)]
         found += [each._replace(text=each.message, source=label) for each in own]
     return found
 
@@ -89,9 +104,9 @@ def first_names(names: list[str], limit: int) -> str:
     return ", ".join(names[:limit]) + (f" and {others:,} more" if others > 0 else "")
 
 
-def _of_the_input(profile: Profile, other: Profile) -> Iterator[Diagnostic]:
+def _of_the_input(profile: Profile, other: Profile, gate: Gate) -> Iterator[Diagnostic]:
     yield from profile.blind_spots
-    if profile.complete and not profile.tallies:
+    if not profile.tallies and accepting(profile, gate.accepted).complete:
         yield NO_CALLS.of()
     yield from unseen_calls(profile)
     if profile.damaged:

@@ -3,7 +3,7 @@
 from enum import Enum
 from typing import NamedTuple
 
-from mkltrace.analysis.diff.blind_spots import RERUNS_UNDECLARED, RERUNS_UNEVEN, find_blind_spots
+from mkltrace.analysis.diff.blind_spots import RERUNS_UNDECLARED, RERUNS_UNEVEN, accepting, find_blind_spots
 from mkltrace.analysis.diff.changes import Change, Slowdown, find_changes, find_slowdowns
 from mkltrace.analysis.diff.gate import Gate
 from mkltrace.analysis.diff.rows import align_places, align_shapes
@@ -34,11 +34,21 @@ class Comparison(NamedTuple):
     changes: list[Change]
     tolerated: int  # rows that differ, but within the tolerance
     slowdowns: list[Slowdown]
-    blind_spots: list[Diagnostic]
+    all_blind_spots: list[Diagnostic]
     import_checks: ImportChecks | None
     one_sided_calls: list[OneSidedCalls]
     moved_sites: int  # that have another line now, which is no change
     holds_for_reruns_too: bool = False  # the files were added up, but may be reruns
+
+    @property
+    def blind_spots(self) -> list[Diagnostic]:
+        """Those that keep the gate from passing."""
+        return [each for each in self.all_blind_spots if each.code not in self.gate.accepted]
+
+    @property
+    def accepted(self) -> list[Diagnostic]:
+        """The blind spots that the user has accepted."""
+        return [each for each in self.all_blind_spots if each.code in self.gate.accepted]
 
     @property
     def complete(self) -> bool:
@@ -55,7 +65,7 @@ class Comparison(NamedTuple):
     @property
     def outcome(self) -> Outcome:
         """A failure stands despite a blind spot, unless that puts every count in doubt, as a cut input does."""
-        are_inputs_whole = self.base.profile.complete and self.new.profile.complete
+        are_inputs_whole = all(accepting(side.profile, self.gate.accepted).complete for side in (self.base, self.new))
         are_runs_unclear = RERUNS_UNDECLARED.is_among(self.blind_spots) or RERUNS_UNEVEN.is_among(self.blind_spots)
         if self.failed and are_inputs_whole and not are_runs_unclear:
             return Outcome.FAILED
@@ -88,7 +98,7 @@ def _compare_both_ways(base: Side, new: Side, gate: Gate) -> Comparison:
     if added_up.outcome is kept_apart.outcome:
         return added_up._replace(holds_for_reruns_too=True)
     failing = added_up if added_up.failed else kept_apart
-    return failing._replace(blind_spots=[*failing.blind_spots, RERUNS_UNDECLARED.of()])
+    return failing._replace(all_blind_spots=[*failing.all_blind_spots, RERUNS_UNDECLARED.of()])
 
 
 def _compare_sides(base: Side, new: Side, gate: Gate) -> Comparison:
@@ -104,7 +114,7 @@ def _compare_sides(base: Side, new: Side, gate: Gate) -> Comparison:
     changes, tolerated = find_changes(before, after, gate)
     slowdowns = find_slowdowns(before, after, gate)
 
-    blind_spots = [each for each in find_blind_spots(base, new, gate) if each.code not in gate.accepted]
+    blind_spots = find_blind_spots(base, new, gate)
     return Comparison(
         gate, base, new, changes, tolerated, slowdowns, blind_spots, import_checks, one_sided, moved_sites
     )

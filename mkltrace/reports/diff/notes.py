@@ -18,6 +18,7 @@ _NAMED_ROUTINES = 8
 _WAYS_OF_SEEING = {LOG: "MKL's log", TRACER: "the tracer"}
 _ON_IMPORT = "NumPy calls SDOT n=2 once in each process that imports it."
 
+ACCEPTED = note("accepted", "Accepted {code}: {line}.")
 FILTERED = note("filtered", "{sentence}")
 SEEN_DIFFERENTLY = note("seen-differently", "Base was seen by {base}, and new by {new}.")
 NOT_COMPARED = note("not-compared", "Not compared, as only {side} could see them: {calls}.")
@@ -63,6 +64,16 @@ def notes_of(comparison: Comparison, gated_by_count: list[str]) -> Iterator[Diag
         elif any(change.name == "SDOT" for change in comparison.changes):
             yield IMPORT_CHECKS_CHANGED.of(base=checks.base_calls, new=checks.new_calls)
     yield from _about_runs(comparison)
+    yield from acceptance_notes(comparison.accepted)
+
+
+def codes_of(blind_spots: Iterable[Diagnostic]) -> str:
+    """Return their codes as --accept takes them."""
+    return ",".join(sorted({each.code for each in blind_spots}))
+
+
+def acceptance_notes(accepted: Iterable[Diagnostic]) -> list[Diagnostic]:
+    return [ACCEPTED.of(code=each.code, line=each.message) for each in by_side_and_code(accepted)]
 
 
 def lines_of(diagnostics: Iterable[Diagnostic]) -> list[str]:
@@ -75,11 +86,15 @@ def lines_of(diagnostics: Iterable[Diagnostic]) -> list[str]:
 
 
 def blind_spot_lines(blind_spots: Iterable[Diagnostic]) -> list[str]:
-    """Return a line for each side and code, as thousands of files can be unreadable at once."""
+    return [each.message for each in by_side_and_code(blind_spots)]
+
+
+def by_side_and_code(blind_spots: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """Return one for each side and code, as thousands of files can be unreadable at once."""
     groups = defaultdict(list)
     for blind_spot in blind_spots:
         groups[blind_spot.source, blind_spot.code].append(blind_spot)
-    return [group[0]._replace(text=abridged(each.text for each in group)).message for group in groups.values()]
+    return [group[0]._replace(text=abridged(each.text for each in group)) for group in groups.values()]
 
 
 def _of_one_side(label: str, profile: Profile) -> Iterator[Diagnostic]:

@@ -9,7 +9,7 @@ from mkltrace.analysis.diff.edits import Edit, Routines, edits_of
 from mkltrace.analysis.times.timing import Timing, have_times
 from mkltrace.model.diagnostics import Diagnostic
 from mkltrace.reports.diff.changes_table import changes_table, describe_edit, slowdowns_table
-from mkltrace.reports.diff.notes import lines_of, notes_of
+from mkltrace.reports.diff.notes import codes_of, lines_of, notes_of
 from mkltrace.reports.diff.times import answer, time_tables
 from mkltrace.reports.document import Bad, Document, Good, ShellCommand, Table
 from mkltrace.reports.remarks import environment
@@ -72,7 +72,7 @@ class DiffReport:
         for label, side in zip(("base", "new"), self._sides):
             if side.profile.damaged:
                 parts.append(f"{plural(side.profile.damaged, 'damaged line')} in {label} may hide calls")
-        return ", ".join(parts)
+        return ", ".join(parts) + _in_spite_of(self.comparisons)
 
     def describe(self, edit: Edit) -> str:
         return describe_edit(edit, self.comparison.gate)
@@ -179,7 +179,8 @@ class SeriesReport:
 
     def verdict(self) -> str:
         passed = sum(comparison.passed for comparison in self.comparisons)
-        return _verdict(self.outcome, f"{passed:,} of {len(self.reports):,} runs passed against run 1")
+        summary = f"{passed:,} of {len(self.reports):,} runs passed against run 1"
+        return _verdict(self.outcome, summary + _in_spite_of(self.comparisons))
 
     def lead(self) -> Iterator[str]:
         """Yield a paragraph for each run."""
@@ -206,6 +207,12 @@ class SeriesReport:
         for number, report in enumerate(self.reports, 2):
             for line in lines_of(each for each in report.diagnostics if each not in shared):
                 yield f"Run {number} against run 1: {line}"
+
+
+def _in_spite_of(comparisons: list[Comparison]) -> str:
+    """Return the end of a verdict, which names the blind spots that were accepted."""
+    codes = codes_of(each for comparison in comparisons for each in comparison.accepted)
+    return f" (accepted: {codes})" if codes else ""
 
 
 def _verdict(outcome: Outcome, summary: str) -> str:
