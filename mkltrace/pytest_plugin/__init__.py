@@ -1,12 +1,13 @@
 """The pytest plugin; see docs/ci.md. pytest loads this file in every run, so it imports the rest only when asked.
 
 settings.py      the options and markers, checked
-hooks.py         when a test's calls are recorded and judged
-recorder.py      the calls of one test
-random_seeds.py  the same random numbers in every run, for a baseline
-gates.py         the verdict on one test, against its limits and the baseline
-names.py         what the baseline calls a test, and which of its tests are gone
-results.py       the result of each test, and the end of the run with its summary and the new baseline
+hooks.py         when calls are recorded and judged
+recorder.py      the calls of one test, or of something outside the tests such as a shared fixture
+mocks.py         how the plugin works among a test's mocks
+gates.py         the verdict on those calls, against a test's limits and the baseline
+names.py         what the baseline calls each owner of calls, and which of them are gone
+results.py       the result of each, and the summary of all
+conclusion.py    the end of the run: the verdict on what is new or has no outcome of its own, or the new baseline
 """
 
 from __future__ import annotations
@@ -17,6 +18,8 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
+    from argparse import Namespace
+
     from mkltrace.api.profiles import Profile
 
 LIMITS_MARKER = "kernel_calls"
@@ -32,27 +35,40 @@ _OLDEST_PYTEST = 8
 def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("mkltrace", "BLAS, LAPACK and FFT calls").addoption
     add("--mkltrace", action="store_true", help="Trace each test, and list the costliest.")
-    add("--mkltrace-baseline", metavar="FILE", help="Also fail the tests whose calls differ from those in FILE.")
+    add("--mkltrace-baseline", metavar="FILE", help="Also fail the tests that do more work than in FILE.")
     add("--mkltrace-update", action="store_true", help="Write the calls of the tests that pass into that file.")
-    add("--mkltrace-fail-on", metavar="WHAT", help="change (the default), increase, work or never.")
-    add("--mkltrace-tolerance", metavar="N|P%", action="append", help="How far a count, or work, may move.")
+    add("--mkltrace-fail-on", metavar="WHAT", help="work (the default), increase, change or never.")
+    add(
+        "--mkltrace-tolerance",
+        metavar="N|P%",
+        action="append",
+        help="How far a count, or work, may move. Without this and --mkltrace-fail-on, as far as rounding moves it.",
+    )
+    add("--mkltrace-accept", metavar="CODE", action="append", help="Pass in spite of the blind spots with this code.")
     add("--mkltrace-by", metavar="FIELDS", help="`name` compares routines, not shapes; `site` splits them by line.")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    """Start before conftest.py is imported, as a baseline gates its calls too."""
+    if early_config.known_args_namespace.mkltrace_baseline is not None:
+        _start_watching(early_config, early_config.known_args_namespace)
 
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", f"{LIMITS_MARKER}(limits): allow at most so many calls, as in {{'?potrf': 1}}")
     config.addinivalue_line(
-        "markers", f"{GATE_MARKER}(enabled=True, fail_on=, tolerance=, by=): how --mkltrace-baseline treats this test"
+        "markers", f"{GATE_MARKER}(enabled=True, fail_on=, tolerance=, by=, accept=): how this test is gated"
     )
     values = [value for name, value in vars(config.option).items() if name.startswith("mkltrace")]
     if any(value not in (None, False) for value in values):
-        _start_watching(config)
+        _start_watching(config, config.option)
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:
     """Start before any test runs, as the workers that one starts may serve the next."""
     if _any_asks_for_a_trace(session.items):
-        _start_watching(session.config)
+        _start_watching(session.config, session.config.option)
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -99,12 +115,12 @@ def _live_trace(config: pytest.Config) -> Profile | None:
     return watcher.live_trace() if watcher else None
 
 
-def _start_watching(config: pytest.Config) -> None:
+def _start_watching(config: pytest.Config, options: Namespace) -> None:
     if config.pluginmanager.has_plugin(_WATCHER):
         return
     if int(pytest.__version__.partition(".")[0]) < _OLDEST_PYTEST:
         raise pytest.UsageError(f"mkltrace: it needs pytest {_OLDEST_PYTEST} or later, not {pytest.__version__}")
-    import_module(f"{__name__}.hooks").register(config, _WATCHER)
+    import_module(f"{__name__}.hooks").register(config, options, _WATCHER)
     _show_unchecked_as_errors(config)
 
 

@@ -1,8 +1,8 @@
-"""The verdict on one test: its limits first, then whether all was seen, then the baseline."""
+"""The verdict on the calls of one owner: a test's limits first, then whether all was seen, then the baseline."""
 
 import shlex
 from collections.abc import Iterator
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import pytest
 
@@ -16,20 +16,21 @@ from mkltrace.model.profile import Profile
 from mkltrace.model.selection import Selection
 from mkltrace.model.tally import Group, Tally, group_by
 from mkltrace.pytest_plugin import asks_for_a_trace
-from mkltrace.pytest_plugin.names import arguments_to_run
-from mkltrace.pytest_plugin.recorder import Recorder
-from mkltrace.pytest_plugin.results import Standing, by_name_and_site
-from mkltrace.pytest_plugin.settings import BaselineFile, Settings, limits_for
+from mkltrace.pytest_plugin.mocks import without_mocks
+from mkltrace.pytest_plugin.names import HOOKS, Names, arguments_to_run
+from mkltrace.pytest_plugin.recorder import Recorder, check_has_library, why_incomplete
+from mkltrace.pytest_plugin.results import Result, Standing, by_name_and_site, costliest
+from mkltrace.pytest_plugin.settings import BaselineFile, Node, Settings, limits_for
 from mkltrace.render.screen import Screen
 from mkltrace.render.terminal import render_terminal
 from mkltrace.reports.columns import describe_calls_at
-from mkltrace.reports.diff.notes import blind_spot_lines
+from mkltrace.reports.diff.notes import acceptance_notes, blind_spot_lines
 from mkltrace.reports.diff.report import DiffReport
 from mkltrace.reports.document import cut
 from mkltrace.reports.remarks import abridged
 from mkltrace.storage.save import baseline_rows
+from mkltrace.storage.suite_baseline import Rows
 from mkltrace.text import printable
-from mkltrace.tracer.diagnostics import NO_LIBRARY
 from mkltrace.units import plural
 
 _LISTED_SITES = 5
@@ -40,85 +41,162 @@ class Unchecked(pytest.fail.Exception):  # type: ignore[name-defined, misc]
 
 
 class Verdict(NamedTuple):
-    failure: BaseException | None = None  # what the test is to raise
     standing: Standing | None = None  # None if it was not compared
-    rows: list[dict[str, Any]] | None = None  # its new entry, under --mkltrace-update
+    rows: Rows | None = None  # its entry, if it is new or is to be written
+    explanation: str = ""  # of why it does not pass
+    failure: BaseException | None = None  # what a test is to raise; without one, the end of the run tells of it
 
 
-class _Entry(NamedTuple):
-    """The result of comparing a test with its entry in the baseline."""
+class Judge:
+    def __init__(self, settings: Settings, names: Names) -> None:
+        self._settings = settings
+        self._names = names
 
-    standing: Standing | None = None
-    explanation: str = ""  # of a failure
-    rows: list[dict[str, Any]] | None = None
+    def test(self, item: pytest.Item, name: str, recorder: Recorder) -> Verdict:
+        """Return the verdict on a test that has passed so far."""
+        try:
+            with without_mocks():
+                return self._of_a_test(item, name, recorder)
+        except Error as error:
+            return Verdict(
+                failure=Unchecked(f"mkltrace cannot check this test: {printable(str(error))}", pytrace=False)
+            )
+
+    def test_without_outcome(self, item: pytest.Item, name: str, recorder: Recorder) -> Verdict:
+        """Return the verdict on a test that was skipped midway or failed as expected, and so cannot fail itself."""
+        return self._at_the_end(name, item, recorder.profile, may_be_partial=True)
+
+    def result_of_test(self, item: pytest.Item, name: str, recorder: Recorder, verdict: Verdict) -> Result:
+        result = self._result(name, item, recorder.profile, verdict)
+        result.update({"is_test": True, "has_library": recorder.has_library, "import_calls": recorder.import_calls})
+        return result
+
+    def outside(self, name: str, node: Node | None, profile: Profile) -> list[Result]:
+        """Return the result of something outside the tests, unless it has nothing to tell."""
+        if profile.complete and not profile.tallies:
+            return []
+        verdict = self._at_the_end(name, node, profile, may_be_partial=name == HOOKS)
+        return [self._result(name, node, profile, verdict)]
+
+    def imports(self, node: Node | None, recorder: Recorder) -> list[Result]:
+        """Return the results of the imports that it saw. Markers hold only for their own file, as any may import."""
+        results = []
+        for file, profile in recorder.imports if self._settings.baseline else []:
+            is_its_own = isinstance(node, pytest.File) and self._names.name_of(node) == file
+            results += self.outside(self._names.of_import(file), node if is_its_own else None, profile)
+        return results
+
+    def _of_a_test(self, item: pytest.Item, name: str, recorder: Recorder) -> Verdict:
+        paragraphs = list(_exceeded_limits(recorder.profile, limits_for(item)))
+        baseline, gate = self._settings.baseline, self._settings.gate_for(item)
+        accepted = self._settings.accepted_for(item)
+        reason = why_incomplete(recorder.profile, accepted)
+        if not paragraphs:  # a limit that is exceeded stays so, whatever else went unseen
+            if reason and (gate or asks_for_a_trace(item)):
+                raise Error(reason)
+            if asks_for_a_trace(item):  # a baseline needs no BLAS to be loaded: a partial run may load none
+                check_has_library(recorder, accepted)
+
+        verdict = Verdict()
+        if baseline and gate and not reason:
+            if baseline.content.rows_of(name) and not baseline.is_updated:
+                check_has_library(recorder, accepted)
+            verdict = _hold_to_entry(name, recorder.profile, baseline, gate, arguments_to_run(item))
+        if verdict.explanation:
+            paragraphs.append(verdict.explanation)
+        if paragraphs:
+            return Verdict(verdict.standing, failure=pytest.fail.Exception("\n\n".join(paragraphs), pytrace=False))
+        return verdict
+
+    def _at_the_end(self, name: str, node: Node | None, profile: Profile, may_be_partial: bool) -> Verdict:
+        """Return the verdict on calls that no report can fail for. Of partial ones, only more is a change."""
+        baseline = self._settings.baseline
+        if not baseline or (profile.complete and not profile.tallies):
+            return Verdict()
+        has_entry = baseline.content.rows_of(name) is not None
+        if not (has_entry or baseline.is_updated or baseline.content.rows_outside is not None):
+            return Verdict("unrecorded")
+        try:
+            with without_mocks():
+                gate = self._settings.gate_for(node)
+                if not gate:
+                    return Verdict()
+                if reason := why_incomplete(profile, gate.accepted):
+                    raise Error(reason)
+                if may_be_partial and gate.fail_on == "change":
+                    gate = gate._replace(fail_on="increase")
+                if may_be_partial and has_entry and baseline.is_updated and _fits(name, profile, baseline, gate):
+                    return Verdict("same")  # the entry may be of a run that got further
+                return _hold_to_entry(name, profile, baseline, gate)
+        except Error as error:
+            return Verdict(explanation=f"It cannot be checked: {printable(str(error))}")
+
+    def _result(self, name: str, node: Node | None, profile: Profile, verdict: Verdict) -> Result:
+        try:
+            accepted = self._settings.accepted_for(node)
+        except Error:  # the verdict tells of the marker's mistake
+            accepted = frozenset()
+        notes = acceptance_notes(each._replace(source=None) for each in profile.blind_spots if each.code in accepted)
+        total = profile.total
+        return Result(
+            name=name,
+            is_test=False,
+            calls=total.calls,
+            flops=total.flops or 0,
+            time_ns=total.time_ns,
+            costliest=costliest(profile),
+            import_calls=0,
+            has_library=bool(total.calls),
+            why_incomplete=why_incomplete(profile, accepted),
+            accepted=[note.message for note in notes],
+            standing=verdict.standing,
+            explanation=verdict.explanation,
+            rows=verdict.rows,
+            seen_by=sorted(profile.seen_by),
+        )
 
 
-def judge(item: pytest.Item, test: str, recorder: Recorder, settings: Settings) -> Verdict:
-    """Return the verdict on a test that has run. `test` is its name in the baseline."""
-    try:
-        return _verdict(item, test, recorder, settings)
-    except Error as error:
-        return Verdict(Unchecked(f"mkltrace cannot check this test: {printable(str(error))}", pytrace=False))
+def _hold_to_entry(
+    name: str, profile: Profile, baseline: BaselineFile, gate: Gate, arguments: list[str] | None = None
+) -> Verdict:
+    """Compare the calls with their entry, or return a new one. With the `arguments`, pytest runs only them."""
+    is_new = baseline.content.rows_of(name) is None
+    if is_new or baseline.is_updated:
+        return Verdict("new" if is_new else "same", list(baseline_rows(profile, gate.fields)))
 
-
-def _verdict(item: pytest.Item, test: str, recorder: Recorder, settings: Settings) -> Verdict:
-    paragraphs = list(_exceeded_limits(recorder.profile, limits_for(item)))
-    baseline, gate = settings.baseline, settings.gate_for(item)
-    if not paragraphs:  # a limit that is exceeded stays so, whatever else went unseen
-        _check_all_was_seen(item, recorder, is_gated=gate is not None)
-
-    entry = _Entry()
-    if baseline and gate and recorder.profile.complete:
-        entry = _hold_to_entry(item, test, recorder, baseline, gate)
-    if entry.explanation:
-        paragraphs.append(entry.explanation)
-
-    if paragraphs:
-        return Verdict(pytest.fail.Exception("\n\n".join(paragraphs), pytrace=False), entry.standing)
-    return Verdict(None, entry.standing, entry.rows)
-
-
-def _check_all_was_seen(item: pytest.Item, recorder: Recorder, is_gated: bool) -> None:
-    """Raise Error if a check could miss calls. A baseline needs no BLAS to be loaded: a partial run may load none."""
-    if not recorder.profile.complete and (is_gated or asks_for_a_trace(item)):
-        raise Error(recorder.why_incomplete)
-    if not recorder.has_library and asks_for_a_trace(item):
-        raise Error(NO_LIBRARY.of().message)
-
-
-def _hold_to_entry(item: pytest.Item, test: str, recorder: Recorder, baseline: BaselineFile, gate: Gate) -> _Entry:
-    recorded_rows = baseline.content.rows_by_test.get(test)
-    if baseline.is_updated:
-        rows = list(baseline_rows(recorder.profile, gate.fields))
-        return _Entry("new" if recorded_rows is None else None, rows=rows)
-    if recorded_rows is None:
-        return _Entry("new")
-    if recorded_rows and not recorder.has_library:
-        raise Error(NO_LIBRARY.of().message)
-
-    report = _diff(baseline.content.profile_of(test, baseline.name), recorder.profile, baseline, gate)
+    report = _diff(baseline.content.profile_of(name, baseline.name), profile, baseline, gate)
     if not report.comparison.failed:
-        return _Entry("allowed" if report.comparison.changes else "same")
-    report.accept_command = _accept_command(baseline, gate, arguments_to_run(item))
+        return Verdict("allowed" if report.comparison.changes else "same")
+    if arguments:
+        report.accept_command = update_command(baseline, gate, arguments)
     document = report.document()._replace(headline=[f"{report.summary()} against {baseline.name}"])
-    return _Entry("fails", "".join(render_terminal(document, Screen())).rstrip())
+    return Verdict("fails", explanation="".join(render_terminal(document, Screen())).rstrip())
+
+
+def _fits(name: str, profile: Profile, baseline: BaselineFile, gate: Gate) -> bool:
+    entry = baseline.content.profile_of(name, baseline.name)
+    return not (missing_fields(entry, gate.fields) or _diff(entry, profile, baseline, gate).comparison.failed)
 
 
 def _diff(expected: Profile, actual: Profile, baseline: BaselineFile, gate: Gate) -> DiffReport:
-    """Return the comparison of a test with its entry. Raises Error if the two cannot be compared."""
+    """Return the comparison of calls with their entry. Raises Error if the two cannot be compared."""
     if missing := missing_fields(expected, gate.fields):
         raise Error(f"{baseline.name} has no {missing[0]} for this test: update it with --mkltrace-by={missing[0]}")
+    report = cast("DiffReport", diff_runs([expected, actual], gate))
     # A program without calls is suspect, but a test is not.
-    report = cast("DiffReport", diff_runs([expected, actual], gate._replace(accepted=gate.accepted | {NO_CALLS.code})))
+    blind_spots = [each for each in report.comparison.all_blind_spots if each.code != NO_CALLS.code]
+    report.comparison = report.comparison._replace(all_blind_spots=blind_spots)
     if not report.comparison.complete:
         raise Error(abridged(blind_spot_lines(report.comparison.blind_spots)))
     return report
 
 
-def _accept_command(baseline: BaselineFile, gate: Gate, arguments: list[str]) -> str:
+def update_command(baseline: BaselineFile, gate: Gate, arguments: list[str]) -> str:
     words = ["pytest", *arguments, f"--mkltrace-baseline={baseline.name}", "--mkltrace-update"]
     if gate.fields:
         words.append(f"--mkltrace-by={','.join(gate.fields)}")
+    if gate.accepted:
+        words.append(f"--mkltrace-accept={','.join(sorted(gate.accepted))}")
     return shlex.join(words)
 
 

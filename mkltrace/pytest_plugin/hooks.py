@@ -1,42 +1,42 @@
-"""Record each test from its first own fixture to its end, and have it judged. Under pytest-xdist the workers do this.
+"""Record each call for what it belongs to, and have that judged. Under pytest-xdist the workers do this.
 
-The hooks stand in the order in which pytest calls them.
+A test has the calls from its first own fixture to its end. With a baseline, all other calls have an owner too: see
+names.py. The hooks stand in the order in which pytest calls them.
 """
 
+from argparse import Namespace
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
 import pytest
 
 from mkltrace.commands.capture import standing_by
 from mkltrace.errors import Error
 from mkltrace.pytest_plugin import UNCHECKED, asks_for_a_trace
-from mkltrace.pytest_plugin.gates import Unchecked, Verdict, judge
-from mkltrace.pytest_plugin.names import Names
-from mkltrace.pytest_plugin.random_seeds import seed_generators, seeded_apart, seeding_numpy_on_import
-from mkltrace.pytest_plugin.recorder import LiveTrace, Recorder
-from mkltrace.pytest_plugin.results import RESULT, VANISHED, Conclusion, Result, costliest
-from mkltrace.pytest_plugin.settings import Settings
+from mkltrace.pytest_plugin.conclusion import Conclusion
+from mkltrace.pytest_plugin.gates import Judge, Unchecked, Verdict
+from mkltrace.pytest_plugin.mocks import note_originals
+from mkltrace.pytest_plugin.names import HOOKS, Names
+from mkltrace.pytest_plugin.recorder import LiveTrace, Recorder, Recorders
+from mkltrace.pytest_plugin.results import OUTSIDE, RESULT, VANISHED, Result
+from mkltrace.pytest_plugin.settings import Node, Settings
 from mkltrace.text import printable
 
 
-def register(config: pytest.Config, name: str) -> None:
+def register(config: pytest.Config, options: Namespace, name: str) -> None:
     afterwards = ExitStack()
     config.add_cleanup(afterwards.close)
     try:
-        settings = Settings.of(config)
+        settings = Settings.of(options, config.invocation_params.dir)
         afterwards.enter_context(standing_by())
     except Error as error:
         raise pytest.UsageError(f"mkltrace: {printable(str(error))}") from None
-    if settings.baseline:
-        afterwards.enter_context(seeding_numpy_on_import())
-
-    names = Names(config, settings.baseline)
-    config.pluginmanager.register(Watcher(settings, names), name)
-    is_xdist_worker = hasattr(config, "workerinput")
-    if settings.traces_all and not is_xdist_worker:
-        config.pluginmanager.register(Conclusion(settings.baseline, names))
+    note_originals()
+    recorders = Recorders()
+    afterwards.callback(recorders.stop)
+    config.pluginmanager.register(Watcher(settings, Names(config, settings.baseline), recorders), name)
 
 
 @dataclass
@@ -51,26 +51,59 @@ class _Test:
 
 
 class Watcher:
-    def __init__(self, settings: Settings, names: Names) -> None:
+    def __init__(self, settings: Settings, names: Names, recorders: Recorders) -> None:
         self._settings = settings
         self._names = names
+        self._recorders = recorders
+        self._judge = Judge(settings, names)
+        self._conclusion = Conclusion(settings, names)
         self._running: _Test | None = None
         self._unreported: _Test | None = None  # its call has ended
+        self._outside: list[Result] = []
+        self._of_hooks = self._recorder_outside(None)
+        self._of_the_controller = Recorder(names.project_of(None), is_on=False)
+        recorders.enter(self._of_hooks)
 
     def live_trace(self) -> LiveTrace | None:
-        recorder = self._running.recorder if self._running else None
-        return LiveTrace(recorder) if recorder else None
+        test = self._running
+        return LiveTrace(test.recorder, self._settings.accepted_for(test.item)) if test and test.recorder else None
 
-    @pytest.hookimpl(wrapper=True)
+    def pytest_configure(self, config: pytest.Config) -> None:
+        if not hasattr(config, "workerinput"):
+            config.pluginmanager.register(self._conclusion)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_setupnodes(self) -> None:
+        """Stop listening, or the calls of the workers would count here too."""
+        self._recorders.enter(self._of_the_controller)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_make_collect_report(
         self, collector: pytest.Collector
     ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
-        self._seed()
-        report = yield
+        if not isinstance(collector, pytest.File | pytest.Class):
+            return (yield)
+        with self._outside_tests(self._names.of_collection(collector), collector):
+            report = yield
         hides_tests = collector.config.getoption("lf", default=False)  # --lf takes those that passed out of the report
         if report.passed and not hides_tests:
             self._names.note_collected(collector, report.result)
         return report
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self) -> Generator[None, object, object]:
+        try:
+            return (yield)
+        finally:
+            self._recorders.leave(self._of_the_controller)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
+        with self._outside_tests(self._names.of_teardown(item), item):
+            try:
+                return (yield)
+            finally:
+                self._stop_recording()  # --setup-only makes no call
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, None, None]:
@@ -78,16 +111,26 @@ class Watcher:
         try:
             return (yield)
         except BaseException:
-            self._stop_recording()
+            self._unreported = self._stop_recording()
             raise
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_fixture_setup(self, fixturedef: "pytest.FixtureDef[object]") -> Generator[None, object, object]:
+    def pytest_fixture_setup(
+        self, fixturedef: "pytest.FixtureDef[object]", request: pytest.FixtureRequest
+    ) -> Generator[None, object, object]:
+        """A shared fixture keeps its calls from the test, which is only the first to ask for it or the last."""
         if fixturedef.scope == "function":
             self._start_recording()
             return (yield)
-        with self._apart_from_the_test():
+        name, recorder = self._names.of_fixture(fixturedef, request), self._recorder_outside(request.node)
+        # Finalizers run in reverse, so these two enclose those that the fixture adds.
+        request.addfinalizer(partial(self._end_outside, name, request.node, recorder))
+        self._recorders.enter(recorder)
+        try:
             return (yield)
+        finally:
+            self._recorders.leave(recorder)
+            request.addfinalizer(partial(self._recorders.enter, recorder))
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_call(self) -> Generator[None, None, None]:
@@ -97,7 +140,7 @@ class Watcher:
         finally:
             test = self._unreported = self._stop_recording()
         if test and test.recorder and not test.has_failed_subtest:
-            test.verdict = judge(test.item, test.name, test.recorder, self._settings)
+            test.verdict = self._judge.test(test.item, test.name, test.recorder)
             if test.verdict.failure:
                 raise test.verdict.failure
 
@@ -112,44 +155,51 @@ class Watcher:
             setattr(report, UNCHECKED, True)
 
         test, self._unreported = self._unreported, None
-        if test and test.recorder and self._settings.traces_all:
+        if test and test.recorder:
             verdict = test.verdict if _follows(test.verdict, call, report) else Verdict()
-            setattr(report, RESULT, _result_of(test.name, test.recorder, verdict))
+            if report.skipped and not test.has_failed_subtest:  # an xfail is too
+                verdict = self._judge.test_without_outcome(test.item, test.name, test.recorder)
+            setattr(report, RESULT, self._judge.result_of_test(test.item, test.name, test.recorder, verdict))
         return report
 
-    @pytest.hookimpl(tryfirst=True)
+    @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         self._stop_recording()
+        self._end_outside(HOOKS, None, self._of_hooks)
         if hasattr(session.config, "workeroutput"):
-            session.config.workeroutput[VANISHED] = self._names.vanished()
+            session.config.workeroutput.update({VANISHED: self._names.vanished(), OUTSIDE: self._outside})
+        else:
+            self._conclusion.conclude(session, self._outside)
 
     def _start_recording(self) -> None:
         """Start to record the running test, unless that has begun or the test is not to be traced."""
         test = self._running
         if test and not test.recorder and (self._settings.traces_all or asks_for_a_trace(test.item)):
-            self._seed()
             test.recorder = Recorder(self._names.project_of(test.item))
-            test.recorder.start()
+            self._recorders.enter(test.recorder)
 
     def _stop_recording(self) -> _Test | None:
         test, self._running = self._running, None
         if test and test.recorder:
-            test.recorder.stop()
+            self._recorders.leave(test.recorder)
+            self._outside += self._judge.imports(test.item, test.recorder)
         return test
 
-    @contextmanager
-    def _apart_from_the_test(self) -> Iterator[None]:
-        """Keep a shared fixture's calls and random numbers from the test, which is only the first to ask for it."""
-        with ExitStack() as apart:
-            if self._running and self._running.recorder:
-                apart.enter_context(self._running.recorder.interrupted())
-            if self._settings.baseline:
-                apart.enter_context(seeded_apart())
-            yield
+    def _recorder_outside(self, node: Node | None) -> Recorder:
+        return Recorder(self._names.project_of(node), is_on=self._settings.baseline is not None)
 
-    def _seed(self) -> None:
-        if self._settings.baseline:
-            seed_generators()
+    @contextmanager
+    def _outside_tests(self, name: str, node: Node) -> Iterator[None]:
+        recorder = self._recorder_outside(node)
+        self._recorders.enter(recorder)
+        try:
+            yield
+        finally:
+            self._end_outside(name, node, recorder)
+
+    def _end_outside(self, name: str, node: Node | None, recorder: Recorder) -> None:
+        self._recorders.leave(recorder)
+        self._outside += self._judge.outside(name, node, recorder.profile) + self._judge.imports(node, recorder)
 
 
 def _follows(verdict: Verdict, call: pytest.CallInfo[None], report: pytest.TestReport) -> bool:
@@ -157,19 +207,3 @@ def _follows(verdict: Verdict, call: pytest.CallInfo[None], report: pytest.TestR
     if not verdict.failure:
         return report.passed
     return report.failed and call.excinfo is not None and call.excinfo.value is verdict.failure
-
-
-def _result_of(test: str, recorder: Recorder, verdict: Verdict) -> Result:
-    total = recorder.profile.total
-    return Result(
-        test=test,
-        calls=total.calls,
-        time_ns=total.time_ns,
-        costliest=costliest(recorder.profile),
-        import_calls=recorder.import_calls,
-        has_library=recorder.has_library,
-        why_incomplete=recorder.why_incomplete,
-        standing=verdict.standing,
-        rows=verdict.rows,
-        seen_by=sorted(recorder.profile.seen_by),
-    )

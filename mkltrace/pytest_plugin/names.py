@@ -1,22 +1,33 @@
-"""What the baseline calls a test, and which of the tests in it are gone.
+"""What the baseline calls each owner of calls, and which of those in it are gone.
 
 A name looks like a node id, but does not depend on how pytest was started. A node id does: it starts at pytest's
 root folder, which moves with the arguments, even with the name of the baseline, and under --pyargs.
+
+What lies outside the tests is named so that its calls do not depend on which tests run, or in what order:
+
+    test_fit.py::test_small::[teardown]     the teardown of a test's own fixtures, and the hooks around the test
+    test_fit.py::[fixture model-50]         one set-up and teardown of a shared fixture, with its parameters
+    test_fit.py::[collection]               the collection of a file or a class
+    model.py::[import]                      one import of a module
+    [hooks]                                 the rest of a run
 """
 
+import inspect
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import dropwhile, pairwise
 from pathlib import Path
 
 import pytest
 
-from mkltrace.pytest_plugin.settings import BaselineFile
+from mkltrace.pytest_plugin.mocks import without_mocks
+from mkltrace.pytest_plugin.settings import BaselineFile, Node
 from mkltrace.tracer.frames import Project, installed_name
 
-_Node = pytest.Item | pytest.Collector
+HOOKS = "[hooks]"
+
 _SEPARATOR = "::"
 _DOCTEST = "[doctest] "  # before the name of one in a module, as in pytest's own headings
 _SAMPLED_FILES = 50  # enough to tell the root
@@ -27,7 +38,9 @@ class Names:
         self._recorded = list(baseline.content.rows_by_test) if baseline else []
         self._files = sorted(set(map(_file_of, self._recorded)))
         self._children: defaultdict[str, set[str]] = defaultdict(set)  # of the files and classes that were collected
-        self._collects_doctests = config.getoption("doctestmodules", default=False)
+        self._config = config
+        self._paths: dict[Path, str] = {}
+        self._parameters: dict[str, list[str]] = {}  # of the latest shared fixture of each name
 
         # The paths in a baseline start at the root of the run that wrote it. In a tie, this run's root wins.
         start = config.invocation_params.dir
@@ -40,28 +53,68 @@ class Names:
     def is_of_another_project(self) -> bool:
         return bool(self._files) and not any(map(self._exists, self._files))
 
-    def name_of(self, node: _Node) -> str:
+    def name_of(self, node: Node) -> str:
         """Return a name such as tests/test_fit.py::TestRidge::test_small[50]."""
-        path = installed_name(str(node.path)) or os.path.relpath(node.path, self.root)
+        path = self._name_of_file(node.path)
         if _is_doctest_of_a_module(node):
             return f"{path}{_SEPARATOR}{_DOCTEST}{node.name}"
         return _SEPARATOR.join([path, *_steps_within_file(node)])
 
-    def project_of(self, item: pytest.Item) -> Project:
-        installed_package, _, _ = (installed_name(str(item.path)) or "").partition("/")
+    def of_teardown(self, item: pytest.Item) -> str:
+        return _outside(self.name_of(item), "teardown")
+
+    def of_collection(self, collector: pytest.Collector) -> str:
+        return _outside(self.name_of(collector), "collection")
+
+    def of_import(self, file: str) -> str:
+        return _outside(file, "import")
+
+    def of_fixture(self, fixture: "pytest.FixtureDef[object]", request: pytest.FixtureRequest) -> str:
+        """Return the name of a shared fixture that is being set up, after those that it asks for."""
+        parameters = [each for name in fixture.argnames for each in self._parameters.get(name, [])]
+        if fixture.argname in fixture.argnames:
+            parameters.append("overriding")
+        if hasattr(request, "param"):
+            is_plain = isinstance(request.param, str | int | float | None)
+            parameters.append(str(request.param if is_plain else getattr(request, "param_index", 0)))
+        self._parameters[fixture.argname] = parameters
+
+        if fixture.scope in ("class", "module"):
+            scope = self.name_of(request.node)
+        else:  # two files may each have one of this name
+            code = getattr(inspect.unwrap(fixture.func), "__code__", None)
+            scope = self._name_of_file(Path(code.co_filename)) if code else ""
+        return _outside(scope, f"fixture {'-'.join([fixture.argname, *parameters])}")
+
+    def project_of(self, node: Node | None) -> Project:
+        installed_package, _, _ = (installed_name(str(node.path) if node else "") or "").partition("/")
         return Project(self.root, installed_package or None)
 
-    def note_collected(self, collector: pytest.Collector, children: Iterable[_Node]) -> None:
-        if isinstance(collector, pytest.File | pytest.Class):
-            self._children[self.name_of(collector)].update(map(self.name_of, children))
+    def note_collected(self, collector: pytest.Collector, children: Iterable[Node]) -> None:
+        self._children[self.name_of(collector)].update(map(self.name_of, children))
 
     def vanished(self) -> list[str]:
         """Return the recorded tests that are known to be gone. One that this run did not look for is not."""
         missing_files = {file for file in self._files if not self._exists(file)}
         return [name for name in self._recorded if _file_of(name) in missing_files or self._was_sought_in_vain(name)]
 
+    def vanished_outside(self, unseen: Iterable[str], settled: Collection[str]) -> list[str]:
+        """Return those of these names that are gone, as every test that could use them has run or is gone itself."""
+        is_settled: defaultdict[str, bool] = defaultdict(lambda: True)  # of each file, class and test, and of all
+        for test in self._recorded:
+            for scope in "", *_lineage(test):
+                is_settled[scope] &= test in settled
+        return [name for name in unseen if is_settled.get(name.rpartition(f"{_SEPARATOR}[")[0], is_settled[""])]
+
+    def _name_of_file(self, path: Path) -> str:
+        if path not in self._paths:
+            with without_mocks():
+                self._paths[path] = installed_name(str(path)) or os.path.relpath(path, self.root)
+        return self._paths[path]
+
     def _was_sought_in_vain(self, name: str) -> bool:
-        if name.startswith(f"{_file_of(name)}{_SEPARATOR}{_DOCTEST}") and not self._collects_doctests:
+        collects_doctests = self._config.getoption("doctestmodules", default=False)
+        if name.startswith(f"{_file_of(name)}{_SEPARATOR}{_DOCTEST}") and not collects_doctests:
             return False
         for parent, child in pairwise(_lineage(name)):
             if parent in self._children and child not in self._children[parent]:
@@ -83,14 +136,18 @@ def arguments_to_run(item: pytest.Item) -> list[str]:
     return [node_id, "--doctest-modules"] if _is_doctest_of_a_module(item) else [node_id]
 
 
-def _is_doctest_of_a_module(node: _Node) -> bool:
+def _is_doctest_of_a_module(node: Node) -> bool:
     return isinstance(node, pytest.DoctestItem) and node.path.suffix == ".py"
 
 
-def _steps_within_file(node: _Node) -> list[str]:
+def _steps_within_file(node: Node) -> list[str]:
     """Return the names below the file, such as ["TestRidge", "test_small[50]"]."""
     from_the_file = list(dropwhile(lambda each: not isinstance(each, pytest.File), node.listchain()))
     return [step.name for step in from_the_file[1:]] if from_the_file else [node.name]
+
+
+def _outside(scope: str, what: str) -> str:
+    return f"{scope}{_SEPARATOR}[{what}]"
 
 
 def _file_of(name: str) -> str:

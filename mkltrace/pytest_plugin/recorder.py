@@ -1,17 +1,14 @@
-"""The calls of one test: a capture that can be interrupted, and that leaves out what depends on the tests before."""
+"""The calls of one test or fixture: a capture that can be interrupted, and that sets the calls of imports apart."""
 
-import builtins
-import io
 import os
-import shutil
-import subprocess
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import takewhile
-from pathlib import Path
 
 from mkltrace.aggregate.merge import merge
+from mkltrace.analysis.diff.blind_spots import accepting
 from mkltrace.api import profiles as api
 from mkltrace.api.arguments import KnownNames, MarkedRegions
 from mkltrace.commands.capture import Captured, capturing
@@ -19,94 +16,142 @@ from mkltrace.errors import Error
 from mkltrace.model.numpy_import import is_import_check
 from mkltrace.model.profile import Profile
 from mkltrace.model.tally import Tally
+from mkltrace.patterns import regex
+from mkltrace.pytest_plugin.mocks import without_mocks
+from mkltrace.reports.diff.notes import codes_of
 from mkltrace.reports.remarks import abridged
 from mkltrace.tracer.diagnostics import CANNOT_CAPTURE, NO_LIBRARY
 from mkltrace.tracer.frames import Project
 
 _FIRST_IMPORT = "_find_and_load ("  # importlib's; a module that is run anew, as by `reload`, does not pass through it
-_START_OF_A_TEST = "pytest_runtest_"  # pytest itself may run inside an import
-_OFTEN_MOCKED = (builtins, io, os, os.path, Path, shutil, subprocess)
-_REAL: dict[object, dict[str, object]] = {
-    owner: {name: value for name, value in vars(owner).items() if callable(value)} for owner in _OFTEN_MOCKED
-}
+_HOOK = "pytest_"  # pytest itself may run inside an import
+_MODULE = regex(r"(?s) <module> [ ] \( (?P<file> .* ) : \d+ \)")
+_UNKNOWN_MODULE = "(unknown)"
 
 
 class Recorder:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, is_on: bool = True) -> None:
+        """One that is not on only keeps the calls from another."""
         self.profile = Profile()  # up to the last stop
+        self.imports: list[tuple[str, Profile]] = []  # a module's file and its calls, for each process that imported it
         self.has_library = False
         self.import_calls = 0
         self.regions = MarkedRegions()
         self._project = project
+        self.is_on = is_on
         self._capture: ExitStack | None = None
-
-    @property
-    def why_incomplete(self) -> str:
-        """Why calls may have gone unseen, or nothing if none can have."""
-        return abridged({blind_spot.text for blind_spot in self.profile.blind_spots})
+        self._pid = os.getpid()
 
     def start(self) -> None:
-        if self._capture:
+        if self._capture or not self.is_on:
             return
         capture = ExitStack()
         try:
-            with _without_mocks():
-                capture.enter_context(capturing([self.regions.collect], self._add, self._project))
-        except Error as error:
+            capture.enter_context(capturing([self.regions.collect], self._add, self._project))
+        except (Error, OSError) as error:
             self.profile.diagnostics.add(CANNOT_CAPTURE.of(reason=error))
         else:
-            self._capture = capture
+            self._capture, self._pid = capture, os.getpid()
 
     def stop(self) -> None:
-        capture, self._capture = self._capture, None
-        if not capture:
+        if not self._capture or self._pid != os.getpid():  # pytest-forked runs the hooks of a test in a child
             return
+        capture, self._capture = self._capture, None
         try:
-            with _without_mocks():
-                capture.close()
+            capture.close()
         except (Error, OSError) as error:  # as when the test has removed the temporary folder
             self.profile.diagnostics.add(CANNOT_CAPTURE.of(reason=f"its calls could not be read: {error}"))
 
     @contextmanager
     def interrupted(self) -> Iterator[None]:
         was_running = self._capture is not None
-        self.stop()
-        try:
-            yield
-        finally:
-            if was_running:
-                self.start()
+        with without_mocks():
+            self.stop()
+            try:
+                yield
+            finally:
+                if was_running:
+                    self.start()
 
     def _add(self, captured: Captured) -> None:
         if not captured.has_library:  # then it has no calls either
             return
-        without_imports = _without(captured.profile, _was_made_on_import)
-        own = _without(without_imports, _is_seen_only_sometimes)
+        own: list[Tally] = []
+        by_import = defaultdict(list)
+        for tally in captured.profile.tallies:
+            if file := _imported_file(tally):
+                self.import_calls += tally.calls
+                if not (is_import_check(tally.shape) or _is_seen_only_sometimes(tally)):
+                    by_import[file, tally.context.process].append(tally)
+            elif not _is_seen_only_sometimes(tally):
+                own.append(tally)
+
+        for (file, _), tallies in by_import.items():
+            self.imports.append((file, replace(_with_only(captured.profile, tallies), diagnostics=set())))
         self.has_library = True
-        self.import_calls += captured.profile.total.calls - without_imports.total.calls
-        self.profile = merge([self.profile, own])
-        self.profile.sources = own.sources  # one source, however often it was interrupted
+        self.profile = merge([self.profile, _with_only(captured.profile, own)])
+        self.profile.sources = captured.profile.sources  # one source, however often it was interrupted
+
+
+class Recorders:
+    """Nested recorders, of which only the innermost runs, so that each call is in exactly one."""
+
+    def __init__(self) -> None:
+        self._nested: list[Recorder] = []
+
+    def enter(self, recorder: Recorder) -> None:
+        self._change_to([*self._nested, recorder])
+
+    def leave(self, recorder: Recorder) -> None:
+        self._change_to([each for each in self._nested if each is not recorder])
+
+    def stop(self) -> None:
+        self._change_to([])
+
+    def _change_to(self, nested: list[Recorder]) -> None:
+        before, after, self._nested = self._nested[-1:], nested[-1:], nested
+        if before != after and any(recorder.is_on for recorder in before + after):
+            with without_mocks():
+                for recorder in before:
+                    recorder.stop()
+                for recorder in after:
+                    recorder.start()
 
 
 class LiveTrace(api.Profile):
     """The profile that the fixture gives. Each look at it shows the calls so far."""
 
-    def __init__(self, recorder: Recorder) -> None:
+    def __init__(self, recorder: Recorder, accepted: Collection[str]) -> None:
         super().__init__()
         self._recorder = recorder
+        self._accepted = accepted
 
     @property
     def _model(self) -> Profile:
         recorder = self._recorder
         with recorder.interrupted():
-            if recorder.why_incomplete or not recorder.has_library:
-                raise Error(recorder.why_incomplete or NO_LIBRARY.of().message)
+            if reason := why_incomplete(recorder.profile, self._accepted):
+                raise Error(reason)
+            check_has_library(recorder, self._accepted)
             self._known = KnownNames.of(recorder.profile, recorder.regions.names)
             return recorder.profile
 
 
-def _without(profile: Profile, is_left_out: Callable[[Tally], bool]) -> Profile:
-    own = [tally for tally in profile.tallies if not is_left_out(tally)]
+def why_incomplete(profile: Profile, accepted: Collection[str]) -> str:
+    """Return why calls may have gone unseen, or nothing if none can have but those that the user accepted."""
+    blind_spots = accepting(profile, accepted).blind_spots
+    if not blind_spots:
+        return ""
+    reasons = abridged({blind_spot.text for blind_spot in blind_spots})
+    return f"{reasons} (or give --mkltrace-accept={codes_of(blind_spots)})"
+
+
+def check_has_library(recorder: Recorder, accepted: Collection[str]) -> None:
+    if not (recorder.has_library or NO_LIBRARY.code in accepted):
+        raise Error(NO_LIBRARY.of().message)
+
+
+def _with_only(profile: Profile, own: list[Tally]) -> Profile:
     if len(own) == len(profile.tallies):
         return profile
     kinds = {(tally.shape, tally.context) for tally in own}
@@ -124,32 +169,13 @@ def _is_seen_only_sometimes(tally: Tally) -> bool:
     return tally.shape.name == "ILAENV"
 
 
-def _was_made_on_import(tally: Tally) -> bool:
-    """Return whether an import made these calls, as only the first test that imports a module would."""
+def _imported_file(tally: Tally) -> str | None:
+    """Return the module whose import made these calls. They are no test's, as only the first to import it has them."""
     stack = tally.context.stack or ()
     if not any(".py:" in frame for frame in stack):  # a Python whose frames the tracer cannot read
-        return is_import_check(tally.shape)
-    innermost_first = reversed(stack)
-    inside_the_test = takewhile(lambda frame: not frame.startswith(_START_OF_A_TEST), innermost_first)
-    return any(frame.startswith(_FIRST_IMPORT) for frame in inside_the_test)
-
-
-@contextmanager
-def _without_mocks() -> Iterator[None]:
-    """Lift a test's mocks of `open` and the like, as its calls are read from files before its fixtures end."""
-    mocks = list(_mocks_in_place())
-    for owner, name, _ in mocks:
-        setattr(owner, name, _REAL[owner][name])
-    try:
-        yield
-    finally:
-        for owner, name, mock in mocks:
-            setattr(owner, name, mock)
-
-
-def _mocks_in_place() -> Iterator[tuple[object, str, object]]:
-    for owner, real_values in _REAL.items():
-        values = vars(owner)
-        for name, real in real_values.items():
-            if values.get(name, real) is not real:
-                yield owner, name, values[name]
+        return _UNKNOWN_MODULE if is_import_check(tally.shape) else None
+    innermost_first = list(takewhile(lambda frame: not frame.startswith(_HOOK), reversed(stack)))
+    inside = list(takewhile(lambda frame: not frame.startswith(_FIRST_IMPORT), innermost_first))
+    if len(inside) == len(innermost_first):
+        return None
+    return next((module["file"] for frame in reversed(inside) if (module := _MODULE.fullmatch(frame))), _UNKNOWN_MODULE)

@@ -1,4 +1,4 @@
-"""The file of --mkltrace-baseline, which has the rows of a baseline for each test."""
+"""The file of --mkltrace-baseline, which has the rows of a baseline for each test, and for each owner outside."""
 
 import json
 from collections.abc import Iterator
@@ -16,11 +16,15 @@ from mkltrace.storage.load import add_baseline_row, empty_baseline
 
 _KIND = "pytest"
 
+Rows = list[dict[str, Any]]  # each is a schema.BaselineRow
+
 
 @dataclass
 class SuiteBaseline:
-    rows_by_test: dict[str, list[dict[str, Any]]] = field(default_factory=dict)  # each is a schema.BaselineRow
+    rows_by_test: dict[str, Rows] = field(default_factory=dict)
     seen_by: set[str] = field(default_factory=set)
+    # Of shared fixtures, teardowns, imports and hooks. None in a file that holds only the tests that passed.
+    rows_outside: dict[str, Rows] | None = None
 
     @classmethod
     def parse(cls, data: bytes) -> "SuiteBaseline":
@@ -35,17 +39,26 @@ class SuiteBaseline:
             for test, rows in document["tests"].items():
                 with inside(f"tests[{json.dumps(test)}]"):
                     convert(rows, list[schema.BaselineRow])
+            with inside("outside"):
+                convert(parsed.get("outside", {}), dict[str, list[schema.BaselineRow]])
 
         # The rows stay as they were parsed, so that an update keeps the order of their keys, and any unknown ones.
-        baseline = cls(parsed["tests"], set(document.get("seen_by") or [LOG]))
-        for test in baseline.rows_by_test:
-            migrations.upgrade_test_rows(baseline._rows_of(test), header["schema"], baseline.seen_by)
+        baseline = cls(parsed["tests"], set(document.get("seen_by") or [LOG]), parsed.get("outside"))
+        for rows in baseline.rows_by_test.values():
+            migrations.upgrade_test_rows(_typed(rows), header["schema"], baseline.seen_by)
         return baseline
 
-    def profile_of(self, test: str, source: str) -> Profile:
+    def rows_of(self, name: str) -> Rows | None:
+        """Return the entry of a test or of an owner outside the tests, if it has one."""
+        return self.rows_by_test.get(name, (self.rows_outside or {}).get(name))
+
+    def profile_of(self, name: str, source: str) -> Profile:
+        return self.profile_of_rows(self.rows_of(name) or [], source)
+
+    def profile_of_rows(self, rows: Rows, source: str) -> Profile:
         profile = empty_baseline(source)
-        with naming_damage(b"", f"this test's entry in {source}"):
-            for row in self._rows_of(test):
+        with naming_damage(b"", f"this entry in {source}"):
+            for row in _typed(rows):
                 add_baseline_row(profile, row)
         profile.tallies = combine(profile.tallies)
         profile.seen_by = self.seen_by
@@ -54,14 +67,23 @@ class SuiteBaseline:
     def text(self) -> Iterator[str]:
         """Yield the file's text. Even a test without calls has a closing line, so that edits to neighbours merge."""
         yield f'{{\n  "schema": {SCHEMA},\n  "kind": "{_KIND}",\n  "seen_by": {json.dumps(sorted(self.seen_by))},\n'
-        yield '  "tests": {'
-        for index, (test, rows) in enumerate(sorted(self.rows_by_test.items())):
-            lines = ",".join(f"\n      {json.dumps(row)}" for row in rows)
-            yield f"{',' if index else ''}\n    {json.dumps(test)}: [{lines}\n    ]"
-        yield "\n  }\n}\n"
+        yield from _section("tests", self.rows_by_test)
+        if self.rows_outside is not None:
+            yield ",\n"
+            yield from _section("outside", self.rows_outside)
+        yield "\n}\n"
 
-    def _rows_of(self, test: str) -> list[schema.BaselineRow]:
-        return cast("list[schema.BaselineRow]", self.rows_by_test[test])
+
+def _section(key: str, entries: dict[str, Rows]) -> Iterator[str]:
+    yield f'  "{key}": {{'
+    for index, (name, rows) in enumerate(sorted(entries.items())):
+        lines = ",".join(f"\n      {json.dumps(row)}" for row in rows)
+        yield f"{',' if index else ''}\n    {json.dumps(name)}: [{lines}\n    ]"
+    yield "\n  }"
+
+
+def _typed(rows: Rows) -> list[schema.BaselineRow]:
+    return cast("list[schema.BaselineRow]", rows)
 
 
 def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:

@@ -60,7 +60,7 @@ def test_workers_of_xdist_write_a_sorted_entry_for_each_test(project):
 
 
 def test_the_tests_that_changed_fail_and_tell_where_and_how_to_accept_it(gated):
-    run = gated.pytest(GATE, "--capture=tee-sys", WASTE="1", IMPURE="1")
+    run = gated.pytest(GATE, "--capture=tee-sys", "--mkltrace-fail-on=change", WASTE="1", IMPURE="1")
     assert set(run.failures) == {*FITS, "test_pure"}
     explanation = run.failures["test_fit[c]"]
     assert "more    DPOTRF uplo=L n=100 lda=100" in explanation
@@ -84,12 +84,12 @@ def test_a_partial_run_from_elsewhere_finds_its_entry_and_misses_no_other(gated)
     assert "Vanished" not in run.output
 
 
-def test_new_and_vanished_tests_are_reported_and_then_updated(gated):
+def test_a_renamed_test_is_held_to_its_old_entry_and_then_updated(gated):
     gated.write("tests/test_it.py", SUITE.replace('"a::b"', '"new"'))
     run = gated.pytest(GATE, *XDIST)
     assert run.exit_code == 0
-    assert "--mkltrace-update: 1 test\n  tests/test_it.py::test_fit[new]\n" in run.output
-    assert "Vanished: 1 test\n  tests/test_it.py::test_fit[a::b]\n" in run.output
+    assert "one that has vanished: 1 test\n  tests/test_it.py::test_fit[new]\n" in run.output
+    assert gated.pytest(GATE, "-k", "new", WASTE="1").exit_code == 1
 
     gated.pytest(GATE, UPDATE, "-k", "new")
     assert [test.partition("::")[2] for test in entries(gated)] == ["test_fit[c]", "test_fit[new]", "test_pure"]
@@ -168,33 +168,6 @@ def test_changes_to_neighbouring_tests_merge(tmp_path):
     assert SuiteBaseline.parse(merged).rows_by_test == {"t.py::a": [row], "t.py::b": [row]}
 
 
-def test_unseeded_random_sizes_repeat(project):
-    project.write(
-        "test_it.py",
-        """
-        import random
-        import numpy as np
-        import pytest
-        from model import fit
-
-        def draw():
-            return [random.randrange(200), np.random.randint(200), np.random.default_rng().integers(200)]
-
-        ON_IMPORT = draw()  # of NumPy too
-
-        @pytest.fixture(scope="module")
-        def shared(): return draw()
-
-        @pytest.mark.parametrize("place", ["first", "second"])
-        def test_random(place, request):
-            for size in ON_IMPORT + draw() + request.getfixturevalue("shared") + draw():
-                fit(2 + size)
-        """,
-    )
-    project.pytest(GATE, UPDATE)
-    assert "Compared 1 test with kernels.json: 0 failed." in project.pytest(GATE, "-k", "second").output
-
-
 def test_a_test_that_fails_or_is_skipped_in_its_own_way_is_not_compared(project):
     project.write(
         "test_it.py",
@@ -207,25 +180,22 @@ def test_a_test_that_fails_or_is_skipped_in_its_own_way_is_not_compared(project)
 
         class TestIt(unittest.TestCase):
             def test_skipped(self):
-                fit()
                 if BROKEN: self.skipTest("why")
+                fit()
 
             def test_subtest(self):
                 with self.subTest():
                     fit()
                     assert not BROKEN
-
-        @pytest.mark.xfail
-        def test_may_fail(): fit()
         """,
     )
     project.pytest(GATE, UPDATE)
     before = entries(project)
-    output = project.pytest(GATE, WASTE="1").output
+    output = project.pytest(GATE, "--mkltrace-fail-on=change", WASTE="1").output
     assert "Compared 0 tests with kernels.json: 0 failed." in output
     assert "changes in the calls" not in output
 
-    project.pytest(GATE, UPDATE, "-k", "TestIt", WASTE="1")
+    project.pytest(GATE, UPDATE, WASTE="1")
     assert entries(project) == before
 
 

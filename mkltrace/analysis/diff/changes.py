@@ -15,6 +15,11 @@ from mkltrace.model.tally import Group, Tally, by_shape, group_by
 
 _NO_CALLS = Group([])
 
+# What rounding can do to a routine's work: see "The pytest plugin" in docs/performance.md.
+_ROUNDING_FACTOR = 10
+_ROUNDING_SHARE = 0.05  # of the work of all routines
+_ROUNDING_WORK = 20_000  # FLOPs or bytes: some more iterations on a tiny problem
+
 
 class Measure(Enum):
     FLOPS = "flops"
@@ -110,8 +115,9 @@ class Slowdown(NamedTuple):
 def find_changes(base: Side, new: Side, gate: Gate) -> tuple[list[Change], int]:
     """Return the rows that differ beyond the tolerance, in order, and how many differ within it."""
     rows = match_rows([base, new], gate.fields, gate.by_shape)
+    compared = _changes_in_work(rows, base, gate) if gate.checks_work else (_worst_change(row, gate) for row in rows)
     changes, tolerated = [], 0
-    for change in _changes_in_work(rows, gate) if gate.checks_work else (_worst_change(row, gate) for row in rows):
+    for change in compared:
         if change.difference.base == change.difference.new:
             continue
         if change.difference.is_tolerated:
@@ -121,11 +127,15 @@ def find_changes(base: Side, new: Side, gate: Gate) -> tuple[list[Change], int]:
     return sorted_with_shapes(changes, Change.sort_key), tolerated
 
 
-def _changes_in_work(rows: Iterator[Row], gate: Gate) -> Iterator[Change]:
+def _changes_in_work(rows: Iterator[Row], base: Side, gate: Gate) -> Iterator[Change]:
     """Yield the change of each row. More work does not fail where savings in the same place pay for it."""
     by_place = defaultdict(list)
+    whole = _Work.of(base.fastest) if gate.tolerates_rounding else None
     for row in rows:
-        by_place[row.field_values].append((row, _worst_change(row, gate)))
+        change = _worst_change(row, gate)
+        if whole and change.fails and _may_be_rounding(change.difference, whole):
+            change = change._replace(difference=change.difference._replace(is_tolerated=True, fails=False))
+        by_place[row.field_values].append((row, change))
     for of_a_place in by_place.values():
         grown = [row for row, change in of_a_place if change.fails and not _has_more_unknown_work(row, gate)]
         shrunk = [row for row, change in of_a_place if change.difference.new < change.difference.base]
@@ -134,6 +144,17 @@ def _changes_in_work(rows: Iterator[Row], gate: Gate) -> Iterator[Change]:
             is_paid_for = id(row) in paid
             difference = change.difference._replace(fails=change.fails and not is_paid_for, is_paid_for=is_paid_for)
             yield change._replace(difference=difference)
+
+
+def _may_be_rounding(growth: Difference, whole: "_Work") -> bool:
+    """Tell whether a solver that takes other steps explains it. Work that is done over again is a whole multiple."""
+    added = growth.new - growth.base
+    if growth.base and growth.new >= _ROUNDING_FACTOR * growth.base:
+        return False
+    if growth.measure is Measure.CALLS:
+        return added <= _ROUNDING_SHARE * (whole.known_calls + whole.unknown_calls)
+    is_a_few_steps = added < _ROUNDING_WORK and growth.base > 0 and growth.new % growth.base > 0
+    return is_a_few_steps or added <= _ROUNDING_SHARE * (whole.flops + whole.bytes)
 
 
 def _has_more_unknown_work(row: Row, gate: Gate) -> bool:

@@ -31,6 +31,7 @@ class Gate(NamedTuple):
     fail_on: str = "change"  # one of FAIL_ON
     tolerance_calls: int = 0
     tolerance_percent: float = 0
+    tolerates_rounding: bool = False  # also the small changes in work that another processor brings
     max_slowdown_percent: float | None = None
     slowdown_floor_ns: int = NOISE_FLOOR_NS
     reruns: bool | None = None  # whether the files of a side are reruns or parts of one run; None if not declared

@@ -54,8 +54,8 @@ def paid_for(grown: list[Row], shrunk: list[Row], tolerance_percent: float) -> l
     """Return those of the grown rows that the shrunk ones pay for. All rows are of one place, such as a region."""
 
     def is_covered(growing: list[Row], saving: list[Row]) -> bool:
-        added = _Cost.sum(_excess(*reversed(row.sides)) for row in growing)
-        saved = _Cost.sum(_excess(*row.sides, at_least=True) for row in saving)
+        added = _Cost.sum(_excess(row.sides[1], row.sides[0]) for row in growing)
+        saved = _Cost.sum(_excess(row.sides[0], row.sides[1], at_least=True) for row in saving)
         margin = 1 + tolerance_percent / 100
         return added.flops <= margin * saved.flops and added.roofline <= margin * saved.roofline
 

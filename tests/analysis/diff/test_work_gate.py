@@ -203,3 +203,23 @@ def test_a_baseline_of_the_first_format_serves(name):
     profile = FORMATS / f"{name.replace('baseline', 'profile')}.json"
     done = mkltrace("diff", FORMATS / f"{name}.json", profile, "--fail-on", "work", "--format", "json")
     assert (done.returncode, json.loads(done.stdout)["changes"]) == (0, [])
+
+
+@pytest.mark.parametrize(
+    ("base", "new", "passes"),
+    [
+        pytest.param(gemm(100) * 10, gemm(100) * 15, True, id="half as many steps again"),
+        pytest.param(gemm(100) * 10, gemm(100) * 19, False, id="nearly twice as many"),
+        pytest.param(gemm(3) * 7, gemm(3) * 25, True, id="a tiny solver takes other steps"),
+        pytest.param(gemm(3) * 7, gemm(3) * 14, False, id="it is run twice"),
+        pytest.param(gemm(3) * 7, gemm(3) * 71, False, id="it takes ten times the steps"),
+        pytest.param(gemm(100), gemm(100) + dot(), True, id="a rare branch calls a small routine"),
+        pytest.param(gemm(100) + dot(), gemm(100) + dot() * 100, False, id="a small routine is in a loop"),
+        pytest.param(dot() * 99 + UNKNOWN, dot() * 99 + UNKNOWN * 2, True, id="one more call of unknown work"),
+        pytest.param(dot() + UNKNOWN, dot() + UNKNOWN * 2, False, id="that is much of all"),
+        pytest.param("", dot(), False, id="there was no call"),
+    ],
+)
+def test_the_gate_for_another_machine_tells_rounding_from_more_work(base, new, passes):
+    gate = Gate(fail_on="work", tolerance_percent=50, tolerates_rounding=True)
+    assert compare(ingest(base), ingest(new), gate).failed is not passes
