@@ -59,6 +59,7 @@ class Watcher:
         self._conclusion = Conclusion(settings, names)
         self._running: _Test | None = None
         self._unreported: _Test | None = None  # its call has ended
+        self._around_the_last_test = ExitStack()
         self._outside: list[Result] = []
         self._of_hooks = self._recorder_outside(None)
         self._of_the_controller = Recorder(names.project_of(None), is_on=False)
@@ -95,15 +96,17 @@ class Watcher:
         try:
             return (yield)
         finally:
+            self._around_the_last_test.close()
             self._recorders.leave(self._of_the_controller)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
-        with self._outside_tests(self._names.of_teardown(item), item):
-            try:
-                return (yield)
-            finally:
-                self._stop_recording()  # --setup-only makes no call
+        with self._around_the_last_test.pop_all():  # it lasts until now, which spares each test one capture
+            self._around_the_last_test.enter_context(self._outside_tests(self._names.of_teardown(item), item))
+        try:
+            return (yield)
+        finally:
+            self._stop_recording()  # --setup-only makes no call
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, None, None]:

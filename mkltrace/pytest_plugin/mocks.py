@@ -1,65 +1,82 @@
 """Keep a test's mocks from the plugin's own work, which reads files and clocks while they are in place.
 
-A mock replaces a value in some namespace. pyfakefs and freezegun do so in every module that is loaded.
+Most mocks replace a function in its own module. pyfakefs and freezegun also replace it in each module that imported it.
 """
 
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from operator import is_
+from itertools import compress, repeat
+from operator import is_not
 from pathlib import Path
 from types import ModuleType
+from typing import NamedTuple
 
+# The modules that tests mock and the plugin needs, and the packages that use them for it.
+_SYSTEM = (
+    *("builtins", "io", "os", "os.path", "pathlib", "shutil", "tempfile", "linecache", "tokenize", "mmap", "fcntl"),
+    *("subprocess", "psutil", "ctypes", "time", "sys", "platform", "threading", "math", "json"),
+)
 _USED_PACKAGES = {*sys.stdlib_module_names, "mkltrace", "psutil"}
 _OTHER_MOCKED_TYPES = ModuleType, str, type(os.environ)  # than functions. Other values are a module's own state.
 _DELETED = object()
 
-_originals: list[tuple[object, dict[str, object]]] = []
+
+class _Places(NamedTuple):
+    """Where a mock may stand. These are columns, as they are searched several times for each test."""
+
+    owners: list[object]
+    names: list[str]
+    originals: list[object]
+
+
+_places = _Places([], [], [])
 
 
 def note_originals() -> None:
-    """Remember the modules that the plugin works with, as they are before any test."""
-    modules = {module for name, module in list(sys.modules.items()) if name.partition(".")[0] in _USED_PACKAGES}
-    owners = [Path, *(module for module in modules if isinstance(module, ModuleType))]
-    _originals[:] = [(owner, dict(vars(owner))) for owner in owners]
+    """Remember what the plugin works with, as it is before any test."""
+    modules = {name: module for name, module in list(sys.modules.items()) if isinstance(module, ModuleType)}
+    system = [Path, *(modules[name] for name in _SYSTEM if name in modules)]
+    places = [(owner, name, value) for owner in system for name, value in vars(owner).items() if _is_mockable(value)]
+    places = [place for place in places if getattr(place[0], place[1]) is place[2]]  # a class method is made anew
+
+    imported = {id(each) for each in [*system, *(value for _, _, value in places if callable(value))]}
+    users = {module for name, module in modules.items() if name.partition(".")[0] in _USED_PACKAGES}.difference(system)
+    places += [(user, name, value) for user in users for name, value in vars(user).items() if id(value) in imported]
+    _places.owners[:], _places.names[:], _places.originals[:] = zip(*places)
 
 
 @contextmanager
 def without_mocks() -> Iterator[None]:
-    """Lift the mocks for the block, and afterwards leave them and the environment as the test had them."""
-    mocks = list(_mocks_in_place())
-    for owner, name, original, _ in mocks:
+    """Lift the mocks for the block."""
+    owners, names, originals = _places
+    values = list(map(getattr, owners, names, repeat(_DELETED)))
+    mocked = list(compress(zip(owners, names, originals, values), map(is_not, values, originals)))
+    for owner, name, original, _ in mocked:
         setattr(owner, name, original)
     try:
-        with _keeping_the_environment():
-            yield
+        yield
     finally:
-        for owner, name, _, mock in mocks:
+        for owner, name, _, mock in mocked:
             if mock is _DELETED:
                 delattr(owner, name)
             else:
                 setattr(owner, name, mock)
 
 
-def _mocks_in_place() -> Iterator[tuple[object, str, object, object]]:
-    for owner, originals in _originals:
-        values = vars(owner)
-        if len(values) >= len(originals) and all(map(is_, values.values(), originals.values())):  # most, and quickly
-            continue
-        for name, original in originals.items():
-            value = values.get(name, _DELETED)
-            if value is not original and (callable(original) or isinstance(original, _OTHER_MOCKED_TYPES)):
-                yield owner, name, original, value
-
-
 @contextmanager
-def _keeping_the_environment() -> Iterator[None]:
-    """A capture sets the tracer's variables, which a test that has cleared them does not expect."""
+def keeping_the_environment() -> Iterator[None]:
+    """Undo the block's changes. A capture sets the tracer's variables, which a test may have cleared."""
     before = dict(os.environ)
     try:
         yield
     finally:
-        for name in os.environ.keys() - before.keys():
+        after = dict(os.environ)
+        for name in after.keys() - before.keys():
             del os.environ[name]
-        os.environ.update(before.items() - os.environ.items())
+        os.environ.update(before.items() - after.items())
+
+
+def _is_mockable(value: object) -> bool:
+    return callable(value) or isinstance(value, _OTHER_MOCKED_TYPES)
