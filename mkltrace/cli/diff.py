@@ -107,7 +107,8 @@ def _diff(
     More runs are set side by side, with speed-up and efficiency, and each is gated against the first.
     """
     ingest = options_for_diff(ingest_options(filters, input_options), gate)
-    inputs = Inputs(ingest, input_options, output.path)
+    is_strict = input_options.strict and STRICT_DAMAGE.code not in gate.accepted
+    inputs = Inputs(ingest, input_options._replace(strict=is_strict), output.path)
 
     def read(files: list[str]) -> Profile:
         profile = inputs.read(files)

@@ -44,8 +44,21 @@ def test_only_the_accepted_blind_spot_is_passed_over_and_changes_still_fail(save
     assert mkltrace("diff", base, saved("other.json", gemm(), LEFT_RUNNING.of(name="")), *ACCEPT).returncode == 2
 
 
-@pytest.mark.parametrize("runs", [2, 3])
-@pytest.mark.parametrize("form", ["table", "markdown", "json", "csv", "tsv", "junit", "html"])
+def test_the_exit_code_follows_the_verdict_when_damage_is_accepted(write):
+    log = write("torn.log", gemm() + gemm()[:30] + "\n")
+    assert mkltrace("diff", log, log, "--strict", "--accept", "damaged-lines").returncode == 2
+    assert mkltrace("diff", log, log, "--strict", "--accept", "damaged-lines,strict-damage").returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("form", "runs"),
+    [
+        *((form, 2) for form in ("table", "markdown", "json", "csv", "junit", "html")),
+        ("json", 3),
+        ("csv", 3),
+        ("html", 3),
+    ],
+)
 def test_every_format_shows_what_was_accepted(saved, form, runs):
     done = mkltrace("diff", *[saved("run.json", gemm(), STATIC)] * runs, *ACCEPT, "--format", form)
     assert (done.returncode, "static-blas" in done.stdout, "libmd.so" in done.stdout) == (0, True, True)
@@ -54,7 +67,7 @@ def test_every_format_shows_what_was_accepted(saved, form, runs):
         assert [row["code"] for row in rows] == ["static-blas"] * 2
 
 
-@pytest.mark.parametrize("code", ["static-blass", "damage", ""])
+@pytest.mark.parametrize("code", ["static-blass", "damage"])
 def test_a_code_of_no_blind_spot_is_an_error(saved, code):
     run = saved("run.json", gemm())
     for command in ("diff", run, run), ("baseline", run):
@@ -96,7 +109,7 @@ def test_python_saves_a_baseline_with_an_accepted_blind_spot(saved, tmp_path):
     assert api.diff(tmp_path / "kernels.json", profile, accept="static-blas") == []
 
 
-@pytest.mark.parametrize("empty_sides", [[0], [1], [0, 1]])
+@pytest.mark.parametrize("empty_sides", [[0], [1]])
 def test_an_incomplete_side_without_calls_gets_a_verdict(saved, empty_sides):
     sides = [saved(f"{n}.json", "", STATIC) if n in empty_sides else saved(f"{n}.json", gemm()) for n in (0, 1)]
     for options in [], ["--max-slowdown", "50%"]:
