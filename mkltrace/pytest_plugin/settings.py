@@ -17,7 +17,7 @@ from mkltrace.storage.suite_baseline import SuiteBaseline
 
 _BASELINE_OPTIONS = ("by", "fail_on", "tolerance")
 _GATE_OPTIONS = (*_BASELINE_OPTIONS, "accept")
-_DEFAULT_TOLERANCE = "50%"  # halfway to twice the work
+_DEFAULT_TOLERANCE = "75%"  # twice the work must fail even where the solver takes a few steps less
 _FIELDS = [field for field in FIELDS if field not in NOT_IN_A_BASELINE]
 
 Node = pytest.Item | pytest.Collector

@@ -221,5 +221,5 @@ def test_a_baseline_of_the_first_format_serves(name):
     ],
 )
 def test_the_gate_for_another_machine_tells_rounding_from_more_work(base, new, passes):
-    gate = Gate(fail_on="work", tolerance_percent=50, tolerates_rounding=True)
+    gate = Gate(fail_on="work", tolerance_percent=75, tolerates_rounding=True)
     assert compare(ingest(base), ingest(new), gate).failed is not passes
