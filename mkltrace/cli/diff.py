@@ -4,7 +4,7 @@ import shlex
 
 import click
 
-from mkltrace.analysis.diff.blind_spots import STRICT_DAMAGE, accepting
+from mkltrace.analysis.diff.blind_spots import RERUNS_UNDECLARED, STRICT_DAMAGE, accepting
 from mkltrace.analysis.diff.compare import Comparison, Outcome
 from mkltrace.analysis.diff.gate import FAIL_ON, Gate, Tolerance
 from mkltrace.analysis.fields import IN_A_BASELINE_ON_REQUEST, absent_fields
@@ -127,8 +127,9 @@ def _diff(
     if exit_code == FINE:
         _tell_blind_spots(comparisons)
         exit_code = _EXIT_CODES[report.outcome]
-    if exit_code == TROUBLE:
-        tell_how_to_accept(each for comparison in comparisons for each in comparison.blind_spots)
+    blind_spots = [each for comparison in comparisons for each in comparison.blind_spots]
+    if exit_code == TROUBLE and not RERUNS_UNDECLARED.is_among(blind_spots):  # that one names its own option
+        tell_how_to_accept(blind_spots)
     return exit_code
 
 
