@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from mkltrace.api.arguments import KnownNames, MarkedRegions
+from mkltrace.analysis.diff.blind_spots import BLIND_SPOT_CODES, accepting
+from mkltrace.api.arguments import KnownNames, MarkedRegions, Words, checked_words
 from mkltrace.api.profiles import Profile
 from mkltrace.commands.capture import Captured, capturing
 from mkltrace.errors import Error
@@ -11,11 +12,13 @@ from mkltrace.reports.remarks import abridged
 
 
 @contextmanager
-def capture() -> Iterator[Profile]:
+def capture(*, accept: Words = ()) -> Iterator[Profile]:
     """Trace the BLAS, LAPACK and FFT calls of a block, and of the processes that it starts.
 
-    The profile that it yields is filled in when the block ends. Raises Error then if calls may have gone unseen.
+    The profile that it yields is filled in when the block ends. Raises Error then if calls may have gone unseen,
+    unless `accept` has the codes of those blind spots. They stay in the profile, so a gate must accept them too.
     """
+    accepted = checked_words("accept", accept, BLIND_SPOT_CODES)
     trace = Profile()
     trace._filled = None
     marked = MarkedRegions()
@@ -26,5 +29,6 @@ def capture() -> Iterator[Profile]:
 
     with capturing([marked.collect], fill_in):
         yield trace
-    if not trace.complete:  # not reached if the block raised, as its own error matters more
-        raise Error(abridged(trace._model.problems))
+    # Not reached if the block raised, as its own error matters more.
+    if problems := accepting(trace._model, accepted).problems:
+        raise Error(abridged(problems))

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any, overload
 
+from mkltrace.analysis.diff.blind_spots import BLIND_SPOT_CODES, DAMAGED_LINES, accepting
 from mkltrace.analysis.fields import FIELDS, IN_A_BASELINE_ON_REQUEST, absent_fields, how_to_record, unknown_fields
 from mkltrace.analysis.figures import FIGURES
 from mkltrace.api.arguments import (
@@ -134,11 +135,12 @@ class Profile:
         """Write the JSON that every command and `load` read back. Without `force` it replaces only a profile."""
         _write(profile_json(self._model), os.fspath(path), "report", force)
 
-    def save_baseline(self, path: StrPath, *, by: Words = (), force: bool = False) -> None:
-        """Write the counts alone, as `mkltrace baseline` does. Raises Error if calls may be missing."""
+    def save_baseline(self, path: StrPath, *, by: Words = (), accept: Words = (), force: bool = False) -> None:
+        """Write the counts alone, as `mkltrace baseline` does. Raises Error for a blind spot not in `accept`."""
+        accepted = checked_words("accept", accept, BLIND_SPOT_CODES)
         baseline = baseline_of(self._model, checked_words("by", by, IN_A_BASELINE_ON_REQUEST))
-        gaps = baseline.profile.problems
-        if self.damaged_lines:
+        gaps = accepting(baseline.profile, accepted).problems
+        if self.damaged_lines and DAMAGED_LINES.code not in accepted:
             gaps.append(plural(self.damaged_lines, "damaged line"))
         if gaps:
             raise Error(f"calls may be missing, so no diff could pass against this baseline: {abridged(gaps)}")

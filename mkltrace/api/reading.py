@@ -99,7 +99,7 @@ def raise_or_warn(
     profile: model.Profile, options: IngestOptions, path: str, regions: set[str | None] | None = None
 ) -> None:
     """Say what the command line says on stderr. Give the `regions` of the calls if the profile does not hold them."""
-    if not (regions or reading.has_calls(profile)):
+    if not (regions or reading.is_worth_a_result(profile, options)):
         raise reading.no_calls_error(profile, path)
     if profile.problems:
         warnings.warn(abridged(profile.problems), stacklevel=3)

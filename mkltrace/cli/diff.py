@@ -11,7 +11,7 @@ from mkltrace.analysis.fields import IN_A_BASELINE_ON_REQUEST, absent_fields
 from mkltrace.analysis.noise import NOISE_FLOOR_NS
 from mkltrace.cli import options
 from mkltrace.cli.baseline import ACCEPT_OPTION, tell_how_to_accept
-from mkltrace.cli.command import DURATION, PERCENT, Command, OptionGroup, Parsed, option, word_list
+from mkltrace.cli.command import DURATION, FILE, PERCENT, Command, OptionGroup, Parsed, option, word_list
 from mkltrace.cli.console import write_result
 from mkltrace.cli.inputs import Inputs
 from mkltrace.cli.messages import FINE, GATE_FAILED, TROUBLE, complain
@@ -178,6 +178,10 @@ def _held_fields(profile: Profile) -> set[str]:
 command = Command(
     "diff",
     _diff,
-    [click.Argument(["base"]), click.Argument(["new"]), click.Argument(["more"], nargs=-1)],
+    [
+        click.Argument(["base"], type=FILE),
+        click.Argument(["new"], type=FILE),
+        click.Argument(["more"], type=FILE, nargs=-1),
+    ],
     [_GATE, _ROWS, options.output_group("diff"), options.FILTERS, options.FILE_INPUT],
 )

@@ -60,7 +60,7 @@ class Inputs:
             profile = ingest_with_mpi(files, self._options, self._input_options.passthrough)
         else:
             profile = self._read_here(files, consumers)
-        if reading.has_calls(profile):
+        if reading.is_worth_a_result(profile, self._options):
             return profile
         raise click.Abort if self._was_interrupted else reading.no_calls_error(profile, files[0])
 

@@ -9,7 +9,7 @@ from mkltrace.errors import Error
 from mkltrace.files.folders import input_files, saved_kind
 from mkltrace.files.output import check_target
 from mkltrace.files.paths import source_name, status_of
-from mkltrace.model.diagnostics import Diagnostic, warning
+from mkltrace.model.diagnostics import UNREADABLE_INPUT, Diagnostic, warning
 from mkltrace.model.options import IngestOptions, Window
 from mkltrace.model.profile import Profile
 from mkltrace.reports.failures import describe_damage, why_no_calls
@@ -51,6 +51,12 @@ def same_files(path: str, candidates: Set[str]) -> set[str]:
 def has_calls(profile: Profile) -> bool:
     """Tell whether any call was read, even if a filter left it out."""
     return bool(profile.tallies or profile.left_out.calls)
+
+
+def is_worth_a_result(profile: Profile, options: IngestOptions) -> bool:
+    """Tell whether the command can go on. A diff has a verdict even on a recording without calls: it cannot pass."""
+    was_recorded = bool(profile.runs) or any(each.code != UNREADABLE_INPUT.code for each in profile.blind_spots)
+    return has_calls(profile) or (options.for_diff and was_recorded)
 
 
 def no_calls_error(profile: Profile, first_path: str) -> Error:
