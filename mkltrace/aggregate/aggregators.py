@@ -1,26 +1,32 @@
 """The loops that fill a profile. Each runs in its own greenlet, and sees every batch."""
 
 from array import array
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from heapq import nlargest
 from itertools import groupby, islice
 from operator import attrgetter
+from typing import TypeVar
 
 from mkltrace import arrays
 from mkltrace.model.batch import MISSING, Batch
 from mkltrace.model.catalog import Catalog
 from mkltrace.model.diagnostics import UNREADABLE_INPUT, Diagnostic
 from mkltrace.model.events import Banner, Creation, Damage, Failure, SeenBy, SourceLine
+from mkltrace.model.log_diagnostics import CODES_OF_THE_WHOLE_JOB
 from mkltrace.model.profile import DAMAGE_SAMPLES, LOG, TRACER, Call, DamagedLine, FirstCalls, Profile
 from mkltrace.model.shape import Shape
 from mkltrace.model.tally import Tally
 from mkltrace.text import decoded, shorten
 
+Key = TypeVar("Key")
+
 _WATCHED_CALLS = 100  # of each source. Later ones held little start-up in real logs, and there may be 10,000 sources.
 _MIN_START_UP_NS = 1_000_000
 
 _SAMPLE_WIDTH = 72
-_MAX_FAILURES = 1000  # distinct ones
+_MAX_DISTINCT = 1000  # of each of these events
+_OTHER_BANNERS = Banner("other versions")
+_OTHER_PRIMITIVES = "(other primitives)"
 _OTHER_FAILURES = Failure("", "other messages")
 _RECENT_DAMAGE = 1000
 
@@ -114,6 +120,10 @@ def collect_events(batches: Iterable[Batch], profile: Profile) -> None:
         collector.add(batch)
 
 
+def _or_pooled(key: Key, known: Collection[Key], pool: Key) -> Key:
+    return key if key in known or len(known) < _MAX_DISTINCT else pool
+
+
 class EventCollector:
     """Counts the sources and their lines, and keeps what those held besides calls."""
 
@@ -134,11 +144,13 @@ class EventCollector:
 
         for line, event in batch.events:
             if isinstance(event, Banner):
-                profile.banners[event] += 1
+                profile.banners[_or_pooled(event, profile.banners, _OTHER_BANNERS)] += 1
             elif isinstance(event, Failure):
-                self._add_failure(event)
+                profile.failures[_or_pooled(event, profile.failures, _OTHER_FAILURES)] += 1
             elif isinstance(event, Creation):
-                profile.creation.add(event.name, 1, event.time_ns)
+                profile.creation.add(
+                    _or_pooled(event.name, profile.creation.by_label, _OTHER_PRIMITIVES), 1, event.time_ns
+                )
             elif isinstance(event, Damage):
                 self._count_damage(line)
                 self._sample_damage(batch.source, line, event.text)
@@ -147,12 +159,9 @@ class EventCollector:
             elif isinstance(event, SourceLine):
                 profile.source_lines[event.site] = event.text
             elif isinstance(event, Diagnostic):
-                profile.diagnostics.add(event._replace(source=batch.source))
-
-    def _add_failure(self, failure: Failure) -> None:
-        failures = self._profile.failures
-        has_room = failure in failures or len(failures) < _MAX_FAILURES
-        failures[failure if has_room else _OTHER_FAILURES] += 1
+                profile.diagnostics.add(
+                    event if event.code in CODES_OF_THE_WHOLE_JOB else event._replace(source=batch.source)
+                )
 
     def _count_damage(self, line: int) -> None:
         if line in self._recently_damaged:

@@ -27,6 +27,7 @@ from mkltrace.model.shape import value_order
 from mkltrace.units import plural
 
 MAX_REGIONS = 10_000
+_MAX_OPEN = 10_000  # of one process; a loop that forgets its END must not fill the memory
 
 # A rank of None stands for the lines without a tag, and a process of None for the main one.
 _Caller: TypeAlias = tuple[int | None, int | None]
@@ -71,8 +72,12 @@ class _OpenRegions:
         self.names: list[str] = []
         self.outermost: Names = ()  # as many as a path can have
         self.counts: defaultdict[str, int] = defaultdict(int)  # tells at once whether a name is open
+        self.untracked = 0  # those inside the first _MAX_OPEN
 
     def push(self, name: str) -> None:
+        if len(self.names) == _MAX_OPEN:
+            self.untracked += 1
+            return
         self.names.append(name)
         self.counts[name] += 1
         self.outermost = tuple(self.names[:MAX_DEPTH])
@@ -132,6 +137,9 @@ class RegionTracker:
         self._phases: dict[int | None, str] = {}  # by rank
         self._open: defaultdict[_Caller, _OpenRegions] = defaultdict(_OpenRegions)
         self._busy_workers: defaultdict[int | None, dict[int, Names]] = defaultdict(dict)  # by rank: those in a region
+        self._worker_counts: defaultdict[int | None, Counter[Names]] = defaultdict(
+            Counter
+        )  # of those, by their regions
         self._unbalanced_count = 0
         self._first_unbalanced = ""
 
@@ -223,6 +231,7 @@ class RegionTracker:
         for caller in sorted(self._open, key=value_order):
             for name in self._open[caller].names:
                 self._count_unbalanced(f"{name!r} has no END")
+            self._unbalanced_count += self._open[caller].untracked
         if self._unbalanced_count:
             how_many = plural(self._unbalanced_count, "unbalanced region marker")
             profile.diagnostics.add(
@@ -248,8 +257,8 @@ class RegionTracker:
         if workers and self._calls_tell_process:
             names += workers.get(process or 0, ())
         elif workers:  # the call may be any worker's
-            distinct = set(workers.values())
-            names += distinct.pop() if len(distinct) == 1 else (MIXED_REGIONS,)
+            distinct = self._worker_counts[rank]
+            names += next(iter(distinct)) if len(distinct) == 1 else (MIXED_REGIONS,)
         return self._paths.path_of(names)
 
     def _names_of_main_process(self, rank: int | None) -> Names:
@@ -265,15 +274,26 @@ class RegionTracker:
         else:
             self._end(marker.name, regions, line)
 
-        if marker.process is not None and regions.names:
-            self._busy_workers[marker.rank][marker.process] = regions.outermost
-        elif marker.process is not None:
-            self._busy_workers[marker.rank].pop(marker.process, None)
-            del self._open[marker.rank, marker.process]
+        if marker.process is not None:
+            self._move_worker(marker.rank, marker.process, regions.outermost)
+
+    def _move_worker(self, rank: int | None, process: int, names: Names) -> None:
+        workers, counts = self._busy_workers[rank], self._worker_counts[rank]
+        if before := workers.pop(process, None):
+            counts[before] -= 1
+            if not counts[before]:
+                del counts[before]
+        if names:
+            workers[process] = names
+            counts[names] += 1
+        else:
+            del self._open[rank, process]
 
     def _end(self, name: str, regions: _OpenRegions, line: int) -> None:
         """Close the innermost region. An END with another's name closes that one, and all inside it."""
-        if regions.names and name in ("", regions.names[-1]):
+        if regions.untracked:
+            regions.untracked -= 1
+        elif regions.names and name in ("", regions.names[-1]):
             regions.pop()
         elif name in regions.counts:
             self._count_unbalanced(f"{regions.names[-1]!r} is still open at the END of {name!r}, line {line}")

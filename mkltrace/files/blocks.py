@@ -29,7 +29,7 @@ _LINGER_S = 0.02  # how long a pipe's data waits for more, so that batches are n
 _POLL_S = 0.1  # how often a silent pipe lets its reader look up
 Pieces: TypeAlias = tuple[bytes | memoryview, ...]  # of one chunk; to join them would copy it
 
-MAX_LINE = 1 << 22  # a longer line is handed on in parts
+MAX_LINE = _BLOCKS_IN_A_SPAN * BLOCK_SIZE + _LINE_END_SEARCH  # no span has a longer line, which is handed on in parts
 _MAX_RECORD = 1 << 16
 
 
@@ -59,6 +59,13 @@ class Span(NamedTuple):
             raise InputError(_TRUNCATED) from None
         except OSError as error:
             raise InputError(error.strerror) from None
+
+    def read(self) -> bytes:
+        with self.reading() as descriptor:
+            data = os.pread(descriptor, self.end - self.start, self.start)
+            if len(data) < self.end - self.start:
+                raise EOFError
+        return data
 
 
 def read_file(path: str, stop: Event) -> Iterator[bytes]:
@@ -177,27 +184,30 @@ def whole_lines(
 ) -> Iterator[Pieces | Span]:
     """Yield chunks that end in a newline, except the last one and the parts of an overlong line.
 
-    Such a line is never cut inside a record that begins with one of `record_starts`. Any spans must come first.
+    Such a line is cut at the same places however its bytes arrive, and never inside a record that begins with one of
+    `record_starts`. Any spans must come first.
     """
     held: list[bytes | memoryview] = []
-    held_size = 0
+    held_size = line_size = 0  # the second is that of the unfinished line among the held bytes
     try:
-        for block in blocks:
+        for block in _no_larger_than(MAX_LINE, blocks):
             if isinstance(block, Span):
                 yield block
                 continue
+            while line_size + (block.find(b"\n") + 1 or len(block)) > MAX_LINE:
+                data, line_start = b"".join([*held, block]), held_size - line_size
+                cut = _safe_cut(data, line_start + MAX_LINE, record_starts)
+                yield (memoryview(data)[:cut],)
+                block, held, held_size, line_size = data[cut:], [], 0, 0
+
             end = block.rfind(b"\n") + 1
+            line_size = len(block) - end if end else line_size + len(block)
             if end and held_size + end >= min_size:
                 yield *held, memoryview(block)[:end]
-                held, held_size = [block[end:]], len(block) - end
-                continue
-            held.append(block)
-            held_size += len(block)
-            if held_size > MAX_LINE:
-                data = b"".join(held)
-                end = data.rfind(b"\n") + 1 or _safe_cut(data, record_starts)
-                yield (data[:end],)
-                held, held_size = [data[end:]], held_size - end
+                held, held_size = [block[end:]], line_size
+            else:
+                held.append(block)
+                held_size += len(block)
     except InputError:
         if data := b"".join(held):
             # The NUL keeps a number that lost its last digits from passing as whole.
@@ -207,9 +217,23 @@ def whole_lines(
         yield (b"".join(held),)
 
 
-def _safe_cut(line: bytes, record_starts: Sequence[bytes]) -> int:
-    """Return a place before the last record, or else before what could be the first letters of one."""
-    last_record = max(line.rfind(start, -_MAX_RECORD) for start in record_starts)
-    if last_record >= 0:
-        return last_record
-    return len(line) - max(map(len, record_starts))
+def _no_larger_than(size: int, blocks: Iterable[bytes | Span]) -> Iterator[bytes | Span]:
+    for block in blocks:
+        if isinstance(block, Span):
+            yield block
+        else:
+            yield from (block[start : start + size] for start in range(0, len(block), size))
+
+
+def _safe_cut(data: bytes, limit: int, record_starts: Sequence[bytes]) -> int:
+    """Return a place up to `limit` before the last record, or else before what could be the first letters of one.
+
+    Where the line has printed lines inside it, the place is between two of those, so that a record keeps its rank tag.
+    """
+    near = limit - _MAX_RECORD
+    last_record = max(data.rfind(start, near, limit) for start in record_starts)
+    cut = last_record if last_record >= 0 else limit - max(map(len, record_starts))
+    carriage_return, escaped_newline = data.rfind(b"\r", near, cut), data.rfind(b"\\n", near, cut)
+    if carriage_return >= 0:
+        return carriage_return
+    return escaped_newline + len(b"\\n") if escaped_newline >= 0 else cut

@@ -2,7 +2,7 @@
 
 import codecs
 import json
-import re
+import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -12,18 +12,26 @@ from mkltrace.files.lookahead import Lookahead
 from mkltrace.patterns import regex
 
 CALL_LOG_START = b"MKLTRACE_CALLS "
+MAX_SAVED_SIZE = 2 * 10**9  # a profile of a million shapes has 0.6 GB, and more with sites or many calls of each
+_MAX_EXPANSION = 1000  # under xz, the most regular baseline shrinks to a 300th
+_SMALL_FILE = 8 << 20  # may have shrunk to any size
+_FIRST_BYTES = 512
+_MAX_CELL_SOURCE = 1 << 20  # the rest of a longer one is read as if it were output
 _MAX_COMPRESSIONS = 4  # one inside the other
 _ENCODINGS_WITH_A_MARK = ("utf-8-sig", "utf-16", "utf-32")
-_ASCII_RUN = regex(rb"[ -~]{32}")  # even Chinese in UTF-16 has none
+_ASCII_RUN_SIZE = 32  # even Chinese in UTF-16 has no such run
+_ASCII_RUN = regex(rb"[ -~]{%d}" % _ASCII_RUN_SIZE)
 
+_PREAMBLE = rb"(?: (?: ``` | // ) .* \n )* \s*"  # the fence of a chat or a ticket, or a comment
 _NOTEBOOK_START = regex(
     rb"""  # Jupyter, Colab and Kaggle order the keys each in their own way
-    \s* \{ \s*
+    %s \{ \s*
     (?: "cells" | "nbformat" | "nbformat_minor" | "metadata" (?s: .* ) "(?: kernelspec | language_info )" ) \s* :
     """
+    % _PREAMBLE
 )
 _STRING = rb'" [^"\\]* (?: \\. [^"\\]* )* "'
-_CELL_SOURCE = regex(rb'(?<! \\ ) "source" \s* : \s* (?: %s | \[ (?: \s* %s \s* ,? )* )' % (_STRING, _STRING))
+_CELL_SOURCE = regex(rb'"source" \s* : \s* (?: %s | \[ (?: \s* %s \s* ,? )* )' % (_STRING, _STRING))
 
 # Our own JSON is told whatever the order of its keys. A log may start with JSON too: a notebook, JSON lines, or the
 # settings that a program prints first.
@@ -31,8 +39,8 @@ _MAX_HEAD = 1 << 22
 _SMALL_HEAD = 1 << 12  # up to here a pipe is asked for no more than it has
 
 _PROFILE_AS_WE_WRITE_IT = regex(rb""" \{ \n [ ]{2} "schema": [ ] \d+ , \n [ ]{2} "kind": [ ] "profile", \n """)
-_CONFLICT = b"<<<<<<<"
-_MAY_OPEN_AN_OBJECT = regex(rb""" \s* (?: <{7} | \{ \s* (?: ["<] | \Z ) ) """)
+_MAY_OPEN_AN_OBJECT = regex(rb""" %s (?: <{7} | \{ \s* (?: ["<] | \Z ) ) """ % _PREAMBLE)
+_TOO_SHORT_TO_TELL = regex(rb"%s (?: <{0,6} | ` .* | / (?: / .* )? )" % _PREAMBLE)
 _OBJECT_ON_ONE_LINE = regex(rb"\s* \{ .* \} [ \t\r]* \n")
 _INDENTED_OBJECT = regex(rb"""(?s) \s* \{ \r?\n [ \t] .*? \n \} """)
 _LINE_THAT_IS_NO_JSON = regex(rb""" \n [^\s"{}\[\],<=>|\d-] """)  # nor a conflict marker
@@ -68,7 +76,7 @@ class Content(NamedTuple):
     is_as_stored: bool = False  # the blocks are the input's own bytes, all of them
 
 
-def open_content(blocks: Iterable[bytes]) -> Content:
+def open_content(blocks: Iterable[bytes], max_saved_size: int = MAX_SAVED_SIZE) -> Content:
     data = stored = Lookahead(blocks)
     compressions = 0
     while compression_of(data):
@@ -77,7 +85,7 @@ def open_content(blocks: Iterable[bytes]) -> Content:
         data = Lookahead(decompress(data))
         compressions += 1
 
-    head = data.peek_at_hand(512)
+    head = data.peek_at_hand(_FIRST_BYTES)
     for unreadable in _UNREADABLE:
         if head.startswith(unreadable.magic, unreadable.offset):
             raise InputError(f"it is {unreadable.description}")
@@ -86,17 +94,22 @@ def open_content(blocks: Iterable[bytes]) -> Content:
     if (encoding := json.detect_encoding(head)) in _ENCODINGS_WITH_A_MARK:
         data = Lookahead(_as_utf_8(data, encoding))
     if _starts_a_call_log(data):
-        return Content(data, is_compressed=compressions > 0, is_call_log=True)
-    if _is_notebook(data.peek_at_hand(512)):
-        data = Lookahead(_without_cell_sources(data))
-    return Content(data, compressions > 0, is_profile=holds_a_profile(data), is_as_stored=data is stored)
+        return Content(_within_limits(data, stored), is_compressed=compressions > 0, is_call_log=True)
+    if (start := _start_of_json(data)) and _NOTEBOOK_START.match(start):
+        return Content(_without_cell_sources(data), compressions > 0)
+    if start and holds_a_profile(data):
+        return Content(_within_limits(data, stored, max_saved_size), compressions > 0, is_profile=True)
+    return Content(data, compressions > 0, is_as_stored=data is stored)
 
 
 def _as_utf_8(blocks: Iterable[bytes], encoding: str) -> Iterator[bytes]:
     decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
+    recent = b""
     for block in blocks:
-        yield decoder.decode(block).encode()
-        if encoding != "utf-8-sig" and _ASCII_RUN.search(block):  # it was just decoded to nonsense
+        recent = recent[-_ASCII_RUN_SIZE:] + block
+        plain = _ASCII_RUN.search(recent) if encoding != "utf-8-sig" else None
+        yield decoder.decode(block[: plain.end() - len(recent) + len(block)] if plain else block).encode()
+        if plain:  # it was just decoded to nonsense
             raise InputError(f"it starts as {encoding.upper()} and goes on as plain text: save it in one encoding")
     yield decoder.decode(b"", final=True).encode()
 
@@ -108,32 +121,48 @@ def _starts_a_call_log(data: Lookahead) -> bool:
     return could_be and data.peek(size).startswith(CALL_LOG_START)
 
 
-def _is_notebook(head: bytes) -> bool:
-    return head.lstrip().startswith(b"{") and bool(_NOTEBOOK_START.match(head))
+def _start_of_json(data: Lookahead) -> bytes:
+    """Return the first bytes if they may be JSON, however they arrive. A live log is not kept waiting for more."""
+    while True:
+        head = data.peek_at_hand(_FIRST_BYTES)
+        if not (_MAY_OPEN_AN_OBJECT.match(head) or _TOO_SHORT_TO_TELL.fullmatch(head)):
+            return b""
+        if len(head) == _FIRST_BYTES or _OBJECT_ON_ONE_LINE.match(head) or len(data.peek(len(head) + 1)) == len(head):
+            return head
 
 
-def _without_cell_sources(blocks: Iterable[bytes]) -> Iterator[bytes]:
-    """Yield a Jupyter notebook without its cells' sources, which may quote a call or a marker. It is read whole."""
-    read: list[bytes] = []
-    try:
-        read.extend(blocks)
-    except InputError:
-        yield _CELL_SOURCE.sub(_newlines_of, b"".join(read))
-        raise
-    yield _CELL_SOURCE.sub(_newlines_of, b"".join(read))
+def _without_cell_sources(data: Lookahead) -> Iterator[bytes]:
+    """Yield a Jupyter notebook without its cells' sources, which may quote a call or a marker.
+
+    Their line ends stay, so that the other lines keep their numbers.
+    """
+    while window := data.peek(2 * _MAX_CELL_SOURCE):
+        parts: list[bytes] = []
+        position = 0
+        for source in _CELL_SOURCE.finditer(window):
+            if source.start() >= _MAX_CELL_SOURCE:  # it may go on beyond the window
+                break
+            parts += window[position : source.start()], b"\n" * source[0].count(b"\n")
+            position = source.end()
+        parts.append(data.read(max(position, _MAX_CELL_SOURCE))[position:])
+        yield b"".join(parts)
 
 
-def _newlines_of(source: re.Match[bytes]) -> bytes:
-    """Return only its line ends, so that the other lines keep their numbers."""
-    return b"\n" * source[0].count(b"\n")
+def _within_limits(data: Lookahead, stored: Lookahead, max_size: float = math.inf) -> Iterator[bytes]:
+    """Yield a file of ours, of which much is kept in memory. Raises InputError as soon as it proves too large."""
+    size = 0
+    for block in data:
+        size += len(block)
+        if size > max_size:
+            raise InputError(f"it is larger than {max_size / 1e9:g} GB, the limit for a saved file: raise --max-shapes")
+        if stored.read_size and size > max(_MAX_EXPANSION * stored.read_size, _SMALL_FILE):
+            raise InputError(f"it unpacks to over {_MAX_EXPANSION:,} times its size: if it is sound, unpack it first")
+        yield block
 
 
 def holds_a_profile(data: Lookahead) -> bool:
     """Return whether this is JSON that we wrote. Loading tells whether it is sound."""
-    start = data.peek_at_hand(64).lstrip()
-    if not start.startswith((b"{", _CONFLICT)):  # a live log is not kept waiting for more
-        return False
-    if _PROFILE_AS_WE_WRITE_IT.match(start):  # to search all of it would take longer than to load it
+    if _PROFILE_AS_WE_WRITE_IT.match(data.peek_at_hand(_FIRST_BYTES)):  # quicker than to search all of it
         return True
     text, is_one_line = _first_object(data)
     if _NOTEBOOK_CELL.search(text):
@@ -147,10 +176,12 @@ def holds_a_profile(data: Lookahead) -> bool:
 
 def kind_of(blocks: Iterable[bytes]) -> str:
     """Return the `kind` of our JSON without loading it. As we write it, the first block tells."""
-    rest = iter(blocks)
-    head = next(rest, b"")
-    found = _KIND.search(head) or _KIND.search(head + b"".join(rest))
-    return found["kind"].decode() if found else "profile"
+    recent = b""
+    for block in blocks:
+        recent = recent[-_FIRST_BYTES:] + block
+        if found := _KIND.search(recent):
+            return found["kind"].decode()
+    return "profile"
 
 
 def _first_object(data: Lookahead) -> tuple[bytes, bool]:

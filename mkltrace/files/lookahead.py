@@ -12,13 +12,18 @@ class Lookahead:
         self._blocks: Iterator[bytes] = (block for block in blocks if block)
         self._block = b""
         self._position = 0
+        self._passed = 0  # bytes before the block
         self._fault: InputError | None = None
+
+    @property
+    def read_size(self) -> int:
+        """The number of bytes that the reads have consumed."""
+        return self._passed + self._position
 
     def peek(self, size: int) -> bytes:
         """Return the next `size` bytes, or as many as are left, without consuming them."""
-        while len(self._block) - self._position < size and (block := self._next_block()):
-            self._block = self._block[self._position :] + block
-            self._position = 0
+        if len(self._block) - self._position < size:
+            self._fill(size)
         data = self._block[self._position : self._position + size]
         if size and not data and self._fault:
             raise self._fault
@@ -53,6 +58,15 @@ class Lookahead:
         if self._fault:
             raise self._fault
         yield from self._blocks
+
+    def _fill(self, size: int) -> None:
+        blocks = [self._block[self._position :]]
+        missing = size - len(blocks[0])
+        while missing > 0 and (block := self._next_block()):
+            blocks.append(block)
+            missing -= len(block)
+        self._passed += self._position
+        self._block, self._position = b"".join(filter(None, blocks)), 0
 
     def _next_block(self) -> bytes:
         try:

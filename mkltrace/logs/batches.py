@@ -7,15 +7,17 @@ The scanner has read the regular lines. What is left needs the chunks in order, 
 2. Tags become ranks, and the dialects' calls and markers join the scanner's.
 3. Each distinct text is looked up, which gives its calls their tally id. A text that a splice may have made is
    judged line by line.
-4. The time of nested calls is taken off the call that encloses them.
-5. If the program is running, its markers get the time at which they arrived.
+4. Numbers that may be process ids become ranks or not, and the time of nested calls is taken off the call that encloses
+   them. Both can depend on later lines, for which a batch then waits.
+
+No result may depend on where a chunk ends.
 """
 
 import re
 from bisect import bisect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, repeat
 from typing import NamedTuple
 
 from mkltrace import arrays
@@ -26,6 +28,7 @@ from mkltrace.logs.dialects.base import FoundCall, Sink
 from mkltrace.logs.markers import marker_in
 from mkltrace.logs.nesting import Nesting
 from mkltrace.logs.other_lines import OtherLineReader
+from mkltrace.logs.process_ids import ProcessIds
 from mkltrace.logs.scanner import Scan, ScanColumns
 from mkltrace.logs.splices import SpliceDetector
 from mkltrace.logs.texts import UNDECIDED, TextIndex
@@ -65,11 +68,15 @@ class _FoundRow(NamedTuple):
 class BatchBuilder:
     """Makes the batches of any number of sources. It must be given their chunks in order."""
 
-    def __init__(self, options: IngestOptions, scan_again: Callable[[Chunk, int], Scanned]) -> None:
+    def __init__(
+        self, options: IngestOptions, scan_again: Callable[[Chunk, int], Scanned], can_wait: bool = True
+    ) -> None:
         """Start an empty catalog.
 
-        `scan_again(chunk, line)` must rescan a chunk without its records from that line on.
+        `scan_again(chunk, line)` must rescan a chunk without its records from that line on. Unless it `can_wait`, each
+        chunk gives its batch at once.
         """
+        self._can_wait = can_wait
         self._scan_again = scan_again
         self._sink = Sink()
         self._dialects = [dialect(self._sink) for dialect in dialects.DIALECTS.values()]
@@ -84,17 +91,25 @@ class BatchBuilder:
         self._other_lines = OtherLineReader(self._dialects, self._sink, self._phase)
         self._texts.start_source()
         self._splices = SpliceDetector(self._texts, self.catalog)
-        self._nesting = Nesting(self.catalog)
+        self._process_ids = ProcessIds(self._can_wait)
+        self._nesting = Nesting(self.catalog, self._can_wait)
 
-    def build(self, scanned: Scanned) -> Batch:
+    @property
+    def size_of_shapes(self) -> int:
+        return self._texts.size_of_shapes
+
+    def build(self, scanned: Scanned) -> list[Batch]:
+        """Take the next chunk, and return the batches that are ready. None is left waiting at the end of a source."""
         chunk, scan = self._read_other_lines(scanned)
-        batch = self._nesting.with_own_times(self._batch_of(chunk, scan))
+        batch = self._batch_of(chunk, scan)
+        with_ranks = self._process_ids.settled(batch, self._other_lines.ranks.first_banner_of_a_small_rank)
+        batches = [ready for each in with_ranks for ready in self._nesting.with_own_times(each)]
 
         self._at_start_of_source = False
         self._first_line += scan.newlines
         if chunk.ends_source:
             self._start_source()
-        return batch
+        return batches
 
     def _batch_of(self, chunk: Chunk, scan: Scan) -> Batch:
         found_calls, events = self._sink.take_all()
@@ -103,9 +118,9 @@ class BatchBuilder:
             self._texts.use(scan.texts)
 
         ranks = _RankIds()
-        rank_id_by_tag = int_array(ranks[self._other_lines.ranks.rank_in(tag)] for tag in scan.tags)
-        calls = _with_found(_with_ranks(scan.calls, rank_id_by_tag), self._as_rows(found_calls, ranks))
-        markers = self._markers_of(_with_ranks(scan.markers, rank_id_by_tag), list(ranks), events, calls)
+        scanned_calls, scanned_markers = self._with_ranks(scan, ranks)
+        calls = _with_found(scanned_calls, self._as_rows(found_calls, ranks))
+        markers = self._markers_of(scanned_markers, list(ranks), events, calls)
         tally_ids, more_events, is_a_call = self._identify(calls)
         events = [(line, event) for line, event in events + more_events if not isinstance(event, Marker)]
 
@@ -115,7 +130,7 @@ class BatchBuilder:
             tally_ids=tally_ids,
             times_ns=calls.times_ns,
             line_offsets=calls.line_offsets,
-            rank_ids=calls.rank_ids or (filled(0, len(tally_ids)) if len(ranks) > 1 else EMPTY),
+            rank_ids=(calls.rank_ids or filled(0, len(tally_ids))) if len(ranks) > 1 else EMPTY,
             stamps_ns=calls.stamps_ns,
             ranks=list(ranks),
             first_line=self._first_line,
@@ -128,6 +143,22 @@ class BatchBuilder:
             source_rank=chunk.source.rank,
         )
         return select_calls(batch, is_a_call) if is_a_call else batch
+
+    def _with_ranks(self, scan: Scan, ranks: "_RankIds") -> Iterator[_RankedColumns]:
+        """Yield the scan's calls and then its markers, with the id of a rank in place of that of each tag."""
+        reader, first_line = self._other_lines.ranks, self._first_line
+        tags_keep_their_meaning = reader.last_change <= first_line
+        if tags_keep_their_meaning:
+            rank_id_by_tag = int_array(ranks[reader.rank_in(tag, first_line)] for tag in scan.tags)
+        for columns in scan.calls, scan.markers:
+            if tags_keep_their_meaning:
+                rank_ids = _rank_ids_of(columns, rank_id_by_tag)
+            else:
+                rows = zip(columns.tag_ids or repeat(0), columns.line_offsets)
+                rank_ids = int_array(ranks[reader.rank_in(scan.tags[tag], first_line + offset)] for tag, offset in rows)
+            yield _RankedColumns(
+                columns.text_numbers, columns.times_ns, columns.line_offsets, rank_ids, columns.stamps_ns
+            )
 
     def _identify(self, calls: _RankedColumns) -> tuple[IntArray, EventsByLine, list[bool] | None]:
         """Return each row's tally id, the events that rows turned out to be, and which are calls (None if all)."""
@@ -144,7 +175,6 @@ class BatchBuilder:
     def _read_other_lines(self, scanned: Scanned) -> Scanned:
         """Show the dialects the lines that the scanner left. Return the scan, which is a new one after an overlap."""
         reader, first_line = self._other_lines, self._first_line
-        reader.ranks.note_tags(scanned.scan.tags)
         overlap = reader.read_up_to_an_overlap(scanned.scan, first_line)
         if overlap is not None:
             scanned = self._scan_again(scanned.chunk, overlap)
@@ -189,16 +219,14 @@ class _RankIds(dict[int | None, int]):
         return self.setdefault(rank, len(self))
 
 
-def _with_ranks(columns: ScanColumns, rank_id_by_tag: IntArray) -> _RankedColumns:
-    """Replace tag ids by rank ids. Ranks are numbered in the order in which their tags first appear."""
+def _rank_ids_of(columns: ScanColumns, rank_id_by_tag: IntArray) -> IntArray:
+    """Return the rank id of each row. Ranks are numbered in the order in which their tags first appear."""
     rank_count = max(rank_id_by_tag, default=0) + 1
     if rank_count == 1:
-        rank_ids = EMPTY
-    elif rank_count == len(rank_id_by_tag):  # each has one tag, and so the same number
-        rank_ids = columns.tag_ids
-    else:
-        rank_ids = take(rank_id_by_tag, columns.tag_ids)
-    return _RankedColumns(columns.text_numbers, columns.times_ns, columns.line_offsets, rank_ids, columns.stamps_ns)
+        return EMPTY
+    if rank_count == len(rank_id_by_tag):  # each has one tag, and so the same number
+        return columns.tag_ids
+    return take(rank_id_by_tag, columns.tag_ids)
 
 
 def _with_found(scanned: _RankedColumns, found: Sequence[_FoundRow]) -> _RankedColumns:

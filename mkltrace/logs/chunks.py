@@ -1,6 +1,7 @@
 """Chain any number of sources into one sequence of chunks of whole lines."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator
+from io import BytesIO
 from typing import NamedTuple
 
 from mkltrace.errors import InputError
@@ -35,13 +36,13 @@ class CallLog(NamedTuple):
     lines: Iterator[bytes]  # many at a time
 
 
-def chunks_of(sources: Iterable[Source], hooks: Hooks) -> Iterator[Chunk | SavedProfile | CallLog]:
+def chunks_of(sources: Iterable[Source], hooks: Hooks, max_saved_size: int) -> Iterator[Chunk | SavedProfile | CallLog]:
     for source in sources:
         lacks_last_newline, problem = False, None
         try:
-            content = open_content(source.blocks)
+            content = open_content(source.blocks, max_saved_size)
             if content.is_profile:
-                yield SavedProfile(source.name, b"".join(content.blocks))
+                yield SavedProfile(source.name, _whole(content.blocks))
                 continue
             if content.is_call_log:
                 yield CallLog(source.name, _joined(_lines_of(content.blocks, content, hooks)))
@@ -64,6 +65,13 @@ def _parts_of(source: Source, content: Content, hooks: Hooks) -> Iterable[bytes 
     if isinstance(source.blocks, Generator):  # there may be more files than descriptors
         source.blocks.close()
     return source.spans
+
+
+def _whole(blocks: Iterable[bytes]) -> bytes:
+    """Return the blocks as one, in half the memory that `join` takes."""
+    buffer = BytesIO()
+    buffer.writelines(blocks)
+    return buffer.getvalue()
 
 
 def _joined(chunks: Iterable[Pieces | Span]) -> Iterator[bytes]:

@@ -5,21 +5,22 @@ from bisect import bisect
 from collections.abc import Sequence
 
 from mkltrace.files.content import CALL_LOG_START
-from mkltrace.logs import dialects, markers, ranks
+from mkltrace.logs import dialects, markers, ranks, unread
 from mkltrace.logs.dialects import mkl
 from mkltrace.logs.dialects.base import Dialect, Line, Sink
 from mkltrace.logs.ranks import RankReader
 from mkltrace.logs.scanner import Scan
 from mkltrace.logs.unwrap import LineJoiner, clean_line, split_line
 from mkltrace.model.events import Banner
+from mkltrace.model.log_diagnostics import UNREAD_LINES
 from mkltrace.patterns import regex
 
 _REPEATED = b"repeated "  # a logger prints this where it has collapsed several lines into one
 # The scanner hands over the lines that hold one of these.
-KEYWORDS = (*dialects.KEYWORDS, markers.KEYWORD, ranks.CTEST_KEYWORD, _REPEATED)
-_MAX_OWN_LINE = 1 << 14  # of a line without a keyword, so that a slow --phase pattern cannot hang on binary output
+KEYWORDS = (*dialects.KEYWORDS, markers.KEYWORD, *unread.KEYWORDS, ranks.CTEST_KEYWORD, _REPEATED)
 _IN_A_BANNER = (mkl.KEYWORD, b"MKL ")
 _MAX_BANNERS = 1000
+_MAX_BANNER_SIZE = 1000
 
 _COLLAPSED = regex(rb"\[repeated [ ] \d+x | message [ ] repeated [ ] \d+ [ ] times  # by Ray and by syslog")
 
@@ -34,6 +35,7 @@ class OtherLineReader:
         self._phase = phase
         self._joiner = LineJoiner(dialects, self._read_unwrapped)
         self._banners: dict[bytes, Banner] = {}  # by their lines
+        self._unread_libraries: set[str] = set()
         self._number = 0  # of the line in hand
         self._calls_before_line = 0
 
@@ -45,7 +47,7 @@ class OtherLineReader:
         else:
             counts_before = len(self._sink.calls), len(self._sink.events)
             self._read_anew(number, raw_line)
-            if mkl.KEYWORD in raw_line:
+            if mkl.KEYWORD in raw_line and len(raw_line) <= _MAX_BANNER_SIZE:
                 self._remember_if_a_banner(raw_line, *counts_before)
 
     def _remember_if_a_banner(self, raw_line: bytes, calls_before: int, events_before: int) -> None:
@@ -58,10 +60,8 @@ class OtherLineReader:
             self._banners[raw_line] = events[0]
 
     def _read_anew(self, number: int, raw_line: bytes) -> None:
-        if len(raw_line) > _MAX_OWN_LINE and not any(keyword in raw_line for keyword in KEYWORDS):
-            raw_line = raw_line[:_MAX_OWN_LINE]
         whole = clean_line(raw_line)
-        self.ranks.note_line(whole)
+        self.ranks.note_line(whole, number)
         for line in split_line(number, whole, self.ranks):
             self._joiner.add(line)
 
@@ -108,11 +108,14 @@ class OtherLineReader:
         for dialect in self._dialects:
             dialect.read_line(line)
         if line.prefix and any(isinstance(event, Banner) for _, event in sink.events[events_before:]):
-            self.ranks.note_banner(line.prefix)
+            self.ranks.note_banner(line.prefix, line.number)
         if line.has_record and _REPEATED in line.text and _COLLAPSED.search(line.text):
             sink.add_damage(line, is_tear=False)  # it stands for calls that were only alike, and whose times are lost
         if line.text.startswith(CALL_LOG_START, len(line.prefix)):
             sink.add_damage(line, is_tear=False)  # the tracer's log is read only from the start of a file
+        if not line.has_record and (library := unread.library_of(line.text)) and library not in self._unread_libraries:
+            self._unread_libraries.add(library)
+            sink.add_event(line, UNREAD_LINES.of(library=library))
 
         marker = markers.read_region_marker(line)
         if not marker and self._phase:

@@ -38,8 +38,11 @@ class OwnOutput:
         self._pass_on(held)
 
     def _pass_on(self, data: bytes) -> None:
-        may_have_such_lines = any(start in data for start in _STARTS)  # the pattern takes a microsecond for each line
-        if own := self._library_lines.sub(b"", data) if may_have_such_lines else data:
+        own = data
+        if any(start in data for start in _STARTS):  # the pattern takes a microsecond for each line
+            end = data.rfind(b"\n") + 1  # beyond it, the pattern would seek a newline anew from each keyword
+            own = self._library_lines.sub(b"", data[:end]) + data[end:]
+        if own:
             self._write(own)
 
 

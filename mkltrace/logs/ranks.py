@@ -1,15 +1,18 @@
 """Read the rank tags that launchers put before a line.
 
 Some look just like other things: `3: ` is also ctest's test number, `[4242] ` a process id, and `host 3: ` has the
-form of `step 3: `. So what a tag means depends on what else its source has shown.
+form of `step 3: `. So what a tag means depends on what else its source has shown. `process_ids.py` decides on
+the second kind.
 """
 
 from functools import lru_cache
 from typing import NamedTuple
 
+from mkltrace.logs.limits import MAX_RANKS
 from mkltrace.patterns import regex
 
 CTEST_KEYWORD = b"Test command: "  # `ctest -V` prints this before each test
+NEVER = 2**62  # as the number of a line
 _SMALL_RANKS = 1000  # any job has ranks below this, and few process ids are
 
 _PIECES = {
@@ -56,6 +59,7 @@ ADDED_PREFIX = (
     % _PIECES
 )
 _ADDED_PREFIX = regex(ADDED_PREFIX)
+_START_OF_A_KEYWORD = regex(rb"(?: onednn | dnnl | mkldnn ) \Z  # the scanner's tag runs up to _verbose")
 _CTEST = regex(rb"(?: ^ | [ ] ) \d+ : [ ] Test [ ] command: [ ]")
 
 
@@ -68,52 +72,53 @@ class _PossibleRanks(NamedTuple):
     is_bare: bool = False  # the brackets hold just a number, as they would a process id
     after_word: tuple[bytes, int] | None = None  # a word and a number at its end, as in `step 3: ` or `Epoch [3] `
 
-    @property
-    def has_small_rank(self) -> bool:
-        return any(rank is not None and rank < _SMALL_RANKS for rank in (self.label, self.bracketed))
-
 
 class RankReader:
-    """Decides which tags of one source are ranks."""
+    """Decides which tags of one source are ranks. What a line shows holds from that line on, wherever a chunk ends."""
 
     def __init__(self) -> None:
-        self._is_ctest = False
-        self._has_small_rank = False
-        self._proven: set[tuple[bytes, int]] = set()
+        self.last_change = 0  # the line from which all tags mean what they do now
+        self.first_banner_of_a_small_rank = NEVER
+        self._ctest_from = NEVER
+        self._proven_from: dict[tuple[bytes, int], int] = {}
 
-    def note_line(self, line: bytes) -> None:
-        if CTEST_KEYWORD in line and _CTEST.search(line):
-            self._is_ctest = True
+    def note_line(self, text: bytes, line: int) -> None:
+        if self._ctest_from == NEVER and CTEST_KEYWORD in text and _CTEST.search(text):
+            self._ctest_from = self.last_change = line
 
-    def note_banner(self, prefix: bytes) -> None:
+    def note_banner(self, prefix: bytes, line: int) -> None:
         """Accept a tag such as `login 3: ` as a rank, because a banner follows it.
 
         Each rank prints a banner, while of a loop's steps (`step 3: `) only the first does.
         """
-        if after_word := _possible_ranks_in(prefix).after_word:
-            self._proven.add(after_word)
+        after_word = _possible_ranks_in(prefix).after_word
+        if after_word and after_word not in self._proven_from and len(self._proven_from) < MAX_RANKS:
+            self._proven_from[after_word] = line
+            self.last_change = max(self.last_change, line)
+        if is_small(self.rank_in(prefix, line)):
+            self.first_banner_of_a_small_rank = min(self.first_banner_of_a_small_rank, line)
 
-    def note_tags(self, tags: list[bytes]) -> None:
-        """Look at all tags of a chunk first, so that a large job's high ranks count even if their lines come first."""
-        if not self._has_small_rank:
-            self._has_small_rank = any(_possible_ranks_in(tag).has_small_rank for tag in tags if tag)
-
-    def rank_in(self, prefix: bytes) -> int | None:
-        """Return the rank in the text before a call, or None."""
+    def rank_in(self, prefix: bytes, line: int) -> int | None:
+        """Return the rank in the text before a call, or None. It is negated if it may as well be a process id."""
         if not prefix:
             return None
         found = _possible_ranks_in(prefix)
-        self._has_small_rank = self._has_small_rank or found.has_small_rank
+        label = found.label if line < self._ctest_from else None
         if found.has_host:
             return found.label
-        if found.label is not None and self._has_small_rank and not self._is_ctest:
-            return found.label
-        if found.bracketed is not None and (self._has_small_rank or not found.is_bare):
+        if label is not None and (is_small(label) or is_small(found.bracketed)):
+            return label
+        if found.bracketed is not None and (is_small(found.bracketed) or not found.is_bare):
             return found.bracketed
-        if found.after_word and found.after_word in self._proven:
+        if found.after_word and line >= self._proven_from.get(found.after_word, NEVER):
             _, rank = found.after_word
             return rank
-        return None
+        large_number = label or found.bracketed
+        return -large_number if large_number else None
+
+
+def is_small(rank: int | None) -> bool:
+    return rank is not None and 0 <= rank < _SMALL_RANKS
 
 
 def added_prefix_of(line: bytes) -> bytes:
@@ -123,6 +128,7 @@ def added_prefix_of(line: bytes) -> bytes:
 
 @lru_cache(maxsize=1 << 16)
 def _possible_ranks_in(prefix: bytes) -> _PossibleRanks:
+    prefix = _START_OF_A_KEYWORD.sub(b"", prefix)
     found = _PossibleRanks()
     first_label = _FIRST_LABEL.search(prefix) if b": " in prefix else None
     if first_label:

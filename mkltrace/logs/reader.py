@@ -12,8 +12,10 @@ from mkltrace.files.sources import Hooks, Source
 from mkltrace.logs import scanner
 from mkltrace.logs.batches import BatchBuilder, Scanned
 from mkltrace.logs.chunks import CallLog, Chunk, SavedProfile, chunks_of
+from mkltrace.logs.limits import Limits
 from mkltrace.logs.other_lines import KEYWORDS
 from mkltrace.logs.threads import ordered_map
+from mkltrace.logs.unwrap import ends_lines_with_returns, with_newlines
 from mkltrace.model.batch import Batch
 from mkltrace.model.catalog import Catalog
 from mkltrace.model.options import IngestOptions
@@ -33,13 +35,15 @@ def read_batches(
 ) -> Generator[Batch, None, None]:
     """Yield the batches of all sources in order.
 
-    One that fails ends with a batch that names the problem, and the others are still read.
+    One that fails ends with a batch that names the problem, and the others are still read. Raises Error if together
+    they pass a limit.
     """
     scanning = _Scanning(options)
     builder = BatchBuilder(options, scanning.scan)
+    limits = Limits(options.max_shapes)
     results = ordered_map(
-        lambda item: scanning.scan(item) if isinstance(item, Chunk) else item,
-        chunks_of(sources, hooks),
+        lambda item: scanning.scan_with_any_line_ends(item) if isinstance(item, Chunk) else item,
+        chunks_of(sources, hooks, limits.max_saved_size),
         jobs=options.jobs if scanner.IS_NATIVE else 1,  # the twin holds the GIL
         size_of=_size_in_memory,
     )
@@ -47,10 +51,11 @@ def read_batches(
         for result in results:
             if isinstance(result, SavedProfile):
                 on_saved(result)
-            elif isinstance(result, CallLog):
-                yield from read_call_log(result, builder.catalog)
-            else:
-                yield builder.build(result)
+                continue
+            batches = read_call_log(result, builder.catalog) if isinstance(result, CallLog) else builder.build(result)
+            for batch in batches:
+                limits.check(batch, builder.size_of_shapes)
+                yield batch
 
 
 class PieceReader:
@@ -58,17 +63,29 @@ class PieceReader:
 
     def __init__(self, options: IngestOptions) -> None:
         self._scanning = _Scanning(options)
-        self._builder = BatchBuilder(options, self._scanning.scan)
+        self._builder = BatchBuilder(options, self._scanning.scan, can_wait=False)
 
     def read(self, lines: bytes, is_last: bool) -> Batch:
         chunk = Chunk(Source(name="", blocks=()), (lines,), ends_source=is_last)
-        return self._builder.build(self._scanning.scan(chunk))
+        (batch,) = self._builder.build(self._scanning.scan(chunk))
+        return batch
 
 
 class _Scanning:
     def __init__(self, options: IngestOptions) -> None:
         every_line = options.phase is not None
         self._scanners = scanner.Scanners(KEYWORDS, every_line, max_texts=options.max_shapes + _SPARE_TEXTS)
+
+    def scan_with_any_line_ends(self, chunk: Chunk) -> Scanned:
+        """Scan a chunk, and again with newlines if it turns out to have lines that end in a carriage return."""
+        scanned = self.scan(chunk)
+        if not any(ends_lines_with_returns(line) for _, line in scanned.scan.other_lines):
+            return scanned
+        try:
+            data = chunk.data.read() if isinstance(chunk.data, Span) else b"".join(chunk.data)
+        except InputError as error:
+            return self.scan(Chunk(chunk.source, problem=str(error)))
+        return self.scan(chunk._replace(data=(with_newlines(data),)))
 
     def scan(self, chunk: Chunk, no_records_from: int = scanner.ALL_RECORDS) -> Scanned:
         try:

@@ -13,7 +13,7 @@ from functools import cache, lru_cache
 from operator import attrgetter
 
 from mkltrace.arrays import FirstSeen
-from mkltrace.logs.dialects.base import NotACall
+from mkltrace.logs.dialects.base import MAX_SHOWN, NotACall
 from mkltrace.logs.texts import UNDECIDED, TextIndex
 from mkltrace.model.batch import IntArray
 from mkltrace.model.catalog import Catalog
@@ -62,7 +62,7 @@ class SpliceDetector:
                 if call.creates:
                     events.append((line, Creation(call.creates, times_ns[index])))
             elif call is None or self._is_suspect(call.shape.name, line):
-                events.append((line, Damage(text)))
+                events.append((line, Damage(text[:MAX_SHOWN])))
                 self._note_tear(line)
             else:
                 decided[index] = self._catalog.id_of(call.shape, call.context)

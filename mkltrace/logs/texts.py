@@ -30,6 +30,7 @@ class TextIndex:
 
     def __init__(self, dialects: Sequence[Dialect], catalog: Catalog) -> None:
         self.has_undecided = False
+        self.size_of_shapes = 0  # roughly the bytes of the texts that gave the catalog a new id
         self._dialects = dialects
         self._catalog = catalog
         self.use(scanner.loops.Texts())
@@ -50,7 +51,9 @@ class TextIndex:
         self._tally_ids.extend(array("q", [UNDECIDED]) * (count - len(self._tally_ids)))
         new_to_source = self._met_in_source.among(text_numbers, count)
         if new_to_pass := self._met_in_pass.among(new_to_source, count):
+            known_count = len(self._catalog)
             self._read_new(new_to_pass)
+            self.size_of_shapes += (len(self._catalog) - known_count) * self.texts.size_in_memory() // len(self.texts)
         return new_to_source
 
     def tally_ids_of(self, text_numbers: IntArray) -> IntArray:

@@ -1,18 +1,19 @@
 """Undo what happened to a log after the library printed it, once for all dialects.
 
-    clean_line   takes out colour codes, and the zeros of UTF-16
-    split_line   parts the records that share a line: in JSON, after a carriage return, or spliced by a launcher
-    LineJoiner   joins a record that was wrapped over several lines
+    with_newlines  mends a log whose lines end in a carriage return
+    clean_line     takes out colour codes, and the zeros of UTF-16
+    split_line     parts the records that share a line: in JSON, after a carriage return, or spliced by a launcher
+    LineJoiner     joins a record that was wrapped over several lines
 
 What comes out is a `Line`, with at most one record and the rank that printed it.
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from mkltrace.logs import dialects, markers
-from mkltrace.logs.dialects.base import Dialect, Line
+from mkltrace.logs.dialects.base import MAX_SHOWN, Dialect, Line
 from mkltrace.logs.ranks import RankReader, added_prefix_of
 from mkltrace.logs.scanner import FOLLOWING
 from mkltrace.patterns import regex
@@ -42,10 +43,12 @@ _MAX_TAG = 80
 
 _STARTS = (*dialects.LINE_STARTS, markers.KEYWORD)
 _RECORD_START = regex(b"|".join(map(re.escape, _STARTS)))
+_RUN_OF_KEYWORDS = regex(rb"( (?: %s ) [ ]? ) \1{2,}  # two say as much" % b"|".join(map(re.escape, _STARTS)))
 _DIVIDER = regex(rb'[\r\\"&<>]')
 _MARKUP_LINE_END = regex(rb"&\#0?10; | <br [ ]? /? > | </ [\w-]+ > | \]\]>")
-_ESCAPED_LINE_END = regex(rb"(?<! \\ ) (?: \\r )? \\n")
-_ESCAPED_CARRIAGE_RETURN = regex(rb"(?<! \\ ) \\r")
+# These look behind only after their first byte, which makes them ten times as quick.
+_ESCAPED_LINE_END = regex(rb"\\ (?<! \\\\ ) (?: r \\ )? n")
+_ESCAPED_CARRIAGE_RETURN = regex(rb"\\ (?<! \\\\ ) r")
 _ESCAPE_AFTER_A_RECORD = regex(rb"""\\n ["', ]* (?: %s | \Z )""" % b"|".join(map(re.escape, _STARTS)))
 _LOOKS_LIKE_JSON = regex(
     rb"""
@@ -53,14 +56,30 @@ _LOOKS_LIKE_JSON = regex(
     | (?: , | \b (?: msg | message | log ) = ) "  # CSV and logfmt quote alike
     """
 )
-_JSON_QUOTE = regex(rb"""(?<! \\ ) "  # that opens or closes a string""")
+_JSON_QUOTE = regex(rb"""" (?<! \\" )  # that opens or closes a string""")
 _JSON_ESCAPE = regex(rb"""\\ (?: u00 (?P<code> [2-7][0-9a-fA-F] ) | (?P<itself> ["/\\] ) )  # \u003c  \" """)
 _JSON_PUNCTUATION = b" \t,:[]{}"
 _BRACKETED_TAG_AT_END = regex(rb"\[ [\w,.@-]* \d \] \S* [ ]? $  # [1]   [1,3]<stdout>:   [default1]:")
 _LABEL_AT_END = regex(rb"[ ]* \d+ : [ ] $")
 
 
-def split_line(number: int, in_file: bytes, ranks: RankReader) -> list[Line]:
+def ends_lines_with_returns(line: bytes) -> bool:
+    """Tell whether a carriage return stands between two records. A progress bar's does not: a record ends a line."""
+    first = _RECORD_START.search(line) if line.find(b"\r", 0, -1) >= 0 else None
+    after_first = line.find(b"\r", first.end()) if first else -1
+    return after_first >= 0 and bool(_RECORD_START.search(line, after_first))
+
+
+def with_newlines(data: bytes) -> bytes:
+    """Return the lines with a newline for each carriage return that ends a line, so that the scanner can read them."""
+    lines = data.split(b"\n")
+    for index, line in enumerate(lines):
+        if ends_lines_with_returns(line):
+            lines[index] = line.removesuffix(b"\r").replace(b"\r", b"\n")
+    return b"\n".join(lines)
+
+
+def split_line(number: int, in_file: bytes, ranks: RankReader) -> Iterable[Line]:
     """Cut a line of a file into the lines that the program printed. Each of these holds two:
 
     {"text": ["MKL_VERBOSE DDOT(...) 5.06us CNR:OFF\\n", "MKLTRACE_END solve\\n"]}
@@ -68,25 +87,27 @@ def split_line(number: int, in_file: bytes, ranks: RankReader) -> list[Line]:
     """
     start = _RECORD_START.search(in_file)
     if start and (_RECORD_START.search(in_file, start.end()) or _DIVIDER.search(in_file)):
-        return list(_lines_in(number, in_file, start.start(), ranks))
+        return _lines_in(number, in_file, start.start(), ranks)
     # It has nothing to cut, or it is the program's own line, which stays whole for --phase.
     prefix = _prefix_of(in_file, start)
-    return [Line(number, in_file, prefix, ranks.rank_in(prefix), in_file, bool(start), lacks_newline=False)]
+    rank = ranks.rank_in(prefix, number)
+    return [Line(number, in_file, prefix, rank, in_file[:MAX_SHOWN], bool(start), lacks_newline=False)]
 
 
 def _prefix_of(text: bytes, record: re.Match[bytes] | None) -> bytes:
-    return text[: record.start()][-_MAX_PREFIX:] if record else added_prefix_of(text)
+    return text[: record.start()][-_MAX_PREFIX:] if record else added_prefix_of(text[:_MAX_PREFIX])
 
 
 def _lines_in(number: int, in_file: bytes, first_record: int, ranks: RankReader) -> Iterator[Line]:
+    shown = in_file[:MAX_SHOWN]
     for parts in _printed_lines(in_file, first_record):
         rank = None
         for text, lacks_newline in _records_of(parts):
             start = _RECORD_START.search(text)
             prefix = _prefix_of(text, start)
-            if (own_rank := ranks.rank_in(prefix)) is not None:
+            if (own_rank := ranks.rank_in(prefix, number)) is not None:
                 rank = own_rank  # else that of the text before it holds on
-            yield Line(number, text, prefix, rank, in_file, has_record=bool(start), lacks_newline=lacks_newline)
+            yield Line(number, text, prefix, rank, shown, has_record=bool(start), lacks_newline=lacks_newline)
 
 
 def _printed_lines(in_file: bytes, first_record: int) -> list[list[bytes]]:
@@ -128,6 +149,7 @@ def _unescaped(escape: re.Match[bytes]) -> bytes:
 
 def _records_in(text: bytes) -> list[bytes]:
     """Cut before each record but the first, and before its rank tag if it has one."""
+    text = _RUN_OF_KEYWORDS.sub(rb"\1\1", text) if len(text) > _MAX_PIECE else text
     starts = [start.start() for start in _RECORD_START.finditer(text) if not _is_mere_word(text, start)]
     if len(starts) < 2:
         return [text]
@@ -236,7 +258,7 @@ class LineJoiner:
 
     def _accept(self, lines: list[Line], whole_text: bytes) -> None:
         first, last = lines[0], lines[-1]
-        self._held, self._joined = lines, first._replace(text=whole_text, in_file=whole_text)
+        self._held, self._joined = lines, first._replace(text=whole_text, in_file=whole_text[:MAX_SHOWN])
         self._widths.add(len(first.text))
         may_wrap_again = len(last.text) == len(first.text)
         if not may_wrap_again:

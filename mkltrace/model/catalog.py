@@ -59,6 +59,10 @@ class Catalog:
     def __getitem__(self, tally_id: int) -> tuple[Shape, Context]:
         return self.shapes[tally_id], self.contexts[tally_id]
 
+    @property
+    def context_count(self) -> int:
+        return len(self._ids)
+
     def id_of(self, shape: Shape, context: Context) -> int:
         """Return the tally id. Past `max_shapes`, the new shapes of a routine share one id for each context."""
         next_id = len(self.shapes)

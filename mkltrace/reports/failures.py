@@ -4,6 +4,7 @@ from collections import Counter
 
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.events import Failure
+from mkltrace.model.log_diagnostics import CODES_OF_THE_WHOLE_JOB
 from mkltrace.model.profile import Profile
 from mkltrace.model.tally import Tally
 from mkltrace.patterns import regex
@@ -62,7 +63,12 @@ def why_no_calls(profile: Profile, variable_is_set: bool = False) -> str:
     if profile.failures:
         no_calls = "no calls." if variable_is_set else "no calls, so is MKL_VERBOSE=1 set?"
         return f"{no_calls} MKL did report {_describe_errors(profile)}"
-    if profile.banners or profile.creation.calls:
+    if told := sorted(each.text for each in profile.diagnostics if each.code in CODES_OF_THE_WHOLE_JOB):
+        return f"no calls: {'; '.join(told)}"
+    versions = {banner.version for banner in profile.banners}
+    if profile.creation.calls or any("DNN" in version for version in versions):
+        return "no calls, only oneDNN's version or set-up lines: ONEDNN_VERBOSE=1 logs each primitive that is run"
+    if profile.banners:
         return (
             "no calls, only the library's version or set-up lines (MKL does not log VML, PARDISO or direct calls); "
             "for another BLAS, use `mkltrace run`"

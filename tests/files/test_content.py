@@ -1,6 +1,7 @@
 import bz2
 import gzip
 import io
+import json
 import lzma
 import random
 import tarfile
@@ -143,7 +144,7 @@ def test_a_program_s_own_json_does_not_make_its_log_a_profile(first):
 
 
 def test_a_line_of_any_length_is_held_in_bounded_memory_and_loses_no_call():
-    progress = b"\r" + b"#" * 700_001 + dot().rstrip().encode()
+    progress = b"#" * 700_001 + dot().rstrip().encode()
     line = progress * 20 + b"\n"
     blocks = in_blocks(line, 500_000)
     assert max(map(len, whole_lines(blocks, [b"MKL_VERBOSE"]))) <= MAX_LINE + 500_000
@@ -161,3 +162,11 @@ def test_an_overlong_line_is_not_cut_inside_another_library_s_record():
     record = b"dnnl_verbose,exec,cpu,sum,jit,undef,src_f32::blocked:a:f0,,,16,0.123456\n"
     for cut in 7, len(record) - 3:
         assert ingest(b"." * MAX_LINE + record[:cut], record[cut:]).total.time_ns == 123_456
+
+
+@pytest.mark.parametrize("form", ["```json\n{}\n```\n", "// from the cluster\n{}"])
+def test_json_is_told_inside_a_fence_or_after_a_comment(form):
+    notebook = json.dumps({"cells": [{"source": [gemm()], "outputs": [{"text": [dot()]}]}]}, indent=1)
+    assert counts(ingest(form.format(notebook))) == counts(ingest(*form.format(notebook))) == {"DDOT": 1}
+    assert "the saved profile is damaged or cut short (line 1" in ingest(form.format(saved(ingest(dot())))).problems[0]
+    assert counts(ingest(form.format(dot()))) == {"DDOT": 1}

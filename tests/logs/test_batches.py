@@ -68,7 +68,7 @@ def test_texts_that_were_scanned_ahead_get_their_ids_only_in_their_turn():
     builder = BatchBuilder(options, scanning.scan)
     logs = ["".join(map(gemm, sizes)).encode() for sizes in (range(1, 9), range(9, 30))]
     later, first = (scanning.scan(Chunk(Source("app.log", ()), (log,))) for log in reversed(logs))
-    calls = [tally_id for scanned in (first, later) for tally_id in builder.build(scanned).tally_ids]
+    calls = [tally_id for scanned in (first, later) for tally_id in builder.build(scanned)[0].tally_ids]
     assert [builder.catalog.shapes[tally_id].arg("m") for tally_id in calls] == [*range(1, 11), *[None] * 19]
 
 

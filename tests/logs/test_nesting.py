@@ -1,5 +1,7 @@
 import pytest
 
+from mkltrace.logs.reader import PieceReader
+from mkltrace.model.options import IngestOptions
 from tests.support import STATE, dot, gemm, ingest, primitive
 
 pytestmark = pytest.mark.usefixtures("loops")
@@ -66,3 +68,44 @@ def test_calls_on_two_threads_ran_side_by_side():
 
 def test_a_call_that_mkl_rounded_up_still_fits():
     assert times_of(gemm(time="4.10ms") + through_mkl("4.09802")) == {"DGEMM": 4.1, "inner_product": 0}
+
+
+HEAD = (
+    primitive("matmul", "8x4:4x8", "2.0") + primitive("softmax", "8x8", "1.0") + primitive("matmul", "8x8:8x4", "2.0")
+)
+
+
+def header(threads):
+    lines = "oneDNN v3.13.4 (commit N/A)", f"cpu,runtime:OpenMP,nthr:{threads}", "cpu,isa:Intel AVX2"
+    return "".join(f"onednn_verbose,v1,info,{line}\n" for line in lines)
+
+
+def attention(time, kernel="sdp_decomp_kernel_t,"):
+    return partition(time).replace("mlp", "sdp").replace("kernel_t,", kernel)
+
+
+@pytest.mark.parametrize("kernel", ["sdp_decomp_kernel_t,", ""])
+@pytest.mark.parametrize("first", [header(4), ""], ids=["header", "no header"])
+def test_primitives_on_several_threads_add_up_to_their_partition(first, kernel):
+    """Eight heads of 5 ms on four threads take 10 ms."""
+    log = first + (primitive("sum", "4", "1.0") + HEAD * 8 + attention("10.5", kernel)) * 2
+    expected = {"sum": 2, "matmul": 16, "softmax": 4, "sdp": 1}
+    assert times_of(log) == times_of(*log.splitlines(keepends=True)) == expected
+    assert [diagnostic.code for diagnostic in ingest(log).diagnostics] == ["side-by-side"]
+
+
+def test_time_stamps_tell_which_of_equal_primitives_ran_inside():
+    inside = [stamped(primitive("softmax", "8x8", "1.0"), start) for start in (10, 10, 11, 11)]
+    log = header(2), stamped(primitive("softmax", "8x8", "1.0"), 0), *inside, stamped(attention("3.0"), 10)
+    assert times_of(*log) == {"softmax": 1 + 2, "sdp": 1}
+
+
+@pytest.mark.parametrize("log", [header(1) + HEAD * 2 + attention("10.5"), header(2) + HEAD * 2 + partition("5.5")])
+def test_primitives_on_one_thread_keep_their_times(log):
+    assert (times_of(log)["matmul"], ingest(log).diagnostics) == (8, set())
+
+
+def test_a_reader_that_cannot_wait_says_that_the_times_overlap():
+    batch = PieceReader(IngestOptions()).read((header(2) + HEAD * 2 + attention("5.5")).encode(), is_last=False)
+    assert batch.times_ns.tolist() == [2 * MS, MS, 2 * MS] * 2 + [MS // 2]
+    assert "more than its wall time" in batch.events[-1][1].text

@@ -70,7 +70,7 @@ def test_ctest_s_number_is_no_rank_but_a_tag_after_it_is():
 
 def test_a_number_after_other_text_is_a_rank_only_once_it_stood_before_a_banner():
     for tag in "login 1: ", "pod solver [1] ", "app-7  | 1: ", "1768378500.123 1: ":
-        assert ranks_of(tag + BANNER, tag + dot()) == {"DDOT": 1}
+        assert ranks_of(tag + BANNER, tag + dot() + (tag + primitive("sum", "4")) * 2) == {"DDOT": 1, "sum": 1}
     assert ranks_of("Epoch 0:  10%|" + BANNER, "Epoch 0:  20%|" + dot()) == {"DDOT": None}
     assert ranks_of("size 100: " + BANNER + dot() + "size 200: " + gemm()) == {"DDOT": None, "DGEMM": None}
 

@@ -8,6 +8,7 @@ from mkltrace.files.lookahead import Lookahead
 FEED_SIZE = 1 << 17
 MAX_STEP = 1 << 20
 _MIN_STEP = 1 << 10
+MAX_WINDOW = 2**31  # bytes that a decompressor may keep: those of zstd --long=31, and more than xz can be asked for
 
 
 class CutShort(Exception):

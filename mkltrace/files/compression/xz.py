@@ -4,12 +4,12 @@ import lzma
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from mkltrace.files.compression.members import run_decompressor
+from mkltrace.files.compression.members import MAX_WINDOW, run_decompressor
 from mkltrace.files.lookahead import Lookahead
 
 
 def decompress_member(data: Lookahead) -> Iterator[bytes]:
-    return run_decompressor(data, lzma.LZMADecompressor(), lzma.LZMAError)
+    return run_decompressor(data, lzma.LZMADecompressor(memlimit=MAX_WINDOW), lzma.LZMAError)
 
 
 def compressor(file: BinaryIO) -> lzma.LZMAFile:

@@ -6,14 +6,13 @@ from typing import BinaryIO
 
 import zstandard
 
-from mkltrace.files.compression.members import MAX_STEP, Corrupt, CutShort, step_size
+from mkltrace.files.compression.members import MAX_STEP, MAX_WINDOW, Corrupt, CutShort, step_size
 from mkltrace.files.lookahead import Lookahead
 
 _HEAD_SIZE = 8  # no frame is shorter
 _BLOCK_HEADER_SIZE = 3
 _CHECKSUM_SIZE = 4
 _RUN_OF_ONE_BYTE = 1  # a type of block
-_MAX_WINDOW = 2**31  # of zstd --long=31
 
 
 def decompress_member(data: Lookahead) -> Iterator[bytes]:
@@ -43,7 +42,7 @@ def _skip(data: Lookahead, size: int) -> None:
 
 def _decompress_frame(data: Lookahead, header_size: int) -> Iterator[bytes]:
     """Yield a frame a few blocks at a time, as the library has no other limit on its output."""
-    frame = zstandard.ZstdDecompressor(max_window_size=_MAX_WINDOW).decompressobj(write_size=MAX_STEP + 1)
+    frame = zstandard.ZstdDecompressor(max_window_size=MAX_WINDOW).decompressobj(write_size=MAX_STEP + 1)
     frame.decompress(data.read(header_size))
     blocks = _compressed_blocks(data)
     produced = 0

@@ -14,6 +14,8 @@ from mkltrace.model.events import Damage, Event, EventsByLine
 from mkltrace.model.shape import Context, Shape
 from mkltrace.patterns import regex
 
+MAX_SHOWN = 1024  # bytes of a line that are kept for a message
+
 
 class Line(NamedTuple):
     """One line as a library or the program printed it. `logs/unwrap.py` makes these from the lines of a file."""
@@ -22,7 +24,7 @@ class Line(NamedTuple):
     text: bytes
     prefix: bytes  # the start of `text` that stands before its record
     rank: int | None
-    in_file: bytes  # the whole line of the file, to show to the user
+    in_file: bytes  # the start of the line in the file, to show to the user
     has_record: bool  # of any library, or a marker
     lacks_newline: bool  # the next record follows at once, so this one may lack its last characters
 
@@ -63,7 +65,9 @@ class Sink:
         self.events.append((line.number, event))
 
     def add_damage(self, line: Line, is_tear: bool = True) -> None:
-        self.add_event(line, Damage(line.in_file, is_tear))
+        event = line.number, Damage(line.in_file, is_tear)
+        if self.events[-1:] != [event]:  # a line counts once, however many of its records are damaged
+            self.events.append(event)
 
     def take_all(self) -> tuple[list[FoundCall], EventsByLine]:
         taken = self.calls, self.events

@@ -28,8 +28,8 @@ _NOT_IN_A_SHAPE = (b"alpha", b"beta", b"workspace")
 _HEADER_START = regex(rb"I! [ ] cuBLAS [ ] \( | cuBLAS [ ] \(v [\d.]+ \) [ ] function")
 _HEADER = regex(
     rb"""  # I! cuBLAS (v12.1) function cublasStatus_t cublasDdot_v2(cublasHandle_t, int) called:
-    cuBLAS [ ] \(v (?P<version> [\d.]+ ) \) [ ] function [ ]
-    .*? [ *] (?P<name> \w+ ) \( (?P<types> .* ) \) [ ]? called:
+    cuBLAS [ ] \(v (?P<version> [\d.]{1,20} ) \) [ ] function [ ]
+    [^(]{0,200}? [ *] (?P<name> \w+ ) \( (?P<types> .* ) \) [ ]? called:
     """
 )
 _ARGUMENT = regex(
@@ -59,12 +59,14 @@ class Cublas(Dialect):
     def __init__(self, sink: Sink) -> None:
         super().__init__(sink)
         self._records_by_rank: defaultdict[int | None, _OpenRecords] = defaultdict(lambda: _OpenRecords(sink))
+        self._active_ranks: set[int | None] = set()  # that may have an open record, among thousands that have none
         self._versions: set[bytes] = set()
 
     def read_line(self, line: Line) -> None:
         text = line.text[:_MAX_LINE]
         if b"; val=" in text:
             if (argument := _ARGUMENT.search(text)) and _is_ours(line, self._records_by_rank):
+                self._active_ranks.add(line.rank)
                 self._records_by_rank[line.rank].add_argument(line, argument["name"], _spell_argument(argument))
         elif b"; Thread=" in text:
             if trailer := _TRAILER.search(text):
@@ -92,7 +94,7 @@ class Cublas(Dialect):
     def is_whole(self, text: bytes) -> bool:
         if b"; val=" in text:
             return bool(_ARGUMENT.search(text)) and not _CUT_ARGUMENT.search(text)
-        return b"cuBLAS (" in text and bool(_HEADER.search(text[:_MAX_LINE]))
+        return b"cuBLAS (" in text and bool(_header_in(text[:_MAX_LINE]))
 
     def text_of_record(self, text: bytes) -> bytes:
         """Return the text that these lines give when they are read as a log of their own."""
@@ -106,24 +108,31 @@ class Cublas(Dialect):
 
     @property
     def has_open_record(self) -> bool:
-        return any(records.has_any for records in self._records_by_rank.values())
+        self._active_ranks = {rank for rank in self._active_ranks if self._records_by_rank[rank].has_any}
+        return bool(self._active_ranks)
 
     def end_source(self) -> None:
         for records in self._records_by_rank.values():
             records.close_all()
         self._records_by_rank.clear()
+        self._active_ranks.clear()
         self._versions.clear()
 
     def _read_header(self, line: Line, text: bytes) -> None:
         records = self._records_by_rank[line.rank]
-        header = _HEADER.search(text)
+        self._active_ranks.add(line.rank)
+        header = _header_in(text)
         if not header:
             records.begin_nameless(line)
             return
-        if header["version"] not in self._versions:
+        if header["version"] not in self._versions and len(self._versions) < _MAX_KNOWN:
             self._versions.add(header["version"])
             self.sink.add_event(line, Banner(f"cuBLAS {header['version'].decode()}"))
         records.begin(line, header["name"], _count_parameters(header["types"]))
+
+
+def _header_in(text: bytes) -> re.Match[bytes] | None:
+    return _HEADER.match(text, max(text.rfind(b"cuBLAS (v"), 0))
 
 
 def _is_ours(line: Line, records_by_rank: "dict[int | None, _OpenRecords]") -> bool:

@@ -7,17 +7,20 @@ The scanner reads such lines. `read_line` gets the others: the header, rare spel
 """
 
 import re
-from typing import ClassVar
+from collections import Counter
+from typing import ClassVar, NamedTuple
 
 from mkltrace.logs.dialects.base import Dialect, Line, NotACall, ParsedCall, Sink, instruction_sets
 from mkltrace.logs.scanner.forms import TimedText, read_onednn
 from mkltrace.model.events import Banner
+from mkltrace.model.log_diagnostics import ONEDNN_REFUSALS
 from mkltrace.model.shape import Args, Context
 from mkltrace.patterns import regex
 from mkltrace.routines.onednn import OneDnnRoutine
-from mkltrace.text import decoded
+from mkltrace.text import decoded, shorten
 
 _MAX_RECORD = 1 << 16
+_MAX_NAME = 80
 _DIGITS_PRINTED = 6  # of a time; it has fewer only if the last are zeros, or were wrapped onto the next line
 
 _LIBRARY_NAME = regex(rb"(?: onednn | dnnl | mkldnn ) (?= _verbose, )")
@@ -37,16 +40,46 @@ _TIMED = regex(
 _COMMA_IN_TIME = regex(rb"(?P<before> ,\d{1,13} ) , (?= \d+ (?: e[-+]\d\d )? \s* \Z )  # ,0,052")
 _COMMA_IN_STAMP = regex(rb"\A (?P<before> _verbose, (?: v\d, )? \d+ ) , (?= \d+ , )")
 _TORN_START = regex(
-    rb"""  # bose,v1,primitive,exec,cpu,matmul,...      Another tool's xft_verbose,exec,cpu has a name that is not ours.
-    (?<! \w ) (?P<word> \w* ) ,? (?: v\d, )? (?: [\d.]+, )? (?: [a-z]+, )? \b exec, [cg]pu (?: :\d+ )? , \w+ , .* :
+    rb"""  # bose,v1,primitive, before exec,cpu      Another tool's xft_verbose,exec,cpu has a name that is not ours.
+    (?<! \w ) (?P<word> \w* ) ,? (?: v\d, )? (?: [\d.]+, )? (?: [a-z]+, )? \Z
     """
 )
+_EXECUTION = regex(rb"\b exec, [cg]pu (?: :\d+ )? , \w+ ,")
+_MAX_START = 80  # bytes from a line's first word to its operation
 _RUN_TOGETHER = regex(rb"\b (?: alg | direction ) : \w+ :  # alg:eltwise_relualpha:0")
 
 _VERSION = regex(r"(?P<product> oneDNN | DNNL | MKL-DNN ) [ ] v (?P<number> \d+ (?: \.\d+ )* )")
 _RUNTIME = regex(r"cpu,runtime: (?P<name> \w+ ) (?: ,nthr: (?P<threads> \d{1,9} ) )?")
 _TEMPLATE = regex(r"template: (?: timestamp, )? operation, (?P<names> [\w,]+ ) ,exec_time")
 _CREATION = regex(r"(?: create | compile ) (?: : (?! check | dispatch ) \w+ )?  # create:cache_miss")
+
+_DISPATCH = "create:dispatch"
+_REMARKS = ("error", "create:check", _DISPATCH, "exec:check")  # the gravest first
+_REFUSAL = regex(
+    r"""  # matmul,cpu,matmul,gemm:jit:f32,undef,src:f32...,,,24x320:320x80,unsupported isa,src/cpu/gemm.cpp:95
+    (?P<subject> [^,]{1,80} ) ,
+    (?: [cg]pu [^,]* , (?: [^,]* , ){7} )?  # the kernel and its problem
+    (?P<reason> .+? ) (?: , [^,]* \. [ch]pp : \d+ )? \s?
+    """
+)
+_MAX_REASON = 120  # characters
+_MAX_REASONS = 1000
+_SHOWN_REASONS = 4
+
+
+class _Reason(NamedTuple):
+    gravity: int  # its place in _REMARKS
+    subject: str
+    text: str
+
+
+def _describe(reasons: Counter[_Reason]) -> str:
+    if not reasons:
+        return "They give no reason for a refusal"
+    ordered = sorted(reasons, key=lambda reason: (reason.gravity, -reasons[reason], reason))
+    named = [f"{reason.text} ({reason.subject})" for reason in ordered[:_SHOWN_REASONS]]
+    more = f"; and {len(ordered) - len(named):,} more" if len(ordered) > len(named) else ""
+    return f"They give these reasons: {'; '.join(named)}{more}"
 
 
 class OneDnn(Dialect):
@@ -64,6 +97,8 @@ class OneDnn(Dialect):
         super().__init__(sink)
         self._field_names = _FieldNames()
         self._open_banners: dict[int | None, tuple[Line, Banner]] = {}  # by rank; a header takes several lines
+        self._reasons: Counter[_Reason] = Counter()
+        self._last_remark: Line | None = None
         self._awaited_ends = 0  # of torn lines that were reported as damage
 
     def read_line(self, line: Line) -> None:
@@ -73,7 +108,9 @@ class OneDnn(Dialect):
             self._read_torn_end(line)
         elif parts["operation"] == "info":
             self._read_info(line, parts["component"] or "primitive", parts["fields"] or "")
-        elif not line.lacks_newline and (call := self._read_timed(record)):
+        elif parts["operation"] in _REMARKS:
+            self._read_remark(line, parts["component"], parts["operation"], parts["fields"] or "")
+        elif not line.lacks_newline and len(record) <= _MAX_RECORD and (call := self._read_timed(record)):
             self.sink.add_call(line, call.text, call.time_ns, call.stamp_ns)
         elif parts["operation"] == "exec" or parts["fields"] is None:
             self.sink.add_damage(line)
@@ -89,7 +126,7 @@ class OneDnn(Dialect):
         if parts["operation"] == "exec":
             return _call_of(fields)
         # That includes exec:external, which times a kernel inside the next primitive.
-        return NotACall(creates=_name_in(fields) if _CREATION.fullmatch(parts["operation"]) else None)
+        return NotACall(creates=_name_in(fields)[:_MAX_NAME] if _CREATION.fullmatch(parts["operation"]) else None)
 
     def is_cut_short(self, text: bytes) -> bool:
         if self.text_prefix not in text or not _LIBRARY_NAME.search(text):
@@ -110,7 +147,9 @@ class OneDnn(Dialect):
     def end_source(self) -> None:
         for rank in list(self._open_banners):
             self._close_banner(rank)
-        self._awaited_ends = 0
+        if self._last_remark:
+            self.sink.add_event(self._last_remark, ONEDNN_REFUSALS.of(reasons=_describe(self._reasons)))
+        self._reasons, self._last_remark, self._awaited_ends = Counter(), None, 0
 
     def _read_timed(self, record: bytes) -> TimedText | None:
         """Read a call with its time. Under some locales the decimal point is a comma, which also parts the fields."""
@@ -130,10 +169,11 @@ class OneDnn(Dialect):
         [0] onednn_ver[1] ...           This start shows nothing, where `onednn_verbose,v1` would.
         [0] bose,v1,primitive,exec,cpu,matmul,...
         """
-        torn = _TORN_START.search(line.text[:_MAX_RECORD]) if b"exec," in line.text else None
-        if not torn or line.has_record:
+        execution = _EXECUTION.search(line.text) if b"exec," in line.text and not line.has_record else None
+        if not execution or line.text.find(b":", execution.end()) < 0:
             return
-        word = torn["word"] + b","
+        torn = _TORN_START.search(line.text[: execution.start()][-_MAX_START:])
+        word = torn["word"] + b"," if torn else b""
         is_another_tools = word.endswith(b"_verbose,") and not any(start.endswith(word) for start in self.line_starts)
         if is_another_tools:
             return
@@ -141,6 +181,15 @@ class OneDnn(Dialect):
             self._awaited_ends -= 1
         else:
             self.sink.add_damage(line)
+
+    def _read_remark(self, line: Line, component: str | None, operation: str, fields: str) -> None:
+        """Count the reason for which oneDNN turned down a kernel or a request. A graph's dispatch lines give none."""
+        self._last_remark = line
+        refusal = _REFUSAL.fullmatch(fields[:_MAX_RECORD])
+        if refusal and not (component == "graph" and operation == _DISPATCH):
+            reason = _Reason(_REMARKS.index(operation), refusal["subject"], shorten(refusal["reason"], _MAX_REASON))
+            if reason in self._reasons or len(self._reasons) < _MAX_REASONS:
+                self._reasons[reason] += 1
 
     def _read_info(self, line: Line, component: str, info: str) -> None:
         if template := _TEMPLATE.search(info):

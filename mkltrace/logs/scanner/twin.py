@@ -13,6 +13,7 @@ from mkltrace.model.batch import MISSING
 from mkltrace.patterns import regex
 
 FOLLOWING = 12  # a wrapped line continues on at most this many more
+_MAX_OWN_LINE = 1 << 14  # of a line without a keyword, so that a slow --phase pattern cannot hang on binary output
 _MAX_REMAINDER = 48  # bytes in a line that has only the last digits of a wrapped time
 _MAX_RECORD_LINES = MAX_REGULAR // len(b"i!  \n")
 _FIELDS = 5  # of a row: text number, time, line offset, tag id, time stamp
@@ -133,7 +134,7 @@ class _ChunkScan:
                 other_lines.append((offset, line))
                 continuations = FOLLOWING
             elif continuations or self._scanner.every_line:
-                other_lines.append((offset, line))
+                other_lines.append((offset, line[:_MAX_OWN_LINE]))
                 continuations = max(continuations - 1, 0)
 
         calls, markers = self._columns(self._calls), self._columns(self._markers)

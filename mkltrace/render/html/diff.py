@@ -48,7 +48,7 @@ def _series_page(series: SeriesReport) -> str:
 
 
 def _page_with(limit: int | None) -> Page:
-    return Page(DEFAULT_DIFF_ROWS if limit is None else limit)
+    return Page("diff", DEFAULT_DIFF_ROWS if limit is None else limit)
 
 
 def _lead(lines: list[str]) -> list[Html]:

@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from string import Template
-from typing import Any
+from typing import Any, Literal
 
 from mkltrace import __version__
 from mkltrace.analysis.figures import Nominal
@@ -37,8 +37,9 @@ _FILTER_HELP = {
 class Page:
     """Makes the markup of tables and charts, and collects their data for the script."""
 
-    def __init__(self, limit: int) -> None:
+    def __init__(self, kind: Literal["report", "diff", "replay"], limit: int) -> None:
         """Start a page whose tables show `limit` rows at first. That is the user's -n, and 0 means the most allowed."""
+        self._kind = kind
         self._page_size = min(limit or _MAX_PAGE_SIZE, _MAX_PAGE_SIZE)
         self._table_ids: set[str] = set()
         self._tables: list[dict[str, Any]] = []
@@ -62,6 +63,7 @@ class Page:
         heading = tag("h1", title, class_=f"{status} {'long' if len(title) > _LONG_TITLE else ''}".strip())
         script = _script()
         return Template(_read(_FOLDER / "page.html")).substitute(
+            kind=self._kind,
             title=tag("title", f"{shorten(title, _TAB_TITLE_WIDTH)} - mkltrace"),
             links="".join(tag("a", name, href=f"#{_id_of(name)}") for name in sections),
             header=tag("header", [heading, *paragraphs(subtitles), tag("noscript", tag("p", _NO_SCRIPT))]),

@@ -12,7 +12,7 @@ from mkltrace.reports.replay import ReplayReport
 
 def render_replay(report: ReplayReport) -> Iterator[str]:
     replay = report.replay
-    page = Page(report.limit)
+    page = Page("replay", report.limit)
     title, *more = report.headline(remarks.full_label_of)
 
     sections = {

@@ -26,7 +26,7 @@ def render_report(report: Report) -> Iterator[str]:
     findings = advise(stats)
     listings = CallListings(stats, report.options, findings)
     ranks = RankLoads(stats.by_origin)
-    page = Page(report.options.limit)
+    page = Page("report", report.options.limit)
 
     all_listings = [
         *_asked_for_by_options(report),

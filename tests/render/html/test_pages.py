@@ -74,6 +74,11 @@ def test_nothing_overlaps_or_is_cut_on_a_desk_a_phone_or_paper(name, show):
         assert (width, page.evaluate(LAYOUT_FAULTS)) == (width, [])
 
 
+@pytest.mark.parametrize(("name", "kind"), [("sites", "report"), ("diff", "diff"), ("series", "diff"), ("replay",) * 2])
+def test_the_first_kilobyte_tells_the_kind_of_a_page(name, kind):
+    assert f'<meta name="generator" content="mkltrace {kind}">' in PAGES[name]()[:1024]
+
+
 def test_the_answer_is_on_the_first_screen_and_leads_to_its_rows(show):
     tab = show(page_of(ridge_regression()))
     assert tab.texts(".answers h3") == ["Costliest routine", "Costliest shape", "Costliest site"]

@@ -14,6 +14,7 @@ from mkltrace.model.shape import Args, Shape
 from mkltrace.patterns import regex
 from mkltrace.routines.mkl import SparseRoutine
 
+_MAX_OPEN = 100_000  # of all ranks; beyond that, the log has lost its ENDs
 _NOT_IN_A_SHAPE = regex(
     rb"""
     \b (?:
@@ -50,7 +51,9 @@ class SparseCalls:
     def begin(self, line: Line, name: bytes, arguments: bytes) -> None:
         if overtaken := self._begun.get((line.rank, name)):
             self._report_unended(overtaken)
-        self._begun[line.rank, name] = _Begun(line, _shape_arguments(arguments))
+        elif len(self._begun) == _MAX_OPEN:
+            self.end_source()
+        self._begun[line.rank, name] = _Begun(line._replace(text=b""), _shape_arguments(arguments))
 
     def end(self, line: Line, name: bytes, time_ns: int, state: bytes | None) -> None:
         if begun := self._begun.pop((line.rank, name), None):

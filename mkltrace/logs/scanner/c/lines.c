@@ -116,7 +116,10 @@ static const char *take_regular(Scanner *scanner, const Line *line)
 
 static void hand_over(Scanner *scanner, const Line *line)
 {
-    add_to(scanner, &scanner->other_bytes, line->start, (size_t)(line->end - line->start));
+    size_t size = (size_t)(line->end - line->start);
+    if (line->keyword == line->end && size > MAX_OWN_LINE)
+        size = MAX_OWN_LINE;
+    add_to(scanner, &scanner->other_bytes, line->start, size);
     OtherLine other = {scanner->line_offset, scanner->other_bytes.size};
     add_to(scanner, &scanner->other_lines, &other, sizeof other);
 }

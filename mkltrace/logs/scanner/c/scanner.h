@@ -22,6 +22,7 @@
 #include "texts.h"
 
 enum { FOLLOWING = 12 }; /* a wrapped line continues on at most this many more */
+enum { MAX_OWN_LINE = 1 << 14 }; /* of a line without a keyword; the rest is not handed over */
 enum { TEXT_NUMBERS, TIMES_NS, LINE_OFFSETS, TAG_IDS, DENSE_COLUMNS };
 
 /* Calls or markers. Before lines are taken there is room for a row from each, so adding one needs no check. */
