@@ -31,6 +31,7 @@ Pieces: TypeAlias = tuple[bytes | memoryview, ...]  # of one chunk; to join them
 
 MAX_LINE = _BLOCKS_IN_A_SPAN * BLOCK_SIZE + _LINE_END_SEARCH  # no span has a longer line, which is handed on in parts
 _MAX_RECORD = 1 << 16
+CUT_SHORT = memoryview(b"\0")  # ends a line that a fault cut, so that a number which lost digits cannot pass as whole
 
 
 class _Descriptor:
@@ -210,8 +211,7 @@ def whole_lines(
                 held_size += len(block)
     except InputError:
         if data := b"".join(held):
-            # The NUL keeps a number that lost its last digits from passing as whole.
-            yield (data,) if data.endswith(b"\n") else (data, b"\0")
+            yield (data,) if data.endswith(b"\n") else (data, CUT_SHORT)
         raise
     if held_size:
         yield (b"".join(held),)

@@ -14,7 +14,8 @@ from mkltrace.patterns import regex
 CALL_LOG_START = b"MKLTRACE_CALLS "
 MAX_SAVED_SIZE = 2 * 10**9  # a profile of a million shapes has 0.6 GB, and more with sites or many calls of each
 _MAX_EXPANSION = 1000  # under xz, the most regular baseline shrinks to a 300th
-_SMALL_FILE = 8 << 20  # may have shrunk to any size
+# Up to these sizes a file may have shrunk by any factor. Only a profile or a baseline is held whole.
+_SMALL_PROFILE, _SMALL_LOG = 8 << 20, 256 << 20
 _FIRST_BYTES = 512
 _MAX_CELL_SOURCE = 1 << 20  # the rest of a longer one is read as if it were output
 _MAX_COMPRESSIONS = 4  # one inside the other
@@ -94,11 +95,11 @@ def open_content(blocks: Iterable[bytes], max_saved_size: int = MAX_SAVED_SIZE) 
     if (encoding := json.detect_encoding(head)) in _ENCODINGS_WITH_A_MARK:
         data = Lookahead(_as_utf_8(data, encoding))
     if _starts_a_call_log(data):
-        return Content(_within_limits(data, stored), is_compressed=compressions > 0, is_call_log=True)
+        return Content(_within_limits(data, stored, _SMALL_LOG), is_compressed=compressions > 0, is_call_log=True)
     if (start := _start_of_json(data)) and _NOTEBOOK_START.match(start):
-        return Content(_without_cell_sources(data), compressions > 0)
+        return Content(_without_cell_sources(Lookahead(_within_limits(data, stored, _SMALL_LOG))), compressions > 0)
     if start and holds_a_profile(data):
-        return Content(_within_limits(data, stored, max_saved_size), compressions > 0, is_profile=True)
+        return Content(_within_limits(data, stored, _SMALL_PROFILE, max_saved_size), compressions > 0, is_profile=True)
     return Content(data, compressions > 0, is_as_stored=data is stored)
 
 
@@ -148,14 +149,14 @@ def _without_cell_sources(data: Lookahead) -> Iterator[bytes]:
         yield b"".join(parts)
 
 
-def _within_limits(data: Lookahead, stored: Lookahead, max_size: float = math.inf) -> Iterator[bytes]:
-    """Yield a file of ours, of which much is kept in memory. Raises InputError as soon as it proves too large."""
+def _within_limits(data: Lookahead, stored: Lookahead, small_size: int, max_size: float = math.inf) -> Iterator[bytes]:
+    """Yield what was unpacked from `stored`, and raise InputError as soon as it proves too large."""
     size = 0
     for block in data:
         size += len(block)
         if size > max_size:
             raise InputError(f"it is larger than {max_size / 1e9:g} GB, the limit for a saved file: raise --max-shapes")
-        if stored.read_size and size > max(_MAX_EXPANSION * stored.read_size, _SMALL_FILE):
+        if stored.read_size and size > max(_MAX_EXPANSION * stored.read_size, small_size):
             raise InputError(f"it unpacks to over {_MAX_EXPANSION:,} times its size: if it is sound, unpack it first")
         yield block
 

@@ -5,7 +5,7 @@ from io import BytesIO
 from typing import NamedTuple
 
 from mkltrace.errors import InputError
-from mkltrace.files.blocks import BLOCK_SIZE, Pieces, Span, whole_lines
+from mkltrace.files.blocks import BLOCK_SIZE, CUT_SHORT, Pieces, Span, whole_lines
 from mkltrace.files.content import Content, open_content
 from mkltrace.files.sources import Hooks, Source
 from mkltrace.logs.dialects import LINE_STARTS
@@ -75,7 +75,11 @@ def _whole(blocks: Iterable[bytes]) -> bytes:
 
 
 def _joined(chunks: Iterable[Pieces | Span]) -> Iterator[bytes]:
-    return (b"".join(pieces) for pieces in chunks if not isinstance(pieces, Span))
+    """Yield each chunk as one, without a line that a fault cut short: the fault comes next, and names the cause."""
+    for pieces in chunks:
+        if not isinstance(pieces, Span):
+            data = b"".join(pieces)
+            yield data[: data.rfind(b"\n") + 1] if pieces[-1] is CUT_SHORT else data
 
 
 def _lines_of(parts: Iterable[bytes | Span], content: Content, hooks: Hooks) -> Iterator[Pieces | Span]:

@@ -5,7 +5,7 @@ from collections import Counter
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.events import Failure
 from mkltrace.model.log_diagnostics import CODES_OF_THE_WHOLE_JOB
-from mkltrace.model.profile import Profile
+from mkltrace.model.profile import TRACER, Profile
 from mkltrace.model.tally import Tally
 from mkltrace.patterns import regex
 from mkltrace.routines.errors import parameter_at, rejected_by_info
@@ -58,6 +58,8 @@ def _with_parameter(text: str, parameter: str | None) -> str:
 
 def why_no_calls(profile: Profile, variable_is_set: bool = False) -> str:
     """Return the likeliest reason that a log has no calls. Under `run`, MKL_VERBOSE is known to be set."""
+    if profile.is_baseline:
+        return "the baseline has no calls in its `shapes`: save it anew with `mkltrace baseline`"
     if profile.damaged:
         return f"no readable calls, only {describe_damage(profile)}"
     if profile.failures:
@@ -65,6 +67,8 @@ def why_no_calls(profile: Profile, variable_is_set: bool = False) -> str:
         return f"{no_calls} MKL did report {_describe_errors(profile)}"
     if told := sorted(each.text for each in profile.diagnostics if each.code in CODES_OF_THE_WHOLE_JOB):
         return f"no calls: {'; '.join(told)}"
+    if TRACER in profile.seen_by:
+        return "no calls: the tracer saw the program call no BLAS, LAPACK or FFT library"
     versions = {banner.version for banner in profile.banners}
     if profile.creation.calls or any("DNN" in version for version in versions):
         return "no calls, only oneDNN's version or set-up lines: ONEDNN_VERBOSE=1 logs each primitive that is run"

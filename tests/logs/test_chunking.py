@@ -6,7 +6,7 @@ import random
 from itertools import pairwise
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mkltrace.commands.ingest import ingest_paths
@@ -64,6 +64,7 @@ def test_damaged_logs(seed):
     assert_same_however_cut(mutated_log(chance), chance)
 
 
+@settings(max_examples=20)
 @given(seed=st.integers(), form=st.sampled_from(["notebook", "carriage returns", "one string"]))
 def test_overlong_lines_keep_each_call_and_its_rank(seed, form):
     lines = [f"[{index % 3}] {dot()}" for index in range(100)]

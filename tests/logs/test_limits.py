@@ -12,6 +12,7 @@ import zstandard
 from mkltrace.aggregate import aggregators, regions
 from mkltrace.commands.ingest import ingest_sources
 from mkltrace.errors import Error
+from mkltrace.files import content
 from mkltrace.files.content import kind_of, open_content
 from mkltrace.files.sources import Hooks, Source
 from mkltrace.logs import limits
@@ -40,8 +41,11 @@ def padded_archive(start, megabytes, ending=b""):
     )
 
 
-@pytest.mark.parametrize("start", [PROFILE_START, b'{"kind": "baseline", "schema": 2,', b"MKLTRACE_CALLS 2\n"])
-def test_a_small_archive_of_gigabytes_is_refused_before_it_is_unpacked(start):
+@pytest.mark.parametrize(
+    "start", [PROFILE_START, b'{"kind": "baseline", "schema": 2,', b"MKLTRACE_CALLS 2\n", b'{"cells": [']
+)
+def test_a_small_archive_of_gigabytes_is_refused_before_it_is_unpacked(monkeypatch, start):
+    monkeypatch.setattr(content, "_SMALL_LOG", 20 * MB)
     lines = zstandard.compress((b" " * (MB - 1) + b"\n") * 10) * 400
     profile, peak = peak_bytes_of(lambda: ingest(zstandard.compress(start) + lines))
     assert "over 1,000 times its size" in profile.problems[0]

@@ -1,10 +1,12 @@
 """A log without calls is told what its lines are. They are typed, in the form that each library prints."""
 
+import json
+
 import pytest
 
 from mkltrace.reports.failures import why_no_calls
 from tests.logs.test_nesting import header
-from tests.support import counts, dot, ingest, mkltrace, primitive
+from tests.support import FORMATS, counts, dot, ingest, mkltrace, primitive
 
 STAMP = "[2026-03-02 11:04:09]"
 LINES = [
@@ -59,3 +61,9 @@ def test_onednn_s_reasons_come_with_the_gravest_and_commonest_first():
 @pytest.mark.parametrize("log", [header(2), primitive("sum", "4", operation="create:cache_miss")])
 def test_set_up_lines_of_onednn_get_no_hint_about_mkl(log):
     assert why_no_calls(ingest(log)).startswith("no calls, only oneDNN's")
+
+
+def test_a_file_of_ours_without_calls_gets_no_hint_about_mkl():
+    baseline = json.loads((FORMATS / "baseline-2-openblas.json").read_text()) | {"shapes": []}
+    assert why_no_calls(ingest(json.dumps(baseline, indent=2))).startswith("the baseline has no calls")
+    assert "the tracer saw" in why_no_calls(ingest('MKLTRACE_CALLS 2\n{"end_ns": 5}\n'))
