@@ -86,7 +86,6 @@ def _id_finder(old: Catalog, new: Catalog, fields: tuple[str, ...]) -> _NewId:
 
     @lru_cache(maxsize=1 << 18)
     def new_id(tally_id: int, values: _Values) -> int:
-        shape, context = old[tally_id]
-        return new.id_of(shape, new_context(context, values))
+        return new.id_of(old.shapes[tally_id], new_context(old.contexts[tally_id], values))
 
     return new_id

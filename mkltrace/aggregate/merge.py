@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sized
 
-from mkltrace.aggregate.origins import move_first_calls, replace_contexts
+from mkltrace.aggregate.origins import move_first_calls
 from mkltrace.model.options import IngestOptions
 from mkltrace.model.profile import DAMAGE_SAMPLES, Call, Profile
 from mkltrace.model.shape import Shape, sorted_with_shapes
@@ -37,9 +37,7 @@ class TallyStore:
         if subtotals and not profile.subtotals:  # they must hold every call, so the calls so far need them too
             self._start_subtotals()
         if profile.subtotals:
-            if not subtotals:
-                subtotals, tallies = subtotals_of(tallies, self._fields), list(tallies)
-                replace_contexts(tallies, without_origin)
+            subtotals = subtotals or subtotals_of(tallies, self._fields)  # their origins go when they are combined
             profile.subtotals.rows.extend(subtotals.rows)
             profile.subtotals = profile.subtotals._replace(fields=profile.subtotals.fields & subtotals.fields)
 
@@ -63,7 +61,7 @@ class TallyStore:
     def _combine_tallies(self) -> None:
         profile = self._profile
         if len(profile.tallies) > self._combined_tallies:
-            profile.tallies = combine(profile.tallies)
+            profile.tallies = combine(profile.tallies, without_origin if profile.subtotals else None)
         if not profile.subtotals and self._has_too_many_repeats():
             self._start_subtotals()
         if self._max_shapes and len(profile.tallies) > self._max_shapes:
@@ -80,8 +78,7 @@ class TallyStore:
     def _start_subtotals(self) -> None:
         profile = self._profile
         profile.subtotals = subtotals_of(profile.tallies, self._fields)
-        replace_contexts(profile.tallies, without_origin)
-        profile.tallies = combine(profile.tallies)
+        profile.tallies = combine(profile.tallies, without_origin)
         self._combined_tallies = len(profile.tallies)
 
     def _combine_subtotals(self, subtotals: Subtotals) -> None:

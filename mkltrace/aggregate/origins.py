@@ -10,13 +10,13 @@ from mkltrace.model.tally import Tally, combine
 def move_calls(profile: Profile, new_context_of: Callable[[Context], Context]) -> None:
     """Change the profile in place. Tallies that get the same shape and context are combined."""
     new_contexts = {context: new_context_of(context) for context in profile.contexts}
-    replace_contexts(profile.tallies, new_contexts.__getitem__)
+    _replace_contexts(profile.tallies, new_contexts.__getitem__)
     if len(set(new_contexts.values())) < len(new_contexts):
         profile.tallies = combine(profile.tallies)
     move_first_calls(profile, new_contexts.get)
 
 
-def replace_contexts(tallies: list[Tally], new_context_of: Callable[[Context], Context]) -> None:
+def _replace_contexts(tallies: list[Tally], new_context_of: Callable[[Context], Context]) -> None:
     """Change the list in place, so that a million tallies need no second one."""
     for index, tally in enumerate(tallies):
         tallies[index] = Tally._make((tally.shape, new_context_of(tally.context), *tally[2:]))

@@ -5,7 +5,7 @@ for a small rank. If none comes within `_REACH` lines, the numbers are process i
 """
 
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from mkltrace.arrays import filled, from_bytes, int_array, take
@@ -30,10 +30,13 @@ class ProcessIds:
 
     def settled(self, batch: Batch, first_banner_of_a_small_rank: int) -> list[Batch]:
         """Take the next batch, and return those that need wait no longer."""
-        first_doubt = _first_line_with(_is_in_doubt, batch, ("begin", "end", "phase"))
-        first_small_rank = _first_line_with(is_small, batch, ("begin", "end"))  # a phase's tag may be mere text
-        self._first_doubt = min(self._first_doubt, first_doubt)
-        self._first_small_rank = min(self._first_small_rank, first_small_rank, first_banner_of_a_small_rank)
+        earliest = batch.first_line - _LATE_LINES
+        if self._first_doubt > earliest:
+            line = _first_line_with(_is_in_doubt, batch, ("begin", "end", "phase"))
+            self._first_doubt = min(self._first_doubt, line)
+        if self._first_small_rank > earliest:
+            line = _first_line_with(is_small, batch, ("begin", "end"))  # a phase's tag may be the program's own text
+            self._first_small_rank = min(self._first_small_rank, line, first_banner_of_a_small_rank)
         if self._first_doubt == NEVER:
             return [batch]
 
@@ -72,24 +75,26 @@ def _with_ranks_from(line: int, batch: Batch) -> Batch:
     rank_ids, ranks = _renumbered(
         batch.rank_ids or filled(0, batch.size),
         bisect_left(batch.line_offsets, offset),
-        before=[None if _is_in_doubt(rank) else rank for rank in batch.ranks],
-        after=[rank and abs(rank) for rank in batch.ranks],
+        before=(None if _is_in_doubt(rank) else rank for rank in batch.ranks),
+        after=(rank and abs(rank) for rank in batch.ranks),
     )
     kind_ids, kinds = _renumbered(
         markers.kind_ids,
         bisect_left(markers.line_offsets, offset),
-        before=[kind._replace(rank=None) if _is_in_doubt(kind.rank) else kind for kind in markers.kinds],
-        after=[kind._replace(rank=kind.rank and abs(kind.rank)) for kind in markers.kinds],
+        before=(kind._replace(rank=None) if _is_in_doubt(kind.rank) else kind for kind in markers.kinds),
+        after=(kind._replace(rank=kind.rank and abs(kind.rank)) for kind in markers.kinds),
     )
     markers = markers._replace(kinds=kinds, kind_ids=kind_ids)
     return batch._replace(rank_ids=rank_ids if len(ranks) > 1 else EMPTY, ranks=ranks, markers=markers)
 
 
-def _renumbered(ids: IntArray, split: int, before: list[Value], after: list[Value]) -> tuple[IntArray, list[Value]]:
+def _renumbered(
+    ids: IntArray, split: int, before: Iterable[Value], after: Iterable[Value]
+) -> tuple[IntArray, list[Value]]:
     """Return new ids and their distinct values. The old ids index `before` up to the split, and `after` from there."""
     new_ids: dict[Value, int] = {}
     parts = [
-        take(int_array(new_ids.setdefault(value, len(new_ids)) for value in values), part)
+        take(int_array([new_ids.setdefault(value, len(new_ids)) for value in values]), part)
         for part, values in ((ids[:split], before), (ids[split:], after))
         if part
     ]

@@ -108,7 +108,7 @@ class RankReader:
             return found.label
         if label is not None and (is_small(label) or is_small(found.bracketed)):
             return label
-        if found.bracketed is not None and (is_small(found.bracketed) or not found.is_bare):
+        if found.bracketed is not None and (found.bracketed < _SMALL_RANKS or not found.is_bare):
             return found.bracketed
         if found.after_word and line >= self._proven_from.get(found.after_word, NEVER):
             _, rank = found.after_word

@@ -8,10 +8,12 @@ That makes ranks times routines, plus shapes. The TallyStore in merge.py decides
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache, cached_property, lru_cache
+from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from mkltrace.model.shape import OTHER_SHAPES, QUERY, Args, Context, Routine, Shape
-from mkltrace.model.tally import Group, Tally, group_by, sum_of
+from mkltrace.model.tally import Group, Tally, by_context, by_shape, flops_of, sum_of
 
 ORIGIN_FIELDS = frozenset({"file", "rank", "process"})
 SAVED_FIELDS = ORIGIN_FIELDS | {"library", "region"}  # --region needs the last
@@ -66,9 +68,9 @@ def without_origin(context: Context) -> Context:
 
 def count_repeats(tallies: list[Tally]) -> int:
     """Return how many of these combined tallies differ from an earlier one only in their origin."""
-    shapes_by_context = defaultdict(set)
-    for tally in tallies:
-        shapes_by_context[without_origin(tally.context)].add(tally.shape)
+    shapes_by_context: defaultdict[Context, set[Shape]] = defaultdict(set)
+    for context, neighbours in groupby(tallies, by_context):
+        shapes_by_context[without_origin(context)].update(map(by_shape, neighbours))
     return len(tallies) - sum(map(len, shapes_by_context.values()))
 
 
@@ -80,25 +82,36 @@ def all_shapes_of(routine: Routine) -> Shape:
 
 
 def subtotals_of(tallies: Iterable[Tally], fields: frozenset[str]) -> Subtotals:
-    def key_of(tally: Tally) -> tuple[Shape, Context]:
-        routine = tally.shape.routine
-        return all_shapes_of(routine), _with_only(fields, tally.context, routine.logged_by)
-
-    groups = group_by(tallies, key_of)
-    return Subtotals([Subtotal(group.as_tally(*key), group.flops) for key, group in groups.items()], fields)
+    parts: defaultdict[Context, defaultdict[Shape, list[Tally]]] = defaultdict(lambda: defaultdict(list))
+    for context, neighbours in groupby(tallies, by_context):
+        logged_by = None
+        for tally in neighbours:
+            routine = tally.shape.routine
+            if routine.logged_by != logged_by:  # to hash a context takes longer than all the rest
+                logged_by = routine.logged_by
+                own = parts[_with_only(fields, context, logged_by)]
+            own[all_shapes_of(routine)].append(tally)
+    rows = [
+        Subtotal(sum_of(part, shape, context), flops_of(part))
+        for context, own in parts.items()
+        for shape, part in own.items()
+    ]
+    return Subtotals(rows, fields)
 
 
 def combine_subtotals(subtotals: Iterable[Subtotal]) -> list[Subtotal]:
     """Return one subtotal for each routine and context."""
-    by_context: defaultdict[Context, dict[Shape, Subtotal]] = defaultdict(dict)
-    for subtotal in subtotals:
-        shape, context = subtotal.tally.shape, subtotal.tally.context
-        own = by_context[context]
-        if earlier := own.get(shape):
-            both = SubtotalGroup([earlier, subtotal])
-            subtotal = Subtotal(sum_of(both.tallies, shape, context), both.flops)
-        own[shape] = subtotal
-    return [subtotal for own in by_context.values() for subtotal in own.values()]
+    combined: defaultdict[Context, dict[Shape, Subtotal]] = defaultdict(dict)
+    for context, neighbours in groupby(subtotals, attrgetter("tally.context")):
+        own = combined[context]
+        for subtotal in neighbours:
+            shape = subtotal.tally.shape
+            if earlier := own.get(shape):
+                both = SubtotalGroup([earlier, subtotal])
+                own[shape] = Subtotal(sum_of(both.tallies, shape, context), both.flops)
+            else:
+                own[shape] = subtotal
+    return [subtotal for own in combined.values() for subtotal in own.values()]
 
 
 @lru_cache(maxsize=_CACHED_CONTEXTS)

@@ -120,13 +120,7 @@ class Group:
 
     @cached_property
     def flops(self) -> int | None:
-        """The work of all the calls that have a count, and did their work."""
-        known = [
-            tally.shape.flops * tally.calls
-            for tally in self.tallies
-            if tally.shape.flops is not None and tally.context.did_its_work
-        ]
-        return sum(known) if known else None
+        return flops_of(self.tallies)
 
     def as_tally(self, shape: Shape, context: Context) -> Tally:
         return sum_of(self.tallies, shape, context)
@@ -195,8 +189,20 @@ def group_by(tallies: Iterable[Tally], key: Callable[[Tally], Key]) -> dict[Key,
     return {value: Group(part) for value, part in partition(tallies, key).items()}
 
 
+def flops_of(tallies: Iterable[Tally]) -> int | None:
+    """Return the work of all the calls that have a count, and did their work."""
+    known = [
+        tally.shape.flops * tally.calls
+        for tally in tallies
+        if tally.shape.flops is not None and tally.context.did_its_work
+    ]
+    return sum(known) if known else None
+
+
 def sum_of(tallies: list[Tally], shape: Shape, context: Context, with_histogram: bool = True) -> Tally:
     """Return them as one tally. It makes no Group, as merging 10,000 profiles comes here a million times."""
+    if len(tallies) == 1 and with_histogram:
+        return tuple.__new__(Tally, (shape, context, *tallies[0][2:]))
     calls = untimed = time_ns = max_ns = squares = 0
     min_ns = None
     for _, _, own_calls, own_untimed, own_ns, own_min_ns, own_max_ns, own_squares, _ in tallies:
@@ -212,18 +218,19 @@ def sum_of(tallies: list[Tally], shape: Shape, context: Context, with_histogram:
     return tuple.__new__(Tally, (shape, context, calls, untimed, time_ns, min_ns or 0, max_ns, squares, packed))
 
 
-def combine(tallies: Iterable[Tally]) -> list[Tally]:
-    """Leave one tally for each shape and context, in the order of first appearance."""
+def combine(tallies: Iterable[Tally], new_context_of: Callable[[Context], Context] | None = None) -> list[Tally]:
+    """Leave one tally for each shape and context, in the order of first appearance. Contexts may be changed first."""
     firsts: list[Tally] = []
     repeats = defaultdict(list)  # by the index of their first; apart, as most tallies have none and need no list
     indexes_by_context: defaultdict[Context, dict[Shape, int]] = defaultdict(dict)
-    for context, neighbours in groupby(tallies, by_context):
+    for old_context, neighbours in groupby(tallies, by_context):
+        context = new_context_of(old_context) if new_context_of else old_context
         indexes = indexes_by_context[context]
         for tally in neighbours:
             next_index = len(firsts)
             index = indexes.setdefault(tally.shape, next_index)
             if index == next_index:
-                firsts.append(tally)
+                firsts.append(tally if context is old_context else sum_of([tally], tally.shape, context))
             else:
                 repeats[index].append(tally)
     for index, others in repeats.items():
