@@ -16,6 +16,7 @@ from pathlib import Path
 
 import zstandard
 
+from benchmarks.growth import STRAINS
 from benchmarks.rare_lines import RARE_LINES
 
 FIXTURES = Path(__file__).parent.parent / "fixtures" / "logs"
@@ -106,6 +107,12 @@ def write_growth_logs(folder: Path, lines: list[bytes]) -> None:
         unmatched = repeat(b"MKLTRACE_BEGIN a\nMKLTRACE_END b\n", factor * 40_000)
         write(folder / f"markers-{factor}.log", [*lines[:100], *unmatched])
         write(folder / f"shapes-{factor}.log", islice(distinct_shapes(random.Random(1)), factor * 10_000))
+        for name, strain in STRAINS.items():
+            write(folder / f"{name}-{factor}", map(str.encode, strain(factor)))
+        save = ["-m", "mkltrace", folder / f"shapes-{factor}.log", "-o", folder / f"profile-{factor}.json"]
+        subprocess.run([sys.executable, *save], check=True)
+        padding = repeat(zstandard.compress(b" " * 10**8), 4 * factor)
+        write(folder / f"padded-{factor}.json.zst", [zstandard.compress(b'{"schema": 2, "kind": "profile",'), *padding])
 
 
 def build(folder: Path, seed: Path | None) -> None:

@@ -4,6 +4,7 @@ The commands of a case take turns, and the best run of each counts, as noise onl
 Words choose the cases whose name holds one.
 """
 
+import math
 import os
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from typing import NamedTuple
 from tabulate import tabulate
 from tqdm import tqdm
 
+from benchmarks.growth import STRAINS
 from benchmarks.logs import APPLICATIONS, SHAPE_COUNTS
 from benchmarks.rare_lines import RARE_LINES
 
@@ -22,6 +24,8 @@ BIG = "mkltrace big.log"
 RG = "rg -c MKL_VERBOSE"
 MAWK = "mawk -f $BENCH/baseline.awk"
 DUCKDB = "python -c 'import duckdb, sys; duckdb.sql(sys.stdin.read()).fetchall()' < $BENCH/by_shape.sql"
+GROWTH_CAP_KB = 500_000
+MAX_GROWTH = 20  # at ten times the size; a quadratic part soon gives 100
 TEN_TIMES = "cat" + " big.log" * 10
 OPEN_EACH = """python -S -c 'import os\nfor name in os.listdir("ranks"): open("ranks/" + name).close()'"""
 
@@ -32,6 +36,7 @@ class Case(NamedTuple):
     baseline: str
     runs: int = 9
     allowance: str = "true"  # its time is taken off the command's
+    max_ratio: float = math.inf
 
 
 def against_rg(name: str, log: str) -> Case:
@@ -47,8 +52,9 @@ def export_case(name: str, extension: str) -> Case:
 
 
 def growth_case(name: str, command: str) -> Case:
-    """The command has {0} where the names of its logs have their size."""
-    return Case(f"{name} / a tenth", command.format(10), command.format(1), runs=3)
+    """The command has {0} where the names of its logs have their size. It fails if it outgrows memory or time."""
+    capped = f"ulimit -d {GROWTH_CAP_KB}; {command}"
+    return Case(f"{name} / a tenth", capped.format(10), capped.format(1), runs=3, max_ratio=MAX_GROWTH)
 
 
 CASES = [
@@ -84,6 +90,9 @@ CASES = [
     growth_case("JSON of 100,000 shapes", "mkltrace shapes-{0}.log -o out.json"),
     growth_case("HTML of 100,000 shapes", "mkltrace shapes-{0}.log -o out.html"),
     growth_case("diff of 100,000 shapes", "mkltrace diff shapes-{0}.log shapes-{0}.log"),
+    growth_case("profile of 100,000 shapes", "mkltrace profile-{0}.json"),
+    growth_case("refusing 4 GB of padding", "mkltrace padded-{0}.json.zst 2>&1 | grep 'times its size'"),
+    *(growth_case(name.replace("-", " "), f"mkltrace {name}-{{0}}") for name in STRAINS),
 ]
 
 
@@ -117,6 +126,8 @@ def row_of(case: Case, folder: str) -> list[str]:
         baseline.append(measure(case.baseline, folder))
         allowance.append(measure(case.allowance, folder))
     ratio = (best_seconds(ours) - best_seconds(allowance)) / best_seconds(baseline)
+    if ratio > case.max_ratio:
+        sys.exit(f"{case.name}: the ratio is {ratio:.1f}, and may be {case.max_ratio}")
     megabytes = max(measurement.megabytes for measurement in ours)
     times = [f"{best_seconds(ours):.2f} s", f"{best_seconds(baseline):.2f} s"]
     return [case.name, *times, f"{ratio:.2f}", f"{megabytes:.0f} MB"]
