@@ -17,7 +17,7 @@ import re
 from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from itertools import pairwise, repeat
+from itertools import count, pairwise, repeat
 from typing import NamedTuple
 
 from mkltrace import arrays
@@ -145,11 +145,13 @@ class BatchBuilder:
         return select_calls(batch, is_a_call) if is_a_call else batch
 
     def _with_ranks(self, scan: Scan, ranks: "_RankIds") -> Iterator[_RankedColumns]:
-        """Yield the scan's calls and then its markers, with the id of a rank in place of that of each tag."""
+        """Yield the scan's calls and then its markers, with ids of `ranks`, which starts empty, in place of tags."""
         reader, first_line = self._other_lines.ranks, self._first_line
         tags_keep_their_meaning = reader.last_change <= first_line
         if tags_keep_their_meaning:
-            rank_id_by_tag = int_array(ranks[reader.rank_in(tag, first_line)] for tag in scan.tags)
+            rank_by_tag = list(map(reader.rank_in, scan.tags, repeat(first_line)))
+            ranks.update(zip(dict.fromkeys(rank_by_tag), count()))  # at once, as 10,000 ranks may take turns
+            rank_id_by_tag = int_array(map(ranks.__getitem__, rank_by_tag))
         for columns in scan.calls, scan.markers:
             if tags_keep_their_meaning:
                 rank_ids = _rank_ids_of(columns, rank_id_by_tag)

@@ -10,8 +10,8 @@ from mkltrace.model.options import MAX_SHAPES
 
 MAX_RANKS = 1_000_000
 # These grow with --max-shapes.
-MAX_CONTEXTS = 500_000
-MAX_TALLIES = 5_000_000
+MAX_CONTEXTS = 2_000_000
+MAX_TALLIES = 10_000_000
 MAX_SIZE_OF_SHAPES = 500 * 10**6  # bytes of their lines
 
 
