@@ -109,8 +109,8 @@ def write_growth_logs(folder: Path, lines: list[bytes]) -> None:
         write(folder / f"shapes-{factor}.log", islice(distinct_shapes(random.Random(1)), factor * 10_000))
         for name, strain in STRAINS.items():
             write(folder / f"{name}-{factor}", map(str.encode, strain(factor)))
-        save = ["-m", "mkltrace", folder / f"shapes-{factor}.log", "-o", folder / f"profile-{factor}.json"]
-        subprocess.run([sys.executable, *save], check=True)
+        save = ["-m", "mkltrace", f"shapes-{factor}.log", "-o", f"profile-{factor}.json"]
+        subprocess.run([sys.executable, *save], cwd=folder, check=True)
         padding = repeat(zstandard.compress(b" " * 10**8), 4 * factor)
         write(folder / f"padded-{factor}.json.zst", [zstandard.compress(b'{"schema": 2, "kind": "profile",'), *padding])
 
