@@ -1,10 +1,11 @@
 """Chain any number of sources into one sequence of chunks of whole lines."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator
+from io import BytesIO
 from typing import NamedTuple
 
 from mkltrace.errors import InputError
-from mkltrace.files.blocks import BLOCK_SIZE, Pieces, Span, whole_lines
+from mkltrace.files.blocks import BLOCK_SIZE, CUT_SHORT, Pieces, Span, whole_lines
 from mkltrace.files.content import Content, open_content
 from mkltrace.files.sources import Hooks, Source
 from mkltrace.logs.dialects import LINE_STARTS
@@ -35,13 +36,13 @@ class CallLog(NamedTuple):
     lines: Iterator[bytes]  # many at a time
 
 
-def chunks_of(sources: Iterable[Source], hooks: Hooks) -> Iterator[Chunk | SavedProfile | CallLog]:
+def chunks_of(sources: Iterable[Source], hooks: Hooks, max_saved_size: int) -> Iterator[Chunk | SavedProfile | CallLog]:
     for source in sources:
         lacks_last_newline, problem = False, None
         try:
-            content = open_content(source.blocks)
+            content = open_content(source.blocks, max_saved_size)
             if content.is_profile:
-                yield SavedProfile(source.name, b"".join(content.blocks))
+                yield SavedProfile(source.name, _whole(content.blocks))
                 continue
             if content.is_call_log:
                 yield CallLog(source.name, _joined(_lines_of(content.blocks, content, hooks)))
@@ -66,8 +67,19 @@ def _parts_of(source: Source, content: Content, hooks: Hooks) -> Iterable[bytes 
     return source.spans
 
 
+def _whole(blocks: Iterable[bytes]) -> bytes:
+    """Return the blocks as one, in half the memory that `join` takes."""
+    buffer = BytesIO()
+    buffer.writelines(blocks)
+    return buffer.getvalue()
+
+
 def _joined(chunks: Iterable[Pieces | Span]) -> Iterator[bytes]:
-    return (b"".join(pieces) for pieces in chunks if not isinstance(pieces, Span))
+    """Yield each chunk as one, without a line that a fault cut short: the fault comes next, and names the cause."""
+    for pieces in chunks:
+        if not isinstance(pieces, Span):
+            data = b"".join(pieces)
+            yield data[: data.rfind(b"\n") + 1] if pieces[-1] is CUT_SHORT else data
 
 
 def _lines_of(parts: Iterable[bytes | Span], content: Content, hooks: Hooks) -> Iterator[Pieces | Span]:
