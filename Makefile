@@ -80,7 +80,7 @@ d3: ## Bundle the parts of D3 that the pages use, after a change in tools/d3; ne
 clean: ## Remove all that the other targets made
 	rm -rf $(VENV) tools/d3/node_modules build dist *.egg-info mkltrace/arrays/*.so mkltrace/logs/scanner/*.so mkltrace/measure/*.so mkltrace/tracer/*.so
 
-$(BENCH_DIR)/big.log.gz: benchmarks/logs.py benchmarks/rare_lines.py $(LOG) | $(VENV)/.dev
+$(BENCH_DIR)/big.log.gz: benchmarks/logs.py benchmarks/growth.py benchmarks/rare_lines.py $(LOG) | $(VENV)/.dev
 	$(BIN)/python -m benchmarks.logs $(BENCH_DIR) $(LOG)
 
 $(APPS):

@@ -9,6 +9,7 @@ from pathlib import Path
 from mkltrace.cli.messages import warn
 from mkltrace.cli.options import OutputOptions
 from mkltrace.commands.ingest import ingest_paths
+from mkltrace.errors import Error
 from mkltrace.files.folders import saved_kind
 from mkltrace.files.output import check_target, is_stream
 from mkltrace.files.paths import file_size, status_of
@@ -52,7 +53,10 @@ class RunOutput:
             write_to(self.path)
             return
         spare = _spare_name(self.path)
-        write_to(spare)
+        try:
+            write_to(spare)
+        except Error as error:
+            raise Error(str(error).replace(spare, self.path)) from None
         path = next((path for path, version in self._replaceable.items() if _claim(path, version)), spare)
         shutil.copymode(path, spare)
         shutil.move(spare, os.path.realpath(path))

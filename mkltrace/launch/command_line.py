@@ -4,7 +4,7 @@ import hashlib
 import os
 import shlex
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from mkltrace.patterns import regex
@@ -38,15 +38,26 @@ def stored_command(command: Sequence[str], keeps_arguments: bool) -> StoredComma
 def _redacted(command: Sequence[str]) -> str:
     """Return the command with its programs, files, option names and small numbers, and a mask for any other word."""
     paths = PathNamer()
-    words = [_file_name(command[0], paths)]
+    return " ".join([_file_name(command[0], paths), *_arguments(command, paths)])
+
+
+def _arguments(command: Sequence[str], paths: PathNamer) -> Iterator[str]:
     for index, word in enumerate(command[1:], 1):
         before = command[index - 1]
-        is_a_module = before == "-m" and any("python" in each for each in command[:index])
-        if is_a_module and _MODULE.fullmatch(word):
-            words.append(word)
+        if before == "-m" and _MODULE.fullmatch(word) and any("python" in each for each in command[:index]):
+            yield word
+        elif before == "-c" and command[index - 2].endswith("sh"):
+            yield _shell_script(word, paths)
         else:
-            words.append(_argument(word, before if before.startswith("-") and "=" not in before else "", paths))
-    return " ".join(words)
+            yield _argument(word, before if before.startswith("-") and "=" not in before else "", paths)
+
+
+def _shell_script(script: str, paths: PathNamer) -> str:
+    try:
+        words = list(_arguments(["", *shlex.split(script, comments=True)], paths))
+    except ValueError:  # a quote that only the shell understands
+        return MASK
+    return f'"{" ".join(words)}"'
 
 
 def _argument(word: str, option: str, paths: PathNamer) -> str:

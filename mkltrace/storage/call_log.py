@@ -33,6 +33,7 @@ from mkltrace.text import decoded
 
 _VERSION = 2
 _CALL_LINES = re.compile(rb"(?:\d{1,18} \d{1,18} (?:\d{1,18}|-1)[ \r]*\n){1,10000}")  # kind, start and time
+MAX_KEPT_SIZE = 2 * 10**9  # of the lines whose content stays in memory: kinds, source lines and diagnostics
 _NO_NEWS = SeenBy(TRACER)  # stands for a line that tells nothing, so that the next has its right number
 
 
@@ -206,6 +207,7 @@ class _Reader:
         self._version = _VERSION
         self._earlier_kinds = 0  # of the logs before this one
         self._kind_count = 0
+        self._kept_size = 0
         self._stacks: list[tuple[str, ...]] = []
         self._new_kinds: list[CallKind] = []
         self._columns = array("q"), array("q"), array("q")
@@ -260,6 +262,10 @@ class _Reader:
             return
         with inside(""):
             members = convert(json.loads(line), dict[str, Any])  # its keys tell which kind of line it is
+            if "kind" in members or members.get("event") in ("source_line", "diagnostic"):
+                self._kept_size += len(line)
+                if self._kept_size > MAX_KEPT_SIZE:
+                    raise InputError(f"the tracer's log has more than {MAX_KEPT_SIZE / 1e9:g} GB of kinds and messages")
             if "kind" in members:
                 self._add_kind(convert(members, KindLine))
             elif "end_ns" in members:

@@ -70,9 +70,9 @@ def run(tmp_path_factory):
 
 
 def test_sites_name_the_cell_and_the_line_that_the_user_sees(run):
-    cell = run("%%mkltrace\n\n%pwd\nb = a @ a  # <b>")
+    cell = run("%%mkltrace\n\n%pwd\nb = a @ a; '<b>'")
     assert f"In[{cell.number}]:4</td>" in cell.report["text/html"]
-    assert "b = a @ a  # &lt;b&gt;" in cell.report["text/html"]
+    assert re.search("b = a @ a; .*&lt;b&gt;", cell.report["text/html"])
     assert re.search(rf"In\[{cell.number}\]:4 +<module> +b = a @ a", cell.report["text/plain"])
 
 

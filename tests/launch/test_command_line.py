@@ -22,7 +22,8 @@ from tests.support import as_json, dot, mkltrace
         ("./app --pin 1234 --db-pass true -p 77", "./app --pin *** --db-pass *** -p ***"),
         ("./app --no-auth --size 9", "./app --no-auth --size 9"),
         ("./app WnE3d1h2NDI= WnE3d1h2NA==", "./app *** ***"),
-        ("env API_KEY=1234 HOST=db sh -c 'curl -H Zq7wXv42'", "env API_KEY=*** HOST=*** sh -c ***"),
+        ("env API_KEY=1234 HOST=db sh -c 'env -H Zq7wXv42'", 'env API_KEY=*** HOST=*** sh -c "env -H ***"'),
+        ("sh -c \"KEY='cat sh' cat input.dat; # sleep\"", 'sh -c "KEY=*** cat ***"'),
         ("/bin/sh /etc/passwd ''", ".../sh .../passwd ***"),
     ],
 )

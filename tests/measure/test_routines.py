@@ -40,7 +40,8 @@ def test_the_common_operations_are_taken_in_all_precisions():
 
 
 def test_mkl_makes_a_call_of_every_routine():
-    assert failures_on(files_of("mkl"), every_shape(12)) == {}
+    only_in_openblas = [prefix + name for prefix in ("S", "D", "SC", "DZ") for name in ("AMAX", "AMIN")]
+    assert failures_on(files_of("mkl"), every_shape(12)) == {name: f"has no {name}" for name in only_in_openblas}
 
 
 def test_openblas_with_wide_integers_makes_each_that_it_has_with_other_options():

@@ -137,7 +137,7 @@ def test_a_process_that_is_left_running(tmp_path):
 
 def test_one_that_has_made_no_call_yet_is_named(tmp_path):
     traced = Traced(tmp_path, "sh", "-c", "(sleep 6; true) > /dev/null 2>&1 &")
-    assert_is_unseen(traced, "(sh, process ")
+    assert_is_unseen(traced, "sh, process ")
 
 
 def test_so_is_one_that_has_overwritten_its_variables_to_rename_itself(tmp_path):

@@ -89,7 +89,7 @@ def test_a_child_with_address_sanitizer_starts(tmp_path):
 def test_a_start_through_the_loader_has_its_calls_and_sites(tmp_path, tells):
     loader = ElfFile(str(tells)).loader
     traced = Traced(tmp_path, "sh", "-c", f"cd {tells.parent}; {loader} ./app 1; env -i {loader} {tells} 2")
-    assert (traced.counts("site"), traced.profile["complete"]) == ({f"{tells.parent}/tells.c:6": 2}, True)
+    assert (traced.counts("site"), traced.profile["complete"]) == ({".../tells.c:6": 2}, True)
 
 
 @pytest.mark.parametrize(("function", "expected"), [("other", []), ("dgemm_", ["closed-program"])])

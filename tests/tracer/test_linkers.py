@@ -23,9 +23,9 @@ CALLS = {"DNRM2": 1, "DDOT": 2}
 
 
 def traced_with(tmp_path, solver):
-    app = build_text(tmp_path, "int solve(void); int main(void) { return solve(); }", None, solver)
+    app = build_text(tmp_path, f"int solve(void); int main(void) {{ return solve() != {RESULT}; }}", None, solver)
     traced = Traced(tmp_path, app)
-    assert traced.exit_code == RESULT, traced.stderr
+    assert traced.exit_code == 0, traced.stderr
     return traced
 
 

@@ -135,7 +135,12 @@ def test_no_cell_runs_as_a_formula():
 def test_a_full_disk_leaves_the_old_file(write, tmp_path, name):
     path = write(name, "old")
     done = mkltrace(
-        "export", LOG_A, "-o", path, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000))
+        "export",
+        LOG_A,
+        "-o",
+        path,
+        "--force",
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000)),
     )
     assert (done.returncode, path.read_text(), list(tmp_path.iterdir())) == (2, "old", [path])
     assert done.stderr.startswith(f"mkltrace: cannot write {path}: ")

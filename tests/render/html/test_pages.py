@@ -103,7 +103,7 @@ def test_all_shares_have_one_base(wall_ns, whole, share, show):
 
 
 def test_a_run_has_its_whole_command_and_its_memory(show, tmp_path):
-    mkltrace("run", "-o", tmp_path / "run.html", "--", "sh", "-c", COMMAND)
+    mkltrace("run", "--keep-arguments", "-o", tmp_path / "run.html", "--", "sh", "-c", COMMAND)
     tab = show((tmp_path / "run.html").read_text(), width=360)
     assert tab.text("h1").endswith("long long end'")
     assert tab.marks("memory")[0][0].startswith("the program at ")
