@@ -39,6 +39,12 @@ def _not_a_worker(monkeypatch):
     monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _away_from_home(tmp_path_factory):
+    """`run` keeps a key for the user."""
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
 @pytest.fixture
 def native():
     need(find_spec("mkltrace.logs.scanner._native"), "the C extension")

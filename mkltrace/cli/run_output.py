@@ -31,24 +31,24 @@ def path_for_rank(template: str, rank: int | None) -> str:
 
 
 class RunOutput:
-    """Notes before the run which files the result may replace. What is written meanwhile is somebody else's."""
+    """The file that `run` writes its result to.
+
+    Another process's file that is there at the start is moved aside, so that no stale result keeps the name.
+    One that appears during the run keeps the name, and our result gets a spare one.
+    """
 
     def __init__(self, template: str, output: OutputOptions, rank: int | None) -> None:
         self.path = path_for_rank(template, rank)
         output.refuse_other_file(self.path)
         self._advice = "" if RANK in template else f"; under MPI, put {RANK} in the name"
-        self._replaceable = {self.path: _version_of(self.path)}  # None for a file that does not exist
-        if rank is not None:
-            rank_path = _with_suffix(self.path, f".rank{rank}")
-            self._replaceable[rank_path] = _version_of(rank_path) if _rank_of(rank_path) == rank else None
-            if _rank_of(self.path) not in (None, rank):
-                self._replaceable[self.path] = None
-        elif RANK in template:  # under an unknown launcher, every process is rank 0
-            self._replaceable[self.path] = None
-            self._move_aside()
+        self._earlier = _version_of(self.path)  # the file that the result may replace, if there is one
+        if rank is None and RANK in template and not output.force:  # under an unknown launcher, all are rank 0
+            self._move_aside(f"{NO_RANK}, and {self.path} may be another process's")
+        elif rank is not None and (owner := _rank_of(self.path)) not in (None, rank):
+            self._move_aside(f"{self.path} is the profile of rank {owner}")
 
     def write(self, write_to: Callable[[str], None]) -> None:
-        """Write the result under a spare name, and then give it the first name that is still ours to take."""
+        """Write the result under a spare name, and rename it unless another process has taken the real one."""
         if is_stream(self.path):
             write_to(self.path)
             return
@@ -57,18 +57,19 @@ class RunOutput:
             write_to(spare)
         except Error as error:
             raise Error(str(error).replace(spare, self.path)) from None
-        path = next((path for path, version in self._replaceable.items() if _claim(path, version)), spare)
-        shutil.copymode(path, spare)
-        shutil.move(spare, os.path.realpath(path))
-        if path != self.path:
-            warn(f"another process has written {self.path}, so this result is in {path}{self._advice}")
+        if _claim(self.path, self._earlier):
+            shutil.copymode(self.path, spare)
+            shutil.move(spare, os.path.realpath(self.path))
+        else:
+            warn(f"another process has written {self.path} meanwhile, so this result is in {spare}{self._advice}")
 
-    def _move_aside(self) -> None:
-        if file_size(self.path):  # an empty one is a claim
+    def _move_aside(self, reason: str) -> None:
+        self._earlier = None
+        if file_size(self.path):  # an empty one is another process's claim
             spare = _spare_name(self.path)
             with suppress(FileNotFoundError):  # another process has moved it first
                 os.rename(self.path, spare)
-                warn(f"{NO_RANK}, and {self.path} may be another process's: that file is now {spare}")
+                warn(f"{reason}: that file is now {spare}{self._advice}")
 
 
 def _claim(path: str, version: _Version | None) -> bool:
@@ -92,11 +93,7 @@ def _rank_of(path: str) -> int | None:
 
 
 def _spare_name(path: str) -> str:
-    return _with_suffix(path, f"-{os.urandom(4).hex()}")
-
-
-def _with_suffix(path: str, suffix: str) -> str:
-    """Return the name with a suffix before its extensions, which tell the format and the compression."""
+    """Return a new name beside the path. It has the same extensions, which tell the format and the compression."""
     folder, name = os.path.split(path)
     stem, dot, extensions = name.partition(".")
-    return os.path.join(folder, f"{stem}{suffix}{dot}{extensions}")
+    return os.path.join(folder, f"{stem}-{os.urandom(4).hex()}{dot}{extensions}")

@@ -5,23 +5,29 @@ import os
 import shlex
 import shutil
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 from mkltrace.patterns import regex
-from mkltrace.tracer.folder import boot_id
 from mkltrace.tracer.frames import PathNamer
 from mkltrace.tracer.redaction import MASK
 
 _OPTION = regex(r"- [A-Za-z]{0,3} | -- (?: [a-z] [a-z_-]{0,30} \d? )?")  # a longer -word may be -pPASSWORD
-_ASSIGNMENT = regex(r"(?s) (?P<name> -{0,2} [A-Za-z_] [\w.-]{0,40} ) = (?P<value> [^=] .* )")  # base64 ends in =
-_SMALL_NUMBER = regex(r"[-+]? [0.]* (?: \d \.? ){1,4} 0* (?: [eE] [-+]? \d{1,3} )?")  # four significant digits
+_ASSIGNMENT = regex(  # a password with an = in it has digits or mixed case before that, and base64 ends in =
+    r"(?s) (?P<name> -{0,2} [a-z_] [a-z_.-]{0,40} | [A-Z_]{1,40} ) = (?P<value> [^=] .* )"
+)
+_SMALL_NUMBER = regex(r"[-+]? [0.]* (?: \d \.? ){1,5} 0* (?: [eE] [-+]? \d{1,3} )?")  # five significant digits
+_RUNS_A_SCRIPT = regex(r"- [a-z]* c")  # as in bash -lc
+_PYTHON = regex(r"python [\d.]* t?")
 _MODULE = regex(r"[a-z_] [a-z_\d]* (?: \. [a-z_] [a-z_\d]* )*")
 _ASKS_FOR_A_SECRET = regex(r"(?i) ^-p$ | pass | pw | pin$ | secret | token | key | auth | cred | otp")
 
 
 class StoredCommand(NamedTuple):
     text: str
-    digest: str | None = None  # of a masked one: equal for equal commands on this machine, and of no use elsewhere
+    digest: str | None = None  # of a masked one: equal for one user's equal commands, and of no use to others
 
 
 def stored_command(command: Sequence[str], keeps_arguments: bool) -> StoredCommand:
@@ -31,8 +37,20 @@ def stored_command(command: Sequence[str], keeps_arguments: bool) -> StoredComma
     text = _redacted(command)
     if MASK not in text:
         return StoredCommand(text)
-    key = boot_id() or os.urandom(16)  # without a key, a recipient could try passwords against the digest
-    return StoredCommand(text, hashlib.blake2b(os.fsencode(whole), key=key, digest_size=6).hexdigest())
+    return StoredCommand(text, hashlib.blake2b(os.fsencode(whole), key=_user_key(), digest_size=6).hexdigest())
+
+
+def _user_key() -> bytes:
+    """Return the user's private random key. Without one, a recipient could try passwords against the digest."""
+    new_key = os.urandom(16).hex()
+    folder = Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "mkltrace")
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            os.symlink(new_key, folder / "key")  # unlike a file it appears whole, however many ranks start at once
+        return os.fsencode(os.readlink(folder / "key"))
+    except OSError:
+        return new_key.encode()
 
 
 def _redacted(command: Sequence[str]) -> str:
@@ -42,14 +60,16 @@ def _redacted(command: Sequence[str]) -> str:
 
 
 def _arguments(command: Sequence[str], paths: PathNamer) -> Iterator[str]:
-    for index, word in enumerate(command[1:], 1):
-        before = command[index - 1]
-        if before == "-m" and _MODULE.fullmatch(word) and any("python" in each for each in command[:index]):
+    operand = command[0]  # the last word that is no option
+    for before, word in pairwise(command):
+        operand = operand if before.startswith("-") else before
+        if before == "-m" and _PYTHON.fullmatch(os.path.basename(operand)) and _MODULE.fullmatch(word):
             yield word
-        elif before == "-c" and command[index - 2].endswith("sh"):
+        elif _RUNS_A_SCRIPT.fullmatch(before) and operand.endswith("sh"):
             yield _shell_script(word, paths)
         else:
-            yield _argument(word, before if before.startswith("-") and "=" not in before else "", paths)
+            is_a_value = before.startswith("-") and "=" not in before and not word.startswith("--")
+            yield _argument(word, before if is_a_value else "", paths)
 
 
 def _shell_script(script: str, paths: PathNamer) -> str:
@@ -62,7 +82,7 @@ def _shell_script(script: str, paths: PathNamer) -> str:
 
 def _argument(word: str, option: str, paths: PathNamer) -> str:
     """Return what may be stored of a word, which follows this option or is this variable's value."""
-    if _ASKS_FOR_A_SECRET.search(option) and not (word.startswith("--") and option.startswith("-")):
+    if _ASKS_FOR_A_SECRET.search(option):
         return MASK
     if _OPTION.fullmatch(word) or _SMALL_NUMBER.fullmatch(word):
         return word

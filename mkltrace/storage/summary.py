@@ -12,7 +12,7 @@ from mkltrace.storage.decoding import with_surrogates_spelled_out
 
 
 class Launch(msgspec.Struct, frozen=True):
-    """One start of a program by `run`. No two have the same wall time."""
+    """One start of a program by `run`. Its rank and its wall time in nanoseconds serve as its identity."""
 
     wall_ns: int
     rank: int | None = None

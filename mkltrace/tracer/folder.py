@@ -147,21 +147,14 @@ class Folder:
         if stdout is not None:
             status = os.fstat(stdout)
             fields.live_pid, fields.stdout_device, fields.stdout_inode = os.getpid(), status.st_dev, status.st_ino
-        fields.boot_id = boot_id()
+        with suppress(OSError):
+            fields.boot_id = Path("/proc/sys/kernel/random/boot_id").read_bytes().strip()
         fields.variable_names = " ".join(_REPORTED_VARIABLES).encode()
         with open(os.path.join(self.path, "control"), "w+b", buffering=0) as file:
             with suppress(OSError):  # where there are no locks, no other reader gets this one either
                 fcntl.flock(file, fcntl.LOCK_EX)  # it lasts as long as the mapping, whoever closes descriptors
             file.write(bytes(fields))
             self._control = _Control.from_buffer(mmap.mmap(file.fileno(), 0))
-
-
-def boot_id() -> bytes:
-    """Return the random word that the kernel chose when this machine started, if it tells that."""
-    try:
-        return Path("/proc/sys/kernel/random/boot_id").read_bytes().strip()
-    except OSError:
-        return b""
 
 
 def _place_for_folders() -> str:

@@ -119,12 +119,17 @@ def test_python_saves_only_over_its_own_kind(write):
     assert '"kind": "profile"' in baseline.read_text()
 
 
-def test_ranks_that_share_a_name_keep_their_profiles_launch_after_launch(tmp_path):
-    for ranks in (1, 0, 2), (2, 1, 0):
-        for rank in ranks:
-            mkltrace("run", "-o", tmp_path / "p.json", "--", "sh", "-c", CALL, env={"PMI_RANK": str(rank)})
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["p.json", "p.rank0.json", "p.rank2.json"]
-    assert sorted(run["rank"] for run in as_json(tmp_path)["runs"]) == [0, 1, 2]
+def test_ranks_that_share_a_name_keep_their_profiles_and_the_newest_has_it(tmp_path):
+    for rank in 1, 0, 2, 2:
+        mkltrace("run", "--force", "-o", tmp_path / "p.json", "--", "sh", "-c", CALL, env={"PMI_RANK": str(rank)})
+    assert [run["rank"] for run in as_json(tmp_path)["runs"]] == [0, 1, 2]
+    assert as_json(tmp_path / "p.json")["runs"][0]["rank"] == 2
+
+
+def test_force_replaces_the_file_of_a_process_without_a_rank(tmp_path):
+    for _ in range(2):
+        mkltrace("run", "--force", "-o", tmp_path / "{rank}.json", "--", "sh", "-c", CALL)
+    assert [path.name for path in tmp_path.iterdir()] == ["0.json"]
 
 
 def test_processes_that_take_themselves_for_one_rank_lose_no_profile(tmp_path):

@@ -10,6 +10,7 @@ from mkltrace.commands.ingest import ingest_paths
 from mkltrace.errors import Error
 from mkltrace.model.options import IngestOptions
 from mkltrace.model.selection import Selection
+from tests.samples import CUBLAS_RECORD
 from tests.support import as_json, dot, gemm, ingest, mkltrace, saved
 
 LOG = dot(time="5.01us") * 60 + gemm(time="7.77us") * 40
@@ -86,6 +87,12 @@ def test_a_merged_profile_beside_its_parts_is_left_out(write, tmp_path):
         read(tmp_path)
 
 
+def test_an_equal_number_of_untimed_calls_proves_nothing(write, tmp_path):
+    first, second = write("0/app.log", CUBLAS_RECORD), write("1/app.log", CUBLAS_RECORD)
+    profile = write("0.json", saved(read(first)))
+    assert read(profile, second).total.calls == 2 * read(profile, first).total.calls == 2 * read(first).total.calls
+
+
 def launch(*options, rank=0):
     mkltrace("run", *options, "--", "sh", "-c", f"printf '{dot()}'", env={"PMI_RANK": str(rank)})
 
@@ -94,6 +101,7 @@ def test_of_a_run_the_profile_serves_a_report_and_the_log_an_export(tmp_path):
     launch("-o", tmp_path / "p.json", "--log", tmp_path / "calls.log")
     profile = as_json(tmp_path)
     assert (profile["calls"], len(profile["runs"])) == (1, 1)
+    assert read(tmp_path / "p.json", shutil.copy(tmp_path / "p.json", tmp_path / ".sent.json")).total.calls == 1
     assert len(mkltrace("export", tmp_path, "--format", "jsonl").stdout.splitlines()) == 1
 
 

@@ -18,7 +18,9 @@ from tests.support import as_json, dot, mkltrace
         ("./app https://db.example/runs?sig=Zq7wXv42", "./app ***"),
         ("./app hunter correct-horse 83749201", "./app *** *** ***"),
         ("./app -pZq7wXv42 -u ada:Zq7wXv42", "./app *** -u ***"),
-        ("./app -m hunter", "./app -m ***"),
+        ("python3 input.dat -m hunter", "python3 input.dat -m ***"),
+        ("./app --db Tr0ub4dor=3x --password=--x 16384", "./app --db *** --password=*** 16384"),
+        ("bash -lc 'cat input.dat'", 'bash -lc "cat input.dat"'),
         ("./app --pin 1234 --db-pass true -p 77", "./app --pin *** --db-pass *** -p ***"),
         ("./app --no-auth --size 9", "./app --no-auth --size 9"),
         ("./app WnE3d1h2NDI= WnE3d1h2NA==", "./app *** ***"),
@@ -50,3 +52,12 @@ def test_masked_commands_are_reruns_only_if_they_were_equal(tmp_path, second, ar
     run("-o", tmp_path / "2.json", secret=second)
     codes = {row["code"] for row in as_json("diff", tmp_path, tmp_path, "--max-slowdown", "10%")["diagnostics"]}
     assert ("best-runs" in codes) == are_reruns
+
+
+def test_a_digest_is_of_no_use_without_the_user_s_key(tmp_path, monkeypatch):
+    def digest_of(user):
+        monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / user))
+        return stored_command(["./app", "hunter"], keeps_arguments=False).digest
+
+    assert digest_of("ada") == digest_of("ada") != digest_of("eve")
+    assert (tmp_path / "ada" / "mkltrace").stat().st_mode & 0o077 == 0

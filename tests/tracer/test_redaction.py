@@ -16,6 +16,11 @@ from mkltrace.tracer.redaction import redacted_source
         ("In[3]", "x @ y # Zq7wXv42", "x @ y"),
         ("a.F90", "call dgemm('N', 'Zq7wXv42', n) ! Zq7wXv42", "call dgemm('N', '***', n)"),
         ("a.c", 'if (!x) f("Zq7wXv42", /* Zq7wXv42 */ 1); // Zq7wXv42', 'if (!x) f("***", 1);'),
+        ("k.inc", "r += ddot_(n); // Zq7wXv42", "r += ddot_(n);"),
+        ("k.h", "call dgemm(n) ! Zq7wXv42", "call dgemm(n)"),
+        ("a.cpp", "if (n < 1'000) f(n); // it's Zq7wXv42", "if (n < 1'000) f(n);"),
+        ("a.cpp", 'f(n, R"x(a" Zq7wXv42)x");', "f(n, "),
+        ("a.py", "f(key=918273645546, pi=3.14159265358979)", "f(key=***, pi=3.14159265358979)"),
         ("a.cpp", "Zq7wXv42 */ dgemm_(n);", "dgemm_(n);"),
     ],
 )
