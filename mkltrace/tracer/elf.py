@@ -2,6 +2,7 @@
 
 import mmap
 import os
+import re
 import struct
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -95,6 +96,18 @@ class ElfFile:
         if nearest and address < nearest.start + nearest.size:
             return self._string(self._symbol_table, nearest.name_offset)
         return None
+
+    def function_named(self, pattern: re.Pattern[bytes]) -> str | None:
+        """Return a function that the file defines, and whose whole name with its final NUL is a match."""
+        symbols = self._by_name.get(self._symbol_table)
+        if not symbols or symbols.link >= len(self._sections):
+            return None
+        names = self._sections[symbols.link]
+        matches = pattern.finditer(self._data, names.offset, names.offset + names.size)
+        offsets = {match.start() - names.offset for match in matches}
+        functions = self._functions if offsets else []  # most files are spared the look at each symbol
+        found = (each.name_offset for each in functions if each.name_offset in offsets)
+        return next((self._string(self._symbol_table, offset) for offset in found), None)
 
     def _read_sections(self) -> None:
         width, machine = _IDENTITY.unpack_from(self._data)

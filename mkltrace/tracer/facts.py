@@ -111,6 +111,8 @@ class Facts:
             self._is_launcher_redirected |= child.stdout == "file"
         if program.may_hide_calls(child.has_tracer):
             self._add_untraced(child, program)
+        elif routine := program.linked_in_routine:
+            self._found.add(diagnostics.STATIC_BLAS.of(name=readable(program.name), detail=routine))
         return program
 
     def diagnostics(self) -> Iterator[Diagnostic]:

@@ -12,6 +12,10 @@ from mkltrace.tracer.elf import ElfFile
 
 _SIGN_OF_MKL = b"FastMM"  # in the format of its log
 _SIGNS_OF_A_BLAS = (_SIGN_OF_MKL, b"dgemm", b"DGEMM", b"sgemm", b"fftw_", b"OPENBLAS_")
+# Whoever links the reference BLAS or LAPACK in gets one of these, and no program has another use for their names.
+_COMMON_ROUTINE = regex(
+    rb"[sdcz] (?: axpy | dot[cu]? | nrm2 | scal | ge[mr][mv] | tr[sm][mv] | sy[mr][mvk] | (?: ge | po ) trf ) _ \0"
+)
 _SIGNS_OF_STARTING = (b"/bin/sh", b"syscall.forkExec", b"syscall.Exec")  # in a static program: of C's library, or Go's
 _STARTS_A_PROGRAM = re.compile(r"f?exec[lv]\w*|posix_spawnp?|system|popen")
 _CHANGES_USER_OR_ROOT = {"setuid", "setreuid", "setresuid", "chroot"}
@@ -57,11 +61,19 @@ class Program:
         imports = {name for file in files for name in file.imported_names}
         is_unknown = not (self.is_static or (files[0].needed_libraries and all(file.is_elf for file in files)))
         may_load_more = is_unknown or not imports.isdisjoint(_LOADS_A_LIBRARY)
-        may_call_blas = may_load_more or any(file.holds(sign) for file in files for sign in _SIGNS_OF_A_BLAS)
+        has_a_sign = any(file.holds(sign) for file in files for sign in _SIGNS_OF_A_BLAS)
+        may_call_blas = may_load_more or has_a_sign or bool(self.linked_in_routine)
         starts_statically = self.is_static and any(map(files[0].holds, _SIGNS_OF_STARTING))
         may_start = starts_statically or any(map(_STARTS_A_PROGRAM.fullmatch, imports))
         may_change_user = files[0].holds(_SIGN_OF_CHANGING_USER) or not imports.isdisjoint(_CHANGES_USER_OR_ROOT)
         return _Abilities(has_mkl, has_mkl or may_call_blas, may_start, may_change_user and os.getuid() == 0)
+
+    @cached_property
+    def linked_in_routine(self) -> str | None:
+        """A routine of a static BLAS in its file, unless that is stripped. A static MKL is seen through its log."""
+        file = ElfFile(self._path)
+        routine = file.function_named(_COMMON_ROUTINE)
+        return routine if routine and not file.holds(_SIGN_OF_MKL) else None
 
     def may_hide_calls(self, has_tracer: bool) -> bool:
         """Return whether it, or what it starts, could call a BLAS unseen. `has_tracer` tells of its variables."""

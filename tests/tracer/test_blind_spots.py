@@ -55,6 +55,12 @@ def test_a_bare_name_outside_mkl_may_take_values_and_so_is_not_read(tmp_path):
     assert_is_unseen(Traced(tmp_path, build(tmp_path, "main.c", None, blas)), "ddot is not in the tracer's table")
 
 
+@pytest.mark.parametrize(("flags", "words"), [([], "has a static ddot_"), (["-static"], "is a static program")])
+def test_a_program_with_a_plain_blas_linked_in(tmp_path, flags, words):
+    (tmp_path / "main.c").write_text("double ddot_(void) { return 0; } int main(void) { return ddot_(); }")
+    assert_is_unseen(Traced(tmp_path, build(tmp_path, "main.c", None, *flags)), words)
+
+
 def test_a_library_with_a_blas_linked_in(tmp_path):
     (tmp_path / "solver.c").write_text("void dgemm_(void) {} void solve(void) { dgemm_(); }")
     (tmp_path / "main.c").write_text("void solve(void); int main(void) { solve(); }")
