@@ -1,7 +1,10 @@
 """Tell the high ranks of a large job from process ids. `[4242] ` may be either.
 
-Any job also has ranks below 1000, but their lines need not come first. So from the first such number on, batches wait
-for a small rank. If none comes within `_REACH` lines, the numbers are process ids, up to the line where one does.
+A negative rank means "may be a process id": `RankReader` gives such a line the rank -4242. Here that becomes 4242 or
+None, so no later step sees a negative rank.
+
+Any job also has ranks below 1000, but their lines need not come first. So from the first number in doubt on, batches
+wait for a small rank. If none comes within `_REACH` lines, the numbers are process ids, up to the line where one does.
 """
 
 from bisect import bisect_left
@@ -20,10 +23,10 @@ _MAX_WAITING_ROWS = 10 * _REACH  # calls, markers and events, as one line may ho
 
 
 class ProcessIds:
-    """Settles the negated ranks of one source's batches, which `RankReader` left in doubt."""
+    """Replaces each negative rank in the batches of one source by a true rank, or by None for a process id."""
 
     def __init__(self, can_wait: bool) -> None:
-        self._reach = _REACH if can_wait else 0
+        self._can_wait = can_wait
         self._first_doubt = self._first_small_rank = NEVER  # lines
         self._waiting: list[Batch] = []
         self._waiting_rows = 0
@@ -43,18 +46,27 @@ class ProcessIds:
         self._waiting.append(batch)
         self._waiting_rows += batch.size + len(batch.markers.kind_ids) + len(batch.events)
         if self._waiting_rows > _MAX_WAITING_ROWS and self._first_small_rank == NEVER:
-            self._reach = 0
-        last_chance = self._first_doubt + self._reach
+            self._can_wait = False  # for good, as it takes too much memory
+        last_chance = self._first_doubt + _REACH if self._can_wait else self._first_doubt
+        came_in_time = self._first_small_rank < last_chance
         may_still_come = batch.first_line + batch.line_count < last_chance + _LATE_LINES and not batch.ends_source
-        if self._reach and may_still_come and self._first_small_rank >= last_chance:
+        if self._can_wait and may_still_come and not came_in_time:
             return []
-        ranks_from = 0 if self._first_small_rank < last_chance else self._first_small_rank
+        ranks_from = 0 if came_in_time else self._first_small_rank
         waiting, self._waiting, self._waiting_rows = self._waiting, [], 0
         return [_with_ranks_from(ranks_from, each) for each in waiting]
 
 
 def _is_in_doubt(rank: int | None) -> bool:
     return rank is not None and rank < 0
+
+
+def _accepting_doubtful(rank: int | None) -> int | None:
+    return None if rank is None else abs(rank)
+
+
+def _rejecting_doubtful(rank: int | None) -> int | None:
+    return None if _is_in_doubt(rank) else rank
 
 
 def _first_line_with(is_wanted: Callable[[int | None], bool], batch: Batch, actions: tuple[str, ...]) -> int:
@@ -75,14 +87,14 @@ def _with_ranks_from(line: int, batch: Batch) -> Batch:
     rank_ids, ranks = _renumbered(
         batch.rank_ids or filled(0, batch.size),
         bisect_left(batch.line_offsets, offset),
-        before=(None if _is_in_doubt(rank) else rank for rank in batch.ranks),
-        after=(rank and abs(rank) for rank in batch.ranks),
+        before=map(_rejecting_doubtful, batch.ranks),
+        after=map(_accepting_doubtful, batch.ranks),
     )
     kind_ids, kinds = _renumbered(
         markers.kind_ids,
         bisect_left(markers.line_offsets, offset),
-        before=(kind._replace(rank=None) if _is_in_doubt(kind.rank) else kind for kind in markers.kinds),
-        after=(kind._replace(rank=kind.rank and abs(kind.rank)) for kind in markers.kinds),
+        before=(kind._replace(rank=_rejecting_doubtful(kind.rank)) for kind in markers.kinds),
+        after=(kind._replace(rank=_accepting_doubtful(kind.rank)) for kind in markers.kinds),
     )
     markers = markers._replace(kinds=kinds, kind_ids=kind_ids)
     return batch._replace(rank_ids=rank_ids if len(ranks) > 1 else EMPTY, ranks=ranks, markers=markers)
