@@ -10,9 +10,8 @@ from typing import TypeVar
 from mkltrace import arrays
 from mkltrace.model.batch import MISSING, Batch
 from mkltrace.model.catalog import Catalog
-from mkltrace.model.diagnostics import UNREADABLE_INPUT, Diagnostic
+from mkltrace.model.diagnostics import CODES_OF_THE_WHOLE_JOB, UNREADABLE_INPUT, Diagnostic
 from mkltrace.model.events import Banner, Creation, Damage, Failure, SeenBy, SourceLine
-from mkltrace.model.log_diagnostics import CODES_OF_THE_WHOLE_JOB
 from mkltrace.model.profile import DAMAGE_SAMPLES, LOG, TRACER, Call, DamagedLine, FirstCalls, Profile
 from mkltrace.model.shape import Shape
 from mkltrace.model.tally import Tally

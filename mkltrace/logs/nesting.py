@@ -22,9 +22,8 @@ from typing import NamedTuple
 from mkltrace.arrays import distinct
 from mkltrace.model.batch import MISSING, Batch
 from mkltrace.model.catalog import Catalog
-from mkltrace.model.diagnostics import Diagnostic
+from mkltrace.model.diagnostics import SIDE_BY_SIDE, Diagnostic
 from mkltrace.model.events import Banner, Marker
-from mkltrace.model.log_diagnostics import SIDE_BY_SIDE
 from mkltrace.model.sections import ONEDNN
 from mkltrace.model.shape import Context, Routine
 from mkltrace.routines.onednn import OneDnnRoutine

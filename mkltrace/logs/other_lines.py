@@ -11,8 +11,8 @@ from mkltrace.logs.dialects.base import Dialect, Line, Sink
 from mkltrace.logs.ranks import RankReader
 from mkltrace.logs.scanner import Scan
 from mkltrace.logs.unwrap import LineJoiner, clean_line, split_line
+from mkltrace.model.diagnostics import UNREAD_LINES
 from mkltrace.model.events import Banner
-from mkltrace.model.log_diagnostics import UNREAD_LINES
 from mkltrace.patterns import regex
 
 _REPEATED = b"repeated "  # a logger prints this where it has collapsed several lines into one

@@ -3,8 +3,8 @@
 from collections import Counter
 
 from mkltrace.analysis.stats import Stats
+from mkltrace.model.diagnostics import CODES_OF_THE_WHOLE_JOB
 from mkltrace.model.events import Failure
-from mkltrace.model.log_diagnostics import CODES_OF_THE_WHOLE_JOB
 from mkltrace.model.profile import TRACER, Profile
 from mkltrace.model.tally import Tally
 from mkltrace.patterns import regex

@@ -12,8 +12,8 @@ from typing import ClassVar, NamedTuple
 
 from mkltrace.logs.dialects.base import Dialect, Line, NotACall, ParsedCall, Sink, instruction_sets
 from mkltrace.logs.scanner.forms import TimedText, read_onednn
+from mkltrace.model.diagnostics import ONEDNN_REFUSALS
 from mkltrace.model.events import Banner
-from mkltrace.model.log_diagnostics import ONEDNN_REFUSALS
 from mkltrace.model.shape import Args, Context
 from mkltrace.patterns import regex
 from mkltrace.routines.onednn import OneDnnRoutine
