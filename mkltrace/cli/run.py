@@ -21,7 +21,7 @@ from mkltrace.logs.dialects import DIALECTS
 from mkltrace.model.options import DEFAULT_TRACE, TRACE_BLAS
 from mkltrace.reports.failures import why_no_calls
 from mkltrace.reports.report import ReportOptions
-from mkltrace.tracer.variables import rank_in
+from mkltrace.tracer.rank_variables import rank_in
 
 if sys.platform != "win32":  # these need POSIX, and --help imports this module everywhere
     from mkltrace.commands.run import Traced, run_program

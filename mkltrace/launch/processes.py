@@ -12,6 +12,7 @@ import psutil
 from mkltrace.tracer.frames import readable
 from mkltrace.tracer.libraries import has_loaded_a_library
 from mkltrace.tracer.programs import program_at
+from mkltrace.tracer.variables import TRACER_NAME
 
 _PROCESS_CPU_CLOCK = 2  # Linux's CPUCLOCK_SCHED
 _EXEC_PAUSES_S = (0.001, 0.004, 0.02)
@@ -47,7 +48,7 @@ def _knows(process: psutil.Process, folder: str) -> bool:
     place = Path("/proc", str(process.pid))
     try:
         environment = _environment_of(place)
-        if b"_mkltrace_tracer" in environment and os.fsencode(folder) in environment:
+        if TRACER_NAME in environment and os.fsencode(folder) in environment:
             return True
         return os.fsencode(os.path.realpath(folder)) in (place / "maps").read_bytes()
     except OSError:

@@ -16,8 +16,9 @@ from mkltrace.model.diagnostics import Diagnostic
 from mkltrace.tracer import diagnostics
 from mkltrace.tracer.frames import readable
 from mkltrace.tracer.programs import Program, program_at
+from mkltrace.tracer.rank_variables import rank_count_in, rank_in
 from mkltrace.tracer.segments import as_text, as_variables
-from mkltrace.tracer.variables import MKL_SWITCH, OUTPUT_FILE, logs_mkl, rank_count_in, rank_in
+from mkltrace.tracer.variables import MKL_SWITCH, OUTPUT_FILE, logs_mkl
 
 _TYPES_BY_TOPIC = {
     "static": diagnostics.STATIC_BLAS,

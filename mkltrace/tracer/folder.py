@@ -28,13 +28,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mkltrace.errors import Error
-from mkltrace.tracer import variables
+from mkltrace.tracer import rank_variables, variables
 from mkltrace.tracer.preload import library_path
 
 _REPORTED_VARIABLES = (  # each traced process reports its values of these
-    *variables.RANK_VARIABLES,
-    variables.UNDER_TORCHRUN,
-    *variables.SIZE_VARIABLES,
+    *rank_variables.RANK_VARIABLES,
+    rank_variables.UNDER_TORCHRUN,
+    *rank_variables.SIZE_VARIABLES,
     variables.MKL_SWITCH,
     variables.OUTPUT_FILE,
 )

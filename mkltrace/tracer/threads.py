@@ -22,10 +22,10 @@ from mkltrace.model.shape import Context
 from mkltrace.model.trace import CallKind
 from mkltrace.routines.libraries import library_in
 from mkltrace.tracer.libraries import Library, identify, with_mkl_details
+from mkltrace.tracer.rank_variables import rank_in
 from mkltrace.tracer.segments import SegmentReader, as_text, as_variables, unescaped
 from mkltrace.tracer.shapes import read_call
 from mkltrace.tracer.sites import Place, Sites
-from mkltrace.tracer.variables import rank_in
 
 # A thread with fewer records at hand reads on. Else each of thousands of threads would end a round of its own.
 _FEW_RECORDS = 1024

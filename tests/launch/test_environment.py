@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from mkltrace.launch.environment import with_logs
-from mkltrace.tracer.variables import rank_in
+from mkltrace.tracer.rank_variables import rank_in
 
 
 def test_the_launcher_s_rank_comes_before_slurm_s():
@@ -30,7 +30,7 @@ def test_nested_launchers_give_each_rank_its_own_number(outer, inner):
 
 
 def test_the_variable_that_was_set_last_counts_although_its_launcher_has_fewer_ranks():
-    code = "import os; from mkltrace.tracer.variables import rank_in; print(rank_in(os.environ))"
+    code = "import os; from mkltrace.tracer.rank_variables import rank_in; print(rank_in(os.environ))"
     script = f"PMI_RANK=1 PMI_SIZE=2 {sys.executable} -c '{code}'; true"
     outer = {"OMPI_COMM_WORLD_RANK": "5", "OMPI_COMM_WORLD_SIZE": "64"}
     assert subprocess.check_output(["sh", "-c", script], env=os.environ | outer) == b"1\n"
