@@ -46,7 +46,7 @@ static int why_out_of_reach(const Reader *reader)
     return can_record && access(reader->control->library_path, R_OK) == 0 ? 0 : errno;
 }
 
-static bool lend_tracer(Start *start)
+static bool inject_tracer(Start *start)
 {
     const char *command = start->command ? command_with_tracer(start->command, &start->space) : NULL;
     char *const *environment = start->command ? NULL : with_tracer(start->environment, &start->space);
@@ -72,7 +72,7 @@ static void prepare_on_own_stack(void *context)
     size_t count = reader_count;
     Child children[MAX_READERS];
     Loader loader = loader_of(path.data);
-    bool needs_loan = false, would_complain = loader == FOREIGN_LOADER;
+    bool lacks_tracer = false, would_complain = loader == FOREIGN_LOADER;
     for (size_t i = 0; i < count; i++) {
         Reader *reader = &readers[i];
         const char *our_stdout = is_stdout_of(reader) ? "run" : kind_of_stdout();
@@ -83,16 +83,16 @@ static void prepare_on_own_stack(void *context)
             .stdout_kind = start->other_stdout ? start->other_stdout : our_stdout,
             .error = why_out_of_reach(reader),
         };
-        needs_loan |= epoch_of(reader) && !children[i].has_tracer && !children[i].error;
+        lacks_tracer |= epoch_of(reader) && !children[i].has_tracer && !children[i].error;
         would_complain |= children[i].has_tracer && access(reader->control->library_path, R_OK) != 0;
     }
 
-    bool takes_loan = loader == OUR_LOADER && !declines_tracer(start->environment);
-    bool is_lent = needs_loan && takes_loan && lend_tracer(start);
-    if (would_complain && !is_lent)
+    bool takes_tracer = loader == OUR_LOADER && !declines_tracer(start->environment);
+    bool is_injected = lacks_tracer && takes_tracer && inject_tracer(start);
+    if (would_complain && !is_injected)
         withhold_tracer(start);
     for (size_t i = 0; i < count; i++) {
-        children[i].has_tracer = (children[i].has_tracer || is_lent) && !children[i].error;
+        children[i].has_tracer = (children[i].has_tracer || is_injected) && !children[i].error;
         report_child(&readers[i], &children[i]);
     }
 }

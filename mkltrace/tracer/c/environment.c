@@ -1,11 +1,11 @@
 #include "environment.h"
 
-#define LENT_READERS "MKLTRACE_LENT_READERS"
+#define INJECTED_READERS "MKLTRACE_INJECTED_READERS"
 #define PRELOAD "LD_PRELOAD"
 #define ASAN_OPTIONS "ASAN_OPTIONS" /* folder.py says why */
 #define TRACER_NAME "_mkltrace_tracer"
 
-enum { LENT_VARIABLES = 3 };
+enum { INJECTED_VARIABLES = 3 };
 
 bool leads_to(const Reader *reader, char *const *environment)
 {
@@ -43,11 +43,11 @@ static char *extended_list(Text *space, char *const *environment, const char *na
     return end_string(space, start);
 }
 
-static void make_lent_entries(char *entries[LENT_VARIABLES], char *const *environment, Text *space)
+static void make_injected_entries(char *entries[INJECTED_VARIABLES], char *const *environment, Text *space)
 {
     const char *library = "";
     size_t start = space->size;
-    add_raw(space, LENT_READERS "=");
+    add_raw(space, INJECTED_READERS "=");
     for (size_t i = 0; i < reader_count; i++)
         if (epoch_of(&readers[i])) {
             library = readers[i].control->library_path;
@@ -82,10 +82,10 @@ static char **copy_without(char *const *environment, const char *const *names, s
 
 char *const *with_tracer(char *const *environment, Text *space)
 {
-    static const char *const NAMES[LENT_VARIABLES] = {LENT_READERS, PRELOAD, ASAN_OPTIONS};
-    char **new_entries = copy_without(environment, NAMES, LENT_VARIABLES, space);
+    static const char *const NAMES[INJECTED_VARIABLES] = {INJECTED_READERS, PRELOAD, ASAN_OPTIONS};
+    char **new_entries = copy_without(environment, NAMES, INJECTED_VARIABLES, space);
     if (new_entries)
-        make_lent_entries(new_entries, environment, space);
+        make_injected_entries(new_entries, environment, space);
     return is_full(space) ? NULL : (char **)space->data;
 }
 
@@ -121,13 +121,13 @@ static void add_quoted(Text *command, const char *word)
 /* The shell that the C library starts has no tracer, so it gives way to one that has. */
 const char *command_with_tracer(const char *command, Text *space)
 {
-    char *entries[LENT_VARIABLES];
-    make_lent_entries(entries, environ, space);
+    char *entries[INJECTED_VARIABLES];
+    make_injected_entries(entries, environ, space);
     if (is_full(space))
         return NULL;
     size_t start = space->size;
     add_raw(space, "export");
-    for (size_t i = 0; i < LENT_VARIABLES; i++)
+    for (size_t i = 0; i < INJECTED_VARIABLES; i++)
         add_quoted(space, entries[i]);
     add_raw(space, "; exec /bin/sh -c");
     add_quoted(space, command);
@@ -143,7 +143,7 @@ static void remove_entry(char **entry)
         entry[0] = entry[1];
 }
 
-static void take_back(const char *name, bool is_extended_list)
+static void hide_variable(const char *name, bool is_extended_list)
 {
     char **entry = environ;
     while (*entry && !is_entry_of(*entry, name))
@@ -166,12 +166,12 @@ static void join_all(const char *folders)
 
 void join_inherited_readers(void)
 {
-    const char *lent = value_in(environ, LENT_READERS);
+    const char *injected = value_in(environ, INJECTED_READERS);
     join_all(value_in(environ, READERS_VARIABLE));
-    join_all(lent);
-    if (lent) {
-        take_back(LENT_READERS, false);
-        take_back(PRELOAD, true);
-        take_back(ASAN_OPTIONS, true);
+    join_all(injected);
+    if (injected) {
+        hide_variable(INJECTED_READERS, false);
+        hide_variable(PRELOAD, true);
+        hide_variable(ASAN_OPTIONS, true);
     }
 }

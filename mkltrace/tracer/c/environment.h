@@ -1,7 +1,7 @@
 /* The variables that bring the tracer into a program.
  *
- * A child that is given an environment without them is *lent* them. Its own tracer takes them out again before its
- * main function runs, so it sees just the environment that it was given, and lends them on in turn.
+ * Where a child is given an environment without them, they are *injected*. Its own tracer takes them out again before
+ * its main function runs, so it sees just the environment that it was given, and injects them for its children in turn.
  */
 #ifndef MKLTRACE_ENVIRONMENT_H
 #define MKLTRACE_ENVIRONMENT_H
@@ -16,7 +16,7 @@ char *const *with_tracer(char *const *environment, Text *space);
 char *const *without_tracer(char *const *environment, Text *space);
 const char *command_with_tracer(const char *command, Text *space); /* for system and popen, which pass on `environ` */
 
-/* Join the readers that this process was told of, and hide what it was lent. */
+/* Join the readers that this process was told of, and hide the injected variables. */
 void join_inherited_readers(void);
 
 #endif
