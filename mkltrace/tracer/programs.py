@@ -84,7 +84,7 @@ def _program_at(path: str, modified_ns: int, changes_user: bool) -> Program:
 
 
 def _changes_user(path: str, status: os.stat_result) -> bool:
-    """Return whether it runs with other rights than ours."""
+    """Return whether it runs with other rights than ours. c/executables.c has the same rule."""
     is_other_user = status.st_mode & stat.S_ISUID and status.st_uid != os.getuid()
     is_other_group = status.st_mode & stat.S_ISGID and status.st_gid != os.getgid()
     has_capabilities = False

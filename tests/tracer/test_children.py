@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import signal
+import stat
 import subprocess
 import sys
 from pathlib import Path
@@ -133,6 +134,22 @@ def test_a_starter_with_musl_passes_the_tracer_on_unless_it_changes_the_user(tmp
     tmp_path.chmod(0o755)
     traced = Traced(tmp_path, "./start", "./app", "ran")
     assert (traced.stdout.split()[0], traced.profile["calls"], blind_spots(traced)) == ("ran", calls, expected)
+
+
+@pytest.mark.parametrize("bit", [stat.S_ISUID, stat.S_ISGID])
+def test_a_set_id_bit_that_changes_no_rights_does_not_keep_the_tracer_out(tmp_path, tells, bit):
+    Path(shutil.copy(tells, tmp_path)).chmod(0o755 | bit)
+    traced = Traced(tmp_path, "env", "-i", "./app", "ran")
+    assert (traced.stdout, traced.profile["calls"], blind_spots(traced)) == ("ran\n", 1, [])
+
+
+@pytest.mark.usefixtures("_can_change_user")
+@pytest.mark.parametrize("bit", [stat.S_ISUID, stat.S_ISGID])
+def test_one_that_does_is_a_blind_spot_and_is_given_no_variables(tmp_path, tells, bit):
+    os.chown(shutil.copy(tells, tmp_path), 65534, 65534)
+    (tmp_path / "app").chmod(0o755 | bit)
+    traced = Traced(tmp_path, "env", "-i", "./app", "ran")
+    assert (traced.stdout, blind_spots(traced)) == ("ran\n", ["closed-program"])
 
 
 @pytest.mark.usefixtures("_can_change_user")

@@ -5,6 +5,7 @@
 #include <link.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 
 enum { MAX_HEAD = 256, MAX_SCRIPTS = 4 }; /* as in the kernel: of a line with #!, and of scripts that run scripts */
 
@@ -63,6 +64,18 @@ static bool read_name_of_loader(int file, const Head *head, char name[MAX_HEAD +
     return false;
 }
 
+/* Whether it runs with other rights than ours, so that its loader ignores LD_PRELOAD. As in programs.py. */
+static bool changes_user(int file)
+{
+    struct stat status;
+    if (fstat(file, &status) != 0)
+        return true;
+    bool is_other_user = (status.st_mode & S_ISUID) && status.st_uid != getuid();
+    bool is_other_group = (status.st_mode & S_ISGID) && status.st_gid != getgid();
+    bool has_capabilities = getuid() != 0 && fgetxattr(file, "security.capability", NULL, 0) > 0;
+    return is_other_user || is_other_group || has_capabilities;
+}
+
 static Loader loader_of_elf(int file, const Head *head, const char *path)
 {
     char name[MAX_HEAD + 1] = "";
@@ -70,9 +83,7 @@ static Loader loader_of_elf(int file, const Head *head, const char *path)
         return is_our_loader(path) ? OUR_LOADER : UNKNOWN_LOADER;
     if (head->wide.e_ident[EI_CLASS] != ELFCLASS64 || head->wide.e_machine != OUR_MACHINE)
         return FOREIGN_LOADER;
-    struct stat status;
-    bool keeps_user = fstat(file, &status) == 0 && !(status.st_mode & (S_ISUID | S_ISGID));
-    return keeps_user && is_our_loader(name) ? OUR_LOADER : UNKNOWN_LOADER;
+    return is_our_loader(name) && !changes_user(file) ? OUR_LOADER : UNKNOWN_LOADER;
 }
 
 /* A script without #! is the shell's. */

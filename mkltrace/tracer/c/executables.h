@@ -1,4 +1,8 @@
-/* What the file of a program tells before it is started: whether its loader can preload the tracer. */
+/* What the file of a program tells before it is started: whether its loader can preload the tracer.
+ *
+ * This decides whether to change a child's environment, and so trusts no loader but ours. programs.py judges afterwards
+ * whether calls were missed. It also trusts the loader of another glibc, for a child that has the variables anyway.
+ */
 #ifndef MKLTRACE_EXECUTABLES_H
 #define MKLTRACE_EXECUTABLES_H
 
@@ -7,7 +11,7 @@
 typedef enum {
     OUR_LOADER,     /* the very file that loaded this process, so the tracer is sure to work there */
     FOREIGN_LOADER, /* of 32 bits, or for another processor: it would complain of the tracer on stderr */
-    UNKNOWN_LOADER, /* none, another C library's, or that of a set-user-ID program */
+    UNKNOWN_LOADER, /* none, another C library's, or that of a program that runs with other rights */
 } Loader;
 
 /* At the start, as the process may change its root later. */
