@@ -60,3 +60,10 @@ def test_a_function_that_only_has_the_name_runs_as_ever(tmp_path):
     """
     traced = traced_with(tmp_path, source, main)
     assert (traced.exit_code, "DSWAP" in traced.counts("name")) == (6 + 25, False)
+
+
+@pytest.mark.parametrize("name", ["ddot_", "DDOT_", "DDOT_64"])
+def test_its_only_routine_may_be_spelled_in_capitals(tmp_path, name):
+    source = f"double {name}(long *n, double *x, long *incx, double *y, long *incy) {{ return 0; }}"
+    main = f"double {name}(); int main(void) {{ long n = 1; double x = 1; return {name}(&n, &x, &n, &x, &n); }}"
+    assert traced_with(tmp_path, source, main).counts("shape") == {"DDOT n=1 incx=1 incy=1": 1}

@@ -46,7 +46,7 @@ bool is_routine_of(const Module *module, const Symbol *symbol, const char *spell
 {
     if (!module->library.is_part_of_a_caller)
         return module->is_library;
-    return may_be_own_routine(symbol, spelling) && find_definition(&module->image, spelling); /* not its PLT's entry */
+    return is_trusted_name(symbol, spelling) && find_definition(&module->image, spelling); /* not its PLT's entry */
 }
 
 uint64_t unload_count(void)

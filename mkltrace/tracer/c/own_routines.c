@@ -18,50 +18,45 @@ static bool has_a_size(const Symbol *symbol)
     return false;
 }
 
-bool may_be_own_routine(const Symbol *symbol, const char *spelling)
+bool is_trusted_name(const Symbol *symbol, const char *spelling)
 {
     return symbol && symbol->routine && has_a_size(symbol) && strchr(spelling, '_'); /* a bare dswap is anyone's */
 }
 
-static bool is_own_routine(const Definition *function)
-{
-    const char *name = function->name;
-    bool is_worth_a_look = strchr("sdczilfL", name[0]) && strchr(name, '_');
-    return is_worth_a_look && may_be_own_routine(symbol_named(name), name);
-}
-
-static bool is_routine(const Definition *function, void *unused)
+static bool is_own_routine(const Definition *function, void *unused)
 {
     (void)unused;
-    return is_own_routine(function);
+    return is_trusted_name(symbol_named(function->name), function->name);
 }
 
 bool has_own_routines(const Image *image)
 {
-    return any_function(image, is_routine, NULL);
+    return any_function(image, is_own_routine, NULL);
 }
 
 typedef struct {
     const Image *image;
     Table entries; /* of the routines */
     uintptr_t lowest, highest;
+    bool may_be_inlined; /* one is protected, so the compiler knew that no other could take its place */
 } Routines;
 
-/* Returns whether the compiler was free to inline it. */
-static bool note_entry(const Definition *function, void *context)
+/* Returns false, so that any_function visits them all. */
+static bool collect_routine(const Definition *function, void *context)
 {
     Routines *routines = context;
-    if (!is_own_routine(function))
+    if (!is_own_routine(function, NULL))
         return false;
     table_put(&routines->entries, mix(0, function->start), true);
     routines->lowest = function->start < routines->lowest ? function->start : routines->lowest;
     routines->highest = function->start > routines->highest ? function->start : routines->highest;
-    return function->is_protected;
+    routines->may_be_inlined |= function->is_protected;
+    return false;
 }
 
 static bool is_routine_around(const Definition *function, void *address)
 {
-    return (uintptr_t)address - function->start < function->size && is_own_routine(function);
+    return (uintptr_t)address - function->start < function->size && is_own_routine(function, NULL);
 }
 
 static bool leads_into_a_routine(uintptr_t source, uintptr_t target, void *context)
@@ -78,9 +73,11 @@ static bool leads_into_a_routine(uintptr_t source, uintptr_t target, void *conte
 /* The linker binds such calls in an executable, and under -Bsymbolic. */
 bool may_bypass_its_slots(const Image *image)
 {
+    if (image->end - image->start > MAX_SEARCHED_CODE)
+        return true;
     Routines routines = {image, .lowest = UINTPTR_MAX};
-    bool may_bypass = image->end - image->start > MAX_SEARCHED_CODE || any_function(image, note_entry, &routines)
-                      || any_direct_reference(image, leads_into_a_routine, &routines);
+    any_function(image, collect_routine, &routines);
+    bool may_bypass = routines.may_be_inlined || any_direct_reference(image, leads_into_a_routine, &routines);
     table_clear(&routines.entries);
     return may_bypass;
 }

@@ -12,8 +12,8 @@
 bool has_own_routines(const Image *image);
 bool may_bypass_its_slots(const Image *image); /* in calling those */
 
-/* Whether a function of such a module counts as that routine. */
-bool may_be_own_routine(const Symbol *symbol, const char *spelling);
+/* Whether that spelling is proof enough that a function of such a module is the routine: ddot_ is, ddot is not. */
+bool is_trusted_name(const Symbol *symbol, const char *spelling);
 
 /* Whether this thread works for such a routine, so that its calls are inner ones. */
 bool is_inside_own_routine(void);
