@@ -143,3 +143,9 @@ def test_sparse_calls_beside_another_thread_s_may_have_hidden_some(tmp_path, thr
     sparse += line("END mkl_sparse_optimize()")
     traced = Traced(tmp_path, "printf", sparse + dot().replace("TID:0 ", thread), trace=None)
     assert (traced.profile["calls"], traced.profile["complete"]) == (2, is_complete)
+
+
+def test_a_logged_call_does_not_touch_the_stack_of_a_freed_coroutine(tmp_path, mkl_include):
+    traced = Traced(tmp_path, build(tmp_path, "freed_coroutine.c", "mkl-gfortran", f"-I{mkl_include}"), trace=None)
+    calls = traced.counts("name")
+    assert (traced.exit_code, calls.get("mkl_sparse_d_mv"), calls.get("vdRngUniform")) == (0, 1, 1)

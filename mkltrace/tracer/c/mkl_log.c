@@ -19,16 +19,21 @@ static THREAD_LOCAL Wisher last_switched_on_for, paused_for;
 static const int *_Atomic shared_switch; /* another part of a shared MKL prints than the one that has it */
 static THREAD_LOCAL bool has_taken_a_line;
 
-/* A call that was left by an exception, or that is not in the table, is over once its return address is gone. */
-__attribute__((no_sanitize("address", "thread"))) static bool is_in_entered_call(void)
+/* A call that was left by an exception, or that is not in the table, is over once its return address is gone.
+ * The latter stays noted after every return, so its slot may lie on the stack of a coroutine that has been freed. */
+__attribute__((no_sanitize("address", "thread"))) bool is_still_in(const EnteredCall *call)
 {
-    uintptr_t depth = (uintptr_t)entered_call.return_slot - (uintptr_t)__builtin_frame_address(0);
-    return depth < MAX_CALL_DEPTH_BYTES && *entered_call.return_slot == entered_call.return_address;
+    const uintptr_t *slot = call->return_slot;
+    uintptr_t depth = (uintptr_t)slot - (uintptr_t)__builtin_frame_address(0);
+    if (depth >= MAX_CALL_DEPTH_BYTES)
+        return false;
+    bool can_read = call->is_in_table ? is_readable(slot) : is_readable_now(slot);
+    return can_read && *slot == call->return_address;
 }
 
 static bool is_in_traced_call(void)
 {
-    return entered_call.is_in_table && is_in_entered_call();
+    return entered_call.is_in_table && is_still_in(&entered_call);
 }
 
 static bool is_called_by_mkl(const Call *call)
@@ -184,7 +189,7 @@ static bool take_line(Call *call, const char *text, const FILE *file)
         return false;
     bool is_for_stdout = file == stdout;
     bool goes_to_run = is_for_stdout && does_run_want(WANTS_LOGS_IN_ORDER) && prints_to_run();
-    bool replaces_call = !entered_call.is_in_table && is_in_entered_call();
+    bool replaces_call = !entered_call.is_in_table && is_still_in(&entered_call);
     record_log_line(text, call->return_slot, (LogLine){is_in_traced_call(), replaces_call, goes_to_run});
 
     bool is_only_ours = !*users_switch || (is_for_stdout && does_run_want(WANTS_MKL_LOG));

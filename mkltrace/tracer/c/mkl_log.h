@@ -22,6 +22,9 @@ typedef struct {
 
 extern THREAD_LOCAL EnteredCall entered_call;
 
+/* Whether this thread has not left that call yet. */
+bool is_still_in(const EnteredCall *call);
+
 /* Whether MKL makes this call itself, as a part of one that it is going to log: a DGEMM inside PDPOTRF. */
 bool is_part_of_a_logged_call(const Call *call);
 

@@ -4,7 +4,7 @@
 #include "openmp.h"
 #include "table.h"
 
-enum { MAX_SEARCHED_CODE = 256 << 20, MAX_CALL_DEPTH_BYTES = 1 << 20 };
+enum { MAX_SEARCHED_CODE = 256 << 20 };
 enum { NAMESAKE_WORDS = 32 }; /* a function that only shares a routine's name may take more arguments */
 
 static THREAD_LOCAL EnteredCall entered_routine;
@@ -82,14 +82,9 @@ bool may_bypass_its_slots(const Image *image)
     return may_bypass;
 }
 
-/* A routine that was left by an exception or a longjmp is over once its return address is gone. */
-__attribute__((no_sanitize("address", "thread"))) bool is_inside_own_routine(void)
+bool is_inside_own_routine(void)
 {
-    const uintptr_t *slot = entered_routine.return_slot;
-    if (!slot)
-        return current_loan().is_inside_own_routine;
-    uintptr_t depth = (uintptr_t)slot - (uintptr_t)__builtin_frame_address(0);
-    return depth < MAX_CALL_DEPTH_BYTES && is_readable(slot) && *slot == entered_routine.return_address;
+    return entered_routine.return_slot ? is_still_in(&entered_routine) : current_loan().is_inside_own_routine;
 }
 
 void forward_to_own_routine(Call *call, const Hook *hook)

@@ -225,18 +225,26 @@ void call_on_stack(void (*function)(void *), void *argument, void *top)
 }
 
 /* The kernel reads the set of signals before it rejects what it is asked to do with them. */
+bool is_readable_now(const void *address)
+{
+    enum { NO_ACTION = -1 };
+    uintptr_t page_start = (uintptr_t)address / LEAST_PAGE_SIZE * LEAST_PAGE_SIZE;
+    int program_errno = errno;
+    syscall(SYS_rt_sigprocmask, NO_ACTION, page_start, NULL, sizeof(uint64_t));
+    bool is_mapped = page_start && errno != EFAULT;
+    errno = program_errno;
+    return is_mapped;
+}
+
 bool is_readable(const void *address)
 {
-    enum { NO_ACTION = -1, KNOWN_PAGES = 512 };
+    enum { KNOWN_PAGES = 512 };
     static _Atomic uintptr_t known_pages[KNOWN_PAGES];
     uintptr_t page = (uintptr_t)address / LEAST_PAGE_SIZE;
     _Atomic uintptr_t *known = &known_pages[page % KNOWN_PAGES];
     if (!page || atomic_load_explicit(known, memory_order_relaxed) == page)
         return page != 0;
-    int program_errno = errno;
-    syscall(SYS_rt_sigprocmask, NO_ACTION, page * LEAST_PAGE_SIZE, NULL, sizeof(uint64_t));
-    bool is_mapped = errno != EFAULT;
-    errno = program_errno;
+    bool is_mapped = is_readable_now(address);
     if (is_mapped)
         atomic_store_explicit(known, page, memory_order_relaxed);
     return is_mapped;

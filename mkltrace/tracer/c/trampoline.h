@@ -36,7 +36,10 @@ extern char stubs[STUB_COUNT][STUB_SIZE];
 /* Returns a function to jump to with the call's arguments, or NULL to return the call's results. In hooks.c. */
 void *dispatch(Call *call);
 
-/* Without a fault. It remembers the pages that were, so it is no proof for memory that the program unmaps. */
+/* Without a fault, by a system call. */
+bool is_readable_now(const void *address);
+
+/* The same, but it remembers the pages that were, so it is no proof for memory that the program unmaps. */
 bool is_readable(const void *address);
 
 void call_with_words(Call *call, void *function, size_t stack_word_count);
