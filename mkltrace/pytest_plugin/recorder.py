@@ -17,7 +17,7 @@ from mkltrace.model.numpy_import import is_import_check
 from mkltrace.model.profile import Profile
 from mkltrace.model.tally import Tally
 from mkltrace.patterns import regex
-from mkltrace.pytest_plugin.mocks import keeping_the_environment, without_mocks
+from mkltrace.pytest_plugin.mocks import without_mocks
 from mkltrace.reports.diff.notes import codes_of
 from mkltrace.reports.remarks import abridged
 from mkltrace.tracer.diagnostics import CANNOT_CAPTURE, NO_LIBRARY
@@ -65,7 +65,7 @@ class Recorder:
     @contextmanager
     def interrupted(self) -> Iterator[None]:
         was_running = self._capture is not None
-        with without_mocks(), keeping_the_environment():
+        with without_mocks():
             self.stop()
             try:
                 yield
@@ -111,7 +111,7 @@ class Recorders:
     def _change_to(self, nested: list[Recorder]) -> None:
         before, after, self._nested = self._nested[-1:], nested[-1:], nested
         if before != after and any(recorder.is_on for recorder in before + after):
-            with without_mocks(), keeping_the_environment():
+            with without_mocks():
                 for recorder in before:
                     recorder.stop()
                 for recorder in after:

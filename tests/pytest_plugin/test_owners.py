@@ -202,7 +202,8 @@ def test_the_plugin_changes_no_test(project):
     project.write(
         "test_it.py",
         """
-        import os, random, sys, time
+        import os, random, sys, threading
+        from concurrent.futures import ThreadPoolExecutor
         from unittest import mock
         import numpy as np
         import pytest
@@ -243,6 +244,20 @@ def test_the_plugin_changes_no_test(project):
                 assert os.environ.keys() <= {"PYTEST_CURRENT_TEST"}
                 assert [each.mock_calls for each in mocks if each is not os.getpid] == [[]] * 4
 
+        @pytest.fixture
+        def removing(tmp_path):
+            precious, stop = tmp_path / "precious", threading.Event()
+            precious.touch()
+            def remove():
+                while not stop.wait(0.0002): os.remove(precious)
+            with mock.patch("os.remove"), ThreadPoolExecutor() as pool:
+                removal = pool.submit(remove)
+                yield
+                stop.set()
+            assert precious.exists() and not removal.exception()
+
+        def test_a_thread_keeps_its_mocks(removing): fit()
+
         class TestSharedFileSystem:
             @pytest.mark.parametrize("trial", range(2))
             def test_shared_fake(self, fs_class, trial):
@@ -252,6 +267,6 @@ def test_the_plugin_changes_no_test(project):
     )
     options = "-p", "pyfakefs.pytest_plugin", GATE
     run = project.pytest(*options, UPDATE)
-    assert (run.exit_code, len(run.passed)) == (0, 8), run.output
+    assert (run.exit_code, len(run.passed)) == (0, 9), run.output
     run = project.pytest(*options, WASTE="1")
-    assert (run.passed, "Compared 8 tests with kernels.json: 8 failed." in run.output) == (set(), True)
+    assert (run.passed, "Compared 9 tests with kernels.json: 9 failed." in run.output) == (set(), True)
