@@ -130,10 +130,10 @@ def find_changes(base: Side, new: Side, gate: Gate) -> tuple[list[Change], int]:
 def _changes_in_work(rows: Iterator[Row], base: Side, gate: Gate) -> Iterator[Change]:
     """Yield the change of each row. More work does not fail where savings in the same place pay for it."""
     by_place = defaultdict(list)
-    whole = _Work.of(base.fastest) if gate.tolerates_rounding else None
+    totals = _totals(base.fastest) if gate.tolerates_rounding else None
     for row in rows:
         change = _worst_change(row, gate)
-        if whole and change.fails and _may_be_rounding(change.difference, whole):
+        if totals and change.fails and _may_be_rounding(change, totals):
             change = change._replace(difference=change.difference._replace(is_tolerated=True, fails=False))
         by_place[row.field_values].append((row, change))
     for of_a_place in by_place.values():
@@ -146,15 +146,26 @@ def _changes_in_work(rows: Iterator[Row], base: Side, gate: Gate) -> Iterator[Ch
             yield change._replace(difference=difference)
 
 
-def _may_be_rounding(growth: Difference, whole: "_Work") -> bool:
-    """Tell whether a solver that takes other steps explains it. Work that is done over again is a whole multiple."""
-    added = growth.new - growth.base
-    if growth.base and growth.new >= _ROUNDING_FACTOR * growth.base:
-        return False
-    if growth.measure is Measure.CALLS:
-        return added <= _ROUNDING_SHARE * (whole.known_calls + whole.unknown_calls)
-    is_a_few_steps = added < _ROUNDING_WORK and growth.base > 0 and growth.new % growth.base > 0
-    return is_a_few_steps or added <= _ROUNDING_SHARE * (whole.flops + whole.bytes)
+def _totals(group: Group) -> dict[Measure, int]:
+    """Return the amount of all these calls in each measure, as a growth is a share only of its own kind."""
+    work = _Work.of(group)
+    tallies = [tally for tally in group.tallies if not tally.shape.routine.is_query]
+    return {
+        Measure.FLOPS: work.flops,
+        Measure.BYTES: sum((tally.shape.operand_bytes or 0) * tally.calls for tally in tallies),
+        Measure.CALLS: work.calls,
+    }
+
+
+def _may_be_rounding(change: Change, totals: dict[Measure, int]) -> bool:
+    """Tell whether a solver that takes other steps explains a growth."""
+    measure, base, new = change.difference.measure, change.difference.base, change.difference.new
+    is_a_small_share = new - base <= _ROUNDING_SHARE * totals[measure]
+    if not base:  # a rare branch may call a new routine, but only a few times
+        return is_a_small_share and _Work.of(change.new).calls - _Work.of(change.base).calls < _ROUNDING_FACTOR
+    is_repeated = new % base == 0  # work that is done over again is a whole multiple
+    is_a_few_steps = measure is not Measure.CALLS and new - base < _ROUNDING_WORK and not is_repeated
+    return new < _ROUNDING_FACTOR * base and (is_a_small_share or is_a_few_steps)
 
 
 def _has_more_unknown_work(row: Row, gate: Gate) -> bool:
@@ -215,6 +226,10 @@ class _Work(NamedTuple):
     known_calls: int
     unknown_calls: int
 
+    @property
+    def calls(self) -> int:
+        return self.known_calls + self.unknown_calls
+
     @classmethod
     def of(cls, group: Group) -> "_Work":
         flops = byte_count = known_calls = unknown_calls = 0
@@ -237,8 +252,7 @@ def _difference_in_work(base: Group, new: Group, gate: Gate) -> Difference:
     before, after = _Work.of(base), _Work.of(new)
     if any(work.unknown_calls and not work.known_calls for work in (before, after)):
         # What the other side knows of its work has no counterpart.
-        base_calls, new_calls = (work.known_calls + work.unknown_calls for work in (before, after))
-        return _difference_in_counts(base_calls, new_calls, gate)
+        return _difference_in_counts(before.calls, after.calls, gate)
     of_unknown_work = _difference_in_counts(before.unknown_calls, after.unknown_calls, gate)
     return max(_difference_in_known_work(before, after, gate), of_unknown_work, key=Difference.severity)
 
