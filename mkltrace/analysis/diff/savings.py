@@ -21,6 +21,9 @@ _PROBLEMS_BY_JOB = {
 }
 _JOBS = {problem: job for job, problems in _PROBLEMS_BY_JOB.items() for problem in problems.split(", ")}
 
+# The FLOPs that a core is taken to do while it moves a byte. It is a round figure, so that no verdict needs a machine.
+_FLOPS_PER_BYTE = 1
+
 
 class _Cost(NamedTuple):
     flops: float = 0
@@ -45,9 +48,13 @@ class _Cost(NamedTuple):
         return cls(flops, weight * flops, (shape.operand_bytes or 0) * tally.calls)
 
     @property
-    def roofline(self) -> float:
-        """The arithmetic or the memory traffic, whichever is more. A product in columns has the FLOPs of the whole."""
-        return max(self.double_flops, self.bytes)
+    def time_in_flops(self) -> float:
+        """A roofline estimate of the time: that of the arithmetic or of the memory traffic, whichever is longer.
+
+        FLOPs alone would miss a loss. One DGEMV for each column has the FLOPs of one DGEMM, but reads the matrix anew
+        each time.
+        """
+        return max(self.double_flops, _FLOPS_PER_BYTE * self.bytes)
 
 
 def paid_for(grown: list[Row], shrunk: list[Row], tolerance_percent: float) -> list[Row]:
@@ -57,7 +64,7 @@ def paid_for(grown: list[Row], shrunk: list[Row], tolerance_percent: float) -> l
         added = _Cost.sum(_excess(row.sides[1], row.sides[0]) for row in growing)
         saved = _Cost.sum(_excess(row.sides[0], row.sides[1], at_least=True) for row in saving)
         margin = 1 + tolerance_percent / 100
-        return added.flops <= margin * saved.flops and added.roofline <= margin * saved.roofline
+        return added.flops <= margin * saved.flops and added.time_in_flops <= margin * saved.time_in_flops
 
     payable = [row for row in grown if _takes_any_saving(row)]
     others = [row for row in grown if not _takes_any_saving(row)]
