@@ -58,6 +58,8 @@ def note_originals() -> None:
     modules = {name: module for name, module in list(sys.modules.items()) if type(module) is ModuleType}
     system = [Path, *(modules[name] for name in _SYSTEM if name in modules)]
     places = [(owner, name, value) for owner in system for name, value in vars(owner).items() if _is_mockable(value)]
+    inherited = (item for base in Path.__mro__[1:-1] for item in vars(base).items())  # a mock on Path hides these too
+    places += [(Path, name, value) for name, value in inherited if callable(value)]
     places = [place for place in places if getattr(place[0], place[1]) is place[2]]  # a class method is made anew
 
     imported = {id(each) for each in [*system, *(value for _, _, value in places if callable(value))]}
