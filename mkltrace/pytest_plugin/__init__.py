@@ -4,10 +4,10 @@ settings.py      the options and markers, checked
 hooks.py         when calls are recorded and judged
 recorder.py      the calls of one test, or of something outside the tests such as a shared fixture
 mocks.py         how the plugin works among a test's mocks
-gates.py         the verdict on those calls, against a test's limits and the baseline
-names.py         what the baseline calls each owner of calls, and which of them are gone
+gates.py         the judgement on those calls, against a test's limits and the baseline
+names.py         the name of each entry of the baseline, and which of them are gone
 results.py       the result of each, and the summary of all
-conclusion.py    the end of the run: the verdict on what is new or has no outcome of its own, or the new baseline
+conclusion.py    the end of the run: the failures of what is new or has no report of its own, or the new baseline
 """
 
 from __future__ import annotations
@@ -27,7 +27,7 @@ GATE_MARKER = "kernel_gate"
 FIXTURE = "kernel_trace"
 UNCHECKED = "mkltrace_unchecked"  # an attribute of a test's report
 
-_WATCHER = "mkltrace-watcher"
+_HOOKS = "mkltrace-hooks"
 _STATUS = "mkltrace-status"
 _OLDEST_PYTEST = 8
 
@@ -52,7 +52,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     """Start before conftest.py is imported, as a baseline gates its calls too."""
     if early_config.known_args_namespace.mkltrace_baseline is not None:
-        _start_watching(early_config, early_config.known_args_namespace)
+        _start_tracing(early_config, early_config.known_args_namespace)
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -62,13 +62,13 @@ def pytest_configure(config: pytest.Config) -> None:
     )
     values = [value for name, value in vars(config.option).items() if name.startswith("mkltrace")]
     if any(value not in (None, False) for value in values):
-        _start_watching(config, config.option)
+        _start_tracing(config, config.option)
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:
     """Start before any test runs, as the workers that one starts may serve the next."""
     if _any_asks_for_a_trace(session.items):
-        _start_watching(session.config, session.config.option)
+        _start_tracing(session.config, session.config.option)
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -111,16 +111,16 @@ def _any_asks_for_a_trace(items: list[pytest.Item]) -> bool:
 
 def _live_trace(config: pytest.Config) -> Profile | None:
     """Return the calls of the running test, or None unless it is being traced."""
-    watcher = config.pluginmanager.get_plugin(_WATCHER)
-    return watcher.live_trace() if watcher else None
+    hooks = config.pluginmanager.get_plugin(_HOOKS)
+    return hooks.live_trace() if hooks else None
 
 
-def _start_watching(config: pytest.Config, options: Namespace) -> None:
-    if config.pluginmanager.has_plugin(_WATCHER):
+def _start_tracing(config: pytest.Config, options: Namespace) -> None:
+    if config.pluginmanager.has_plugin(_HOOKS):
         return
     if int(pytest.__version__.partition(".")[0]) < _OLDEST_PYTEST:
         raise pytest.UsageError(f"mkltrace: it needs pytest {_OLDEST_PYTEST} or later, not {pytest.__version__}")
-    import_module(f"{__name__}.hooks").register(config, options, _WATCHER)
+    import_module(f"{__name__}.hooks").register(config, options, _HOOKS)
     _show_unchecked_as_errors(config)
 
 

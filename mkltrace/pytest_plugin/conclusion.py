@@ -6,6 +6,7 @@ from heapq import nsmallest
 from typing import Any, NamedTuple
 
 import pytest
+from _pytest.junitxml import xml_key
 
 from mkltrace.analysis.diff.compare import compare
 from mkltrace.analysis.diff.gate import Gate
@@ -23,6 +24,7 @@ from mkltrace.tracer.diagnostics import NO_LIBRARY
 from mkltrace.units import plural
 
 _CANDIDATES_FOR_A_RENAME = 5
+_WHOLE_RUN = "[mkltrace]"  # the name of a failure that is no entry's
 
 
 class Conclusion:
@@ -32,7 +34,7 @@ class Conclusion:
         self._settings = settings
         self._names = names
         self._tests: dict[str, Result] = {}  # the last attempt at each
-        self._outside: list[Result] = []  # an owner comes as often as it ran
+        self._outside: list[Result] = []  # an entry comes as often as it ran
         self._recorded_outside = list(settings.baseline.content.rows_outside or {}) if settings.baseline else []
         self._vanished: set[str] = set()
         self._rewritten: list[str] = []
@@ -70,6 +72,7 @@ class Conclusion:
         except Error as error:
             self._trouble = str(error)
             session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
+            _add_failures(session, self._failures(self._trouble))
 
     def pytest_terminal_summary(self, terminalreporter: Any, config: pytest.Config) -> None:
         baseline, results = self._settings.baseline, self._results
@@ -83,10 +86,19 @@ class Conclusion:
             lines += summary.update(baseline.name, self._rewritten, self._vanished)
 
         terminalreporter.section("mkltrace")
-        for line in *lines, *summary.failures():
+        for line in lines:
             terminalreporter.write_line(printable(line))
         if self._trouble:
             terminalreporter.write_line(f"ERROR: {printable(self._trouble)}", red=True, bold=True)
+
+    def _failures(self, trouble: str) -> dict[str, str]:
+        """Return why the run fails besides its failed tests, by the name under which each failure is reported."""
+        failures = {}
+        for result in self._results:
+            if result["explanation"]:  # a test has a report of its own name already
+                name = f"{result['name']}::[calls]" if result["is_test"] else result["name"]
+                failures[name] = f"{result['explanation']}\n\nmkltrace: {trouble}"
+        return failures or {_WHOLE_RUN: trouble}
 
     def _find_vanished(self) -> None:
         self._vanished.update(self._names.vanished())
@@ -125,7 +137,7 @@ class Conclusion:
                 sizes.pop(old_name, None)
                 self._vanished.discard(old_name)
             else:
-                heading = f"It makes {plural(result['calls'], 'call')}, and has no entry in {baseline.name}."
+                heading = f"It makes {plural(profile.total.calls, 'call')}, and has no entry in {baseline.name}."
                 result["explanation"] = "\n".join([heading, *result["costliest"]])
 
     def _check_nothing_else_failed(self, baseline: BaselineFile, gate: Gate) -> None:
@@ -151,6 +163,25 @@ class Conclusion:
         with writing(str(baseline.path)) as file:
             file.write("".join(content.text()).encode())
         self._is_written = True
+
+
+def _add_failures(session: pytest.Session, failures: dict[str, str]) -> None:
+    """Put the failures into pytest's summary, its last line and its JUnit file, by which a CI may judge.
+
+    They bypass the hook for reports, as its other listeners would take them for tests that can be run again.
+    """
+    terminal = session.config.pluginmanager.get_plugin("terminalreporter")
+    junit = session.config.stash.get(xml_key, None)
+    for name, text in sorted(failures.items()):
+        node_id, lines = printable(name), "\n".join(map(printable, text.splitlines()))
+        report = pytest.TestReport(node_id, (node_id.partition("::")[0], None, node_id), {}, "failed", lines, "call")
+        if terminal:
+            terminal.stats.setdefault("failed", []).append(report)
+        if junit:
+            junit.pytest_runtest_logreport(report)
+    session.testsfailed += len(failures)
+    if junit:  # it has written its file already, as the calls of the other hooks are gated to the last
+        junit.pytest_sessionfinish()
 
 
 class _Size(NamedTuple):

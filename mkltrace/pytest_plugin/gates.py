@@ -1,4 +1,4 @@
-"""The verdict on the calls of one owner: a test's limits first, then whether all was seen, then the baseline."""
+"""The judgement on the calls of one entry: a test's limits first, then whether all was seen, then the baseline."""
 
 import shlex
 from collections.abc import Iterator
@@ -40,7 +40,9 @@ class Unchecked(pytest.fail.Exception):  # type: ignore[name-defined, misc]
     """The test is gated, and could not be checked."""
 
 
-class Verdict(NamedTuple):
+class Judgement(NamedTuple):
+    """What the limits and the baseline say to the calls of one entry."""
+
     standing: Standing | None = None  # None if it was not compared
     rows: Rows | None = None  # its entry, if it is new or is to be written
     explanation: str = ""  # of why it does not pass
@@ -48,45 +50,52 @@ class Verdict(NamedTuple):
 
 
 class Judge:
+    """Holds recorded calls to their limits and their entry, and makes the results that the end of the run needs."""
+
     def __init__(self, settings: Settings, names: Names) -> None:
         self._settings = settings
         self._names = names
 
-    def test(self, item: pytest.Item, name: str, recorder: Recorder) -> Verdict:
-        """Return the verdict on a test that has passed so far."""
+    def judge_test(self, item: pytest.Item, name: str, recorder: Recorder) -> Judgement:
+        """Return the judgement on a test that has passed so far."""
         try:
             with without_mocks():
-                return self._of_a_test(item, name, recorder)
+                return self._hold_to_limits_and_entry(item, name, recorder)
         except Error as error:
-            return Verdict(
+            return Judgement(
                 failure=Unchecked(f"mkltrace cannot check this test: {printable(str(error))}", pytrace=False)
             )
 
-    def test_without_outcome(self, item: pytest.Item, name: str, recorder: Recorder) -> Verdict:
-        """Return the verdict on a test that was skipped midway or failed as expected, and so cannot fail itself."""
-        return self._at_the_end(name, item, recorder.profile, may_be_partial=True)
+    def judge_skipped_test(self, item: pytest.Item, name: str, recorder: Recorder) -> Judgement:
+        """Return the judgement on a test that was skipped midway or failed as expected, and so cannot fail itself."""
+        return self._judge_without_report(name, item, recorder.profile, may_be_partial=True)
 
-    def result_of_test(self, item: pytest.Item, name: str, recorder: Recorder, verdict: Verdict) -> Result:
-        result = self._result(name, item, recorder.profile, verdict)
+    def result_of_test(self, item: pytest.Item, name: str, recorder: Recorder, judgement: Judgement) -> Result:
+        result = self._result(name, item, recorder.profile, judgement)
         result.update({"is_test": True, "has_library": recorder.has_library, "import_calls": recorder.import_calls})
         return result
 
-    def outside(self, name: str, node: Node | None, profile: Profile) -> list[Result]:
-        """Return the result of something outside the tests, unless it has nothing to tell."""
+    def results_outside_tests(self, entry_names: list[str], node: Node | None, profile: Profile) -> list[Result]:
+        """Return a result for each entry that holds these calls, unless they have nothing to tell."""
         if profile.complete and not profile.tallies:
             return []
-        verdict = self._at_the_end(name, node, profile, may_be_partial=name == HOOKS)
-        return [self._result(name, node, profile, verdict)]
+        results = []
+        for name in entry_names:
+            judgement = self._judge_without_report(name, node, profile, may_be_partial=name == HOOKS)
+            results.append(self._result(name, node, profile, judgement))
+        for result in results[1:]:
+            result["calls"] = 0  # the summary counts them once
+        return results
 
-    def imports(self, node: Node | None, recorder: Recorder) -> list[Result]:
+    def results_of_imports(self, node: Node | None, recorder: Recorder) -> list[Result]:
         """Return the results of the imports that it saw. Markers hold only for their own file, as any may import."""
         results = []
         for file, profile in recorder.imports if self._settings.baseline else []:
             is_its_own = isinstance(node, pytest.File) and self._names.name_of(node) == file
-            results += self.outside(self._names.of_import(file), node if is_its_own else None, profile)
+            results += self.results_outside_tests([self._names.of_import(file)], node if is_its_own else None, profile)
         return results
 
-    def _of_a_test(self, item: pytest.Item, name: str, recorder: Recorder) -> Verdict:
+    def _hold_to_limits_and_entry(self, item: pytest.Item, name: str, recorder: Recorder) -> Judgement:
         paragraphs = list(_exceeded_limits(recorder.profile, limits_for(item)))
         baseline, gate = self._settings.baseline, self._settings.gate_for(item)
         accepted = self._settings.accepted_for(item)
@@ -97,44 +106,44 @@ class Judge:
             if asks_for_a_trace(item):  # a baseline needs no BLAS to be loaded: a partial run may load none
                 check_has_library(recorder, accepted)
 
-        verdict = Verdict()
+        judgement = Judgement()
         if baseline and gate and not reason:
             if baseline.content.rows_of(name) and not baseline.is_updated:
                 check_has_library(recorder, accepted)
-            verdict = _hold_to_entry(name, recorder.profile, baseline, gate, arguments_to_run(item))
-        if verdict.explanation:
-            paragraphs.append(verdict.explanation)
+            judgement = _hold_to_entry(name, recorder.profile, baseline, gate, arguments_to_run(item))
+        if judgement.explanation:
+            paragraphs.append(judgement.explanation)
         if paragraphs:
-            return Verdict(verdict.standing, failure=pytest.fail.Exception("\n\n".join(paragraphs), pytrace=False))
-        return verdict
+            return Judgement(judgement.standing, failure=pytest.fail.Exception("\n\n".join(paragraphs), pytrace=False))
+        return judgement
 
-    def _at_the_end(self, name: str, node: Node | None, profile: Profile, may_be_partial: bool) -> Verdict:
-        """Return the verdict on calls that no report can fail for. Of partial ones, only more is a change."""
+    def _judge_without_report(self, name: str, node: Node | None, profile: Profile, may_be_partial: bool) -> Judgement:
+        """Return the judgement on calls that no report can fail for. Of partial ones, only more is a change."""
         baseline = self._settings.baseline
         if not baseline or (profile.complete and not profile.tallies):
-            return Verdict()
+            return Judgement()
         has_entry = baseline.content.rows_of(name) is not None
         if not (has_entry or baseline.is_updated or baseline.content.rows_outside is not None):
-            return Verdict("unrecorded")
+            return Judgement("unrecorded")
         try:
             with without_mocks():
                 gate = self._settings.gate_for(node)
                 if not gate:
-                    return Verdict()
+                    return Judgement()
                 if reason := why_incomplete(profile, gate.accepted):
                     raise Error(reason)
                 if may_be_partial and gate.fail_on == "change":
                     gate = gate._replace(fail_on="increase")
                 if may_be_partial and has_entry and baseline.is_updated and _fits(name, profile, baseline, gate):
-                    return Verdict("same")  # the entry may be of a run that got further
+                    return Judgement("same")  # the entry may be of a run that got further
                 return _hold_to_entry(name, profile, baseline, gate)
         except Error as error:
-            return Verdict(explanation=f"It cannot be checked: {printable(str(error))}")
+            return Judgement(explanation=f"It cannot be checked: {printable(str(error))}")
 
-    def _result(self, name: str, node: Node | None, profile: Profile, verdict: Verdict) -> Result:
+    def _result(self, name: str, node: Node | None, profile: Profile, judgement: Judgement) -> Result:
         try:
             accepted = self._settings.accepted_for(node)
-        except Error:  # the verdict tells of the marker's mistake
+        except Error:  # the judgement tells of the marker's mistake
             accepted = frozenset()
         notes = acceptance_notes(each._replace(source=None) for each in profile.blind_spots if each.code in accepted)
         total = profile.total
@@ -149,28 +158,28 @@ class Judge:
             has_library=bool(total.calls),
             why_incomplete=why_incomplete(profile, accepted),
             accepted=[note.message for note in notes],
-            standing=verdict.standing,
-            explanation=verdict.explanation,
-            rows=verdict.rows,
+            standing=judgement.standing,
+            explanation=judgement.explanation,
+            rows=judgement.rows,
             seen_by=sorted(profile.seen_by),
         )
 
 
 def _hold_to_entry(
     name: str, profile: Profile, baseline: BaselineFile, gate: Gate, arguments: list[str] | None = None
-) -> Verdict:
+) -> Judgement:
     """Compare the calls with their entry, or return a new one. With the `arguments`, pytest runs only them."""
     is_new = baseline.content.rows_of(name) is None
     if is_new or baseline.is_updated:
-        return Verdict("new" if is_new else "same", list(baseline_rows(profile, gate.fields)))
+        return Judgement("new" if is_new else "same", list(baseline_rows(profile, gate.fields)))
 
     report = _diff(baseline.content.profile_of(name, baseline.name), profile, baseline, gate)
     if not report.comparison.failed:
-        return Verdict("allowed" if report.comparison.changes else "same")
+        return Judgement("allowed" if report.comparison.changes else "same")
     if arguments:
         report.accept_command = update_command(baseline, gate, arguments)
     document = report.document()._replace(headline=[f"{report.summary()} against {baseline.name}"])
-    return Verdict("fails", explanation="".join(render_terminal(document, Screen())).rstrip())
+    return Judgement("fails", explanation="".join(render_terminal(document, Screen())).rstrip())
 
 
 def _fits(name: str, profile: Profile, baseline: BaselineFile, gate: Gate) -> bool:

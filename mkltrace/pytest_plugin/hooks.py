@@ -1,6 +1,6 @@
 """Record each call for what it belongs to, and have that judged. Under pytest-xdist the workers do this.
 
-A test has the calls from its first own fixture to its end. With a baseline, all other calls have an owner too: see
+A test has the calls from its first own fixture to its end. With a baseline, all other calls have an entry too: see
 names.py. The hooks stand in the order in which pytest calls them.
 """
 
@@ -16,9 +16,9 @@ from mkltrace.commands.capture import standing_by
 from mkltrace.errors import Error
 from mkltrace.pytest_plugin import UNCHECKED, asks_for_a_trace
 from mkltrace.pytest_plugin.conclusion import Conclusion
-from mkltrace.pytest_plugin.gates import Judge, Unchecked, Verdict
+from mkltrace.pytest_plugin.gates import Judge, Judgement, Unchecked
 from mkltrace.pytest_plugin.mocks import note_originals
-from mkltrace.pytest_plugin.names import HOOKS, Names
+from mkltrace.pytest_plugin.names import HOOKS, Names, SharedFixture
 from mkltrace.pytest_plugin.recorder import LiveTrace, Recorder, Recorders
 from mkltrace.pytest_plugin.results import OUTSIDE, RESULT, VANISHED, Result
 from mkltrace.pytest_plugin.settings import Node, Settings
@@ -36,7 +36,7 @@ def register(config: pytest.Config, options: Namespace, name: str) -> None:
     note_originals()
     recorders = Recorders()
     afterwards.callback(recorders.stop)
-    config.pluginmanager.register(Watcher(settings, Names(config, settings.baseline), recorders), name)
+    config.pluginmanager.register(TracingHooks(settings, Names(config, settings.baseline), recorders), name)
 
 
 @dataclass
@@ -47,10 +47,12 @@ class _Test:
     name: str  # in the baseline
     recorder: Recorder | None = None  # from its first own fixture on, if it is traced
     has_failed_subtest: bool = False
-    verdict: Verdict = field(default_factory=Verdict)
+    judgement: Judgement = field(default_factory=Judgement)
 
 
-class Watcher:
+class TracingHooks:
+    """The plugin that follows a run, and switches to the recorder of whatever runs: a test, a fixture or the rest."""
+
     def __init__(self, settings: Settings, names: Names, recorders: Recorders) -> None:
         self._settings = settings
         self._names = names
@@ -61,9 +63,11 @@ class Watcher:
         self._unreported: _Test | None = None  # its call has ended
         self._around_the_last_test = ExitStack()
         self._outside: list[Result] = []
-        self._of_hooks = self._recorder_outside(None)
-        self._of_the_controller = Recorder(names.project_of(None), is_on=False)
-        recorders.enter(self._of_hooks)
+        self._shared_fixtures: list[SharedFixture] = []  # those that are set up
+        self._item: pytest.Item | None = None  # the latest test that has begun
+        self._hooks_recorder = self._recorder_outside(None)  # it has the calls that no other has
+        self._idle_recorder = Recorder(names.project_of(None), is_on=False)  # for xdist's controller
+        recorders.enter(self._hooks_recorder)
 
     def live_trace(self) -> LiveTrace | None:
         test = self._running
@@ -76,7 +80,7 @@ class Watcher:
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self) -> None:
         """Stop listening, or the calls of the workers would count here too."""
-        self._recorders.enter(self._of_the_controller)
+        self._recorders.enter(self._idle_recorder)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_make_collect_report(
@@ -97,11 +101,14 @@ class Watcher:
             return (yield)
         finally:
             self._around_the_last_test.close()
-            self._recorders.leave(self._of_the_controller)
+            self._recorders.leave(self._idle_recorder)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
-        with self._around_the_last_test.pop_all():  # it lasts until now, which spares each test one capture
+        self._item = item
+        # The last test's [teardown] is still recorded. `pop_all` puts off its end until this test's has begun. The
+        # other order would start the recorder of the hooks in between, at the cost of one more capture for each test.
+        with self._around_the_last_test.pop_all():
             self._around_the_last_test.enter_context(self._outside_tests(self._names.of_teardown(item), item))
         try:
             return (yield)
@@ -116,6 +123,10 @@ class Watcher:
         except BaseException:
             self._unreported = self._stop_recording()
             raise
+        finally:
+            for fixture in self._shared_fixtures:
+                if fixture.name in getattr(item, "funcargs", ()):  # a test that is skipped at once has none
+                    fixture.tests.add(self._names.name_of(item))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(
@@ -125,9 +136,12 @@ class Watcher:
         if fixturedef.scope == "function":
             self._start_recording()
             return (yield)
-        name, recorder = self._names.of_fixture(fixturedef, request), self._recorder_outside(request.node)
+        fixture, recorder = self._names.of_fixture(fixturedef, request), self._recorder_outside(request.node)
+        self._shared_fixtures.append(fixture)
+        if self._item:  # which may have asked by `getfixturevalue`
+            fixture.tests.add(self._names.name_of(self._item))
         # Finalizers run in reverse, so these two enclose those that the fixture adds.
-        request.addfinalizer(partial(self._end_outside, name, request.node, recorder))
+        request.addfinalizer(partial(self._end_fixture, fixture, request.node, recorder))
         self._recorders.enter(recorder)
         try:
             return (yield)
@@ -143,9 +157,9 @@ class Watcher:
         finally:
             test = self._unreported = self._stop_recording()
         if test and test.recorder and not test.has_failed_subtest:
-            test.verdict = self._judge.test(test.item, test.name, test.recorder)
-            if test.verdict.failure:
-                raise test.verdict.failure
+            test.judgement = self._judge.judge_test(test.item, test.name, test.recorder)
+            if test.judgement.failure:
+                raise test.judgement.failure
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -159,16 +173,16 @@ class Watcher:
 
         test, self._unreported = self._unreported, None
         if test and test.recorder:
-            verdict = test.verdict if _follows(test.verdict, call, report) else Verdict()
+            judgement = test.judgement if _follows(test.judgement, call, report) else Judgement()
             if report.skipped and not test.has_failed_subtest:  # an xfail is too
-                verdict = self._judge.test_without_outcome(test.item, test.name, test.recorder)
-            setattr(report, RESULT, self._judge.result_of_test(test.item, test.name, test.recorder, verdict))
+                judgement = self._judge.judge_skipped_test(test.item, test.name, test.recorder)
+            setattr(report, RESULT, self._judge.result_of_test(test.item, test.name, test.recorder, judgement))
         return report
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         self._stop_recording()
-        self._end_outside(HOOKS, None, self._of_hooks)
+        self._end_outside([HOOKS], None, self._hooks_recorder)
         if hasattr(session.config, "workeroutput"):
             session.config.workeroutput.update({VANISHED: self._names.vanished(), OUTSIDE: self._outside})
         else:
@@ -185,7 +199,7 @@ class Watcher:
         test, self._running = self._running, None
         if test and test.recorder:
             self._recorders.leave(test.recorder)
-            self._outside += self._judge.imports(test.item, test.recorder)
+            self._outside += self._judge.results_of_imports(test.item, test.recorder)
         return test
 
     def _recorder_outside(self, node: Node | None) -> Recorder:
@@ -198,15 +212,20 @@ class Watcher:
         try:
             yield
         finally:
-            self._end_outside(name, node, recorder)
+            self._end_outside([name], node, recorder)
 
-    def _end_outside(self, name: str, node: Node | None, recorder: Recorder) -> None:
+    def _end_fixture(self, fixture: SharedFixture, node: Node, recorder: Recorder) -> None:
+        self._shared_fixtures.remove(fixture)
+        self._end_outside(fixture.entry_names(), node, recorder)
+
+    def _end_outside(self, entry_names: list[str], node: Node | None, recorder: Recorder) -> None:
         self._recorders.leave(recorder)
-        self._outside += self._judge.outside(name, node, recorder.profile) + self._judge.imports(node, recorder)
+        self._outside += self._judge.results_outside_tests(entry_names, node, recorder.profile)
+        self._outside += self._judge.results_of_imports(node, recorder)
 
 
-def _follows(verdict: Verdict, call: pytest.CallInfo[None], report: pytest.TestReport) -> bool:
-    """Tell whether the report agrees with the verdict. A unittest's own failure or skip, or an xfail, may not."""
-    if not verdict.failure:
+def _follows(judgement: Judgement, call: pytest.CallInfo[None], report: pytest.TestReport) -> bool:
+    """Tell whether the report agrees with the judgement. A unittest's own failure or skip, or an xfail, may not."""
+    if not judgement.failure:
         return report.passed
-    return report.failed and call.excinfo is not None and call.excinfo.value is verdict.failure
+    return report.failed and call.excinfo is not None and call.excinfo.value is judgement.failure

@@ -1,15 +1,16 @@
-"""What the baseline calls each owner of calls, and which of those in it are gone.
+"""The name of each entry of the baseline, and which of those in it are gone.
 
 A name looks like a node id, but does not depend on how pytest was started. A node id does: it starts at pytest's
 root folder, which moves with the arguments, even with the name of the baseline, and under --pyargs.
 
 What lies outside the tests is named so that its calls do not depend on which tests run, or in what order:
 
-    test_fit.py::test_small::[teardown]     the teardown of a test's own fixtures, and the hooks around the test
-    test_fit.py::[fixture model-50]         one set-up and teardown of a shared fixture, with its parameters
-    test_fit.py::[collection]               the collection of a file or a class
-    model.py::[import]                      one import of a module
-    [hooks]                                 the rest of a run
+    test_fit.py::test_small::[teardown]          the teardown of a test's own fixtures, and the hooks around the test
+    test_fit.py::[fixture model-50]              one set-up and teardown of a shared fixture, with its parameters
+    test_fit.py::test_small::[fixture model-?]   the same, where a test gives it a parameter that has no name
+    test_fit.py::[collection]                    the collection of a file or a class
+    model.py::[import]                           one import of a module
+    [hooks]                                      the rest of a run
 """
 
 import inspect
@@ -17,6 +18,7 @@ import os
 import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
 from itertools import dropwhile, pairwise
 from pathlib import Path
 
@@ -31,6 +33,27 @@ HOOKS = "[hooks]"
 _SEPARATOR = "::"
 _DOCTEST = "[doctest] "  # before the name of one in a module, as in pytest's own headings
 _SAMPLED_FILES = 50  # enough to tell the root
+_MARKED_VALUE = type(pytest.param())
+_UNNAMED = "?"  # in place of a parameter
+
+
+@dataclass(eq=False)
+class SharedFixture:
+    """One set-up of a fixture whose scope is wider than a test."""
+
+    name: str
+    parameters: list[str]  # also those of the fixtures that it asks for
+    scope: str  # the name of a file or a class
+    tests: set[str] = field(default_factory=set)  # that have used it so far
+
+    def entry_names(self) -> list[str]:
+        """Return the entries that hold its calls.
+
+        If a parameter has no name, only the tests tell this set-up from others. Each of them then has an entry for
+        it, since any may be the one that sets it up, or the only one that runs.
+        """
+        scopes = sorted(self.tests) if _UNNAMED in self.parameters else [self.scope]
+        return [_outside(scope, f"fixture {'-'.join([self.name, *self.parameters])}") for scope in scopes]
 
 
 class Names:
@@ -69,14 +92,13 @@ class Names:
     def of_import(self, file: str) -> str:
         return _outside(file, "import")
 
-    def of_fixture(self, fixture: "pytest.FixtureDef[object]", request: pytest.FixtureRequest) -> str:
-        """Return the name of a shared fixture that is being set up, after those that it asks for."""
+    def of_fixture(self, fixture: "pytest.FixtureDef[object]", request: pytest.FixtureRequest) -> SharedFixture:
+        """Return what names a shared fixture that is being set up, after those that it asks for."""
         parameters = [each for name in fixture.argnames for each in self._parameters.get(name, [])]
         if fixture.argname in fixture.argnames:
             parameters.append("overriding")
         if hasattr(request, "param"):
-            is_plain = isinstance(request.param, str | int | float | None)
-            parameters.append(str(request.param if is_plain else getattr(request, "param_index", 0)))
+            parameters.append(_name_of_parameter(request.param, fixture.params or ()))
         self._parameters[fixture.argname] = parameters
 
         if fixture.scope in ("class", "module"):
@@ -84,7 +106,7 @@ class Names:
         else:  # two files may each have one of this name
             code = getattr(inspect.unwrap(fixture.func), "__code__", None)
             scope = self._name_of_file(Path(code.co_filename)) if code else ""
-        return _outside(scope, f"fixture {'-'.join([fixture.argname, *parameters])}")
+        return SharedFixture(fixture.argname, parameters, scope)
 
     def project_of(self, node: Node | None) -> Project:
         installed_package, _, _ = (installed_name(str(node.path) if node else "") or "").partition("/")
@@ -134,6 +156,19 @@ def arguments_to_run(item: pytest.Item) -> list[str]:
     path = os.path.relpath(item.path, item.config.invocation_params.dir)
     node_id = _SEPARATOR.join([path, *_steps_within_file(item)])
     return [node_id, "--doctest-modules"] if _is_doctest_of_a_module(item) else [node_id]
+
+
+def _name_of_parameter(value: object, params: Iterable[object]) -> str:
+    """Return a plain value as Python writes it, or else its place in the fixture's `params`, such as "#0".
+
+    pytest's `param_index` will not do, as each `parametrize(indirect=True)` counts from 0.
+    """
+    if isinstance(value, str):
+        return repr(str(value))
+    if isinstance(value, int | float | None):
+        return str(value)
+    own_values = (each.values[0] if isinstance(each, _MARKED_VALUE) else each for each in params)
+    return next((f"#{index}" for index, each in enumerate(own_values) if each is value), _UNNAMED)
 
 
 def _is_doctest_of_a_module(node: Node) -> bool:

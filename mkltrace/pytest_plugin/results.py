@@ -1,4 +1,4 @@
-"""The result of each test and of each owner of calls outside the tests, and the summary of a run."""
+"""The result of each test and of each entry outside the tests, and the summary of a run."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -27,7 +27,7 @@ Standing = Literal["same", "allowed", "fails", "new", "renamed", "unrecorded"]
 
 
 class Result(TypedDict):
-    """What is known of an owner afterwards. It may come from a worker of pytest-xdist, which sends only plain data."""
+    """What is known of an entry afterwards. It may come from a worker of pytest-xdist, which sends only plain data."""
 
     name: str  # in the baseline
     is_test: bool
@@ -120,33 +120,19 @@ class Summary:
         yield from self._listed("New:", written & self._that_are("new"))
         yield from self._listed("Vanished, and dropped:", vanished)
 
-    def failures(self) -> Iterator[str]:
-        """Yield why the run fails besides its failed tests."""
-        explanations = {result["name"]: result["explanation"] for result in self._results if result["explanation"]}
-        for name in self._first(explanations):
-            yield ""
-            yield f"FAILED {name}"
-            yield from (f"  {line}".rstrip() for line in explanations[name].splitlines())
-        yield from self._others(explanations)
-
     def _that_are(self, *standings: Standing) -> set[str]:
         return {result["name"] for result in self._results if result["standing"] in standings}
 
     def _count(self, names: Collection[str]) -> str:
-        """Return such as "2 tests and 1 other owner"."""
+        """Return such as "2 tests and 1 other entry"."""
         others = len(self._outside.intersection(names))
-        counts = [plural(len(names) - others, "test"), plural(others, "other owner")]
+        counts = [plural(len(names) - others, "test"), f"{others:,} other {'entry' if others == 1 else 'entries'}"]
         return " and ".join(counts) if 0 < others < len(names) else counts[bool(others)]
 
     def _listed(self, heading: str, names: Collection[str]) -> Iterator[str]:
         if names:
             yield f"{heading} {self._count(names)}"
-            yield from (f"  {name}" for name in self._first(names))
-            yield from self._others(names)
-
-    def _first(self, names: Collection[str]) -> list[str]:
-        return sorted(names)[: None if self._lists_all else _LISTED_NAMES]
-
-    def _others(self, names: Collection[str]) -> Iterator[str]:
-        if others := len(names) - len(self._first(names)):
-            yield f"  and {others:,} more, which -v lists"
+            shown = sorted(names)[: None if self._lists_all else _LISTED_NAMES]
+            yield from (f"  {name}" for name in shown)
+            if others := len(names) - len(shown):
+                yield f"  and {others:,} more, which -v lists"

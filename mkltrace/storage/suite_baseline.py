@@ -1,4 +1,4 @@
-"""The file of --mkltrace-baseline, which has the rows of a baseline for each test, and for each owner outside."""
+"""The file of --mkltrace-baseline, which has the rows of a baseline for each test, and for each entry outside."""
 
 import json
 from collections.abc import Iterator
@@ -49,7 +49,7 @@ class SuiteBaseline:
         return baseline
 
     def rows_of(self, name: str) -> Rows | None:
-        """Return the entry of a test or of an owner outside the tests, if it has one."""
+        """Return the entry of a test or of something outside the tests, if it has one."""
         return self.rows_by_test.get(name, (self.rows_outside or {}).get(name))
 
     def profile_of(self, name: str, source: str) -> Profile:

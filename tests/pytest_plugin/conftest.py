@@ -30,6 +30,7 @@ class Run(NamedTuple):
     output: str
     failures: dict  # the text of each test's failure or error, by its name
     passed: set
+    junit_failures: int  # the count at the head of that file
 
 
 class Project:
@@ -58,7 +59,8 @@ class Project:
         cases = list(ElementTree.parse(junit).iter("testcase")) if junit.exists() else []
         failures = {case.get("name"): case[0].text for case in cases if len(case) and case[0].tag != "skipped"}
         passed = {case.get("name") for case in cases if not len(case)}
-        return Run(done.returncode, done.stdout + done.stderr, failures, passed)
+        count = int(ElementTree.parse(junit).find("testsuite").get("failures")) if junit.exists() else 0
+        return Run(done.returncode, done.stdout + done.stderr, failures, passed, count)
 
 
 @pytest.fixture

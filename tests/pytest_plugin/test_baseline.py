@@ -2,10 +2,14 @@ import json
 import shlex
 import shutil
 import subprocess
+from argparse import ArgumentParser
+from unittest.mock import Mock
 
 import pytest
 
 from mkltrace import Error
+from mkltrace.pytest_plugin import pytest_addoption
+from mkltrace.pytest_plugin.settings import Settings
 from mkltrace.storage.suite_baseline import SuiteBaseline
 from tests.support import FORMATS, need
 
@@ -118,29 +122,37 @@ def test_by_site_an_edit_above_a_call_is_no_change(gated):
 def test_a_gate_that_compares_nothing_does_not_pass(gated):
     (gated.folder / "tests/test_it.py").rename(gated.folder / "tests/test_moved.py")
     run = gated.pytest(GATE, "-k", "pure")
-    assert (run.exit_code, "no test was compared" in run.output) == (1, True)
+    assert (run.exit_code, "no test was compared" in run.failures["[mkltrace]"]) == (1, True)
 
     run = gated.pytest("--mkltrace-baseline=new.json", UPDATE, "-k", "pure")
     assert (run.exit_code, "new.json would check nothing" in run.output) == (1, True)
     assert not (gated.folder / "new.json").exists()
 
 
+def test_a_bad_request_gets_one_line(project):
+    run = project.pytest(GATE)
+    (line,) = run.output.split("\n\n")[0].splitlines()
+    assert run.exit_code == pytest.ExitCode.USAGE_ERROR
+    assert "kernels.json does not exist: add --mkltrace-update" in line
+
+
 @pytest.mark.parametrize(
-    ("arguments", "content", "cause"),
+    ("arguments", "cause"),
     [
-        ([GATE], None, "kernels.json does not exist: add --mkltrace-update"),
-        (["--mkltrace-baseline="], None, "needs the name of a file"),
-        ([UPDATE], None, "--mkltrace-update needs --mkltrace-baseline"),
-        ([GATE, "--mkltrace-by=rank"], None, "cannot be compared by 'rank'"),
-        ([GATE, UPDATE], '{\n<<<<<<< HEAD\n"a": 1}', "line 2 is a merge-conflict marker"),
+        (["--mkltrace-baseline="], "needs the name of a file"),
+        ([UPDATE], "--mkltrace-update needs --mkltrace-baseline"),
+        ([GATE, "--mkltrace-by=rank"], "cannot be compared by 'rank'"),
+        (["--mkltrace-accept=untraced"], "'untraced'"),
+        ([GATE, UPDATE], "line 2 is a merge-conflict marker"),
     ],
 )
-def test_a_bad_request_gets_one_line(project, arguments, content, cause):
-    if content:
-        project.write("kernels.json", content)
-    run = project.pytest(*arguments)
-    (line,) = run.output.split("\n\n")[0].splitlines()
-    assert (run.exit_code, cause in line) == (pytest.ExitCode.USAGE_ERROR, True)
+def test_a_bad_request_is_refused(tmp_path, arguments, cause):
+    (tmp_path / "kernels.json").write_text('{\n<<<<<<< HEAD\n"a": 1}')
+    parser = ArgumentParser()
+    pytest_addoption(Mock(getgroup=lambda *_: Mock(addoption=parser.add_argument)))
+    with pytest.raises(Error, match=cause) as refusal:
+        Settings.of(parser.parse_args(arguments), tmp_path)
+    assert "\n" not in str(refusal.value)
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,7 @@ class TestClass(unittest.TestCase):
     def tearDownClass(cls): work("class")
     def test_it(self): pass
 """
-SOLVES_BY_OWNER = {
+SOLVES_BY_ENTRY = {
     "[hooks]": 1,
     "conftest.py::[import]": 1,
     "conftest.py::[fixture model-10]": 2,
@@ -107,31 +107,85 @@ def stored(project):
 
 
 def failed(run):
-    """The owners that the end of the run names."""
-    return set(re.findall(r"(?m)^FAILED (.*)\n  ", run.output))
+    """The entries that pytest's summary has as failed. Its last line and its JUnit file must have as many."""
+    names = set(re.findall(r"(?m)^FAILED (.*?)(?:::\[calls])?(?: - .*)?$", run.output))
+    assert run.output.splitlines()[-1].strip("= ").startswith(f"{len(names)} failed")
+    assert run.junit_failures == len(names)
+    return names
 
 
-def test_each_call_has_one_owner_whatever_runs_and_more_of_them_fail(suite):
+def test_each_call_has_one_entry_whatever_runs_and_more_of_them_fail(suite):
     assert suite.pytest(GATE, UPDATE, *XDIST).exit_code == 0
     entries = stored(suite)["tests"] | stored(suite)["outside"]
     solves = {name: row["calls"] for name, rows in entries.items() for row in rows if row["name"] == "DGESV"}
-    assert solves == SOLVES_BY_OWNER
+    assert solves == SOLVES_BY_ENTRY
 
     assert suite.pytest(GATE, "--mkltrace-fail-on=change").exit_code == 0
     subset = suite.pytest(GATE, "--mkltrace-fail-on=change", "-k", "second and 90")
     assert (subset.exit_code, "Vanished" in subset.output) == (0, False)
 
     run = suite.pytest(GATE, "-vv", MORE="1")
-    assert (run.exit_code, run.failures, failed(run)) == (1, {}, set(SOLVES_BY_OWNER))
+    assert (run.exit_code, failed(run)) == (1, set(SOLVES_BY_ENTRY))
+    assert "more    DGESV" in run.failures["[fixture model-10]"]
 
-
-def test_a_baseline_of_only_tests_passes_and_says_what_it_lacks(suite):
-    suite.pytest(GATE, UPDATE)
+    # A baseline of only tests, as an earlier release wrote it, passes and says what it lacks.
     tests = {name: rows for name, rows in stored(suite)["tests"].items() if not name.endswith(("xfail", "skipped"))}
     suite.write("kernels.json", json.dumps({"schema": 1, "kind": "pytest", "seen_by": ["tracer"], "tests": tests}))
     run = suite.pytest(GATE)
     assert run.exit_code == 0
-    assert "an earlier release wrote kernels.json: 2 tests and 11 other owners" in run.output
+    assert "an earlier release wrote kernels.json: 2 tests and 11 other entries" in run.output
+
+
+def test_set_ups_that_differ_do_not_share_an_entry(project):
+    project.write("work.py", WORK)
+    project.write(
+        "test_it.py",
+        """
+        import os
+        import pytest
+        from work import work
+
+        LARGE, SMALL = [90], [80 if "GROWN" in os.environ else 20]
+
+        @pytest.fixture(scope="session")
+        def size(request): return request.param[0]
+
+        @pytest.fixture(scope="session")
+        def model(size): work("", size)
+
+        @pytest.mark.parametrize("size", [LARGE], indirect=True)
+        def test_large(model): pass
+
+        @pytest.mark.skip
+        @pytest.mark.parametrize("size", [SMALL], indirect=True)
+        def test_skipped(model): pass
+
+        @pytest.mark.parametrize("size", [LARGE, SMALL], indirect=True)
+        def test_both(model): pass
+
+        @pytest.mark.parametrize("size", [SMALL], indirect=True)
+        def test_small(model): pass
+
+        @pytest.fixture(scope="module", params=[[], 0, "0", pytest.param({})])
+        def own(request): work("", 10 + request.param_index)
+
+        def test_own(own): pass
+        """,
+    )
+    project.pytest(GATE, UPDATE)
+    entries = {name.removeprefix("test_it.py::"): rows for name, rows in stored(project)["outside"].items()}
+    assert {name: row["args"]["n"] for name, rows in entries.items() for row in rows if row["name"] == "DGESV"} == {
+        "test_large[size0]::[fixture model-?]": 90,
+        "test_both[size0]::[fixture model-?]": 90,
+        "test_both[size1]::[fixture model-?]": 20,
+        "test_small[size0]::[fixture model-?]": 20,
+        "[fixture own-#0]": 10,
+        "[fixture own-0]": 11,
+        "[fixture own-'0']": 12,
+        "[fixture own-#3]": 13,
+    }
+    run = project.pytest(GATE, "--mkltrace-fail-on=change", "-k", "not large", GROWN="1")
+    assert failed(run) == {f"test_it.py::test_{name}::[fixture model-?]" for name in ("both[size1]", "small[size0]")}
 
 
 def test_only_what_has_the_calls_of_something_gone_passes_without_an_entry(project):
@@ -189,12 +243,11 @@ def test_a_blind_spot_fails_the_run_wherever_it_is_until_it_is_accepted(project)
         """,
     )
     run = project.pytest(GATE, UPDATE)
-    assert (run.exit_code, run.failures, failed(run)) == (1, {}, {"test_it.py::[fixture shared]"})
+    assert (run.exit_code, failed(run)) == (1, {"test_it.py::[fixture shared]"})
     assert "--mkltrace-accept=untraced-child" in run.output
 
     run = project.pytest(GATE, "--mkltrace-accept=untraced-child")
     assert (run.exit_code, "Accepted untraced-child: " in run.output) == (0, True)
-    assert project.pytest(GATE, "--mkltrace-accept=untraced").exit_code == pytest.ExitCode.USAGE_ERROR
 
 
 def test_the_plugin_changes_no_test(project):
