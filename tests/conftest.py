@@ -17,6 +17,10 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# Idle threads of OpenBLAS and of Intel's OpenMP spin for 0.1 s or more, in each of the many programs that we start.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+os.environ.setdefault("KMP_BLOCKTIME", "0")
+
 
 def pytest_addoption(parser):
     parser.addoption("--update-golden", action="store_true", help="rewrite the files in tests/golden/expected")
