@@ -2,6 +2,7 @@
 
 import glob
 import os
+import platform
 import re
 import shlex
 import site
@@ -119,4 +120,4 @@ def _folders() -> Iterator[str]:
     for prefix in filter(None, [*prefixes, "/opt/intel/oneapi/mkl/latest", "/opt/homebrew/opt/openblas"]):
         yield from (os.path.join(prefix, "lib"), os.path.join(prefix, "lib", "intel64"))
     yield from filter(os.path.isabs, os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep))
-    yield from ("/usr/local/lib", f"/usr/lib/{os.uname().machine}-linux-gnu", "/usr/lib64", "/usr/lib")
+    yield from ("/usr/local/lib", f"/usr/lib/{platform.machine()}-linux-gnu", "/usr/lib64", "/usr/lib")

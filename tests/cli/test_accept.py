@@ -3,6 +3,8 @@
 import csv
 import json
 import shlex
+import subprocess
+import sys
 
 import pytest
 
@@ -119,3 +121,10 @@ def test_an_incomplete_side_without_calls_gets_a_verdict(saved, empty_sides):
     assert mkltrace("diff", *sides, *ACCEPT, "--fail-on", "work").returncode != 0  # nothing is left to compare
     with pytest.warns(UserWarning, match="libmd.so"):
         assert not api.compare(*sides)["complete"]
+
+
+@pytest.mark.parametrize(("accept", "said"), [("no-library", "False\n"), ("dlsym", "")])
+def test_a_capture_accepts_only_the_named_blind_spot_and_keeps_it(accept, said):
+    code = f"import mkltrace\nwith mkltrace.capture(accept={accept!r}) as trace: pass\nprint(trace.complete)"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.stdout, "library was loaded" in done.stderr) == (said, not said)
