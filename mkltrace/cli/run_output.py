@@ -6,6 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
+
 from mkltrace.cli.messages import warn
 from mkltrace.cli.options import OutputOptions
 from mkltrace.commands.ingest import ingest_paths
@@ -14,6 +16,7 @@ from mkltrace.files.folders import saved_kind
 from mkltrace.files.output import check_target, is_stream
 from mkltrace.files.paths import file_size, status_of
 from mkltrace.model.options import IngestOptions
+from mkltrace.tracer.rank_variables import rank_count_in
 
 RANK = "{rank}"
 NO_RANK = "no rank is set in PMI_RANK, SLURM_PROCID, RANK or the like"
@@ -46,6 +49,8 @@ class RunOutput:
             self._move_aside(f"{NO_RANK}, and {self.path} may be another process's")
         elif rank is not None and (owner := _rank_of(self.path)) not in (None, rank):
             self._move_aside(f"{self.path} is the profile of rank {owner}")
+        elif rank is not None and owner is None and RANK not in template and _is_from_this_launch(self.path):
+            self._move_aside(f"another rank may have written {self.path}")  # a page or a table does not tell its rank
 
     def write(self, write_to: Callable[[str], None]) -> None:
         """Write the result under a spare name, and rename it unless another process has taken the real one."""
@@ -90,6 +95,12 @@ def _rank_of(path: str) -> int | None:
     """Return the rank whose profile the file is, if it is one."""
     runs = ingest_paths([path], IngestOptions(keep_origin=False)).runs if saved_kind(path) == "profile" else []
     return runs[0].rank if len(runs) == 1 else None
+
+
+def _is_from_this_launch(path: str) -> bool:
+    """Return whether the file was written after a launcher of several ranks had started."""
+    status, launcher = status_of(path), psutil.Process().parent()
+    return bool(status and launcher and rank_count_in(os.environ) > 1 and status.st_mtime >= launcher.create_time())
 
 
 def _spare_name(path: str) -> str:

@@ -1,6 +1,7 @@
 """What -o may replace."""
 
 import gzip
+import os
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -124,6 +125,17 @@ def test_ranks_that_share_a_name_keep_their_profiles_and_the_newest_has_it(tmp_p
         mkltrace("run", "--force", "-o", tmp_path / "p.json", "--", "sh", "-c", CALL, env={"PMI_RANK": str(rank)})
     assert [run["rank"] for run in as_json(tmp_path)["runs"]] == [0, 1, 2]
     assert as_json(tmp_path / "p.json")["runs"][0]["rank"] == 2
+
+
+def test_a_late_rank_keeps_the_page_of_an_earlier_one_but_not_that_of_an_earlier_launch(tmp_path):
+    def launch(rank):
+        variables = {"PMI_RANK": str(rank), "PMI_SIZE": "2"}
+        mkltrace("run", "-o", tmp_path / "r.html", "--", "sh", "-c", CALL, env=variables)
+        return len(list(tmp_path.iterdir()))
+
+    assert [launch(1), launch(0)] == [1, 2]
+    os.utime(tmp_path / "r.html", (0, 0))
+    assert launch(0) == 2
 
 
 def test_force_replaces_the_file_of_a_process_without_a_rank(tmp_path):
