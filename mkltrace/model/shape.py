@@ -7,6 +7,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from mkltrace.model.sections import OTHER
+from mkltrace.model.sight import Sight
 
 Value: TypeAlias = int | str | tuple[int | str, ...]
 Args: TypeAlias = dict[str, Value]
@@ -202,6 +203,7 @@ class Context(NamedTuple):
     site: str | None = None  # "solve.py:12", or "libfem.so+0x1a2b" where there are no lines
     function: str | None = None  # that the site is in
     stack: tuple[str, ...] | None = None  # the outermost frame first, each as "function (site)"
+    sight: Sight | None = None  # what it saw of the operands
 
     @property
     def is_on_a_cpu(self) -> bool:
