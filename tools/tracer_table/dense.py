@@ -9,6 +9,7 @@ from mkltrace.routines.headers import prototypes_in, read_parameters
 from mkltrace.routines.signature import Parameter, Role, Signature, Type
 from mkltrace.routines.table import routine_names, signature_of
 from tools.openblas import EXTENSIONS
+from tools.tracer_table.forms import form_of, is_double
 from tools.tracer_table.rows import Argument, Symbol
 
 # They compute nothing, and MKL does not log them.
@@ -48,9 +49,8 @@ def _fortran_symbol(name: str, signature: Signature) -> Symbol:
     string_lengths = sum(parameter.type is Type.CHAR for parameter in parameters)  # the compiler adds them at the end
     word_count = len(signature.parameters) + string_lengths
     word_count += _LATER_GEADD_WORDS if name.endswith("GEADD") else 0
-    return Symbol(
-        name.lower(), "trace_call", name, word_count, _finished(arguments), returns_complex, _domain(signature)
-    )
+    symbol = Symbol(name.lower(), "trace_call", name, word_count, _finished(arguments), returns_complex)
+    return symbol._replace(domain=_domain(signature), form=form_of(name, signature), is_double=is_double(signature))
 
 
 def _domain(signature: Signature) -> str:
@@ -108,7 +108,8 @@ def _c_symbol(spelling: str, name: str, signature: Signature, declarations: str)
             arguments.append(word._replace(name=parameter.name))
         elif role and parameter.name in words:  # LAPACKE's high level has no workspace
             arguments.append(words[parameter.name]._replace(role=role))
-    return Symbol(spelling, "trace_call", name, len(words), _finished(arguments), domain=_domain(signature))
+    symbol = Symbol(spelling, "trace_call", name, len(words), _finished(arguments), domain=_domain(signature))
+    return symbol._replace(form=form_of(name, signature, spelling, declarations), is_double=is_double(signature))
 
 
 def _words_of(declarations: str) -> dict[str, Argument]:

@@ -3,7 +3,8 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
-#include "routines.inc" /* ROUTINES, sorted by name */
+#include "operands_form.h"
+#include "routines.inc" /* ROUTINES, sorted by name, and their FORMS */
 
 /* Functions of the C and OpenMP libraries and of MKL's log, by their exact names, sorted. */
 static const Symbol SERVICES[] = {

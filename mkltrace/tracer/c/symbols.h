@@ -62,6 +62,8 @@ typedef struct {
     bool returns_complex; /* Intel's Fortran passes such a result as a first argument, which positions leave out */
     uint8_t domain;
     const Argument *arguments;
+    uint16_t form; /* see operands_form.h; 0 if its operands are unknown */
+    bool is_double;
     uint8_t scope; /* flags of Scope */
 } Symbol;
 
