@@ -8,17 +8,21 @@ from mkltrace.api.arguments import KnownNames, MarkedRegions, Words, checked_wor
 from mkltrace.api.profiles import Profile
 from mkltrace.commands.capture import Captured, capturing
 from mkltrace.errors import Error
+from mkltrace.model.options import OPERAND_MODES
 from mkltrace.reports.remarks import abridged
 
 
 @contextmanager
-def capture(*, accept: Words = ()) -> Iterator[Profile]:
+def capture(*, accept: Words = (), operands: str = "auto") -> Iterator[Profile]:
     """Trace the BLAS, LAPACK and FFT calls of a block, and of the processes that it starts.
 
     The profile that it yields is filled in when the block ends. Raises Error then if calls may have gone unseen,
     unless `accept` has the codes of those blind spots. They stay in the profile, so a gate must accept them too.
+    `operands` is "auto", "all" or "off", as for `mkltrace run`.
     """
     accepted = checked_words("accept", accept, BLIND_SPOT_CODES)
+    if operands not in OPERAND_MODES:
+        raise Error(f"operands must be one of {', '.join(OPERAND_MODES)}, not {operands!r}")
     trace = Profile()
     trace._filled = None
     marked = MarkedRegions()
@@ -27,7 +31,7 @@ def capture(*, accept: Words = ()) -> Iterator[Profile]:
         trace._filled = captured.profile
         trace._known = KnownNames.of(captured.profile, marked.names)
 
-    with capturing([marked.collect], fill_in):
+    with capturing([marked.collect], fill_in, operands=operands):
         yield trace
     # Not reached if the block raised, as its own error matters more.
     if problems := accepting(trace._model, accepted).problems:

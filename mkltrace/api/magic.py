@@ -16,6 +16,7 @@ from mkltrace.api.profiles import Profile, checked_fields, report_options
 from mkltrace.commands.capture import standing_by
 from mkltrace.commands.reading import has_calls
 from mkltrace.errors import Error
+from mkltrace.model.options import OPERAND_MODES
 from mkltrace.render.html.tables import notebook_fragment
 from mkltrace.render.screen import Screen
 from mkltrace.render.terminal import render_terminal
@@ -103,6 +104,7 @@ def _parser() -> _Parser:
     parser.add_argument("variable", nargs="?", metavar="VARIABLE", help="keep the Profile of all calls under this name")
     parser.add_argument("-n", dest="rows", type=int, metavar="N", help="rows in each table, 0 for all")
     parser.add_argument("--sort", default="time", metavar="COLUMN", help="order by this column")
+    parser.add_argument("--operands", choices=OPERAND_MODES, default=OPERAND_MODES[0], help="look at the matrices")
     lists = {
         "--view": "show these tables: summary, sites, name, args, raw, tree, hist",
         "--by": "group by these fields or arguments",
@@ -133,7 +135,7 @@ def _checked_options(arguments: argparse.Namespace) -> ReportOptions:
 
 
 def _run_and_report(cell: Cell, shell: Shell, arguments: argparse.Namespace, options: ReportOptions) -> None:
-    trace, trouble = _traced(cell)
+    trace, trouble = _traced(cell, arguments.operands)
     if arguments.variable:
         shell.user_ns[arguments.variable] = trace
     try:
@@ -145,11 +147,11 @@ def _run_and_report(cell: Cell, shell: Shell, arguments: argparse.Namespace, opt
         raise trouble
 
 
-def _traced(cell: Cell) -> tuple[Profile, Error | None]:
+def _traced(cell: Cell, operands: str) -> tuple[Profile, Error | None]:
     """Run the cell, and return its calls and why some may be missing. Without a tracer it does not run."""
     trace = Profile()
     try:
-        with capture() as trace:
+        with capture(operands=operands) as trace:
             cell.run()
     except Error as refusal:
         return trace, refusal

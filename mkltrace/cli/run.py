@@ -18,7 +18,7 @@ from mkltrace.cli.run_output import NO_RANK, RANK, RunOutput, path_for_rank
 from mkltrace.errors import Error
 from mkltrace.files.output import is_stream
 from mkltrace.logs.dialects import DIALECTS
-from mkltrace.model.options import DEFAULT_TRACE, TRACE_BLAS
+from mkltrace.model.options import DEFAULT_TRACE, OPERAND_MODES, TRACE_BLAS
 from mkltrace.reports.failures import why_no_calls
 from mkltrace.reports.report import ReportOptions
 from mkltrace.tracer.rank_variables import rank_in
@@ -30,6 +30,7 @@ if sys.platform != "win32":  # these need POSIX, and --help imports this module 
 
 class TracingOptions(NamedTuple):
     libraries: tuple[str, ...]
+    operands: str
     log_path: str | None
     keeps_arguments: bool
     ranks: list[range] | None
@@ -63,6 +64,14 @@ _TRACING_OPTIONS = [
         f"{', '.join(DIALECTS)}: that library's own log. "
         f"Only mkl goes with {TRACE_BLAS}, and then logs just what the tracer cannot see.  "
         f"[default: {','.join(DEFAULT_TRACE)}]",
+    ),
+    option(
+        "--operands",
+        type=click.Choice(OPERAND_MODES),
+        default=OPERAND_MODES[0],
+        show_default=True,
+        help="Look at the matrices, to prove repeated work, structure and NaNs: "
+        "for a few percent of the time, in every call, or never.",
     ),
     option(
         "--log", "log_path", type=FILE, metavar="FILE", help="Also keep every call, compressed as its extension says."
@@ -104,7 +113,9 @@ def _run(
     log_path = _new_log(tracing.log_path, rank, target, output.force) if tracing.log_path else None
 
     ingest = ingest_options_for_report(tables, output, filters, input_options)
-    traced = run_program(command, tracing.libraries, rank, log_path, ingest, warn, tracing.keeps_arguments)
+    traced = run_program(
+        command, tracing.libraries, rank, log_path, ingest, warn, tracing.keeps_arguments, tracing.operands
+    )
 
     write_problems = traced.write_problems + _try_to_report(traced, tables, output, target)
     for problem in write_problems:

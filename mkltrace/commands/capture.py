@@ -6,7 +6,8 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from functools import cache
+from functools import cache, reduce
+from operator import or_
 from threading import RLock
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ from mkltrace.model.trace import TraceChunk
 from mkltrace.tracer import preload
 from mkltrace.tracer.diagnostics import NO_LIBRARY, OLDER_PROCESS
 from mkltrace.tracer.facts import Facts
-from mkltrace.tracer.folder import Folder, Wants
+from mkltrace.tracer.folder import LOOKS, Folder, Wants
 from mkltrace.tracer.frames import WORKING_FOLDER, Project
 from mkltrace.tracer.recording import Recording, Request
 from mkltrace.tracer.sites import Sites
@@ -35,12 +36,15 @@ class Captured(NamedTuple):
 
 @contextmanager
 def capturing(
-    consumers: Sequence[Consumer], on_end: Callable[[Captured], object], project: Project = WORKING_FOLDER
+    consumers: Sequence[Consumer],
+    on_end: Callable[[Captured], object],
+    project: Project = WORKING_FOLDER,
+    operands: str = "off",
 ) -> Iterator[None]:
     """Record the block, and give its calls to `on_end`, even if it raises."""
     captures = _captures_of(os.getpid())
     with captures.in_use() as folder:
-        block = _Block(folder, project, captures.untraced_children(folder))
+        block = _Block(folder, project, captures.untraced_children(folder), _WANTS | LOOKS[operands])
         try:
             captures.open(block, folder)
             with _variables_set(folder.variables_for(os.environ)):
@@ -72,12 +76,13 @@ def standing_by() -> Iterator[None]:
 class _Block:
     """One capture. Blocks may nest or overlap, so each has a list of the epochs that passed while it was open."""
 
-    def __init__(self, folder: Folder, project: Project, untraced_children: UntracedChildren) -> None:
+    def __init__(self, folder: Folder, project: Project, untraced_children: UntracedChildren, wants: Wants) -> None:
+        self.wants = wants
         self.epoch_folders: list[str] = []
         self._untraced_children = untraced_children
         script = getattr(sys.modules["__main__"], "__file__", None)
         sites = Sites([script] if script else [], project)
-        self._recording = Recording(folder, Facts(is_capture=True), sites, Request(_WANTS))
+        self._recording = Recording(folder, Facts(is_capture=True), sites, Request(wants))
 
     def read(self, consumers: Sequence[Consumer]) -> Captured:
         older_pids = self._untraced_children.that_worked()
@@ -150,7 +155,7 @@ class _Captures:
         if not self._open_blocks:
             folder.pause()
             return
-        epoch = folder.start_epoch(_WANTS)
+        epoch = folder.start_epoch(reduce(or_, (block.wants for block in self._open_blocks)))
         for block in self._open_blocks:
             block.epoch_folders.append(epoch)
         preload.join(folder.path)

@@ -25,7 +25,7 @@ from mkltrace.storage.call_log import CallLogWriter
 from mkltrace.text import shorten
 from mkltrace.tracer.diagnostics import LEFT_RUNNING, NO_TRACER, NOT_LOADED, STDOUT_ONLY
 from mkltrace.tracer.facts import ChildProgram, Facts, LogsOnStdout
-from mkltrace.tracer.folder import Folder, Wants
+from mkltrace.tracer.folder import LOOKS, Folder, Wants
 from mkltrace.tracer.programs import program_at
 from mkltrace.tracer.recording import Recording, Request
 from mkltrace.tracer.sites import Sites
@@ -56,10 +56,11 @@ def run_program(
     options: IngestOptions,
     on_warning: Callable[[str], object],
     keeps_arguments: bool = False,
+    operands: str = "auto",
 ) -> Traced:
     """Run it to its end. `libraries` are the values of --trace, and `on_warning` hears what is wrong from the start."""
     logs = [library for library in libraries or DEFAULT_TRACE if library != TRACE_BLAS]
-    wants = _wants(libraries or DEFAULT_TRACE, options)
+    wants = _wants(libraries or DEFAULT_TRACE, options) | LOOKS[operands]
     path = shutil.which(command[0]) or command[0]
     stored = stored_command(command, keeps_arguments)  # now, while its files exist
     write_problems: list[str] = []

@@ -43,7 +43,7 @@ class Sight(NamedTuple):
 
     is_whole: bool = False  # every input was looked at
     proven: tuple[Trait, ...] = ()
-    suspected: tuple[Trait, ...] = ()  # they held at a glance, and the budget did not reach to settle them
+    suspected: tuple[Trait, ...] = ()  # the budget left them open; they held at a glance, or in the site's last look
     structure: Structure | None = None  # if STRUCTURED is proven
     nonzero_ppm: int | None = None  # of that matrix, or else of the sparsest one; per million, to two digits
     non_finite: NonFinite | None = None

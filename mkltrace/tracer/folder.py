@@ -41,6 +41,7 @@ _REPORTED_VARIABLES = (  # each traced process reports its values of these
 _SEPARATORS = " :"  # of LD_PRELOAD, which has no way to quote them
 _PLACES = ("/var/tmp", "/tmp")
 _LEAST_ROOM = 1 << 30
+_HEAD_STARTS = 4  # so few, or a script that starts many short programs would pass the budget for operands
 _epochs = count(1)  # over all folders, as one takes another's place in the C library
 
 
@@ -52,6 +53,11 @@ class Wants(IntFlag):
     MKL_LOG = 2  # its lines for all other calls of MKL's
     EVERY_LINE = 4  # that the program prints, for --phase
     LOGS_IN_ORDER = 8  # another library logs to stdout, so MKL's lines stay there too, to show what lies inside what
+    OPERANDS = 16  # what a look at those of the CALLS shows, within a budget
+    ALL_OPERANDS = 32  # with that: whatever it costs
+
+
+LOOKS = {"auto": Wants.OPERANDS, "all": Wants.OPERANDS | Wants.ALL_OPERANDS, "off": Wants.NOTHING}  # by --operands
 
 
 class LostCalls(NamedTuple):
@@ -67,6 +73,8 @@ class _Control(ctypes.Structure):
         ("wants", ctypes.c_uint64),
         ("unwritten_calls", ctypes.c_uint64),
         ("missed_calls", ctypes.c_uint64),
+        ("looking_since_ns", ctypes.c_int64),
+        ("head_starts", ctypes.c_int64),
         ("origin_ns", ctypes.c_int64),
         ("live_pid", ctypes.c_int64),
         ("stdout_device", ctypes.c_uint64),
@@ -113,6 +121,9 @@ class Folder:
         path = os.path.join(self.path, str(epoch))
         os.mkdir(path)
         Path(path, "facts").touch()
+        if Wants.OPERANDS in wants and not (self._control.epoch and self._control.wants & Wants.OPERANDS):
+            self._control.looking_since_ns = time.monotonic_ns()
+            self._control.head_starts = _HEAD_STARTS
         self._control.wants = wants
         self._control.epoch = epoch
         return path
@@ -143,7 +154,7 @@ class Folder:
             os.symlink(self._library_path, link)
             self._library_path = link
 
-        fields = _Control(version=3, origin_ns=self.origin_ns, library_path=os.fsencode(self._library_path))
+        fields = _Control(version=4, origin_ns=self.origin_ns, library_path=os.fsencode(self._library_path))
         if stdout is not None:
             status = os.fstat(stdout)
             fields.live_pid, fields.stdout_device, fields.stdout_inode = os.getpid(), status.st_dev, status.st_ino

@@ -4,7 +4,7 @@ thread   number  pid  namespace  variables...
 library  path  version  has_wide_integers  details...      numbered from 0
 python   (file  line  function)...                         numbered from 0, together with
 native   (module  modified_ns  offset)...
-call     symbol  routine  library  stack  threads  (name  value)...      numbered from 0: a kind of call
+call     symbol  routine  library  stack  threads  (name  value)...  [sight ...]      numbered from 0: a kind of call
 printed  stamp  stack  flags  text
 """
 
@@ -13,18 +13,21 @@ from array import array
 from bisect import bisect_left
 from collections import defaultdict, deque
 from enum import IntFlag
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple, Protocol
 
 from mkltrace.arrays import from_bytes, take
 from mkltrace.model.batch import IntArray
 from mkltrace.model.shape import Context
+from mkltrace.model.sight import Sight
 from mkltrace.model.trace import CallKind
 from mkltrace.routines.libraries import library_in
 from mkltrace.tracer.libraries import Library, identify, with_mkl_details
 from mkltrace.tracer.rank_variables import rank_in
 from mkltrace.tracer.segments import SegmentReader, as_text, as_variables, unescaped
 from mkltrace.tracer.shapes import read_call
+from mkltrace.tracer.sights import split_off_sight
 from mkltrace.tracer.sites import Place, Sites
 
 # A thread with fewer records at hand reads on. Else each of thousands of threads would end a round of its own.
@@ -169,7 +172,8 @@ class TracedThread:
         self._listener.add_library(library, self._context.process)
 
     def _read_kind(self, symbol: bytes, routine: bytes, *fields: bytes) -> None:
-        where, arguments = fields[:3], fields[3:]
+        where = fields[:3]
+        arguments, sight = split_off_sight(fields[3:])
         values = defaultdict(list)
         for name, number in zip(arguments[::2], arguments[1::2]):
             values[name.decode()].append(int(number))
@@ -178,7 +182,9 @@ class TracedThread:
 
         if where not in self._contexts:
             self._contexts[where] = self._context_of_call(*map(int, where))
-        context = self._contexts[where]._replace(info=call.info) if call.info else self._contexts[where]
+        context = self._contexts[where]
+        if call.info or sight:
+            context = _with_outcome(context, call.info, sight)
         kind = CallKind(call.shape, context, self._rank)
         self._kind_numbers.append(self._listener.add_kind(kind, symbol.decode(), is_in_table=bool(routine)))
 
@@ -197,6 +203,11 @@ class TracedThread:
 
     def _context_at(self, place: Place) -> Context:
         return self._context._replace(site=place.site, function=place.function, stack=place.stack)
+
+
+@lru_cache(maxsize=1 << 12)  # so that many shapes share these too
+def _with_outcome(context: Context, info: int | None, sight: Sight | None) -> Context:
+    return context._replace(info=info or None, sight=sight)
 
 
 def _our_pid_namespace() -> int | None:

@@ -10,14 +10,19 @@
 
 enum { COST_SAMPLE_STEP = 61 }; /* a prime, so that the sample follows no rhythm of the program or of the segments */
 
-static uint64_t key_of(const Kind *kind)
+static bool tells_sight(const Kind *kind, const Recorder *recorder)
+{
+    return !is_blank(&kind->sight) && wants(recorder->reader, WANTS_OPERANDS);
+}
+
+static uint64_t key_of(const Kind *kind, const Recorder *recorder)
 {
     uint64_t key = mix(kind->stack.key, (uintptr_t)kind->hook);
     key = mix(key, (uintptr_t)kind->library);
     key = mix(key, (uint64_t)kind->threads);
     for (size_t i = 0; i < kind->values.count; i++)
         key = mix(key + (uintptr_t)kind->values.items[i].name, (uint64_t)kind->values.items[i].number);
-    return key;
+    return tells_sight(kind, recorder) ? mix(key, key_of_sight(&kind->sight)) : key;
 }
 
 static uint64_t library_number(Library *library, Thread *thread, Recorder *recorder)
@@ -72,13 +77,15 @@ static void describe_kind(void *context)
         add_field(&line, kind->values.items[i].name);
         add_number(&line, kind->values.items[i].number);
     }
-    new_kind->number = write_numbered_line(recorder, &line, CALL_LINE, key_of(kind));
+    if (tells_sight(kind, recorder))
+        add_sight(&line, &kind->sight);
+    new_kind->number = write_numbered_line(recorder, &line, CALL_LINE, key_of(kind, recorder));
 }
 
 static uint64_t kind_number(const Kind *kind, Thread *thread, Recorder *recorder)
 {
     uint64_t number;
-    if (table_get(&recorder->numbers, key_of(kind), &number))
+    if (table_get(&recorder->numbers, key_of(kind, recorder), &number))
         return number;
     NewKind new_kind = {kind, thread, recorder, 0};
     call_on_own_stack(describe_kind, &new_kind);
@@ -127,14 +134,26 @@ static bool is_open_with(const Thread *thread, size_t reader)
 
 static void close_with_all(OpenCall *open, int64_t info, int64_t time_ns, Thread *thread)
 {
+    bool is_new_kind = look_at_results(&thread->look, info, !open->may_be_rejected) || info;
     open->may_be_rejected = false;
     if (info)
         add_value(&open->kind.values, "info", info);
     for (size_t i = 0, count = reader_count; i < count; i++) {
         Recorder *recorder = &thread->recorders[i];
-        if (is_open_with(thread, i))
-            close_call(recorder, info ? kind_number(&open->kind, thread, recorder) : open->kind_numbers[i], time_ns);
+        if (!is_open_with(thread, i))
+            continue;
+        if (is_new_kind)
+            open->kind_numbers[i] = kind_number(&open->kind, thread, recorder);
+        close_call(recorder, open->kind_numbers[i], time_ns);
     }
+}
+
+static void look_before_the_call(Thread *thread, const Call *call, Library *library)
+{
+    Kind *kind = &thread->call.kind;
+    uint64_t site_key = mix(kind->stack.key, (uintptr_t)kind->hook);
+    Occasion occasion = {site_key, interface_of(library), kind->threads, thread->call.start_ns, thread->scratch};
+    look_at_inputs(&thread->look, &kind->sight, call, kind->hook, &occasion);
 }
 
 /* Returns the thread if the call has been opened. */
@@ -161,6 +180,7 @@ static Thread *begin(const Call *call, Hook *hook, Library *library, Completion 
     if (is_traced) {
         find_stack(&kind->stack, thread, call->return_slot);
         note_importer(&kind->stack, hook->importer);
+        look_before_the_call(thread, call, library);
         open_with_all(open, thread);
         thread->has_called = true;
     }

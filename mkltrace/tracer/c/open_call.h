@@ -4,6 +4,7 @@
 
 #include "arguments.h"
 #include "readers.h"
+#include "sight.h"
 
 enum { MAX_NATIVE_FRAMES = 96 };
 
@@ -20,6 +21,7 @@ typedef struct {
     Hook *hook;
     Library *library;
     int threads;
+    Sight sight;
     Values values;
     Stack stack;
 } Kind;

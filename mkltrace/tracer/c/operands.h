@@ -1,4 +1,4 @@
-/* Which elements a call reads, and which it gives back. Nothing else may be touched: it may be unmapped, or hold NaN. */
+/* Which elements a call reads, and which it gives back. Any other may be unmapped, or hold a NaN. */
 #ifndef MKLTRACE_OPERANDS_H
 #define MKLTRACE_OPERANDS_H
 
@@ -14,7 +14,7 @@ typedef enum {
     IS_OVERWRITTEN = 4,     /* an input that the call may change */
     IS_SETTING = 8,         /* an input that only tells calls apart, as pivots do, or a bound that may be infinite */
     IS_SCALAR = 16,         /* such as alpha */
-    IS_MATRIX = 32,         /* of the user's problem, in dense storage: no factors of LU, reflectors or right-hand sides */
+    IS_MATRIX = 32,         /* of the problem, in dense storage: no factors of LU, reflectors or right-hand sides */
     IS_RIGHT_SIDE = 64,     /* of a system to be solved */
     IS_BESIDE_REPEATS = 128, /* a call repeats another even if this differs, as a driver's right-hand side may */
     IS_SYMMETRIC = 256,     /* the triangle stands for the whole matrix */
@@ -23,9 +23,9 @@ typedef enum {
 
 typedef enum { NOT_PACKED, PACKED_UPPER, PACKED_LOWER } Packing;
 
-/* A matrix; a vector is one of a single column. Its element (i, j) belongs to it if -above <= i - j <= below. So an upper
- * triangle has 0 below, and -1 if its diagonal is taken to be ones. The element lies `i * row_step + j * column_step`
- * elements after `origin`, unless the triangle is packed, column by column. */
+/* A matrix; a vector is one of a single column. Its element (i, j) belongs to it if -above <= i - j <= below. So an
+ * upper triangle has 0 below, and -1 if its diagonal is taken to be ones. The element lies
+ * `i * row_step + j * column_step` elements after `origin`, unless the triangle is packed, column by column. */
 typedef struct {
     const char *name; /* a literal: the Fortran parameter's, in lower case */
     const char *origin;
@@ -57,8 +57,8 @@ static inline size_t bytes_of(Element element)
     return bytes[element];
 }
 
-/* Lists the operands, none of them empty. False if the routine is unknown, or reads nothing: in a workspace query, with an
- * invalid argument, or with a size of zero. It reads only scalar arguments. `interface` has the flags of library.h.
+/* Lists the operands, none of them empty. False if the routine is unknown, or reads nothing: in a workspace query,
+ * with an invalid argument, or with a size of zero. It reads only scalar arguments. `interface` is as in library.h.
  *
  * A value that the routine returns, as DDOT does, is a result named "result". It lies in `call`, as do scalars that
  * are passed by value. */

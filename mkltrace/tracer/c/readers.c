@@ -5,7 +5,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-enum { CONTROL_VERSION = 3 };
+enum { CONTROL_VERSION = 4 };
 
 Reader readers[MAX_READERS];
 _Atomic size_t reader_count;

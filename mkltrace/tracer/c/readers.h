@@ -14,6 +14,7 @@ enum { BOOT_ID_SIZE = 36, MAX_LIBRARY_PATH = 4096, MAX_SPARE_FACTS = 1 << 15 };
 
 /* Wants in folder.py says what these mean. */
 enum { WANTS_CALLS = 1, WANTS_MKL_LOG = 2, WANTS_EVERY_LINE = 4, WANTS_LOGS_IN_ORDER = 8, WANTS_ANYTHING = 15 };
+enum { WANTS_OPERANDS = 16, WANTS_ALL_OPERANDS = 32 };
 
 /* A file that the reader and all its processes map. */
 typedef struct {
@@ -22,6 +23,8 @@ typedef struct {
     _Atomic uint64_t wants; /* the WANTS_ flags */
     _Atomic uint64_t unwritten_calls; /* for want of a file */
     _Atomic uint64_t missed_calls;    /* that passed while the tracer could not look */
+    _Atomic int64_t looking_since_ns; /* at operands; earlier calls do not count as repeated */
+    _Atomic int64_t head_starts;      /* that threads can still take: see budget.h */
     int64_t origin_ns; /* of its time stamps */
     int64_t live_pid;  /* its process id if it reads while the program runs, else 0 */
     uint64_t stdout_device, stdout_inode; /* of the pipe or terminal that it reads, if it is `run` */

@@ -2,6 +2,7 @@
 #ifndef MKLTRACE_THREADS_H
 #define MKLTRACE_THREADS_H
 
+#include "look.h"
 #include "open_call.h"
 #include "recorder.h"
 
@@ -21,6 +22,7 @@ typedef struct {
     Table return_slots; /* see native.c */
     bool has_called;    /* since it last wrote to stdout */
     LineBuffer written_line, python_line;
+    Look look;
     _Alignas(16) char scratch[MAX_LINE]; /* for the line to be recorded, or a child's environment */
     _Alignas(16) char stack[OWN_STACK_SIZE];
 } Thread;

@@ -1,0 +1,100 @@
+#include "look.h"
+
+#include "threads.h"
+
+enum { CLOCK_NS = 30, LONG_STEP_NS = 20000 };
+
+/* Each holds the `since_ns` for which it is true. */
+static _Atomic int64_t non_finite_was_seen, call_went_unchecked;
+
+bool is_anyone_looking(Look *look)
+{
+    Control *latest = NULL; /* a capture may lie within a run */
+    look->is_unlimited = false;
+    for (size_t i = 0, count = reader_count; i < count; i++) {
+        Control *control = readers[i].control;
+        if (!wants(&readers[i], WANTS_OPERANDS))
+            continue;
+        look->is_unlimited |= wants(&readers[i], WANTS_ALL_OPERANDS);
+        if (!latest || control->looking_since_ns > latest->looking_since_ns)
+            latest = control;
+    }
+    if (latest && latest->looking_since_ns != look->since_ns) {
+        int64_t since_ns = latest->looking_since_ns;
+        if (look->since_ns)
+            memset(look->sites, 0, sizeof look->sites);
+        bool is_resumed = since_ns < look->since_ns; /* then its income so far may be spent */
+        open_budget(&look->budget, is_resumed ? now_ns() : since_ns, atomic_fetch_sub(&latest->head_starts, 1) > 0);
+        look->since_ns = since_ns;
+    }
+    return latest;
+}
+
+Site *site_for(Look *look, uint64_t key)
+{
+    enum { NEIGHBOURS = 4 };
+    Site *site = NULL;
+    for (size_t i = 0; i < NEIGHBOURS; i++) {
+        site = &look->sites[(key + i) % MAX_SITES];
+        if (site->key == key)
+            return site;
+        if (!site->key)
+            break;
+    }
+    *site = (Site){.key = key};
+    return site;
+}
+
+/* What is far above the forecast was spent waiting for a core. */
+void pay_since(Look *look, Purse purse, int64_t forecast_ns, int64_t start_ns)
+{
+    int64_t cost_ns = least_of(now_ns() - start_ns, 4 * forecast_ns + LONG_STEP_NS);
+    spend(&look->budget, &look->site->spending, purse, cost_ns + CLOCK_NS);
+}
+
+void pay_for(Look *look, Purse purse, int64_t forecast_ns, void (*step)(void *look))
+{
+    if (forecast_ns < LONG_STEP_NS) {
+        int64_t start_ns = now_ns();
+        step(look);
+        pay_since(look, purse, forecast_ns, start_ns);
+        return;
+    }
+    int64_t start_ns = cpu_time_ns();
+    call_on_own_stack(step, look); /* where signals wait, as a handler that jumped away would end the tracing */
+    spend(&look->budget, &look->site->spending, purse, cpu_time_ns() - start_ns);
+}
+
+bool has_seen_non_finite(const Look *look)
+{
+    return atomic_load_explicit(&non_finite_was_seen, memory_order_relaxed) >= look->since_ns;
+}
+
+void note_non_finite(Look *look, Passage passage, const Operand *operand, const Summary *summary)
+{
+    if (has_seen_non_finite(look) || atomic_exchange(&non_finite_was_seen, look->since_ns) == look->since_ns)
+        return;
+    look->sight->passage = passage;
+    look->sight->non_finite_operand = operand->name;
+    look->sight->is_nan = summary->has_nan;
+    look->sight->is_surely_first = call_went_unchecked < look->since_ns;
+}
+
+void note_unchecked_call(const Look *look)
+{
+    if (atomic_load_explicit(&call_went_unchecked, memory_order_relaxed) < look->since_ns)
+        call_went_unchecked = look->since_ns;
+}
+
+unsigned raised_exceptions(void)
+{
+#ifdef __x86_64__
+    enum { INVALID = 1, DIVISION_BY_ZERO = 4, OVERFLOW = 8 };
+    unsigned status = __builtin_ia32_stmxcsr();
+#else
+    enum { INVALID = 1, DIVISION_BY_ZERO = 2, OVERFLOW = 4 };
+    uint64_t status;
+    __asm__ volatile("mrs %0, fpsr" : "=r"(status));
+#endif
+    return status & (INVALID | DIVISION_BY_ZERO | OVERFLOW);
+}

@@ -1,0 +1,79 @@
+/* One thread's looks at operands: before a call at its inputs (inputs.c), and after it at its results (results.c).
+ *
+ * Both run between enter_tracer and leave_tracer, and outside the call's time. look.c has what they share.
+ */
+#ifndef MKLTRACE_LOOK_H
+#define MKLTRACE_LOOK_H
+
+#include "budget.h"
+#include "gemv_loops.h"
+#include "sight.h"
+
+enum { MAX_SITES = 256 };
+
+/* A routine and the stack that calls it. */
+typedef struct {
+    uint64_t key;
+    Spending spending;
+    uint8_t last_traits; /* proven or suspected */
+    bool has_had_whole_look;
+    Loop loop;
+} Site;
+
+typedef struct {
+    int64_t since_ns; /* when the reader began to look. It sets the calls of one capture apart from another's. */
+    bool is_unlimited;
+    Budget budget;
+
+    /* The present call. */
+    Site *site; /* NULL if its operands are not listed */
+    Sight *sight;
+    char *scratch;
+    const char *routine;
+    int threads;
+    bool are_inputs_finite; /* by a whole look */
+    bool has_failed, is_rejected;
+    unsigned exceptions; /* the floating-point flags before it */
+    Operands operands;
+    Summary summaries[MAX_OPERANDS];
+    Sums sums;
+
+    Site sites[MAX_SITES];
+} Look;
+
+/* What the looks need to know of a call, besides its arguments. */
+typedef struct {
+    uint64_t site_key;
+    int interface, threads;
+    int64_t recent_ns; /* any time lately, which spares a look at the clock */
+    char *scratch;     /* the thread's */
+} Occasion;
+
+/* Fills in `sight`, and keeps it for `look_at_results`. */
+void look_at_inputs(Look *look, Sight *sight, const Call *call, const Hook *hook, const Occasion *occasion);
+
+/* Returns whether the sight has changed. */
+bool look_at_results(Look *look, int64_t info, bool is_rejected);
+
+/* For inputs.c and results.c. */
+
+bool is_anyone_looking(Look *look);
+Site *site_for(Look *look, uint64_t key);
+
+static inline bool may_spend(const Look *look, Purse purse, int64_t cost_ns, int64_t coming_ns)
+{
+    return look->is_unlimited || can_afford(&look->budget, &look->site->spending, purse, cost_ns, coming_ns);
+}
+
+/* Take the step, and pay what it has really cost. */
+void pay_for(Look *look, Purse purse, int64_t forecast_ns, void (*step)(void *look));
+void pay_since(Look *look, Purse purse, int64_t forecast_ns, int64_t start_ns);
+
+/* Only the first NaN or Inf of a process is told. After it, no result needs a look. */
+bool has_seen_non_finite(const Look *look);
+void note_non_finite(Look *look, Passage passage, const Operand *operand, const Summary *summary);
+void note_unchecked_call(const Look *look);
+
+unsigned raised_exceptions(void); /* of those that make a NaN or an Inf */
+
+#endif

@@ -1,0 +1,40 @@
+/* What was seen of a call's operands. model/sight.py says what it means, and sights.py reads it. */
+#ifndef MKLTRACE_SIGHT_H
+#define MKLTRACE_SIGHT_H
+
+#include "scan.h"
+#include "text.h"
+
+typedef enum { REPEATED = 1, IDENTITY = 2, STRUCTURED = 4, REAL = 8, SUBNORMAL = 16, STACKABLE = 32 } Trait;
+typedef enum { NO_FORM, DIAGONAL, BANDED, TRIANGULAR, SPARSE } Form;
+typedef enum { NO_PASSAGE, RECEIVED, MADE, RETURNED } Passage;
+
+typedef struct {
+    bool is_whole;
+    uint8_t proven, suspected; /* flags of Trait */
+    uint8_t form, passage;
+    bool is_nan, is_surely_first;
+    bool has_share;
+    int32_t nonzero_ppm, below, above;
+    const char *structured_operand, *non_finite_operand;
+} Sight;
+
+static inline bool is_blank(const Sight *sight)
+{
+    return !(sight->is_whole | sight->proven | sight->suspected | sight->passage);
+}
+
+uint64_t key_of_sight(const Sight *sight);
+void add_sight(Text *line, const Sight *sight);
+
+/* Each takes a summary for every input. They know all traits but REPEATED and STACKABLE, which need other calls. */
+unsigned traits_at_a_glance(const Operands *operands, const Summary *summaries);
+void prove_traits(Sight *sight, const Operands *operands, const Summary *summaries);
+
+/* Whether its values are numbers that the call computes with. */
+static inline bool is_data(const Operand *operand)
+{
+    return (operand->flags & (IS_INPUT | IS_SETTING)) == IS_INPUT;
+}
+
+#endif
