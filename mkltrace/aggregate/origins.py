@@ -1,10 +1,20 @@
 """Give the calls of a profile other contexts, such as ones without file and rank."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from mkltrace.model.profile import Profile
 from mkltrace.model.shape import Context
 from mkltrace.model.tally import Tally, combine
+
+
+def with_calls_moved(profile: Profile, new_context_of: Callable[[Context], Context]) -> Profile:
+    """Return a copy with the new contexts, or the profile itself if none changes."""
+    if all(new_context_of(context) == context for context in profile.contexts):
+        return profile
+    moved = replace(profile, tallies=list(profile.tallies))
+    move_calls(moved, new_context_of)
+    return moved
 
 
 def move_calls(profile: Profile, new_context_of: Callable[[Context], Context]) -> None:

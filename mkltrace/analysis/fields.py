@@ -28,13 +28,15 @@ FIELDS: dict[str, Callable[[Tally], FieldValue]] = {
     "file": lambda tally: tally.context.file,
     "site": lambda tally: tally.context.site,
     "function": lambda tally: tally.context.function,
+    "via": lambda tally: tally.context.via,
     "process": lambda tally: tally.context.process,
 }
 REGION_FIELDS = ("region", "phase")
-NOT_IN_A_BASELINE = ("rank", "thread", "threads", "device", "implementation", "file", "process")
+NOT_IN_A_BASELINE = ("rank", "thread", "threads", "device", "implementation", "file", "via", "process")
 IN_A_BASELINE_ON_REQUEST = ("site", "function")
-# Only the tracer tells these. Each is named as in a Context.
-TRACED_FIELDS = {"site": "sites", "function": "functions", "process": "processes"}  # with its plural
+# Only the tracer tells these. Each has the word for what a log lacks.
+TRACED_FIELDS = {"site": "sites", "function": "functions", "via": "stacks", "process": "processes"}
+_ATTRIBUTES = {"phase": ("region",), "via": ("site", "stack")}  # of a Context, for a field that is not one itself
 
 
 def needs_arguments(fields: Sequence[str]) -> bool:
@@ -49,8 +51,8 @@ def needs_origin(fields: Sequence[str]) -> bool:
 
 def context_fields(fields: Sequence[str]) -> frozenset[str]:
     """Return the attributes of a Context that these fields read."""
-    names = {"region" if field in REGION_FIELDS else field for field in fields}
-    return frozenset(names.intersection(Context._fields, FIELDS))
+    names = {name for field in fields if field in FIELDS for name in _ATTRIBUTES.get(field, (field,))}
+    return frozenset(names.intersection(Context._fields))
 
 
 def subtotals_can_tell(fields: Sequence[str], subtotals: Subtotals) -> bool:
@@ -77,7 +79,8 @@ def groups_by(profile: Profile, fields: tuple[str, ...]) -> dict[tuple[FieldValu
 def describe_fields(fields: Sequence[str], values: Sequence[FieldValue]) -> list[str]:
     """Return phrases such as "in region solve" and "at fit.py:12" for the values that are known."""
     known = [(field, value) for field, value in zip(fields, values) if value is not None]
-    return [f"at {value}" if field == "site" else f"in {field} {value}" for field, value in known]
+    prepositions = {"site": "at", "via": "via"}
+    return [f"{prepositions.get(field, f'in {field}')} {value}" for field, value in known]
 
 
 def unknown_fields(fields: Sequence[str], tallies: Sequence[Tally]) -> list[str]:
@@ -92,7 +95,11 @@ def unknown_fields(fields: Sequence[str], tallies: Sequence[Tally]) -> list[str]
 def absent_fields(fields: Sequence[str], contexts: Collection[Context]) -> list[str]:
     """Return those of the fields that only the tracer tells, and that no call has."""
     traced = [field for field in fields if field in TRACED_FIELDS]
-    return [field for field in traced if all(getattr(context, field) is None for context in contexts)]
+    return [field for field in traced if not _any_has(context_fields([field]), contexts)]
+
+
+def _any_has(attributes: Collection[str], contexts: Collection[Context]) -> bool:
+    return any(all(getattr(context, name) is not None for name in attributes) for context in contexts)
 
 
 def how_to_record(fields: Sequence[str]) -> str:

@@ -1,12 +1,11 @@
 """What is true of a profile as a whole: its totals, its wall time, the base of its shares, and who made its calls."""
 
-from collections.abc import Iterable, Set
-from dataclasses import replace
-from functools import cached_property
+from collections.abc import Callable, Iterable, Set
+from functools import cached_property, partial
 from itertools import chain, groupby
 from typing import NamedTuple
 
-from mkltrace.aggregate.origins import move_calls
+from mkltrace.aggregate.origins import with_calls_moved
 from mkltrace.analysis.rates import Rates, timer_floor_ns
 from mkltrace.analysis.start_up import find_start_ups
 from mkltrace.model.diagnostics import STOPPED_READING
@@ -44,17 +43,22 @@ class Stats:
     """A profile, with the groups and figures that all views and rules share. Each is worked out once.
 
     Files and ranks are summed over, so a figure is the same whether or not the reader kept them apart.
-    `by_origin` still has them.
+    `by_origin` still has them. Sights split the calls of a shape differently in each run, so whatever does not
+    ask for them uses `plain`.
     """
 
-    def __init__(self, profile: Profile, wall_ns: int | None = None, keeps_origins: bool = False) -> None:
+    def __init__(
+        self, profile: Profile, wall_ns: int | None = None, keeps_origins: bool = False, keeps_sights: bool = True
+    ) -> None:
         """`wall_ns` is the wall time of one rank, where the user has given it."""
-        self._given = profile, wall_ns
+        self._with = partial(Stats, profile, wall_ns, keeps_origins=keeps_origins, keeps_sights=keeps_sights)
         self.profile = profile
         self.contexts: set[Context] = profile.contexts
-        if not keeps_origins and len({(context.file, context.rank) for context in self.contexts}) > 1:
-            self.profile = _summed_over_origins(profile)
-            self.contexts = self.profile.contexts
+        self._sums_origins = not keeps_origins and len({(each.file, each.rank) for each in self.contexts}) > 1
+        if self._sums_origins:
+            self._move_calls(without_file_and_rank)
+        if not keeps_sights:
+            self._move_calls(Context.without_sight)
 
         self.by_routine: dict[Routine, list[Tally]] = partition(self.profile.tallies, by_routine)
         self.routines = {routine: Group(tallies) for routine, tallies in self.by_routine.items()}
@@ -66,7 +70,7 @@ class Stats:
         self.start_ups = find_start_ups(self.profile, self.by_routine)
         self.rates = Rates(
             timer_floor_ns(self.profile, self.by_routine),
-            self.start_ups,
+            [*self.start_ups, *self.plain.start_ups],  # so that the plain tallies have their rates too
             rejected_names={failure.name for failure in profile.failures} - _names_with_traced_errors(profile),
             all_did_their_work=all(context.is_ordinary for context in self.contexts),
         )
@@ -75,8 +79,25 @@ class Stats:
     @cached_property
     def by_origin(self) -> "Stats":
         """The same calls, with the files and ranks that the profile has."""
-        profile, wall_ns = self._given
-        return self if profile is self.profile else Stats(profile, wall_ns, keeps_origins=True)
+        return self._with(keeps_origins=True) if self._sums_origins else self
+
+    @property
+    def plain(self) -> "Stats":
+        """The same calls, as if no operand had been looked at."""
+        return self._plain or self
+
+    @property
+    def plain_tallies(self) -> list[Tally]:
+        """The tallies, joined across sights."""
+        return self.plain.profile.tallies
+
+    @cached_property
+    def _plain(self) -> "Stats | None":
+        return self._with(keeps_sights=False) if any(context.sight for context in self.contexts) else None
+
+    def _move_calls(self, new_context_of: Callable[[Context], Context]) -> None:
+        self.profile = with_calls_moved(self.profile, new_context_of)
+        self.contexts = set(map(new_context_of, self.contexts))
 
     def in_contexts(self, tallies: list[Tally], contexts: Set[Context]) -> list[Tally]:
         """Return those of the profile's tallies that have one of these contexts."""
@@ -186,12 +207,6 @@ def has_several_threads(contexts: Iterable[Context]) -> bool:
     """Tell whether any one process made such calls from more than one thread."""
     threads = {(context.process, context.thread) for context in contexts if context.thread is not None}
     return len(threads) > len({process for process, _ in threads})
-
-
-def _summed_over_origins(profile: Profile) -> Profile:
-    summed = replace(profile, tallies=list(profile.tallies))  # they are moved in place
-    move_calls(summed, without_file_and_rank)
-    return summed
 
 
 def _by_section_and_name(routines: dict[Routine, Group]) -> dict[str, dict[str, Group]]:

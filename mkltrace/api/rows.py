@@ -19,7 +19,7 @@ from mkltrace.storage.schema import SiteRow as SiteRow
 
 Field: TypeAlias = Literal[
     "name", "shape", "library", "family", "precision", "phase", "region", "rank",
-    "thread", "threads", "device", "implementation", "file", "site", "function", "process",
+    "thread", "threads", "device", "implementation", "file", "site", "function", "via", "process",
 ]  # fmt: skip
 
 
@@ -59,6 +59,7 @@ class _Fields(TypedDict, total=False):
     file: str | None
     site: str | None
     function: str | None
+    via: str | None
     process: int | None
     source_text: str | None
 
@@ -101,20 +102,20 @@ _DERIVED = {
 
 
 def routine_rows(profile: Profile) -> list[RoutineRow]:
-    stats = Stats(profile)
+    stats = Stats(profile).plain
     rows = [routine_row(group) | _derived_figures(group, stats) for group in group_of_each_routine(stats.profile)]
     return cast("list[RoutineRow]", rows)
 
 
 def shape_rows(profile: Profile) -> list[ShapeRow]:
-    stats = Stats(profile)
+    stats = Stats(profile).plain
     groups = map(Group, tallies_of_each_shape(stats.profile))
     rows = [shape_row(group) | _derived_figures(group, stats) for group in groups]
     return cast("list[ShapeRow]", rows)
 
 
 def rows_by(fields: tuple[str, ...], profile: Profile) -> list[dict[str, Any]]:
-    stats = Stats(profile, keeps_origins=needs_origin(fields))
+    stats = Stats(profile, keeps_origins=needs_origin(fields)).plain
     groups = groups_by(stats.profile, fields)
     rows = []
     for values in top_keys(groups, stats, tie_break=label_order):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from mkltrace.model.sections import OTHER
 from mkltrace.model.sight import Sight
+from mkltrace.model.stacks import via_of
 
 Value: TypeAlias = int | str | tuple[int | str, ...]
 Args: TypeAlias = dict[str, Value]
@@ -204,6 +205,14 @@ class Context(NamedTuple):
     function: str | None = None  # that the site is in
     stack: tuple[str, ...] | None = None  # the outermost frame first, each as "function (site)"
     sight: Sight | None = None  # what it saw of the operands
+
+    @property
+    def via(self) -> str | None:
+        """Return the line of a package that made the call for the site; None where the site made it itself."""
+        return via_of(self.site, self.stack) if self.site and self.stack else None
+
+    def without_sight(self) -> "Context":
+        return self._replace(sight=None) if self.sight else self
 
     @property
     def is_on_a_cpu(self) -> bool:

@@ -13,7 +13,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from mkltrace.model.shape import OTHER_SHAPES, QUERY, Args, Context, Routine, Shape
-from mkltrace.model.tally import Group, Tally, by_context, by_shape, flops_of, sum_of
+from mkltrace.model.tally import Group, Tally, by_context, by_shape, combine, contexts_of, flops_of, sum_of
 
 ORIGIN_FIELDS = frozenset({"file", "rank", "process"})
 SAVED_FIELDS = ORIGIN_FIELDS | {"library", "region"}  # --region needs the last
@@ -67,7 +67,12 @@ def without_origin(context: Context) -> Context:
 
 
 def count_repeats(tallies: list[Tally]) -> int:
-    """Return how many of these combined tallies differ from an earlier one only in their origin."""
+    """Return how many of these combined tallies differ from an earlier one only in their origin.
+
+    Sights do not count, so that a job keeps its origins whether or not its operands were looked at.
+    """
+    if any(context.sight for context in contexts_of(tallies)):
+        tallies = combine(tallies, Context.without_sight)
     shapes_by_context: defaultdict[Context, set[Shape]] = defaultdict(set)
     for context, neighbours in groupby(tallies, by_context):
         shapes_by_context[without_origin(context)].update(map(by_shape, neighbours))

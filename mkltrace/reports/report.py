@@ -32,8 +32,13 @@ class Report:
         self._wall_ns = wall_ns
 
     @cached_property
-    def stats(self) -> Stats:
+    def stats_with_sights(self) -> Stats:
+        """What the rules go by."""
         return Stats(self.profile, self._wall_ns)
+
+    @property
+    def stats(self) -> Stats:
+        return self.stats_with_sights.plain
 
     def tables(self) -> list[Table]:
         return tables_of(self.stats, self.options, self.views)
@@ -45,7 +50,7 @@ class Report:
     def document(self) -> Document:
         tables = self.tables()
         notes = [*remarks.notes(self.stats), *remarks.notes_on_rates(self.stats, tables)]
-        if findings := find_all(self.stats):
+        if findings := find_all(self.stats_with_sights):
             notes.append(_pointer_to_advice(findings, self.profile))
         return Document([*remarks.headline(self.stats), *self.lead()], tables, notes)
 

@@ -14,6 +14,7 @@ from mkltrace.model.diagnostics import FROM_BASELINE, NO_ATTAINABLE_RATES, SAVED
 from mkltrace.model.events import Banner, Failure
 from mkltrace.model.profile import LOG, Attainable, Call, DamagedLine, FirstCalls, PackedSamples, Profile, Run
 from mkltrace.model.shape import Context, Shape, Value
+from mkltrace.model.sight import STRUCTURED, NonFinite, Sight, Structure
 from mkltrace.model.subtotals import SAVED_FIELDS, Subtotal, Subtotals, all_shapes_of
 from mkltrace.model.tally import Group, Tally, combine
 from mkltrace.routines.libraries import MKL, UNKNOWN_LIBRARY, routine_class
@@ -34,6 +35,7 @@ Stacks: TypeAlias = Sequence[tuple[str, ...]]
 _MAX_SUM = 2**256
 _MAX_ARGUMENT = 10**40
 
+_PLAIN_KEYS = tuple(key for key in schema.CONTEXT_KEYS if key not in ("stack", "sight"))
 _CACHE_SIZE = 1 << 14  # the profiles of one job repeat their shapes, and the shapes of a profile their contexts
 
 
@@ -271,10 +273,23 @@ def _context(row: schema.ContextKeys, library: str | None, stacks: Stacks) -> Co
     index = row.get("stack")
     if index is not None and index >= len(stacks):
         raise WrongValue(".stack", f"is {index}, and there is no such stack")
-    return _shared_context(tuple(map(row.get, schema.CONTEXT_KEYS)), library, None if index is None else stacks[index])
+    stack = None if index is None else stacks[index]
+    seen = row.get("sight")
+    return _shared_context(tuple(map(row.get, _PLAIN_KEYS)), library, stack, None if seen is None else _sight(seen))
+
+
+def _sight(keys: schema.SightKeys) -> Sight:
+    if ("structure" in keys) != (STRUCTURED in keys.get("proven", ())):
+        raise WrongValue(".sight", f"must have a `structure` exactly if {STRUCTURED} is proven")
+    structure = Structure(**keys["structure"]) if "structure" in keys else None
+    non_finite = NonFinite(**keys["non_finite"]) if "non_finite" in keys else None
+    traits = keys.get("proven", ()), keys.get("suspected", ())
+    return Sight(keys.get("is_whole", False), *traits, structure, keys.get("nonzero_ppm"), non_finite)
 
 
 @lru_cache(maxsize=_CACHE_SIZE)
-def _shared_context(values: tuple[Any, ...], library: str | None, stack: tuple[str, ...] | None) -> Context:
+def _shared_context(
+    values: tuple[Any, ...], library: str | None, stack: tuple[str, ...] | None, sight: Sight | None
+) -> Context:
     """Return one object for equal contexts, as a million tallies may have the same."""
-    return Context(**dict(zip(schema.CONTEXT_KEYS, values)))._replace(library=library, stack=stack)
+    return Context(**dict(zip(_PLAIN_KEYS, values)), library=library, stack=stack, sight=sight)

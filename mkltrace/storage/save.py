@@ -11,6 +11,7 @@ from mkltrace.model.events import Banner
 from mkltrace.model.numpy_import import count_import_checks
 from mkltrace.model.profile import LOG, Attainable, Call, Profile, Run
 from mkltrace.model.shape import Context, Shape, ShapeKey, library_of, sorted_with_shapes, value_order
+from mkltrace.model.sight import Sight
 from mkltrace.model.subtotals import Subtotal
 from mkltrace.model.tally import Group, Tally, group_by, partition, time_of
 from mkltrace.routines.trivial import ALL_TRIVIAL, floor_calls
@@ -209,7 +210,15 @@ def context_keys(context: Context, stacks: StackIndexes) -> schema.ContextKeys:
     """Return the fields that are known."""
     values = {key: getattr(context, key) for key in schema.CONTEXT_KEYS}
     values["stack"] = None if context.stack is None else stacks[context.stack]
+    values["sight"] = context.sight and _sight_keys(context.sight)
     return cast("schema.ContextKeys", {key: value for key, value in values.items() if value is not None})
+
+
+def _sight_keys(sight: Sight) -> dict[str, object]:
+    values = sight._asdict()
+    values["structure"] = sight.structure and sight.structure._asdict()
+    values["non_finite"] = sight.non_finite and sight.non_finite._asdict()
+    return {key: value for key, value in values.items() if value != Sight._field_defaults[key]}
 
 
 # The other rows of a profile.

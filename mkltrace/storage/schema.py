@@ -11,6 +11,7 @@ from typing import Annotated, Literal, TypeAlias, TypedDict
 from msgspec import Meta, Raw
 
 from mkltrace.model.histogram import BUCKETS
+from mkltrace.model.sight import Form, Passage, Trait
 
 Count: TypeAlias = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 Positive: TypeAlias = Annotated[int, Meta(ge=1, le=2**63 - 1)]
@@ -39,6 +40,31 @@ class ShapeKeys(TypedDict):
     args: Args
 
 
+class StructureKeys(TypedDict):
+    operand: str
+    form: Form
+    below: Count
+    above: Count
+
+
+class NonFiniteKeys(TypedDict):
+    passage: Passage
+    operand: str
+    is_nan: bool
+    is_surely_first: bool
+
+
+class SightKeys(TypedDict, total=False):
+    """These are the fields of a Sight that differ from their defaults."""
+
+    is_whole: bool
+    proven: tuple[Trait, ...]
+    suspected: tuple[Trait, ...]
+    structure: StructureKeys
+    nonzero_ppm: Annotated[int, Meta(ge=0, le=1_000_000)]
+    non_finite: NonFiniteKeys
+
+
 class ContextKeys(TypedDict, total=False):
     """These are the fields of a Context, but for the library, which stands beside the routine's name."""
 
@@ -56,6 +82,7 @@ class ContextKeys(TypedDict, total=False):
     site: str | None
     function: str | None
     stack: Count | None  # an index into the file's stacks
+    sight: SightKeys | None
 
 
 CONTEXT_KEYS = tuple(ContextKeys.__annotations__)

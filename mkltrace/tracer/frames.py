@@ -11,6 +11,7 @@ from pathlib import Path
 from types import FunctionType
 from typing import NamedTuple
 
+from mkltrace.model.stacks import has_a_file
 from mkltrace.patterns import regex
 
 OUTSIDE = ".../"  # stands for the folders of a file outside the project
@@ -34,8 +35,11 @@ class Frame(NamedTuple):
 
 
 def site_frame(frames: Sequence[Frame]) -> Frame:
-    """Return the innermost frame of the user's own, or else the innermost. The list starts with that."""
-    return next((frame for frame in frames if frame.is_own), frames[0])
+    """Return the innermost of the best frames: the user's own, and of those the ones with a file.
+
+    The list starts with the innermost.
+    """
+    return max(frames, key=lambda frame: (frame.is_own, has_a_file(frame.site)))
 
 
 def installed_name(path: str) -> str | None:

@@ -9,6 +9,7 @@ from functools import cache
 from itertools import dropwhile
 from typing import NamedTuple
 
+from mkltrace.model.stacks import GENERATED_CODE
 from mkltrace.patterns import regex
 from mkltrace.routines.table import signature_of
 from mkltrace.tracer.elf import ElfFile
@@ -125,7 +126,7 @@ class NativeFrames:
 
     def _find_frames(self, module: Module, offset: int) -> list[Frame]:
         if not module.path:
-            return [Frame(None, "(generated code)", is_own=False)]
+            return [Frame(None, GENERATED_CODE, is_own=False)]
         if offset == _UNKNOWN_OFFSET:
             return [Frame(None, readable(os.path.basename(module.path)), is_own=False)]
         finder = None if _is_runtime(module) else self._line_finder(module)

@@ -3,11 +3,13 @@
 from enum import Enum
 from typing import NamedTuple
 
+from mkltrace.aggregate.origins import with_calls_moved
 from mkltrace.analysis.diff.blind_spots import RERUNS_UNDECLARED, RERUNS_UNEVEN, accepting, find_blind_spots
 from mkltrace.analysis.diff.changes import Change, Slowdown, find_changes, find_slowdowns
 from mkltrace.analysis.diff.gate import Gate
 from mkltrace.analysis.diff.rows import align_places, align_shapes
 from mkltrace.analysis.diff.sides import Side, are_whole_runs, as_one_run, as_reruns, repeats_one_command
+from mkltrace.analysis.diff.sites import with_sites_as_in
 from mkltrace.analysis.diff.uncompared import (
     ImportChecks,
     OneSidedCalls,
@@ -17,6 +19,7 @@ from mkltrace.analysis.diff.uncompared import (
 from mkltrace.model.diagnostics import Diagnostic
 from mkltrace.model.numpy_import import is_import_check
 from mkltrace.model.profile import Profile
+from mkltrace.model.shape import Context
 
 
 class Outcome(Enum):
@@ -74,6 +77,8 @@ class Comparison(NamedTuple):
 
 def compare(base: Profile, new: Profile, gate: Gate) -> Comparison:
     """Return the verdict. The files of a side are added up, unless they are declared or recorded to be reruns."""
+    base, new = with_calls_moved(base, Context.without_sight), with_calls_moved(new, Context.without_sight)
+    base, new = with_sites_as_in(new, base, gate.fields), with_sites_as_in(base, new, gate.fields)
     if gate.reruns:
         return _compare_sides(as_reruns(base), as_reruns(new), gate)
     if gate.reruns is None and gate.checks_time:

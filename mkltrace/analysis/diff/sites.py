@@ -1,12 +1,16 @@
 """Recognize the source lines that only have another number now, so that an edit above a call is no change."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
+from mkltrace.aggregate.origins import with_calls_moved
 from mkltrace.analysis.diff.pairing import Rule, in_order_if_equally_many, pair_up
 from mkltrace.analysis.diff.sides import Side
-from mkltrace.model.shape import Shape
+from mkltrace.model.profile import Profile
+from mkltrace.model.shape import Context, Shape
+from mkltrace.model.stacks import frames_inside, function_and_site, has_a_file
 from mkltrace.model.tally import group_by, partition
 from mkltrace.patterns import regex
 from mkltrace.tracer.frames import OUTSIDE
@@ -48,6 +52,21 @@ _SUREST_FIRST: list[Rule[_Site]] = [
 class SiteNames(NamedTuple):
     moved: dict[str, str]  # the new name of each site that has another now
     deleted: dict[str, str]  # a name for each site that is gone, and whose number another line has taken
+
+
+def with_sites_as_in(other: Profile, profile: Profile, fields: Sequence[str]) -> Profile:
+    """Return the profile with such sites as `<string>:3`, where an earlier release chose them for the other side."""
+    if "site" not in fields and "function" not in fields:
+        return profile
+    place_of = attrgetter("site" if "site" in fields else "function")
+    only_theirs = set(map(place_of, other.contexts)) - set(map(place_of, profile.contexts))
+
+    def as_earlier(context: Context) -> Context:
+        inside = map(function_and_site, frames_inside(context.site or "", context.stack or ()))
+        skipped = (context._replace(site=site, function=function) for function, site in inside if not has_a_file(site))
+        return next((each for each in skipped if place_of(each) in only_theirs), context)
+
+    return with_calls_moved(profile, as_earlier)
 
 
 def new_site_names(old: Side, new: Side) -> SiteNames:

@@ -23,7 +23,7 @@ _NOUNS = {"by": "row", "raw": "call", "failures": "failure", "creation": "primit
 
 def render_report(report: Report) -> Iterator[str]:
     stats, profile = report.stats, report.profile
-    findings = advise(stats)
+    findings = advise(report.stats_with_sights)
     listings = CallListings(stats, report.options, findings)
     ranks = RankLoads(stats.by_origin)
     page = Page("report", report.options.limit)
