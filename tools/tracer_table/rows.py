@@ -1,4 +1,4 @@
-"""The structures of mkltrace/tracer/c/symbols.h and operands_form.h, which explain their fields, and their text in C."""
+"""The structures of symbols.h and operands_form.h in mkltrace/tracer/c, which explain them, and their text in C."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
