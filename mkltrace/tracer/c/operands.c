@@ -238,7 +238,7 @@ static void refuse_a_query(Listing *call)
 {
     for (Parameter length = LWORK; length <= LRWORK; length++)
         if (has(call, length))
-            require(call, integer(call, length) >= (length == LWORK));
+            require(call, integer(call, length) > 0);
 }
 
 bool list_operands(Operands *operands, const Call *call, const Hook *hook, int interface)

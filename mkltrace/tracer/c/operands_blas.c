@@ -25,6 +25,7 @@ void list_axpy(Listing *call)
 {
     int64_t n = length_of_vectors(call);
     Number alpha = coefficient(call, ALPHA);
+    require(call, !has(call, BETA) || step_of(call, Y) != 0);
     vector(call, X, alpha == ZERO ? 0 : n, IS_INPUT);
     vector(call, Y, n, flags_of_sum(call, alpha));
 }
@@ -34,6 +35,7 @@ void list_copy(Listing *call)
     int64_t n = length_of_vectors(call);
     vector(call, X, n, IS_INPUT);
     vector(call, Y, n, IS_RESULT);
+    require(call, step_of(call, Y) != 0);
     call->operands->purpose = MOVES;
 }
 

@@ -129,6 +129,7 @@ void list_gemqrt(Listing *call)
 {
     int64_t order = multiplied(call), k = size(call, K), nb = integer_between(call, NB, 1, k);
     is_untransposed(call, V);
+    require(call, !call->is_row_major); /* LAPACKE 3.11 takes V and T to have other sizes than it documents */
     add_reflectors(call, V, (Reflectors){OF_QR, order, k}, IS_INPUT);
     for (int64_t first = 0; first < k && call->is_valid; first += nb) {
         int64_t width = min(nb, k - first);

@@ -45,19 +45,21 @@ void list_syev(Listing *call)
     }
     if (has(call, array_b(call)))
         symmetric(call, array_b(call), n, DESTROYED | IS_MATRIX);
+    if (has(call, KD) && n == 1) /* SBEVD then reads the first row of AB, wherever the diagonal is */
+        require(call, integer(call, KD) == 0);
     if (has(call, KB))
         require(call, integer(call, KB) <= integer(call, KD));
     if (has(call, ABSTOL))
         scalar(call, ABSTOL, SETTING);
     if (has(call, NZC)) { /* of STEMR, where -1 is a query */
-        require(call, integer(call, NZC) >= (wants_vectors ? count : 0));
+        require(call, integer(call, NZC) >= (!wants_vectors ? 0 : count ? count : n));
         scalar(call, TRYRAC, SETTING | IS_OVERWRITTEN);
     }
 
     if (has(call, W))
         vector(call, W, count, IS_RESULT);
-    if (has(call, Q) && wants_vectors)
-        general(call, Q, n, n, UNLISTED);
+    if (has(call, Q) && (wants_vectors || has(call, KB)))
+        general(call, Q, wants_vectors ? n : 0, wants_vectors ? n : 0, UNLISTED);
     if (compz == 'V')
         general(call, Z, n, n, UPDATED);
     else if (has(call, Z))
@@ -96,7 +98,8 @@ void list_geev(Listing *call)
     int64_t n = size(call, N);
     bool is_schur = letter(call, SORT, "N");
     letter(call, BALANC, "NPSB");
-    letter(call, SENSE, is_schur ? "N" : "NEVB");
+    bool has_both_sides = letter(call, JOBVL, "NV") == 'V' && letter(call, JOBVR, "NV") == 'V';
+    letter(call, SENSE, is_schur ? "N" : has_both_sides || has(call, B) ? "NEVB" : "NV");
     general(call, A, n, n, (is_schur ? UPDATED : DESTROYED) | IS_MATRIX);
     if (has(call, B))
         general(call, B, n, n, (is_schur ? UPDATED : DESTROYED) | IS_MATRIX);
@@ -160,7 +163,7 @@ void list_gesvdx(Listing *call)
     if (letter(call, JOBU, "VN") == 'V')
         general(call, U, m, count, IS_RESULT);
     if (letter(call, JOBVT, "VN") == 'V')
-        general(call, VT, count, n, IS_RESULT);
+        general(call, VT, count ? count : min(m, n), n, count ? IS_RESULT : UNLISTED);
     set_work(call, m, n, min(m, n));
 }
 
@@ -172,8 +175,7 @@ static void list_jacobi(Listing *call, bool wants_u, bool wants_v)
     vector(call, SVA, n, IS_RESULT);
     if (wants_u)
         general(call, U, m, n, UNLISTED);
-    if (wants_v)
-        general(call, V, n, n, UNLISTED);
+    general(call, V, wants_v ? n : 0, wants_v ? n : 0, UNLISTED);
     set_work(call, m, n, n);
 }
 
@@ -182,17 +184,19 @@ void list_gesvj(Listing *call)
 {
     letter(call, JOBA, "G");
     letter(call, JOBU, "UN");
+    size_or_zero(call, MV);
     list_jacobi(call, false, letter(call, JOBV, "VN") == 'V');
 }
 
+/* Not listed: U or V as a workspace. */
 void list_gejsv(Listing *call)
 {
     letter(call, JOBA, "CEFGAR");
     letter(call, JOBR, "NR");
     letter(call, JOBT, "NT");
     letter(call, JOBP, "NP");
-    char jobu = letter(call, JOBU, "UFWN"), jobv = letter(call, JOBV, "VJWN");
-    list_jacobi(call, jobu == 'U' || jobu == 'F', jobv == 'V' || jobv == 'J');
+    bool wants_u = letter(call, JOBU, "UFN") != 'N';
+    list_jacobi(call, wants_u, letter(call, JOBV, wants_u ? "VJN" : "VN") != 'N');
 }
 
 void list_ggsvd(Listing *call)
