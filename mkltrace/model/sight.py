@@ -30,12 +30,12 @@ class Structure(NamedTuple):
 
 
 class NonFinite(NamedTuple):
-    """The first NaN or Inf that was seen in a process."""
+    """The first NaN or Inf that was seen in a process. After a copy, a call of its line that computes has one too."""
 
     passage: Passage
     operand: str
     is_nan: bool  # else that operand has only infinities
-    is_surely_first: bool  # no earlier call went unchecked for want of budget
+    is_surely_first: bool  # no earlier call that computes went unchecked for want of budget
 
 
 class Sight(NamedTuple):

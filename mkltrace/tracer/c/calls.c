@@ -151,8 +151,7 @@ static void close_with_all(OpenCall *open, int64_t info, int64_t time_ns, Thread
 static void look_before_the_call(Thread *thread, const Call *call, Library *library)
 {
     Kind *kind = &thread->call.kind;
-    uint64_t site_key = mix(kind->stack.key, (uintptr_t)kind->hook);
-    Occasion occasion = {site_key, interface_of(library), kind->threads, thread->call.start_ns, thread->scratch};
+    Occasion occasion = {kind->stack.key, interface_of(library), kind->threads, thread->call.start_ns, thread->scratch};
     look_at_inputs(&thread->look, &kind->sight, call, kind->hook, &occasion);
 }
 

@@ -33,6 +33,13 @@ bool take_step(Loop *loop, uint64_t matrix_at_a_glance, const Operand *vector)
     return goes_on;
 }
 
+void skip_step(Loop *loop)
+{
+    loop->foreseen[place_for(loop, 0)] = 0;
+    loop->step++;
+    loop->vector += loop->distance;
+}
+
 bool is_foreseen(const Loop *loop)
 {
     return loop->foreseen[place_for(loop, 0)] != 0;

@@ -71,28 +71,33 @@ static void judge_gemv(Look *look)
     }
 }
 
+static void scan_inputs(void *context)
+{
+    Look *look = context;
+    for (size_t i = 0; i < look->operands.count; i++)
+        if (is_input(&look->operands.items[i]))
+            scan_whole(&look->summaries[i], &look->operands.items[i], &look->sums);
+    int culprit = non_finite_input(look);
+    look->are_inputs_finite = culprit < 0;
+    if (culprit >= 0)
+        note_non_finite(look, RECEIVED, &look->operands.items[culprit], &look->summaries[culprit]);
+}
+
 static void look_at_every_element(void *context)
 {
     Look *look = context;
     Sight *sight = look->sight;
-    for (size_t i = 0; i < look->operands.count; i++)
-        if (is_input(&look->operands.items[i]))
-            scan_whole(&look->summaries[i], &look->operands.items[i], &look->sums);
+    scan_inputs(look);
     look->site->has_had_whole_look = true;
 
     sight->suspected &= STACKABLE;
     prove_traits(sight, &look->operands, look->summaries);
-    Acquaintance acquaintance = look->operands.purpose == MOVES ? NEVER_SEEN : recall_inputs(hash_of_inputs(look));
+    Acquaintance acquaintance = recall_inputs(hash_of_inputs(look));
     sight->is_whole = acquaintance != MAYBE_FORGOTTEN;
     if (acquaintance == SEEN_WHOLE)
         sight->proven |= REPEATED;
     if (look->operands.purpose == APPLIES_A_MATRIX)
         judge_gemv(look);
-
-    int culprit = non_finite_input(look);
-    look->are_inputs_finite = culprit < 0;
-    if (culprit >= 0)
-        note_non_finite(look, RECEIVED, &look->operands.items[culprit], &look->summaries[culprit]);
 }
 
 static void foresee_vectors(void *context)
@@ -167,7 +172,7 @@ static void look_at_listed_inputs(Look *look, int64_t start_ns)
     Sight *sight = look->sight;
     glance_at_inputs(look);
     uint64_t at_a_glance = hash_of_inputs(look);
-    Acquaintance twins = look->operands.purpose == MOVES ? NEVER_SEEN : recall_glance(at_a_glance);
+    Acquaintance twins = recall_glance(at_a_glance);
     if (twins != NEVER_SEEN) /* and where an iteration is run again, its vectors lie ready from the first time */
         sight->suspected = (sight->suspected | REPEATED) & ~STACKABLE;
     pay_since(look, ROUTINE, GLANCE_NS, start_ns);
@@ -179,18 +184,29 @@ static void look_at_listed_inputs(Look *look, int64_t start_ns)
     look->site->last_traits = sight->proven | sight->suspected;
 }
 
+/* No trait makes a copy or a swap wasteful, so only a NaN is looked for. */
+static void look_at_what_is_moved(Look *look, int64_t start_ns)
+{
+    pay_since(look, ROUTINE, GLANCE_NS, start_ns);
+    int64_t cost_ns = whole_look_ns(&look->operands);
+    if (!has_seen_non_finite(look) && (cost_ns <= SMALL_LOOK_NS || may_spend(look, ROUTINE, cost_ns, 0)))
+        pay_for(look, ROUTINE, cost_ns, scan_inputs);
+    look->sight->is_whole = look->is_unlimited;
+}
+
 void look_at_inputs(Look *look, Sight *sight, const Call *call, const Hook *hook, const Occasion *occasion)
 {
     *sight = (Sight){0};
     look->site = NULL;
-    if (!is_anyone_looking(look))
+    if (!hook->symbol->form || !is_anyone_looking(look))
         return;
-    Site *site = site_for(look, occasion->site_key);
+    Site *site = site_for(look, mix(occasion->stack_key, (uintptr_t)hook));
     collect_income_if_due(&look->budget, occasion->recent_ns);
     if (!look->is_unlimited && !can_afford(&look->budget, &site->spending, ROUTINE, GLANCE_NS, 0)) {
         sight->suspected = site->last_traits;
-        site->loop.distance = 0;
-        note_unchecked_call(look);
+        skip_step(&site->loop);
+        if (!site->only_moves)
+            note_unchecked_call(look);
         return;
     }
 
@@ -206,7 +222,12 @@ void look_at_inputs(Look *look, Sight *sight, const Call *call, const Hook *hook
     look->scratch = occasion->scratch;
     look->routine = hook->symbol->routine;
     look->threads = occasion->threads;
+    look->stack_key = occasion->stack_key;
     look->are_inputs_finite = false;
-    look_at_listed_inputs(look, start_ns);
+    site->only_moves = look->operands.purpose == MOVES;
+    if (site->only_moves)
+        look_at_what_is_moved(look, start_ns);
+    else
+        look_at_listed_inputs(look, start_ns);
     look->exceptions = raised_exceptions();
 }

@@ -5,7 +5,8 @@
 enum { CLOCK_NS = 30, LONG_STEP_NS = 20000 };
 
 /* Each holds the `since_ns` for which it is true. */
-static _Atomic int64_t non_finite_was_seen, call_went_unchecked;
+static _Atomic int64_t non_finite_was_seen, non_finite_was_moved, call_went_unchecked;
+static _Atomic uint64_t stack_of_the_move;
 
 bool is_anyone_looking(Look *look)
 {
@@ -67,13 +68,16 @@ void pay_for(Look *look, Purse purse, int64_t forecast_ns, void (*step)(void *lo
 
 bool has_seen_non_finite(const Look *look)
 {
-    return atomic_load_explicit(&non_finite_was_seen, memory_order_relaxed) >= look->since_ns;
+    bool would_add_nothing = look->site->only_moves || look->stack_key != stack_of_the_move;
+    return non_finite_was_seen >= look->since_ns || (would_add_nothing && non_finite_was_moved >= look->since_ns);
 }
 
 void note_non_finite(Look *look, Passage passage, const Operand *operand, const Summary *summary)
 {
-    if (has_seen_non_finite(look) || atomic_exchange(&non_finite_was_seen, look->since_ns) == look->since_ns)
+    _Atomic int64_t *was_seen = look->site->only_moves ? &non_finite_was_moved : &non_finite_was_seen;
+    if (has_seen_non_finite(look) || atomic_exchange(was_seen, look->since_ns) == look->since_ns)
         return;
+    stack_of_the_move = look->stack_key;
     look->sight->passage = passage;
     look->sight->non_finite_operand = operand->name;
     look->sight->is_nan = summary->has_nan;

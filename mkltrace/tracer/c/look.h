@@ -17,6 +17,7 @@ typedef struct {
     Spending spending;
     uint8_t last_traits; /* proven or suspected */
     bool has_had_whole_look;
+    bool only_moves;
     Loop loop;
 } Site;
 
@@ -30,6 +31,7 @@ typedef struct {
     Sight *sight;
     char *scratch;
     const char *routine;
+    uint64_t stack_key;
     int threads;
     bool are_inputs_finite; /* by a whole look */
     bool has_failed, is_rejected;
@@ -43,7 +45,7 @@ typedef struct {
 
 /* What the looks need to know of a call, besides its arguments. */
 typedef struct {
-    uint64_t site_key;
+    uint64_t stack_key;
     int interface, threads;
     int64_t recent_ns; /* any time lately, which spares a look at the clock */
     char *scratch;     /* the thread's */
@@ -69,10 +71,11 @@ static inline bool may_spend(const Look *look, Purse purse, int64_t cost_ns, int
 void pay_for(Look *look, Purse purse, int64_t forecast_ns, void (*step)(void *look));
 void pay_since(Look *look, Purse purse, int64_t forecast_ns, int64_t start_ns);
 
-/* Only the first NaN or Inf of a process is told. After it, no result needs a look. */
+/* Only the first NaN or Inf of a process is told, and after it no result needs a look. But NumPy copies a matrix before
+ * it hands it to LAPACK. So after a copy, the first call that computes with one is told too, if it has the same stack. */
 bool has_seen_non_finite(const Look *look);
 void note_non_finite(Look *look, Passage passage, const Operand *operand, const Summary *summary);
-void note_unchecked_call(const Look *look);
+void note_unchecked_call(const Look *look); /* that computes */
 
 unsigned raised_exceptions(void); /* of those that make a NaN or an Inf */
 

@@ -1,7 +1,7 @@
 #include "scan.h"
 
 enum { FEW_ELEMENTS = 16 }; /* that are quicker one by one */
-enum { BYTES_PER_NS = 10, COLUMN_NS = 15, SCATTERED_ELEMENT_NS = 5, OPERAND_NS = 30 };
+enum { BYTES_PER_NS = 8, COLUMN_NS = 15, SCATTERED_ELEMENT_NS = 5, OPERAND_NS = 30 };
 
 /* Where the elements lie. */
 
@@ -127,27 +127,31 @@ static inline bool is_zero(const Operand *operand, int64_t row, int64_t column)
     return !((bits.real | bits.imaginary) & ~format_of(operand->element).signs);
 }
 
-static inline bool is_block_of_zeros(const Operand *operand, int64_t row, int64_t column)
+static inline bool is_block_of_zeros(const char *place, uint64_t signs)
 {
     typedef uint64_t Pair __attribute__((vector_size(16), aligned(1), may_alias));
-    const Pair *pairs = (const Pair *)place_of(operand, row, column);
+    const Pair *pairs = (const Pair *)place;
     Pair any = pairs[0] | pairs[1] | pairs[2] | pairs[3];
-    return !((any[0] | any[1]) & ~format_of(operand->element).signs);
+    return !((any[0] | any[1]) & ~signs);
 }
 
 static void widen_band(Summary *summary, const Operand *operand, int64_t column)
 {
-    int64_t block = BLOCK / (int64_t)bytes_of(operand->element);
-    int64_t top = first_row(operand, column), top_of_band = least_of(column - summary->above, end_row(operand, column));
-    while (top + block <= top_of_band && is_block_of_zeros(operand, top, column))
+    uint64_t signs = format_of(operand->element).signs;
+    int64_t size = (int64_t)bytes_of(operand->element), block = BLOCK / size;
+    const char *row_0 = place_of(operand, 0, column);
+    int64_t top = first_row(operand, column), end = end_row(operand, column);
+
+    int64_t top_of_band = least_of(column - summary->above, end);
+    while (top + block <= top_of_band && is_block_of_zeros(row_0 + top * size, signs))
         top += block;
     while (top < top_of_band && is_zero(operand, top, column))
         top++;
     if (top < top_of_band)
         summary->above = column - top;
 
-    int64_t end = end_row(operand, column), end_of_band = column + summary->below + 1;
-    while (end - block >= end_of_band && is_block_of_zeros(operand, end - block, column))
+    int64_t end_of_band = column + summary->below + 1;
+    while (end - block >= end_of_band && is_block_of_zeros(row_0 + (end - block) * size, signs))
         end -= block;
     while (end > end_of_band && is_zero(operand, end - 1, column))
         end--;

@@ -1,15 +1,19 @@
 #include "sums.h"
 
 typedef uint64_t TwoWords __attribute__((vector_size(16)));
+typedef uint32_t FourHalves __attribute__((vector_size(16)));
 
 #ifdef __x86_64__
 #include <immintrin.h>
 
 typedef uint64_t FourWords __attribute__((vector_size(32)));
+typedef uint32_t EightHalves __attribute__((vector_size(32)));
 
 #define NAMED(name) name##_with_avx2
 #define TARGET __attribute__((target("avx2")))
 #define WORDS FourWords
+#define HALVES EightHalves
+#define HAS_BITS(words) (!_mm256_testz_si256((__m256i)(words), (__m256i)(words)))
 #define MULTIPLY(words) (FourWords) _mm256_mul_epu32((__m256i)(words), (__m256i)SWAP_HALVES(words))
 #define SWAP_HALVES(words) (FourWords) _mm256_shuffle_epi32((__m256i)(words), _MM_SHUFFLE(2, 3, 0, 1))
 #define SWAP_PAIRS(words) (FourWords) _mm256_shuffle_epi32((__m256i)(words), _MM_SHUFFLE(1, 0, 3, 2))
@@ -29,6 +33,8 @@ typedef uint64_t FourWords __attribute__((vector_size(32)));
 #define NAMED(name) name##_anywhere
 #define TARGET
 #define WORDS TwoWords
+#define HALVES FourHalves
+#define HAS_BITS(words) ((words)[0] | (words)[1])
 #include "sums_loop.inc"
 
 static void add_blocks(Sums *sums, const char *place, size_t count, Element element)
@@ -75,5 +81,5 @@ void add_up(Summary *summary, const Sums *sums, Element element)
         nonzero += sums->nonzero_counts[lane];
     }
     summary->count += sums->count;
-    summary->nonzero += (int64_t)(element == COMPLEX128 ? nonzero / 2 : nonzero);
+    summary->nonzero += sums->normal_count + (int64_t)(element == COMPLEX128 ? nonzero / 2 : nonzero);
 }

@@ -21,6 +21,7 @@ typedef struct {
     uint64_t nonzero_counts[LANES], magnitudes[LANES];
     uint64_t non_finite[LANES], nan[LANES], subnormal[LANES]; /* in the place of each number's sign */
     int64_t count;
+    int64_t normal_count; /* of the elements in stretches that needed no classifying */
     char last_block[BLOCK];
 } Sums;
 
