@@ -71,8 +71,8 @@ static inline bool may_spend(const Look *look, Purse purse, int64_t cost_ns, int
 void pay_for(Look *look, Purse purse, int64_t forecast_ns, void (*step)(void *look));
 void pay_since(Look *look, Purse purse, int64_t forecast_ns, int64_t start_ns);
 
-/* Only the first NaN or Inf of a process is told, and after it no result needs a look. But NumPy copies a matrix before
- * it hands it to LAPACK. So after a copy, the first call that computes with one is told too, if it has the same stack. */
+/* Only the first NaN or Inf of a process is told, and after it no result needs a look. But NumPy copies a matrix
+ * for LAPACK. So after a copy, the first call that computes with one is told too, if it has the same stack. */
 bool has_seen_non_finite(const Look *look);
 void note_non_finite(Look *look, Passage passage, const Operand *operand, const Summary *summary);
 void note_unchecked_call(const Look *look); /* that computes */
