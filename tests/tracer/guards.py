@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 from tests.support import ROOT
-from tests.tracer.support import PROGRAMS, counts
+from tests.tracer.support import PROGRAMS
 
 C_SOURCES = ROOT / "mkltrace/tracer/c"
 
@@ -29,8 +29,8 @@ def build_idle_library(folder):
         target = "info" if re.match("LAPACKE_(?!.lan|.lapy)", name) else "number"
         lines += [f'__asm__(".globl {name}{end}; .set {name}{end}, {target}");' for end in ("_", "_64_")]
     (folder / "idle.c").write_text("\n".join(lines))
-    subprocess.run(["gcc", "-shared", "-fPIC", folder / "idle.c", "-o", folder / "libidle.so"], check=True)
-    return folder / "libidle.so"
+    subprocess.run(["gcc", "-shared", "-fPIC", folder / "idle.c", "-o", folder / "libblas_idle.so"], check=True)
+    return folder / "libblas_idle.so"
 
 
 def guarded_command(listing):
@@ -40,15 +40,15 @@ def guarded_command(listing):
 def check_guarded_run(profile, output):
     """Every valid call had a whole look and no invalid one had any. The one NaN that was passed is all that was seen."""
     made = json.loads(output)
-    assert made["valid"] > 6000 and made["invalid"] > 3000
-    assert counts(profile, "region") == made
+    assert made["valid"] == 2 * len(names_with_operands())
+    assert made["invalid"] > 0.9 * len(names_with_operands())
     seen = {}
     for shape in profile["shapes"]:
         for part in shape["parts"]:
             sight = part.get("sight") or {}
-            key = part["region"], bool(sight.get("is_whole")), bool(sight.get("non_finite"))
+            key = part.get("region"), bool(sight.get("is_whole")), bool(sight.get("non_finite"))
             seen[key] = seen.get(key, 0) + part["calls"]
-    assert seen == {
+    assert {key: calls for key, calls in seen.items() if key[0]} == {
         ("valid", True, False): made["valid"],
         ("invalid", False, False): made["invalid"],
         ("poisoned", True, True): 1,

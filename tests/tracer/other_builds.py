@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tests.support import ROOT
+from tests.tracer.guards import build_listing, check_guarded_run, guarded_command
 from tests.tracer.support import PROGRAMS, counts, site
 
 TRACER_FLAGS = ["-std=gnu11", "-g", "-O2", "-Wall", "-Wextra", "-Werror", "-Wno-missing-field-initializers"]
@@ -82,7 +83,7 @@ class Bench:
         (self.folder / "python.c").write_text(PYTHON_LAUNCHER)
         return self.compile("python", self.folder / "python.c", self.libraries / "libpython3.11.so.1.0")
 
-    def trace(self, *command):
+    def trace(self, *command, operands="auto"):
         """Returns the profile and the program's output. A sanitizer's report is on stderr, where nothing else is."""
         tracer = [sys.executable, "-c", WITH_ANOTHER_TRACER, self.tracer]
         environment = os.environ | {"ASAN_OPTIONS": "detect_leaks=0", "TSAN_OPTIONS": "die_after_fork=0"}
@@ -92,7 +93,7 @@ class Bench:
         if self.build.machine != "x86_64":
             tracer = [sys.executable, "-m", "mkltrace"]
             command = [f"qemu-{self.build.machine}", "-E", f"LD_PRELOAD={self.tracer}", *command]
-        options = ["run", "--trace", "blas", "-o", self.folder / "profile.json", "--"]
+        options = ["run", "--trace", "blas", "--operands", operands, "-o", self.folder / "profile.json", "--"]
         done = subprocess.run(
             [*tracer, *options, *command], cwd=PROGRAMS, env=environment, capture_output=True, text=True
         )
@@ -119,6 +120,9 @@ def check(bench):
     profile, output = bench.trace(bench.python(), "stacks.py", bench.libraries / "blas/libblas.so.3")
     depths = {str(size): len(profile["stacks"][index]) - 1 for size, index in counts(profile, "incx", "stack")}
     assert depths == {size: len(stack) for size, stack in json.loads(output).items()}
+
+    if bench.build.machine == "x86_64":  # it needs NumPy
+        check_guarded_run(*bench.trace(*guarded_command(build_listing(bench.folder)), operands="all"))
 
 
 if __name__ == "__main__":

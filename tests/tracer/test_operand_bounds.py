@@ -11,11 +11,12 @@ from mkltrace.routines.names import parse_name
 from mkltrace.routines.table import routine_names
 from tests.support import need
 from tests.tracer.guards import build_listing, check_guarded_run, guarded_command, names_with_operands
-from tests.tracer.support import PROGRAMS, Traced, files_of
+from tests.tracer.support import PROGRAMS, Traced, build_library, build_text, files_of
 
 # The first three read no array, and the rows that LASWP reads depend on its pivots.
 UNLISTED_OPERATIONS = {"lamch", "larnv", "laset", "laswp"}
 ONLY_IN_MKL = r"axpby|gemm(3m|tr?)|(dz|sc)gem|i.amin|cblas_[cz]rotg?$|^[cz]dot|cblas_(cs|zd)rot"
+ONLY_IN_OPENBLAS = r"(amax|amin|cblas_.dot[cu])$"
 WITH_WIDE_INTEGERS = r"(d(gemv|trsm|getrs|gbsv|gelsy|stemr|ormhr)|z(dotc|hpr|posv))(_work|_sub)?_64"
 
 
@@ -48,10 +49,25 @@ def test_likewise_for_mkl_s_extensions_its_wide_integers_and_its_complex_results
 
 
 @pytest.mark.usefixtures("mkl_include")
+def test_likewise_for_the_extensions_of_openblas(listing):
+    complaints, forms = ask_the_oracle(listing, ONLY_IN_OPENBLAS, files_of("openblas-whole"))
+    assert complaints == []
+    assert forms >= 7
+
+
+@pytest.mark.usefixtures("mkl_include")
 def test_the_tracer_touches_nothing_else_and_nothing_of_an_invalid_call(listing, tmp_path):
     traced = Traced(tmp_path, *guarded_command(listing), options=["--operands", "all"])
     assert traced.exit_code == 0, traced.stderr
     check_guarded_run(traced.profile, traced.stdout)
+
+
+def test_a_namesake_that_takes_a_number_in_place_of_a_pointer_runs_as_ever(tmp_path):
+    source = "int dscal_(int *n, long factor, int *x, int *step) { return *n * factor; } void ddot_(void) {}"
+    main = "int dscal_(); int main(void) { int n = 5; return dscal_(&n, 3L, &n, &n); }"
+    app = build_text(tmp_path, main, None, build_library(tmp_path, "libsimulation.so", source))
+    traced = Traced(tmp_path, app, options=["--operands", "all"])
+    assert (traced.exit_code, traced.counts("name")) == (15, {"DSCAL": 1})
 
 
 def test_every_routine_that_replay_knows_has_its_operands_listed():

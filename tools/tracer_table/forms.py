@@ -16,7 +16,7 @@ _MATRIX = "(ge|gb|gt|po|pp|pb|pt|ps|sy|he|sp|hp|tr|tp|tb)"
 _OPERATIONS = {
     "axpy": "axpb?y",
     "dot": "dot[cu]?",
-    "reduction": "nrm2 | a?sum | a?max | a?min",
+    "reduction": "nrm2 | asum | amax | amin",
     "gemv": "g[eb]mv",
     "symv": "(sy|he|sb|hb|sp|hp)mv",
     "trmv": "t[rbp][ms]v",
@@ -63,7 +63,7 @@ _VARIANTS = {"TWO_STAGES": ".*_2stage"} | {
     }.items()
 }
 _ELEMENTS = {Type.FLOAT: "REAL32", Type.DOUBLE: "REAL32", Type.COMPLEX64: "COMPLEX64", Type.COMPLEX128: "COMPLEX64"}
-_RETURNS_A_REAL = "[SD](DOT|SDOT|DSDOT|LAPY.)|[SD][CZ]?(NRM2|A?SUM|A?MAX|A?MIN)|.LAN.."
+_RETURNS_A_REAL = "[SD](DOT|SDOT|DSDOT|LAPY.)|[SD][CZ]?(NRM2|ASUM|AMAX|AMIN)|.LAN.."
 # What a Lister calls a parameter that MKL's Fortran header names otherwise, or that differs between its routines.
 _RENAMED = {"transa": "trans", "ka": "kd", "pres": "returned"}
 _RENAMED_FOR = {"scal": {"a": "alpha"}, "trmv": {"b": "x", "k": "kd"}, "symv": {"k": "kd"}}

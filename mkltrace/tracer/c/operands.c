@@ -185,7 +185,8 @@ ALWAYS_INLINE bool is_split(const Listing *call, Parameter parameter)
         return false;
 #endif
     Location location = call->form->places[parameter].location;
-    return is_complex(call, parameter) && (location == IN_A_VECTOR || (location == IN_THE_RESULT && !call->hidden_words));
+    bool is_in_registers = location == IN_A_VECTOR || (location == IN_THE_RESULT && !call->hidden_words);
+    return is_in_registers && is_complex(call, parameter);
 }
 
 void scalar(Listing *call, Parameter parameter, int flags)
@@ -241,6 +242,15 @@ static void refuse_a_query(Listing *call)
             require(call, integer(call, length) > 0);
 }
 
+/* A program's own function may only share the name of a routine, and take a number where that takes a pointer. */
+static void refuse_a_namesake(Listing *call)
+{
+    for (Parameter parameter = 0; parameter < PARAMETER_COUNT; parameter++) {
+        const char *address = call->form->places[parameter].location == POINTED_TO ? address_of(call, parameter) : NULL;
+        require(call, !address || is_readable(address));
+    }
+}
+
 bool list_operands(Operands *operands, const Call *call, const Hook *hook, int interface)
 {
     const Symbol *symbol = hook->symbol;
@@ -258,9 +268,12 @@ bool list_operands(Operands *operands, const Call *call, const Hook *hook, int i
     operands->purpose = COMPUTES;
     operands->options = operands->count = 0;
     operands->work = 1;
+    const Module *library = hook->library;
+    if (library && library->library.is_part_of_a_caller)
+        refuse_a_namesake(&listing);
     if (has(&listing, LAYOUT))
         read_layout(&listing);
-    if (has(&listing, LWORK))
+    if (listing.is_valid && has(&listing, LWORK))
         refuse_a_query(&listing);
     if (listing.is_valid)
         listing.form->list(&listing);

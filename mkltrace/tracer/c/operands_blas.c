@@ -21,12 +21,13 @@ ALWAYS_INLINE int64_t length_of_vectors(Listing *call)
     return call->operands->work = size(call, N);
 }
 
+/* Libraries differ on whether AXPBY reads x if alpha is 0. */
 void list_axpy(Listing *call)
 {
     int64_t n = length_of_vectors(call);
     Number alpha = coefficient(call, ALPHA);
-    require(call, !has(call, BETA) || step_of(call, Y) != 0);
-    vector(call, X, alpha == ZERO ? 0 : n, IS_INPUT);
+    require(call, alpha != ZERO && (!has(call, BETA) || step_of(call, Y) != 0));
+    vector(call, X, n, IS_INPUT);
     vector(call, Y, n, flags_of_sum(call, alpha));
 }
 

@@ -8,8 +8,9 @@
 /* As Fortran names them. A leading dimension or an increment belongs to its array, and has no name here. */
 typedef enum {
     LAYOUT, TRANS, TRANSB, UPLO, DIAG, SIDE, NORM, FACT, EQUED, VECT, RANGE, ORDER, TYPE, PIVOT, DIRECT, SORT, SENSE,
-    BALANC, COMPQ, COMPZ, JOB, JOBA, JOBP, JOBQ, JOBR, JOBT, JOBU, JOBV, JOBVL, JOBVR, JOBVS, JOBVSL, JOBVSR, JOBVT, JOBZ,
-    M, N, K, P, NRHS, KL, KU, KD, KB, NB, MV, NCVT, NRU, NCC, NZC, IL, IU, ILO, IHI, ITYPE, TRYRAC, LWORK, LIWORK, LRWORK,
+    BALANC, COMPQ, COMPZ, JOB, JOBA, JOBP, JOBQ, JOBR, JOBT, JOBU, JOBV, JOBVL, JOBVR, JOBVS, JOBVSL, JOBVSR, JOBVT,
+    JOBZ, M, N, K, P, NRHS, KL, KU, KD, KB, NB, MV, NCVT, NRU, NCC, NZC, IL, IU, ILO, IHI, ITYPE, TRYRAC,
+    LWORK, LIWORK, LRWORK,
     A, AB, AP, AF, AFB, B, BB, BP, C, D, DL, DU, DU2, E, Q, S, T, U, V, VT, VL, VR, VS, VSL, VSR, W, WR, WI, X, Y, Z,
     ALPHA, ALPHAR, ALPHAI, BETA, TAU, IPIV, JPVT, SVA, SCALE, PARAM, VU, ABSTOL, TOL, ANORM, RCOND, CFROM, CTO,
     SB, D1, D2, X1, Y1, F, G, R, CS, SN, RT1, RT2, RETURNED,
@@ -57,6 +58,7 @@ Lister list_geqrf, list_geqrt, list_ggqrf, list_ggrqf, list_orgqr, list_ormqr, l
 Lister list_syev, list_sytrd, list_sygst, list_geev, list_gehrd, list_gebal;
 Lister list_gesvd, list_gesdd, list_gesvdx, list_gesvj, list_gejsv, list_ggsvd, list_gebrd, list_bdsqr, list_bdsdc;
 /* operands_auxiliary.c */
-Lister list_lange, list_lansy, list_lacpy, list_lascl, list_lasr, list_lacgv, list_lartg, list_lapy, list_laev2;
+Lister list_lange, list_lansy, list_lacpy, list_lascl, list_lasr, list_lacgv;
+Lister list_lartg, list_lapy, list_laev2;
 
 #endif

@@ -1,7 +1,7 @@
 /* The words in which a Lister reads a call's arguments and states its operands.
  *
- * An invalid argument marks the whole listing, and reads as zero. So a Lister runs to its end, and checks nothing twice.
- * Each letter and size that it reads goes into the options. Matrices are stated as the caller sees them, in either layout.
+ * An invalid argument marks the whole listing, and reads as zero, so a Lister simply runs to its end. Each letter and
+ * size that it reads goes into the options. Matrices are stated as the caller sees them, in either layout.
  * No floating-point instruction may run here, as it could raise a flag of the program's.
  */
 #ifndef MKLTRACE_OPERANDS_LISTING_H

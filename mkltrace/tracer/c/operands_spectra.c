@@ -87,7 +87,7 @@ void list_sygst(Listing *call)
     set_work(call, n, n, n / 2 + 1);
 }
 
-/* Every unsymmetric eigenproblem and Schur form. One that sorts depends on a function of the program, and is not listed. */
+/* Every unsymmetric eigenproblem and Schur form. Not listed: one that sorts, by a function of the program. */
 void list_geev(Listing *call)
 {
     static const Parameter VALUES[] = {W, WR, WI, ALPHA, ALPHAR, ALPHAI, BETA};

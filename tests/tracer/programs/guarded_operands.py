@@ -1,6 +1,6 @@
 """Call every routine whose operands are known, with NaN or no memory in place of all else: LISTING LIBRARY
 
-The library does nothing, so only the tracer can touch what it must not. It prints the calls that it made in each region.
+The library does nothing, so only the tracer can touch what it must not. It prints its count of calls by region.
 """
 
 import ctypes

@@ -1,5 +1,5 @@
 /* The tracer's table of operands by itself, for operand_calls.py. A call of `listed_call`, with the arguments of the
- * chosen routine, lists its operands and then makes it. This XERBLA takes the place of the library's, which would exit. */
+ * chosen routine, lists its operands and then makes it. This XERBLA replaces the library's, which would exit. */
 #include "library.h"
 #include "operands_form.h"
 

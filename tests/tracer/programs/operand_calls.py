@@ -41,7 +41,8 @@ NUMBER_TYPES = "float", "double", "void", "complex"
 class Operand(ctypes.Structure):
     _fields_ = (
         ("name", ctypes.c_char_p),
-        *((name, ctypes.c_int64) for name in "origin rows columns below above row_step column_step".split()),
+        *((name, ctypes.c_int64) for name in ("origin", "rows", "columns", "below", "above")),
+        *((name, ctypes.c_int64) for name in ("row_step", "column_step")),
         ("flags", ctypes.c_uint16),
         *((name, ctypes.c_uint8) for name in ("element", "packing", "is_transposed")),
     )
@@ -119,6 +120,11 @@ def prototypes():
     for header in "mkl_blas.h", "mkl_lapack.h", "mkl_cblas.h", "mkl_lapacke.h":
         text = re.sub(r"(?s)/\*.*?\*/", "", Path(sys.prefix, "include", header).read_text(encoding="latin-1"))
         found |= re.findall(r"\b((?:[a-z]|LAPACKE_)\w+) *\(([^()]+)\)", text)
+    for name, declarations in list(found.items()):  # OpenBLAS has more of the same kind
+        if name.startswith("cblas_") and name.endswith("_sub"):
+            found[name.removesuffix("_sub")] = declarations.rpartition(",")[0]
+        for ending in ("amax", "amin") if name.endswith(("asum", "amax")) else ():
+            found.setdefault(name[:-4] + ending, declarations)
     return {name: declarations.split(",") for name, declarations in found.items() if not name.endswith(("_", "_64"))}
 
 
@@ -130,7 +136,9 @@ class Parameter(NamedTuple):
     choices: list  # empty for an array, and for an output
 
 
+@cache
 def parameter_from(declaration, routine):
+    """`routine` is empty, but for the few in which a name means something else."""
     *type_words, name = re.findall(r"\w+", declaration.lower())
     type_, is_pointer = " ".join(type_words), "*" in declaration
     is_input = "const" in type_words or not is_pointer
@@ -159,10 +167,12 @@ class Call:
 
     noise = np.random.default_rng(1).uniform(0.25, 0.75, 20 * SLOT)
     workspaces = np.zeros((4, 2 * WORKSPACE))
+    workspace_pointers = tuple(ctypes.c_void_p(workspace.ctypes.data) for workspace in workspaces)
 
     def __init__(self, name, declarations, is_wide=False):
         self.name = name
-        self.parameters = [parameter_from(declaration, name) for declaration in declarations]
+        special = "".join(re.findall("rotm|bdsdc|g[eg]ev", name))
+        self.parameters = [parameter_from(declaration, special) for declaration in declarations]
         is_single = re.match(r"(cblas_|LAPACKE_)?(i?[sc]|dsdot)", name) and not re.match(r"cblas_i?[dz](?!sdot)", name)
         slots = [each.name for each in self.parameters if each.kind == "number" and each.is_pointer]
         self.numbers = np.zeros(len(slots) * SLOT, np.float32 if is_single else np.float64)
@@ -190,14 +200,14 @@ class Call:
         self.integers[:] = 0
         if "d" in self.slots:  # a dominant diagonal
             self.slot_of("d")[:] += 8
-        workspaces = iter(self.workspaces)
+        workspaces = iter(self.workspace_pointers)
         arguments = []
         for position, each in enumerate(self.parameters):
             value = self.values.get(each.name)
             if each.kind == "number":
                 arguments += self._number(each, value)
             elif each.kind == "workspace":
-                arguments.append(ctypes.c_void_p(next(workspaces).ctypes.data))
+                arguments.append(next(workspaces))
             elif each.is_pointer:
                 self.integers[position, :5] = value or 0
                 arguments.append(ctypes.c_void_p(self.integers_start + position * self.integers.strides[0]))

@@ -10,6 +10,7 @@ import os
 import random
 import re
 import sys
+import zlib
 
 import numpy as np
 from operand_calls import (
@@ -29,19 +30,19 @@ from operand_calls import (
 
 # LAPACK documents all of these operands as inputs, though some elements may only pass through, or count for nothing.
 PARTLY_USED = re.compile(
-    r"""
-      \b[mn]=1\b .* [ ] (a[bp]?|c|d|u|vt|z)$ | tb...?(_work)?\(.*kd?=0 .* [ ] [bx]$ | diag=(U|132) .* \bn=1\b    # nothing to do
-    | gbmv.* [ ] y$ | gbt(rf|f2).* [ ] ab$                  # beyond the end of the band
-    | (gebal|gehrd|(or|un)m(tr|hr|br)) .* [ ] [ac]$ | lacgv | _aa.* [ ] a$                # what stays as it is
-    | con(_rook|_work)?\( | range=V 
-    | (tri|trs)_3.* [ ] e$                                  # only for pivots of 2 by 2
-    | (h[ep](con|tri|trs)|[cz]lauum) .* [ ] ap?$ | h[ep]gst.* [ ] bp?$    # a factor's diagonal, which is real
+    r"""  # a call, and then the name of an operand
+      \b[mn]=1\b .* [ ] (a[bp]?|c|d|u|vt|z)$ | diag=(U|132) .* (\b[mn]=1|\bkd?=0)\b .* [ ] [bx]$  # nothing to do
+    | gbmv .* [ ] y$ | gbt(rf|f2) .* [ ] ab$                                  # beyond the end of the band
+    | (gebal|gehrd|(or|un)m(tr|hr|br)) .* [ ] [ac]$ | _aa .* [ ] a$ | lacgv   # what stays as it is
+    | ([cz]..|g[bt])con | range=V                                             # the result ignores small changes
+    | (tri|trs)_3 .* [ ] e$                                                   # only pivots of 2 by 2 use it
+    | (h[ep]tr[is]|[cz]lauum) .* [ ] ap?$ | h[ep]gst .* [ ] bp?$              # a factor's diagonal is real
     """,
     re.VERBOSE,
 )
 # LAPACKE 3.11 gets the sizes of its own copies and workspaces wrong in these, or hands back what they held.
 BROKEN_BY_ROWS = "LAPACKE_.(gemqrt|gejsv|(or|un)m(lq|rq))"
-BROKEN = "LAPACKE_.(geesx|gejsv|gesvdx)$"
+BROKEN = "LAPACKE_.(geesx|gejsv|gemqrt|gesvdx|.bevx_2stage)$"
 
 
 class Trial:
@@ -221,11 +222,11 @@ def function_named(name, libraries):
 
 def main(listing, rounds, pattern, *paths):
     os.environ |= {"LAPACKE_NANCHECK": "0", "MKL_THREADING_LAYER": "SEQUENTIAL"}
-    table, chance = Table(listing), random.Random(int(rounds))
+    table = Table(listing)
     libraries = [ctypes.CDLL(path, ctypes.RTLD_GLOBAL) for path in paths]
     is_mkl = "mkl" in paths[0].rpartition("/")[2]
     candidates = list(itertools.product(prototypes().items(), ("", "_64")))
-    chance.shuffle(candidates)
+    candidates.sort(key=lambda each: zlib.crc32(each[0][0].encode()))  # so that the forms get mixed precisions
 
     forms, calls = set(), 0
     for (name, declarations), suffix in candidates:
@@ -240,6 +241,7 @@ def main(listing, rounds, pattern, *paths):
         layouts = [COLUMN_MAJOR, ROW_MAJOR] if "layout" in declarations[0].lower() else [None]
         if re.search(BROKEN_BY_ROWS, name):
             layouts = [COLUMN_MAJOR]
+        chance = random.Random(name)
         for layout in layouts * max(int(rounds), 1):
             calls += 1
             for complaint in complaints_about(trial, chance, layout):
