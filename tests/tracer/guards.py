@@ -38,7 +38,7 @@ def guarded_command(listing):
 
 
 def check_guarded_run(profile, output):
-    """Every valid call had a whole look and no invalid one had any. The one NaN that was passed is all that was seen."""
+    """Every valid call had a whole look, no invalid one had any, and only the NaN that was passed was seen."""
     made = json.loads(output)
     assert made["valid"] == 2 * len(names_with_operands())
     assert made["invalid"] > 0.9 * len(names_with_operands())

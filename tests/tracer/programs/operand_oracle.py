@@ -31,7 +31,7 @@ from operand_calls import (
 # LAPACK documents all of these operands as inputs, though some elements may only pass through, or count for nothing.
 PARTLY_USED = re.compile(
     r"""  # a call, and then the name of an operand
-      \b[mn]=1\b .* [ ] (a[bp]?|c|d|u|vt|z)$ | diag=(U|132) .* (\b[mn]=1|\bkd?=0)\b .* [ ] [bx]$  # nothing to do
+      \b[mn]=1\b .* [ ] (a[bp]?|[bcduz]|vt)$ | diag=(U|132) .* (\b[mn]=1|\bkd?=0)\b .* [ ] [bx]$  # nothing to do
     | gbmv .* [ ] y$ | gbt(rf|f2) .* [ ] ab$                                  # beyond the end of the band
     | (gebal|gehrd|(or|un)m(tr|hr|br)) .* [ ] [ac]$ | _aa .* [ ] a$ | lacgv   # what stays as it is
     | ([cz]..|g[bt])con | range=V                                             # the result ignores small changes
