@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+from collections import Counter
 
 from tests.support import ROOT
 from tests.tracer.support import PROGRAMS
@@ -42,14 +43,14 @@ def check_guarded_run(profile, output):
     made = json.loads(output)
     assert made["valid"] == 2 * len(names_with_operands())
     assert made["invalid"] > 0.9 * len(names_with_operands())
-    seen = {}
+    seen = Counter()
     for shape in profile["shapes"]:
         for part in shape["parts"]:
             sight = part.get("sight") or {}
             key = part.get("region"), bool(sight.get("is_whole")), bool(sight.get("non_finite"))
-            seen[key] = seen.get(key, 0) + part["calls"]
+            seen[key] += part["calls"]
     assert {key: calls for key, calls in seen.items() if key[0]} == {
         ("valid", True, False): made["valid"],
         ("invalid", False, False): made["invalid"],
         ("poisoned", True, True): 1,
-    }
+    }, seen
