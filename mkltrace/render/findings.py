@@ -16,12 +16,13 @@ _SOURCE_INDENT = 13
 
 def render_findings(report: AdviceReport, screen: Screen) -> Iterator[str]:
     base = name_of_base(report.stats)
-    paragraphs = [_paragraph(number, finding, base, screen) for number, finding in enumerate(report.findings, 1)]
+    paragraphs = [paragraph(number, finding, base, screen) for number, finding in enumerate(report.findings, 1)]
     body = paragraphs or [[report.if_empty]]
     yield joined([note_lines(report.headline, screen), *body, note_lines(report.notes, screen)])
 
 
-def _paragraph(number: int, finding: Advice, base: str, screen: Screen) -> list[str]:
+def paragraph(number: int, finding: Advice, base: str, screen: Screen) -> list[str]:
+    """Return the lines of one finding. `base` names what its share is of."""
     heading = f"{number}. {finding.rule}: {printable(finding.name)}"
     if finding.time_ns:
         heading += f", {duration(finding.time_ns)} at stake ({finding.share_percent:.1f}% of {base})"

@@ -8,7 +8,9 @@ from mkltrace.analysis.advice.finding import Finding
 from mkltrace.analysis.advice.gains import CONTENTION, Checked, Gain, Verdict
 from mkltrace.analysis.sites import Site, costliest_sites
 from mkltrace.analysis.stats import Stats
+from mkltrace.model.profile import TRACER
 from mkltrace.model.replay import TrialTimes
+from mkltrace.model.sections import BLAS_LAPACK
 from mkltrace.model.tally import Tally
 from mkltrace.reports import remarks
 from mkltrace.reports.columns import FIGURE_COLUMNS, describe_site, name_of_base, short_source, with_base_named
@@ -16,6 +18,9 @@ from mkltrace.reports.document import Column, Document, Row, Table, Unit
 from mkltrace.reports.findings import WORDS
 from mkltrace.units import duration
 
+NO_FINDINGS = "No findings: nothing in these calls matches a known problem."
+
+_WHAT_OPERANDS_TELL = "can tell repeated work, unused structure and NaNs."
 _NAMED_SITES = 3
 _NEARLY_ALL_PERCENT = 95
 # What the program must allow for a gain, which no replay can tell.
@@ -69,6 +74,15 @@ def advise(stats: Stats) -> list[Advice]:
     return [_in_words(finding, stats) for finding in find_all(stats)]
 
 
+def caveat(stats: Stats) -> str | None:
+    """Return the line which says what cannot be found in these calls, as their operands were not seen."""
+    if BLAS_LAPACK not in stats.sections or any(context.sight for context in stats.contexts):
+        return None
+    if TRACER in stats.profile.seen_by:
+        return f"No operands were seen: `mkltrace run --operands all` {_WHAT_OPERANDS_TELL}"
+    return f"A log has no operands: `mkltrace run` {_WHAT_OPERANDS_TELL}"
+
+
 class AdviceReport:
     def __init__(self, stats: Stats, checked: list[Checked] | None = None, times: TrialTimes | None = None) -> None:
         """`checked` and `times` are the result of `gains.check`, if there was a replay."""
@@ -82,7 +96,8 @@ class AdviceReport:
         self.notes = [] if checked is None else _notes_on_replay(checked, times)
         self.notes += [f"Warning: {warning}." for warning in self.warnings]
         self.notes += remarks.filter_notes(stats.profile)
-        self.if_empty = "No findings: nothing in these calls matches a known problem."
+        self.notes += filter(None, [caveat(stats)])
+        self.if_empty = NO_FINDINGS
         if checked:
             self.if_empty = "No finding is left: none of the changes gained anything."
 
