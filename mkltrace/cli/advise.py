@@ -42,8 +42,8 @@ def _advise(
 ) -> int:
     """Say what looks wrong or slow, and what to try.
 
-    Findings are ranked by the time at stake. With --replay they are ranked by the time that they
-    would save, and those that save nothing are dropped.
+    Findings are ranked by the time at stake, which is about what their cure could save. With
+    --replay that is measured, and those that save nothing are dropped.
     """
     inputs = Inputs(ingest_options(filters, input_options), input_options, output)
     profile = inputs.read(logs_or_stdin(logs))

@@ -25,7 +25,7 @@ def paragraph(number: int, finding: Advice, base: str, screen: Screen) -> list[s
     """Return the lines of one finding. `base` names what its share is of."""
     heading = f"{number}. {finding.rule}: {printable(finding.name)}"
     if finding.time_ns:
-        heading += f", {duration(finding.time_ns)} at stake ({finding.share_percent:.1f}% of {base})"
+        heading += f", about {duration(finding.time_ns)} at stake ({finding.share_percent:.1f}% of {base})"
     lines = [screen.paint(heading, BOLD)]
     lines += _labelled("Seen:", finding.evidence, screen)
     for index, site in enumerate(finding.sites):

@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
-from mkltrace.analysis.advice import find_all
-from mkltrace.analysis.advice.finding import Finding
+from mkltrace.analysis.advice import NON_FINITE, find_all
+from mkltrace.analysis.advice.finding import Finding, share_percent
 from mkltrace.analysis.advice.gains import CONTENTION, Checked, Gain, Verdict
 from mkltrace.analysis.sites import Site, costliest_sites
 from mkltrace.analysis.stats import Stats
@@ -16,6 +16,7 @@ from mkltrace.reports import remarks
 from mkltrace.reports.columns import FIGURE_COLUMNS, describe_site, name_of_base, short_source, with_base_named
 from mkltrace.reports.document import Column, Document, Row, Table, Unit
 from mkltrace.reports.findings import WORDS
+from mkltrace.reports.findings.operands import suspected_calls
 from mkltrace.units import duration
 
 NO_FINDINGS = "No findings: nothing in these calls matches a known problem."
@@ -26,9 +27,6 @@ _NEARLY_ALL_PERCENT = 95
 # What the program must allow for a gain, which no replay can tell.
 _CONDITIONS = {
     "explicit-inverse": ", if each inverse multiplies one vector",
-    "repeated-factorization": ", if each shape is always the same matrix",
-    "gemv-loop": ", if the vectors are independent",
-    "tiny-gemms": ", if the products are independent",
 }
 _UNCLEAR = {
     Verdict.WITHIN_NOISE: "Not clear: it was faster, but within the noise of this machine.",
@@ -70,7 +68,7 @@ class Advice(NamedTuple):
 
 
 def advise(stats: Stats) -> list[Advice]:
-    """Return the findings in words, the most time at stake first."""
+    """Return the findings in words, in the order of `find_all`."""
     return [_in_words(finding, stats) for finding in find_all(stats)]
 
 
@@ -112,12 +110,12 @@ def _in_words(finding: Finding, stats: Stats) -> Advice:
     tallies = finding.calls.tallies
     evidence, remedy = WORDS[finding.rule](finding, stats)
     sites = costliest_sites(tallies, stats.profile, _NAMED_SITES) if stats.has_sites else []
-    share_percent = stats.share_percent(finding.time_ns)
-    return Advice(finding.rule, finding.name, finding.time_ns, share_percent, evidence, remedy, sites, tallies)
+    share = share_percent(finding.time_ns, finding.calls, stats)
+    return Advice(finding.rule, finding.name, finding.time_ns, share, evidence, remedy, sites, tallies)
 
 
 def _with_gains(checked: list[Checked], stats: Stats, times: TrialTimes | None) -> list[Advice]:
-    """Return those that save most first, and then those without a clear saving. The rest is dropped."""
+    """Return a NaN first, then those that save most, then those without a clear saving. The rest is dropped."""
     kept = []
     for finding, verdict, gain, _ in checked:
         advice = _in_words(finding, stats)._replace(gain=_UNCLEAR.get(verdict))
@@ -125,27 +123,30 @@ def _with_gains(checked: list[Checked], stats: Stats, times: TrialTimes | None) 
             sentence = _describe_gain(finding, gain, stats, times)
             saved_ns = gain.saved.time_ns
             advice = advice._replace(
-                gain=sentence, saved_ns=round(saved_ns), saved_percent=stats.share_percent(saved_ns)
+                gain=sentence, saved_ns=round(saved_ns), saved_percent=share_percent(saved_ns, finding.calls, stats)
             )
         if verdict is not Verdict.GAINS_NOTHING:
             kept.append(advice)
-    return sorted(kept, key=lambda advice: -(advice.saved_ns or 0))
+    return sorted(kept, key=lambda advice: (advice.rule != NON_FINITE, -(advice.saved_percent or 0)))
 
 
 def _describe_gain(finding: Finding, gain: Gain, stats: Stats, times: TrialTimes) -> str:
     typical, least, most = map(duration, gain.saved)
-    share = f"{stats.share_percent(gain.saved.time_ns):.1f}% of {name_of_base(stats)}"
+    share = f"{share_percent(gain.saved.time_ns, finding.calls, stats):.1f}% of {name_of_base(stats)}"
     if finding.rule == CONTENTION:  # the log is one sample, with cold caches, so it gives no interval and no factor
         condition = "" if times.is_like_the_log else ", if the log's machine and library are as fast as these"
         sentence = f"Saves about {typical}, {share}{condition}."
     else:
         factor = f"{gain.ratio:.2f}" if gain.ratio < 10 else f"{gain.ratio:,.0f}"
+        speed = f": {factor} times as fast" if gain.proposed.time_ns else ""
         condition = _CONDITIONS.get(finding.rule, "")
-        sentence = f"Saves {typical} ({least} to {most}), {share}{condition}: {factor} times as fast."
+        sentence = f"Saves {typical} ({least} to {most}), {share}{condition}{speed}."
 
-    replayed_percent = math.floor(100 * gain.logged_ns / finding.time_ns)
+    replayed_percent = math.floor(100 * gain.logged_ns / finding.calls.time_ns)
     if replayed_percent < _NEARLY_ALL_PERCENT:
-        sentence += f" That is for the {replayed_percent}% of the time at stake that was replayed."
+        sentence += f" That is for the {replayed_percent}% of these calls' time that was replayed."
+    if suspected_calls(finding):
+        sentence += " The suspected calls are not counted."
     return sentence
 
 

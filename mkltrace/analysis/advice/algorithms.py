@@ -1,24 +1,16 @@
 """Rules about calls that have a cheaper equivalent."""
 
-from collections import Counter
-from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import zip_longest
 
-from mkltrace.analysis.advice.finding import Finding, calls_of, findings_about, is_batched, repeated
+from mkltrace.analysis.advice.finding import Finding, calls_of, one_for_each_site, parts_by_shape
+from mkltrace.analysis.advice.savings import size
 from mkltrace.analysis.stats import Stats
-from mkltrace.model.shape import Routine, Shape, Value
-from mkltrace.model.tally import Group, by_shape, group_by
+from mkltrace.model.shape import Routine, Shape
 from mkltrace.routines.fft import lengths_of
 
-TINY_SIZE = 16  # batching gains nothing from 32 on
-_MAX_TINY_FLOPS = 8 * TINY_SIZE**3  # of a complex product
-_MIN_TINY_CALLS = 1000
-_MIN_REFACTORIZATIONS = 5
-_FACTORIZING = {"getrf", "potrf", "sytrf", "hetrf", "gesv", "posv", "sysv", "hesv"}
-
-_MIN_LOOP_CALLS = 100
-_MIN_COMPANION_SHARE = 0.25  # of a loop's calls; other calls that are this frequent belong to the same loop
+_SAVED_BY_PADDING = 0.8  # it was measured to gain 5.5 to 9 times
+_SAVED_BY_DIVIDING = 0.5  # of the time for a square matrix
 
 # FFTW computes a DCT-I of n points as a DFT of 2(n-1), and a DST-I as one of 2(n+1). Any other kind has n or 2n.
 _LOGICAL_OFFSETS = {"REDFT00": -1, "RODFT00": 1}
@@ -46,52 +38,20 @@ FASTER_DRIVERS: dict[str, str] = {
 _UNDIVIDED_SIZE = 25  # up to it, LAPACK's divide-and-conquer drivers run the same QR iteration
 
 
-def explicit_inverse(stats: Stats) -> Iterator[Finding]:
-    yield from findings_about(calls_of(stats, {"getri"}))
-    yield from findings_about(calls_of(stats, {"gesv"}, where=_solves_for_a_square))
-
-
-def _solves_for_a_square(shape: Shape) -> bool:
-    n = shape.arg("n")
-    return n not in (None, 1) and shape.arg("nrhs") == n
-
-
-def tiny_gemms(stats: Stats) -> Iterator[Finding]:
-    for finding in findings_about(calls_of(stats, {"gemm"}, where=_is_tiny)):
-        if finding.calls.calls >= _MIN_TINY_CALLS and not is_batched(finding.name):
-            yield finding
-
-
-def _is_tiny(shape: Shape) -> bool:
-    if not shape.flops or shape.flops > _MAX_TINY_FLOPS:  # which spares most shapes a look at their sizes
-        return False
-    return _is_tiny_size(shape.arg("m")) and _is_tiny_size(shape.arg("n")) and _is_tiny_size(shape.arg("k"))
-
-
-def _is_tiny_size(size: Value | None) -> bool:
-    return isinstance(size, int) and size <= TINY_SIZE
-
-
-def repeated_factorization(stats: Stats) -> list[Finding]:
-    surely_in_one_rank = (_MIN_REFACTORIZATIONS - 1) * stats.rank_count + 1
-    factorizations = calls_of(stats, _FACTORIZING)
-    return findings_about({name: repeated(calls, surely_in_one_rank) for name, calls in factorizations.items()})
-
-
 def slower_driver(stats: Stats) -> list[Finding]:
-    return findings_about(calls_of(stats, FASTER_DRIVERS, where=_gains_by_dividing))
+    calls = calls_of(stats, FASTER_DRIVERS, where=_saved_by_dividing)
+    return one_for_each_site(parts_by_shape(calls, _saved_by_dividing, stats), stats)
 
 
-def _gains_by_dividing(shape: Shape) -> bool:
-    sizes = [size for size in (shape.arg("m"), shape.arg("n")) if isinstance(size, int)]
-    return _computes_vectors(shape) and min(sizes, default=0) > _UNDIVIDED_SIZE
+def _saved_by_dividing(shape: Shape) -> float:
+    """A tall matrix spends most of its time in a QR factorization, with either driver."""
+    short, long = sorted([size(shape, "m") or size(shape, "n"), size(shape, "n")])
+    return _SAVED_BY_DIVIDING * short / long if short > _UNDIVIDED_SIZE and _computes_vectors(shape) else 0
 
 
 def _computes_vectors(shape: Shape) -> bool:
-    """Tell whether it computes vectors. For values alone, both drivers run the same code."""
-    if shape.routine.operation == "gelss":  # it has no choice
-        return True
-    return any(shape.arg(name) != "N" for name in _vector_options(shape.routine))
+    """Tell whether it computes all vectors. Values take the same code, and GESDD cannot do one side alone."""
+    return all(shape.arg(name) != "N" for name in _vector_options(shape.routine))
 
 
 @cache
@@ -99,51 +59,9 @@ def _vector_options(routine: Routine) -> list[str]:
     return [name for name in routine.arg_names if name.startswith(("job", "comp"))]
 
 
-def gemv_loop(stats: Stats) -> Iterator[Finding]:
-    """Find loops of GEMV that one GEMM could do.
-
-    That takes vectors which do not depend on each other. An iteration makes each from the last product, and its other
-    calls give it away.
-    """
-    for name, calls in calls_of(stats, {"gemv"}).items():
-        loops = group_by(repeated(calls, _MIN_LOOP_CALLS).tallies, by_shape)
-        if not loops or is_batched(name):
-            continue
-        others = _FrequentCalls(stats)
-        alone = Group.union(loop for shape, loop in loops.items() if not others.show_an_iteration(shape, loop.calls))
-        yield from findings_about({name: alone})
-
-
-class _FrequentCalls:
-    """How often the run applied each matrix, and how often it did other work of each size."""
-
-    def __init__(self, stats: Stats) -> None:
-        self._products: Counter[tuple[bool, Value | None, Value | None]] = Counter()  # by transposition, m and n
-        self._other_work: Counter[Value | None] = Counter()
-        for tally in stats.profile.tallies:
-            if tally.calls >= _MIN_COMPANION_SHARE * _MIN_LOOP_CALLS:
-                self._add(tally.shape, tally.calls)
-
-    def _add(self, shape: Shape, calls: int) -> None:
-        args = shape.args
-        if shape.routine.operation == "gemv":
-            self._products[args.get("trans") != "N", args.get("m"), args.get("n")] += calls
-        elif shape.flops != 0:  # a copy only moves the vectors
-            self._other_work.update(dict.fromkeys([args.get("m"), args.get("n")], calls))
-
-    def show_an_iteration(self, gemv: Shape, calls: int) -> bool:
-        args = gemv.args
-        is_transposed, m, n = args.get("trans") != "N", args.get("m"), args.get("n")
-        if not isinstance(n, int):
-            return True
-        way_back = self._products[not is_transposed, m, n]  # as in Gram-Schmidt and LSQR
-        growing_basis = self._products[is_transposed, m, n - 1] + self._products[is_transposed, m, n + 1]  # Lanczos
-        work_on_the_vectors = max(self._other_work[m], self._other_work[n])  # as in CG and the power method
-        return max(way_back, growing_basis, work_on_the_vectors) >= _MIN_COMPANION_SHARE * calls
-
-
 def awkward_fft_size(stats: Stats) -> list[Finding]:
-    return findings_about(calls_of(stats, {"fft"}, where=paddings_of))
+    calls = calls_of(stats, {"fft"}, where=paddings_of)
+    return one_for_each_site(parts_by_shape(calls, lambda _: _SAVED_BY_PADDING, stats), stats)
 
 
 @lru_cache(maxsize=4096)

@@ -1,15 +1,19 @@
 """Check findings by replay: the calls that each rule's advice would lead to, and what they would save."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
 from mkltrace.analysis.advice.algorithms import FASTER_DRIVERS, padded_lengths
 from mkltrace.analysis.advice.finding import Finding, with_operation
+from mkltrace.analysis.advice.operands import real_name, sight_of
+from mkltrace.analysis.advice.savings import is_a_driver
 from mkltrace.analysis.advice.threads import all_threaded_calls
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.replay import Call, LoggedShape, Timing, Trial, TrialTimes
 from mkltrace.model.shape import Args, Shape, stopped_early
+from mkltrace.model.sight import IDENTITY
 from mkltrace.model.tally import Tally, group_by
 from mkltrace.routines.fft import FFT_COMPUTE
 from mkltrace.routines.mkl import CpuRoutine
@@ -18,7 +22,6 @@ CONTENTION = "thread-contention"
 
 _MAX_SHAPES = 200  # of one finding, the costliest
 _STACKED_VECTORS = 256  # more gain nothing further
-_BATCH_SIZE = 1000
 _LEAST_CONTENDED_NS = 100_000  # a shorter call's logged time may be mostly that of logging it
 
 Proposed = dict[Call, float]
@@ -38,10 +41,11 @@ class _Logged(NamedTuple):
     threads: int
     calls: int
     cores: int  # of this machine
+    are_inverses: bool  # their right-hand side is the identity
 
-    def instead(self, operation: str, args: Args, suffix: str = "") -> Call:
+    def instead(self, operation: str, args: Args) -> Call:
         name = with_operation(self.shape.name.removesuffix("_64"), self.shape.routine.operation, operation)
-        return Call(CpuRoutine.shape_of(name + suffix, args), self.threads)
+        return Call(CpuRoutine.shape_of(name, args), self.threads)
 
     def integers(self, *names: str) -> list[int]:
         """Return these arguments. Raises KeyError if the log lacks one."""
@@ -60,24 +64,33 @@ def _faster_driver(logged: _Logged) -> Proposed:
 
 
 def _one_solve(logged: _Logged) -> Proposed:
-    n, lda = logged.integers("n", "lda")
-    system: Args = {"n": n, "nrhs": 1, "lda": lda, "ldb": n}
-    if logged.shape.routine.operation == "getri":  # the factors are there already
-        return {logged.instead("getrs", {"trans": "N", **system}): logged.calls}
-    return {logged.instead("gesv", system): logged.calls}
-
-
-def _one_factorization(logged: _Logged) -> Proposed:
     operation, args = logged.shape.routine.operation, logged.shape.args
-    if operation.endswith("trf"):
-        return {Call(logged.shape, logged.threads): 1}
-    matrix_type = operation.removesuffix("sv")
-    n, lda = logged.integers("n", "lda")
-    if matrix_type == "ge":
-        factorization, solution = logged.instead("getrf", {"m": n, "n": n, "lda": lda}), {"trans": "N", **args}
-    else:
-        factorization, solution = logged.instead(f"{matrix_type}trf", {"uplo": args["uplo"], "n": n, "lda": lda}), args
-    return {factorization: 1, logged.instead(f"{matrix_type}trs", solution): logged.calls}
+    if logged.are_inverses:
+        columns = "nrhs" if "nrhs" in args else "n" if args["side"] == "L" else "m"
+        return {logged.instead(operation, args | {columns: 1}): logged.calls}
+    [n] = logged.integers("n")
+    return {_solve_with_factors(logged, args | {"nrhs": 1, "ldb": n}): logged.calls}
+
+
+def _solves_alone(logged: _Logged) -> Proposed:
+    """Only repeats are replayed. The first call with each matrix is not among them, and still factors it."""
+    if logged.are_inverses or not is_a_driver(logged.shape):
+        return {}
+    if not logged.shape.routine.operation.endswith("sv"):
+        raise KeyError("trs")  # no one routine does the rest of its work
+    return {_solve_with_factors(logged, logged.shape.args): logged.calls}
+
+
+def _solve_with_factors(logged: _Logged, args: Args) -> Call:
+    matrix_type = logged.shape.routine.operation[:2]
+    return logged.instead(f"{matrix_type}trs", {"trans": "N", **args} if matrix_type.startswith("g") else args)
+
+
+def _real_routine(logged: _Logged) -> Proposed:
+    args = {
+        name: "T" if name.startswith("trans") and value == "C" else value for name, value in logged.shape.args.items()
+    }
+    return {Call(CpuRoutine.shape_of(real_name(logged.shape), args), logged.threads): logged.calls}
 
 
 def _stacked_vectors(logged: _Logged) -> Proposed:
@@ -87,16 +100,6 @@ def _stacked_vectors(logged: _Logged) -> Proposed:
     vectors = min(logged.calls, _STACKED_VECTORS)
     sizes = {"m": rows, "n": vectors, "k": inner, "lda": lda, "ldb": inner, "ldc": rows}
     return {logged.instead("gemm", {"transa": trans, "transb": "N", **sizes}): logged.calls / vectors}
-
-
-def _one_batch(logged: _Logged) -> Proposed:
-    m, n, k, lda, ldb, ldc = logged.integers("m", "n", "k", "lda", "ldb", "ldc")
-    args = logged.shape.args
-    columns_of_a = k if args["transa"] == "N" else m
-    columns_of_b = n if args["transb"] == "N" else k
-    batch_size = min(logged.calls, _BATCH_SIZE)
-    args |= {"stridea": lda * columns_of_a, "strideb": ldb * columns_of_b, "stridec": ldc * n, "batch_size": batch_size}
-    return {logged.instead("gemm", args, suffix="_BATCH_STRIDED"): logged.calls / batch_size}
 
 
 def _padded(logged: _Logged) -> Proposed:
@@ -116,9 +119,10 @@ def _one_thread(logged: _Logged) -> Proposed:
 PROPOSALS: dict[str, Callable[[_Logged], Proposed]] = {
     "slower-driver": _faster_driver,
     "explicit-inverse": _one_solve,
-    "repeated-factorization": _one_factorization,
+    "repeated-factorization": _solves_alone,
+    "repeated-product": lambda _: {},
+    "real-as-complex": _real_routine,
     "gemv-loop": _stacked_vectors,
-    "tiny-gemms": _one_batch,
     "awkward-fft-size": _padded,
     "single-threaded": _all_cores,
     CONTENTION: _one_thread,
@@ -134,7 +138,8 @@ def trials_for(rule: str, tallies: Iterable[Tally], cores: int) -> list[Trial]:
     for (shape, threads), group in sorted(groups.items(), key=lambda item: -item[1].time_ns):
         if rule == CONTENTION and group.time_ns < _LEAST_CONTENDED_NS * group.calls:
             continue
-        logged = _Logged(shape, min(threads, cores), group.calls, cores)
+        are_inverses = all(IDENTITY in sight_of(tally).proven for tally in group.tallies)
+        logged = _Logged(shape, min(threads, cores), group.calls, cores, are_inverses)
         try:
             proposed = PROPOSALS[rule](logged)
         except KeyError:  # the log lacks an argument
@@ -160,7 +165,8 @@ class Gain(NamedTuple):
 
     @property
     def ratio(self) -> float:
-        return self.present.time_ns / self.proposed.time_ns
+        """It is infinite where the calls can simply be left out."""
+        return self.present.time_ns / self.proposed.time_ns if self.proposed.time_ns else math.inf
 
     @property
     def saved(self) -> Timing:

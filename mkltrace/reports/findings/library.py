@@ -28,28 +28,28 @@ def _failed_call(finding: Finding, stats: Stats) -> Words:
     if any(info > 0 for info in infos):
         causes.append(numerical_cause(finding.calls.tallies[0].shape.routine.operation))
     cause = " ".join(causes) or f"{library.name} reported an error."
-    return evidence, f"{cause} Does the program expect that, and check for it?"
+    return evidence, f"{cause} Make sure that the program checks for that before it uses the result."
 
 
 def _timer_floor(finding: Finding, stats: Stats) -> Words:
     return (
         f"Trivial calls are timed at {duration(stats.rates.floor_ns or 0)}. Over {plural(stats.total.timed, 'call')} "
         f"that could be {duration(finding.time_ns)} of their {duration(stats.total.time_ns)}.",
-        "Trust the counts of short calls, not their times. Time the program untraced before you tune them.",
+        "Trust the counts of short calls, not their times. `mkltrace run` times them without that floor.",
     )
 
 
 def _onednn_reorders(finding: Finding, stats: Stats) -> Words:
     return (
         f"Layout conversions: {describe_calls(finding.calls, stats)}.",
-        "Can tensors keep one layout between layers (channels-last), and weights be packed once?",
+        "Keep one layout between layers (channels-last), and pack weights once.",
     )
 
 
 def _onednn_reference(finding: Finding, stats: Stats) -> Words:
     return (
         f"Unoptimized reference code ran: {describe_calls(finding.calls, stats)}.",
-        "Does this CPU support these data types? ONEDNN_VERBOSE=dispatch says why faster code was skipped.",
+        "ONEDNN_VERBOSE=dispatch says why faster code was skipped, as for a data type that this CPU lacks.",
     )
 
 
