@@ -63,8 +63,10 @@ def non_finite(stats: Stats) -> Iterator[Finding]:
     contexts = {context for context in stats.contexts if context.sight and context.sight.non_finite}
     tallies = stats.in_contexts(stats.profile.tallies, contexts) if contexts else []
     for at_one_site in partition(tallies, lambda tally: tally.context.site or tally.shape.name).values():
-        at_one_site.sort(key=lambda tally: (-tally.calls, tally.shape.sort_key()))
-        yield Finding(at_one_site[0].shape.name, 0, Group(at_one_site))
+        # The copy that NumPy makes for LAPACK has it first, but means less to the user.
+        calls = [tally for tally in at_one_site if tally.shape.flops != 0] or at_one_site
+        calls.sort(key=lambda tally: (-tally.calls, tally.shape.sort_key()))
+        yield Finding(calls[0].shape.name, 0, Group(calls))
 
 
 def repeated_factorization(stats: Stats) -> list[Finding]:
@@ -126,9 +128,9 @@ def gemv_loop(stats: Stats) -> list[Finding]:
         sight = sight_of(tally)
         if REPEATED in sight.proven + sight.suspected:  # such a call is better left out than stacked
             return 0
-        stacks = max(loop.calls.calls - loop.likely, 1)  # each starts with a call that is not stackable
-        vectors = loop.calls.calls / stacks
-        return savings.of_stacking(vectors) if vectors >= _LEAST_STACKED else 0
+        stacks = loop.calls.calls - loop.proven.calls - loop.suspected.calls  # each starts with another kind of call
+        vectors = loop.calls.calls / max(stacks, 1)
+        return savings.of_stacking(vectors) if loop.mostly_has_it and vectors >= _LEAST_STACKED else 0
 
     return _findings(stats, STACKABLE, saving)
 

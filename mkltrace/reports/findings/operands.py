@@ -20,7 +20,7 @@ def suspected_calls(finding: Finding) -> int:
 
 
 def _seen(finding: Finding, what: str, stats: Stats) -> str:
-    """Return such as `At least 9 of 40 calls (90 ms) had ...`, and what is only suspected."""
+    """Return such as `At least 9 of 40 calls had ... That took 90 ms, with n=600.`, and what is only suspected."""
     calls = finding.calls
     proofs = [proof for proof in finding.evidence if isinstance(proof, Proof)]
     all_calls = max(sum(proof.calls for proof in proofs), calls.calls)
@@ -29,10 +29,10 @@ def _seen(finding: Finding, what: str, stats: Stats) -> str:
         count = f"At least {count}"
     top = costliest_shape(calls, stats)
     shape = top.tallies[0].shape
-    shapes = shape.describe() if top.calls == calls.calls else f"led by {shape.name} {shape.describe()}"
-    sentence = f"{count} ({duration(calls.time_ns)}; {shapes}) {what}."
+    shapes = f"with {shape.describe()}" if top.calls == calls.calls else f"led by {shape.name} {shape.describe()}"
+    sentence = f"{count} {what}. That took {duration(calls.time_ns)}, {shapes}."
     if suspected := suspected_calls(finding):
-        sentence += f" {suspected:,} more seemed so at a glance, which `--operands all` would settle."
+        sentence += f" {suspected:,} more are only suspected, which `--operands all` settles."
     return sentence
 
 
