@@ -49,6 +49,7 @@ def _site_row(site: Site) -> schema.SiteRow:
         "site": site.name,
         "function": site.function,
         "source_text": site.source_text,
+        "via": site.via,
         "calls": site.calls,
         "time_ns": site.time_ns,
     }

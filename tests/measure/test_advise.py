@@ -7,10 +7,10 @@ from tests.support import line
 
 
 def test_a_finding_gets_its_measured_gain(write):
-    log = write("app.log", 20 * line("DGETRF(200,200,@,200,@,0)", time="50ms"))
+    log = write("app.log", 20 * line("DGETRI(200,@,200,@,@,9000,0)", time="50ms"))
     with pytest.warns(UserWarning, match="the calls were not made with OpenBLAS|busy"):
         (finding,) = mkltrace.advise(log, replay=True, library="openblas", budget_s=5)
-    assert finding["rule"] == "repeated-factorization"
+    assert finding["rule"] == "explicit-inverse"
     assert finding["gain"]
 
 

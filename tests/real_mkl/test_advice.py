@@ -3,36 +3,47 @@
 from threading import Event
 
 from mkltrace.analysis.advice.gains import PROPOSALS, trials_for
+from mkltrace.analysis.stats import Stats
 from mkltrace.measure.installed import find
 from mkltrace.measure.workload import time_trials
 from mkltrace.model.options import ReplayControls, ReplayOptions
+from mkltrace.model.sight import Sight
 from mkltrace.reports.advice import advise
-from tests.support import STATE, as_json, line, need, stats_of
+from tests.support import STATE, as_json, line, need
+from tests.traced import call, traced
 
 ONE_THREAD = STATE.replace("NThr:2", "NThr:1")
+# Each with the trait that its operands are to have.
 CALLS = {
-    "DSYGV(1,V,L,40,@,40,@,40,@,@,9000,0)": 1,
-    "ZHEEV(V,U,40,@,40,@,@,9000,@,0)": 1,
-    "SGESVD(A,N,50,40,@,50,@,@,50,@,1,@,9000,0)": 1,
-    "DGELSS(50,40,1,@,50,@,50,@,@,40,@,9000,0)": 1,
-    "DGETRI(40,@,40,@,@,900,0)": 1,
-    "DGESV(40,40,@,40,@,@,40,0)": 5,
-    "ZHESV(U,40,1,@,40,@,@,40,@,9000,0)": 5,
-    "DGEMV(T,30,50,@,@,30,@,1,@,@,1)": 100,
-    "DGEMM(T,N,4,5,6,@,@,6,@,6,@,@,4)": 1000,
-    "FFT(dcfi251,desc:@)": 1,
+    "DSYGV(1,V,L,40,@,40,@,40,@,@,9000,0)": None,
+    "ZHEEV(V,U,40,@,40,@,@,9000,@,0)": None,
+    "SGESVD(A,A,50,40,@,50,@,@,50,@,40,@,9000,0)": None,
+    "DGELSS(50,40,1,@,50,@,50,@,@,40,@,9000,0)": None,
+    "DGETRI(40,@,40,@,@,900,0)": None,
+    "ZHETRI(U,40,@,40,@,@,0)": None,
+    "FFT(dcfi251,desc:@)": None,
+    "DGESV(40,40,@,40,@,@,40,0)": "identity",
+    "DTRSM(L,L,N,N,40,40,@,@,40,@,40)": "identity",
+    "ZHESV(U,40,1,@,40,@,@,40,@,9000,0)": "repeated",
+    "DGEMM(T,N,40,50,60,@,@,60,@,60,@,@,40)": "repeated",
+    "ZHEEVD(V,U,40,@,40,@,@,9000,@,9000,@,900,0)": "real",
+    "DGEMV(T,30,50,@,@,30,@,1,@,@,1)": "stackable",
 }
 
 
 def test_every_proposal_is_a_valid_call():
     need(find("mkl"), "MKL (make real-mkl)")
-    stats = stats_of("".join(line(call, f"{10 / count:.3f}ms", ONE_THREAD) * count for call, count in CALLS.items()))
+    calls = [
+        call(line(text, "1.00ms"), f"app.c:{number}", threads=1, sight=trait and Sight(True, (trait,)))
+        for number, (text, trait) in enumerate(CALLS.items())
+    ]
+    stats = Stats(traced(*calls * 20))
     findings = advise(stats)
     trials = [trial for finding in findings for trial in trials_for(finding.rule, finding.tallies, cores=1)]
-    times = time_trials(trials, stats.profile, ReplayOptions(), ReplayControls(Event()))
+    times = time_trials(trials, stats.profile, ReplayOptions(["mkl"]), ReplayControls(Event()))
 
     assert PROPOSALS.keys() - {finding.rule for finding in findings} == {"single-threaded", "thread-contention"}
-    assert (len(trials), times.reasons) == (len(CALLS) + 1, {})  # DGESV is both an inverse and repeated
+    assert (len(trials), times.reasons) == (len(CALLS), {})
 
 
 def test_a_solve_saves_most_of_an_inverse(tmp_path):

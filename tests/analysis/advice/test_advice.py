@@ -5,27 +5,29 @@ from mkltrace.analysis.advice.algorithms import next_smooth, padded_lengths
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.profile import Run
 from mkltrace.reports.advice import advise
+from mkltrace.reports.findings import WORDS
 from mkltrace.routines.fft import FftRoutine
-from tests.support import BANNER, LOGS, STATE, dot, gemm, ingest, line, primitive, report_of, stats_of
+from tests.support import BANNER, LOGS, STATE, dot, gemm, ingest, line, primitive, stats_of
 
 ONE_THREAD = STATE.replace("NThr:2", "NThr:1")
 LARGE = gemm(2000, time="1.00s")
+INVERSE = line("DGETRI(500,@,500,@,@,900,0)", "20.00ms")
 
 
 def gesv(nrhs, info=0):
     return line(f"DGESV(500,{nrhs},@,500,@,@,500,{info})", "20.00ms")
 
 
-def gemv(m, trans="N"):
-    return line(f"DGEMV({trans},{m},500,@,@,{m},@,1,@,@,1)", "90.00us")
-
-
 def stalled(state):
     return "".join(gemm(size, time="15.80ms", state=state) * 3 for size in (64, 128, 256))
 
 
-def syev(job, n=500):
-    return line(f"DSYEV({job},U,{n},@,500,@,@,9000,0)", "90.00ms")
+def gesvd(jobu, jobvt, m=500):
+    return line(f"DGESVD({jobu},{jobvt},{m},500,@,{m},@,@,{m},@,500,@,9000,0)", "90.00ms")
+
+
+def syev(job, n=500, time="90.00ms"):
+    return line(f"DSYEV({job},U,{n},@,500,@,@,9000,0)", time)
 
 
 def sygv(name, integer_workspace=""):
@@ -34,10 +36,6 @@ def sygv(name, integer_workspace=""):
 
 def gelss(n):
     return line(f"DGELSS(900,{n},1,@,900,@,900,@,@,{n},@,9000,0)", "9.00ms")
-
-
-def basis(vectors):
-    return line(f"DGEMV(N,4900,{vectors},@,@,4900,@,1,@,@,1)", "90.00us")
 
 
 def copies(stalls, state=STATE):
@@ -50,19 +48,17 @@ CASES = [
     ("failed-call", LARGE + gesv(1, info=2), LARGE + gesv(1)),
     ("failed-call", LARGE + "Intel MKL ERROR: Parameter 1 was incorrect on entry to DGEMM .\n", LARGE),
     ("timer-floor", dot() * 100, dot() * 100 + LARGE),
-    ("explicit-inverse", gesv(500), gesv(499)),
+    ("explicit-inverse", line("DPOTRI(L,500,@,500,0)", "9.00ms"), gesv(500)),
     ("explicit-inverse", line("DGETRI(500,@,500,@,@,900,0)", "9.00ms"), line("DGETRI(500,@,500,@,@,-1,0)", "9.00ms")),
     ("awkward-fft-size", line("FFT(dcfi64x122,desc:@)", "1.00ms"), line("FFT(dcfi64x118,desc:@)", "1.00ms")),
     ("slower-driver", syev("V"), syev("N")),
-    ("gemv-loop", gemv(500) * 200, "".join(map(gemv, range(400, 600)))),
-    ("gemv-loop", gemv(500, "T") * 200, (gemv(500, "T") + gemv(500)) * 200),
-    ("gemv-loop", gemv(500) * 200 + dot(500) * 2, (gemv(500) + dot(500)) * 200),
-    ("gemv-loop", (basis(10) + basis(20)) * 200, (basis(10) + basis(11)) * 200),
     ("thread-contention", copies(stalls=9), copies(stalls=9, state=ONE_THREAD)),
     ("thread-contention", copies(stalls=9), copies(stalls=2)),
     ("thread-contention", copies(stalls=9), copies(stalls=9) + dot() * 9000 + LARGE),
     ("thread-contention", dot(time="8.00ms") * 9, dot(10**7, time="8.00ms") * 9),
-    ("slower-driver", syev("V", n=26), syev("V", n=25)),
+    ("slower-driver", syev("V", 26, "90.00us"), syev("V", 25, "90.00us")),
+    ("slower-driver", gesvd("A", "A"), gesvd("A", "N")),
+    ("slower-driver", gesvd("S", "S"), gesvd("S", "S", m=90_000)),
     ("slower-driver", sygv("DSYGV"), sygv("DSYGVD", ",@,900")),
     ("slower-driver", line("DSTEQR(I,500,@,@,@,500,@,0)", "9.00ms"), line("DSTEQR(N,500,@,@,@,500,@,0)", "9.00ms")),
     ("slower-driver", gelss(n=60), gelss(n=20)),
@@ -71,17 +67,14 @@ CASES = [
         gemm(2000, time="1.00s", state=ONE_THREAD),
         line("DPBTRF(L,9000000,20,@,21,0)", "2.00s", ONE_THREAD),
     ),
-    ("tiny-gemms", gemm(16) * 1000, gemm(32) * 1000),
-    ("tiny-gemms", gemm(4) * 1000, gemm(4) * 1000 + dot() * 30),
-    ("repeated-factorization", gesv(1) * 10, "".join(map(gesv, range(1, 11)))),
     ("single-threaded", gemm(2000, time="1.00s", state=ONE_THREAD), LARGE),
     ("single-threaded", BANNER.replace("intel_thread", "sequential") + LARGE, gemm(200, state=ONE_THREAD)),
     ("thread-contention", stalled(STATE), stalled(ONE_THREAD)),
     ("rank-imbalance", f"[0] {LARGE}[1] {LARGE}[1] {LARGE}", f"[0] {LARGE}[1] {LARGE}"),
     (
         "onednn-reorders",
+        primitive("reorder", "4") * 2 + primitive("sum", "4"),
         primitive("reorder", "4") + primitive("sum", "4"),
-        primitive("reorder", "4") + primitive("sum", "4", "9"),
     ),
     ("onednn-reference", primitive("eltwise", "4", implementation="ref:any"), primitive("eltwise", "4")),
 ]
@@ -97,21 +90,26 @@ def test_a_rule_fires_on_its_case_and_not_on_a_near_miss(rule, firing, quiet):
     assert rule not in rules(quiet)
 
 
-def test_every_rule_has_a_case():
-    assert {case[0] for case in CASES} == set(RULES)
+def test_every_rule_has_words():
+    assert WORDS.keys() == RULES.keys()
 
 
-def test_findings_are_ranked_and_those_under_a_hundredth_are_dropped():
-    assert rules(gesv(500), syev("V")) == ["slower-driver", "explicit-inverse"]
-    assert rules(gesv(500), syev("V"), LARGE * 3) == ["slower-driver"]
+def test_shapes_alone_prove_no_waste():
+    gemv = line("DGEMV(N,500,500,@,@,500,@,1,@,@,1)", "90.00us")
+    assert rules(gesv(1) * 10, gesv(500) * 10, gemv * 2000, gemm(8, time="90.00us") * 2000) == []
+
+
+def test_findings_are_ranked_and_those_under_two_percent_are_dropped():
+    assert rules(INVERSE, syev("V")) == ["slower-driver", "explicit-inverse"]
+    assert rules(INVERSE, syev("V"), LARGE) == ["slower-driver"]
 
 
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
         ("mkl2025-regression-a", set()),
-        ("mkl2025-regression-b", {"repeated-factorization"}),
-        ("mkl2025-pathologies", {"failed-call", "explicit-inverse", "repeated-factorization"}),
+        ("mkl2025-regression-b", set()),
+        ("mkl2025-pathologies", {"failed-call"}),
         ("mkl2025-numpy-fft", {"awkward-fft-size", "timer-floor"}),
         ("mkl2024-torch-contended", {"thread-contention"}),
         ("mkl2026-dftbplus-qr", {"slower-driver"}),
@@ -161,19 +159,10 @@ def test_a_call_that_encloses_others_is_not_judged_by_their_work():
     assert advise(Stats(profile)) == []
 
 
-def test_the_wall_time_of_a_run_changes_only_the_base_of_a_finding_s_share():
-    log = gesv(500), syev("V"), stalled(STATE), dot() * 9000
-    of_log, of_run = ingest(*log), ingest(*log)
-    of_run.runs = [Run("app", rank=None, exit_code=0, wall_ns=10**12, peak_memory_bytes=0, history=())]
-    assert Stats(of_run).wall_ns == 10**12
-    assert len(advise(Stats(of_log))) == 3
-    assert [found._replace(share_percent=None) for found in advise(Stats(of_run))] == [
-        found._replace(share_percent=None) for found in advise(Stats(of_log))
-    ]
-    assert advise(Stats(of_run))[0].share_percent == 100 * advise(Stats(of_log))[0].time_ns / 10**12
-    findings = "for 3 findings: thread-contention, slower-driver, ..."
-    assert report_of(of_log).notes[-1] == f"Run mkltrace advise {findings}"
-    assert report_of(of_run).notes[-1] == f"Run mkltrace advise on the profile (run -o NAME.json) {findings}"
+@pytest.mark.parametrize(("wall_ms", "shares"), [(None, [100]), (500, [4]), (1100, [])])
+def test_a_share_is_of_the_wall_time_where_that_is_known(wall_ms, shares):
+    stats = Stats(ingest(INVERSE), wall_ns=wall_ms and wall_ms * 10**6)
+    assert [found.share_percent for found in advise(stats)] == shares
 
 
 @pytest.mark.parametrize(

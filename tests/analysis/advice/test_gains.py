@@ -4,9 +4,12 @@ import pytest
 
 from mkltrace.analysis.advice import find_all
 from mkltrace.analysis.advice.gains import check, trials_for
+from mkltrace.analysis.stats import Stats
 from mkltrace.model.replay import Timing, TrialTimes
+from mkltrace.model.sight import NonFinite, Sight
 from mkltrace.reports.advice import AdviceReport, advise
 from tests.support import STATE, gemm, line, mkltrace, stats_of
+from tests.traced import call, traced
 
 ONE_THREAD = STATE.replace("NThr:2", "NThr:1")
 MS = 1_000_000
@@ -27,27 +30,7 @@ PROPOSALS = [
         line("ZGESVD(S,S,900,500,@,900,@,@,900,@,500,@,9000,@,0)", "90.00ms"),
         {("ZGESDD jobz=S m=900 n=500 lda=900 ldu=900 ldvt=500", 2): 1},
     ),
-    (
-        "slower-driver",
-        line("DGESVD(N,A,9000,50,@,9000,@,@,1,@,50,@,9000,0)", "90.00ms"),
-        {("DGESDD jobz=S m=9000 n=50 lda=9000 ldu=9000 ldvt=50", 2): 1},
-    ),
     ("explicit-inverse", INVERSE * 2, {("DGETRS trans=N n=500 nrhs=1 lda=500 ldb=500", 1): 2}),
-    (
-        "explicit-inverse",
-        line("DGESV(500,500,@,500,@,@,500,0)", "20.00ms"),
-        {("DGESV n=500 nrhs=1 lda=500 ldb=500", 2): 1},
-    ),
-    (
-        "repeated-factorization",
-        line("DPOSV(L,500,3,@,500,@,500,0)", "9.00ms") * 6,
-        {("DPOTRF uplo=L n=500 lda=500", 2): 1, ("DPOTRS uplo=L n=500 nrhs=3 lda=500 ldb=500", 2): 6},
-    ),
-    (
-        "gemv-loop",
-        line("DGEMV(T,400,500,@,@,400,@,1,@,@,1)", "90.00us") * 512,
-        {("DGEMM transa=T transb=N m=500 n=256 k=400 lda=400 ldb=400 ldc=500", 2): 2},
-    ),
     (
         "awkward-fft-size",
         line("FFT(dcfi251,desc:@)", "1.00ms"),
@@ -81,7 +64,7 @@ def checked(log, times_ms, is_like_the_log=True, was_busy=False):
         reasons = dict.fromkeys(calls - timings.keys(), "the budget ran out")
         return TrialTimes(timings, reasons, "oneMKL 2025.3", is_like_the_log, was_busy, [], was_interrupted=False)
 
-    stats = stats_of(log)
+    stats = stats_of(log) if isinstance(log, str) else Stats(log)
     return AdviceReport(stats, *check(find_all(stats), stats, 2, measure))
 
 
@@ -110,7 +93,16 @@ def test_a_gain_within_the_noise_claims_nothing():
 def test_what_gains_nothing_is_dropped_by_name():
     result = checked(SYEV, {"DSYEV": 100, "DSYEVD": 99})
     assert result.findings == []
-    assert "Dropped slower-driver: DSYEV" in result.notes[-1]
+    assert "Dropped slower-driver: DSYEV" in result.notes[1]
+
+
+def test_a_repeat_is_saved_whole_and_a_nan_stays_first():
+    repeat = call(gemm(600, time="10.00ms"), threads=1, sight=Sight(True, ("repeated",)))
+    suspect = call(gemm(600, time="10.00ms"), threads=1, sight=Sight(suspected=("repeated",)))
+    nan = call(gemm(9), "a.py:1", threads=1, sight=Sight(non_finite=NonFinite("received", "a", True, True)))
+    result = checked(traced(*[repeat] * 3, *[suspect] * 9, nan), {"DGEMM": 10})
+    assert savings(result) == [("non-finite", None), ("repeated-product", 30 * MS)]
+    assert result.findings[1].gain.endswith("of the time in calls. The suspected calls are not counted.")
 
 
 def test_what_was_not_measured_stays_and_claims_nothing():

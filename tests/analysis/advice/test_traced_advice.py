@@ -4,7 +4,7 @@ from mkltrace.analysis.stats import Stats
 from mkltrace.model.events import Banner
 from mkltrace.reports.advice import AdviceReport, advise
 from tests.support import dot, gemm, ingest, line
-from tests.traced import OPENBLAS, call, ridge_regression, traced
+from tests.traced import OPENBLAS, call, traced
 
 LARGE = gemm(2000, time="1.00s")
 INVERSE = line("DGETRI(500,@,500,@,@,900,0)", "9.00ms")
@@ -12,13 +12,9 @@ IMPORT_CHECK = line("SDOT(2,@,1,@,1)")
 
 LINES_BY_RULE = {
     "failed-call": [line("DGETRF(1,1,@,0,@,-4)")],
-    "timer-floor": [dot(time="50ns")] * 100,
     "explicit-inverse": [INVERSE],
     "awkward-fft-size": [line("FFT(dcfi64x122,desc:@)", "1.00ms")],
     "slower-driver": [line("DSYEV(V,U,500,@,500,@,@,9000,0)", "90.00ms")],
-    "gemv-loop": [line("DGEMV(N,500,500,@,@,500,@,1,@,@,1)", "90.00us")] * 100,
-    "tiny-gemms": [gemm(8, time="300ns")] * 1000,
-    "repeated-factorization": [line("DPOTRF(U,600,@,600,0)", "7.00ms")] * 5,
     "thread-contention": [gemm(size, time="15.80ms") for size in (64, 128, 256)] * 3,
 }
 
@@ -40,16 +36,16 @@ def test_a_finding_says_where_and_speaks_neither_of_mkl_nor_of_a_log(rule):
     assert found.gain is None
 
 
-def test_only_the_costliest_few_sites_are_named():
-    calls = [call(INVERSE, f"a.py:{number}") for number in range(1, 6) for _ in range(number)]
-    sites = finding("explicit-inverse", *calls).sites
-    assert [(site.name, site.calls) for site in sites] == [("a.py:5", 5), ("a.py:4", 4), ("a.py:3", 3)]
-
-
 def test_a_table_of_findings_has_the_sites_only_where_there_are_any():
-    (with_sites,) = AdviceReport(Stats(ridge_regression())).document().tables
-    assert with_sites.rows[0][-1].startswith("solve.py:13 in fit (3 calls, 18.0 ms): weights = np.linalg.inv(")
+    (with_sites,) = AdviceReport(Stats(traced(call(INVERSE, "solve.py:13")))).document().tables
+    assert with_sites.rows[0][-1].startswith("solve.py:13 in fit (1 call, 9.00 ms): weights = np.linalg.inv(")
     assert AdviceReport(Stats(ingest(INVERSE))).document().tables[0].columns[-1].key == "gain"
+
+
+@pytest.mark.parametrize(("site", "cure"), [("a.py:1", 'Pass driver="evd" to'), ("a.f90:1", "Call DSYEVD")])
+def test_the_faster_driver_is_asked_for_in_the_caller_s_language(site, cure):
+    found = finding("slower-driver", call(*LINES_BY_RULE["slower-driver"], site, stack=None))
+    assert found.remedy.startswith(cure)
 
 
 @pytest.mark.parametrize(
@@ -88,6 +84,5 @@ def test_the_library_that_rejected_a_call_is_named():
     assert finding("failed-call", *calls_for("failed-call")).remedy.startswith("OpenBLAS rejected an argument")
 
 
-def test_a_call_below_the_log_s_floor_is_well_above_the_tracer_s():
-    short_loop = call(line("DGEMV(N,64,64,@,@,64,@,1,@,@,1)", "900ns"))
-    assert finding("gemv-loop", *[short_loop] * 100, *calls_for("timer-floor"))
+def test_the_tracer_has_no_timer_floor_to_warn_of():
+    assert not finding("timer-floor", *[call(dot(time="50ns"))] * 100)
