@@ -48,4 +48,6 @@ FIGURES: dict[str, Figure] = {
     "gflops": lambda group, stats: _if_representative(stats.rates.gflops(group)),
     "covered": _rated_percent,
     "gbs": lambda group, stats: _if_representative(stats.rates.gigabytes(group)),
+    "bytes": lambda group, _: group.operand_bytes,
+    "nonzero": lambda group, stats: stats.with_sights(group).nonzero_percent,
 }

@@ -17,6 +17,7 @@ class Site(NamedTuple):
     source_text: str | None
     calls: int
     time_ns: int
+    via: str | None = None  # the line of a package through which most of that time went
 
 
 def by_site(tally: Tally) -> str | None:
@@ -31,13 +32,21 @@ def costliest_sites(tallies: Iterable[Tally], profile: Profile, limit: int) -> l
     sites = []
     for name in names:
         group = groups[name]
-        sites.append(Site(name, main_function(group), source_text_at(name, profile), group.calls, group.time_ns))
+        text = source_text_at(name, profile)
+        sites.append(Site(name, main_function(group), text, group.calls, group.time_ns, _main_via(group)))
     return sites
 
 
 def main_function(group: Group) -> str | None:
     """Return the function with most of the time. One line can lie in several: a lambda, and the function around it."""
     return costliest_value(group, lambda tally: tally.context.function)
+
+
+def _main_via(group: Group) -> str | None:
+    """Return None also where the site's own calls took more time than those through any line of a package."""
+    site = group.tallies[0].context.site
+    costliest = costliest_value(group, lambda tally: tally.context.via or site)
+    return None if costliest == site else costliest
 
 
 def source_text_at(site: FieldValue, profile: Profile) -> str | None:

@@ -11,7 +11,7 @@ from mkltrace.analysis.start_up import find_start_ups
 from mkltrace.model.diagnostics import STOPPED_READING
 from mkltrace.model.profile import Profile, Run
 from mkltrace.model.sections import SECTIONS
-from mkltrace.model.shape import Context, Routine
+from mkltrace.model.shape import Context, Routine, Shape
 from mkltrace.model.subtotals import without_file_and_rank
 from mkltrace.model.tally import Group, Tally, by_context, by_routine, partition
 from mkltrace.routines.errors import is_failure
@@ -57,7 +57,10 @@ class Stats:
         self._sums_origins = not keeps_origins and len({(each.file, each.rank) for each in self.contexts}) > 1
         if self._sums_origins:
             self._move_calls(without_file_and_rank)
+        self._before_joining: dict[tuple[Shape, Context], list[Tally]] = {}
         if not keeps_sights:
+            seen = (tally for tally in self.profile.tallies if tally.context.sight)
+            self._before_joining = partition(seen, lambda tally: (tally.shape, tally.context.without_sight()))
             self._move_calls(Context.without_sight)
 
         self.by_routine: dict[Routine, list[Tally]] = partition(self.profile.tallies, by_routine)
@@ -90,6 +93,12 @@ class Stats:
     def plain_tallies(self) -> list[Tally]:
         """The tallies, joined across sights."""
         return self.plain.profile.tallies
+
+    def with_sights(self, group: Group) -> Group:
+        """Return a group that has all the sights of these calls. It may lack the calls that have none."""
+        if not (seen := self._before_joining):
+            return group
+        return Group([each for tally in group.tallies for each in seen.get((tally.shape, tally.context), ())])
 
     @cached_property
     def _plain(self) -> "Stats | None":

@@ -8,7 +8,7 @@ from concurrent.futures import Executor
 from typing import cast
 
 from mkltrace.api.arguments import Words, checked_number, checked_time_ns, checked_words
-from mkltrace.api.profiles import Profile, Row, StrPath, public_profile
+from mkltrace.api.profiles import Profile, StrPath, public_profile
 from mkltrace.api.rows import CallRow
 from mkltrace.commands import reading
 from mkltrace.commands.ingest import ingest_paths, iter_batches
@@ -17,8 +17,7 @@ from mkltrace.logs.threads import default_jobs
 from mkltrace.model import profile as model
 from mkltrace.model.options import MAX_SHAPES, IngestOptions, Window
 from mkltrace.model.selection import Selection
-from mkltrace.model.shape import Context, Shape
-from mkltrace.render.exports.fields import SingleCalls, context_fields, shape_fields, site_fields
+from mkltrace.render.exports.fields import SingleCalls, shared_fields
 from mkltrace.reports.remarks import abridged
 
 
@@ -80,19 +79,14 @@ def iter_calls(
     )
     profile = model.Profile()
     regions: set[str | None] = set()
-    calls = SingleCalls(_shared_fields)
+    calls = SingleCalls(shared_fields)
     for batch in iter_batches(os.fspath(path), options, profile):
-        for (shared, site), time_ns, rank, line, start_ns in calls.of(batch):
+        for (shared, site, last), time_ns, rank, line, start_ns in calls.of(batch):
             regions.add(shared["region"])
             args = dict(shared["args"])  # the caller may change it
             own = {"args": args, "time_ns": time_ns, "rank": rank, "source": batch.source, "line": line}
-            yield cast("CallRow", {**shared, **own, **site, "start_ns": start_ns})
+            yield cast("CallRow", {**shared, **own, **site, "start_ns": start_ns, **last})
     raise_or_warn(profile, options, os.fspath(path), regions)
-
-
-def _shared_fields(shape: Shape, context: Context) -> tuple[Row, Row]:
-    """Return the keys that calls of one shape and context share: those before a call's own, and those after."""
-    return shape_fields(shape, context) | context_fields(context), site_fields(context)
 
 
 def raise_or_warn(

@@ -33,6 +33,7 @@ class _Figures(TypedDict):
     gflops_nominal: bool
     covered_percent: float | None
     gbs: float | None
+    nonzero_percent: float | None
 
 
 class RoutineRow(schema.RoutineRow, _Figures): ...
@@ -89,6 +90,9 @@ class CallRow(schema.ShapeKeys):
     function: str | None
     process: int | None
     start_ns: int | None
+    via: str | None
+    bytes: int | None
+    nonzero_percent: float | None
 
 
 _DERIVED = {
@@ -98,6 +102,7 @@ _DERIVED = {
     "gflops": FIGURES["gflops"],
     "covered_percent": FIGURES["covered"],
     "gbs": FIGURES["gbs"],
+    "nonzero_percent": FIGURES["nonzero"],
 }
 
 

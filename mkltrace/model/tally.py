@@ -13,6 +13,8 @@ from mkltrace.model.shape import Context, Routine, Shape, did_its_work, library_
 
 Key = TypeVar("Key")
 
+PPM_PER_PERCENT = 10_000
+
 
 class Tally(NamedTuple):
     """All in integers, so that merging is exact in any order. Times cover the timed calls only.
@@ -121,6 +123,22 @@ class Group:
     @cached_property
     def flops(self) -> int | None:
         return flops_of(self.tallies)
+
+    @property
+    def operand_bytes(self) -> int | None:
+        """The size of one call's operands; of the largest, if there are several shapes."""
+        return max(filter(None, (tally.shape.operand_bytes for tally in self.tallies)), default=None)
+
+    @property
+    def nonzero_percent(self) -> float | None:
+        """The share of non-zeros in a call's sparsest matrix, as a mean over the calls in which that was seen."""
+        calls = sum_ppm = 0
+        for tally in self.tallies:
+            sight = tally.context.sight
+            if sight and sight.nonzero_ppm is not None:
+                calls += tally.calls
+                sum_ppm += tally.calls * sight.nonzero_ppm
+        return sum_ppm / (calls * PPM_PER_PERCENT) if calls else None
 
     def as_tally(self, shape: Shape, context: Context) -> Tally:
         return sum_of(self.tallies, shape, context)

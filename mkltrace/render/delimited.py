@@ -17,10 +17,10 @@ def render_tsv(document: Document) -> Iterator[str]:
 
 
 def _delimited(document: Document, delimiter: str) -> str:
-    keys = []
-    for table in document.tables:
-        keys += [column.key for column in table.columns if column.unit is not Unit.BAR]
-    header = ["table", *dict.fromkeys(keys)]
+    columns = [column for table in document.tables for column in table.columns if column.unit is not Unit.BAR]
+    spare = {column for table in document.tables for column in table.spare}
+    columns.sort(key=spare.__contains__)  # they come last, and so move no other column
+    header = ["table", *dict.fromkeys(column.key for column in columns)]
 
     text = io.StringIO()
     writer = csv.DictWriter(text, header, delimiter=delimiter, lineterminator="\n", extrasaction="ignore")

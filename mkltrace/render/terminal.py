@@ -87,7 +87,7 @@ def _letters_in(width: int, text: str) -> int:
 
 
 def _table_lines(table: Table, screen: Screen) -> list[str]:
-    table, lines_beneath = _with_room_for_source(table, screen.width)
+    table, lines_beneath = _with_room_for_source(_without_spare_columns(table, screen.width), screen.width)
     rows = _formatted(_with_long_labels_moved(table))
     widths = _fitted_widths(table, rows, screen.width)
     wrapped_rows = [_wrapped(row, table.columns, widths) for row in rows]
@@ -121,6 +121,14 @@ def _with_long_labels_moved(table: Table) -> Table:
 
 def _natural_widths(rows: list[list[str]]) -> list[int]:
     return [max(map(wcswidth, cells)) for cells in zip(*rows)]
+
+
+def _without_spare_columns(table: Table, width: int) -> Table:
+    for column in reversed(table.spare):
+        widths = _natural_widths(_formatted(_with_long_labels_moved(table)))
+        if sum(widths) + _GAP * (len(widths) - 1) > width:
+            table = table.without_columns([index for index, each in enumerate(table.columns) if each == column])
+    return table
 
 
 def _with_room_for_source(table: Table, width: int) -> tuple[Table, dict[int, str]]:
@@ -164,7 +172,7 @@ def _wrapped(row: list[str], columns: list[Column], widths: list[int]) -> list[t
     """Return the cells of each line that the row takes."""
     lines_by_cell = []
     for cell, column, width in zip(row, columns, widths):
-        if column.key == "site":
+        if column.key in ("site", "via"):
             cell = shorten_path(cell, _letters_in(width, cell) or width)
         indent = len(cell) - len(cell.lstrip())
         lines_by_cell.append(wrap(cell, width, hanging=" " * (indent + 2), break_long_words=True))

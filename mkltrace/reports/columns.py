@@ -4,6 +4,7 @@ from mkltrace.analysis.fields import FieldValue
 from mkltrace.analysis.sites import Site, main_function, source_text_at
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.profile import Profile
+from mkltrace.model.shape import Shape
 from mkltrace.model.tally import Group
 from mkltrace.reports.document import Cell, Column, Table, Unit
 from mkltrace.text import shorten
@@ -11,6 +12,7 @@ from mkltrace.units import duration, plural
 
 ROUTINE = Column("name", "Routine")
 ARGUMENTS = Column("args", "Arguments")
+OPERANDS = Column("operands", "Operands")
 SITE = Column("site", "Site")
 FUNCTION = Column("function", "Function")
 SOURCE_TEXT = Column("source_text", "Source", Unit.CODE)
@@ -37,6 +39,8 @@ FIGURE_COLUMNS = {
     "gflops": Column("gflops", "GFLOP/s", Unit.RATE),
     "covered": Column("covered_percent", "% of time rated", Unit.PERCENT),
     "gbs": Column("gbs", "GB/s", Unit.RATE),
+    "bytes": Column("bytes", "Bytes", Unit.BYTES),
+    "nonzero": Column("nonzero_percent", "% non-zero", Unit.RATE),  # with three digits, as it may be 0.02
 }
 _SHARES = (FIGURE_COLUMNS["share"], FIGURE_COLUMNS["cumulative"])
 
@@ -68,7 +72,8 @@ def describe_share(time_ns: float, stats: Stats) -> str:
 def describe_site(site: Site) -> str:
     """Return such as `solve.py:12 in fit (3 calls, 36.0 ms)`."""
     place = f"{site.name} in {shorten(site.function, _FUNCTION_WIDTH)}" if site.function else site.name
-    return f"{place} ({plural(site.calls, 'call')}, {duration(site.time_ns)})"
+    via = f" via {site.via}" if site.via else ""
+    return f"{place}{via} ({plural(site.calls, 'call')}, {duration(site.time_ns)})"
 
 
 def describe_calls_at(site: str, name: str, calls: int, profile: Profile) -> str:
@@ -77,6 +82,11 @@ def describe_calls_at(site: str, name: str, calls: int, profile: Profile) -> str
     fact = f"{place} ({plural(calls, 'call')})"
     source_text = source_cell(site, profile)
     return f"{fact}: {source_text}" if source_text else fact
+
+
+def operands_cell(shape: Shape) -> str | None:
+    """Return such as `a=400x300 x=300 y=400`."""
+    return " ".join(f"{name}={'x'.join(map(str, sizes))}" for name, sizes in shape.operands.items()) or None
 
 
 def source_cell(site: FieldValue, profile: Profile) -> str | None:

@@ -55,6 +55,7 @@ class Table(NamedTuple):
     rows: list[Row]
     footer: Sequence[Row] = ()  # "others" and totals, which stay last whatever the order
     notes: Sequence[str] = ()
+    spare: Sequence[Column] = ()  # a terminal leaves these out, the last first, until the table fits without wrapping
 
     @property
     def all_rows(self) -> list[Row]:

@@ -187,6 +187,8 @@ def shape_row(group: Group) -> schema.ShapeRow:
         "flops": shape.flops,
         "flops_nominal": shape.flops_nominal,
         "bytes": shape.operand_bytes,
+        "operands": {name: list(sizes) for name, sizes in shape.operands.items()} or None,
+        "nonzero_percent": group.nonzero_percent,
     }
 
 

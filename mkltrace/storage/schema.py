@@ -123,6 +123,8 @@ class ShapeRow(ShapeKeys, Statistics):
     flops: int | None
     flops_nominal: bool
     bytes: int | None
+    operands: dict[str, list[int]] | None
+    nonzero_percent: float | None
 
 
 class Part(ContextKeys):

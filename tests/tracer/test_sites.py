@@ -41,6 +41,20 @@ def test_the_line_that_starts_a_worker_is_not_the_user_s(place):
 
 
 @pytest.mark.parametrize(
+    ("inner", "outer", "site"),
+    [
+        ("<string>", "fit.py", "fit.py:7"),
+        ("<sympy-generated-3>", "<ipython-input-12-9f3a01bc55de>", "In[12]:7"),
+        ("<ipython-input-12-9f3a01bc55de>", "fit.py", "In[12]:2"),
+        ("<string>", NUMPY, "<string>:2"),
+        ("<frozen importlib._bootstrap>", NUMPY, "numpy/linalg/_linalg.py:7"),
+    ],
+)
+def test_a_frame_without_a_file_is_the_site_only_if_none_is_better(place, inner, outer, site):
+    assert place((inner, 2, "f"), (outer, 7, "g")).site == site
+
+
+@pytest.mark.parametrize(
     ("file", "name"),
     [
         ("<ipython-input-12-9f3a01bc55de>", "In[12]"),

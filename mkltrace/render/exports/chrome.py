@@ -172,6 +172,7 @@ def _template_for(shape: Shape, context: Context) -> _Template:
         "implementation": context.implementation,
         "site": context.site,
         "function": context.function,
+        "via": context.via,
     }
     known_details = {key: value for key, value in details.items() if value is not None}
     args = shape.args | known_details | {"line": 0}

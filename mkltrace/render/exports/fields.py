@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 from mkltrace.model.batch import MISSING, Batch, IntArray
 from mkltrace.model.catalog import Catalog
 from mkltrace.model.shape import Context, Shape, Value, library_of
+from mkltrace.model.tally import PPM_PER_PERCENT
 
 Shared = TypeVar("Shared")
 
@@ -42,8 +43,20 @@ def context_fields(context: Context) -> dict[str, Any]:
 
 
 def site_fields(context: Context) -> dict[str, Any]:
-    """Return the fields that only the tracer tells. They come last in a row."""
+    """Return the fields that only the tracer tells."""
     return {"site": context.site, "function": context.function, "process": context.process}
+
+
+def last_fields(shape: Shape, context: Context) -> dict[str, Any]:
+    """Return the fields that end a row. New ones go here, so that no column changes its place."""
+    ppm = context.sight and context.sight.nonzero_ppm
+    nonzero_percent = None if ppm is None else ppm / PPM_PER_PERCENT
+    return {"via": context.via, "bytes": shape.operand_bytes, "nonzero_percent": nonzero_percent}
+
+
+def shared_fields(shape: Shape, context: Context) -> list[dict[str, Any]]:
+    """Return the three stretches of a row that lie around a call's own numbers."""
+    return [shape_fields(shape, context) | context_fields(context), site_fields(context), last_fields(shape, context)]
 
 
 def flattened(fields: dict[str, Any]) -> dict[str, Any]:

@@ -8,26 +8,20 @@ import csv
 import io
 import json
 from collections.abc import Iterable
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from mkltrace.model.batch import Batch
 from mkltrace.model.profile import Profile
 from mkltrace.model.shape import Context, Shape
-from mkltrace.render.exports.fields import (
-    SingleCalls,
-    compact_json,
-    context_fields,
-    flattened,
-    shape_fields,
-    site_fields,
-)
+from mkltrace.render.exports.fields import SingleCalls, compact_json, flattened, shared_fields
 from mkltrace.text import inert_cell
 
 _CSV_HEADER = (
     b"name,library,family,precision,args,m,n,k,operands,flops,"
     b"thread,threads,device,implementation,region,info,"
     b"time_ns,rank,source,line,"
-    b"site,function,process,start_ns\n"
+    b"site,function,process,start_ns,"
+    b"via,bytes,nonzero_percent\n"
 )
 
 
@@ -45,8 +39,8 @@ class CsvExporter:
             source = _csv_cells([batch.source])
             rows = [
                 f"{shared},{'' if time_ns is None else time_ns},{'' if rank is None else rank},{source},{line},"
-                f"{site},{'' if start_ns is None else start_ns}\n"
-                for (shared, site), time_ns, rank, line, start_ns in calls.of(batch)
+                f"{site},{'' if start_ns is None else start_ns},{last}\n"
+                for (shared, site, last), time_ns, rank, line, start_ns in calls.of(batch)
             ]
             self._file.write("".join(rows).encode())
 
@@ -68,10 +62,10 @@ class JsonLinesExporter:
         for batch in batches:
             source = json.dumps(batch.source)
             rows = [
-                f'{shared},"time_ns":{"null" if time_ns is None else time_ns},'
+                f'{{{shared},"time_ns":{"null" if time_ns is None else time_ns},'
                 f'"rank":{"null" if rank is None else rank},"source":{source},"line":{line},'
-                f'{site},"start_ns":{"null" if start_ns is None else start_ns}}}\n'
-                for (shared, site), time_ns, rank, line, start_ns in calls.of(batch)
+                f'{site},"start_ns":{"null" if start_ns is None else start_ns},{last}}}\n'
+                for (shared, site, last), time_ns, rank, line, start_ns in calls.of(batch)
             ]
             self._file.write("".join(rows).encode())
 
@@ -79,20 +73,13 @@ class JsonLinesExporter:
         """Write nothing: every line is a call, so the notes have no place."""
 
 
-def _shared_csv(shape: Shape, context: Context) -> tuple[str, str]:
-    """Return the text before a call's own numbers, and that of its site."""
-    return _csv_cells(_shared_fields(shape, context).values()), _csv_cells(site_fields(context).values())
+def _shared_csv(shape: Shape, context: Context) -> list[str]:
+    return [_csv_cells(flattened(fields).values()) for fields in shared_fields(shape, context)]
 
 
-def _shared_json(shape: Shape, context: Context) -> tuple[str, str]:
-    """Return the members before a call's own numbers, with the opening brace, and those of its site."""
-    opening = compact_json(_shared_fields(shape, context)).removesuffix("}")
-    site_members = compact_json(site_fields(context)).removeprefix("{").removesuffix("}")
-    return opening, site_members
-
-
-def _shared_fields(shape: Shape, context: Context) -> dict[str, Any]:
-    return flattened(shape_fields(shape, context) | context_fields(context))
+def _shared_json(shape: Shape, context: Context) -> list[str]:
+    """Return the members without the braces around them."""
+    return [compact_json(flattened(fields))[1:-1] for fields in shared_fields(shape, context)]
 
 
 def _csv_cells(cells: Iterable[object]) -> str:

@@ -14,7 +14,8 @@ CREATE TABLE shapes (
     n INTEGER,
     k INTEGER,
     operands TEXT, -- JSON
-    flops INTEGER
+    flops INTEGER,
+    bytes INTEGER
 );
 CREATE TABLE contexts (
     id INTEGER PRIMARY KEY,
@@ -26,7 +27,9 @@ CREATE TABLE contexts (
     info INTEGER,
     site TEXT,
     function TEXT,
-    process INTEGER
+    process INTEGER,
+    via TEXT,
+    nonzero_percent REAL
 );
 CREATE TABLE executions (
     id INTEGER PRIMARY KEY,
@@ -42,7 +45,7 @@ CREATE TABLE executions (
 CREATE VIEW calls AS
 SELECT executions.id, name, library, family, precision, args, m, n, k, operands, flops,
        thread, threads, device, implementation, region, info, time_ns, rank, source, line,
-       site, function, process, start_ns
+       site, function, process, start_ns, via, bytes, nonzero_percent
 FROM executions
 JOIN shapes ON shapes.id = shape_id
 JOIN routines ON routines.id = routine_id

@@ -11,7 +11,14 @@ from mkltrace import __version__
 from mkltrace.model.batch import Batch
 from mkltrace.model.profile import Profile
 from mkltrace.model.shape import Context, Shape
-from mkltrace.render.exports.fields import SingleCalls, context_fields, flattened, shape_fields, site_fields
+from mkltrace.render.exports.fields import (
+    SingleCalls,
+    context_fields,
+    flattened,
+    last_fields,
+    shape_fields,
+    site_fields,
+)
 
 SCHEMA_PATH = Path(__file__).with_name("schema.sql")
 
@@ -45,7 +52,8 @@ class SqliteExporter:
         shape_row = flattened(shape_fields(shape, context))
         routine_row = {column: shape_row.pop(column) for column in ("name", "library", "family")}
         shape_row["routine_id"] = self._id_in("routines", tuple(routine_row.values()), routine_row)
-        context_row = context_fields(context) | site_fields(context)
+        context_row = context_fields(context) | site_fields(context) | last_fields(shape, context)
+        shape_row["bytes"] = context_row.pop("bytes")
         shape_id = self._id_in("shapes", (shape, shape_row["routine_id"]), shape_row)
         return shape_id, self._id_in("contexts", tuple(context_row.values()), context_row)
 

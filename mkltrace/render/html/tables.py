@@ -98,4 +98,4 @@ def _style(column: Column) -> str:
     """Return the class in tables.css for a column's cells."""
     if is_numeric(column):
         return "n label" if column.unit is Unit.IDENTIFIER else "n"
-    return "code" if column.key in ("args", "node", "label") or column.unit in (Unit.CODE, Unit.BAR) else ""
+    return "code" if column.key in ("args", "operands", "node", "label") or column.unit in (Unit.CODE, Unit.BAR) else ""

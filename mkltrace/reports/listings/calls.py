@@ -18,24 +18,24 @@ from mkltrace.reports.columns import (
     ARGUMENTS,
     FIGURE_COLUMNS,
     MAIN_ROUTINE,
+    OPERANDS,
     OUTSIDE_CALLS,
     REGION,
     ROUTINE,
     SITE,
     WALL_TIME,
+    operands_cell,
 )
 from mkltrace.reports.document import Cell, Column, Detail, Listing, Row, Table, Unit, rows_to_hold
 from mkltrace.reports.tables import TableBuilder, TableOptions, usual_figures
 from mkltrace.reports.views.calls import NO_SITE, octaves_of, sites_view
-from mkltrace.text import shorten
 from mkltrace.units import duration
 
 NO_REGION = "(no region)"
-_CALLER_WIDTH = 40
 _ON_PATHS = "A site may be reached in several ways, each with its number under Path. The flame graph shows them."
 
 _FAMILY = Column("family", "Family")
-_CALLER = Column("caller", "Called by")
+_VIA = Column("via", "Via")
 _PATH = Column("path", "Path", Unit.IDENTIFIER)
 # Charts and findings lead to their shapes by these.
 _OPERATION = Column("operation", "Operation")
@@ -59,18 +59,11 @@ class CallPath(NamedTuple):
     regions: tuple[str, ...]
     frames: tuple[str, ...]
     site: str
-
-    @property
-    def caller(self) -> str | None:
-        """The function that made the call, where that lies inside a library and so is not the site's."""
-        if not self.frames or self.frames[-1].endswith(f"({self.site})"):
-            return None
-        function, _, _ = self.frames[-1].rpartition(" (")
-        return shorten(function or self.frames[-1], _CALLER_WIDTH)
+    via: str | None  # it follows from the frames and the site
 
     @classmethod
     def of(cls, context: Context) -> "CallPath":
-        return cls(regions_of(context), frames_of(context), context.site or NO_SITE)
+        return cls(regions_of(context), frames_of(context), context.site or NO_SITE, context.via)
 
 
 class CallListings:
@@ -113,9 +106,9 @@ class CallListings:
         return self._listing(builder.table("name", "Routines"), "routine", hidden, Detail("args", (ROUTINE.key,)))
 
     def _shapes(self) -> Listing:
-        options, hidden = self._options_for("median", "max", *_RATES, also_held=_RATES)
+        options, hidden = self._options_for("median", "max", *_RATES, "nonzero", "bytes", also_held=_RATES)
         only_filtered_by = [_FAMILY, _OPERATION, _SIZE, _FINDING, _OCTAVE]
-        builder = TableBuilder(self._stats, options, [ROUTINE, ARGUMENTS, *only_filtered_by], ())
+        builder = TableBuilder(self._stats, options, [ROUTINE, ARGUMENTS, OPERANDS, *only_filtered_by], ())
 
         groups, count = self._listed_shapes
         findings = _findings_by_shape(self._findings)
@@ -123,12 +116,14 @@ class CallListings:
             routine = shape.routine
             size = shape.operand_bytes if is_memory_bound(routine) else shape.flops
             facts: Row = [routine.family, routine.operation, size, findings.get(shape), _octaves(group)]
-            builder.add([shape.name, shape.describe(), *facts], group)
+            builder.add([shape.name, shape.describe(), operands_cell(shape), *facts], group)
         builder.add_others(count - len(groups), self._stats.total, list(groups.values()))
 
         hidden += [column.key for column in only_filtered_by]
         detail = Detail("paths", (ROUTINE.key, ARGUMENTS.key)) if self.has_paths else None
-        return self._listing(builder.table("args", "Shapes"), "shape", hidden, detail)
+        optional = [FIGURE_COLUMNS[name] for name in ("nonzero", "bytes") if name not in self._options.columns]
+        table = builder.table("args", "Shapes").without_if_empty(OPERANDS, *optional)
+        return self._listing(table, "shape", hidden, detail)
 
     def _sites(self) -> Listing:
         options, hidden = self._options_for()
@@ -137,11 +132,11 @@ class CallListings:
 
     def _shapes_by_path(self) -> Listing:
         options, hidden = self._options_for("gflops")
-        builder = TableBuilder(self._stats, options, [ROUTINE, ARGUMENTS, _FAMILY, REGION, SITE, _CALLER, _PATH], ())
+        builder = TableBuilder(self._stats, options, [ROUTINE, ARGUMENTS, _FAMILY, REGION, SITE, _VIA, _PATH], ())
         groups, count = self._listed_by_path
         for (number, shape), group in groups.items():
             path = self.paths[number - 1]
-            place: Row = ["/".join(path.regions) or NO_REGION, path.site, path.caller, number]
+            place: Row = ["/".join(path.regions) or NO_REGION, path.site, path.via, number]
             builder.add([shape.name, shape.describe(), shape.routine.family, *place], group)
         builder.add_others(count - len(groups), self._stats.total, list(groups.values()))
 
@@ -151,7 +146,7 @@ class CallListings:
         hidden += [column.key for column, shown in is_shown.items() if not shown]
         notes = [_ON_PATHS] if tells_more_than_its_site else []
         table = builder.table("paths", "Shapes by site" if stats.has_sites else "Shapes by region", notes)
-        return self._listing(table, "row", hidden)
+        return self._listing(table.without_if_empty(_VIA), "row", hidden)
 
     def _regions(self) -> Listing:
         """Return the table of regions. The columns of a region's own calls come first, as only those add up."""

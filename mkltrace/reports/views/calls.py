@@ -18,10 +18,12 @@ from mkltrace.reports.columns import (
     FIGURE_COLUMNS,
     FUNCTION,
     MAIN_ROUTINE,
+    OPERANDS,
     ROUTINE,
     SITE,
     SOURCE_TEXT,
     function_cell,
+    operands_cell,
     source_cell,
 )
 from mkltrace.reports.document import Cell, Column, Row, Table, Unit, cut
@@ -79,9 +81,18 @@ def name_view(stats: Stats, options: TableOptions, section: str) -> Iterator[Tab
 def arguments_view(stats: Stats, options: TableOptions, section: str) -> Iterator[Table]:
     whole = stats.section_totals[section]
     groups, count = top_shapes(whole, stats, options.sort, options.limit)
-    builder = TableBuilder(stats, options, [ROUTINE, ARGUMENTS], usual_figures(whole, "median", "gflops", "gbs"))
-    builder.add_top(groups, whole, lambda shape: [shape.name, shape.describe()], Shape.sort_key, count)
-    yield builder.table("args", f"{section} by arguments")
+    has_sizes = not (options.is_brief or options.columns)  # the arguments imply them
+    on_operands = ["nonzero", "bytes"] if has_sizes else ["nonzero"]
+
+    def labels_of(shape: Shape) -> list[Cell]:
+        return [shape.name, shape.describe(), operands_cell(shape) if has_sizes else None]
+
+    figures = [*usual_figures(whole, "median", "gflops", "gbs"), *on_operands]
+    builder = TableBuilder(stats, options, [ROUTINE, ARGUMENTS, OPERANDS], figures)
+    builder.add_top(groups, whole, labels_of, Shape.sort_key, count)
+    spare = [FIGURE_COLUMNS[name] for name in on_operands if name not in (options.sort, *options.columns)]
+    table = builder.table("args", f"{section} by arguments").without_if_empty(OPERANDS)
+    yield table._replace(spare=[*spare, OPERANDS])
 
 
 def slowest_view(stats: Stats, options: TableOptions, section: str) -> Iterator[Table]:

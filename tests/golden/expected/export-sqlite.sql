@@ -9,15 +9,17 @@ CREATE TABLE contexts (
     info INTEGER,
     site TEXT,
     function TEXT,
-    process INTEGER
+    process INTEGER,
+    via TEXT,
+    nonzero_percent REAL
 );
-INSERT INTO "contexts" VALUES(1,0,2,'CPU',NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "contexts" VALUES(2,0,2,'CPU',NULL,'solve',NULL,NULL,NULL,NULL);
-INSERT INTO "contexts" VALUES(3,0,2,'CPU',NULL,'solve/factor',NULL,NULL,NULL,NULL);
-INSERT INTO "contexts" VALUES(4,0,2,'CPU',NULL,'solve/factor',3,NULL,NULL,NULL);
-INSERT INTO "contexts" VALUES(5,NULL,NULL,'GPU0',NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "contexts" VALUES(6,NULL,NULL,'CPU','brg:avx2',NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "contexts" VALUES(7,1400,NULL,'GPU0',NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "contexts" VALUES(1,0,2,'CPU',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "contexts" VALUES(2,0,2,'CPU',NULL,'solve',NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "contexts" VALUES(3,0,2,'CPU',NULL,'solve/factor',NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "contexts" VALUES(4,0,2,'CPU',NULL,'solve/factor',3,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "contexts" VALUES(5,NULL,NULL,'GPU0',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "contexts" VALUES(6,NULL,NULL,'CPU','brg:avx2',NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "contexts" VALUES(7,1400,NULL,'GPU0',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
 CREATE TABLE executions (
     id INTEGER PRIMARY KEY,
     shape_id INTEGER NOT NULL REFERENCES shapes,
@@ -66,26 +68,27 @@ CREATE TABLE shapes (
     n INTEGER,
     k INTEGER,
     operands TEXT, -- JSON
-    flops INTEGER
+    flops INTEGER,
+    bytes INTEGER
 );
-INSERT INTO "shapes" VALUES(1,1,'double','{"n":100000,"incx":1,"incy":1}',NULL,100000,NULL,'{"x":[100000],"y":[100000]}',200000);
-INSERT INTO "shapes" VALUES(2,2,'double','{"transa":"N","transb":"T","m":300,"n":200,"k":100,"lda":300,"ldb":200,"ldc":300}',300,200,100,'{"a":[300,100],"b":[200,100],"c":[300,200]}',12000000);
-INSERT INTO "shapes" VALUES(3,3,'double','{"n":240,"lda":240,"query":true}',NULL,240,NULL,NULL,NULL);
-INSERT INTO "shapes" VALUES(4,3,'double','{"n":240,"lda":240}',NULL,240,NULL,'{"a":[240,240]}',18374800);
-INSERT INTO "shapes" VALUES(5,4,'double','{"uplo":"U","n":500,"lda":500}',NULL,500,NULL,'{"a":[500,500]}',41791750);
-INSERT INTO "shapes" VALUES(6,5,'double complex','{"precision":"double","domain":"complex","direction":"forward","placement":"in-place","lengths":[251],"batch":64}',NULL,NULL,NULL,'{"x":[64,251]}',640274);
-INSERT INTO "shapes" VALUES(7,6,'double complex','{"trans":"C","m":400,"n":400,"lda":400,"incx":1,"incy":1}',400,400,NULL,'{"a":[400,400],"x":[400],"y":[400]}',1280000);
-INSERT INTO "shapes" VALUES(8,7,'double','{"op":"N","a_fmt":"csr","a_dims":"40x40","a_nnz":118,"descr":"GEN/L/N"}',NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "shapes" VALUES(9,8,'double','{"method":2,"n":6400}',NULL,6400,NULL,NULL,NULL);
-INSERT INTO "shapes" VALUES(10,9,'single','{"transa":"N","transb":"T","m":64,"n":64,"k":64,"lda":64,"ldb":64,"ldc":64}',64,64,64,'{"a":[64,64],"b":[64,64],"c":[64,64]}',524288);
-INSERT INTO "shapes" VALUES(11,10,'single','{"problem":"32x64:64x16","dtypes":"f32"}',NULL,NULL,NULL,NULL,65536);
-INSERT INTO "shapes" VALUES(12,11,'double','{"n":4096}',NULL,4096,NULL,'{"x":[4096],"y":[4096]}',8192);
+INSERT INTO "shapes" VALUES(1,1,'double','{"n":100000,"incx":1,"incy":1}',NULL,100000,NULL,'{"x":[100000],"y":[100000]}',200000,1600000);
+INSERT INTO "shapes" VALUES(2,2,'double','{"transa":"N","transb":"T","m":300,"n":200,"k":100,"lda":300,"ldb":200,"ldc":300}',300,200,100,'{"a":[300,100],"b":[200,100],"c":[300,200]}',12000000,880000);
+INSERT INTO "shapes" VALUES(3,3,'double','{"n":240,"lda":240,"query":true}',NULL,240,NULL,NULL,NULL,NULL);
+INSERT INTO "shapes" VALUES(4,3,'double','{"n":240,"lda":240}',NULL,240,NULL,'{"a":[240,240]}',18374800,460800);
+INSERT INTO "shapes" VALUES(5,4,'double','{"uplo":"U","n":500,"lda":500}',NULL,500,NULL,'{"a":[500,500]}',41791750,2000000);
+INSERT INTO "shapes" VALUES(6,5,'double complex','{"precision":"double","domain":"complex","direction":"forward","placement":"in-place","lengths":[251],"batch":64}',NULL,NULL,NULL,'{"x":[64,251]}',640274,257024);
+INSERT INTO "shapes" VALUES(7,6,'double complex','{"trans":"C","m":400,"n":400,"lda":400,"incx":1,"incy":1}',400,400,NULL,'{"a":[400,400],"x":[400],"y":[400]}',1280000,2572800);
+INSERT INTO "shapes" VALUES(8,7,'double','{"op":"N","a_fmt":"csr","a_dims":"40x40","a_nnz":118,"descr":"GEN/L/N"}',NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "shapes" VALUES(9,8,'double','{"method":2,"n":6400}',NULL,6400,NULL,NULL,NULL,NULL);
+INSERT INTO "shapes" VALUES(10,9,'single','{"transa":"N","transb":"T","m":64,"n":64,"k":64,"lda":64,"ldb":64,"ldc":64}',64,64,64,'{"a":[64,64],"b":[64,64],"c":[64,64]}',524288,49152);
+INSERT INTO "shapes" VALUES(11,10,'single','{"problem":"32x64:64x16","dtypes":"f32"}',NULL,NULL,NULL,NULL,65536,NULL);
+INSERT INTO "shapes" VALUES(12,11,'double','{"n":4096}',NULL,4096,NULL,'{"x":[4096],"y":[4096]}',8192,65536);
 CREATE TABLE sources (id INTEGER PRIMARY KEY, source TEXT NOT NULL);
 INSERT INTO "sources" VALUES(1,'mixed.log');
 CREATE VIEW calls AS
 SELECT executions.id, name, library, family, precision, args, m, n, k, operands, flops,
        thread, threads, device, implementation, region, info, time_ns, rank, source, line,
-       site, function, process, start_ns
+       site, function, process, start_ns, via, bytes, nonzero_percent
 FROM executions
 JOIN shapes ON shapes.id = shape_id
 JOIN routines ON routines.id = routine_id

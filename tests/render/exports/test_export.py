@@ -70,6 +70,9 @@ def test_all_three_tables_have_the_same_fields(tmp_path):
         "function": None,
         "process": None,
         "start_ns": None,
+        "via": None,
+        "bytes": 208,
+        "nonzero_percent": None,
     }
     assert json.loads(mkltrace("export", "--format", "jsonl", stdin=log).stdout) == expected
     as_text = {key: "" if value is None else str(value) for key, value in expected.items()}

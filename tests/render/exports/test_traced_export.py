@@ -40,7 +40,7 @@ def spans(events, name):
 
 def test_csv_has_the_new_columns_after_the_released_ones():
     header, row = csv.reader(io.StringIO(text_of(CsvExporter, ONE_CALL)))
-    assert (header[-5:], row[-4:]) == (["line", *WHERE], list(map(str, WHERE.values())))
+    assert (header[19:24], row[20:24]) == (["line", *WHERE], list(map(str, WHERE.values())))
 
 
 def test_json_lines_and_the_database_have_them_too(tmp_path):
