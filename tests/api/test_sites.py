@@ -57,4 +57,4 @@ def test_diff_by_site_and_by_function(write):
 
 def test_single_calls_have_the_fields_of_an_export():
     first = next(mkltrace.iter_calls(LOG_A))
-    assert list(first)[-5:] == ["line", "site", "function", "process", "start_ns"]
+    assert list(first)[19:25] == ["line", "site", "function", "process", "start_ns", "via"]
