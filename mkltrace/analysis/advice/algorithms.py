@@ -40,7 +40,7 @@ _UNDIVIDED_SIZE = 25  # up to it, LAPACK's divide-and-conquer drivers run the sa
 
 def slower_driver(stats: Stats) -> list[Finding]:
     calls = calls_of(stats, FASTER_DRIVERS, where=_saved_by_dividing)
-    return one_for_each_site(parts_by_shape(calls, _saved_by_dividing, stats), stats)
+    return one_for_each_site(parts_by_shape(calls, _saved_by_dividing), stats)
 
 
 def _saved_by_dividing(shape: Shape) -> float:
@@ -61,7 +61,7 @@ def _vector_options(routine: Routine) -> list[str]:
 
 def awkward_fft_size(stats: Stats) -> list[Finding]:
     calls = calls_of(stats, {"fft"}, where=paddings_of)
-    return one_for_each_site(parts_by_shape(calls, lambda _: _SAVED_BY_PADDING, stats), stats)
+    return one_for_each_site(parts_by_shape(calls, lambda _: _SAVED_BY_PADDING), stats)
 
 
 @lru_cache(maxsize=4096)

@@ -63,17 +63,15 @@ def usual_ns(calls: Group) -> float:
 
 def calls_of(stats: Stats, operations: Collection[str], where: Callable[[Shape], object] | None = None) -> list[Tally]:
     """Return the calls of these operations that pass `where` and whose time means something."""
-    found = []
-    for routine, tallies in stats.by_routine.items():
-        if routine.operation in operations and not routine.is_query:
-            found += [tally for tally in tallies if not where or where(tally.shape)]
-    return stats.rates.measurable(found)
+    routines = [routine for routine in stats.routines if routine.operation in operations and not routine.is_query]
+    calls = Group.union(stats.routines[routine] for routine in routines)
+    if calls.time_ns < least_time_ns(stats):  # which spares a million shapes a look
+        return []
+    return stats.rates.measurable(tally for tally in calls.tallies if not where or where(tally.shape))
 
 
-def parts_by_shape(tallies: list[Tally], saving: Callable[[Shape], float], stats: Stats) -> Iterator[Finding]:
+def parts_by_shape(tallies: list[Tally], saving: Callable[[Shape], float]) -> Iterator[Finding]:
     """Yield a finding for each site and shape, where that is proof enough. `saving` is the part that a cure saves."""
-    if Group(tallies).time_ns < least_time_ns(stats):  # which spares a million shapes their groups
-        return
     for (_, shape), calls in group_by(tallies, lambda tally: (tally.context.site, tally.shape)).items():
         yield Finding(shape.name, round(calls.timed * usual_ns(calls) * saving(shape)), calls)
 

@@ -53,7 +53,7 @@ def onednn_reorders(stats: Stats) -> Iterator[Finding]:
 def onednn_reference(stats: Stats) -> Iterator[Finding]:
     for calls in stats.sections.get(ONEDNN, {}).values():
         slow = [tally for tally in calls.tallies if _ran_reference_code(tally)]
-        for finding in one_for_each_site(parts_by_shape(slow, lambda _: _SAVED_BY_OPTIMIZED_CODE, stats), stats):
+        for finding in one_for_each_site(parts_by_shape(slow, lambda _: _SAVED_BY_OPTIMIZED_CODE), stats):
             if finding.time_ns >= _MIN_REFERENCE_SHARE * stats.total.time_ns:
                 yield finding
 

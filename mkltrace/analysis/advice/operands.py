@@ -24,8 +24,9 @@ _NOTHING_SEEN = Sight()
 
 
 class Proof(NamedTuple):
-    """The calls of one size at one site, of which a finding has only the proven ones."""
+    """The calls of one routine and size at one site, of which a finding has only the proven ones."""
 
+    name: str
     calls: int
     suspected: int
     is_cut_short: bool  # more may have the trait than were proven to
@@ -93,7 +94,7 @@ def explicit_inverse(stats: Stats) -> list[Finding]:
 
     inverting = {routine.operation for routine in stats.by_routine if _INVERTS.fullmatch(routine.operation)}
     by_name = [tally for tally in calls_of(stats, inverting) if not package_of(tally.context)]
-    return one_for_each_site([*parts_by_shape(by_name, lambda _: 1, stats), *_parts(stats, IDENTITY, saving)], stats)
+    return one_for_each_site([*parts_by_shape(by_name, lambda _: 1), *_parts(stats, IDENTITY, saving)], stats)
 
 
 def structured_matrix(stats: Stats) -> list[Finding]:
@@ -213,4 +214,4 @@ def _saved_ns(loop: _Loop, saving: _Saving, example: Tally) -> float:
 def _proof(loop: _Loop, trait: Trait) -> Proof:
     ruled_out = Group([tally for tally in loop.calls.tallies if _is_ruled_out(trait, sight_of(tally))])
     is_cut_short = loop.proven.calls + ruled_out.calls < loop.calls.calls
-    return Proof(loop.calls.calls, loop.suspected.calls, is_cut_short)
+    return Proof(loop.calls.tallies[0].shape.name, loop.calls.calls, loop.suspected.calls, is_cut_short)

@@ -34,7 +34,7 @@ def _awkward_fft_size(finding: Finding, stats: Stats) -> Words:
 
 
 def _slower_driver(finding: Finding, stats: Stats) -> Words:
-    caller = Caller.of(finding, stats)
+    caller = Caller.of(finding)
     slow = caller.shape.routine.operation
     faster = caller.spelled(with_operation(finding.name, slow, FASTER_DRIVERS[slow]))
     if caller.package:

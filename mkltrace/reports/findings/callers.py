@@ -1,11 +1,8 @@
 """Who made a finding's calls, so that its cure is in their language and is not what they already do."""
 
-import re
 from typing import NamedTuple
 
 from mkltrace.analysis.advice.finding import Finding, package_of
-from mkltrace.analysis.sites import source_text_at
-from mkltrace.analysis.stats import Stats
 from mkltrace.model.shape import Context, Shape
 from mkltrace.model.stacks import frames_inside, function_and_site
 from mkltrace.patterns import regex
@@ -30,15 +27,13 @@ class Caller(NamedTuple):
     shape: Shape
     language: str  # Fortran where nothing tells, as LAPACK's own names are understood everywhere
     package: str | None
-    names: frozenset[str]  # the words of the user's line, and the functions that it led to
+    functions: set[str | None]  # that the user's line led to
 
     @classmethod
-    def of(cls, finding: Finding, stats: Stats) -> "Caller":
+    def of(cls, finding: Finding) -> "Caller":
         shape, context, *_ = finding.calls.tallies[0]
-        inside = frames_inside(context.site or "", context.stack or ())
-        functions = [function_and_site(frame)[0] or "" for frame in inside]
-        words = re.findall(r"\w+", source_text_at(context.site, stats.profile) or "")
-        return cls(shape, _language_of(context), package_of(context), frozenset(functions + words))
+        functions = {function_and_site(frame)[0] for frame in frames_inside(context.site or "", context.stack or ())}
+        return cls(shape, _language_of(context), package_of(context), functions)
 
     def pick(self, cure: Cure) -> str:
         text = {PYTHON: cure.python, R: cure.r, JULIA: cure.julia}.get(self.language, cure.lapack)

@@ -13,20 +13,26 @@ class Cure(NamedTuple):
 
 
 # By the type of matrix, as in a routine's name: how to factor it once, and to solve with the factors.
-_LU = Cure(
+LU = Cure(
     "?GETRF and ?GETRS", "scipy.linalg.lu_factor and lu_solve", "f <- qr(a) and qr.coef(f, b)", "f = lu(a) and f \\ b"
 )
 FACTORS = {
     "po": Cure(
         "?POTRF and ?POTRS", "scipy.linalg.cho_factor and cho_solve", "chol and backsolve", "f = cholesky(a) and f \\ b"
     ),
-    "ge": _LU,
-    "sy": _LU._replace(lapack="?SYTRF and ?SYTRS"),
-    "he": _LU._replace(lapack="?HETRF and ?HETRS"),
-    "pb": _LU._replace(lapack="?PBTRF and ?PBTRS", python="scipy.linalg.cholesky_banded and cho_solve_banded"),
+    "ge": LU,
+    "sy": LU._replace(lapack="?SYTRF and ?SYTRS"),
+    "he": LU._replace(lapack="?HETRF and ?HETRS"),
+    "gb": LU._replace(lapack="?GBTRF and ?GBTRS", python="scipy.linalg.lapack.?gbtrf and ?gbtrs"),
+    "gt": LU._replace(lapack="?GTTRF and ?GTTRS", python="scipy.linalg.lapack.?gttrf and ?gttrs"),
+    "pt": LU._replace(lapack="?PTTRF and ?PTTRS", python="scipy.linalg.lapack.?pttrf and ?pttrs"),
+    "pp": LU._replace(lapack="?PPTRF and ?PPTRS", python="scipy.linalg.lapack.?pptrf and ?pptrs"),
+    "sp": LU._replace(lapack="?SPTRF and ?SPTRS"),
+    "hp": LU._replace(lapack="?HPTRF and ?HPTRS"),
+    "pb": LU._replace(lapack="?PBTRF and ?PBTRS", python="scipy.linalg.cholesky_banded and cho_solve_banded"),
 }
 LEAST_SQUARES = Cure(
-    "?GEQRF, then ?ORMQR and ?TRTRS", "p = numpy.linalg.pinv(a) and p @ b", _LU.r, "f = qr(a) and f \\ b"
+    "?GEQRF, then ?ORMQR and ?TRTRS", "p = numpy.linalg.pinv(a) and p @ b", LU.r, "f = qr(a) and f \\ b"
 )
 
 _BANDS = "Matrix::bandSparse", "SparseArrays.spdiagm"

@@ -8,11 +8,15 @@ from mkltrace.analysis.advice.savings import is_a_driver, is_real_tridiagonal, p
 from mkltrace.analysis.ranking import costliest_shape
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.sight import IDENTITY, Sight, Structure
+from mkltrace.model.tally import Group, by_name, group_by
 from mkltrace.reports.findings import cures
 from mkltrace.reports.findings.callers import FORTRAN, C, Caller
 from mkltrace.reports.findings.cures import Cure
 from mkltrace.reports.findings.words import Words
 from mkltrace.units import duration, plural, three_digits
+
+# Their callers have the factors already, or solve nothing.
+_GAIN_NOTHING_BY_FACTORS = {"lu_factor", "cho_factor", "cholesky_banded", "lu", "inv", "det", "slogdet"}
 
 
 def suspected_calls(finding: Finding) -> int:
@@ -21,18 +25,21 @@ def suspected_calls(finding: Finding) -> int:
 
 def _seen(finding: Finding, what: str, stats: Stats) -> str:
     """Return such as `At least 9 of 40 calls had ... That took 90 ms, with n=600.`, and what is only suspected."""
-    calls = finding.calls
-    proofs = [proof for proof in finding.evidence if isinstance(proof, Proof)]
+    others = group_by(finding.calls.tallies, by_name)
+    calls = others.pop(finding.name)
+    proofs = [proof for proof in finding.evidence if isinstance(proof, Proof) and proof.name == finding.name]
     all_calls = max(sum(proof.calls for proof in proofs), calls.calls)
     count = plural(calls.calls, "call") if all_calls == calls.calls else f"{calls.calls:,} of {all_calls:,} calls"
     if any(proof.is_cut_short for proof in proofs):
         count = f"At least {count}"
     top = costliest_shape(calls, stats)
-    shape = top.tallies[0].shape
-    shapes = f"with {shape.describe()}" if top.calls == calls.calls else f"led by {shape.name} {shape.describe()}"
-    sentence = f"{count} {what}. That took {duration(calls.time_ns)}, {shapes}."
-    if suspected := suspected_calls(finding):
-        sentence += f" {suspected:,} more are only suspected, which `--operands all` settles."
+    link = "with" if top.calls == calls.calls else "led by"
+    sentence = f"{count} {what}. That took {duration(calls.time_ns)}, {link} {top.tallies[0].shape.describe()}."
+    if others:
+        besides = Group.union(others.values())
+        sentence += f" So did {plural(besides.calls, 'call')} of {', '.join(others)} ({duration(besides.time_ns)})."
+    if suspected := sum(proof.suspected for proof in proofs):
+        sentence += f" It is only suspected of {plural(suspected, 'more call')}, which `--operands all` settles."
     return sentence
 
 
@@ -45,22 +52,20 @@ def _first_sight(finding: Finding) -> Sight:
 
 
 def _repeated_factorization(finding: Finding, stats: Stats) -> Words:
-    caller = Caller.of(finding, stats)
+    caller = Caller.of(finding)
     operation = caller.shape.routine.operation
-    matrix_type = operation[:2]
-    general = Cure(*[f"?{matrix_type.upper()}TRF and ?{matrix_type.upper()}TRS"] * 4)
-    factors = caller.pick(cures.LEAST_SQUARES if "ls" in operation else cures.FACTORS.get(matrix_type, general))
+    factors = caller.pick(cures.LEAST_SQUARES if "ls" in operation else cures.FACTORS.get(operation[:2], cures.LU))
     remedy = "Compute it once, outside the loop, and keep the result."
     if is_a_driver(caller.shape) and IDENTITY not in _first_sight(finding).proven:
         remedy = f"Factor it once, and solve with the factors each time: {factors}."
-    elif operation.endswith("trf") and not caller.names & {"lu_factor", "cho_factor", "inv", "det", "slogdet"}:
+    elif operation.endswith("trf") and not caller.functions & _GAIN_NOTHING_BY_FACTORS:
         remedy = f"Factor it once, outside the loop, and keep the factors for every solve: {factors}."
     in_a_package = _in_a_package(caller, "build or fit its object once and keep it, or pass all points in one call")
     return _seen(finding, "had exactly the matrix of an earlier call", stats), in_a_package or remedy
 
 
 def _repeated_product(finding: Finding, stats: Stats) -> Words:
-    in_a_package = _in_a_package(Caller.of(finding, stats), "call it once for the same data, and keep what it returns")
+    in_a_package = _in_a_package(Caller.of(finding), "call it once for the same data, and keep what it returns")
     return (
         _seen(finding, "had exactly the inputs of an earlier call", stats),
         in_a_package or "Compute it once, outside the loop, and keep the result.",
@@ -68,9 +73,9 @@ def _repeated_product(finding: Finding, stats: Stats) -> Words:
 
 
 def _explicit_inverse(finding: Finding, stats: Stats) -> Words:
-    caller = Caller.of(finding, stats)
+    caller = Caller.of(finding)
     has_the_identity = IDENTITY in _first_sight(finding).proven
-    if has_the_identity and "inv" not in caller.names:
+    if has_the_identity and "inv" not in caller.functions:
         remedy = "pass what it multiplies as the right-hand side, in place of the identity"
     else:
         matrix_type = caller.shape.routine.operation[:2]
@@ -82,7 +87,7 @@ def _explicit_inverse(finding: Finding, stats: Stats) -> Words:
 
 
 def _structured_matrix(finding: Finding, stats: Stats) -> Words:
-    caller, sight = Caller.of(finding, stats), _first_sight(finding)
+    caller, sight = Caller.of(finding), _first_sight(finding)
     structure = sight.structure
     assert structure
     matrix = f"{structure.operand.upper()} {_describe_structure(structure, sight.nonzero_ppm)}"
@@ -118,7 +123,7 @@ def _describe_structure(structure: Structure, nonzero_ppm: int | None) -> str:
 
 
 def _real_as_complex(finding: Finding, stats: Stats) -> Words:
-    caller = Caller.of(finding, stats)
+    caller = Caller.of(finding)
     routine = caller.spelled(real_name(caller.shape))
     how = (
         f"and call {routine}"
@@ -132,7 +137,7 @@ def _real_as_complex(finding: Finding, stats: Stats) -> Words:
 
 
 def _gemv_loop(finding: Finding, stats: Stats) -> Words:
-    caller = Caller.of(finding, stats)
+    caller = Caller.of(finding)
     return (
         _seen(finding, "had the matrix of the call before, and a vector that did not depend on its result", stats),
         _in_a_package(caller, "pass all points in one call")
@@ -143,14 +148,16 @@ def _gemv_loop(finding: Finding, stats: Stats) -> Words:
 def _subnormal_operands(finding: Finding, stats: Stats) -> Words:
     return (
         _seen(finding, "had subnormal inputs, and took at least twice as long as other calls of their shape", stats),
-        f"Rescale the data, or set negligible values to zero: {Caller.of(finding, stats).pick(cures.FLUSH)}.",
+        f"Rescale the data, or set negligible values to zero: {Caller.of(finding).pick(cures.FLUSH)}.",
     )
 
 
 def _non_finite(finding: Finding, stats: Stats) -> Words:
-    caller, seen, calls = Caller.of(finding, stats), _first_sight(finding).non_finite, finding.calls
+    caller, seen, calls = Caller.of(finding), _first_sight(finding).non_finite, finding.calls
     assert seen
     value = f"{'a NaN' if seen.is_nan else 'an Inf'} in {seen.operand.upper()}"
+    if len(sizes := caller.shape.operands.get(seen.operand, ())) == 2:  # a script has other names for its arrays
+        value += f" ({sizes[0]}x{sizes[1]})"
     check = caller.pick(cures.IS_FINITE)
     event, remedy = {
         "received": (f"received {value}", f"Look at what computes this line's inputs, and test them with {check}."),

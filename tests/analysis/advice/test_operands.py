@@ -65,7 +65,7 @@ def test_suspicions_count_as_often_as_settled_ones_held():
     (found,) = findings(*settled, *calls(20, GEMM, suspected("repeated")))
     assert found.time_ns == (3 + 15) * 10 * MS
     assert found.evidence.startswith("At least 3 of 24 calls")
-    assert "20 more are only suspected, which `--operands all` settles" in found.evidence
+    assert "only suspected of 20 more calls, which `--operands all` settles" in found.evidence
 
 
 def test_calls_that_were_not_looked_at_make_it_at_least():
@@ -95,6 +95,8 @@ def test_the_routines_of_one_line_are_one_finding():
     norm = line("DLANGE(1,600,600,@,600,@)", "1.00ms")
     (found,) = findings(*(each for text in (form, factor, norm) for each in calls(5, text, proven("repeated"))))
     assert (found.rule, found.name, found.time_ns) == ("repeated-factorization", "DGEQRF", 90 * MS)
+    assert found.evidence.startswith("5 calls had")
+    assert found.evidence.endswith("So did 10 calls of DORGQR, DLANGE (45.0 ms).")
 
 
 def test_each_line_has_its_own_finding_unless_it_is_too_small_alone():
