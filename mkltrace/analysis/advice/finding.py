@@ -4,11 +4,13 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from mkltrace.analysis.stats import Stats
+from mkltrace.model import histogram
 from mkltrace.model.shape import Context, Shape
 from mkltrace.model.tally import Group, Tally, contexts_of, group_by
 
 MIN_PERCENT = 2
 
+_RARE_STALLS = 4  # calls of one shape
 # No call is slower than this, unless it waits for a core or for its library to start.
 _SLOWEST_NS_PER_FLOP = 10
 _SLOWEST_OVERHEAD_NS = 100_000
@@ -61,6 +63,18 @@ def usual_ns(calls: Group) -> float:
     return min(shortest_ns, _SLOWEST_OVERHEAD_NS + _SLOWEST_NS_PER_FLOP * flops) if flops else shortest_ns
 
 
+def steady_ns(calls: Group) -> float:
+    """Return their mean time without the slowest few. Frequent stalls stay in, as they are in the wall time too."""
+    kept = left = calls.timed - _RARE_STALLS
+    if kept <= _RARE_STALLS:
+        return usual_ns(calls)
+    time_ns = 0
+    for bucket, count in calls.buckets:
+        time_ns += min(count, max(left, 0)) * histogram.middle_of(bucket)
+        left -= count
+    return min(max(time_ns / kept, calls.min_ns or 0), calls.time_ns / calls.timed)
+
+
 def calls_of(stats: Stats, operations: Collection[str], where: Callable[[Shape], object] | None = None) -> list[Tally]:
     """Return the calls of these operations that pass `where` and whose time means something."""
     routines = [routine for routine in stats.routines if routine.operation in operations and not routine.is_query]
@@ -73,7 +87,7 @@ def calls_of(stats: Stats, operations: Collection[str], where: Callable[[Shape],
 def parts_by_shape(tallies: list[Tally], saving: Callable[[Shape], float]) -> Iterator[Finding]:
     """Yield a finding for each site and shape, where that is proof enough. `saving` is the part that a cure saves."""
     for (_, shape), calls in group_by(tallies, lambda tally: (tally.context.site, tally.shape)).items():
-        yield Finding(shape.name, round(calls.timed * usual_ns(calls) * saving(shape)), calls)
+        yield Finding(shape.name, round(calls.timed * steady_ns(calls) * saving(shape)), calls)
 
 
 def one_for_each_site(parts: Iterable[Finding], stats: Stats) -> list[Finding]:

@@ -4,7 +4,15 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from mkltrace.analysis.advice import savings
-from mkltrace.analysis.advice.finding import Finding, calls_of, one_for_each_site, package_of, parts_by_shape, usual_ns
+from mkltrace.analysis.advice.finding import (
+    Finding,
+    calls_of,
+    one_for_each_site,
+    package_of,
+    parts_by_shape,
+    steady_ns,
+    usual_ns,
+)
 from mkltrace.analysis.rates import is_memory_bound
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.sections import LAPACK
@@ -46,9 +54,13 @@ class _Loop(NamedTuple):
         return self.likely > self.calls.calls / 2
 
     @property
-    def usual_ns(self) -> float:
-        alike = Group.union([self.proven, self.suspected])
-        return usual_ns(alike) if alike.timed > 2 else min(usual_ns(alike), usual_ns(self.calls))
+    def alike(self) -> Group:
+        return Group.union([self.proven, self.suspected])
+
+    @property
+    def call_ns(self) -> float:
+        alike = self.alike
+        return steady_ns(alike) if alike.timed > 2 else min(steady_ns(alike), steady_ns(self.calls))
 
 
 # The part of a proven call's time that the cure removes; 0 if there is no cure.
@@ -129,7 +141,7 @@ def gemv_loop(stats: Stats) -> list[Finding]:
         sight = sight_of(tally)
         if REPEATED in sight.proven + sight.suspected:  # such a call is better left out than stacked
             return 0
-        stacks = loop.calls.calls - loop.proven.calls - loop.suspected.calls  # each starts with another kind of call
+        stacks = loop.calls.calls - loop.alike.calls  # each starts with another kind of call
         vectors = loop.calls.calls / max(stacks, 1)
         return savings.of_stacking(vectors) if loop.mostly_has_it and vectors >= _LEAST_STACKED else 0
 
@@ -147,7 +159,7 @@ def subnormal_operands(stats: Stats) -> list[Finding]:
         others = peers.get((tally.shape, tally.context.threads))
         if not others or loop.likely < _LEAST_SLOWED_CALLS:
             return 0
-        slowdown = loop.usual_ns / usual_ns(others)
+        slowdown = usual_ns(loop.alike) / usual_ns(others)
         return 1 - 1 / slowdown if slowdown >= _SUBNORMAL_SLOWDOWN else 0
 
     return _findings(stats, SUBNORMAL, saving)
@@ -208,7 +220,7 @@ def _saved_ns(loop: _Loop, saving: _Saving, example: Tally) -> float:
         return 0
     models = loop.proven.tallies or [example._replace(shape=loop.suspected.tallies[0].shape)]
     mean_saving = sum(tally.calls * saving(tally, loop) for tally in models) / Group(models).calls
-    return loop.likely * loop.usual_ns * mean_saving
+    return loop.likely * loop.call_ns * mean_saving
 
 
 def _proof(loop: _Loop, trait: Trait) -> Proof:

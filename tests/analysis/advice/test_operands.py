@@ -114,11 +114,17 @@ def test_the_share_of_four_workers_is_what_the_run_would_save(cpu_ms, percent):
     assert found.share_percent == percent
 
 
-@pytest.mark.parametrize("others", [0, 1, 9])
+@pytest.mark.parametrize("others", [0, 1, 2, 99])
 def test_one_descheduled_call_is_no_finding(others):
     small, stalled = gemm(40, time="10.00us"), gemm(40, time="800.00ms")
     repeats = *calls(others, small, proven("repeated")), *calls(1, stalled, proven("repeated"))
     assert rules(*repeats, wall_ms=1000) == []
+
+
+def test_calls_that_all_share_a_busy_machine_keep_their_share():
+    quick, stalled = gemm(200, time="1.00ms"), gemm(200, time="20.00ms")
+    (found,) = findings(*calls(900, quick, proven("repeated")), *calls(100, stalled, proven("repeated")))
+    assert found.time_ns == pytest.approx(2900 * MS, rel=0.05)
 
 
 @pytest.mark.parametrize(
