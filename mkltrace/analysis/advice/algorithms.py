@@ -3,14 +3,14 @@
 from functools import cache, lru_cache
 from itertools import zip_longest
 
-from mkltrace.analysis.advice.finding import Finding, calls_of, one_for_each_site, parts_by_shape
+from mkltrace.analysis.advice.finding import Finding, calls_of, one_for_each_site, package_of, parts_by_shape
 from mkltrace.analysis.advice.savings import size
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.shape import Routine, Shape
 from mkltrace.routines.fft import lengths_of
 
 _SAVED_BY_PADDING = 0.8  # it was measured to gain 5.5 to 9 times
-_SAVED_BY_DIVIDING = 0.5  # of the time for a square matrix
+_SAVED_BY_DIVIDING = 0.5  # of the time for a large square matrix
 
 # FFTW computes a DCT-I of n points as a DFT of 2(n-1), and a DST-I as one of 2(n+1). Any other kind has n or 2n.
 _LOGICAL_OFFSETS = {"REDFT00": -1, "RODFT00": 1}
@@ -39,14 +39,17 @@ _UNDIVIDED_SIZE = 25  # up to it, LAPACK's divide-and-conquer drivers run the sa
 
 
 def slower_driver(stats: Stats) -> list[Finding]:
-    calls = calls_of(stats, FASTER_DRIVERS, where=_saved_by_dividing)
+    """Find the drivers that the user chose. A package's choice is not theirs to change."""
+    calls = [tally for tally in calls_of(stats, FASTER_DRIVERS, _saved_by_dividing) if not package_of(tally.context)]
     return one_for_each_site(parts_by_shape(calls, _saved_by_dividing), stats)
 
 
 def _saved_by_dividing(shape: Shape) -> float:
     """A tall matrix spends most of its time in a QR factorization, with either driver."""
     short, long = sorted([size(shape, "m") or size(shape, "n"), size(shape, "n")])
-    return _SAVED_BY_DIVIDING * short / long if short > _UNDIVIDED_SIZE and _computes_vectors(shape) else 0
+    if short <= _UNDIVIDED_SIZE or not _computes_vectors(shape):
+        return 0
+    return _SAVED_BY_DIVIDING * (short - _UNDIVIDED_SIZE) / long
 
 
 def _computes_vectors(shape: Shape) -> bool:

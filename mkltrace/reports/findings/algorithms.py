@@ -37,9 +37,7 @@ def _slower_driver(finding: Finding, stats: Stats) -> Words:
     caller = Caller.of(finding)
     slow = caller.shape.routine.operation
     faster = caller.spelled(with_operation(finding.name, slow, FASTER_DRIVERS[slow]))
-    if caller.package:
-        remedy = f"See whether {caller.package} has an option for {faster}"
-    elif caller.language == PYTHON and slow in _SCIPY_OPTIONS:
+    if caller.language == PYTHON and slow in _SCIPY_OPTIONS:
         remedy = f"Pass {_SCIPY_OPTIONS[slow]} for {faster}"
     else:
         remedy = f"Call {faster}"

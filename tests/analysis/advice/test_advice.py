@@ -56,7 +56,7 @@ CASES = [
     ("thread-contention", copies(stalls=9), copies(stalls=2)),
     ("thread-contention", copies(stalls=9), copies(stalls=9) + dot() * 9000 + LARGE),
     ("thread-contention", dot(time="8.00ms") * 9, dot(10**7, time="8.00ms") * 9),
-    ("slower-driver", syev("V", 26, "90.00us"), syev("V", 25, "90.00us")),
+    ("slower-driver", syev("V", 30, "90.00us"), syev("V", 25, "90.00us")),
     ("slower-driver", gesvd("A", "A"), gesvd("A", "N")),
     ("slower-driver", gesvd("S", "S"), gesvd("S", "S", m=90_000)),
     ("slower-driver", sygv("DSYGV"), sygv("DSYGVD", ",@,900")),

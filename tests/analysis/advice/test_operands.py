@@ -123,7 +123,8 @@ def test_one_descheduled_call_is_no_finding(others):
 
 def test_calls_that_all_share_a_busy_machine_keep_their_share():
     quick, stalled = gemm(200, time="1.00ms"), gemm(200, time="20.00ms")
-    (found,) = findings(*calls(900, quick, proven("repeated")), *calls(100, stalled, proven("repeated")))
+    repeat = proven("repeated")
+    (found,) = findings(*calls(900, quick, repeat, threads=1), *calls(100, stalled, repeat, threads=1))
     assert found.time_ns == pytest.approx(2900 * MS, rel=0.05)
 
 
@@ -234,7 +235,9 @@ def test_nobody_is_told_to_call_what_they_call(log_line, trait, function):
     assert function in remedy("inv" if trait == "identity" else "solve")
 
 
-def test_a_package_s_own_inverse_is_no_finding():
+def test_a_package_s_own_inverse_or_driver_is_no_finding():
+    syev = line("DSYEV(V,U,500,@,500,@,@,9000,0)", "90.00ms")
+    assert rules(*calls(5, syev, CLEAN, through=("fit (sklearn/covariance/_robust_covariance.py:9)",))) == []
     assert rules(*calls(5, INVERSE, proven("identity"), through=("fit (sklearn/gaussian_process/_gpr.py:9)",))) == []
 
 
