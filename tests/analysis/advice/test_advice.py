@@ -61,7 +61,7 @@ CASES = [
     ("slower-driver", gesvd("S", "S"), gesvd("S", "S", m=90_000)),
     ("slower-driver", sygv("DSYGV"), sygv("DSYGVD", ",@,900")),
     ("slower-driver", line("DSTEQR(I,500,@,@,@,500,@,0)", "9.00ms"), line("DSTEQR(N,500,@,@,@,500,@,0)", "9.00ms")),
-    ("slower-driver", gelss(n=60), gelss(n=20)),
+    ("slower-driver", gelss(n=400), gelss(n=20)),
     (
         "single-threaded",
         gemm(2000, time="1.00s", state=ONE_THREAD),
