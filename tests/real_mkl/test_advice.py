@@ -15,10 +15,10 @@ from tests.traced import call, traced
 ONE_THREAD = STATE.replace("NThr:2", "NThr:1")
 # Each with the trait that its operands are to have.
 CALLS = {
-    "DSYGV(1,V,L,40,@,40,@,40,@,@,9000,0)": None,
-    "ZHEEV(V,U,40,@,40,@,@,9000,@,0)": None,
-    "SGESVD(A,A,50,40,@,50,@,@,50,@,40,@,9000,0)": None,
-    "DGELSS(50,40,1,@,50,@,50,@,@,40,@,9000,0)": None,
+    "DSYGV(1,V,L,90,@,90,@,90,@,@,9000,0)": None,
+    "ZHEEV(V,U,90,@,90,@,@,9000,@,0)": None,
+    "SGESVD(A,A,99,90,@,99,@,@,99,@,90,@,9000,0)": None,
+    "DGELSS(99,90,1,@,99,@,99,@,@,90,@,9000,0)": None,
     "DGETRI(40,@,40,@,@,900,0)": None,
     "ZHETRI(U,40,@,40,@,@,0)": None,
     "FFT(dcfi251,desc:@)": None,
