@@ -13,6 +13,7 @@ from mkltrace.model.events import Banner, Marker, SourceLine
 from mkltrace.model.options import MAX_SHAPES, IngestOptions
 from mkltrace.model.selection import Selection
 from mkltrace.model.shape import Context, Shape
+from mkltrace.model.sight import Sight
 from mkltrace.routines.libraries import library_in
 from tests.support import dot, gemm, line, only_call
 
@@ -80,7 +81,7 @@ def traced(*calls, **about):
 def ridge_regression():
     """A small program with three sites. fixtures/sites.json is its profile."""
     product = call(gemm(400, 400, 2000, time="12.00ms"), "solve.py:12")
-    inverse = call(line("DGESV(400,400,@,400,@,@,400,0)", "6.00ms"), "solve.py:13")
+    inverse = call(line("DGESV(400,400,@,400,@,@,400,0)", "6.00ms"), "solve.py:13", sight=Sight(True, ("identity",)))
     weights = call(line("DGEMV(T,400,400,@,@,400,@,1,@,@,1)", "40.00us"), "solve.py:13")
     error = call(dot(2000, time="500ns"), "solve.py:21", "score")
     return traced(*[product, inverse, weights] * 3, *[error] * 300)

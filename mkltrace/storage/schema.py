@@ -327,6 +327,7 @@ class SiteRow(TypedDict):
     site: str
     function: str | None
     source_text: str | None
+    via: str | None
     calls: int
     time_ns: int
 

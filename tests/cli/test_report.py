@@ -139,9 +139,10 @@ def test_reading_stops_at_the_end_of_a_window_though_the_pipe_stays_open():
 
 
 def test_advise_gives_findings_on_a_saved_profile_and_the_report_points_to_it(tmp_path):
-    mkltrace(LOG_B, "-o", tmp_path / "b.json")
-    (finding,) = as_json("advise", tmp_path / "b.json")["findings"]
-    assert (finding["rule"], finding["name"]) == ("repeated-factorization", "DPOTRF")
-    assert "Is it the same matrix" in mkltrace("advise", LOG_B).stdout
-    assert mkltrace(LOG_B).stdout.splitlines()[-1] == "Run mkltrace advise for 1 finding: repeated-factorization"
+    log = LOGS / "mkl2026-dftbplus-qr.log.zst"
+    mkltrace(log, "-o", tmp_path / "qr.json")
+    (finding,) = as_json("advise", tmp_path / "qr.json")["findings"]
+    assert (finding["rule"], finding["name"]) == ("slower-driver", "DSYGV")
+    assert "Call DSYGVD" in mkltrace("advise", log).stdout
+    assert mkltrace(log).stdout.splitlines()[-1] == "Run mkltrace advise for 1 finding: slower-driver"
     assert "No findings" in mkltrace("advise", LOG_A).stdout

@@ -4,7 +4,6 @@ import pytest
 
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.subtotals import OriginLimit
-from mkltrace.reports.advice import advise
 from mkltrace.reports.lead import cards
 from mkltrace.reports.listings.calls import CallListings
 from mkltrace.reports.listings.ranks import RankLoads
@@ -107,9 +106,3 @@ def test_a_slow_rank_has_its_cause(last_rank, cause, limit):
         sentence
         == f"Rank 3 takes longest: 50.0 ms, 2.50 times the mean. DGEMM adds most: 30.0 ms over its mean, {cause}"
     )
-
-
-@pytest.mark.parametrize(("each", "is_found"), [(4, False), (5, True)])
-def test_what_many_ranks_each_do_a_few_times_is_no_repeated_factorization(each, is_found):
-    log = "".join(f"[{rank}] {line('DPOTRF(U,600,@,600,0)', '9.00ms')}" * each for rank in range(8))
-    assert ("repeated-factorization" in [finding.rule for finding in advise(stats_of(log))]) == is_found
