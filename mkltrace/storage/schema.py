@@ -123,6 +123,8 @@ class ShapeRow(ShapeKeys, Statistics):
     flops: int | None
     flops_nominal: bool
     bytes: int | None
+    operands: dict[str, list[int]] | None
+    nonzero_percent: float | None
 
 
 class Part(ContextKeys):
@@ -325,6 +327,7 @@ class SiteRow(TypedDict):
     site: str
     function: str | None
     source_text: str | None
+    via: str | None
     calls: int
     time_ns: int
 
