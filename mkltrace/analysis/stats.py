@@ -59,8 +59,9 @@ class Stats:
             self._move_calls(without_file_and_rank)
         self._before_joining: dict[tuple[Shape, Context], list[Tally]] = {}
         if not keeps_sights:
+            plain = {context: context.without_sight() for context in self.contexts}
             seen = (tally for tally in self.profile.tallies if tally.context.sight)
-            self._before_joining = partition(seen, lambda tally: (tally.shape, tally.context.without_sight()))
+            self._before_joining = partition(seen, lambda tally: (tally.shape, plain[tally.context]))
             self._move_calls(Context.without_sight)
 
         self.by_routine: dict[Routine, list[Tally]] = partition(self.profile.tallies, by_routine)

@@ -28,10 +28,10 @@ from mkltrace.model.tally import Tally
 from mkltrace.render.earlier_output import refuse_other_file
 from mkltrace.render.formats import choose_format, formats_of
 from mkltrace.render.html.tables import notebook_fragment
+from mkltrace.render.report import as_text
 from mkltrace.render.screen import Screen
-from mkltrace.render.terminal import render_terminal
 from mkltrace.reports.remarks import abridged
-from mkltrace.reports.report import SORT_CHOICES, VIEW_CHOICES, Report, ReportOptions
+from mkltrace.reports.report import NOTEBOOK_VIEWS, SORT_CHOICES, VIEW_CHOICES, Report, ReportOptions
 from mkltrace.reports.tables import TableOptions
 from mkltrace.storage.save import profile_json, render_baseline
 from mkltrace.text import split_at_commas
@@ -152,12 +152,11 @@ class Profile:
         return f"<mkltrace.Profile: {plural(self.calls, 'call')}, {duration(self.time_ns)}>"
 
     def __str__(self) -> str:
-        report = Report(self._model, ("summary", "sites", "name", "args"), TableOptions(is_brief=True))
-        return "".join(render_terminal(report.document(), Screen()))
+        report = Report(self._model, (*NOTEBOOK_VIEWS, "args"), TableOptions(is_brief=True))
+        return "".join(as_text(report, Screen()))
 
     def _repr_html_(self) -> str:
-        report = Report(self._model, ("summary", "sites", "name"), TableOptions(is_brief=True))
-        return notebook_fragment(report.document())
+        return notebook_fragment(Report(self._model, NOTEBOOK_VIEWS, TableOptions(is_brief=True)))
 
 
 def report_options(

@@ -53,7 +53,11 @@ FORMATS = (
     Format(
         "table",
         ("txt", "table"),
-        {_ANY_DOCUMENT: "render.terminal:render_terminal", "advise": "render.findings:render_findings"},
+        {
+            _ANY_DOCUMENT: "render.terminal:render_terminal",
+            "report": "render.report:as_text",
+            "advise": "render.findings:render_findings",
+        },
         fits_a_screen=True,
         may_be_brief=True,
         last_line="Made by mkltrace {}.",
@@ -61,7 +65,7 @@ FORMATS = (
     Format(
         "markdown",
         ("md", "markdown"),
-        {_ANY_DOCUMENT: "render.markdown:render_markdown"},
+        {_ANY_DOCUMENT: "render.markdown:render_markdown", "report": "render.report:as_markdown"},
         may_be_brief=True,
         last_line="<!-- Made by mkltrace {}. -->",
     ),

@@ -1,6 +1,6 @@
 """For a pull request or a CI summary."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tabulate import tabulate
 
@@ -20,28 +20,37 @@ _MARKUP = regex(
 )
 
 
-def render_markdown(document: Document) -> Iterator[str]:
+def render_markdown(document: Document, before_tables: Sequence[str] = ()) -> Iterator[str]:
+    """`before_tables` are blocks of Markdown."""
     first, *rest = document.headline
-    blocks = [f"**{_escape(first)}**", *map(_note, rest)]
+    blocks = [f"**{escape(first)}**", *map(_note, rest), *before_tables]
     for table in document.tables:
         if table.title:
-            blocks.append(f"### {_escape(table.title)}")
+            blocks.append(f"### {escape(table.title)}")
         blocks.append(_table(table))
-        blocks += map(_escape, table.notes)
+        blocks += map(escape, table.notes)
     blocks += map(_note, document.notes)
     yield "\n\n".join(blocks) + "\n"
 
 
-def _escape(text: str) -> str:
+def escape(text: str) -> str:
     return _MARKUP.sub(lambda markup: "&lt;" if markup[0] == "<" else f"\\{markup[0]}", printable(text))
 
 
+def with_code(text: str) -> str:
+    """Escape a sentence that has code between backticks."""
+    *closed, last = printable(text).split("`")
+    if len(closed) % 2 or "" in closed[1:]:  # a name from a log has a backtick, and might end the code early
+        return escape(text)
+    return "`".join(part if index % 2 else escape(part) for index, part in enumerate([*closed, last]))
+
+
 def _note(note: str) -> str:
-    return f"    {printable(note)}" if isinstance(note, ShellCommand) else _escape(note)
+    return f"    {printable(note)}" if isinstance(note, ShellCommand) else escape(note)
 
 
 def _table(table: Table) -> str:
-    headings = [_escape(column.heading) for column in table.columns]
+    headings = [escape(column.heading) for column in table.columns]
     rows = [list(map(_cell, row, table.columns)) for row in table.all_rows]
     alignments = list(map(alignment_of, table.columns))
     return tabulate(rows, headings, tablefmt="pipe", colalign=alignments, disable_numparse=True)
@@ -53,4 +62,4 @@ def _cell(value: Cell, column: Column) -> str:
         return text
     unindented = text.lstrip(" ")
     indent = len(text) - len(unindented)  # of a row in the tree
-    return "&nbsp;&nbsp;" * indent + _escape(unindented)
+    return "&nbsp;&nbsp;" * indent + escape(unindented)

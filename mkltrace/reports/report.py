@@ -5,21 +5,21 @@ from functools import cached_property
 from typing import NamedTuple
 
 from mkltrace.analysis.advice import find_all
-from mkltrace.analysis.advice.finding import Finding
 from mkltrace.analysis.figures import FIGURES
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.profile import Profile
 from mkltrace.reports import remarks
+from mkltrace.reports.advice import Advice, advise
 from mkltrace.reports.document import Document, Table
 from mkltrace.reports.lead import lead
 from mkltrace.reports.tables import DEFAULT_ROWS, TableOptions
+from mkltrace.reports.top_findings import TopFindings, pointer_to_advice, top_findings
 from mkltrace.reports.views import DEFAULT_VIEWS, SECTION_VIEWS, WHOLE_VIEWS, tables_of
-from mkltrace.text import first_few
-from mkltrace.units import plural
 
 VIEW_CHOICES = [view for view in (*WHOLE_VIEWS, *SECTION_VIEWS) if view != "by"]
 SORT_CHOICES = [name for name in (*FIGURES, "name") if name != "cumulative"]
-_NAMED_RULES = 2
+FINDINGS = "findings"  # a view of the default report, which is no table
+NOTEBOOK_VIEWS = ("summary", "sites", "name", FINDINGS)
 
 
 class Report:
@@ -47,11 +47,25 @@ class Report:
         """Return the first paragraph, which is part of the summary view."""
         return lead(self.stats) if "summary" in self.views else []
 
+    @cached_property
+    def findings(self) -> list[Advice]:
+        return advise(self.stats_with_sights)
+
+    @cached_property
+    def top_findings(self) -> TopFindings | None:
+        """None where the user chose the views, or the filters left no call."""
+        has_them = FINDINGS in self.views and self.stats.total.calls
+        return top_findings(self.findings, self.stats_with_sights) if has_them else None
+
+    def after_findings(self) -> list[str]:
+        top = self.top_findings
+        return [*pointer_to_advice(top.others, self.stats, "more finding"), *top.notes] if top else []
+
     def document(self) -> Document:
         tables = self.tables()
         notes = [*remarks.notes(self.stats), *remarks.notes_on_rates(self.stats, tables)]
-        if findings := find_all(self.stats_with_sights):
-            notes.append(_pointer_to_advice(findings, self.profile))
+        if FINDINGS not in self.views:
+            notes += pointer_to_advice(find_all(self.stats_with_sights), self.stats)
         return Document([*remarks.headline(self.stats), *self.lead()], tables, notes)
 
 
@@ -69,7 +83,7 @@ class ReportOptions(NamedTuple):
     def chosen_views(self) -> tuple[str, ...]:
         if self.by:
             return (*(self.views or ["summary"]), "by")
-        return self.views or DEFAULT_VIEWS
+        return self.views or (*DEFAULT_VIEWS, FINDINGS)
 
     def report_on(self, profile: Profile, may_be_brief: bool = True) -> Report:
         """Return the report. It leaves out what tells little, unless the user chose its views or its rows."""
@@ -79,9 +93,3 @@ class ReportOptions(NamedTuple):
             self.rows(), self.sort, self.columns, self.by, skips_repeats=skips_repeats, is_brief=is_brief
         )
         return Report(profile, self.chosen_views(), table_options, self.wall_ns)
-
-
-def _pointer_to_advice(findings: list[Finding], profile: Profile) -> str:
-    rules = first_few(list(dict.fromkeys(finding.rule for finding in findings)), _NAMED_RULES)
-    on_what = " on the profile (run -o NAME.json)" if profile.runs else ""  # a plain run leaves no file to name
-    return f"Run mkltrace advise{on_what} for {plural(len(findings), 'finding')}: {', '.join(rules)}"

@@ -1,19 +1,20 @@
 """The page of `mkltrace report` and `mkltrace run`: the answer, then charts, then every row."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from mkltrace.analysis.sites import Site
 from mkltrace.analysis.stats import Stats
 from mkltrace.render.html.charts import calls, flame, processes
+from mkltrace.render.html.findings import finding_list, finding_paragraphs, with_code
 from mkltrace.render.html.markup import Html, exactly, link_to, tag
 from mkltrace.render.html.page import Page, key_figures, paragraphs, with_filter_help
 from mkltrace.reports import lead, remarks
-from mkltrace.reports.advice import Advice, advise
-from mkltrace.reports.columns import describe_share, describe_site, short_source, with_base_named
+from mkltrace.reports.advice import Advice
+from mkltrace.reports.columns import with_base_named
 from mkltrace.reports.document import Bad, Listing, Table, rows_to_hold
 from mkltrace.reports.listings.calls import CallListings
 from mkltrace.reports.listings.ranks import RankLoads
 from mkltrace.reports.report import Report
+from mkltrace.reports.top_findings import TITLE, TopFindings, describe_stake, top_findings
 from mkltrace.reports.views import DEFAULT_VIEWS, tables_of
 from mkltrace.units import duration, plural, three_digits, work
 
@@ -23,7 +24,8 @@ _NOUNS = {"by": "row", "raw": "call", "failures": "failure", "creation": "primit
 
 def render_report(report: Report) -> Iterator[str]:
     stats, profile = report.stats, report.profile
-    findings = advise(report.stats_with_sights)
+    findings = report.findings
+    top = top_findings(findings, report.stats_with_sights)
     listings = CallListings(stats, report.options, findings)
     ranks = RankLoads(stats.by_origin)
     page = Page("report", report.options.limit)
@@ -47,7 +49,7 @@ def render_report(report: Report) -> Iterator[str]:
     ]
     alerts = _alerts(stats)
     sections = {
-        "Answer": [*paragraphs(alerts, "alert"), *_first_screen(stats, findings, ranks)],
+        "Answer": [*paragraphs(alerts, "alert"), *_first_screen(stats, top, ranks)],
         "Charts": page.charts(charts),
         "Findings": [_finding_card(number, finding, stats) for number, finding in enumerate(findings, 1)],
         "Tables": with_filter_help(tables),
@@ -107,14 +109,11 @@ def _folded_unless_viewed(listing: Listing, report: Report) -> Listing:
     return listing._replace(is_open=view in report.views or view not in DEFAULT_VIEWS)
 
 
-_TOP_FINDINGS = 3
 _UNTIMED = "No call has a time, so what cost most is unknown. The answer goes by work, and the charts by calls."
 _EMPTY = "The filters left no calls."
-_NO_FAILURES = "No call failed. Without times, nothing else can be found."
-_NO_FINDINGS = "Nothing in these calls matches a known problem."
 
 
-def _first_screen(stats: Stats, findings: Sequence[Advice], ranks: RankLoads) -> list[Html]:
+def _first_screen(stats: Stats, top: TopFindings, ranks: RankLoads) -> list[Html]:
     cards = [_answer_card(answer) for answer in lead.cards(stats)]
     content = [tag("div", cards, class_="answers") if cards else tag("p", _EMPTY, class_="card")]
     if cards and not stats.total.time_ns:
@@ -122,7 +121,8 @@ def _first_screen(stats: Stats, findings: Sequence[Advice], ranks: RankLoads) ->
     content += paragraphs([lead.about_time_outside(stats) or ""], "card")
     if ranks.can_be_compared:
         content.append(tag("p", [ranks.describe_slowest(), " ", _link_to_ranks()], class_="card"))
-    return [*content, _top_findings(findings, stats), key_figures(_figures(stats))]
+    content.insert(0 if top.shown else len(content), _top_findings(top, stats))  # a phone has room for one card
+    return [*content, key_figures(_figures(stats))]
 
 
 def _link_to_ranks() -> Html:
@@ -146,18 +146,11 @@ def _answer_card(answer: lead.Card) -> Html:
     return tag("article", content, class_="card")
 
 
-def _top_findings(findings: Sequence[Advice], stats: Stats) -> Html:
-    items = []
-    for number, finding in enumerate(findings[:_TOP_FINDINGS], 1):
-        subject = tag("a", f"{finding.name}: {finding.rule}", href=f"#finding-{number}")
-        remedy = tag("p", _with_code(finding.remedy), class_="muted")
-        items.append(tag("li", [subject, " ", tag("b", _stake(finding, stats)), remedy]))
-    content = [
-        tag("h3", "Top findings"),
-        tag("ol", items) if items else tag("p", _NO_FINDINGS if stats.total.timed else _NO_FAILURES),
-    ]
-    if others := findings[_TOP_FINDINGS:]:
-        content.append(tag("a", plural(len(others), "more finding"), href=f"#finding-{_TOP_FINDINGS + 1}"))
+def _top_findings(top: TopFindings, stats: Stats) -> Html:
+    content = [tag("h3", TITLE), finding_list(top.shown, stats, has_cards=True)]
+    if top.others:
+        content.append(tag("a", plural(len(top.others), "more finding"), href=f"#finding-{len(top.shown) + 1}"))
+    content += [tag("p", with_code(note)) for note in top.notes]
     return tag("article", content, class_="card top-findings")
 
 
@@ -177,32 +170,13 @@ def _figures(stats: Stats) -> dict[str, str]:
 
 
 def _finding_card(number: int, finding: Advice, stats: Stats) -> Html:
+    stake = describe_stake(finding, stats)
     content = [
-        tag("h3", [f"{number}. {finding.name} ", tag("code", finding.rule), tag("span", _stake(finding, stats))]),
-        tag("p", finding.evidence, class_="muted"),
-        *map(_site, finding.sites),
-        tag("p", _with_code(finding.remedy)),
+        tag("h3", [f"{number}. {finding.name} ", tag("code", finding.rule), tag("span", stake)]),
+        *finding_paragraphs(finding),
     ]
     if finding.rule == "rank-imbalance":
         content.append(_link_to_ranks())
     elif finding.tallies:
         content.append(tag("a", "Show its shapes", href=link_to("args", f"finding={number}"), class_="needs-script"))
     return tag("article", content, id=f"finding-{number}", class_="card finding")
-
-
-def _stake(finding: Advice, stats: Stats) -> str:
-    if finding.time_ns > stats.whole_ns:  # ranks that wait for another do so outside their calls
-        return f"At stake: {duration(finding.time_ns)}{', summed over the ranks' if stats.imbalance else ''}"
-    return f"At stake: {describe_share(finding.time_ns, stats)}" if finding.time_ns else ""
-
-
-def _with_code(text: str) -> list[str]:
-    """Split a remedy into text and code elements. It has its options between backticks."""
-    return [tag("code", part) if index % 2 else part for index, part in enumerate(text.split("`"))]
-
-
-def _site(site: Site) -> Html:
-    content = [f"At {describe_site(site)} "]
-    if text := short_source(site.source_text):
-        content.append(tag("code", text))
-    return tag("p", content, class_="muted")

@@ -4,10 +4,13 @@ from collections.abc import Iterator
 
 from mkltrace.analysis.figures import Nominal
 from mkltrace.render.cells import format_cell, is_numeric
+from mkltrace.render.html.findings import finding_list, with_code
 from mkltrace.render.html.markup import Html, tag
-from mkltrace.reports.document import Blank, Cell, Column, Document, Listing, Row, Table, Unit
+from mkltrace.reports.document import Blank, Cell, Column, Listing, Row, Table, Unit
 from mkltrace.reports.lead import WHY_NO_RATE
 from mkltrace.reports.remarks import NOTE_ON_NOMINAL_RATES
+from mkltrace.reports.report import Report
+from mkltrace.reports.top_findings import TITLE
 from mkltrace.units import plural
 
 _NOTEBOOK_STYLE = Html(
@@ -40,9 +43,13 @@ def table_card(listing: Listing, page_size: int) -> Html:
     return tag("details", content, id=table.view, class_="card", open="open" if listing.is_open else None)
 
 
-def notebook_fragment(document: Document) -> str:
-    """Return a document as HTML for a notebook's cell. The notebook brings most of the style."""
+def notebook_fragment(report: Report) -> str:
+    """Return a report as HTML for a notebook's cell. The notebook brings most of the style."""
+    document = report.document()
     content = [tag("style", _NOTEBOOK_STYLE), *(tag("p", line) for line in document.headline)]
+    if (top := report.top_findings) and top.shown:
+        content += [tag("h4", TITLE), finding_list(top.shown, report.stats, has_cards=False)]
+    content += [tag("p", with_code(note)) for note in report.after_findings()]
     for table in document.tables:
         if table.title:
             content.append(tag("h4", table.title))

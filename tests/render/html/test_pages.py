@@ -97,9 +97,11 @@ def test_the_answer_is_on_the_first_screen_and_leads_to_its_rows(show):
 def test_all_shares_have_one_base(wall_ns, whole, share, show):
     inverse = line("DGETRI(500,@,500,@,@,900,0)", "30.00ms")
     tab = show(page_of(ingest(inverse + gemm(100, time="10.00ms")), wall_ns=wall_ns))
-    places = [tab.text(".answers"), tab.text(".top-findings"), tab.mark("flame", "DGETRI").get_attribute("aria-label")]
-    assert [set(re.findall(r"([\d.]+)% of (the [a-z ]+)", text)) for text in places] == [{(share, whole)}] * 3
-    assert tab.rows("name")[0][4] == tab.rows("args")[0][4] == share
+    [(stake, stake_share, base)] = re.findall(r"([\d.]+) ms, ([\d.]+)% of (the [a-z ]+)", tab.text(".top-findings b"))
+    assert (float(stake_share), base) == (pytest.approx(float(share) * float(stake) / 30, abs=0.2), whole)
+    places = [tab.text(".answers"), tab.mark("flame", "DGETRI").get_attribute("aria-label")]
+    assert [set(re.findall(r"([\d.]+)% of (the [a-z ]+)", text)) for text in places] == [{(share, whole)}] * 2
+    assert tab.rows("name")[0][4] == tab.rows("args")[0][5] == share
 
 
 def test_a_run_has_its_whole_command_and_its_memory(show, tmp_path):

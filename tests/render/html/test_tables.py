@@ -31,8 +31,8 @@ def test_filtered_and_sorted_rows_equal_the_json(show):
     tab.press("args", "Calls")
     rows = tab.rows("args")
     expected = [[described(shape), f"{shape['calls']:,}", duration(shape["time_ns"])] for shape in gemms]
-    assert sorted(row[1:4] for row in rows) == sorted(expected)
-    assert [row[2] for row in rows] == [
+    assert sorted([row[1], *row[3:5]] for row in rows) == sorted(expected)
+    assert [row[3] for row in rows] == [
         f"{calls:,}" for calls in sorted((each["calls"] for each in gemms), reverse=True)
     ]
 
@@ -99,7 +99,7 @@ def test_the_last_shape_can_be_reached_and_sorting_starts_from_the_top(show):
     assert tab.text("#args .pager p") == "21 to 25 of 25"
     tab.press("args", "Arguments")
     assert [row[1].split()[2] for row in tab.rows("args")] == [f"m={size}" for size in range(1, 11)]
-    assert tab.texts("#args tfoot td")[:5] == ["All 25", "", "25", "325 ms", "100.0"]
+    assert tab.texts("#args tfoot td")[:6] == ["All 25", "", "", "25", "325 ms", "100.0"]
 
 
 def test_the_box_and_the_table_agree_after_back_and_after_a_reload(show):
