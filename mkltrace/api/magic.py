@@ -18,9 +18,9 @@ from mkltrace.commands.reading import has_calls
 from mkltrace.errors import Error
 from mkltrace.model.options import OPERAND_MODES
 from mkltrace.render.html.tables import notebook_fragment
+from mkltrace.render.report import as_text
 from mkltrace.render.screen import Screen
-from mkltrace.render.terminal import render_terminal
-from mkltrace.reports.report import ReportOptions
+from mkltrace.reports.report import NOTEBOOK_VIEWS, ReportOptions
 from mkltrace.text import printable
 
 _WHILE_LOADED = ExitStack()
@@ -130,8 +130,8 @@ def _checked_options(arguments: argparse.Namespace) -> ReportOptions:
     if arguments.variable is not None and not arguments.variable.isidentifier():
         raise Error(f"{arguments.variable!r} is no name for a variable")
     Profile().select(*arguments.only, exclude=arguments.exclude)
-    views = arguments.view or ([] if arguments.by else ["summary", "sites", "name"])
-    return report_options(views, arguments.by, arguments.rows, arguments.columns, arguments.sort, None)
+    options = report_options(arguments.view, arguments.by, arguments.rows, arguments.columns, arguments.sort, None)
+    return options if options.views or options.by else options._replace(views=NOTEBOOK_VIEWS)
 
 
 def _run_and_report(cell: Cell, shell: Shell, arguments: argparse.Namespace, options: ReportOptions) -> None:
@@ -169,9 +169,9 @@ def _show(profile: Profile, options: ReportOptions, shell: Shell) -> None:
     if not has_calls(profile._model):
         shell.display_pub.publish({"text/plain": "The cell made no BLAS, LAPACK or FFT calls."})
         return
-    document = options.report_on(profile._model).document()
-    text = "".join(render_terminal(document, Screen()))
-    shell.display_pub.publish({"text/plain": text.rstrip(), "text/html": notebook_fragment(document)})
+    report = options.report_on(profile._model)
+    text = "".join(as_text(report, Screen()))
+    shell.display_pub.publish({"text/plain": text.rstrip(), "text/html": notebook_fragment(report)})
 
 
 @contextmanager

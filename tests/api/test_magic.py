@@ -93,6 +93,12 @@ def test_options_choose_the_calls_and_the_tables_but_the_variable_has_all(run):
     assert re.search(r"Routine +Arguments +Calls\nDDOT +n=64 incx=1 incy=1 +1\n\n", text)
 
 
+def test_the_default_report_has_the_findings(run):
+    report = run("%%mkltrace --operands all\n(a * float('nan')) @ a").report
+    assert all("Top findings" in text and "non-finite" in text for text in report.values())
+    assert set(report) == {"text/plain", "text/html"}
+
+
 def test_a_cell_without_calls_says_so(run):
     assert run("%%mkltrace\npass").report == {"text/plain": "The cell made no BLAS, LAPACK or FFT calls."}
 

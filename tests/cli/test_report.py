@@ -144,5 +144,6 @@ def test_advise_gives_findings_on_a_saved_profile_and_the_report_points_to_it(tm
     (finding,) = as_json("advise", tmp_path / "qr.json")["findings"]
     assert (finding["rule"], finding["name"]) == ("slower-driver", "DSYGV")
     assert "Call DSYGVD" in mkltrace("advise", log).stdout
-    assert mkltrace(log).stdout.splitlines()[-1] == "Run mkltrace advise for 1 finding: slower-driver"
+    assert "\nTop findings\n1. slower-driver: DSYGV" in mkltrace(log).stdout
+    assert mkltrace(log, "--view", "name").stdout.splitlines()[-1] == "Run mkltrace advise for 1 finding: slower-driver"
     assert "No findings" in mkltrace("advise", LOG_A).stdout
