@@ -4,6 +4,8 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from mkltrace.model.diagnostics import Diagnostic
 
+UNOPTIMIZED = "unoptimized"  # the `isa` of a library whose arithmetic is done by the reference BLAS
+
 
 class Banner(NamedTuple):
     """What a library says about itself before its first call."""
@@ -13,6 +15,13 @@ class Banner(NamedTuple):
     threading: str | None = None
     interface: str | None = None
     threads: int | None = None  # where the library says so once, and not with each call
+
+    # Only the tracer tells these.
+    file: str | None = None  # that has the kernels
+    chosen_by: str | None = None  # what chose them, or the file: "OPENBLAS_CORETYPE=Nehalem", "conda"
+    has_other_kernels: bool | None = None  # it chooses among those of several processors as it is loaded
+    processor: str | None = None  # the widest instruction set of the one that ran the program
+    cores: int | None = None  # that its process was allowed
 
 
 class Failure(NamedTuple):

@@ -82,7 +82,12 @@ def headline(stats: Stats) -> list[str]:
 
 def setting(stats: Stats) -> str:
     """Return such as `oneMKL 2025.3, AVX2, intel_thread, lp64, 1 thread, CNR off, 4 ranks`."""
-    facts = list(environment(stats.profile, stats.contexts).values())
+    known = environment(stats.profile, stats.contexts)
+    libraries = {(banner.version, banner.isa) for banner in stats.profile.banners}
+    if TRACER in stats.profile.seen_by and len({isa for _, isa in libraries}) > 1:  # each gets its own
+        known["version"] = " + ".join(sorted(f"{version} ({isa})" if isa else version for version, isa in libraries))
+        known.pop("instruction set", None)
+    facts = list(known.values())
     if stats.rank_count > 1:
         facts.append(f"{stats.rank_count:,} ranks")
     return ", ".join(facts)

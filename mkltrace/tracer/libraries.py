@@ -1,13 +1,15 @@
-"""Name a BLAS, LAPACK or FFT library, by what it says of itself or else by its file."""
+"""Name a BLAS, LAPACK or FFT library, by what it says of itself or else by its file, and tell how it was set up."""
 
 import os
 import re
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
 from mkltrace.logs.dialects.base import instruction_sets
-from mkltrace.model.events import Banner
+from mkltrace.model.events import UNOPTIMIZED, Banner
 from mkltrace.patterns import regex
+from mkltrace.routines.thread_pools import LONGEST_SPIN_NS
 from mkltrace.tracer.frames import readable
 
 _OPENBLAS = regex(
@@ -16,6 +18,7 @@ _OPENBLAS = regex(
     (?: .* [ ] (?P<core> \w+ ) [ ] (?: MAX_THREADS | SINGLE_THREADED ) )?
     """
 )
+_RELEASE_IN_A_NAME = regex(r"\d \. \d \. \d+ (?= \.so )")  # libopenblasp-r0.3.3.so
 _MKL = regex(
     r"""  # Intel(R) oneAPI Math Kernel Library Version 2026.1-Product Build 20260612 for Intel(R) 64 architecture
     (?P<one_api> oneAPI [ ] )? Math [ ] Kernel [ ] Library [ ] Version [ ] (?P<release> [\d.]+ )
@@ -25,12 +28,16 @@ _CNR_MODES = {0: "OFF", 1: "OFF", 2: "AUTO", 3: "COMPATIBLE", 4: "SSE2", 8: "SSE
 _CNR_MODES |= {14: "AVX512_E1", 15: "AVX10"}
 _CNR_STRICT = 0x10000
 
+_OPENBLAS_SPIN_EXPONENT = 28  # its idle threads spin for 2 to this power of cycles, unless they are told another
+_CYCLES_PER_NS = 3
+
 
 class Library(NamedTuple):
     banner: Banner
     is_mkl: bool = False
     threads: int | None = None  # where it cannot be asked at each call
     cnr: str | None = None  # MKL's mode of conditional numerical reproducibility
+    spin_ns: int = 0  # for which its threads keep their cores after a call
 
 
 def identify(path: str, says: str, has_wide_integers: bool) -> Library:
@@ -46,13 +53,90 @@ def identify(path: str, says: str, has_wide_integers: bool) -> Library:
     return Library(banner, threads=1 if name == "reference BLAS" else None)
 
 
-def with_mkl_details(library: Library, processor: bytes, threading_file: bytes, cnr_settings: bytes) -> Library:
+def traced_library(path: str, says: str, has_wide_integers: bool, details: Mapping[str, str]) -> Library:
+    """Return it as the tracer found it. `details` are those of c/library.c."""
+    library = identify(path, says, has_wide_integers)
+    if "mkl_cnr" in details:
+        library = _as_mkl(library, details)
+    elif "openblas_kernels" in details:
+        library = _as_openblas(library, says, details)
+    elif "blis_kernels" in details:
+        library = _as_blis(library, says, details)
+    elif "unoptimized" in details or "_netlib" in os.path.basename(path) and "flexiblas" in path:
+        library = _as_reference(library, details)
+    elif library.banner.version.startswith("reference BLAS"):  # only its name says so
+        library = Library(Banner(readable(os.path.basename(path))))
+
+    banner = library.banner._replace(
+        interface="ilp64" if has_wide_integers else library.banner.interface,
+        file=readable(os.path.realpath(details["file"])),
+        processor=details["processor"],
+        cores=int(details.get("cores", 0)) or None,
+    )
+    return library._replace(banner=banner)
+
+
+def _as_mkl(library: Library, details: Mapping[str, str]) -> Library:
     """Return it with what MKL's log would have told besides the version."""
-    threading = threading_file.decode().removeprefix("libmkl_").partition(".")[0]
-    is_strict, mode = divmod(int(cnr_settings), _CNR_STRICT)
+    threading = details["mkl_threading"].removeprefix("libmkl_").partition(".")[0]
+    is_strict, mode = divmod(int(details["mkl_cnr"]), _CNR_STRICT)
     cnr = _CNR_MODES.get(mode, f"?{mode:x}") + (",STRICT" if is_strict else "")
-    banner = library.banner._replace(isa=instruction_sets(processor), threading=threading or None)
-    return library._replace(banner=banner, cnr=cnr)
+    banner = library.banner._replace(
+        isa=instruction_sets(os.fsencode(details["mkl_code_path"])),
+        threading=threading or None,
+        chosen_by=_setting("MKL_ENABLE_INSTRUCTIONS", details),
+    )
+    # The threads of GNU's OpenMP and of TBB soon sleep.
+    spins = threading == "intel_thread" and not {"KMP_BLOCKTIME", "OMP_WAIT_POLICY"} & details.keys()
+    return library._replace(banner=banner, cnr=cnr, spin_ns=LONGEST_SPIN_NS if spins else 0)
+
+
+def _as_openblas(library: Library, says: str, details: Mapping[str, str]) -> Library:
+    banner = library.banner
+    if not _OPENBLAS.match(says):  # before 0.3.4 it does not tell its version
+        release = _RELEASE_IN_A_NAME.findall(os.path.basename(os.path.realpath(details["file"])))
+        banner = Banner(" ".join(["OpenBLAS", *release]), interface="lp64")
+    is_dynamic = "DYNAMIC_ARCH" in says
+    banner = banner._replace(
+        isa=details["openblas_kernels"],
+        threading=("sequential", "pthreads", "openmp")[int(details["openblas_threading"])],
+        chosen_by=_setting("OPENBLAS_CORETYPE", details) if is_dynamic else None,
+        has_other_kernels=is_dynamic,
+    )
+    timeout = details.get("OPENBLAS_THREAD_TIMEOUT", "")
+    exponent = min(int(timeout[:3]), 30) if timeout.isdecimal() else 0
+    spin_ns = 2 ** (exponent or _OPENBLAS_SPIN_EXPONENT) // _CYCLES_PER_NS
+    return Library(banner, spin_ns=spin_ns if banner.threading == "pthreads" else 0)
+
+
+def _as_blis(library: Library, says: str, details: Mapping[str, str]) -> Library:
+    lapack = "reference LAPACK on " if library.banner.version.startswith("reference LAPACK") else ""
+    kernels = details["blis_kernels"] or None  # as libblas.so.3, it cannot be asked
+    return Library(Banner(f"{lapack}BLIS {says}".strip(), kernels, chosen_by=_setting("BLIS_ARCH_TYPE", details)))
+
+
+def _as_reference(library: Library, details: Mapping[str, str]) -> Library:
+    name = "reference LAPACK" if "LAPACK" in library.banner.version else "reference BLAS"
+    return Library(Banner(name, UNOPTIMIZED, chosen_by=_origin_of(details["file"], details)), threads=1)
+
+
+def _origin_of(path: str, variables: Mapping[str, str]) -> str | None:
+    """Return what gave the program the BLAS in that file, unless it was linked to this very one."""
+    folder, name = os.path.split(path)
+    if name in variables.get("LD_PRELOAD", ""):
+        return "LD_PRELOAD"
+    if os.path.islink(path) and os.readlink(path).startswith("/etc/alternatives/"):
+        return "update-alternatives"
+    if os.path.isdir(os.path.join(folder, os.pardir, "conda-meta")):
+        return "conda"
+    if name.startswith(("libRblas", "libflexiblas")):
+        return "R" if name.startswith("libRblas") else "FlexiBLAS"
+    searched = map(os.path.normpath, variables.get("LD_LIBRARY_PATH", "").split(":"))
+    return "LD_LIBRARY_PATH" if os.path.normpath(folder) in searched else None
+
+
+def _setting(name: str, variables: Mapping[str, str]) -> str | None:
+    return readable(f"{name}={variables[name]}") if name in variables else None
 
 
 def _openblas_threading(configuration: str) -> str:

@@ -25,6 +25,7 @@ from mkltrace.tracer.facts import Facts, why_shut_out
 from mkltrace.tracer.folder import Folder, LostCalls, Wants
 from mkltrace.tracer.libraries import Library
 from mkltrace.tracer.printed import OrderedCalls, OrderedEvent, PrintedLines
+from mkltrace.tracer.rivals import Rivals
 from mkltrace.tracer.segments import SegmentReader
 from mkltrace.tracer.shapes import UNKNOWN_PLAN
 from mkltrace.tracer.sites import Sites
@@ -80,6 +81,7 @@ class Recording:
         self._new_events: list[Event] = []
         self._announced: set[tuple[Library, int | None]] = set()
         self._if_called: dict[int, Diagnostic] = {}  # by the number of a kind
+        self._rivals = Rivals(self._number_for)
         self._said: set[Diagnostic] = set()
 
     @property
@@ -151,8 +153,9 @@ class Recording:
             self._announced.add((library, pid))
             self._new_events.append(library.banner)
 
-    def add_kind(self, kind: CallKind, symbol: str, is_in_table: bool) -> int:
+    def add_kind(self, kind: CallKind, library: Library, symbol: str, is_in_table: bool) -> int:
         number = self._number_for(kind)
+        self._rivals.add_kind(number, kind, library)
         if not is_in_table:
             has_log = kind.context.library == "mkl" and Wants.MKL_LOG in self._request.wants
             cause = diagnostics.UNLOGGED_ROUTINE if has_log else diagnostics.UNKNOWN_ROUTINE
@@ -229,7 +232,7 @@ class Recording:
             self._note_records_of(thread)
         copies = sorted((line for _, lines in taken for line in lines), key=lambda line: line.stamp_ns)
         logged_runs, ordered_events = self._read_printed(copies, stamp_ns)
-        runs = [*(OrderedCalls(calls, calls.starts_ns) for calls, _ in taken), *logged_runs]
+        runs = [*(OrderedCalls(self._rivals.marked(calls), calls.starts_ns) for calls, _ in taken), *logged_runs]
         calls, order_ns = _joined(runs, in_order=bool(ordered_events) or self._request.needs_order)
         self._call_count += len(order_ns)
 

@@ -4,19 +4,21 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mkltrace.analysis.advice.finding import Finding, findings_about, least_time_ns
+from mkltrace.analysis.advice.environment import banners_of
+from mkltrace.analysis.advice.finding import Finding, least_time_ns
 from mkltrace.analysis.stats import Stats, long_waiting
 from mkltrace.model import histogram
+from mkltrace.model.events import UNOPTIMIZED
 from mkltrace.model.numpy_import import is_import_check
 from mkltrace.model.profile import Profile
 from mkltrace.model.sections import BLAS3
 from mkltrace.model.shape import TRIVIAL_FLOPS, Context
 from mkltrace.model.tally import Group, Tally, by_name, by_shape, group_by, partition
+from mkltrace.routines.thread_pools import LONGEST_SPIN_NS, has_work_for_threads
 from mkltrace.routines.trivial import is_trivial, shows_the_floor
 
 _LARGE_FLOPS = 10**9
-# Band and tridiagonal routines go row by row, so a large count does not mean work for more threads.
-_NARROW_MATRICES = ("gb", "pb", "tb", "gt", "pt")
+_LEAST_IDLE_CORES = 0.6  # on average over the run; our own reader takes a part of one
 
 _IMBALANCE_RATIO = 1.2
 _START_UP_NS = 14_000_000  # what a process's first call can include
@@ -24,9 +26,10 @@ _START_UP_NS = 14_000_000  # what a process's first call can include
 _SLICE_NS = 1_000_000  # a scheduler's time slice is at least this
 _MIN_CALLS_OF_A_SHAPE = 3
 
-STALL_RATIO = 10  # times the shape's fastest call; a cold cache costs less
+_STALL_RATIO = 10  # times the shape's fastest call; a cold cache costs less
+_STALL_RATIO_WITH_WAITING = 3  # where threads were seen to wait, which leaves no doubt of the cause
 _TRIVIAL_NS = 100_000  # more than trivial work takes on any machine
-_MIN_STALLS = 5
+_MIN_STALLS = 4  # besides the longest of each caller
 # An idle machine also interrupts a call now and then. So stalls must be costly, or else frequent.
 _COSTLY_SHARE = 0.1
 _FREQUENT_SHARE = 0.05
@@ -37,11 +40,14 @@ _SAME_TIME_RATIO = 1.15
 _DIFFERENT_WORK_RATIO = 8
 _STALLED_GFLOPS = 5  # below what one core does on any product that takes a millisecond
 
+_LEAST_SHARE_OF_SPINNERS = 1 / 3  # one spinning thread beside two at work
+
 
 class Stalls(NamedTuple):
     """Calls that lost a time slice or more, compared with what the same work took at other times."""
 
     calls: int
+    ratio: int  # that each of them passed
     lost_ns: int
     led_by: str  # the routine that lost most
 
@@ -53,27 +59,36 @@ class Plateau(NamedTuple):
     shapes: int
     median_ns: int
     work_ratio: int
+    lost_ns: int
 
 
 def single_threaded(stats: Stats) -> Iterator[Finding]:
-    if _has_several_callers(stats):
+    """Find large calls on one thread beside idle cores. Only `run` sees those; the evidence is their number."""
+    runs = stats.profile.runs
+    if len(runs) != 1 or not runs[0].idle_ns or _has_several_callers(stats):
         return  # one thread each is the usual plan where ranks, processes or the program's own threads fill the cores
     profile = stats.profile
-    sequential = {context for context in stats.contexts if threading_layers(context, profile) == {"sequential"}}
-    with_one_thread = sequential | {context for context in stats.contexts if context.threads == 1}
-    if not with_one_thread:
+    contexts = {context for context in stats.contexts if _is_confined(context, profile)}
+    large = [tally for tally in stats.in_contexts(profile.tallies, contexts) if _is_large(tally)]
+    if not large or any(several_thread_pools(stats)) or any(thread_contention(stats)):  # those ask for fewer threads
         return
-    large = [tally for tally in profile.tallies if (tally.shape.flops or 0) >= _LARGE_FLOPS]
-    confined = [tally for tally in stats.in_contexts(large, with_one_thread) if _could_use_threads(tally)]
-    yield from findings_about(group_by(stats.rates.measurable(confined), by_name))
+    spare_cores = [banner.cores - 1 for banner in profile.banners if banner.cores]
+    idle_cores = min([runs[0].idle_ns / runs[0].wall_ns, *spare_cores])
+    if idle_cores >= _LEAST_IDLE_CORES:
+        calls = Group(stats.rates.measurable(large))
+        saved_ns = round(calls.time_ns * idle_cores / (1 + idle_cores))
+        yield Finding("large calls", saved_ns, calls, evidence=(idle_cores,))
 
 
 def threading_layers(context: Context, profile: Profile) -> set[str]:
-    """Return those that the call may have run on. A traced program can load several libraries, each with its own."""
-    banners = list(profile.banners)
-    if context.traced_library:
-        banners = [banner for banner in banners if banner.version == context.traced_library]
-    return {banner.threading.lower() for banner in banners if banner.threading}
+    """Return those that the call may have run on."""
+    return {banner.threading.lower() for banner in banners_of(context, profile) if banner.threading}
+
+
+def _is_confined(context: Context, profile: Profile) -> bool:
+    if context.device != "CPU" or context.isa == UNOPTIMIZED:  # the reference has a rule of its own
+        return False
+    return context.threads == 1 or threading_layers(context, profile) == {"sequential"}
 
 
 def _has_several_callers(stats: Stats) -> bool:
@@ -85,23 +100,51 @@ def _has_several_callers(stats: Stats) -> bool:
     return len(at_work) > 1
 
 
-def _could_use_threads(tally: Tally) -> bool:
+def _is_large(tally: Tally) -> bool:
     shape = tally.shape
-    if shape.routine.operation.startswith(_NARROW_MATRICES):
-        return False
-    if shape.flops_nominal:  # much of an iteration is serial
-        return False
-    return tally.context.device == "CPU" and shape.routine.is_blas_lapack_or_fft
+    is_an_iteration = shape.flops_nominal  # much of which is serial
+    return (shape.flops or 0) >= _LARGE_FLOPS and has_work_for_threads(shape) and not is_an_iteration
 
 
 def rank_imbalance(stats: Stats) -> Iterator[Finding]:
+    """Find a rank with more time in calls than the mean. At stake is what all would gain if that were shared."""
     imbalance = stats.imbalance
     if not imbalance:
         return
+    least_ns = max((_IMBALANCE_RATIO - 1) * imbalance.mean_ns, _START_UP_NS)
     excess_ns = imbalance.max_ns - imbalance.mean_ns
-    if imbalance.max_ns >= _IMBALANCE_RATIO * imbalance.mean_ns and excess_ns >= _START_UP_NS:
-        waiting_ns = round(excess_ns) * stats.rank_count  # what all ranks together could wait
-        yield Finding(f"rank {imbalance.slowest_rank}", waiting_ns, Group([]), evidence=(imbalance,))
+    if excess_ns < least_ns:
+        return
+    excess_ns -= _longest_overrun_ns(stats) * (1 - 1 / stats.rank_count)  # it has raised the mean too
+    if excess_ns >= least_ns:
+        saved_ns = round(excess_ns * stats.rank_count)
+        yield Finding(f"rank {imbalance.slowest_rank}", saved_ns, Group([]), evidence=(imbalance,))
+
+
+def _longest_overrun_ns(stats: Stats) -> float:
+    """Return the most by which one call passed the others of its shape, as one does that is descheduled."""
+    slow = {tally.shape for tally in stats.profile.tallies if tally.max_ns >= _SLICE_NS}
+    groups = group_by((tally for tally in stats.profile.tallies if tally.shape in slow), by_shape).values()
+    repeated = [(calls.max_ns or 0, calls) for calls in groups if calls.timed > 1]
+    return max((max_ns - (calls.time_ns - max_ns) / (calls.timed - 1) for max_ns, calls in repeated), default=0)
+
+
+def several_thread_pools(stats: Stats) -> Iterator[Finding]:
+    """Find the calls that had to share the cores with the spinning threads of another library."""
+    contexts = {context for context in stats.contexts if context.rival}
+    calls = Group(stats.in_contexts(stats.profile.tallies, contexts) if contexts else [])
+    if calls.timed < _MIN_STALLS + _callers(stats):
+        return
+    shapes = group_by(calls.tallies, by_shape)
+    alike = group_by((tally for tally in stats.profile.tallies if tally.shape in shapes), by_shape)
+    lost_ns = 0.0
+    for shape, rivalled in shapes.items():
+        spinning_ns = min(rivalled.time_ns, rivalled.timed * LONGEST_SPIN_NS // 2)
+        excess_ns = rivalled.time_ns - rivalled.timed * (alike[shape].min_ns or 0)
+        # If even the fastest call had a rival, it shows no loss. But the spinning threads had their share of the cores.
+        lost_ns += min(max(excess_ns, _LEAST_SHARE_OF_SPINNERS * spinning_ns), spinning_ns)
+    if (lost_ns := _within_the_waiting(round(lost_ns), stats)) >= least_time_ns(stats):
+        yield Finding("threaded calls", lost_ns, calls)
 
 
 def thread_contention(stats: Stats) -> Iterator[Finding]:
@@ -110,12 +153,29 @@ def thread_contention(stats: Stats) -> Iterator[Finding]:
     There is one finding for the whole run, as a machine that stalls some threaded calls slows them all.
     """
     contexts = set(filter(_is_threaded, stats.contexts))
-    if not contexts:
+    if not contexts or any(several_thread_pools(stats)):  # that names the cause
         return
-    slow = stats.in_contexts(_repeated_and_slow(stats), contexts)
-    signs = long_waiting(stats.profile.runs), _stalls(slow, stats) or _plateau(slow, stats)
-    if any(signs) and (finding := all_threaded_calls(stats)):
-        yield finding._replace(evidence=tuple(filter(None, signs)))
+    plain = stats.plain
+    slow = plain.in_contexts(_repeated_and_slow(plain), set(filter(_is_threaded, plain.contexts)))
+    waiting = long_waiting(stats.profile.runs)
+    sign = _stalls(slow, _STALL_RATIO_WITH_WAITING if waiting else _STALL_RATIO, plain) or _plateau(slow, plain)
+    if sign and (finding := all_threaded_calls(stats)):
+        lost_ns = _within_the_waiting(sign.lost_ns, stats)
+        if lost_ns >= least_time_ns(stats):
+            yield finding._replace(time_ns=lost_ns, evidence=(waiting, sign) if waiting else (sign,))
+
+
+def _within_the_waiting(lost_ns: int, stats: Stats) -> int:
+    """Return no more than threads have waited for a core, if that is known. The rest has another cause."""
+    runs = stats.profile.runs
+    is_known = runs and len(runs) == len(stats.profile.sources) and all(run.waiting_ns is not None for run in runs)
+    are_its_own = any(context.library for context in stats.contexts)  # else the program may only have passed a log on
+    return min(lost_ns, sum(run.waiting_ns or 0 for run in runs)) if is_known and are_its_own else lost_ns
+
+
+def _callers(stats: Stats) -> int:
+    """Return how many calls may have been under way at once."""
+    return max(stats.rank_count, len({(context.process, context.thread) for context in stats.contexts}))
 
 
 def all_threaded_calls(stats: Stats) -> Finding | None:
@@ -136,26 +196,22 @@ def _repeated_and_slow(stats: Stats) -> list[Tally]:
     return found
 
 
-def _stalls(slow: list[Tally], stats: Stats) -> Stalls | None:
+def _stalls(slow: list[Tally], ratio: int, stats: Stats) -> Stalls | None:
+    # On an idle machine few tallies are worth a look.
+    suspects = [each for each in slow if each.max_ns >= ratio * each.min_ns or (each.shape.flops or 0) <= TRIVIAL_FLOPS]
+    stalls = [stall for tally in filter(_has_steady_work, suspects) for stall in _stalls_of(tally, ratio, stats)]
     calls = 0
     lost_by_name: Counter[str] = Counter()
-    for tally in filter(_has_steady_work, filter(_may_have_stalled, slow)):
-        if stalls := _stalls_of(tally, stats):
-            calls += stalls.calls
-            lost_by_name[tally.shape.name] += stalls.lost_ns
+    for lost_ns, count, name in _without_the_longest(stalls, _callers(stats)):  # the job may have been suspended
+        calls += count
+        lost_by_name[name] += count * lost_ns
 
     lost_ns = lost_by_name.total()
     is_costly = lost_ns >= _COSTLY_SHARE * stats.total.time_ns
-    is_frequent = calls >= _FREQUENT_SHARE * stats.total.timed and lost_ns >= least_time_ns(stats)
-    if calls < _MIN_STALLS or not (is_costly or is_frequent):
+    if calls < _MIN_STALLS or not (is_costly or calls >= _FREQUENT_SHARE * stats.total.timed):
         return None
     worst = max(sorted(lost_by_name), key=lambda name: lost_by_name[name])
-    return Stalls(calls, lost_ns, worst)
-
-
-def _may_have_stalled(tally: Tally) -> bool:
-    """Tell at a glance whether it is worth a look. On an idle machine few are."""
-    return tally.max_ns >= STALL_RATIO * tally.min_ns or (tally.shape.flops or 0) <= TRIVIAL_FLOPS
+    return Stalls(calls, ratio, lost_ns, worst)
 
 
 def _has_steady_work(tally: Tally) -> bool:
@@ -164,26 +220,40 @@ def _has_steady_work(tally: Tally) -> bool:
     return is_trivial(shape, tally.context) if shape.flops is None else not shape.flops_nominal
 
 
-def _stalls_of(tally: Tally, stats: Stats) -> Stalls | None:
+class _Stall(NamedTuple):
+    lost_ns: int  # by each call
+    calls: int
+    name: str
+
+
+def _stalls_of(tally: Tally, ratio: int, stats: Stats) -> list[_Stall]:
     needed_ns = tally.min_ns
     if needed_ns > _TRIVIAL_NS and shows_the_floor(tally.shape, tally.context):
         needed_ns = _TRIVIAL_NS
-    bar_ns = max(STALL_RATIO * needed_ns, needed_ns + _SLICE_NS)
-    if tally.max_ns < bar_ns:
-        return None
-
-    calls, time_ns = histogram.tail(tally.histogram, bar_ns)
+    bar_ns = max(ratio * needed_ns, needed_ns + _SLICE_NS)
+    times = ((histogram.middle_of(bucket), calls) for bucket, calls in histogram.unpack(tally.histogram))
+    stalls = [_Stall(time_ns - needed_ns, calls, tally.shape.name) for time_ns, calls in times if time_ns >= bar_ns]
     first = stats.profile.first_calls.get((tally.shape, tally.context))
-    if first and first.time_ns >= first.calls * bar_ns:  # that is start-up
-        calls -= first.calls
-        time_ns -= first.time_ns
-    return Stalls(calls, max(time_ns - calls * needed_ns, 0), tally.shape.name) if calls > 0 else None
+    has_start_up = first and first.time_ns >= first.calls * bar_ns
+    return list(_without_the_longest(stalls, first.calls)) if first and has_start_up else stalls
+
+
+def _without_the_longest(stalls: list[_Stall], calls: int) -> Iterator[_Stall]:
+    for stall in sorted(stalls, reverse=True):
+        if stall.calls > calls:
+            yield stall._replace(calls=stall.calls - calls)
+        calls = max(calls - stall.calls, 0)
 
 
 class _SlowShape(NamedTuple):
     time_ns: int
     median_ns: int
     flops: int
+    calls: int
+
+    @property
+    def lost_ns(self) -> int:
+        return self.calls * max(self.median_ns - self.flops // _STALLED_GFLOPS, 0)
 
 
 def _plateau(slow: list[Tally], stats: Stats) -> Plateau | None:
@@ -196,9 +266,9 @@ def _plateau(slow: list[Tally], stats: Stats) -> Plateau | None:
             alike = _of_the_same_time(shapes, centre)
             least_flops, most_flops = min(shape.flops for shape in alike), max(shape.flops for shape in alike)
             work_differs = len(alike) >= _MIN_SHAPES and most_flops >= _DIFFERENT_WORK_RATIO * least_flops
-            is_stalled = least_flops / centre.median_ns < _STALLED_GFLOPS
-            if work_differs and is_stalled and sum(shape.time_ns for shape in alike) >= least_time_ns(stats):
-                return Plateau(name, len(alike), centre.median_ns, most_flops // least_flops)
+            lost_ns = sum(shape.lost_ns for shape in alike)
+            if work_differs and lost_ns >= least_time_ns(stats):
+                return Plateau(name, len(alike), centre.median_ns, most_flops // least_flops, lost_ns)
     return None
 
 
@@ -211,7 +281,7 @@ def _slow_shapes(tallies: list[Tally]) -> list[_SlowShape]:
     slow_shapes = []
     for shape, calls in group_by(tallies, by_shape).items():
         if shape.flops and calls.timed >= _MIN_CALLS_OF_A_SHAPE and (median_ns := calls.median_ns or 0) >= _SLICE_NS:
-            slow_shapes.append(_SlowShape(calls.time_ns, median_ns, shape.flops))
+            slow_shapes.append(_SlowShape(calls.time_ns, median_ns, shape.flops, calls.timed))
     return slow_shapes
 
 

@@ -5,28 +5,29 @@ from typing import NamedTuple
 from mkltrace.analysis.advice.threads import threading_layers
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.tally import Group, time_of
+from mkltrace.routines.libraries import library_in
 
 
 class _Library(NamedTuple):
     """What to call a library, and how its threads are set."""
 
     name: str
-    more_threads: str  # how to get them, to follow "Then"
+    more_threads: str  # how to get them, as a sentence without its full stop
     one_thread: str = "OMP_NUM_THREADS=1"
-    threaded_build: str = "link a build of the library that has threads"  # likewise, where this one is sequential
+    threaded_build: str = "Link a build of the library that has threads"  # likewise, where this one is sequential
 
 
-MKL = _Library("MKL", "raise MKL_NUM_THREADS or OMP_NUM_THREADS", "MKL_NUM_THREADS=1", "link a threaded layer")
-_OPENBLAS = _Library("OpenBLAS", "raise OPENBLAS_NUM_THREADS or OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS=1")
-_OPENBLAS_WITH_OPENMP = _Library("OpenBLAS", "raise OMP_NUM_THREADS")  # it ignores its own variable
-_ANOTHER_BLAS = "link a threaded BLAS, such as OpenBLAS"
-_UNKNOWN = _Library("The library", "raise OMP_NUM_THREADS, or link a threaded BLAS")
+MKL = _Library("MKL", "Raise MKL_NUM_THREADS or OMP_NUM_THREADS", "MKL_NUM_THREADS=1", "Link a threaded layer")
+_OPENBLAS = _Library("OpenBLAS", "Raise OPENBLAS_NUM_THREADS or OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS=1")
+_OPENBLAS_WITH_OPENMP = _Library("OpenBLAS", "Raise OMP_NUM_THREADS")  # it ignores its own variable
+_ANOTHER_BLAS = "Link a threaded BLAS, such as OpenBLAS"
+_UNKNOWN = _Library("The library", "Raise OMP_NUM_THREADS, or link a threaded BLAS")
 
 _LIBRARIES = {
     "mkl": MKL,
     "openblas": _OPENBLAS,
-    "blis": _Library("BLIS", "raise BLIS_NUM_THREADS or OMP_NUM_THREADS", "BLIS_NUM_THREADS=1"),
-    "fftw": _Library("FFTW", "call fftw_plan_with_nthreads before planning"),
+    "blis": _Library("BLIS", "Raise BLIS_NUM_THREADS or OMP_NUM_THREADS", "BLIS_NUM_THREADS=1"),
+    "fftw": _Library("FFTW", "Call fftw_plan_with_nthreads before planning"),
     "reference": _Library("The reference library", _ANOTHER_BLAS, threaded_build=_ANOTHER_BLAS),
 }
 
@@ -38,4 +39,5 @@ def main_library(calls: Group, stats: Stats) -> _Library:
     costliest = max(calls.tallies, key=time_of)
     if costliest.library == "openblas" and threading_layers(costliest.context, stats.profile) == {"openmp"}:
         return _OPENBLAS_WITH_OPENMP
-    return _LIBRARIES.get(costliest.library, _UNKNOWN)
+    _, has_a_base, base = (costliest.context.traced_library or "").partition(" on ")  # a LAPACK has its BLAS's threads
+    return _LIBRARIES.get(library_in(base) if has_a_base else costliest.library, _UNKNOWN)

@@ -23,6 +23,11 @@ static const struct {
 static const char *const VERSIONS[] = {"openblas_get_config", "bli_info_get_version_str"};
 /* A mere 64 in a file name proves nothing: there are libblas_lp64.so and libblas_x86_64.so. */
 static const char *const WIDE_NAMES[] = {"ilp64", "blas64", "blis64", "lapack64", "lapacke64"};
+/* These choose a library or its kernels, or how long its idle threads spin. */
+static const char *const TELLING_VARIABLES[] = {
+    "LD_LIBRARY_PATH", "LD_PRELOAD", "OPENBLAS_CORETYPE", "BLIS_ARCH_TYPE", "MKL_ENABLE_INSTRUCTIONS",
+    "OPENBLAS_THREAD_TIMEOUT", "KMP_BLOCKTIME", "OMP_WAIT_POLICY",
+};
 
 static _Atomic int loaded_mkl_interface = RESULT_COMES_FIRST; /* that libmkl_rt passes its calls to */
 static const char *_Atomic loaded_mkl_threading = "";
@@ -74,6 +79,10 @@ void find_query_functions(Library *library, const Image *image)
     library->copy_backend_name = find_definition(image, "flexiblas_current_backend");
     library->thread_limit_of_domain = find_definition(image, "MKL_Domain_Get_Max_Threads");
     library->openblas_threading = find_decorated(image, "openblas_get_parallel");
+    library->openblas_core = find_decorated(image, "openblas_get_corename");
+    library->start_blis = find_definition(image, "bli_init");
+    library->blis_architecture = find_definition(image, "bli_arch_query_id");
+    library->blis_architecture_name = find_definition(image, "bli_arch_string");
     for (size_t i = 0; i < BLIS_LOOPS; i++)
         library->blis_ways[i] = find_definition(image, BLIS_WAYS[i].function);
     if (library->blis_ways[0] && !has_threads(image))
@@ -194,7 +203,21 @@ void add_version(Text *text, const Library *library)
     add_field(text, mkl_version);
 }
 
-void add_mkl_details(Text *text, const Library *library)
+static void add_detail(Text *text, const char *name, const char *value)
+{
+    if (!value)
+        return;
+    add_field(text, name);
+    add_field(text, value);
+}
+
+static void add_count(Text *text, const char *name, int count)
+{
+    add_field(text, name);
+    add_number(text, count);
+}
+
+static void add_mkl_details(Text *text, const Library *library)
 {
     enum { ALL_CNR_SETTINGS = ~0 };
     struct {
@@ -204,9 +227,50 @@ void add_mkl_details(Text *text, const Library *library)
     if (!library->copy_mkl_details || !library->mkl_cnr_mode)
         return;
     library->copy_mkl_details(&details);
-    add_field(text, details.processor);
-    add_field(text, strstr(library->path, "libtorch") ? "" : loaded_mkl_threading);
-    add_number(text, library->mkl_cnr_mode(ALL_CNR_SETTINGS));
+    add_detail(text, "mkl_code_path", details.processor);
+    add_detail(text, "mkl_threading", strstr(library->path, "libtorch") ? "" : loaded_mkl_threading);
+    add_count(text, "mkl_cnr", library->mkl_cnr_mode(ALL_CNR_SETTINGS));
+}
+
+static const char *blis_kernels(const Library *library)
+{
+    if (!library->start_blis || !library->blis_architecture || !library->blis_architecture_name)
+        return library->is_hidden_blis ? "" : NULL;
+    library->start_blis(); /* as the call is about to. Asked before that, BLIS aborts under BLIS_ARCH_TYPE. */
+    return library->blis_architecture_name(library->blis_architecture());
+}
+
+/* The widest instruction set that both the processor and the system allow. */
+static const char *best_instruction_set(void)
+{
+#ifdef __x86_64__
+    __builtin_cpu_init();
+    if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw"))
+        return "AVX-512";
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+        return "AVX2";
+    return __builtin_cpu_supports("avx") ? "AVX" : "SSE";
+#else
+    return "NEON";
+#endif
+}
+
+void add_details(Text *text, const Library *library)
+{
+    add_mkl_details(text, library);
+    if (library->openblas_core && library->openblas_threading) {
+        add_detail(text, "openblas_kernels", library->openblas_core());
+        add_count(text, "openblas_threading", library->openblas_threading());
+    }
+    add_detail(text, "blis_kernels", blis_kernels(library));
+    add_detail(text, "unoptimized", library->is_unoptimized ? "" : NULL);
+    add_detail(text, "file", library->blas_path ? library->blas_path : library->path);
+    add_detail(text, "processor", best_instruction_set());
+    cpu_set_t cores;
+    if (sched_getaffinity(0, sizeof cores, &cores) == 0)
+        add_count(text, "cores", CPU_COUNT(&cores));
+    for (size_t i = 0; i < COUNT_OF(TELLING_VARIABLES); i++)
+        add_detail(text, TELLING_VARIABLES[i], getenv(TELLING_VARIABLES[i]));
 }
 
 /* Taking wide integers for narrow ones does no harm below 2^31, so they must be proven. */

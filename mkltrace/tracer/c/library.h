@@ -12,6 +12,8 @@ enum { BLIS_LOOPS = 5 };
 
 typedef struct {
     const char *path;
+    const char *blas_path;    /* of the file that has the kernels, where that is another */
+    bool is_unoptimized;      /* see reference.h */
     bool is_part_of_a_caller; /* see own_routines.h */
     bool is_hidden_blis;      /* as libblas.so.3, it exports none of its own functions */
     _Atomic int blis_threads; /* of such a one; 0 until its first call, at which it reads its variables */
@@ -25,6 +27,10 @@ typedef struct {
     const void *(*trampoline_target)(const char *name, int integer_bits, int adapters);
     int (*copy_backend_name)(char *buffer, size_t size);
     const char *(*version)(void);
+    const char *(*openblas_core)(void);
+    void (*start_blis)(void);
+    int (*blis_architecture)(void);
+    const char *(*blis_architecture_name)(int architecture);
     void (*copy_mkl_version)(char *buffer, int size);
     void (*copy_mkl_details)(void *details);
     int (*mkl_cnr_mode)(int which);
@@ -43,6 +49,6 @@ void note_mkl_part(const char *file_name);
 int thread_limit_of(Library *library, Domain domain); /* 0 if unknown */
 int interface_of(Library *library);                   /* after thread_limit_of, at which libmkl_rt chooses one */
 void add_version(Text *text, const Library *library);
-void add_mkl_details(Text *text, const Library *library); /* the rest of what its log would tell, as fields */
+void add_details(Text *text, const Library *library); /* its kernels and its processor, as names and values */
 
 #endif

@@ -1,0 +1,100 @@
+"""Rules about the library that a program was given."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mkltrace.analysis.advice.finding import Finding
+from mkltrace.analysis.stats import Stats
+from mkltrace.model.events import UNOPTIMIZED, Banner
+from mkltrace.model.profile import Profile
+from mkltrace.model.sections import BLAS2, BLAS3, LAPACK
+from mkltrace.model.shape import Context, Shape
+from mkltrace.model.tally import Group, Tally
+from mkltrace.routines.thread_pools import is_dense
+
+# Each generation about doubles the rate of a product. AVX-512 gains little over AVX2 on many processors, and Arm's
+# SVE nothing sure over NEON, so neither is one. AMD's Bulldozer kernels have FMA, and are as fast as those for AVX2.
+_GENERATIONS = {"SSE": 0, "AVX": 1, "NEON": 1, "AVX2": 2, "AVX-512": 2}
+_SSE_KERNELS = """
+    katmai coppermine northwood prescott banias atom core2 penryn dunnington nehalem athlon opteron opteron_sse3
+    barcelona nano bobcat generic sse2 sse3 ssse3 sse4.1 sse4.2 sse4_2 compatible
+"""
+OLD_KERNELS = dict.fromkeys(_SSE_KERNELS.split(), 0) | {"sandybridge": 1, "avx": 1}  # of OpenBLAS, BLIS and MKL
+_FOR_ANY_PROCESSOR = ("COMPATIBLE", "SSE2")  # MKL's modes of reproducibility that have no newer instruction
+
+_LEAST_FLOPS = 10_000  # on less, an optimized library is no faster
+_LEAST_FLOPS_PER_BYTE = 2  # with fewer, a call waits for memory whatever its kernels
+
+
+class _Savings(NamedTuple):
+    """The shares of a call's time that a cure saved where we measured it."""
+
+    blocked: float  # products, and the factorizations that are made of them
+    iterative: float  # eigenvalues and singular values
+    memory_bound: float
+
+
+_NEWER_KERNELS = _Savings(blocked=0.4, iterative=0.15, memory_bound=0)
+_AN_OPTIMIZED_BLAS = _Savings(blocked=0.8, iterative=0.5, memory_bound=0.5)
+
+
+def old_kernels(stats: Stats) -> Iterator[Finding]:
+    """Find each library that ran code for an older processor. The evidence is its banner."""
+    contexts_by_banner: dict[Banner, set[Context]] = {}
+    for context in stats.contexts:
+        if banner := _banner_if_old(context, stats.profile):
+            contexts_by_banner.setdefault(banner, set()).add(context)
+    for banner, contexts in contexts_by_banner.items():
+        yield from _finding(banner, stats.in_contexts(stats.profile.tallies, contexts), _NEWER_KERNELS, stats)
+
+
+def reference_blas(stats: Stats) -> Iterator[Finding]:
+    """Find the work of the reference BLAS, with that of a LAPACK which calls it. The evidence is its banner."""
+    banners = [banner for banner in stats.profile.banners if banner.isa == UNOPTIMIZED]
+    if banners:
+        contexts = {context for context in stats.contexts if context.isa == UNOPTIMIZED}
+        tallies = stats.in_contexts(stats.profile.tallies, contexts)
+        yield from _finding(min(banners, key=str)._replace(version="reference BLAS"), tallies, _AN_OPTIMIZED_BLAS, stats)
+
+
+def banners_of(context: Context, profile: Profile) -> list[Banner]:
+    """Return those of the libraries that may have run such a call. A traced program can load several."""
+    if not context.traced_library:
+        return list(profile.banners)
+    banners = [banner for banner in profile.banners if banner.version == context.traced_library]
+    return [banner for banner in banners if context.isa in (None, banner.isa)]
+
+
+def _banner_if_old(context: Context, profile: Profile) -> Banner | None:
+    """Return that of the call's library, if its kernels are proven to be older than each processor that it ran on."""
+    mode = (context.cnr or "").partition(",")[0]
+    is_for_any_processor = mode in _FOR_ANY_PROCESSOR
+    generation = OLD_KERNELS.get((mode if is_for_any_processor else context.isa or "").lower())
+    if generation is None or not context.is_on_a_cpu:
+        return None
+    banners = [banner for banner in banners_of(context, profile) if banner.processor]
+    if not all(generation < _GENERATIONS.get(banner.processor or "", 0) for banner in banners):
+        return None
+    banner = min(banners, key=str, default=Banner("MKL") if is_for_any_processor else None)  # a log has no processor
+    if banner and mode.lower() in OLD_KERNELS:
+        return banner._replace(isa="SSE2" if is_for_any_processor else banner.isa, chosen_by=f"MKL_CBWR={context.cnr}")
+    return banner
+
+
+def _finding(banner: Banner, tallies: list[Tally], savings: _Savings, stats: Stats) -> Iterator[Finding]:
+    gaining, saved_ns = [], 0.0
+    for tally in stats.rates.measurable(tallies):
+        if share := _saved_share(tally.shape, savings):
+            gaining.append(tally)
+            saved_ns += share * tally.time_ns
+    if gaining:
+        yield Finding(banner.version, round(saved_ns), Group(gaining), evidence=(banner,))
+
+
+def _saved_share(shape: Shape, savings: _Savings) -> float:
+    flops = shape.flops or 0
+    if flops < _LEAST_FLOPS or shape.routine.family not in (BLAS2, BLAS3, LAPACK) or not is_dense(shape):
+        return 0
+    if flops < _LEAST_FLOPS_PER_BYTE * (shape.operand_bytes or 0) or shape.routine.family == BLAS2:
+        return savings.memory_bound
+    return savings.iterative if shape.flops_nominal else savings.blocked
