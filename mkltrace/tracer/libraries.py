@@ -19,6 +19,7 @@ _OPENBLAS = regex(
     """
 )
 _RELEASE_IN_A_NAME = regex(r"\d \. \d \. \d+ (?= \.so )")  # libopenblasp-r0.3.3.so
+_FLEXIBLAS_NETLIB = regex(r"/libflexiblas \d* _netlib [^/]* $")  # the reference, with functions for FlexiBLAS added
 _MKL = regex(
     r"""  # Intel(R) oneAPI Math Kernel Library Version 2026.1-Product Build 20260612 for Intel(R) 64 architecture
     (?P<one_api> oneAPI [ ] )? Math [ ] Kernel [ ] Library [ ] Version [ ] (?P<release> [\d.]+ )
@@ -61,8 +62,9 @@ def traced_library(path: str, says: str, has_wide_integers: bool, details: Mappi
     elif "openblas_kernels" in details:
         library = _as_openblas(library, says, details)
     elif "blis_kernels" in details:
-        library = _as_blis(library, says, details)
-    elif "unoptimized" in details or "_netlib" in os.path.basename(path) and "flexiblas" in path:
+        kernels = details["blis_kernels"] or None  # as libblas.so.3, it cannot be asked
+        library = Library(Banner(f"BLIS {says}".strip(), kernels, chosen_by=_setting("BLIS_ARCH_TYPE", details)))
+    elif "unoptimized" in details or _FLEXIBLAS_NETLIB.search(path):
         library = _as_reference(library, details)
     elif library.banner.version.startswith("reference BLAS"):  # only its name says so
         library = Library(Banner(readable(os.path.basename(path))))
@@ -107,12 +109,6 @@ def _as_openblas(library: Library, says: str, details: Mapping[str, str]) -> Lib
     exponent = min(int(timeout[:3]), 30) if timeout.isdecimal() else 0
     spin_ns = 2 ** (exponent or _OPENBLAS_SPIN_EXPONENT) // _CYCLES_PER_NS
     return Library(banner, spin_ns=spin_ns if banner.threading == "pthreads" else 0)
-
-
-def _as_blis(library: Library, says: str, details: Mapping[str, str]) -> Library:
-    lapack = "reference LAPACK on " if library.banner.version.startswith("reference LAPACK") else ""
-    kernels = details["blis_kernels"] or None  # as libblas.so.3, it cannot be asked
-    return Library(Banner(f"{lapack}BLIS {says}".strip(), kernels, chosen_by=_setting("BLIS_ARCH_TYPE", details)))
 
 
 def _as_reference(library: Library, details: Mapping[str, str]) -> Library:

@@ -1,9 +1,10 @@
 """Rules about the library that a program was given."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mkltrace.analysis.advice.finding import Finding
+from mkltrace.analysis.advice.finding import Finding, usual_ns
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.events import UNOPTIMIZED, Banner
 from mkltrace.model.profile import Profile
@@ -39,22 +40,21 @@ _AN_OPTIMIZED_BLAS = _Savings(blocked=0.8, iterative=0.5, memory_bound=0.5)
 
 
 def old_kernels(stats: Stats) -> Iterator[Finding]:
-    """Find each library that ran code for an older processor. The evidence is its banner."""
-    contexts_by_banner: dict[Banner, set[Context]] = {}
+    """Find the libraries that ran code for an older processor. Those that one variable has misled are one finding."""
+    by_cause: dict[object, dict[Context, Banner]] = {}
     for context in stats.contexts:
         if banner := _banner_if_old(context, stats.profile):
-            contexts_by_banner.setdefault(banner, set()).add(context)
-    for banner, contexts in contexts_by_banner.items():
-        yield from _finding(banner, stats.in_contexts(stats.profile.tallies, contexts), _NEWER_KERNELS, stats)
+            by_cause.setdefault(banner.chosen_by or banner, {})[context] = banner
+    for banners in by_cause.values():
+        yield from _finding(banners, _NEWER_KERNELS, stats)
 
 
 def reference_blas(stats: Stats) -> Iterator[Finding]:
-    """Find the work of the reference BLAS, with that of a LAPACK which calls it. The evidence is its banner."""
-    banners = [banner for banner in stats.profile.banners if banner.isa == UNOPTIMIZED]
+    """Find the work of the reference BLAS, with that of a LAPACK which calls it."""
+    contexts = [context for context in stats.contexts if context.isa == UNOPTIMIZED]
+    banners = {context: banner for context in contexts for banner in banners_of(context, stats.profile)}
     if banners:
-        contexts = {context for context in stats.contexts if context.isa == UNOPTIMIZED}
-        tallies = stats.in_contexts(stats.profile.tallies, contexts)
-        yield from _finding(min(banners, key=str)._replace(version="reference BLAS"), tallies, _AN_OPTIMIZED_BLAS, stats)
+        yield from _finding(banners, _AN_OPTIMIZED_BLAS, stats)
 
 
 def banners_of(context: Context, profile: Profile) -> list[Banner]:
@@ -63,6 +63,11 @@ def banners_of(context: Context, profile: Profile) -> list[Banner]:
         return list(profile.banners)
     banners = [banner for banner in profile.banners if banner.version == context.traced_library]
     return [banner for banner in banners if context.isa in (None, banner.isa)]
+
+
+def undisturbed_ns(tally: Tally) -> float:
+    """Return the time of its calls, had none been descheduled."""
+    return tally.timed * usual_ns(Group([tally]))
 
 
 def _banner_if_old(context: Context, profile: Profile) -> Banner | None:
@@ -81,14 +86,17 @@ def _banner_if_old(context: Context, profile: Profile) -> Banner | None:
     return banner
 
 
-def _finding(banner: Banner, tallies: list[Tally], savings: _Savings, stats: Stats) -> Iterator[Finding]:
-    gaining, saved_ns = [], 0.0
-    for tally in stats.rates.measurable(tallies):
+def _finding(banners: dict[Context, Banner], savings: _Savings, stats: Stats) -> Iterator[Finding]:
+    """Yield one about the calls of these contexts that would gain. The evidence is the costliest library's banner."""
+    gaining = []
+    saved_ns: Counter[Banner] = Counter()
+    for tally in stats.rates.measurable(stats.in_contexts(stats.profile.tallies, banners.keys())):
         if share := _saved_share(tally.shape, savings):
             gaining.append(tally)
-            saved_ns += share * tally.time_ns
-    if gaining:
-        yield Finding(banner.version, round(saved_ns), Group(gaining), evidence=(banner,))
+            saved_ns[banners[tally.context]] += round(share * undisturbed_ns(tally))
+    for costliest, _ in saved_ns.most_common(1):
+        name = " + ".join(sorted({banner.version for banner in saved_ns}))
+        yield Finding(name, saved_ns.total(), Group(gaining), evidence=(costliest,))
 
 
 def _saved_share(shape: Shape, savings: _Savings) -> float:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mkltrace.analysis.advice.environment import banners_of
+from mkltrace.analysis.advice.environment import banners_of, undisturbed_ns
 from mkltrace.analysis.advice.finding import Finding, least_time_ns
 from mkltrace.analysis.stats import Stats, long_waiting
 from mkltrace.model import histogram
@@ -33,6 +33,7 @@ _MIN_STALLS = 4  # besides the longest of each caller
 # An idle machine also interrupts a call now and then. So stalls must be costly, or else frequent.
 _COSTLY_SHARE = 0.1
 _FREQUENT_SHARE = 0.05
+_LEAST_SHARE = 0.01  # of the time, that frequent ones must have lost
 
 _MIN_SHAPES = 3
 _CANDIDATE_TIMES = 10  # of the costliest shapes
@@ -76,7 +77,7 @@ def single_threaded(stats: Stats) -> Iterator[Finding]:
     idle_cores = min([runs[0].idle_ns / runs[0].wall_ns, *spare_cores])
     if idle_cores >= _LEAST_IDLE_CORES:
         calls = Group(stats.rates.measurable(large))
-        saved_ns = round(calls.time_ns * idle_cores / (1 + idle_cores))
+        saved_ns = round(sum(map(undisturbed_ns, calls.tallies)) * idle_cores / (1 + idle_cores))
         yield Finding("large calls", saved_ns, calls, evidence=(idle_cores,))
 
 
@@ -160,7 +161,9 @@ def thread_contention(stats: Stats) -> Iterator[Finding]:
     waiting = long_waiting(stats.profile.runs)
     sign = _stalls(slow, _STALL_RATIO_WITH_WAITING if waiting else _STALL_RATIO, plain) or _plateau(slow, plain)
     if sign and (finding := all_threaded_calls(stats)):
-        lost_ns = _within_the_waiting(sign.lost_ns, stats)
+        delays = [stall for tally in slow for stall in _stalls_of(tally, 1, plain)]  # the lesser ones have that cause too
+        delays_ns = sum(each.calls * each.lost_ns for each in _without_the_longest(delays, _callers(stats)))
+        lost_ns = _within_the_waiting(max(sign.lost_ns, delays_ns), stats)
         if lost_ns >= least_time_ns(stats):
             yield finding._replace(time_ns=lost_ns, evidence=(waiting, sign) if waiting else (sign,))
 
@@ -208,7 +211,8 @@ def _stalls(slow: list[Tally], ratio: int, stats: Stats) -> Stalls | None:
 
     lost_ns = lost_by_name.total()
     is_costly = lost_ns >= _COSTLY_SHARE * stats.total.time_ns
-    if calls < _MIN_STALLS or not (is_costly or calls >= _FREQUENT_SHARE * stats.total.timed):
+    is_frequent = calls >= _FREQUENT_SHARE * stats.total.timed and lost_ns >= _LEAST_SHARE * stats.total.time_ns
+    if calls < _MIN_STALLS or not (is_costly or is_frequent):
         return None
     worst = max(sorted(lost_by_name), key=lambda name: lost_by_name[name])
     return Stalls(calls, ratio, lost_ns, worst)

@@ -7,6 +7,7 @@ from mkltrace.analysis.advice.environment import OLD_KERNELS
 from mkltrace.analysis.advice.finding import Finding
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.events import Banner
+from mkltrace.reports.findings.switches import short_path
 from mkltrace.reports.findings.words import Words, describe_calls
 
 _FIRST_SOUND_SKYLAKEX = [0, 3, 8]  # earlier releases of OpenBLAS lack those kernels, or have wrong ones
@@ -26,10 +27,11 @@ _LINK_ANOTHER = "Link an optimized BLAS, as with -lopenblas, or start the progra
 def _old_kernels(finding: Finding, stats: Stats) -> Words:
     [banner] = finding.evidence
     assert isinstance(banner, Banner)
-    copy = f"The copy in {banner.file}" if banner.file else "It"
+    copy = short_path(banner.file) if banner.file else "It"
     processor = f"on a processor with {banner.processor}" if banner.processor else "whatever the processor has"
     return (
-        f"{copy} ran its {banner.isa} kernels {processor}: {describe_calls(finding.calls, stats)}.",
+        f"{copy} ran its {banner.isa} kernels {processor}. "
+        f"Newer ones would speed up {describe_calls(finding.calls, stats)}.",
         _way_to_newer_kernels(banner),
     )
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 from mkltrace.analysis.advice.threads import threading_layers
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.tally import Group, time_of
-from mkltrace.routines.libraries import library_in
 
 
 class _Library(NamedTuple):
@@ -39,5 +38,9 @@ def main_library(calls: Group, stats: Stats) -> _Library:
     costliest = max(calls.tallies, key=time_of)
     if costliest.library == "openblas" and threading_layers(costliest.context, stats.profile) == {"openmp"}:
         return _OPENBLAS_WITH_OPENMP
-    _, has_a_base, base = (costliest.context.traced_library or "").partition(" on ")  # a LAPACK has its BLAS's threads
-    return _LIBRARIES.get(library_in(base) if has_a_base else costliest.library, _UNKNOWN)
+    return _LIBRARIES.get(costliest.library, _UNKNOWN)
+
+
+def short_path(file: str) -> str:
+    """Return a library's file with its folder, which tells whose copy it is: `numpy.libs/libopenblas.so`."""
+    return "/".join(file.split("/")[-2:])

@@ -1,13 +1,12 @@
 """The words of the rules about threads, processes and ranks."""
 
-import os
 from collections.abc import Callable
 
 from mkltrace.analysis.advice.finding import Finding
 from mkltrace.analysis.advice.gains import Gain
 from mkltrace.analysis.advice.threads import Plateau, Stalls, threading_layers
 from mkltrace.analysis.stats import Imbalance, Stats, Waiting
-from mkltrace.reports.findings.switches import main_library
+from mkltrace.reports.findings.switches import main_library, short_path
 from mkltrace.reports.findings.words import Words, describe_calls
 from mkltrace.reports.remarks import describe_waiting
 from mkltrace.units import duration, plural
@@ -56,7 +55,7 @@ def _thread_contention(finding: Finding, stats: Stats) -> Words:
 def _several_thread_pools(finding: Finding, stats: Stats) -> Words:
     files = {tally.context.rival for tally in finding.calls.tallies}
     rivals = {banner.file or "": banner.version for banner in stats.profile.banners if banner.file in files}
-    names = " or ".join(f"{version} ({os.sep.join(file.split(os.sep)[-2:])})" for file, version in sorted(rivals.items()))
+    names = " or ".join(f"{version} ({short_path(file)})" for file, version in sorted(rivals.items()))
     settings = {"KMP_BLOCKTIME=0" if "MKL" in version else "OPENBLAS_THREAD_TIMEOUT=4" for version in rivals.values()}
     return (
         f"Libraries with threads of their own take turns. {plural(finding.calls.calls, 'call')} of "
