@@ -8,6 +8,8 @@ import psutil
 
 from mkltrace.cores import allowed_cores, usable_cores
 
+_SIBLINGS = "/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list"
+
 
 class IdleMeter:
     """The time in which the cores that we may use did nothing. Hyperthreads add no arithmetic, and count as one."""
@@ -19,8 +21,7 @@ class IdleMeter:
     def stop(self) -> None:
         span_ns, busy_ns = time.monotonic_ns() - self._start_ns, _busy_ns() - self._busy_before_ns
         with suppress(OSError):
-            topologies = (Path(f"/sys/devices/system/cpu/cpu{core}/topology") for core in allowed_cores())
-            whole_cores = {(topology / "thread_siblings_list").read_bytes() for topology in topologies}
+            whole_cores = {Path(_SIBLINGS.format(core)).read_bytes() for core in allowed_cores()}
             if busy_ns > 0:  # a sandbox may show zeros
                 self.idle_ns = max(min(len(whole_cores), usable_cores()) * span_ns - busy_ns, 0)
 

@@ -161,7 +161,9 @@ def thread_contention(stats: Stats) -> Iterator[Finding]:
     waiting = long_waiting(stats.profile.runs)
     sign = _stalls(slow, _STALL_RATIO_WITH_WAITING if waiting else _STALL_RATIO, plain) or _plateau(slow, plain)
     if sign and (finding := all_threaded_calls(stats)):
-        delays = [stall for tally in slow for stall in _stalls_of(tally, 1, plain)]  # the lesser ones have that cause too
+        delays = [
+            stall for tally in slow for stall in _stalls_of(tally, 1, plain)
+        ]  # the lesser ones have that cause too
         delays_ns = sum(each.calls * each.lost_ns for each in _without_the_longest(delays, _callers(stats)))
         lost_ns = _within_the_waiting(max(sign.lost_ns, delays_ns), stats)
         if lost_ns >= least_time_ns(stats):

@@ -7,8 +7,8 @@ from mkltrace.analysis.advice.environment import OLD_KERNELS
 from mkltrace.analysis.advice.finding import Finding
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.events import Banner
-from mkltrace.reports.findings.switches import short_path
-from mkltrace.reports.findings.words import Words, describe_calls
+from mkltrace.reports.findings.switches import describe_work, short_path
+from mkltrace.reports.findings.words import Words
 
 _FIRST_SOUND_SKYLAKEX = [0, 3, 8]  # earlier releases of OpenBLAS lack those kernels, or have wrong ones
 
@@ -31,7 +31,7 @@ def _old_kernels(finding: Finding, stats: Stats) -> Words:
     processor = f"on a processor with {banner.processor}" if banner.processor else "whatever the processor has"
     return (
         f"{copy} ran its {banner.isa} kernels {processor}. "
-        f"Newer ones would speed up {describe_calls(finding.calls, stats)}.",
+        f"Newer ones would speed up {describe_work(finding.calls, stats)}.",
         _way_to_newer_kernels(banner),
     )
 
@@ -62,7 +62,7 @@ def _reference_blas(finding: Finding, stats: Stats) -> Words:
     [banner] = finding.evidence
     assert isinstance(banner, Banner)
     return (
-        f"{banner.file} is the unoptimized reference, and did the work of {describe_calls(finding.calls, stats)}.",
+        f"{banner.file} is the unoptimized reference, and did the work of {describe_work(finding.calls, stats)}.",
         _WAYS_FROM_THE_REFERENCE.get(banner.chosen_by or "", _LINK_ANOTHER),
     )
 

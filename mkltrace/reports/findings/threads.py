@@ -6,8 +6,8 @@ from mkltrace.analysis.advice.finding import Finding
 from mkltrace.analysis.advice.gains import Gain
 from mkltrace.analysis.advice.threads import Plateau, Stalls, threading_layers
 from mkltrace.analysis.stats import Imbalance, Stats, Waiting
-from mkltrace.reports.findings.switches import main_library, short_path
-from mkltrace.reports.findings.words import Words, describe_calls
+from mkltrace.reports.findings.switches import describe_work, main_library, short_path
+from mkltrace.reports.findings.words import Words
 from mkltrace.reports.remarks import describe_waiting
 from mkltrace.units import duration, plural
 
@@ -39,7 +39,7 @@ def _single_threaded(finding: Finding, stats: Stats) -> Words:
     is_sequential = all(threading_layers(context, stats.profile) == {"sequential"} for context in contexts)
     return (
         f"They were allowed one thread, with {plural(round(idle_cores), 'core')} idle: "
-        f"{describe_calls(finding.calls, stats)}.",
+        f"{describe_work(finding.calls, stats)}.",
         f"{library.threaded_build if is_sequential else library.more_threads}.",
     )
 
