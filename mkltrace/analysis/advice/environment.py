@@ -77,7 +77,7 @@ def _banner_if_old(context: Context, profile: Profile) -> Banner | None:
     generation = OLD_KERNELS.get((mode if is_for_any_processor else context.isa or "").lower())
     if generation is None or not context.is_on_a_cpu:
         return None
-    banners = [banner for banner in banners_of(context, profile) if banner.processor]
+    banners = [banner for banner in banners_of(context, profile) if banner.processor and context.traced_library]
     if not all(generation < _GENERATIONS.get(banner.processor or "", 0) for banner in banners):
         return None
     banner = min(banners, key=str, default=Banner("MKL") if is_for_any_processor else None)  # a log has no processor

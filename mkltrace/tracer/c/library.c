@@ -159,7 +159,8 @@ static int thread_limit_of_blis(Library *library)
     if (!library->is_hidden_blis) /* later releases give each loop 1 where only the total is set */
         return ways > 1 ? ways : library->thread_limit();
     int total = ways ? ways : number_in(getenv("BLIS_NUM_THREADS") ? "BLIS_NUM_THREADS" : "OMP_NUM_THREADS");
-    return library->blis_threads = total ? total : 1;
+    library->blis_threads = total ? total : 1;
+    return library->blis_threads;
 }
 
 /* Built with OpenMP, OpenBLAS asks that at each call, and its own number is only that of the last threaded one. */
