@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mkltrace.analysis.advice.finding import Finding, usual_ns
+from mkltrace.analysis.advice.finding import Finding, steady_ns
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.events import UNOPTIMIZED, Banner
 from mkltrace.model.profile import Profile
@@ -67,7 +67,7 @@ def banners_of(context: Context, profile: Profile) -> list[Banner]:
 
 def undisturbed_ns(tally: Tally) -> float:
     """Return the time of its calls, had none been descheduled."""
-    return tally.timed * usual_ns(Group([tally]))
+    return tally.timed * steady_ns(Group([tally]))
 
 
 def _banner_if_old(context: Context, profile: Profile) -> Banner | None:
