@@ -161,13 +161,15 @@ def thread_contention(stats: Stats) -> Iterator[Finding]:
     waiting = long_waiting(stats.profile.runs)
     sign = _stalls(slow, _STALL_RATIO_WITH_WAITING if waiting else _STALL_RATIO, plain) or _plateau(slow, plain)
     if sign and (finding := all_threaded_calls(stats)):
-        delays = [
-            stall for tally in slow for stall in _stalls_of(tally, 1, plain)
-        ]  # the lesser ones have that cause too
-        delays_ns = sum(each.calls * each.lost_ns for each in _without_the_longest(delays, _callers(stats)))
+        delays_ns = sum(_delay_ns(tally, stats.rank_count) for tally in slow)  # lesser ones have that cause too
         lost_ns = _within_the_waiting(max(sign.lost_ns, delays_ns), stats)
         if lost_ns >= least_time_ns(stats):
             yield finding._replace(time_ns=lost_ns, evidence=(waiting, sign) if waiting else (sign,))
+
+
+def _delay_ns(tally: Tally, ranks: int) -> int:
+    """Return what its calls took beyond the fastest, but for each rank's longest, which may have another cause."""
+    return max(tally.time_ns - tally.timed * tally.min_ns - ranks * (tally.max_ns - tally.min_ns), 0)
 
 
 def _within_the_waiting(lost_ns: int, stats: Stats) -> int:
@@ -237,18 +239,24 @@ def _stalls_of(tally: Tally, ratio: int, stats: Stats) -> list[_Stall]:
     if needed_ns > _TRIVIAL_NS and shows_the_floor(tally.shape, tally.context):
         needed_ns = _TRIVIAL_NS
     bar_ns = max(ratio * needed_ns, needed_ns + _SLICE_NS)
-    times = ((histogram.middle_of(bucket), calls) for bucket, calls in histogram.unpack(tally.histogram))
-    stalls = [_Stall(time_ns - needed_ns, calls, tally.shape.name) for time_ns, calls in times if time_ns >= bar_ns]
+    if tally.max_ns < bar_ns:
+        return []
+
+    name = tally.shape.name
+    stalls = [_Stall(time_ns - needed_ns, calls, name) for time_ns, calls in histogram.tail(tally.histogram, bar_ns)]
     first = stats.profile.first_calls.get((tally.shape, tally.context))
     has_start_up = first and first.time_ns >= first.calls * bar_ns
-    return list(_without_the_longest(stalls, first.calls)) if first and has_start_up else stalls
+    return _without_the_longest(stalls, first.calls) if first and has_start_up else stalls
 
 
-def _without_the_longest(stalls: list[_Stall], calls: int) -> Iterator[_Stall]:
-    for stall in sorted(stalls, reverse=True):
-        if stall.calls > calls:
-            yield stall._replace(calls=stall.calls - calls)
-        calls = max(calls - stall.calls, 0)
+def _without_the_longest(stalls: list[_Stall], calls: int) -> list[_Stall]:
+    rest = sorted(stalls)
+    while rest and calls > 0:
+        longest = rest.pop()
+        if longest.calls > calls:
+            rest.append(longest._replace(calls=longest.calls - calls))
+        calls -= longest.calls
+    return rest
 
 
 class _SlowShape(NamedTuple):
