@@ -59,10 +59,10 @@ class Stats:
             self._move_calls(without_file_and_rank)
         self._before_joining: dict[tuple[Shape, Context], list[Tally]] = {}
         if not keeps_sights:
-            plain = {context: context.without_sight() for context in self.contexts}
+            plain = {context: context.plain() for context in self.contexts}
             seen = (tally for tally in self.profile.tallies if tally.context.sight)
             self._before_joining = partition(seen, lambda tally: (tally.shape, plain[tally.context]))
-            self._move_calls(Context.without_sight)
+            self._move_calls(Context.plain)
 
         self.by_routine: dict[Routine, list[Tally]] = partition(self.profile.tallies, by_routine)
         self.routines = {routine: Group(tallies) for routine, tallies in self.by_routine.items()}
@@ -90,11 +90,6 @@ class Stats:
         """The same calls, as if no operand had been looked at."""
         return self._plain or self
 
-    @property
-    def plain_tallies(self) -> list[Tally]:
-        """The tallies, joined across sights."""
-        return self.plain.profile.tallies
-
     def with_sights(self, group: Group) -> Group:
         """Return a group that has all the sights of these calls. It may lack the calls that have none."""
         if not (seen := self._before_joining):
@@ -103,7 +98,7 @@ class Stats:
 
     @cached_property
     def _plain(self) -> "Stats | None":
-        return self._with(keeps_sights=False) if any(context.sight for context in self.contexts) else None
+        return None if all(context.is_plain for context in self.contexts) else self._with(keeps_sights=False)
 
     def _move_calls(self, new_context_of: Callable[[Context], Context]) -> None:
         self.profile = with_calls_moved(self.profile, new_context_of)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import psutil
 
+from mkltrace.launch.idle_cores import IdleMeter
 from mkltrace.model.profile import Run, Sample
 
 _FORWARDED = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2}
@@ -32,6 +33,7 @@ class Watcher:
         self._history = History()
         self._sampled_cpu_ns = RunningTotal()
         self._waiting_ns = RunningTotal()
+        self._idle = IdleMeter()
         self._final_usage: resource.struct_rusage | None = None
 
     def start(self, on_later_signal: Callable[[], object]) -> None:
@@ -62,6 +64,7 @@ class Watcher:
             history=tuple(history.samples),
             cpu_ns=self._cpu_ns(),
             waiting_ns=self._waiting_ns.total,
+            idle_ns=self._idle.idle_ns,
         )
 
     def _watch(self, on_later_signal: Callable[[], object]) -> None:
@@ -74,6 +77,7 @@ class Watcher:
                 with suppress(OSError):
                     os.kill(self._process.pid, received.si_signo)  # Popen's own method might reap it
         self.end_ns = time.monotonic_ns()
+        self._idle.stop()
         self._try_to_sample()  # until it is reaped, its main thread still shows
         self._reap()
         self.has_exited.set()

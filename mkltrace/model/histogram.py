@@ -58,14 +58,9 @@ def merge(histograms: list[bytes]) -> bytes:
     return joined if len(joined) <= _SHORT_BYTES or len(histograms) == 1 else pack(unpack(joined))
 
 
-def tail(histogram: bytes, least_ns: int) -> tuple[int, int]:
-    """Return the number and the time of the calls in the buckets whose middle is at least `least_ns`."""
+def tail(histogram: bytes, least_ns: int) -> list[tuple[int, int]]:
+    """Return the middle and the count of the buckets whose middle is at least `least_ns`, in any order."""
     first = bucket_of(least_ns)
     first += middle_of(first) < least_ns
     words = [word for word in memoryview(histogram).cast("Q") if word & _BUCKET_MASK >= first]
-    calls = time_ns = 0
-    for word in words:
-        count = word >> _BUCKET_BITS
-        calls += count
-        time_ns += count * middle_of(word & _BUCKET_MASK)
-    return calls, time_ns
+    return [(middle_of(word & _BUCKET_MASK), word >> _BUCKET_BITS) for word in words]

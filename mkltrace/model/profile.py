@@ -88,6 +88,7 @@ class Run(NamedTuple):
     # None where it could not be measured.
     cpu_ns: int | None = None  # of all its threads and processes
     waiting_ns: int | None = None  # that its threads were ready to run, and had no core
+    idle_ns: int | None = None  # of the cores that it could have used, in which they did nothing
     call_cost_ns: int | None = None  # that tracing added to each call
     command_digest: str | None = None  # tells commands apart whose masks make them look alike
 

@@ -200,6 +200,8 @@ class Context(NamedTuple):
 
     # Only the tracer tells these.
     library: str | None = None  # that ran the call: "openblas"; `implementation` has its version too
+    isa: str | None = None  # that library's kernels, as in its banner
+    rival: str | None = None  # the file of another library, whose idle threads were spinning as the call began
     process: int | None = None  # its id
     site: str | None = None  # "solve.py:12", or "libfem.so+0x1a2b" where there are no lines
     function: str | None = None  # that the site is in
@@ -211,8 +213,13 @@ class Context(NamedTuple):
         """Return the line of a package that made the call for the site; None where the site made it itself."""
         return via_of(self.site, self.stack) if self.site and self.stack else None
 
-    def without_sight(self) -> "Context":
-        return self._replace(sight=None) if self.sight else self
+    @property
+    def is_plain(self) -> bool:
+        return not (self.sight or self.rival)
+
+    def plain(self) -> "Context":
+        """Return it without the evidence for findings, which splits a shape's calls differently in each run."""
+        return self if self.is_plain else self._replace(sight=None, rival=None)
 
     @property
     def is_on_a_cpu(self) -> bool:

@@ -71,8 +71,8 @@ def count_repeats(tallies: list[Tally]) -> int:
 
     Sights do not count, so that a job keeps its origins whether or not its operands were looked at.
     """
-    if any(context.sight for context in contexts_of(tallies)):
-        tallies = combine(tallies, Context.without_sight)
+    if not all(context.is_plain for context in contexts_of(tallies)):
+        tallies = combine(tallies, Context.plain)
     shapes_by_context: defaultdict[Context, set[Shape]] = defaultdict(set)
     for context, neighbours in groupby(tallies, by_context):
         shapes_by_context[without_origin(context)].update(map(by_shape, neighbours))

@@ -62,6 +62,11 @@ class BannerLine(EventLine, tag="banner"):
     threading: str | None = None
     interface: str | None = None
     threads: int | None = None
+    file: str | None = None
+    chosen_by: str | None = None
+    has_other_kernels: bool | None = None
+    processor: str | None = None
+    cores: Count | None = None
 
 
 class CreationLine(EventLine, tag="creation"):

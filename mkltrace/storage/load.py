@@ -216,7 +216,7 @@ def _call(row: schema.SlowestRow) -> Call:
 
 
 def _banner(row: schema.BannerRow) -> Banner:
-    return Banner(row["version"], row.get("isa"), row.get("threading"), row.get("interface"), row.get("threads"))
+    return Banner._make(map(row.get, Banner._fields))
 
 
 def _run(row: schema.RunRow) -> Run:
@@ -229,6 +229,7 @@ def _run(row: schema.RunRow) -> Run:
         history=PackedSamples(row["history"]),
         cpu_ns=row.get("cpu_ns"),
         waiting_ns=row.get("waiting_ns"),
+        idle_ns=row.get("idle_ns"),
         call_cost_ns=row.get("call_cost_ns"),
         command_digest=row.get("command_digest"),
     )

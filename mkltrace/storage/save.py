@@ -294,7 +294,9 @@ def _slowest_row(call: Call) -> schema.SlowestRow:
 
 
 def _banner_row(banner: Banner, count: int) -> schema.BannerRow:
-    return cast("schema.BannerRow", {**banner._asdict(), "count": count})
+    always = "isa", "threading", "interface", "threads"  # the rest is told only by the tracer
+    facts = {key: value for key, value in banner._asdict().items() if value is not None or key in always}
+    return cast("schema.BannerRow", {**facts, "count": count})
 
 
 def _rates_row(rates: Attainable) -> schema.RatesRow:
@@ -310,6 +312,7 @@ def _run_row(run: Run) -> schema.RunRow:
         "wall_ns": run.wall_ns,
         "cpu_ns": run.cpu_ns,
         "waiting_ns": run.waiting_ns,
+        "idle_ns": run.idle_ns,
         "call_cost_ns": run.call_cost_ns,
         "peak_memory_bytes": run.peak_memory_bytes,
         "history": [(sample.elapsed_ns, sample.memory_bytes, sample.calls) for sample in run.history],

@@ -75,6 +75,8 @@ class ContextKeys(TypedDict, total=False):
     threads: int | None
     device: str | None
     implementation: str | None
+    isa: str | None
+    rival: str | None
     cnr: str | None
     info: int | None
     encloses: bool | None
@@ -172,6 +174,11 @@ class _BannerFacts(TypedDict, total=False):
     threading: str | None
     interface: str | None
     threads: int | None
+    file: str | None
+    chosen_by: str | None
+    has_other_kernels: bool | None
+    processor: str | None
+    cores: Count | None
 
 
 class BannerRow(_BannerFacts):
@@ -207,6 +214,7 @@ class _RunFacts(TypedDict, total=False):
     rank: int | None
     cpu_ns: Count | None
     waiting_ns: Count | None
+    idle_ns: Count | None
     call_cost_ns: Count | None
     command_digest: str
 

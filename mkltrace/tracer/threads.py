@@ -1,7 +1,7 @@
 """Make sense of what one thread records. Its lines are these, with tabs between the fields:
 
 thread   number  pid  namespace  variables...
-library  path  version  has_wide_integers  details...      numbered from 0
+library  path  version  has_wide_integers  (name  value)...      numbered from 0
 python   (file  line  function)...                         numbered from 0, together with
 native   (module  modified_ns  offset)...
 call     symbol  routine  library  stack  threads  (name  value)...  [sight ...]      numbered from 0: a kind of call
@@ -23,7 +23,7 @@ from mkltrace.model.shape import Context
 from mkltrace.model.sight import Sight
 from mkltrace.model.trace import CallKind
 from mkltrace.routines.libraries import library_in
-from mkltrace.tracer.libraries import Library, identify, with_mkl_details
+from mkltrace.tracer.libraries import Library, traced_library
 from mkltrace.tracer.rank_variables import rank_in
 from mkltrace.tracer.segments import SegmentReader, as_text, as_variables, unescaped
 from mkltrace.tracer.shapes import read_call
@@ -75,7 +75,7 @@ class Printed(NamedTuple):
 class Listener(Protocol):
     def add_library(self, library: Library, pid: int | None) -> None: ...
 
-    def add_kind(self, kind: CallKind, symbol: str, is_in_table: bool) -> int:
+    def add_kind(self, kind: CallKind, library: Library, symbol: str, is_in_table: bool) -> int:
         """Return its number in the whole trace."""
 
 
@@ -165,9 +165,7 @@ class TracedThread:
         self._shares_our_pids = int(namespace) == _our_pid_namespace()
 
     def _read_library(self, path: bytes, version: bytes, has_wide_integers: bytes, *details: bytes) -> None:
-        library = identify(as_text(path), as_text(version), has_wide_integers == b"1")
-        if details:
-            library = with_mkl_details(library, *details)
+        library = traced_library(as_text(path), as_text(version), has_wide_integers == b"1", as_variables([*details]))
         self._libraries.append(library)
         self._listener.add_library(library, self._context.process)
 
@@ -186,13 +184,13 @@ class TracedThread:
         if call.info or sight:
             context = _with_outcome(context, call.info, sight)
         kind = CallKind(call.shape, context, self._rank)
-        self._kind_numbers.append(self._listener.add_kind(kind, symbol.decode(), is_in_table=bool(routine)))
+        self._kind_numbers.append(self._listener.add_kind(kind, library, symbol.decode(), is_in_table=bool(routine)))
 
     def _context_of_call(self, library_number: int, stack_number: int, threads: int) -> Context:
         library = self._libraries[library_number]
         context = self._context_at(self._sites.place_of(self._stack_lines[stack_number], False))
         release = library.banner.version
-        context = context._replace(library=library_in(release), implementation=release)
+        context = context._replace(library=library_in(release), implementation=release, isa=library.banner.isa)
         return context._replace(threads=threads or library.threads, cnr=library.cnr)
 
     def _read_printed(self, stamp_ns: bytes, stack_number: bytes, flags: bytes, text: bytes) -> None:

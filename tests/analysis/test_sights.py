@@ -110,7 +110,7 @@ def all_but_findings(calls, options):
         (public.routines, public.shapes, public.by("site", "name")),
         [(each.document(), "".join(render_diff(each))) for each in diffs],
         ("".join(baseline_json(profile, ("site",))), "".join(render_folded(profile))),
-        [(*tally[:-1], unpack(tally.histogram)) for tally in [*Stats(profile).plain_tallies, *subtotals]],
+        [(*tally[:-1], unpack(tally.histogram)) for tally in [*Stats(profile).plain.profile.tallies, *subtotals]],
     )
 
 

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 from mkltrace.routines.table import signature_of
@@ -15,7 +16,7 @@ MADE = {("DDOT", 5, None): 1, ("DDOT", 7, "outer"): 2, ("FFT", 64, "outer/inner"
 def calls_by_rank(profile):
     """Of the one shape that each rank calls a different number of times."""
     (shape,) = (shape for shape in profile["shapes"] if shape["args"].get("n") == 7)
-    return {part["rank"]: part["calls"] for part in shape["parts"]}
+    return sum((Counter({part["rank"]: part["calls"]}) for part in shape["parts"]), Counter())
 
 
 def test_a_piped_program_gives_exactly_its_calls(env):

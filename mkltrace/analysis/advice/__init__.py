@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from mkltrace.analysis.advice import algorithms, library, operands, threads
+from mkltrace.analysis.advice import algorithms, environment, library, operands, threads
 from mkltrace.analysis.advice.finding import Finding, is_worth_showing, share_percent
 from mkltrace.analysis.stats import Stats
 
@@ -21,6 +21,9 @@ RULES: dict[str, Callable[[Stats], Iterable[Finding]]] = {
     "subnormal-operands": operands.subnormal_operands,
     "awkward-fft-size": algorithms.awkward_fft_size,
     "slower-driver": algorithms.slower_driver,
+    "old-kernels": environment.old_kernels,
+    "reference-blas": environment.reference_blas,
+    "several-thread-pools": threads.several_thread_pools,
     "single-threaded": threads.single_threaded,
     "thread-contention": threads.thread_contention,
     "rank-imbalance": threads.rank_imbalance,

@@ -26,11 +26,6 @@ class Finding(NamedTuple):
     rule: str = ""  # `find_all` fills it in
 
 
-def findings_about(calls_by_name: dict[str, Group]) -> list[Finding]:
-    """Return a finding for each routine, with all the time of those calls at stake."""
-    return [Finding(name, calls.time_ns, calls) for name, calls in calls_by_name.items() if calls.calls]
-
-
 def least_time_ns(stats: Stats) -> float:
     """Return what must at least be at stake for a finding to be shown."""
     return max(MIN_PERCENT / 100 * stats.whole_ns, 1)

@@ -222,7 +222,7 @@ def _trials_of(finding: Finding, stats: Stats, cores: int) -> list[Trial]:
 
 def _possible_contention(findings: list[Finding], stats: Stats) -> Finding | None:
     """Return the threaded calls as a finding that only a replay could prove, unless the log has shown it."""
-    is_known = any(finding.rule == CONTENTION for finding in findings)
+    is_known = any(finding.rule in (CONTENTION, "several-thread-pools") for finding in findings)
     threaded = None if is_known else all_threaded_calls(stats)
     return threaded._replace(rule=CONTENTION) if threaded else None
 

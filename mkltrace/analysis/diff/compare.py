@@ -77,7 +77,7 @@ class Comparison(NamedTuple):
 
 def compare(base: Profile, new: Profile, gate: Gate) -> Comparison:
     """Return the verdict. The files of a side are added up, unless they are declared or recorded to be reruns."""
-    base, new = with_calls_moved(base, Context.without_sight), with_calls_moved(new, Context.without_sight)
+    base, new = with_calls_moved(base, Context.plain), with_calls_moved(new, Context.plain)
     base, new = with_sites_as_in(new, base, gate.fields), with_sites_as_in(base, new, gate.fields)
     if gate.reruns:
         return _compare_sides(as_reruns(base), as_reruns(new), gate)

@@ -1,5 +1,5 @@
 """The words of each rule: what was seen, and what to try."""
 
-from mkltrace.reports.findings import algorithms, library, operands, threads
+from mkltrace.reports.findings import algorithms, environment, library, operands, threads
 
-WORDS = algorithms.WORDS | library.WORDS | operands.WORDS | threads.WORDS
+WORDS = algorithms.WORDS | environment.WORDS | library.WORDS | operands.WORDS | threads.WORDS

@@ -35,7 +35,7 @@ static uint64_t library_number(Library *library, Thread *thread, Recorder *recor
     add_field(&line, library->path);
     add_version(&line, library);
     add_number(&line, (interface_of(library) & WIDE_INTEGERS) != 0);
-    add_mkl_details(&line, library);
+    add_details(&line, library);
     return write_numbered_line(recorder, &line, LIBRARY_LINE, key);
 }
 

@@ -5,6 +5,7 @@
 #include "hooks.h"
 #include "printing.h"
 #include "python.h"
+#include "reference.h"
 #include "rejections.h"
 
 #include <dlfcn.h>
@@ -125,6 +126,14 @@ static void learn_from(Library *library, const Image *image)
             find_openmp_functions(library, &other->image);
 }
 
+static void learn_from_it_and_its_needs(Library *library, const Image *image)
+{
+    learn_from(library, image);
+    for (Module *other = next_module(NULL); other && !library->is_part_of_a_caller; other = next_module(other))
+        if (other->is_library && needs(image, other->file_name))
+            learn_from(library, &other->image);
+}
+
 static void register_library(Module *module)
 {
     Library *library = &module->library;
@@ -132,11 +141,14 @@ static void register_library(Module *module)
         return;
     library->path = module->path;
     note_mkl_part(module->file_name);
-    learn_from(library, &module->image);
-    for (Module *other = next_module(NULL); other && !library->is_part_of_a_caller; other = next_module(other))
-        if (other->is_library && needs(&module->image, other->file_name))
-            learn_from(library, &other->image);
-    look_for_hidden_blis(library, &module->image);
+    learn_from_it_and_its_needs(library, &module->image);
+    Module *blas = library->is_part_of_a_caller ? NULL : blas_under(module);
+    if (blas) {
+        learn_from_it_and_its_needs(library, &blas->image);
+        library->blas_path = (library->version ? module_at(library->version) : blas)->path;
+        library->is_unoptimized = runs_on_the_reference(module);
+    }
+    look_for_hidden_blis(library, blas ? &blas->image : &module->image);
     report_library(module->path);
 }
 

@@ -3,11 +3,10 @@ import pytest
 from mkltrace.analysis.advice import RULES
 from mkltrace.analysis.advice.algorithms import next_smooth, padded_lengths
 from mkltrace.analysis.stats import Stats
-from mkltrace.model.profile import Run
 from mkltrace.reports.advice import advise
 from mkltrace.reports.findings import WORDS
 from mkltrace.routines.fft import FftRoutine
-from tests.support import BANNER, LOGS, STATE, dot, gemm, ingest, line, primitive, stats_of
+from tests.support import LOGS, STATE, dot, gemm, ingest, line, primitive, stats_of
 
 ONE_THREAD = STATE.replace("NThr:2", "NThr:1")
 LARGE = gemm(2000, time="1.00s")
@@ -62,13 +61,6 @@ CASES = [
     ("slower-driver", sygv("DSYGV"), sygv("DSYGVD", ",@,900")),
     ("slower-driver", line("DSTEQR(I,500,@,@,@,500,@,0)", "9.00ms"), line("DSTEQR(N,500,@,@,@,500,@,0)", "9.00ms")),
     ("slower-driver", gelss(n=400), gelss(n=20)),
-    (
-        "single-threaded",
-        gemm(2000, time="1.00s", state=ONE_THREAD),
-        line("DPBTRF(L,9000000,20,@,21,0)", "2.00s", ONE_THREAD),
-    ),
-    ("single-threaded", gemm(2000, time="1.00s", state=ONE_THREAD), LARGE),
-    ("single-threaded", BANNER.replace("intel_thread", "sequential") + LARGE, gemm(200, state=ONE_THREAD)),
     ("thread-contention", stalled(STATE), stalled(ONE_THREAD)),
     ("rank-imbalance", f"[0] {LARGE}[1] {LARGE}[1] {LARGE}", f"[0] {LARGE}[1] {LARGE}"),
     (
@@ -119,13 +111,6 @@ def test_findings_are_ranked_and_those_under_two_percent_are_dropped():
 )
 def test_real_workloads(name, expected):
     assert set(rules((LOGS / f"{name}.log.zst").read_bytes())) == expected
-
-
-@pytest.mark.parametrize(("waiting_ns", "expected"), [(10**9, ["thread-contention"]), (10**7, []), (None, [])])
-def test_threads_that_were_seen_to_wait_are_a_finding(waiting_ns, expected):
-    profile = ingest(LARGE)
-    profile.runs = [Run("app", None, 0, 10**9, 0, (), cpu_ns=10**9, waiting_ns=waiting_ns)]
-    assert [finding.rule for finding in advise(Stats(profile))] == expected
 
 
 def test_the_next_good_length_is_what_a_search_finds():

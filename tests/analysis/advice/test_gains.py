@@ -5,10 +5,11 @@ import pytest
 from mkltrace.analysis.advice import find_all
 from mkltrace.analysis.advice.gains import check, trials_for
 from mkltrace.analysis.stats import Stats
+from mkltrace.model.profile import Run
 from mkltrace.model.replay import Timing, TrialTimes
 from mkltrace.model.sight import NonFinite, Sight
 from mkltrace.reports.advice import AdviceReport, advise
-from tests.support import STATE, gemm, line, mkltrace, stats_of
+from tests.support import STATE, gemm, ingest, line, mkltrace
 from tests.traced import call, traced
 
 ONE_THREAD = STATE.replace("NThr:2", "NThr:1")
@@ -19,6 +20,15 @@ def on_one_thread(call, time):
     return line(call, time, ONE_THREAD)
 
 
+def stats_for(log):
+    """Only a run can show the idle cores that the large factorization could use."""
+    profile = ingest(log)
+    if log == LARGE_POTRF:
+        profile.runs = [Run("app", None, 0, 2000 * MS, 0, (), idle_ns=14_000 * MS)]
+    return Stats(profile)
+
+
+LARGE_POTRF = on_one_thread("DPOTRF(L,4000,@,4000,0)", "1.00s")
 SYEV = on_one_thread("DSYEV(V,U,500,@,500,@,@,9000,0)", "100.00ms")
 INVERSE = on_one_thread("DGETRI(500,@,500,@,@,900,0)", "50.00ms")
 
@@ -38,7 +48,7 @@ PROPOSALS = [
     ),
     (
         "single-threaded",
-        on_one_thread("DPOTRF(L,4000,@,4000,0)", "1.00s"),
+        LARGE_POTRF,
         {("DPOTRF uplo=L n=4000 lda=4000", 8): 1},
     ),
 ]
@@ -46,7 +56,7 @@ PROPOSALS = [
 
 @pytest.mark.parametrize(("rule", "log", "expected"), PROPOSALS, ids=[case[0] for case in PROPOSALS])
 def test_what_is_proposed(rule, log, expected):
-    (finding,) = [finding for finding in advise(stats_of(log)) if finding.rule == rule]
+    (finding,) = [finding for finding in advise(stats_for(log)) if finding.rule == rule]
     (trial,) = trials_for(rule, finding.tallies, cores=8)
     proposed = {
         (f"{shape.name} {shape.describe()}", threads): count for (shape, threads), count in trial.proposed.items()
@@ -64,7 +74,7 @@ def checked(log, times_ms, is_like_the_log=True, was_busy=False):
         reasons = dict.fromkeys(calls - timings.keys(), "the budget ran out")
         return TrialTimes(timings, reasons, "oneMKL 2025.3", is_like_the_log, was_busy, [], was_interrupted=False)
 
-    stats = stats_of(log) if isinstance(log, str) else Stats(log)
+    stats = stats_for(log) if isinstance(log, str) else Stats(log)
     return AdviceReport(stats, *check(find_all(stats), stats, 2, measure))
 
 
@@ -125,7 +135,7 @@ def test_start_up_is_no_contention():
 
 @pytest.mark.parametrize(("was_busy", "rules"), [(True, ["single-threaded"]), (False, [])])
 def test_a_busy_machine_cannot_show_that_threads_gain_nothing(was_busy, rules):
-    result = checked(on_one_thread("DPOTRF(L,4000,@,4000,0)", "1.00s"), {"DPOTRF": 1000}, was_busy=was_busy)
+    result = checked(LARGE_POTRF, {"DPOTRF": 1000}, was_busy=was_busy)
     assert [finding.rule for finding in result.findings] == rules
 
 

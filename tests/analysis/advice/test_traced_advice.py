@@ -1,14 +1,11 @@
 import pytest
 
 from mkltrace.analysis.stats import Stats
-from mkltrace.model.events import Banner
 from mkltrace.reports.advice import AdviceReport, advise
 from tests.support import dot, gemm, ingest, line
-from tests.traced import OPENBLAS, call, traced
+from tests.traced import call, traced
 
-LARGE = gemm(2000, time="1.00s")
 INVERSE = line("DGETRI(500,@,500,@,@,900,0)", "9.00ms")
-IMPORT_CHECK = line("SDOT(2,@,1,@,1)")
 
 LINES_BY_RULE = {
     "failed-call": [line("DGETRF(1,1,@,0,@,-4)")],
@@ -46,33 +43,6 @@ def test_a_table_of_findings_has_the_sites_only_where_there_are_any():
 def test_the_faster_driver_is_asked_for_in_the_caller_s_language(site, cure):
     found = finding("slower-driver", call(*LINES_BY_RULE["slower-driver"], site, stack=None))
     assert found.remedy.startswith(cure)
-
-
-@pytest.mark.parametrize(
-    ("library", "threading", "how"),
-    [
-        (OPENBLAS, "pthreads", "raise OPENBLAS_NUM_THREADS"),
-        (OPENBLAS, "openmp", "raise OMP_NUM_THREADS"),
-        (OPENBLAS, "sequential", "link a build of the library that has threads"),
-        ("BLIS 0.9.0", None, "raise BLIS_NUM_THREADS"),
-        ("oneMKL 2025.3", None, "raise MKL_NUM_THREADS"),
-        ("reference BLAS", None, "link a threaded BLAS"),
-        ("libblas.so.3", None, "raise OMP_NUM_THREADS, or link"),
-    ],
-)
-def test_more_threads_are_asked_for_in_the_library_s_own_way(library, threading, how):
-    large = call(LARGE, threads=1, implementation=library)
-    assert f"Then {how}" in finding("single-threaded", large, banner=Banner(library, threading=threading)).remedy
-
-
-def test_another_library_s_banner_does_not_make_a_call_sequential():
-    assert not finding("single-threaded", call(LARGE), banner=Banner("BLIS 0.9.0", threading="sequential"))
-
-
-def test_one_thread_each_is_the_plan_of_several_processes():
-    main = call(LARGE, threads=1)
-    assert not finding("single-threaded", main, call(LARGE, threads=1, process=101))
-    assert finding("single-threaded", main, call(IMPORT_CHECK, threads=1, process=101))
 
 
 def test_mkl_under_the_tracer_gets_the_advice_of_its_log():
