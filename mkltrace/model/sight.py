@@ -47,3 +47,4 @@ class Sight(NamedTuple):
     structure: Structure | None = None  # if STRUCTURED is proven
     nonzero_ppm: int | None = None  # of that matrix, or else of the sparsest one; per million, to two digits
     non_finite: NonFinite | None = None
+    refuted: tuple[Trait, ...] = ()  # they held at a glance, but not in the whole look

@@ -284,8 +284,9 @@ def _sight(keys: schema.SightKeys) -> Sight:
         raise WrongValue(".sight", f"must have a `structure` exactly if {STRUCTURED} is proven")
     structure = Structure(**keys["structure"]) if "structure" in keys else None
     non_finite = NonFinite(**keys["non_finite"]) if "non_finite" in keys else None
-    traits = keys.get("proven", ()), keys.get("suspected", ())
-    return Sight(keys.get("is_whole", False), *traits, structure, keys.get("nonzero_ppm"), non_finite)
+    proven, suspected, refuted = keys.get("proven", ()), keys.get("suspected", ()), keys.get("refuted", ())
+    is_whole, nonzero_ppm = keys.get("is_whole", False), keys.get("nonzero_ppm")
+    return Sight(is_whole, proven, suspected, structure, nonzero_ppm, non_finite, refuted)
 
 
 @lru_cache(maxsize=_CACHE_SIZE)

@@ -60,6 +60,7 @@ class SightKeys(TypedDict, total=False):
     is_whole: bool
     proven: tuple[Trait, ...]
     suspected: tuple[Trait, ...]
+    refuted: tuple[Trait, ...]
     structure: StructureKeys
     nonzero_ppm: Annotated[int, Meta(ge=0, le=1_000_000)]
     non_finite: NonFiniteKeys

@@ -5,7 +5,7 @@ from typing import get_args
 
 from mkltrace.model.sight import TRAITS, Form, NonFinite, Passage, Sight, Structure, Trait
 
-_FIELD_COUNT = 13  # with the word "sight"
+_FIELD_COUNT = 14  # with the word "sight"
 
 
 def split_off_sight(fields: tuple[bytes, ...]) -> tuple[tuple[bytes, ...], Sight | None]:
@@ -17,8 +17,9 @@ def split_off_sight(fields: tuple[bytes, ...]) -> tuple[tuple[bytes, ...], Sight
 
 @lru_cache(maxsize=1 << 12)
 def _sight_of(structured_operand: bytes, non_finite_operand: bytes, *numbers: bytes) -> Sight:
-    is_whole, proven, suspected, nonzero_ppm, form, below, above, passage, is_nan, is_first = map(int, numbers)
-    sight = Sight(bool(is_whole), _traits(proven), _traits(suspected))
+    is_whole, proven, suspected, refuted = map(int, numbers[:4])
+    nonzero_ppm, form, below, above, passage, is_nan, is_first = map(int, numbers[4:])
+    sight = Sight(bool(is_whole), _traits(proven), _traits(suspected), refuted=_traits(refuted))
     if nonzero_ppm >= 0:
         sight = sight._replace(nonzero_ppm=nonzero_ppm)
     if form:

@@ -39,7 +39,13 @@ from tests.traced import batches_of, call, traced
 GEMV = line("DGEMV(N,400,300,@,@,400,@,1,@,@,1)", "40.00us")
 BANDED = Sight(True, ("repeated", "structured"), (), Structure("a", "banded", 1, 2), 200)
 NAN = Sight(non_finite=NonFinite("made", "c", is_nan=True, is_surely_first=False))
-WITHOUT_SHARES = [Sight(), Sight(True), Sight(True, ("repeated",)), Sight(suspected=("real",)), NAN]
+WITHOUT_SHARES = [
+    Sight(),
+    Sight(True),
+    Sight(True, ("repeated",)),
+    Sight(suspected=("real",), refuted=("repeated",)),
+    NAN,
+]
 SIGHTS = [None, *WITHOUT_SHARES, BANDED, Sight(True, nonzero_ppm=0)]
 
 

@@ -115,6 +115,7 @@ def test_within_the_budget_a_few_steps_of_a_loop_are_proven_and_the_rest_suspect
     assert 0 < proven < calls / 4
     assert seen.share("rows", "stackable", "suspected")[0] > calls / 2
     assert seen.share("changing matrix", "stackable")[0] == 0
+    assert seen.share("changing matrix", "stackable", "refuted")[0] > 0
     assert seen.share("recurrence", "stackable")[0] == 0
 
 

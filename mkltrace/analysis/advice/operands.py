@@ -198,7 +198,7 @@ def _parts(stats: Stats, trait: Trait, saving: _Saving) -> Iterator[Finding]:
 def _loops(tallies: list[Tally], trait: Trait) -> Iterator[_Loop]:
     """Split the calls of a site's routine by size. Suspicions count as often as settled ones held there."""
     held = Group([tally for tally in tallies if trait in sight_of(tally).proven]).calls
-    refuted = Group([tally for tally in tallies if _is_ruled_out(trait, sight_of(tally))]).calls
+    refuted = Group([tally for tally in tallies if trait in sight_of(tally).refuted]).calls
     for calls in group_by(tallies, _by_size).values() if held else ():
         proven = Group([tally for tally in calls.tallies if trait in sight_of(tally).proven])
         suspected = Group([tally for tally in calls.tallies if trait in sight_of(tally).suspected])

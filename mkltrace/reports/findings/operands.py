@@ -39,7 +39,7 @@ def _seen(finding: Finding, what: str, stats: Stats) -> str:
         besides = Group.union(others.values())
         sentence += f" So did {plural(besides.calls, 'call')} of {', '.join(others)} ({duration(besides.time_ns)})."
     if suspected := sum(proof.suspected for proof in proofs):
-        sentence += f" It is only suspected of {plural(suspected, 'more call')}, which `--operands all` settles."
+        sentence += f" The budget left {plural(suspected, 'more suspect')} unchecked; `--operands all` checks all."
     return sentence
 
 

@@ -2,7 +2,7 @@
 #include "look.h"
 #include "repeats.h"
 
-enum { GLANCE_NS = 250, SMALL_LOOK_NS = 500 };
+enum { GLANCE_NS = 250, SMALL_LOOK_NS = 500, FIRST_LOOKS = 3 };
 
 static bool is_input(const Operand *operand)
 {
@@ -88,8 +88,9 @@ static void look_at_every_element(void *context)
     Look *look = context;
     Sight *sight = look->sight;
     scan_inputs(look);
-    look->site->has_had_whole_look = true;
+    look->site->whole_looks += look->site->whole_looks < FIRST_LOOKS;
 
+    unsigned suspected = sight->suspected;
     sight->suspected &= STACKABLE;
     prove_traits(sight, &look->operands, look->summaries);
     Acquaintance acquaintance = recall_inputs(hash_of_inputs(look));
@@ -98,6 +99,7 @@ static void look_at_every_element(void *context)
         sight->proven |= REPEATED;
     if (look->operands.purpose == APPLIES_A_MATRIX)
         judge_gemv(look);
+    sight->refuted = suspected & ~(sight->proven | sight->suspected);
 }
 
 static void foresee_vectors(void *context)
@@ -113,11 +115,12 @@ static Purse purse_for_whole_look(const Look *look, int64_t cost_ns, bool is_sus
     if (cost_ns <= SMALL_LOOK_NS && !is_suspect)
         return ROUTINE;
     int64_t call_ns = coming_ns(look);
-    /* Without a look at a site's first costly call, a second one could never be shown to repeat it. */
-    bool opens_a_site = !look->site->has_had_whole_look && call_ns > cost_ns;
-    if ((is_suspect || opens_a_site) && may_spend(look, PROOF, cost_ns, call_ns))
-        return PROOF;
-    return may_spend(look, SPECULATION, cost_ns, call_ns) ? SPECULATION : PURSES;
+    Purse purse = SPECULATION;
+    if (is_suspect)
+        purse = look->site->whole_looks < FIRST_LOOKS ? FIRST_PROOF : PROOF;
+    else if (!look->site->whole_looks && call_ns > cost_ns)
+        purse = OPENING;
+    return may_spend(look, purse, cost_ns, call_ns) ? purse : PURSES;
 }
 
 /* Returns whether the call has had a whole look. A loop of GEMV is settled only at a step whose vector was foreseen, so
@@ -130,7 +133,7 @@ static bool look_as_far_as_affordable(Look *look)
     int64_t foresight_ns = suspected & STACKABLE ? foresight_cost_ns(vector) : 0;
     int64_t cost_ns = whole_look_ns(&look->operands) + foresight_ns;
     bool is_urgent = non_finite_input(look) >= 0 && !has_seen_non_finite(look);
-    Purse purse = is_urgent ? PROOF : purse_for_whole_look(look, cost_ns, suspected);
+    Purse purse = is_urgent ? FIRST_PROOF : purse_for_whole_look(look, cost_ns, suspected);
     if (purse == PURSES)
         return false;
 
@@ -178,8 +181,10 @@ static void look_at_listed_inputs(Look *look, int64_t start_ns)
     pay_since(look, ROUTINE, GLANCE_NS, start_ns);
 
     bool is_whole = look_as_far_as_affordable(look);
-    if (is_whole && twins == ONLY_GLANCED_AT && !(sight->proven & REPEATED)) /* there was nothing to compare with */
+    if (is_whole && twins == ONLY_GLANCED_AT && !(sight->proven & REPEATED)) { /* there was nothing to compare with */
         sight->suspected |= REPEATED;
+        sight->refuted &= ~REPEATED;
+    }
     remember_glance(at_a_glance, is_whole || twins == SEEN_WHOLE ? SEEN_WHOLE : ONLY_GLANCED_AT);
     look->site->last_traits = sight->proven | sight->suspected;
 }

@@ -16,7 +16,7 @@ typedef struct {
     uint64_t key;
     Spending spending;
     uint8_t last_traits; /* proven or suspected */
-    bool has_had_whole_look;
+    uint8_t whole_looks; /* it stops at a few */
     bool only_moves;
     Loop loop;
 } Site;

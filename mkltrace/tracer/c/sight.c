@@ -7,7 +7,7 @@ enum { MILLION = 1000000 };
 uint64_t key_of_sight(const Sight *sight)
 {
     uint64_t key;
-    _Static_assert(offsetof(Sight, nonzero_ppm) == sizeof key, "the small fields fill a word");
+    _Static_assert(offsetof(Sight, has_share) == sizeof key, "the fields before it fill a word");
     memcpy(&key, sight, sizeof key);
     if (!sight->has_share && !sight->passage)
         return key;
@@ -22,7 +22,7 @@ void add_sight(Text *line, const Sight *sight)
     add_field(line, sight->form ? sight->structured_operand : "");
     add_field(line, sight->passage ? sight->non_finite_operand : "");
     int32_t numbers[] = {
-        sight->is_whole, sight->proven, sight->suspected, sight->has_share ? sight->nonzero_ppm : -1,
+        sight->is_whole, sight->proven, sight->suspected, sight->refuted, sight->has_share ? sight->nonzero_ppm : -1,
         sight->form, sight->below, sight->above,
         sight->passage, sight->is_nan, sight->is_surely_first,
     };

@@ -11,7 +11,7 @@ typedef enum { NO_PASSAGE, RECEIVED, MADE, RETURNED } Passage;
 
 typedef struct {
     bool is_whole;
-    uint8_t proven, suspected; /* flags of Trait */
+    uint8_t proven, suspected, refuted; /* flags of Trait */
     uint8_t form, passage;
     bool is_nan, is_surely_first;
     bool has_share;

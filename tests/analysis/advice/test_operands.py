@@ -30,6 +30,10 @@ def proven(*traits):
     return Sight(is_whole=True, proven=traits)
 
 
+def refuted(trait):
+    return Sight(is_whole=True, refuted=(trait,))
+
+
 def suspected(trait):
     return Sight(suspected=(trait,))
 
@@ -61,11 +65,11 @@ def test_repeats_are_counted_exactly_where_every_call_was_looked_at():
 
 
 def test_suspicions_count_as_often_as_settled_ones_held():
-    settled = *calls(1, GEMM, CLEAN), *calls(3, GEMM, proven("repeated"))
+    settled = *calls(2, GEMM, CLEAN), *calls(1, GEMM, refuted("repeated")), *calls(3, GEMM, proven("repeated"))
     (found,) = findings(*settled, *calls(20, GEMM, suspected("repeated")))
     assert found.time_ns == (3 + 15) * 10 * MS
-    assert found.evidence.startswith("At least 3 of 24 calls")
-    assert "only suspected of 20 more calls, which `--operands all` settles" in found.evidence
+    assert found.evidence.startswith("At least 3 of 26 calls")
+    assert "left 20 more suspects unchecked; `--operands all` checks all" in found.evidence
 
 
 def test_calls_that_were_not_looked_at_make_it_at_least():
@@ -166,7 +170,7 @@ def test_the_first_step_of_a_loop_is_no_finding(rule, sight):
         ({proven("stackable"): 3, suspected("stackable"): 95, CLEAN: 2}, ["gemv-loop"]),
         ({proven("stackable"): 75, None: 25}, []),  # each matrix has four vectors
         ({proven("stackable"): 9, CLEAN: 1}, []),
-        ({proven("stackable"): 1, suspected("stackable"): 990, CLEAN: 9}, []),
+        ({proven("stackable"): 1, suspected("stackable"): 990, refuted("stackable"): 9}, []),
         ({proven("repeated", "stackable"): 99, CLEAN: 1}, ["repeated-product"]),
     ],
 )
