@@ -21,12 +21,15 @@ _NUMBERED = regex(
 )
 
 
-def count_failures(stats: Stats) -> Counter[tuple[str, str]]:
-    """Count the failed calls by the routine's name and what was wrong: `info`, or MKL's ERROR message."""
+def count_failures(stats: Stats, failed: list[Tally] | None = None) -> Counter[tuple[str, str]]:
+    """Count the failed calls by the routine's name and what was wrong: `info`, or MKL's ERROR message.
+
+    `failed` are the calls with such an `info`, if not all of them are to count.
+    """
     counts: Counter[tuple[str, str]] = Counter()
     for failure, count in stats.profile.failures.items():
         counts[failure.name, f"ERROR: {describe_error(failure)}"] = count
-    for tally in stats.failed:
+    for tally in stats.failed if failed is None else failed:
         counts[tally.shape.name, _describe_info(tally)] += tally.calls
     return counts
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from mkltrace.analysis.stats import Stats
 from mkltrace.model import histogram
 from mkltrace.model.shape import Context, Shape
+from mkltrace.model.stacks import frames_inside, function_and_site
 from mkltrace.model.tally import Group, Tally, contexts_of, group_by
 
 MIN_PERCENT = 2
@@ -16,6 +17,8 @@ _SLOWEST_NS_PER_FLOP = 10
 _SLOWEST_OVERHEAD_NS = 100_000
 # Through these the user asks for the very operation. Any other Python package has chosen it for them.
 _LINEAR_ALGEBRA = ("numpy/", "scipy/linalg/", "scipy/_lib/", "scipy/_external/", "scipy/fft", "mkl_fft/")
+# But these take a dense matrix through many steps, and leave the user no choice of routine for any.
+_MATRIX_FUNCTIONS = ("scipy/linalg/_matfuncs", "scipy/linalg/_expm", "scipy/linalg/_solvers")
 
 
 class Finding(NamedTuple):
@@ -123,6 +126,12 @@ def package_of(context: Context) -> str | None:
         return None
     folders = via.partition(".py:")[0].split("/")
     return ".".join(folders[:2]) if folders[0] == "scipy" else folders[0]
+
+
+def is_an_inner_step(context: Context) -> bool:
+    """Tell whether a matrix function such as `expm`, or a solver of matrix equations, made such a call."""
+    frames = frames_inside(context.site or "", context.stack or ())
+    return any(function_and_site(frame)[1].startswith(_MATRIX_FUNCTIONS) for frame in frames)
 
 
 def with_operation(name: str, old: str, new: str) -> str:

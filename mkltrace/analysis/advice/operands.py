@@ -7,6 +7,7 @@ from mkltrace.analysis.advice import savings
 from mkltrace.analysis.advice.finding import (
     Finding,
     calls_of,
+    is_an_inner_step,
     one_for_each_site,
     package_of,
     parts_by_shape,
@@ -101,11 +102,14 @@ def _decomposes(routine: Routine) -> bool:
 def explicit_inverse(stats: Stats) -> list[Finding]:
     """Find the inverses that the user asked for. A package may well need its own, and the user cannot change them."""
 
+    def is_asked_for(tally: Tally) -> bool:
+        return not (package_of(tally.context) or is_an_inner_step(tally.context))
+
     def saving(tally: Tally, _: _Loop) -> float:
-        return 0 if package_of(tally.context) else savings.of_solving_for_one_column(tally.shape)
+        return savings.of_solving_for_one_column(tally.shape) if is_asked_for(tally) else 0
 
     inverting = {routine.operation for routine in stats.by_routine if _INVERTS.fullmatch(routine.operation)}
-    by_name = [tally for tally in calls_of(stats, inverting) if not package_of(tally.context)]
+    by_name = list(filter(is_asked_for, calls_of(stats, inverting)))
     return one_for_each_site([*parts_by_shape(by_name, lambda _: 1), *_parts(stats, IDENTITY, saving)], stats)
 
 
@@ -113,14 +117,16 @@ def structured_matrix(stats: Stats) -> list[Finding]:
     def saving(tally: Tally, loop: _Loop) -> float:
         structure = sight_of(tally).structure
         is_a_package_s_factor = structure and structure.form == "triangular" and package_of(tally.context)
-        return savings.of_using_the_structure(tally) if loop.mostly_has_it and not is_a_package_s_factor else 0
+        if is_a_package_s_factor or is_an_inner_step(tally.context) or not loop.mostly_has_it:
+            return 0
+        return savings.of_using_the_structure(tally)
 
     return _findings(stats, STRUCTURED, saving)
 
 
 def real_as_complex(stats: Stats) -> list[Finding]:
     def saving(tally: Tally, loop: _Loop) -> float:
-        if not loop.mostly_has_it:
+        if is_an_inner_step(tally.context) or not loop.mostly_has_it:
             return 0
         return 0.5 if is_memory_bound(tally.shape.routine) else 0.7  # half of the bytes, or a quarter of the work
 

@@ -13,7 +13,7 @@ from mkltrace.units import duration, plural
 
 def _failed_call(finding: Finding, stats: Stats) -> Words:
     [name] = finding.evidence
-    counts = sorted(count_failures(stats).items())
+    counts = sorted(count_failures(stats, finding.calls.tallies).items())
     failures = [f"{what} ({plural(count, 'time')})" for (routine, what), count in counts if routine == name]
     evidence = "; ".join(failures[:NAMED]) + ("; ..." if len(failures) > NAMED else ".")
 

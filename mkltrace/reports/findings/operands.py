@@ -164,6 +164,8 @@ def _non_finite(finding: Finding, stats: Stats) -> Words:
         "made": (f"made {value} from finite inputs", "Look for an overflow, or a matrix that is nearly singular."),
         "returned": (f"returned {value}, which it either made or received", f"Test this line's inputs with {check}."),
     }[seen.passage]
+    if caller.package:
+        remedy = f"Test this line's inputs and its result with {check}. If both pass, {caller.package} has handled it."
     evidence = f"A call ({caller.shape.describe()}) {event}."
     if calls.untimed:
         evidence += " It never returned." if calls.calls == 1 else f" {plural(calls.untimed, 'call')} never returned."

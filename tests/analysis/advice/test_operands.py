@@ -280,3 +280,23 @@ def test_replay_puts_its_gain_on_the_proven_calls_alone(log_line, trait, expecte
     (trial,) = trials_for(found.rule, found.tallies, cores=2)
     assert trial.logged.calls == 97
     assert {f"{shape.name} {shape.describe()}": count for (shape, _), count in trial.proposed.items()} == expected
+
+
+@pytest.mark.parametrize(
+    ("log_line", "sight"), [(GEMM, structured("sparse", 0.4)), (ZGEMM, proven("real")), (INVERSE, proven("identity"))]
+)
+def test_the_steps_of_a_matrix_function_are_not_the_user_s_to_choose(log_line, sight):
+    assert rules(*calls(5, log_line, sight))
+    assert rules(*calls(5, log_line, sight, through=("expm (scipy/linalg/_matfuncs.py:350)",))) == []
+
+
+def test_a_failure_counts_only_the_calls_that_nobody_has_handled():
+    failed = POTRF.replace("600,0)", "600,7)")
+    (found,) = findings(*calls(1, failed, None), *calls(9, failed, None, through=("cholesky (numpy/linalg/a.py:9)",)))
+    assert found.evidence == "info=7 (1 time)."
+
+
+def test_a_package_may_have_handled_its_own_infinity():
+    sight = Sight(non_finite=NonFinite("received", "a", is_nan=False, is_surely_first=True))
+    (found,) = findings(*calls(1, GEMV, sight, through=("fit (scipy/interpolate/_bary_rational.py:530)",)))
+    assert found.remedy.endswith("If both pass, scipy.interpolate has handled it.")
