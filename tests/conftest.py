@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from importlib import import_module
@@ -17,13 +18,13 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# Idle threads of OpenBLAS and of Intel's OpenMP spin for 0.1 s or more, in each of the many programs that we start.
-os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
-os.environ.setdefault("KMP_BLOCKTIME", "0")
-
 
 def pytest_addoption(parser):
     parser.addoption("--update-golden", action="store_true", help="rewrite the files in tests/golden/expected")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk all the modules and tests again
 
 
 class Loops(NamedTuple):

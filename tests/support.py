@@ -22,6 +22,7 @@ from mkltrace.model.options import IngestOptions
 from mkltrace.reports.report import Report
 from mkltrace.reports.tables import TableOptions
 from mkltrace.storage import save
+from tests.forks import Forks
 
 ROOT = Path(__file__).parent.parent
 LOGS = ROOT / "fixtures" / "logs"
@@ -43,6 +44,11 @@ BANNER = (
     "Extensions 2 (Intel(R) AVX2) enabled processors, Lnx 2.60GHz lp64 intel_thread\n"
 )
 ONEDNN_TENSORS = "src:f32::blocked:ab::f0 wei:f32::blocked:ab::f0"
+
+# Idle threads of OpenBLAS and of Intel's OpenMP spin for 0.1 s or more, in each of the many programs that we start.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+os.environ.setdefault("KMP_BLOCKTIME", "0")
+_FORKS = Forks("mkltrace")
 
 
 def line(call, time="5.00us", state=STATE):
@@ -108,12 +114,10 @@ def saved(profile):
     return "".join(save.profile_json(profile))
 
 
-def mkltrace(*arguments, stdin="", env=None, **settings):
+def mkltrace(*arguments, stdin="", env=None, cwd=None, **settings):
     data = stdin.encode() if isinstance(stdin, str) else stdin
     environment = {key: value for key, value in os.environ.items() if key != "MKL_VERBOSE"} | (env or {})
-    done = subprocess.run(
-        [*COMMAND, *map(str, arguments)], input=data, capture_output=True, env=environment, timeout=60, **settings
-    )
+    done = _FORKS.run(arguments, input=data, env=environment, cwd=cwd, timeout=60, **settings)
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
     assert "Traceback" not in done.stderr
     assert "mkltrace: unexpected" not in done.stderr

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 import zipfile
 
 import pytest
@@ -11,15 +12,22 @@ import pytest
 from tests.support import LOG_A, ROOT
 
 
+@pytest.fixture
+def quick_compiler(write):
+    """The usual one, but without optimizing: that takes most of its time, and finds no file that the sdist lacks."""
+    script = write("cc.sh", f'exec {sysconfig.get_config_var("CC")} "$@" -O0 -g0')
+    return {"CC": f"sh {script}"}
+
+
 @pytest.mark.parametrize(("compiler", "loops"), [({}, "C extension"), ({"CC": "false"}, "pure Python")])
-def test_a_wheel_built_from_the_sdist_runs_outside_the_checkout(tmp_path, compiler, loops, request):
+def test_a_wheel_built_from_the_sdist_runs_outside_the_checkout(tmp_path, quick_compiler, compiler, loops, request):
     if not compiler:
         request.getfixturevalue("native")
     shutil.copytree(ROOT / "mkltrace", tmp_path / "source" / "mkltrace", ignore=shutil.ignore_patterns("*.so"))
     for name in "pyproject.toml", "README.md":
         shutil.copy(ROOT / name, tmp_path / "source")
     build = [sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, tmp_path / "source"]
-    subprocess.run(build, env=os.environ | {"CFLAGS": "-g0"} | compiler, check=True, capture_output=True)
+    subprocess.run(build, env=os.environ | quick_compiler | compiler, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
         assert {"mkltrace/py.typed", "mkltrace/render/exports/schema.sql"} <= set(wheel.namelist())

@@ -1,6 +1,4 @@
 import os
-import subprocess
-import sys
 from textwrap import dedent
 from typing import NamedTuple
 from xml.etree import ElementTree
@@ -8,7 +6,10 @@ from xml.etree import ElementTree
 import pytest
 
 from mkltrace.tracer.preload import why_unavailable
+from tests.forks import Forks
 from tests.support import need
+
+_FORKS = Forks("pytest", late_variables=["GROWN", "IMPURE", "MORE", "SIZE", "WASTE"])  # only the suites read these
 
 MODEL = """\
 import os
@@ -49,11 +50,10 @@ class Project:
         junit = self.folder / "junit.xml"
         junit.unlink(missing_ok=True)
         # Only the plugins that are named, as the others would double the time.
-        command = [sys.executable, "-m", "pytest", "-p", "mkltrace", "-q", f"--junitxml={junit}", *arguments]
+        command = ["-p", "mkltrace", "-q", f"--junitxml={junit}", *arguments]
         environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "OPENBLAS_NUM_THREADS": "1", **variables}
-        done = subprocess.run(
-            command, cwd=self.folder / cwd, env=environment, capture_output=True, text=True, timeout=100
-        )
+        done = _FORKS.run(command, input=b"", env=environment, cwd=self.folder / cwd, timeout=100)
+        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
         assert "INTERNALERROR" not in done.stdout
         assert "Traceback" not in done.stderr
         cases = list(ElementTree.parse(junit).iter("testcase")) if junit.exists() else []
