@@ -3,16 +3,17 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 BENCH_DIR ?= build/bench
 FUZZ_SECONDS ?= 600
+ROUNDS ?= 4
 FLOORS := $(VENV)/floors
 FLOOR_TESTS := tests/golden tests/files tests/aggregate/test_broadcast.py
 C_FILES := $(wildcard mkltrace/arrays/c/* mkltrace/logs/scanner/c/*.[ch] mkltrace/logs/scanner/c/forms/* mkltrace/measure/c/* mkltrace/tracer/c/*)
 PYTHONS ?= $(foreach version,3.10 3.11 3.12 3.13 3.13t 3.14 3.14t,$(shell command -v python$(version)))
 APPS := $(BENCH_DIR)/apps
 
-.PHONY: help demo test lint lint-pages format real-mkl floors bench bench-ranks bench-tracer bench-replay fuzz sanitize aarch64 pythons format-pages d3 clean
+.PHONY: help demo test lint lint-pages format real-mkl floors bench bench-ranks bench-tracer bench-operands bench-replay fuzz sanitize aarch64 pythons format-pages d3 clean
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-13s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-14s %s\n", $$1, $$2}' Makefile
 
 demo: $(VENV)/.product ## Set up, and trace a NumPy program; where the tracer cannot run, report on a real log
 	@$(BIN)/pip install -q numpy
@@ -43,7 +44,7 @@ floors: $(VENV)/.product $(FLOORS)/.installed ## Test with the oldest dependenci
 bench: real-mkl $(BENCH_DIR)/big.log.gz ## Measure speed and memory; CASES='zstd pipe' picks some, LOG=FILE seeds the log
 	$(BIN)/python -m compileall -q mkltrace
 	$(BIN)/python -m benchmarks.speed $(BENCH_DIR) $(CASES)
-	$(if $(CASES),,@echo; $(BIN)/python -m benchmarks.page $(BENCH_DIR); echo; $(BIN)/python -m benchmarks.rates; echo; $(MAKE) -s bench-ranks && echo && $(MAKE) -s bench-tracer && echo && $(MAKE) -s bench-replay)
+	$(if $(CASES),,@echo; $(BIN)/python -m benchmarks.page $(BENCH_DIR); echo; $(BIN)/python -m benchmarks.rates; echo; $(MAKE) -s bench-ranks && echo && $(MAKE) -s bench-tracer && echo && $(MAKE) -s bench-operands && echo && $(MAKE) -s bench-replay)
 
 bench-ranks: $(VENV)/.dev ## Measure the merging of 10,000 profiles, which take 3 GB
 	$(BIN)/python -m benchmarks.ranks $(BENCH_DIR)/profiles
@@ -53,6 +54,10 @@ bench-tracer: real-mkl $(APPS) ## Measure the tracer alone; needs GCC, and micro
 	$(BIN)/python -m benchmarks.tracer.cost
 	@echo
 	$(BIN)/python -m benchmarks.tracer.agreement $(APPS)
+
+bench-operands: real-mkl ## Measure what looking at operands adds; needs GCC and a quiet machine; ROUNDS=15 has less noise
+	$(BIN)/python -m compileall -q mkltrace
+	$(BIN)/python -m benchmarks.tracer.operands $(ROUNDS) $(CASES)
 
 bench-replay: $(VENV)/.dev $(APPS) ## Compare replayed times with traced ones; needs the same, and a quiet machine
 	$(BIN)/python -m benchmarks.replay $(APPS)

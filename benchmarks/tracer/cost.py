@@ -75,13 +75,21 @@ def thread_line(threads: str) -> str:
     return f"CPU time in all: {few:.2f} s for 400 live threads, {many:.2f} s for 4,000 ({many / few:.1f} times)."
 
 
-def main() -> None:
+def mkl_linking() -> list[str]:
     mkl = next(Path(sys.prefix, "lib").glob("libmkl_rt.so*"))
+    return [str(mkl), f"-Wl,-rpath,{mkl.parent}"]
+
+
+def build(name: str, folder: str, *linking: str) -> str:
+    """Return the path of the program that is made from NAME.c."""
+    program = os.path.join(folder, name)
+    subprocess.run(["gcc", "-g", "-O2", "-pthread", HERE / f"{name}.c", *linking, "-o", program], check=True)
+    return program
+
+
+def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        calls, threads = (os.path.join(folder, name) for name in ("calls", "threads"))
-        for program in calls, threads:
-            source, linking = HERE / f"{Path(program).name}.c", [str(mkl), f"-Wl,-rpath,{mkl.parent}"]
-            subprocess.run(["gcc", "-g", "-O2", "-pthread", source, *linking, "-o", program], check=True)
+        calls, threads = (build(name, folder, *mkl_linking()) for name in ("calls", "threads"))
         headers = ["Case", "Untraced", "Traced", "Added", "Ratio"]
         alignments = ["left", "right", "right", "right", "right"]
         print(tabulate(time_rows(calls, threads), headers, tablefmt="pipe", colalign=alignments, disable_numparse=True))
