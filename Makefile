@@ -21,7 +21,7 @@ demo: $(VENV)/.product ## Set up, and trace a NumPy program; where the tracer ca
 		$(BIN)/mkltrace fixtures/logs/mkl2025-regression-b.log.zst
 
 test: lint ## Set up, lint, check types and run the tests
-	$(BIN)/pytest -q -n auto --maxprocesses 4
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
 lint: $(VENV)/.dev ## Run ruff, mypy and import-linter
 	$(BIN)/ruff check .
@@ -39,7 +39,7 @@ format: $(VENV)/.dev ## Format the Python code
 real-mkl: $(VENV)/.dev $(VENV)/.mkl ## Install MKL (1 GB), so that the tests on it do not skip
 
 floors: $(VENV)/.product $(FLOORS)/.installed ## Test with the oldest dependencies that pyproject.toml allows; needs Python 3.10 or 3.11
-	PYTHONPATH=$(CURDIR) $(FLOORS)/bin/pytest -q -n auto --maxprocesses 4 $(FLOOR_TESTS)
+	PYTHONPATH=$(CURDIR) $(FLOORS)/bin/python -m pytest -q $(FLOOR_TESTS)
 
 bench: real-mkl $(BENCH_DIR)/big.log.gz ## Measure speed and memory; CASES='zstd pipe' picks some, LOG=FILE seeds the log
 	$(BIN)/python -m compileall -q mkltrace
@@ -102,9 +102,9 @@ $(VENV)/.dev: pyproject.toml $(C_FILES) | $(BIN)/python
 	$(BIN)/pip install -q -e '.[dev]'
 	@touch $@ $(VENV)/.product
 
-$(FLOORS)/.installed: pyproject.toml
-	$(PYTHON) -m venv $(FLOORS)
-	$(FLOORS)/bin/pip install -q pytest pytest-xdist hypothesis \
+$(FLOORS)/.installed: pyproject.toml | $(BIN)/python
+	$(PYTHON) -m venv --clear --without-pip $(FLOORS)
+	$(BIN)/pip install -q --prefix $(FLOORS) --ignore-installed --no-warn-script-location pytest hypothesis \
 		$$(sed -n '/^dependencies/,/^]/ s/ *"\(.*\)>=\(.*\)",/\1==\2/p' pyproject.toml)
 	@touch $@
 

@@ -20,8 +20,9 @@ from importlib import import_module
 from pathlib import Path
 
 # The servers' imports read none of these. Any other variable might change how Python or a module starts.
-_LATE_VARIABLES = {
+LATE_VARIABLES = {
     "COLUMNS",
+    "MKLTRACE_TMPDIR",
     "MKL_LIBRARY",
     "MKL_NUM_THREADS",
     "MKL_VERBOSE",
@@ -42,7 +43,7 @@ class Forks:
 
     def __init__(self, module, late_variables=()):
         self._module = module
-        self._late_variables = _LATE_VARIABLES.union(late_variables)
+        self._late_variables = LATE_VARIABLES.union(late_variables)
         self._environment = self._early_part(os.environ)
         self._requests = None
 
@@ -133,7 +134,7 @@ def _communicate(to_stdin, data, pipes, timeout):
     return [bytes(output) for output in received.values()]
 
 
-def _import_ahead(module):
+def import_ahead(module):
     """Import the module, and of our own all the rest. Not so for pytest: what its plugin imports is under test."""
     package = import_module(module)
     if module == "mkltrace":
@@ -175,7 +176,7 @@ def _become_the_command(arguments, environment, folder, streams):
 
 def main(module, descriptor):
     del sys.path[0]  # the folder of the tests
-    _import_ahead(module)
+    import_ahead(module)
     gc.freeze()  # or each fork's collections would copy all of its memory
     if _serve(socket.socket(fileno=int(descriptor))):
         runpy.run_module(module, run_name="__main__", alter_sys=True)
