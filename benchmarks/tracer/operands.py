@@ -1,8 +1,8 @@
 """What looking at operands adds to a traced program: python -m benchmarks.tracer.operands ROUNDS [WORD...]
 
-A few percent are less than a machine drifts. So runs under `off` and `auto` take turns, each is set against the two runs
-under `off` around it, and the median ratio counts. The control treats the runs under `off` likewise: its distance from 1
-is noise. Words choose the programs whose name holds one.
+A few percent are less than a machine drifts. So runs under `off` and `auto` take turns, each run under `auto` is set
+against the two around it, and the median ratio counts. The control sets each run under `off` against the two nearest of
+its kind: its distance from 1 is noise. Words choose the programs whose name holds one.
 """
 
 import os
