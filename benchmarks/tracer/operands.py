@@ -26,7 +26,7 @@ class Program(NamedTuple):
     name: str
     source: str
     scene: str
-    count: int  # for about a second
+    size: int  # for about a second
     may_grow: bool = False  # it gives the tracer ever more to remember
 
 
@@ -79,7 +79,7 @@ class Bench:
         }
 
     def usage(self, program: Program, operands: str, scale: float = 1) -> Usage:
-        command = [self._timed, *self._commands[program.source], program.scene, str(int(scale * program.count))]
+        command = [self._timed, *self._commands[program.source], program.scene, str(int(scale * program.size))]
         traced = [*TRACER, "--operands", operands, "--", *command]
         done = subprocess.run(traced, env=os.environ | ONE_THREAD, capture_output=True, text=True)
         if done.returncode:
