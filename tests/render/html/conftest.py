@@ -19,7 +19,8 @@ def playwright():
 
 @pytest.fixture(scope="module")
 def browser(playwright):
-    program = need(shutil.which("chromium") or shutil.which("google-chrome"), "Chromium")
+    programs = map(shutil.which, ["chromium-headless-shell", "chromium", "google-chrome"])  # the quickest first
+    program = need(next(filter(None, programs), None), "Chromium")
     return playwright.chromium.launch(
         executable_path=program, args=["--disable-background-networking", "--disable-gpu"]
     )
