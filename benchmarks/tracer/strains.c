@@ -123,6 +123,7 @@ static void many_threads(int count)
 {
     enum { THREADS = 64 };
     pthread_t threads[THREADS];
+    apply_a_matrix(1); /* MKL loads its parts in the first call, and other callers would spin for a random time */
     for (int i = 0; i < THREADS; i++)
         if (pthread_create(&threads[i], NULL, apply_in_a_thread, &count) != 0)
             exit(1);

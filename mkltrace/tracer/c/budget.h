@@ -51,8 +51,8 @@ static inline bool can_afford(const Budget *budget, const Spending *site, Purse 
         int64_t own, together;
         bool is_shared_out;
     } LIMITS[PURSES] = {
-        [ROUTINE] = {13, 44, true},      [SPECULATION] = {10, 25, true}, [OPENING] = {25, 25, false},
-        [FIRST_PROOF] = {40, 40, false}, [PROOF] = {30, 32, true},
+        [ROUTINE] = {10, 43, true},      [SPECULATION] = {4, 15, true}, [OPENING] = {25, 25, false},
+        [FIRST_PROOF] = {40, 40, false}, [PROOF] = {13, 18, true},
     };
     int64_t earned_ns = budget->earned_ns > budget->least_earned_ns ? budget->earned_ns : budget->least_earned_ns;
     int64_t unit_ns = (earned_ns + coming_ns) >> 10;

@@ -33,11 +33,12 @@ bool take_step(Loop *loop, uint64_t matrix_at_a_glance, const Operand *vector)
     return goes_on;
 }
 
-void skip_step(Loop *loop)
+void skip_steps(Loop *loop, uint64_t count)
 {
-    loop->foreseen[place_for(loop, 0)] = 0;
-    loop->step++;
-    loop->vector += loop->distance;
+    for (unsigned i = 0; i < count && i < COUNT_OF(loop->foreseen); i++)
+        loop->foreseen[place_for(loop, i)] = 0;
+    loop->step += count;
+    loop->vector += count * loop->distance;
 }
 
 bool is_foreseen(const Loop *loop)

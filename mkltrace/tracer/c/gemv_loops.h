@@ -21,7 +21,7 @@ typedef struct {
 /* For every call. Returns whether it goes on as the loop did so far: with a like matrix, and the next vector. */
 bool take_step(Loop *loop, uint64_t matrix_at_a_glance, const Operand *vector);
 
-void skip_step(Loop *loop); /* for a call that is not looked at */
+void skip_steps(Loop *loop, uint64_t count); /* for calls that were not looked at */
 
 bool is_foreseen(const Loop *loop); /* the present call's vector */
 bool has_foreseen_any(const Loop *loop);

@@ -157,6 +157,8 @@ static void glance_at_inputs(Look *look)
     look->sight->suspected = traits_at_a_glance(operands, look->summaries);
     if (operands->purpose == APPLIES_A_MATRIX) {
         uint64_t matrix = mix(hash_of_operand(look, 0), operands->options);
+        skip_steps(&look->site->loop, look->site->skipped_calls);
+        look->site->skipped_calls = 0;
         if (take_step(&look->site->loop, matrix, &operands->items[1]))
             look->sight->suspected |= STACKABLE;
     }
@@ -209,7 +211,7 @@ void look_at_inputs(Look *look, Sight *sight, const Call *call, const Hook *hook
     collect_income_if_due(&look->budget, occasion->recent_ns);
     if (!look->is_unlimited && !can_afford(&look->budget, &site->spending, ROUTINE, GLANCE_NS, 0)) {
         sight->suspected = site->last_traits;
-        skip_step(&site->loop);
+        site->skipped_calls++;
         if (!site->only_moves)
             note_unchecked_call(look);
         return;

@@ -31,21 +31,6 @@ bool is_anyone_looking(Look *look)
     return latest;
 }
 
-Site *site_for(Look *look, uint64_t key)
-{
-    enum { NEIGHBOURS = 4 };
-    Site *site = NULL;
-    for (size_t i = 0; i < NEIGHBOURS; i++) {
-        site = &look->sites[(key + i) % MAX_SITES];
-        if (site->key == key)
-            return site;
-        if (!site->key)
-            break;
-    }
-    *site = (Site){.key = key};
-    return site;
-}
-
 /* What is far above the forecast was spent waiting for a core. */
 void pay_since(Look *look, Purse purse, int64_t forecast_ns, int64_t start_ns)
 {

@@ -9,12 +9,13 @@
 #include "gemv_loops.h"
 #include "sight.h"
 
-enum { MAX_SITES = 256 };
+enum { MAX_SITES = 1024 };
 
-/* A routine and the stack that calls it. */
+/* A routine and the stack that calls it. A call that gets no glance touches only its first cache line. */
 typedef struct {
-    uint64_t key;
+    _Alignas(64) uint64_t key;
     Spending spending;
+    uint64_t skipped_calls; /* since the last glance */
     uint8_t last_traits; /* proven or suspected */
     uint8_t whole_looks; /* it stops at a few */
     bool only_moves;
@@ -60,7 +61,21 @@ bool look_at_results(Look *look, int64_t info, bool is_rejected);
 /* For inputs.c and results.c. */
 
 bool is_anyone_looking(Look *look);
-Site *site_for(Look *look, uint64_t key);
+
+static inline Site *site_for(Look *look, uint64_t key)
+{
+    enum { NEIGHBOURS = 4 };
+    Site *site = NULL;
+    for (size_t i = 0; i < NEIGHBOURS; i++) {
+        site = &look->sites[(key + i) % MAX_SITES];
+        if (site->key == key)
+            return site;
+        if (!site->key)
+            break;
+    }
+    *site = (Site){.key = key};
+    return site;
+}
 
 static inline bool may_spend(const Look *look, Purse purse, int64_t cost_ns, int64_t coming_ns)
 {
