@@ -26,11 +26,14 @@ class DenseRoutine(Routine):
         self._precision = parsed.precision
         self._work: _BoundFormula | None = None
         self._nominal_work: _BoundNominalFormula | None = None
+        self._operands: _BoundOperands | None = None
         if formula := FORMULAS.get(parsed.operation):
             self.family = formula.family
             self._work = _BoundFormula.where_known(self, formula, parsed)
+            self._operands = _BoundOperands.where_known(self, formula.operands_of)
         elif nominal := nominal_formula_of(parsed.operation):
             self._nominal_work = _BoundNominalFormula.where_known(self, nominal, parsed)
+            self._operands = _BoundOperands.where_known(self, nominal.operands_of)
             self.has_nominal_flops = True
 
     def fortran_name(self) -> str:
@@ -54,7 +57,36 @@ class DenseRoutine(Routine):
         return flops or super().flops_of_each(columns)
 
     def operands(self, values: tuple[Value, ...]) -> Operands:
-        return self._work.operands(values) if self._work else {}
+        operands = self._operands.of_one(values) if self._operands else {}
+        if self._work is None or self._work.batch_index is None:
+            return operands
+        batch_size = values[self._work.batch_index]
+        if not isinstance(batch_size, int):
+            return {}
+        return {name: (batch_size, *dimensions) for name, dimensions in operands.items()}
+
+
+class _BoundOperands:
+    """A function that gives the operands, with the positions at which one routine's shapes have its arguments."""
+
+    @classmethod
+    def where_known(cls, routine: Routine, operands_of: Callable[..., Operands] | None) -> "_BoundOperands | None":
+        indexes = _indexes_of_arguments(routine)
+        if operands_of is None or not set(_parameters(operands_of)) <= indexes.keys():
+            return None
+        return cls(operands_of, indexes)
+
+    def __init__(self, operands_of: Callable[..., Operands], indexes: dict[str, int]) -> None:
+        self._operands_of = operands_of
+        parameters = _parameters(operands_of)
+        self._pick_arguments = picker([indexes[parameter] for parameter in parameters])
+        self._types = [str if parameter in _LETTERS else int for parameter in parameters]
+
+    def of_one(self, values: tuple[Value, ...]) -> Operands:
+        arguments = self._pick_arguments(values)
+        if not all(map(isinstance, arguments, self._types)):  # several groups have no one shape
+            return {}
+        return self._operands_of(*arguments)
 
 
 class _BoundFormula:
@@ -62,9 +94,7 @@ class _BoundFormula:
 
     @classmethod
     def where_known(cls, routine: Routine, formula: Formula, name: ParsedName) -> "_BoundFormula | None":
-        indexes = {arg_name: index for index, arg_name in enumerate(routine.arg_names)}
-        if name.operation == "getrf" and "n" in indexes:  # some batches take square matrices only, and have no m
-            indexes.setdefault("m", indexes["n"])
+        indexes = _indexes_of_arguments(routine)
         has_sizes = all(parameter in indexes for parameter in _parameters(formula.count_of))
         lacks_batch_size = "batch" in routine.name.lower() and indexes.keys().isdisjoint(_BATCH_SIZES)
         if not has_sizes or lacks_batch_size or routine.is_query:
@@ -76,26 +106,8 @@ class _BoundFormula:
         self.batch_index = next((indexes[key] for key in _BATCH_SIZES if key in indexes), None)
         parameters = _parameters(formula.count_of)
         self.pick_arguments = picker([indexes[parameter] for parameter in parameters])
-        needed = _parameters(formula.operands_of)
-        has_needed = all(parameter in indexes for parameter in needed)
-        self._pick_for_operands = picker([indexes[parameter] for parameter in needed]) if has_needed else None
-        self._operand_types = [str if parameter in _LETTERS else int for parameter in needed]
         self._pick_sizes = picker([i for i, parameter in enumerate(parameters) if parameter not in _LETTERS])
         self._per_multiplication, self._per_addition = _weights(name, formula)
-
-    def operands(self, values: tuple[Value, ...]) -> Operands:
-        if self._pick_for_operands is None:
-            return {}
-        arguments = self._pick_for_operands(values)
-        if not all(map(isinstance, arguments, self._operand_types)):  # several groups have no one shape
-            return {}
-        operands = self._formula.operands_of(*arguments)
-        if self.batch_index is None:
-            return operands
-        batch_size = values[self.batch_index]
-        if not isinstance(batch_size, int):
-            return {}
-        return {name: (batch_size, *dimensions) for name, dimensions in operands.items()}
 
     def flops_of_one(self, arguments: tuple[Any, ...]) -> int | None:
         try:
@@ -178,6 +190,13 @@ class _BoundNominalFormula:
                 return None
         count = self._count_of(**{arg_name: values[index] for arg_name, index in self._indexes.items()})
         return None if count is None else self._factor * count
+
+
+def _indexes_of_arguments(routine: Routine) -> dict[str, int]:
+    indexes = {arg_name: index for index, arg_name in enumerate(routine.arg_names)}
+    if routine.operation == "getrf" and "n" in indexes:  # some batches take square matrices only, and have no m
+        indexes.setdefault("m", indexes["n"])
+    return indexes
 
 
 def _as_vector(column: Sequence[Any]) -> Any:

@@ -9,6 +9,8 @@ Each function takes the arguments of its routine by name. One with a default may
 from collections.abc import Callable
 from typing import NamedTuple
 
+from mkltrace.model.shape import Operands
+from mkltrace.routines import operands
 from mkltrace.routines.counts import band, triangle
 
 _QR_ITERATION = 30  # times n for each eigenvalue of a tridiagonal matrix
@@ -235,6 +237,7 @@ class NominalFormula(NamedTuple):
     """The nominal count of an operation, which is a convention and not what a call really did."""
 
     count_of: Callable[..., int | None]  # for real data; the names of its parameters say which arguments it gets
+    operands_of: Callable[..., Operands] | None = None  # the matrices that it is given
     complex_factor: int = 4
 
 
@@ -249,12 +252,13 @@ def _by_element(count_of: Callable[..., int]) -> NominalFormula:
 
 # The operations in one key share a convention. So does each with its two-stage form.
 _TABLE = {
-    "syev syevd syevr syevx heev heevd heevr heevx": NominalFormula(syev),
-    "spev spevd spevx hpev hpevd hpevx": NominalFormula(syev),
-    "sygv sygvd sygvx hegv hegvd hegvx spgv spgvd spgvx hpgv hpgvd hpgvx": NominalFormula(sygv),
-    "sbev sbevd sbevx hbev hbevd hbevx": NominalFormula(sbev),
+    "syev syevd syevr syevx heev heevd heevr heevx": NominalFormula(syev, operands.square),
+    "spev spevd spevx hpev hpevd hpevx": NominalFormula(syev, operands.packed),
+    "sygv sygvd sygvx hegv hegvd hegvx": NominalFormula(sygv, operands.square_pair),
+    "spgv spgvd spgvx hpgv hpgvd hpgvx": NominalFormula(sygv, operands.packed_pair),
+    "sbev sbevd sbevx hbev hbevd hbevx": NominalFormula(sbev, operands.half_band),
     "sbgv sbgvd sbgvx hbgv hbgvd hbgvx": NominalFormula(sbgv),
-    "sytrd_2stage hetrd_2stage sytrd_sy2sb hetrd_he2hb": NominalFormula(sytrd),
+    "sytrd_2stage hetrd_2stage sytrd_sy2sb hetrd_he2hb": NominalFormula(sytrd, operands.square),
     "sbtrd hbtrd sytrd_sb2st hetrd_hb2st": NominalFormula(sbtrd),
     "sbgst hbgst": NominalFormula(sbgst),
     "stev stevd stevr stevx stegr stemr": _on_real_data(stev),
@@ -263,31 +267,32 @@ _TABLE = {
     "stebz": _on_real_data(stebz),
     "stein": _on_real_data(stein),
     # General eigenproblems.
-    "geev geevx": NominalFormula(geev),
-    "gees geesx": NominalFormula(gees),
-    "hseqr": NominalFormula(hseqr),
+    "geev geevx": NominalFormula(geev, operands.square),
+    "gees geesx": NominalFormula(gees, operands.square),
+    "hseqr": NominalFormula(hseqr, operands.square),
     "trevc trevc3 tgevc": NominalFormula(trevc),
-    "ggev ggev3 ggevx gegv": NominalFormula(ggev),
-    "gges gges3 ggesx": NominalFormula(gges),
-    "hgeqz": NominalFormula(hgeqz),
+    "ggev ggev3 ggevx gegv": NominalFormula(ggev, operands.square_pair),
+    "gges gges3 ggesx": NominalFormula(gges, operands.square_pair),
+    "hgeqz": NominalFormula(hgeqz, operands.square_pair),
     # Singular values and least squares.
-    "gesvd gesvdx": NominalFormula(gesvd),
-    "gesdd": NominalFormula(gesdd),
-    "gesvj gejsv gesvdq": NominalFormula(gesvj),
+    "gesvd gesvdx": NominalFormula(gesvd, operands.matrix),
+    "gesdd": NominalFormula(gesdd, operands.matrix),
+    "gesvj gejsv gesvdq": NominalFormula(gesvj, operands.matrix),
     "bdsqr": _on_real_data(bdsqr),
     "bdsdc": _on_real_data(bdsdc),
     "bdsvdx": _on_real_data(bdsvdx),
     "gbbrd": NominalFormula(gbbrd),
-    "gelss gelsd": NominalFormula(gelss),
-    "gelsy gelsx": NominalFormula(gelsy),
+    "gelss gelsd": NominalFormula(gelss, operands.gels),
+    "gelsy gelsx": NominalFormula(gelsy, operands.gels),
     # Solvers that estimate and refine. DSGESV and ZCGESV factor in single precision.
     "gecon pocon ppcon sycon hecon spcon hpcon": NominalFormula(gecon),
     "trcon tpcon": NominalFormula(lambda n: gecon(n) // 2),
     "gerfs porfs pprfs syrfs herfs sprfs hprfs": NominalFormula(gerfs),
-    "gesvx gesvxx": NominalFormula(gesvx),
-    "posvx posvxx ppsvx sysvx sysvxx hesvx hesvxx spsvx hpsvx": NominalFormula(posvx),
-    "sgesv cgesv": NominalFormula(gesv),
-    "sposv cposv": NominalFormula(posv),
+    "gesvx gesvxx": NominalFormula(gesvx, operands.system),
+    "posvx posvxx sysvx sysvxx hesvx hesvxx": NominalFormula(posvx, operands.system),
+    "ppsvx spsvx hpsvx": NominalFormula(posvx, operands.packed_system),
+    "sgesv cgesv": NominalFormula(gesv, operands.system),
+    "sposv cposv": NominalFormula(posv, operands.system),
     # Norms, and single reflectors, whose trailing zeros are skipped.
     "lange lantr": _by_element(lambda norm, m, n: _norm(norm, m * n)),
     "lansy lanhe lansp lanhp lansf lanhf lantp lanhs": _by_element(lambda norm, n: _norm(norm, triangle(n))),

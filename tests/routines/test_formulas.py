@@ -129,6 +129,13 @@ def test_operands_are_as_stored():
     assert shape("SGEMV", trans="T").operands == {"a": (M, N), "x": (M,), "y": (N,)}
 
 
+def test_a_driver_with_a_nominal_count_has_the_matrices_that_it_is_given():
+    assert shape("DSYEVR").operands == {"a": (N, N)}
+    assert shape("ZHEGVD").operand_bytes == 16 * 2 * N * N
+    assert shape("DGESDD").operands == {"a": (M, N)}
+    assert shape("SGELSD").operands == {"a": (M, N), "b": (M, R)}
+
+
 @pytest.mark.parametrize("operation", sorted(FORMULAS))
 def test_whole_columns_of_sizes_give_what_each_shape_gives_alone(operation):
     parameters = inspect.signature(FORMULAS[operation].count_of).parameters
