@@ -15,10 +15,17 @@ APPS := $(BENCH_DIR)/apps
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-14s %s\n", $$1, $$2}' Makefile
 
-demo: $(VENV)/.product ## Set up, and trace a NumPy program; where the tracer cannot run, report on a real log
+demo: $(VENV)/.product ## Set up, trace a NumPy program, and compare it with its cure; without the tracer, report on a real log
 	@$(BIN)/pip install -q numpy
-	@$(BIN)/mkltrace run --strict -- $(BIN)/python fixtures/ridge.py || \
-		$(BIN)/mkltrace fixtures/logs/mkl2025-regression-b.log.zst
+	@mkdir -p build
+	@if $(BIN)/mkltrace run --strict -o build/ridge.json -- $(BIN)/python fixtures/ridge.py; then \
+		$(BIN)/mkltrace build/ridge.json && \
+		printf '\nThe same program with both cures:\n' && \
+		$(BIN)/mkltrace run -o build/cured.json -- $(BIN)/python fixtures/ridge_cured.py && \
+		$(BIN)/mkltrace diff build/ridge.json build/cured.json --fail-on never | sed -n '2,/^Time in kernels/p'; \
+	else \
+		$(BIN)/mkltrace fixtures/logs/mkl2025-regression-b.log.zst; \
+	fi
 
 test: lint ## Set up, lint, check types and run the tests
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal

@@ -41,8 +41,9 @@ def is_shown_by(shown, output):
 
 
 def steady_lines(text):
-    """Leave out lines with figures, and the wrapped ends of sentences, which are indented by two."""
-    return {" ".join(line.split()) for line in text.splitlines() if not re.search(r"\d|^  \S|^\.\.\.$|^$", line)}
+    """Leave out lines with figures, and the wrapped ends of sentences, which are indented by two or nine."""
+    unsteady = re.compile(r"\d|^(  | {9})\S|^\.\.\.$|^$")
+    return {" ".join(line.split()) for line in text.splitlines() if not unsteady.search(line)}
 
 
 @pytest.fixture
@@ -72,6 +73,9 @@ def test_the_guide_can_be_followed(shell):
         result = shell(command, check=True)
         assert steady_lines(shown) <= steady_lines(result.stdout + result.stderr), command
     check_exact_examples(GUIDE, shell)
+
+    finding_in_the_readme = code_blocks(ROOT / "README.md", "text")[0]
+    assert steady_lines(finding_in_the_readme) <= steady_lines(shell("mkltrace ridge.json").stdout)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -39,7 +39,7 @@ def _seen(finding: Finding, what: str, stats: Stats) -> str:
         besides = Group.union(others.values())
         sentence += f" So did {plural(besides.calls, 'call')} of {', '.join(others)} ({duration(besides.time_ns)})."
     if suspected := sum(proof.suspected for proof in proofs):
-        sentence += f" The budget left {plural(suspected, 'more suspect')} unchecked; `--operands all` checks all."
+        sentence += f" The stake also counts {plural(suspected, 'suspect')}, which `--operands all` would check."
     return sentence
 
 

@@ -69,7 +69,7 @@ def test_suspicions_count_as_often_as_settled_ones_held():
     (found,) = findings(*settled, *calls(20, GEMM, suspected("repeated")))
     assert found.time_ns == (3 + 15) * 10 * MS
     assert found.evidence.startswith("At least 3 of 26 calls")
-    assert "left 20 more suspects unchecked; `--operands all` checks all" in found.evidence
+    assert "also counts 20 suspects, which `--operands all` would check" in found.evidence
 
 
 def test_calls_that_were_not_looked_at_make_it_at_least():
