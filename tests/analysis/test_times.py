@@ -32,9 +32,8 @@ def unknown_work(ms, n=500):
 def ran(log, wall_ms, cpu_ms=None, peak_mb=0, rank=None, exit_code=0, call_cost_ns=None, waiting_ms=0, **options):
     profile = ingest(log, **options)
     cpu_ns = cpu_ms and cpu_ms * MS
-    profile.runs.append(
-        Run("app", rank, exit_code, wall_ms * MS, peak_mb * MB, (), cpu_ns, waiting_ms * MS, call_cost_ns)
-    )
+    measured = {"cpu_ns": cpu_ns, "waiting_ns": waiting_ms * MS, "call_cost_ns": call_cost_ns}
+    profile.runs.append(Run("app", rank, exit_code, wall_ms * MS, peak_mb * MB, (), **measured))
     return profile
 
 
