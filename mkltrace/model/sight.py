@@ -10,7 +10,7 @@ REPEATED: Final = "repeated"  # an earlier call in the process had the same inpu
 IDENTITY: Final = "identity"  # the right-hand side is the identity matrix
 STRUCTURED: Final = "structured"  # a matrix in dense storage is diagonal, triangular, banded or very sparse
 REAL: Final = "real"  # the routine is complex, and every imaginary part of its inputs is zero
-SUBNORMAL: Final = "subnormal"  # an input is
+SUBNORMAL: Final = "subnormal"  # an input has a subnormal number
 STACKABLE: Final = "stackable"  # a GEMV has the matrix of the one before, and a vector that lay in memory before that
 
 Trait: TypeAlias = Literal["repeated", "identity", "structured", "real", "subnormal", "stackable"]
@@ -30,12 +30,15 @@ class Structure(NamedTuple):
 
 
 class NonFinite(NamedTuple):
-    """The first NaN or Inf that was seen in a process. After a copy, a call of its line that computes has one too."""
+    """The first NaN that was seen in a process, or the first Inf before it.
+
+    After a copy, a call of its line that computes has one too.
+    """
 
     passage: Passage
     operand: str
     is_nan: bool  # else that operand has only infinities
-    is_surely_first: bool  # no earlier call that computes went unchecked for want of budget
+    is_surely_first: bool  # no Inf came before it, and no call that computes went unchecked for want of budget
 
 
 class Sight(NamedTuple):

@@ -12,7 +12,10 @@ _WRAPPERS = (
     "sklearn/externals/", "liblapacke", "libcblas", "libflexiblas", "libblastrampoline",
 )  # fmt: skip
 # These only run what they are given.
-_RUNNERS = ("functools.py", "contextlib.py", "threading.py", "timeit.py", "concurrent/", "multiprocessing/", "joblib/")
+_RUNNERS = (
+    "functools.py", "contextlib.py", "threading.py", "timeit.py", "concurrent/", "multiprocessing/", "joblib/",
+    "_pytest/", "pytest/", "pluggy/", "unittest/",
+)  # fmt: skip
 
 
 def function_and_site(frame: str) -> tuple[str | None, str]:
@@ -38,7 +41,11 @@ def frames_inside(site: str, stack: tuple[str, ...]) -> list[str]:
 @lru_cache(maxsize=1 << 14)
 def via_of(site: str, stack: tuple[str, ...]) -> str | None:
     """Return the innermost line outside the user's code, and beyond thin wrappers if there is one."""
-    has_no_own_frame = site.startswith(_WRAPPERS)  # as in a worker that runs only a package's code
+    has_no_own_frame = _is_a_wrapper(site)  # as in a worker that runs only a package's code
     frames = reversed(stack) if has_no_own_frame else frames_inside(site, stack)
     sites = [each for _, each in map(function_and_site, frames) if has_a_file(each) and not each.startswith(_RUNNERS)]
-    return next((each for each in sites if not each.startswith(_WRAPPERS)), sites[0] if sites else None)
+    return next((each for each in sites if not _is_a_wrapper(each)), sites[0] if sites else None)
+
+
+def _is_a_wrapper(site: str) -> bool:
+    return site.startswith(_WRAPPERS) and "/tests/" not in site

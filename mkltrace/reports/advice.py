@@ -19,7 +19,7 @@ from mkltrace.reports.findings import WORDS
 from mkltrace.reports.findings.operands import suspected_calls
 from mkltrace.units import duration
 
-NO_FINDINGS = "No findings: nothing in these calls matches a known problem."
+NO_FINDINGS = "No findings: nothing that was seen matches a known problem."
 
 _WHAT_OPERANDS_TELL = "can tell repeated work, unused structure and NaNs."
 _NAMED_SITES = 3

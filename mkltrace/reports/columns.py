@@ -73,7 +73,8 @@ def describe_site(site: Site) -> str:
     """Return such as `solve.py:12 in fit (3 calls, 36.0 ms)`."""
     place = f"{site.name} in {shorten(site.function, _FUNCTION_WIDTH)}" if site.function else site.name
     via = f" via {site.via}" if site.via else ""
-    return f"{place}{via} ({plural(site.calls, 'call')}, {duration(site.time_ns)})"
+    time = f", {duration(site.time_ns)}" if site.time_ns else ""  # a call that never returned has none
+    return f"{place}{via} ({plural(site.calls, 'call')}{time})"
 
 
 def describe_calls_at(site: str, name: str, calls: int, profile: Profile) -> str:

@@ -74,8 +74,8 @@ def test_a_look_at_all_proves_each_trait_exactly_where_it_holds(seen, region, tr
 
 def test_vectors_that_come_from_earlier_results_are_not_stackable(seen):
     proven, calls = seen.share("recurrence", "stackable")
-    assert calls == 39 + 39 + 37
-    assert proven <= 1  # the third vector at a lag of three was indeed there beforehand
+    assert calls == 39 + 39 + 37 + 30
+    assert proven <= 1 + 8  # at lags of three and ten, so many vectors after the second were indeed there beforehand
 
 
 def test_a_look_at_all_leaves_no_call_out(seen):
@@ -114,6 +114,7 @@ def test_within_the_budget_a_few_steps_of_a_loop_are_proven_and_the_rest_suspect
     proven, calls = seen.share("rows", "stackable")
     assert 0 < proven < calls / 4
     assert seen.share("rows", "stackable", "suspected")[0] > calls / 2
+    assert seen.share("far apart", "stackable")[0] > 0
     assert seen.share("changing matrix", "stackable")[0] == 0
     assert seen.share("changing matrix", "stackable", "refuted")[0] > 0
     assert seen.share("recurrence", "stackable")[0] == 0
@@ -136,16 +137,20 @@ def non_finite_in(tallies):
 
 
 @pytest.mark.parametrize("operands", ["auto", "all"])
-def test_only_the_first_nan_or_infinity_is_told_with_its_operand(tmp_path, operands):
+def test_only_the_first_nan_and_an_infinity_before_it_are_told(tmp_path, operands):
     run_alone(tmp_path, "non_finite", OPERANDS=operands)
 
-    assert {path.stem: non_finite_in(tallies_in(path)) for path in tmp_path.glob("*.json")} == {
-        "large": [("DGEMV", NonFinite("received", "a", is_nan=True, is_surely_first=True))],
-        "second": [("CGEMM", NonFinite("received", "b", is_nan=False, is_surely_first=True))],
-        "overflow": [("DGEMM", NonFinite("made", "c", is_nan=False, is_surely_first=True))],
-        "result": [("DDOT", NonFinite("made", "result", is_nan=False, is_surely_first=True))],
-        "overwritten": [("DGETRF", NonFinite("received", "a", is_nan=True, is_surely_first=True))],
-        "unread": [("DDOT", NonFinite("received", "x", is_nan=True, is_surely_first=True))],
+    told = {path.stem: non_finite_in(tallies_in(path)) for path in tmp_path.glob("*.json")}
+    later_nan = "DDOT", NonFinite("received", "x", is_nan=True, is_surely_first=False)
+    passage = "received" if operands == "all" else told["added to"][0][1].passage
+    assert {name: set(calls) for name, calls in told.items()} == {
+        "large": {("DGEMV", NonFinite("received", "a", is_nan=True, is_surely_first=True))},
+        "second": {("CGEMM", NonFinite("received", "b", is_nan=False, is_surely_first=True)), later_nan},
+        "overflow": {("DGEMM", NonFinite("made", "c", is_nan=False, is_surely_first=True)), later_nan},
+        "result": {("DDOT", NonFinite("made", "result", is_nan=False, is_surely_first=True)), later_nan},
+        "overwritten": {("DGETRF", NonFinite("received", "a", is_nan=True, is_surely_first=True))},
+        "added to": {("DGEMM", NonFinite(passage, "c", is_nan=True, is_surely_first=True))},
+        "unread": {("DDOT", NonFinite("received", "x", is_nan=True, is_surely_first=True))},
     }
 
 

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mkltrace.analysis.advice.finding import Finding, steady_ns
+from mkltrace.analysis.advice.finding import Finding, undisturbed_ns
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.events import UNOPTIMIZED, Banner
 from mkltrace.model.profile import Profile
 from mkltrace.model.sections import BLAS2, BLAS3, LAPACK
 from mkltrace.model.shape import Context, Shape
-from mkltrace.model.tally import Group, Tally
+from mkltrace.model.tally import Group
 from mkltrace.routines.thread_pools import is_dense
 
 # Each generation about doubles the rate of a product. AVX-512 gains little over AVX2 on many processors, and Arm's
@@ -65,11 +65,6 @@ def banners_of(context: Context, profile: Profile) -> list[Banner]:
     return [banner for banner in banners if context.isa in (None, banner.isa)]
 
 
-def undisturbed_ns(tally: Tally) -> float:
-    """Return the time of its calls, had none been descheduled."""
-    return tally.timed * steady_ns(Group([tally]))
-
-
 def _banner_if_old(context: Context, profile: Profile) -> Banner | None:
     """Return that of the call's library, if its kernels are proven to be older than each processor that it ran on."""
     mode = (context.cnr or "").partition(",")[0]
@@ -93,7 +88,7 @@ def _finding(banners: dict[Context, Banner], savings: _Savings, stats: Stats) ->
     for tally in stats.rates.measurable(stats.in_contexts(stats.profile.tallies, banners.keys())):
         if share := _saved_share(tally.shape, savings):
             gaining.append(tally)
-            saved_ns[banners[tally.context]] += round(share * undisturbed_ns(tally))
+            saved_ns[banners[tally.context]] += round(share * undisturbed_ns(Group([tally])))
     for costliest, _ in saved_ns.most_common(1):
         name = " + ".join(sorted({banner.version for banner in saved_ns}))
         yield Finding(name, saved_ns.total(), Group(gaining), evidence=(costliest,))

@@ -73,6 +73,11 @@ def steady_ns(calls: Group) -> float:
     return min(max(time_ns / kept, calls.min_ns or 0), calls.time_ns / calls.timed)
 
 
+def undisturbed_ns(calls: Group) -> float:
+    """Return the time of these calls of one size, had none been descheduled."""
+    return calls.timed * steady_ns(calls)
+
+
 def calls_of(stats: Stats, operations: Collection[str], where: Callable[[Shape], object] | None = None) -> list[Tally]:
     """Return the calls of these operations that pass `where` and whose time means something."""
     routines = [routine for routine in stats.routines if routine.operation in operations and not routine.is_query]
@@ -85,7 +90,7 @@ def calls_of(stats: Stats, operations: Collection[str], where: Callable[[Shape],
 def parts_by_shape(tallies: list[Tally], saving: Callable[[Shape], float]) -> Iterator[Finding]:
     """Yield a finding for each site and shape, where that is proof enough. `saving` is the part that a cure saves."""
     for (_, shape), calls in group_by(tallies, lambda tally: (tally.context.site, tally.shape)).items():
-        yield Finding(shape.name, round(calls.timed * steady_ns(calls) * saving(shape)), calls)
+        yield Finding(shape.name, round(undisturbed_ns(calls) * saving(shape)), calls)
 
 
 def one_for_each_site(parts: Iterable[Finding], stats: Stats) -> list[Finding]:
@@ -130,7 +135,8 @@ def package_of(context: Context) -> str | None:
 
 def is_an_inner_step(context: Context) -> bool:
     """Tell whether a matrix function such as `expm`, or a solver of matrix equations, made such a call."""
-    frames = frames_inside(context.site or "", context.stack or ())
+    site = context.site or ""
+    frames = site, *frames_inside(site, context.stack or ())
     return any(function_and_site(frame)[1].startswith(_MATRIX_FUNCTIONS) for frame in frames)
 
 

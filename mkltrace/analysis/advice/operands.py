@@ -12,6 +12,7 @@ from mkltrace.analysis.advice.finding import (
     package_of,
     parts_by_shape,
     steady_ns,
+    undisturbed_ns,
     usual_ns,
 )
 from mkltrace.analysis.rates import is_memory_bound
@@ -29,15 +30,18 @@ _REAL_MATRICES = {"he": "sy", "hp": "sp", "hb": "sb", "un": "or", "up": "op"}
 _LEAST_STACKED = 16
 _LEAST_SLOWED_CALLS = 3
 _SUBNORMAL_SLOWDOWN = 2
+_FIRST_LOOKS = 3  # at a site, as in c/inputs.c
+_SCIPY_CALL_NS = 5000  # that lu_solve takes more than numpy.linalg.solve, besides the arithmetic
 _NOTHING_SEEN = Sight()
 
 
-class Proof(NamedTuple):
-    """The calls of one routine and size at one site, of which a finding has only the proven ones."""
+class Census(NamedTuple):
+    """How many calls one routine and size had at one site, besides the proven ones that a finding holds."""
 
     name: str
     calls: int
     suspected: int
+    refuted: int
     is_cut_short: bool  # more may have the trait than were proven to
 
 
@@ -51,7 +55,7 @@ class _Loop(NamedTuple):
 
     @property
     def mostly_has_it(self) -> bool:
-        """Whether it does. A loop that only starts from the identity, or from a real state, needs its routine."""
+        """Whether most calls have the trait. A loop that only starts from a real state needs its complex routine."""
         return self.likely > self.calls.calls / 2
 
     @property
@@ -73,19 +77,41 @@ def sight_of(tally: Tally) -> Sight:
 
 
 def non_finite(stats: Stats) -> Iterator[Finding]:
-    """Find the lines at which a process met its first NaN or Inf."""
+    """Find the lines at which a process met its first NaN or Inf. The evidence is any NaN that followed such an Inf."""
     contexts = {context for context in stats.contexts if context.sight and context.sight.non_finite}
     tallies = stats.in_contexts(stats.profile.tallies, contexts) if contexts else []
-    for at_one_site in partition(tallies, lambda tally: tally.context.site or tally.shape.name).values():
-        # The copy that NumPy makes for LAPACK has it first, but means less to the user.
-        calls = [tally for tally in at_one_site if tally.shape.flops != 0] or at_one_site
-        calls.sort(key=lambda tally: (-tally.calls, tally.shape.sort_key()))
-        yield Finding(calls[0].shape.name, 0, Group(calls))
+    with_an_inf = {_process_of(tally) for tally in tallies if not has_a_nan(tally)}
+    later = [tally for tally in tallies if has_a_nan(tally) and _process_of(tally) in with_an_inf]
+    first = [tally for tally in tallies if not (has_a_nan(tally) and _process_of(tally) in with_an_inf)]
+    for at_one_site in partition(first, lambda tally: tally.context.site or tally.shape.name).values():
+        calls = _without_copies(at_one_site)
+        processes = set(map(_process_of, calls))
+        nans = _without_copies([tally for tally in later if _process_of(tally) in processes])
+        yield Finding(calls[0].shape.name, 0, Group(calls), tuple(nans))
+
+
+def has_a_nan(tally: Tally) -> bool:
+    seen = sight_of(tally).non_finite
+    return bool(seen and seen.is_nan)
+
+
+def _process_of(tally: Tally) -> object:
+    return tally.context.file, tally.context.rank, tally.context.process
+
+
+def _without_copies(tallies: list[Tally]) -> list[Tally]:
+    """Return the calls that compute, if there are any. The copy that NumPy makes for LAPACK means less to the user."""
+    calls = [tally for tally in tallies if tally.shape.flops != 0] or tallies
+    return sorted(calls, key=lambda tally: (-tally.calls, tally.shape.sort_key()))
 
 
 def repeated_factorization(stats: Stats) -> list[Finding]:
-    def saving(tally: Tally, _: _Loop) -> float:
-        return 1 if IDENTITY in sight_of(tally).proven else savings.of_keeping_the_factors(tally.shape)
+    def saving(tally: Tally, loop: _Loop) -> float:
+        if IDENTITY in sight_of(tally).proven:
+            return 1
+        is_numpy_s_solve = savings.is_a_driver(tally.shape) and (tally.context.via or "").startswith("numpy/linalg/")
+        overhead = _SCIPY_CALL_NS / max(loop.call_ns, 1) if is_numpy_s_solve else 0
+        return max(savings.of_keeping_the_factors(tally.shape) - overhead, 0)
 
     return _findings(stats, REPEATED, saving, _decomposes)
 
@@ -95,7 +121,7 @@ def repeated_product(stats: Stats) -> list[Finding]:
 
 
 def _decomposes(routine: Routine) -> bool:
-    """The norms and condition numbers that accompany a factorization count as part of it."""
+    """Tell whether it factors a matrix, or is a norm or a condition number that goes with that."""
     return routine.family == LAPACK and not _APPLIES_FACTORS.fullmatch(routine.operation)
 
 
@@ -110,7 +136,17 @@ def explicit_inverse(stats: Stats) -> list[Finding]:
 
     inverting = {routine.operation for routine in stats.by_routine if _INVERTS.fullmatch(routine.operation)}
     by_name = list(filter(is_asked_for, calls_of(stats, inverting)))
-    return one_for_each_site([*parts_by_shape(by_name, lambda _: 1), *_parts(stats, IDENTITY, saving)], stats)
+    parts = [*parts_by_shape(by_name, lambda _: 1), *_parts(stats, IDENTITY, saving)]
+    return [_less_the_slower_solves(finding, stats) for finding in one_for_each_site(parts, stats)]
+
+
+def _less_the_slower_solves(inverses: Finding, stats: Stats) -> Finding:
+    """Take off what the cure may lose: a solve for one vector takes twice as long as a product with the inverse."""
+    order = savings.size(inverses.calls.tallies[0].shape, "n")
+    products = Group.union(calls for routine, calls in stats.routines.items() if routine.operation == "gemv")
+    square = [tally for tally in products.tallies if tally.shape.operands.get("a") == (order, order)]
+    lost_ns = sum(undisturbed_ns(Group([tally])) for tally in square if tally.timed)
+    return inverses._replace(time_ns=max(inverses.time_ns - round(lost_ns), 0))
 
 
 def structured_matrix(stats: Stats) -> list[Finding]:
@@ -197,18 +233,20 @@ def _parts(stats: Stats, trait: Trait, saving: _Saving) -> Iterator[Finding]:
         curable.sort(key=lambda pair: (-pair[0].time_ns, pair[0].shape.sort_key()))
         example = curable[0][0]
         time_ns = sum(_saved_ns(loop, saving, example) for loop in loops)
-        proofs = tuple(_proof(loop, trait) for loop in loops if loop.likely)
-        yield Finding(example.shape.name, round(time_ns), Group([tally for tally, _ in curable]), proofs)
+        censuses = tuple(_census(loop, trait) for loop in loops if loop.likely)
+        yield Finding(example.shape.name, round(time_ns), Group([tally for tally, _ in curable]), censuses)
 
 
 def _loops(tallies: list[Tally], trait: Trait) -> Iterator[_Loop]:
     """Split the calls of a site's routine by size. Suspicions count as often as settled ones held there."""
     held = Group([tally for tally in tallies if trait in sight_of(tally).proven]).calls
     refuted = Group([tally for tally in tallies if trait in sight_of(tally).refuted]).calls
+    # The first looks all fall on a loop's first steps, which may be the only ones with the trait.
+    sample = max(held - _FIRST_LOOKS, 0) if refuted > held else held
     for calls in group_by(tallies, _by_size).values() if held else ():
         proven = Group([tally for tally in calls.tallies if trait in sight_of(tally).proven])
         suspected = Group([tally for tally in calls.tallies if trait in sight_of(tally).suspected])
-        yield _Loop(calls, proven, suspected, likely=proven.calls + suspected.calls * held / (held + refuted))
+        yield _Loop(calls, proven, suspected, likely=proven.calls + suspected.calls * sample / (sample + refuted))
 
 
 def _by_size(tally: Tally) -> object:
@@ -221,7 +259,7 @@ def _is_ruled_out(trait: Trait, sight: Sight) -> bool:
 
 
 def _saved_ns(loop: _Loop, saving: _Saving, example: Tally) -> float:
-    """A size whose calls were all only suspected is taken to be like the proven `example`."""
+    """Return what the cure saves in this loop. One with no proven call is taken to be like the proven `example`."""
     if not loop.likely:
         return 0
     models = loop.proven.tallies or [example._replace(shape=loop.suspected.tallies[0].shape)]
@@ -229,7 +267,8 @@ def _saved_ns(loop: _Loop, saving: _Saving, example: Tally) -> float:
     return loop.likely * loop.call_ns * mean_saving
 
 
-def _proof(loop: _Loop, trait: Trait) -> Proof:
+def _census(loop: _Loop, trait: Trait) -> Census:
     ruled_out = Group([tally for tally in loop.calls.tallies if _is_ruled_out(trait, sight_of(tally))])
     is_cut_short = loop.proven.calls + ruled_out.calls < loop.calls.calls
-    return Proof(loop.calls.tallies[0].shape.name, loop.calls.calls, loop.suspected.calls, is_cut_short)
+    refuted = Group([tally for tally in loop.calls.tallies if trait in sight_of(tally).refuted])
+    return Census(loop.calls.tallies[0].shape.name, loop.calls.calls, loop.suspected.calls, refuted.calls, is_cut_short)

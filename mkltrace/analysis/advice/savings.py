@@ -21,7 +21,7 @@ _PASS_OVER_THE_DATA = 16  # any cure costs as much as a dense matrix of this ord
 _SLOWER_THAN_GEMM = 4  # for each non-zero, in a product or a solve with many columns
 _LEAST_TRIANGULAR_ORDER = 64  # below it TRMM is no faster than GEMM
 _SPARSE_LU_COST = 100  # for each non-zero, if it fills in little
-_MAX_NONZEROS_IN_A_ROW = 7  # with more, a sparse LU of a random pattern is several times slower than a dense one
+_MAX_NONZEROS_IN_A_ROW = 5  # with more, a sparse LU of a random pattern is several times slower than a dense one
 _LEAST_SAVING = 1 / 3
 
 
@@ -40,7 +40,7 @@ def is_a_driver(shape: Shape) -> bool:
 
 
 def of_keeping_the_factors(shape: Shape) -> float:
-    """A driver still has its solve to do."""
+    """Return the part that goes into factoring. A driver still has its solve to do."""
     if not (is_a_driver(shape) and shape.flops):
         return 1
     column = _flops_of_a_column(shape)
@@ -59,12 +59,12 @@ def _flops_of_a_column(shape: Shape) -> int:
 
 
 def of_stacking(vectors: float) -> float:
-    """A GEMM of 4 vectors gains nothing, one of 16 takes half the time, and one of hundreds a third."""
+    """Return the part that a GEMM saves: none for 4 vectors, half for 16, and two thirds for hundreds."""
     return max(0.7 - 2.8 / vectors, 0)
 
 
 def of_using_the_structure(tally: Tally) -> float:
-    """It is 0 where no routine would gain much from that form."""
+    """Return the part that a routine for the matrix's form saves, or 0 where none would gain much."""
     shape, sight = tally.shape, tally.context.sight
     if not (sight and sight.structure and (order := _order(shape))):
         return 0

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mkltrace.analysis.advice.environment import banners_of, undisturbed_ns
-from mkltrace.analysis.advice.finding import Finding, least_time_ns
+from mkltrace.analysis.advice.environment import banners_of
+from mkltrace.analysis.advice.finding import Finding, least_time_ns, undisturbed_ns
 from mkltrace.analysis.stats import Stats, long_waiting
 from mkltrace.model import histogram
 from mkltrace.model.events import UNOPTIMIZED
@@ -77,7 +77,8 @@ def single_threaded(stats: Stats) -> Iterator[Finding]:
     idle_cores = min([runs[0].idle_ns / runs[0].wall_ns, *spare_cores])
     if idle_cores >= _LEAST_IDLE_CORES:
         calls = Group(stats.rates.measurable(large))
-        saved_ns = round(sum(map(undisturbed_ns, calls.tallies)) * idle_cores / (1 + idle_cores))
+        time_ns = sum(undisturbed_ns(Group([tally])) for tally in calls.tallies)
+        saved_ns = round(time_ns * idle_cores / (1 + idle_cores))
         yield Finding("large calls", saved_ns, calls, evidence=(idle_cores,))
 
 

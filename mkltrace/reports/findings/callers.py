@@ -18,6 +18,7 @@ _LANGUAGES = {
 }
 _C_FILE = regex(r"\. (?: c | cc | cpp | cxx | C | h | hh | hpp | cu ) : \d+ $")
 _PRECISION_LETTERS = {"single": "S", "single complex": "C", "double complex": "Z"}
+_COMPLEX_OPERATIONS = {"ORMQR": "UNMQR", "SBEVD": "HBEVD"}
 _ROUTINE = regex(r"\? (\w+)")
 
 
@@ -37,10 +38,13 @@ class Caller(NamedTuple):
 
     def pick(self, cure: Cure) -> str:
         text = {PYTHON: cure.python, R: cure.r, JULIA: cure.julia}.get(self.language, cure.lapack)
+        return _ROUTINE.sub(lambda match: self.spelled(self._in_its_precision(match[1])), text)
+
+    def _in_its_precision(self, operation: str) -> str:
         letter = _PRECISION_LETTERS.get(self.shape.precision or "", "D")
-        return _ROUTINE.sub(
-            lambda name: self.spelled((letter if name[1].isupper() else letter.lower()) + name[1]), text
-        )
+        if letter in "CZ":
+            operation = _COMPLEX_OPERATIONS.get(operation, operation)
+        return (letter if operation.isupper() else letter.lower()) + operation
 
     def spelled(self, routine: str) -> str:
         return routine.lower() if self.language == C else routine

@@ -35,10 +35,23 @@ LEAST_SQUARES = Cure(
     "?GEQRF, then ?ORMQR and ?TRTRS", "p = numpy.linalg.pinv(a) and p @ b", LU.r, "f = qr(a) and f \\ b"
 )
 
+SOLVE = Cure(
+    "?GETRS",
+    "numpy.linalg.solve(a, b) for inv(a) @ b, or scipy.linalg.lu_factor and lu_solve if one a serves many b",
+    "solve(a, b), or qr and qr.coef if one a serves many b",
+    "a \\ b, or f = lu(a) and f \\ b if one a serves many b",
+)
+CHOLESKY_SOLVE = Cure("?POTRS", "scipy.linalg.cho_solve", "backsolve with the factor", "f \\ b with the factor")
+REPEATS_IN_PACKAGES = {
+    "sklearn": "fit once and keep the estimator. To try many parameters, take its CV form, such as RidgeCV, or give a "
+    "Pipeline a memory"
+}
+
 _BANDS = "Matrix::bandSparse", "SparseArrays.spdiagm"
 _JULIA_TRIANGLES = "LowerTriangular or UpperTriangular"
+_TRIANGULAR_SOLVE = Cure("?TRTRS", "scipy.linalg.solve_triangular", "backsolve or forwardsolve", _JULIA_TRIANGLES)
 _SPARSE = Cure("a sparse format such as CSR", "scipy.sparse.csr_array", "Matrix::sparseMatrix", "SparseArrays.sparse")
-STRUCTURES = {  # by problem and form
+STRUCTURES = {  # by problem and form; for a factorization alone, by the type of matrix and the form
     ("product", "diagonal"): Cure("a loop that scales", "d[:, None] * b or b * d", "d * b", "Diagonal(d)"),
     ("product", "banded"): Cure("?GBMV, or a sparse format", "scipy.sparse.diags_array", *_BANDS),
     ("product", "triangular"): Cure(
@@ -50,10 +63,13 @@ STRUCTURES = {  # by problem and form
     ),
     ("system", "tridiagonal"): Cure("?GTSV", "scipy.linalg.solve_banded", "Matrix::bandSparse", "Tridiagonal"),
     ("system", "banded"): Cure("?GBSV, or ?PBSV if it is positive definite", "scipy.linalg.solve_banded", *_BANDS),
-    ("system", "triangular"): Cure(
-        "?TRTRS", "scipy.linalg.solve_triangular", "backsolve or forwardsolve", _JULIA_TRIANGLES
-    ),
+    ("system", "triangular"): _TRIANGULAR_SOLVE,
     ("system", "sparse"): _SPARSE._replace(lapack="a sparse solver such as SuperLU", python="scipy.sparse.linalg.splu"),
+    ("po", "banded"): Cure("?PBTRF", "scipy.linalg.cholesky_banded", *_BANDS),
+    ("ge", "banded"): Cure("?GBTRF", "scipy.linalg.solve_banded, or lapack.?gbtrf for the factors", *_BANDS),
+    ("ge", "triangular"): Cure(
+        *(f"it as its own factor: {solver} to solve, or its diagonal for a determinant" for solver in _TRIANGULAR_SOLVE)
+    ),
     ("eigenproblem", "tridiagonal"): Cure(
         "?STEVD", "scipy.linalg.eigh_tridiagonal", "LAPACK's ?STEVD", "SymTridiagonal"
     ),
@@ -69,4 +85,4 @@ FLUSH = Cure(
     "a[abs(a) < 1e-30] <- 0",
     "set_zero_subnormals(true)",
 )
-IS_FINITE = Cure("ieee_is_finite or isfinite", "numpy.isfinite", "is.finite", "isfinite")
+IS_FINITE = Cure("ieee_is_finite", "numpy.isfinite", "is.finite", "isfinite")

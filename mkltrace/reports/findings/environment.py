@@ -7,8 +7,7 @@ from mkltrace.analysis.advice.environment import OLD_KERNELS
 from mkltrace.analysis.advice.finding import Finding
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.events import Banner
-from mkltrace.reports.findings.switches import describe_work, short_path
-from mkltrace.reports.findings.words import Words
+from mkltrace.reports.findings.words import Words, describe_work, short_path
 
 _FIRST_SOUND_SKYLAKEX = [0, 3, 8]  # earlier releases of OpenBLAS lack those kernels, or have wrong ones
 

@@ -3,10 +3,8 @@
 from typing import NamedTuple
 
 from mkltrace.analysis.advice.threads import threading_layers
-from mkltrace.analysis.ranking import costliest_shape
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.tally import Group, time_of
-from mkltrace.units import duration, plural
 
 
 class _Library(NamedTuple):
@@ -41,14 +39,3 @@ def main_library(calls: Group, stats: Stats) -> _Library:
     if costliest.library == "openblas" and threading_layers(costliest.context, stats.profile) == {"openmp"}:
         return _OPENBLAS_WITH_OPENMP
     return _LIBRARIES.get(costliest.library, _UNKNOWN)
-
-
-def describe_work(calls: Group, stats: Stats) -> str:
-    """Return such as `300 calls in 126 ms, led by DPOTRF uplo=U n=600 lda=600`, for calls of any routines."""
-    shape = costliest_shape(calls, stats).tallies[0].shape
-    return f"{plural(calls.calls, 'call')} in {duration(calls.time_ns)}, led by {shape.name} {shape.describe()}"
-
-
-def short_path(file: str) -> str:
-    """Return a library's file with its folder, which tells whose copy it is: `numpy.libs/libopenblas.so`."""
-    return "/".join(file.split("/")[-2:])

@@ -6,8 +6,8 @@ from mkltrace.analysis.advice.finding import Finding
 from mkltrace.analysis.advice.gains import Gain
 from mkltrace.analysis.advice.threads import Plateau, Stalls, threading_layers
 from mkltrace.analysis.stats import Imbalance, Stats, Waiting
-from mkltrace.reports.findings.switches import describe_work, main_library, short_path
-from mkltrace.reports.findings.words import Words
+from mkltrace.reports.findings.switches import main_library
+from mkltrace.reports.findings.words import Words, describe_work, short_path
 from mkltrace.reports.remarks import describe_waiting
 from mkltrace.units import duration, plural
 

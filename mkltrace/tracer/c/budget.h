@@ -9,7 +9,7 @@
 
 /* What a look is for. */
 typedef enum {
-    ROUTINE,     /* glances, the borders of results, and small operands */
+    GLANCES,     /* glances, the borders of results, and small operands */
     SPECULATION, /* whole looks at what a glance has cleared: a later call may repeat it, or it may hide a NaN */
     OPENING,     /* the first costly call of a site, without which no second one could be shown to repeat it */
     FIRST_PROOF, /* the first few whole looks at a site's suspects, which decide whether there is a finding at all */
@@ -51,7 +51,7 @@ static inline bool can_afford(const Budget *budget, const Spending *site, Purse 
         int64_t own, together;
         bool is_shared_out;
     } LIMITS[PURSES] = {
-        [ROUTINE] = {10, 43, true},      [SPECULATION] = {4, 15, true}, [OPENING] = {25, 25, false},
+        [GLANCES] = {10, 43, true},      [SPECULATION] = {4, 15, true}, [OPENING] = {25, 25, false},
         [FIRST_PROOF] = {40, 40, false}, [PROOF] = {13, 18, true},
     };
     int64_t earned_ns = budget->earned_ns > budget->least_earned_ns ? budget->earned_ns : budget->least_earned_ns;

@@ -8,7 +8,7 @@
 
 #include "operands.h"
 
-enum { STEPS_AHEAD = 8 };
+enum { STEPS_AHEAD = 16 }; /* as many vectors as a GEMM needs to gain */
 
 typedef struct {
     uint64_t matrix_at_a_glance;

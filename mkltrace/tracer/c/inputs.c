@@ -1,4 +1,11 @@
-/* The look before a call. A glance comes first, and then a whole look if the budget has room for it. */
+/* The look before a call. A glance comes first, and then a whole look if the budget has room for it.
+ *
+ * A trait that holds at a glance is suspected, and the whole look makes it proven or refuted. It stays suspected
+ *  - without a whole look,
+ *  - as REPEATED, if the earlier calls that were alike at a glance had none, so that there is nothing to compare with,
+ *  - as STACKABLE, if this call's vector was not foreseen.
+ * A call without a glance is suspected of all that its site's last glance found.
+ */
 #include "look.h"
 #include "repeats.h"
 
@@ -47,11 +54,11 @@ static uint64_t hash_of_inputs(const Look *look)
     return hash;
 }
 
-/* The index of the first input in which a NaN or an Inf was read, or -1. */
-static int non_finite_input(const Look *look)
+/* The index of the first input in which a NaN or an Inf was read that is still to be told, or -1. */
+static int input_with_news(const Look *look)
 {
     for (size_t i = 0; i < look->operands.count; i++)
-        if (is_data(&look->operands.items[i]) && look->summaries[i].has_non_finite)
+        if (is_data(&look->operands.items[i]) && has_news(look, &look->summaries[i]))
             return (int)i;
     return -1;
 }
@@ -74,11 +81,15 @@ static void judge_gemv(Look *look)
 static void scan_inputs(void *context)
 {
     Look *look = context;
-    for (size_t i = 0; i < look->operands.count; i++)
-        if (is_input(&look->operands.items[i]))
-            scan_whole(&look->summaries[i], &look->operands.items[i], &look->sums);
-    int culprit = non_finite_input(look);
-    look->are_inputs_finite = culprit < 0;
+    look->are_inputs_finite = true;
+    for (size_t i = 0; i < look->operands.count; i++) {
+        const Operand *operand = &look->operands.items[i];
+        if (!is_input(operand))
+            continue;
+        scan_whole(&look->summaries[i], operand, &look->sums);
+        look->are_inputs_finite &= !(is_data(operand) && look->summaries[i].has_non_finite);
+    }
+    int culprit = input_with_news(look);
     if (culprit >= 0)
         note_non_finite(look, RECEIVED, &look->operands.items[culprit], &look->summaries[culprit]);
 }
@@ -113,7 +124,7 @@ static void foresee_vectors(void *context)
 static Purse purse_for_whole_look(const Look *look, int64_t cost_ns, bool is_suspect)
 {
     if (cost_ns <= SMALL_LOOK_NS && !is_suspect)
-        return ROUTINE;
+        return GLANCES;
     int64_t call_ns = coming_ns(look);
     Purse purse = SPECULATION;
     if (is_suspect)
@@ -132,8 +143,10 @@ static bool look_as_far_as_affordable(Look *look)
     unsigned suspected = look->sight->suspected;
     int64_t foresight_ns = suspected & STACKABLE ? foresight_cost_ns(vector) : 0;
     int64_t cost_ns = whole_look_ns(&look->operands) + foresight_ns;
-    bool is_urgent = non_finite_input(look) >= 0 && !has_seen_non_finite(look);
-    Purse purse = is_urgent ? FIRST_PROOF : purse_for_whole_look(look, cost_ns, suspected);
+    bool is_urgent = input_with_news(look) >= 0;
+    /* A foresight that cost more than its forecast must not use up what was saved for the step itself. */
+    int64_t needed_ns = suspected & STACKABLE && is_foreseen(loop) ? cost_ns / 2 : cost_ns;
+    Purse purse = is_urgent ? FIRST_PROOF : purse_for_whole_look(look, needed_ns, suspected);
     if (purse == PURSES)
         return false;
 
@@ -180,24 +193,25 @@ static void look_at_listed_inputs(Look *look, int64_t start_ns)
     Acquaintance twins = recall_glance(at_a_glance);
     if (twins != NEVER_SEEN) /* and where an iteration is run again, its vectors lie ready from the first time */
         sight->suspected = (sight->suspected | REPEATED) & ~STACKABLE;
-    pay_since(look, ROUTINE, GLANCE_NS, start_ns);
+    pay_since(look, GLANCES, GLANCE_NS, start_ns);
 
-    bool is_whole = look_as_far_as_affordable(look);
-    if (is_whole && twins == ONLY_GLANCED_AT && !(sight->proven & REPEATED)) { /* there was nothing to compare with */
+    bool was_scanned = look_as_far_as_affordable(look);
+    if (was_scanned && twins == ONLY_GLANCED_AT && !(sight->proven & REPEATED)) { /* there was nothing to compare with */
         sight->suspected |= REPEATED;
         sight->refuted &= ~REPEATED;
     }
-    remember_glance(at_a_glance, is_whole || twins == SEEN_WHOLE ? SEEN_WHOLE : ONLY_GLANCED_AT);
+    remember_glance(at_a_glance, was_scanned || twins == SEEN_WHOLE ? SEEN_WHOLE : ONLY_GLANCED_AT);
     look->site->last_traits = sight->proven | sight->suspected;
+    look->site->awaits_a_step = look->operands.purpose == APPLIES_A_MATRIX && has_foreseen_any(&look->site->loop);
 }
 
 /* No trait makes a copy or a swap wasteful, so only a NaN is looked for. */
 static void look_at_what_is_moved(Look *look, int64_t start_ns)
 {
-    pay_since(look, ROUTINE, GLANCE_NS, start_ns);
+    pay_since(look, GLANCES, GLANCE_NS, start_ns);
     int64_t cost_ns = whole_look_ns(&look->operands);
-    if (!has_seen_non_finite(look) && (cost_ns <= SMALL_LOOK_NS || may_spend(look, ROUTINE, cost_ns, 0)))
-        pay_for(look, ROUTINE, cost_ns, scan_inputs);
+    if (!has_told_a_nan(look) && (cost_ns <= SMALL_LOOK_NS || may_spend(look, GLANCES, cost_ns, 0)))
+        pay_for(look, GLANCES, cost_ns, scan_inputs);
     look->sight->is_whole = look->is_unlimited;
 }
 
@@ -209,7 +223,8 @@ void look_at_inputs(Look *look, Sight *sight, const Call *call, const Hook *hook
         return;
     Site *site = site_for(look, mix(occasion->stack_key, (uintptr_t)hook));
     collect_income_if_due(&look->budget, occasion->recent_ns);
-    if (!look->is_unlimited && !can_afford(&look->budget, &site->spending, ROUTINE, GLANCE_NS, 0)) {
+    bool must_glance = look->is_unlimited || site->awaits_a_step;
+    if (!must_glance && !can_afford(&look->budget, &site->spending, GLANCES, GLANCE_NS, 0)) {
         sight->suspected = site->last_traits;
         site->skipped_calls++;
         if (!site->only_moves)
@@ -220,8 +235,9 @@ void look_at_inputs(Look *look, Sight *sight, const Call *call, const Hook *hook
     int64_t start_ns = now_ns();
     collect_income_if_due(&look->budget, start_ns);
     look->site = site;
+    site->awaits_a_step = false;
     if (!list_operands(&look->operands, call, hook, occasion->interface) || !are_operands_readable(&look->operands)) {
-        pay_since(look, ROUTINE, GLANCE_NS, start_ns);
+        pay_since(look, GLANCES, GLANCE_NS, start_ns);
         look->site = NULL;
         return;
     }

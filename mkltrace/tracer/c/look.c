@@ -4,9 +4,13 @@
 
 enum { CLOCK_NS = 30, LONG_STEP_NS = 20000 };
 
-/* Each holds the `since_ns` for which it is true. */
-static _Atomic int64_t non_finite_was_seen, non_finite_was_moved, call_went_unchecked;
-static _Atomic uint64_t stack_of_the_move;
+/* A process tells of its first Inf and of its first NaN. Each `_for` is the `since_ns` of the last run or capture for
+ * which it happened, so that a new capture starts afresh. */
+static struct {
+    _Atomic int64_t told_for, told_in_a_copy_for;
+    _Atomic uint64_t stack_of_the_copy;
+} firsts[2]; /* by whether it is a NaN */
+static _Atomic int64_t call_unchecked_for;
 
 bool is_anyone_looking(Look *look)
 {
@@ -51,28 +55,48 @@ void pay_for(Look *look, Purse purse, int64_t forecast_ns, void (*step)(void *lo
     spend(&look->budget, &look->site->spending, purse, cpu_time_ns() - start_ns);
 }
 
-bool has_seen_non_finite(const Look *look)
+static bool is_told(const Look *look, bool is_nan)
 {
-    bool would_add_nothing = look->site->only_moves || look->stack_key != stack_of_the_move;
-    return non_finite_was_seen >= look->since_ns || (would_add_nothing && non_finite_was_moved >= look->since_ns);
+    if (firsts[is_nan].told_for >= look->since_ns)
+        return true;
+    bool computes_with_the_copy = !look->site->only_moves && look->stack_key == firsts[is_nan].stack_of_the_copy;
+    return firsts[is_nan].told_in_a_copy_for >= look->since_ns && !computes_with_the_copy;
+}
+
+bool has_told_a_nan(const Look *look)
+{
+    return is_told(look, true);
+}
+
+bool has_news(const Look *look, const Summary *summary)
+{
+    return summary->has_non_finite && !is_told(look, true) && !is_told(look, summary->has_nan);
+}
+
+bool has_told_an_inf(const Look *look)
+{
+    return is_told(look, false);
 }
 
 void note_non_finite(Look *look, Passage passage, const Operand *operand, const Summary *summary)
 {
-    _Atomic int64_t *was_seen = look->site->only_moves ? &non_finite_was_moved : &non_finite_was_seen;
-    if (has_seen_non_finite(look) || atomic_exchange(was_seen, look->since_ns) == look->since_ns)
+    if (!has_news(look, summary))
         return;
-    stack_of_the_move = look->stack_key;
+    bool is_nan = summary->has_nan, follows_an_inf = has_told_an_inf(look);
+    _Atomic int64_t *told_for = look->site->only_moves ? &firsts[is_nan].told_in_a_copy_for : &firsts[is_nan].told_for;
+    if (atomic_exchange(told_for, look->since_ns) == look->since_ns) /* another thread was quicker */
+        return;
+    firsts[is_nan].stack_of_the_copy = look->stack_key;
     look->sight->passage = passage;
     look->sight->non_finite_operand = operand->name;
-    look->sight->is_nan = summary->has_nan;
-    look->sight->is_surely_first = call_went_unchecked < look->since_ns;
+    look->sight->is_nan = is_nan;
+    look->sight->is_surely_first = call_unchecked_for < look->since_ns && !follows_an_inf;
 }
 
 void note_unchecked_call(const Look *look)
 {
-    if (atomic_load_explicit(&call_went_unchecked, memory_order_relaxed) < look->since_ns)
-        call_went_unchecked = look->since_ns;
+    if (atomic_load_explicit(&call_unchecked_for, memory_order_relaxed) < look->since_ns)
+        call_unchecked_for = look->since_ns;
 }
 
 unsigned raised_exceptions(void)

@@ -18,7 +18,8 @@ typedef struct {
     uint64_t skipped_calls; /* since the last glance */
     uint8_t last_traits; /* proven or suspected */
     uint8_t whole_looks; /* it stops at a few */
-    bool only_moves;
+    bool only_moves, has_had_results_checked;
+    bool awaits_a_step; /* of its loop, whose vector it has foreseen. To skip that one would waste the foresight. */
     Loop loop;
 } Site;
 
@@ -86,9 +87,12 @@ static inline bool may_spend(const Look *look, Purse purse, int64_t cost_ns, int
 void pay_for(Look *look, Purse purse, int64_t forecast_ns, void (*step)(void *look));
 void pay_since(Look *look, Purse purse, int64_t forecast_ns, int64_t start_ns);
 
-/* Only the first NaN or Inf of a process is told, and after it no result needs a look. But NumPy copies a matrix
- * for LAPACK. So after a copy, the first call that computes with one is told too, if it has the same stack. */
-bool has_seen_non_finite(const Look *look);
+/* Only the first NaN of a process is told, and after it no result needs a look. So is an Inf before it, which may be
+ * a harmless bound. NumPy copies a matrix for LAPACK: after a copy, the first call that computes with the value is
+ * told too, if it has the same stack. */
+bool has_told_a_nan(const Look *look);
+bool has_told_an_inf(const Look *look);
+bool has_news(const Look *look, const Summary *summary); /* a NaN or an Inf that is still to be told */
 void note_non_finite(Look *look, Passage passage, const Operand *operand, const Summary *summary);
 void note_unchecked_call(const Look *look); /* that computes */
 

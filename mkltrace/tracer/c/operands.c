@@ -15,7 +15,7 @@ ALWAYS_INLINE const char *address_of(const Listing *call, Parameter parameter)
 {
     Place place = call->form->places[parameter];
     if (place.location == POINTED_TO)
-        return (const char *)word_at(call, place.position);
+        return (const char *)argument_at(call, place.position);
     if (place.location == IN_A_VECTOR)
         return (const char *)&call->call->vectors[WORDS_IN_A_VECTOR * place.position];
     if (place.location == IN_THE_RESULT)
@@ -201,7 +201,7 @@ void scalar(Listing *call, Parameter parameter, int flags)
 }
 
 /* The bits of a real number, with its sign in the highest. */
-ALWAYS_INLINE uint64_t bits_at(const char *place, bool is_double)
+ALWAYS_INLINE uint64_t bits_of_real_at(const char *place, bool is_double)
 {
     if (is_double)
         return *(uint64_t *)memcpy(&(uint64_t){0}, place, sizeof(double));
@@ -215,9 +215,9 @@ Number number_in(const Listing *call, Parameter parameter)
     if (!address || !call->is_valid)
         return OTHER_NUMBER;
     size_t to_imaginary = is_split(call, parameter) ? VECTOR_BYTES : call->is_double ? sizeof(double) : sizeof(float);
-    if (is_complex(call, parameter) && bits_at(address + to_imaginary, call->is_double) & ~sign)
+    if (is_complex(call, parameter) && bits_of_real_at(address + to_imaginary, call->is_double) & ~sign)
         return OTHER_NUMBER;
-    uint64_t bits = bits_at(address, call->is_double);
+    uint64_t bits = bits_of_real_at(address, call->is_double);
     return !(bits & ~sign) ? ZERO : bits == one ? ONE : bits == (one | sign) ? MINUS_ONE : OTHER_NUMBER;
 }
 
@@ -229,7 +229,7 @@ Number coefficient(Listing *call, Parameter parameter)
 
 static void read_layout(Listing *call)
 {
-    int32_t layout = (int32_t)word_at(call, call->form->places[LAYOUT].position);
+    int32_t layout = (int32_t)argument_at(call, call->form->places[LAYOUT].position);
     require(call, layout == ROW_MAJOR || layout == COLUMN_MAJOR);
     call->is_row_major = layout == ROW_MAJOR;
     call->operands->options = call->is_row_major;

@@ -19,6 +19,7 @@ typedef enum {
     IS_BESIDE_REPEATS = 128, /* a call repeats another even if this differs, as a driver's right-hand side may */
     IS_SYMMETRIC = 256,     /* the triangle stands for the whole matrix */
     HAS_REAL_DIAGONAL = 512, /* the imaginary parts there are not read */
+    IS_ELEMENTWISE = 1024,   /* it is only scaled or added to, so a NaN in it stays where it is */
 } OperandFlag;
 
 typedef enum { NOT_PACKED, PACKED_UPPER, PACKED_LOWER } Packing;

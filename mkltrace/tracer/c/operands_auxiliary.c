@@ -49,7 +49,7 @@ void list_lascl(Listing *call)
     if (type == 'H')
         scaled.below = 1;
     if (type != 'B' && type != 'Q' && type != 'Z') {
-        part(call, A, scaled, UPDATED);
+        part(call, A, scaled, ADDED_TO);
         return;
     }
     int64_t m = scaled.rows, n = scaled.columns;

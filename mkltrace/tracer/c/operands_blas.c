@@ -6,7 +6,7 @@ ALWAYS_INLINE int flags_of_sum(Listing *call, Number alpha)
 {
     Number beta = has(call, BETA) ? coefficient(call, BETA) : ONE;
     require(call, alpha != ZERO || (beta != ZERO && beta != ONE));
-    return beta == ZERO ? IS_RESULT : UPDATED;
+    return beta == ZERO ? IS_RESULT : ADDED_TO;
 }
 
 static inline int flags_of_factor(Number alpha, int flags)
@@ -182,7 +182,7 @@ void list_ger(Listing *call)
     require(call, coefficient(call, ALPHA) != ZERO);
     spaced_vector(call, X, m, IS_INPUT);
     spaced_vector(call, Y, n, IS_INPUT);
-    general(call, A, m, n, UPDATED);
+    general(call, A, m, n, ADDED_TO);
     set_work(call, m, n, 1);
 }
 
@@ -193,7 +193,7 @@ void list_syr(Listing *call)
     spaced_vector(call, X, n, IS_INPUT);
     if (has(call, Y))
         spaced_vector(call, Y, n, IS_INPUT);
-    symmetric(call, array_a(call), n, UPDATED);
+    symmetric(call, array_a(call), n, ADDED_TO);
     set_work(call, n, (n + 1) / 2, 1);
 }
 

@@ -24,6 +24,7 @@ enum {
     UNLISTED = 0, /* only its leading dimension is checked */
     DESTROYED = IS_INPUT | IS_OVERWRITTEN,
     UPDATED = IS_INPUT | IS_OVERWRITTEN | IS_RESULT,
+    ADDED_TO = UPDATED | IS_ELEMENTWISE,
     SETTING = IS_INPUT | IS_SETTING,
 };
 
@@ -76,14 +77,14 @@ static inline void set_work(Listing *call, int64_t a, int64_t b, int64_t c)
     call->operands->work = times(times(a, b), c);
 }
 
-ALWAYS_INLINE uint64_t word_at(const Listing *call, unsigned position)
+ALWAYS_INLINE uint64_t argument_at(const Listing *call, unsigned position)
 {
     return word(call->call, call->hidden_words + position);
 }
 
 ALWAYS_INLINE int64_t integer_at(Listing *call, unsigned position)
 {
-    uint64_t passed = word_at(call, position);
+    uint64_t passed = argument_at(call, position);
     if (call->form->convention == FORTRAN) {
         const void *place = (const void *)passed;
         require(call, place);
@@ -144,7 +145,7 @@ ALWAYS_INLINE char letter_of_cblas(Parameter parameter, uint32_t number)
 
 ALWAYS_INLINE char any_letter(Listing *call, Parameter parameter)
 {
-    uint64_t passed = word_at(call, call->form->places[parameter].position);
+    uint64_t passed = argument_at(call, call->form->places[parameter].position);
     char found = (char)passed;
     if (call->form->convention == CBLAS)
         found = letter_of_cblas(parameter, (uint32_t)passed);

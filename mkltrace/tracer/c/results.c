@@ -12,7 +12,7 @@ static const Operand *first_non_finite(Look *look, unsigned wanted, unsigned unw
         if (!(operand->flags & wanted) || operand->flags & (unwanted | IS_SETTING) || operand->element > COMPLEX128)
             continue;
         scan(look->summaries, operand, &look->sums);
-        if (look->summaries->has_non_finite)
+        if (has_news(look, look->summaries))
             return operand;
     }
     return NULL;
@@ -41,7 +41,8 @@ static void check_results(Look *look, Scan *scan)
     if (!result || blame_an_input(look, IS_OVERWRITTEN))
         return;
     scan_whole(look->summaries, result, &look->sums);
-    bool is_made_here = look->are_inputs_finite || !has_overwritten_data(&look->operands);
+    bool may_have_received_one = has_overwritten_data(&look->operands) || has_told_an_inf(look);
+    bool is_made_here = look->are_inputs_finite || !may_have_received_one;
     note_non_finite(look, is_made_here ? MADE : RETURNED, result, look->summaries);
 }
 
@@ -79,9 +80,30 @@ static bool try_to(Look *look, void (*check)(void *), int64_t cost_ns, Purse pur
     return is_affordable;
 }
 
-static bool check_as_far_as_affordable(Look *look, bool has_raised_exception)
+static bool check_borders_if_affordable(Look *look)
 {
     enum { PAID_WITH_THE_GLANCE_NS = 200 };
+    int64_t cost_ns = total_ns(&look->operands, IS_RESULT, borders_cost_ns);
+    if (cost_ns <= PAID_WITH_THE_GLANCE_NS) {
+        pay_for(look, GLANCES, cost_ns, check_borders);
+        return true;
+    }
+    /* Whatever the budget of glances has left must do for the next glance too. */
+    bool leaves_enough = may_spend(look, GLANCES, 4 * cost_ns, 0);
+    return try_to(look, check_borders, cost_ns, leaves_enough ? GLANCES : SPECULATION);
+}
+
+/* As in the C of a large GEMM that adds to it. */
+static bool may_hide_inside(const Look *look)
+{
+    const Operands *operands = &look->operands;
+    return !look->are_inputs_finite
+           && total_ns(operands, IS_ELEMENTWISE, whole_cost_ns) > total_ns(operands, IS_ELEMENTWISE, borders_cost_ns);
+}
+
+/* Returns whether no NaN of this call can have been missed. */
+static bool check_as_far_as_affordable(Look *look, bool has_raised_exception)
+{
     const Operands *operands = &look->operands;
     if (look->has_failed && look->are_inputs_finite)
         return true;
@@ -90,21 +112,23 @@ static bool check_as_far_as_affordable(Look *look, bool has_raised_exception)
 
     /* An overflow may touch one element alone. The processor's flags tell of those in this thread. */
     bool wants_all = has_raised_exception || look->is_unlimited;
-    if (wants_all && try_to(look, check_every_element, total_ns(operands, IS_RESULT, whole_cost_ns), PROOF))
+    int64_t whole_ns = total_ns(operands, IS_RESULT, whole_cost_ns);
+    if (wants_all && try_to(look, check_every_element, whole_ns, PROOF))
         return true;
-    int64_t cost_ns = total_ns(operands, IS_RESULT, borders_cost_ns);
-    if (cost_ns <= PAID_WITH_THE_GLANCE_NS) {
-        pay_for(look, ROUTINE, cost_ns, check_borders);
+    if (!may_hide_inside(look))
+        return check_borders_if_affordable(look);
+
+    Purse purse = look->site->has_had_results_checked ? SPECULATION : OPENING;
+    look->site->has_had_results_checked = true;
+    if (try_to(look, check_every_element, whole_ns, purse))
         return true;
-    }
-    /* Whatever the budget of glances has left must do for the next glance too. */
-    bool leaves_enough = may_spend(look, ROUTINE, 4 * cost_ns, 0);
-    return try_to(look, check_borders, cost_ns, leaves_enough ? ROUTINE : SPECULATION);
+    check_borders_if_affordable(look);
+    return false;
 }
 
 bool look_at_results(Look *look, int64_t info, bool is_rejected)
 {
-    if (!look->site || look->site->only_moves || has_seen_non_finite(look))
+    if (!look->site || look->site->only_moves || look->sight->passage || has_told_a_nan(look))
         return false;
     look->is_rejected = is_rejected || info < 0;
     look->has_failed = is_rejected || info;

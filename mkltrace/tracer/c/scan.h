@@ -11,7 +11,7 @@ void scan_whole(Summary *summary, const Operand *operand, Sums *sums);
 /* Two dozen elements at most, which are the same for all operands of one shape. */
 void glance_at(Summary *summary, const Operand *operand);
 
-/* A NaN or Inf in an input spreads along a row or a column of the result, and so reaches its border or its diagonal. */
+/* A NaN or Inf in a factor spreads along a row or a column of the result, and so reaches its border or its diagonal. */
 void scan_borders(Summary *summary, const Operand *operand, Sums *sums);
 
 bool has_ones_on_its_diagonal(const Operand *operand);

@@ -69,7 +69,30 @@ def test_suspicions_count_as_often_as_settled_ones_held():
     (found,) = findings(*settled, *calls(20, GEMM, suspected("repeated")))
     assert found.time_ns == (3 + 15) * 10 * MS
     assert found.evidence.startswith("At least 3 of 26 calls")
-    assert "also counts 20 suspects, which `--operands all` would check" in found.evidence
+    assert "1 proved innocent, and `--operands all` would check 20" in found.evidence
+
+
+def test_a_trait_of_the_first_steps_alone_is_not_carried_over_to_the_suspects():
+    settled = *calls(2, GEMM, proven("repeated")), *calls(10, GEMM, refuted("repeated"))
+    (found,) = findings(*settled, *calls(48, GEMM, suspected("repeated")))
+    assert found.time_ns == 2 * 10 * MS
+
+
+def test_a_line_that_only_repeats_is_pointed_to_the_first_call():
+    (found,) = findings(*calls(1, SVD, CLEAN, "a.py:4"), *calls(1, SVD, proven("repeated"), "a.py:6"))
+    assert found.remedy == "Keep the result of the earlier call. That shape was also computed at a.py:4."
+
+
+def test_a_tiny_solve_would_lose_its_gain_in_scipy_s_wrapper():
+    tiny = line("DGESV(20,1,@,20,@,@,20,0)", "3.00us")
+    assert rules(*calls(900, tiny, proven("repeated"), "a.f90:3")) == ["repeated-factorization"]
+    assert rules(*calls(900, tiny, proven("repeated"), through=("solve (numpy/linalg/_linalg.py:9)",))) == []
+
+
+def test_an_inverse_that_is_applied_very_often_pays_for_itself():
+    inverse = calls(1, INVERSE, proven("identity"))
+    assert rules(*inverse, *calls(5, GEMV, CLEAN)) == ["explicit-inverse"]
+    assert rules(*inverse, *calls(500, GEMV, CLEAN)) == []
 
 
 def test_calls_that_were_not_looked_at_make_it_at_least():
@@ -144,6 +167,10 @@ def test_calls_that_all_share_a_busy_machine_keep_their_share():
         (GESV, structured("sparse", 0.4), "splu"),
         (GESV, structured("banded", 0.5, width=1), "solve_banded"),
         (GESV, structured("triangular", 50), "solve_triangular"),
+        (GESV, structured("sparse", 1.1), None),
+        (POTRF, structured("banded", 0.5, width=1), "cholesky_banded"),
+        (POTRF, structured("diagonal", 0.17), "Keep only the diagonal"),
+        (line("DGETRF(600,600,@,600,@,0)", "9.00ms"), structured("triangular", 50), "its own factor"),
         (SVD, structured("triangular", 50), None),
         (syevd("V"), structured("banded", 0.5, width=1), "eigh_tridiagonal"),
         (syevd("V"), structured("banded", 1.5, width=4), None),
@@ -203,9 +230,29 @@ def test_a_nan_stands_first_however_cheap_and_once_for_all_workers():
     assert "received a NaN in X. No earlier call of its process had one. 50 processes" in first.evidence
 
 
+def test_a_nan_after_an_infinity_is_part_of_its_finding():
+    bound = Sight(non_finite=NonFinite("received", "x", is_nan=False, is_surely_first=True))
+    (found,) = findings(call(dot(), "a.py:3", sight=bound), call(GEMM, "a.py:8", sight=non_finite()))
+    assert [site.name for site in found.sites] == ["a.py:3"]
+    assert found.evidence.endswith("The first NaN that was seen came later, in DGEMM at a.py:8.")
+
+
+def test_a_complex_caller_is_told_of_routines_that_exist():
+    zgels = line("ZGELS(N,600,600,1,@,600,@,600,@,900,0)", "9.00ms")
+    zheev = line("ZHEEV(N,U,600,@,600,@,@,900,@,0)", "9.00ms")
+    assert "ZUNMQR" in findings(*calls(5, zgels, proven("repeated"), "a.f90:3"))[0].remedy
+    assert "ZHBEVD" in findings(*calls(5, zheev, structured("banded", 1, width=2), "a.f90:3"))[0].remedy
+
+
+def test_the_runner_of_a_package_s_own_tests_is_not_the_package_to_blame():
+    stack = "call (_pytest/python.py:9)", "test (scipy/linalg/tests/test_it.py:8)", "expm (scipy/linalg/_matfuncs.py:7)"
+    (found,) = findings(*[call(GEMM, "scipy/linalg/_matfuncs.py:7", sight=proven("repeated"), stack=stack)] * 5)
+    assert found.sites[0].via == "scipy/linalg/tests/test_it.py:8"
+
+
 def test_a_nan_is_worded_by_what_is_known():
     (found,) = findings(call(GEMV, sight=non_finite("made", is_surely_first=False)))
-    assert "made a NaN in X from finite inputs. It is the first that was seen, but" in found.evidence
+    assert "made a NaN in X (the vector) from finite inputs. It is the first that was seen, but" in found.evidence
 
     profile = traced(call(SVD, sight=non_finite()))
     profile.tallies = [tally._replace(untimed=1, time_ns=0, histogram=b"") for tally in profile.tallies]

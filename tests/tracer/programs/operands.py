@@ -127,7 +127,11 @@ def loops():
     with region("columns"):
         for column in columns.T:
             matrix @ column
-    for lag in 1, 1, 3:
+    far_apart = dense(count, 300)
+    with region("far apart"):
+        for row in np.asfortranarray(far_apart):
+            matrix @ row
+    for lag in 1, 1, 3, 10:
         with region("recurrence"):
             for step in range(count - lag):
                 rows[step + lag] = matrix @ rows[step]
@@ -159,6 +163,8 @@ def non_finite():
     _first_non_finite("overflow", lambda: gemm(spoiled(1e200, 50, 50), spoiled(1e200, 50, 50).T))
     _first_non_finite("result", lambda: blas.ddot([1e200, 1], [1e200, 1]))
     _first_non_finite("overwritten", lambda: lapack.dgetrf(spoiled(np.nan, 50, 50)))
+    sums, columns = spoiled(np.nan, 300, 301), dense(300, 2)
+    _first_non_finite("added to", lambda: gemm(columns, dense(2, 301), c=sums, beta=1.0))
     _first_non_finite("unread", lambda: gemm(dense(50, 50), dense(50, 50), c=spoiled(np.nan, 50, 50), beta=0.0))
 
 
