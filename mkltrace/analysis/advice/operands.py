@@ -185,6 +185,9 @@ def gemv_loop(stats: Stats) -> list[Finding]:
             return 0
         stacks = loop.calls.calls - loop.alike.calls  # each starts with another kind of call
         vectors = loop.calls.calls / max(stacks, 1)
+        if loop.suspected.calls > loop.proven.calls:
+            # Within a budget, every proof spans that many. Shorter runs are then gaps between the arrays of a list.
+            vectors = max(vectors, _LEAST_STACKED)
         return savings.of_stacking(vectors) if loop.mostly_has_it and vectors >= _LEAST_STACKED else 0
 
     return _findings(stats, STACKABLE, saving)

@@ -195,6 +195,7 @@ def test_the_first_step_of_a_loop_is_no_finding(rule, sight):
     ("loop", "expected"),
     [
         ({proven("stackable"): 3, suspected("stackable"): 95, CLEAN: 2}, ["gemv-loop"]),
+        ({proven("stackable"): 3, suspected("stackable"): 87, None: 10}, ["gemv-loop"]),
         ({proven("stackable"): 75, None: 25}, []),  # each matrix has four vectors
         ({proven("stackable"): 9, CLEAN: 1}, []),
         ({proven("stackable"): 1, suspected("stackable"): 990, refuted("stackable"): 9}, []),
