@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache, partial
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from msgspec import Raw
 from msgspec.json import decode
@@ -169,11 +169,20 @@ def _add_tallies(tallies: list[Tally], stacks: Stacks, row: schema.ShapeParts) -
     shape = shape_of(row)
     for index, part in enumerate(row["parts"]):
         try:
-            tallies.append(_tally(part, shape, context_of(part, shape, row["library"], stacks)))
+            for piece in _pieces(part):
+                tallies.append(_tally(piece, shape, context_of(piece, shape, row["library"], stacks)))
         except WrongValue as wrong:
             raise WrongValue(f".parts[{index}]{wrong.key}", wrong.problem) from None
     if sum(part["calls"] for part in row["parts"]) != row["calls"]:
         raise WrongValue(".parts", "do not add up to its `calls`")
+
+
+def _pieces(part: schema.PartInPieces) -> list[schema.Part]:
+    if "pieces" not in part:
+        return [part]
+    if sum(piece["calls"] for piece in part["pieces"]) != part["calls"]:
+        raise WrongValue(".pieces", "do not add up to its `calls`")
+    return [cast("schema.Part", {**part, **piece}) for piece in part["pieces"]]
 
 
 def _tally(part: schema.Part, shape: Shape, context: Context) -> Tally:

@@ -1,7 +1,7 @@
 """Write a profile as the JSON of a profile or of a baseline."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple, TypeAlias, cast
 
@@ -13,7 +13,7 @@ from mkltrace.model.profile import LOG, Attainable, Call, Profile, Run
 from mkltrace.model.shape import Context, Shape, ShapeKey, library_of, sorted_with_shapes, value_order
 from mkltrace.model.sight import Sight
 from mkltrace.model.subtotals import Subtotal
-from mkltrace.model.tally import Group, Tally, group_by, partition, time_of
+from mkltrace.model.tally import Group, Tally, group_by, partition, sum_of, time_of
 from mkltrace.routines.trivial import ALL_TRIVIAL, floor_calls
 from mkltrace.storage import SCHEMA, schema
 from mkltrace.storage.layout import json_text
@@ -237,8 +237,18 @@ def _shape_rows_with_parts(profile: Profile, stacks: StackIndexes) -> Iterator[d
     order_of = lru_cache(maxsize=1 << 14)(value_order)
     for tallies in tallies_of_each_shape(profile):
         tallies.sort(key=lambda tally: order_of(tally.context))
-        parts = [_part(tally, keys_of(tally.context)) for tally in tallies]
+        by_context = partition(tallies, lambda tally: tally.context.plain())
+        parts = [_part_in_pieces(pieces, context, keys_of) for context, pieces in by_context.items()]
         yield {**shape_row(Group(tallies)), "parts": parts}
+
+
+def _part_in_pieces(
+    pieces: list[Tally], context: Context, keys_of: Callable[[Context], schema.ContextKeys]
+) -> Mapping[str, object]:
+    if len(pieces) == 1:
+        return _part(pieces[0], keys_of(pieces[0].context))
+    rows = [_part(each, keys_of(Context(sight=each.context.sight, rival=each.context.rival))) for each in pieces]
+    return {**_part(sum_of(pieces, pieces[0].shape, context), keys_of(context)), "pieces": rows}
 
 
 def _part(tally: Tally, context: schema.ContextKeys) -> schema.Part:

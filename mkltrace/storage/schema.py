@@ -142,11 +142,17 @@ class Part(ContextKeys):
     histogram: list[Bucket]
 
 
+class PartInPieces(Part, total=False):
+    """Calls that differ only in `sight` or `rival` are one part. Each of its pieces inherits its other keys."""
+
+    pieces: list[Part]
+
+
 class ShapeParts(ShapeKeys):
     """This is what loading reads of a row of `shapes`. The other keys of a ShapeRow follow from it."""
 
     calls: Count
-    parts: list[Part]
+    parts: list[PartInPieces]
 
 
 class SubtotalRow(ShapeKeys, Part):

@@ -61,13 +61,17 @@ def test_a_profile_and_a_call_log_keep_every_sight():
     assert [kind for chunk in read_trace_chunks([log]) for kind in chunk.new_kinds] == kinds
 
 
-def test_only_what_was_seen_is_stored():
-    profile = traced(call(gemm()), call(gemm(), sight=Sight(True, ("repeated",))))
-    [shape] = json.loads(saved(profile))["shapes"]
-    assert [part.get("sight", "absent") for part in shape["parts"]] == [
-        {"is_whole": True, "proven": ["repeated"]},
-        "absent",
+def test_the_calls_of_a_site_are_one_part_whatever_was_seen_of_them():
+    text = saved(traced(call(gemm()), *[call(gemm(), sight=Sight(True, ("repeated",)))] * 6))
+    [shape] = json.loads(text)["shapes"]
+    [part] = shape["parts"]
+    assert (part["calls"], "sight" in part) == (7, False)
+    assert [(piece["calls"], piece.get("sight", "absent")) for piece in part["pieces"]] == [
+        (6, {"is_whole": True, "proven": ["repeated"]}),
+        (1, "absent"),
     ]
+    with pytest.raises(InputError, match=re.escape("parts[0].pieces` do not add up")):
+        load_profile(text.replace('"calls": 6', '"calls": 5').encode(), "saved.json")
 
 
 @pytest.mark.parametrize(
