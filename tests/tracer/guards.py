@@ -46,9 +46,10 @@ def check_guarded_run(profile, output):
     seen = Counter()
     for shape in profile["shapes"]:
         for part in shape["parts"]:
-            sight = part.get("sight") or {}
-            key = part.get("region"), bool(sight.get("is_whole")), bool(sight.get("non_finite"))
-            seen[key] += part["calls"]
+            for piece in part.get("pieces", [part]):
+                sight = piece.get("sight") or {}
+                key = part.get("region"), bool(sight.get("is_whole")), bool(sight.get("non_finite"))
+                seen[key] += piece["calls"]
     assert {key: calls for key, calls in seen.items() if key[0]} == {
         ("valid", True, False): made["valid"],
         ("invalid", False, False): made["invalid"],
