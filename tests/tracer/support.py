@@ -80,7 +80,7 @@ def counts(profile, *fields):
     totals = Counter()
     for shape in profile["shapes"]:
         described = " ".join([shape["name"], *(f"{name}={value}" for name, value in shape["args"].items())])
-        for part in shape["parts"]:
+        for part in (whole | piece for whole in shape["parts"] for piece in whole.get("pieces", [whole])):
             row = {**shape["args"], **shape, **part, "shape": described}
             key = tuple(row.get(field) for field in fields)
             totals[key if len(fields) > 1 else key[0]] += part["calls"]

@@ -30,7 +30,9 @@ def failed_call(stats: Stats) -> Iterator[Finding]:
 
 def _was_handled(tally: Tally) -> bool:
     """Tell whether it is a probe, as for definiteness: NumPy and SciPy test `info`, and the program went on."""
-    return (tally.context.info or 0) > 0 and ".py:" in (tally.context.via or "")
+    context = tally.context
+    is_in_a_package = ".py:" in (context.via or "") or (context.site or "").startswith(("numpy/", "scipy/"))
+    return (context.info or 0) > 0 and is_in_a_package
 
 
 def timer_floor(stats: Stats) -> Iterator[Finding]:

@@ -300,6 +300,10 @@ def test_a_failure_that_numpy_raised_and_the_program_caught_is_no_finding(throug
     assert rules(*calls(1, POTRF.replace("600,0)", "600,7)"), None, through=through)) == expected
 
 
+def test_a_failure_that_scipy_handles_with_no_frame_of_the_user_s_is_no_finding():
+    assert rules(*calls(1, POTRF.replace("600,0)", "600,7)"), None, "scipy/interpolate/_rbfinterp.py:68")) == []
+
+
 def test_one_line_says_when_operands_were_not_seen():
     assert caveat(Stats(ingest(GESV))).startswith("A log has no operands: `mkltrace run` can tell")
     assert "`mkltrace run --operands all`" in caveat(Stats(traced(call(GESV))))
