@@ -145,7 +145,8 @@ def test_advice_is_the_commands(log):
 def test_pandas_takes_findings():
     findings = pandas.DataFrame(mkltrace.advise(SITES))
     assert findings[["rule", "name"]].values.tolist() == [["explicit-inverse", "DGESV"]]
-    assert findings["time_ns"][0] == pytest.approx(0.75 * 18_000_000, rel=0.03)  # the LU is a quarter of the work
+    solves_ns, products_ns = 0.75 * 18_000_000, 120_000  # the LU is a quarter of the work
+    assert findings["time_ns"][0] == pytest.approx(solves_ns - products_ns, rel=0.03)
 
 
 def test_advice_on_a_baseline_warns_that_it_has_no_times(tmp_path):
