@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from mkltrace.model.replay import CandidateResult, LoggedShape, Replay, Timing
+from mkltrace.model.intervals import Timing
+from mkltrace.model.replay import CandidateResult, LoggedShape, Replay
 
 
 class CandidateTimes(NamedTuple):

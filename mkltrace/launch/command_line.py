@@ -1,18 +1,15 @@
 """The command line as a profile stores it. No rule can spot a password, so it keeps only what is known to be none."""
 
-import hashlib
 import os
 import shlex
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from itertools import pairwise
-from pathlib import Path
 from typing import NamedTuple
 
 from mkltrace.patterns import regex
 from mkltrace.tracer.frames import PathNamer
-from mkltrace.tracer.redaction import MASK
+from mkltrace.tracer.redaction import MASK, private_digest
 
 _OPTION = regex(r"- [A-Za-z]{0,3} | -- (?: [a-z] [a-z_-]{0,30} \d? )?")  # a longer -word may be -pPASSWORD
 _ASSIGNMENT = regex(  # a password with an = in it has digits or mixed case before that, and base64 ends in =
@@ -37,20 +34,7 @@ def stored_command(command: Sequence[str], keeps_arguments: bool) -> StoredComma
     text = _redacted(command)
     if MASK not in text:
         return StoredCommand(text)
-    return StoredCommand(text, hashlib.blake2b(os.fsencode(whole), key=_user_key(), digest_size=6).hexdigest())
-
-
-def _user_key() -> bytes:
-    """Return the user's private random key. Without one, a recipient could try passwords against the digest."""
-    new_key = os.urandom(16).hex()
-    folder = Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "mkltrace")
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with suppress(FileExistsError):
-            os.symlink(new_key, folder / "key")  # unlike a file it appears whole, however many ranks start at once
-        return os.fsencode(os.readlink(folder / "key"))
-    except OSError:
-        return new_key.encode()
+    return StoredCommand(text, private_digest(whole, size=6))
 
 
 def _redacted(command: Sequence[str]) -> str:

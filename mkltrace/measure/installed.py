@@ -7,7 +7,7 @@ import re
 import shlex
 import site
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from mkltrace.errors import Error
@@ -36,6 +36,7 @@ _HOW_TO_INSTALL = {
 
 class InstalledLibrary(NamedTuple):
     paths: tuple[str, ...]  # the BLAS, and then a LAPACK if it has none
+    own_kind: str | None = None  # if it is the program's own: "openblas", as in `Tally.library`
 
     @property
     def path(self) -> str:
@@ -46,22 +47,29 @@ class InstalledLibrary(NamedTuple):
         return self.paths[1] if self.paths[1:] else None
 
 
-def choose_libraries(wanted: Sequence[str]) -> list[InstalledLibrary]:
-    """Return the libraries that --library names or gives the paths of.
+def choose_libraries(wanted: Sequence[str], own: Sequence[InstalledLibrary] = ()) -> list[InstalledLibrary]:
+    """Return the libraries that --library names or gives the paths of. A name means the program's own, if it has one.
 
-    If it is not given, return one of each kind. The reference BLAS is slow, so it is taken only if there is no other.
+    If it is not given, return the program's own and then one of each kind. The reference BLAS is slow, so it is added
+    only if there is no other.
     """
     if wanted:
-        return list(dict.fromkeys(map(_named, wanted)))
+        return _distinct(_named(each, own) for each in wanted)
     found = {name: library for name in NAMES if (library := find(name))}
-    if not found:
-        raise Error(f"no BLAS is installed where replay looks: {_HOW_TO_INSTALL['openblas']}, or give --library a path")
-    return [library for name, library in found.items() if name != REFERENCE or len(found) == 1]
+    if not (found or own):
+        raise Error(f"no BLAS is installed where mkltrace looks: {_HOW_TO_INSTALL['openblas']}, or give its path")
+    others = [library for name, library in found.items() if name != REFERENCE or len(found) + len(own) == 1]
+    return _distinct([*own, *others])
 
 
 def find(name: str) -> InstalledLibrary | None:
-    path = _first_file(_FILES[name])
-    return _with_lapack(path) if path else None
+    path = next(_files(_FILES[name]), None)
+    return with_lapack(path) if path else None
+
+
+def installed_files() -> list[str]:
+    """Return the file of every library in the folders that are searched, and not only the first of each kind."""
+    return list(dict.fromkeys(_files([pattern for patterns in _FILES.values() for pattern in patterns])))
 
 
 def how_to_select(library: InstalledLibrary, kind: str, threading: str | None, threads: int, is_in_use: bool) -> str:
@@ -75,7 +83,7 @@ def how_to_select(library: InstalledLibrary, kind: str, threading: str | None, t
     if is_in_use:
         return f"export {setting}"
     if "libscipy_openblas" in library.path:  # its names have a prefix, so only these wheels can call it
-        linkable = _first_file(_LINKABLE_OPENBLAS)
+        linkable = next(_files(_LINKABLE_OPENBLAS), None)
         otherwise = f"; else measure --library {shlex.quote(linkable)}" if linkable else ""
         return f"pip install numpy scipy; export {setting}  # this build serves only Python{otherwise}"
     if kind in NAMES and is_from_conda:
@@ -83,33 +91,39 @@ def how_to_select(library: InstalledLibrary, kind: str, threading: str | None, t
     return f"export LD_PRELOAD={shlex.quote(':'.join(library.paths))} {setting}"
 
 
-def _named(name_or_path: str) -> InstalledLibrary:
+def _distinct(libraries: Iterable[InstalledLibrary]) -> list[InstalledLibrary]:
+    """Keep the first of those that are one file under several names."""
+    first_of_each: dict[str, InstalledLibrary] = {}
+    for library in libraries:
+        first_of_each.setdefault(os.path.realpath(library.path), library)
+    return list(first_of_each.values())
+
+
+def _named(name_or_path: str, own: Sequence[InstalledLibrary]) -> InstalledLibrary:
     name = name_or_path.lower()
     if name in NAMES:
-        if library := find(name):
+        if library := next((each for each in own if each.own_kind == name), None) or find(name):
             return library
-        raise Error(f"{name} is not installed where replay looks: {_HOW_TO_INSTALL[name]}, or give its path")
+        raise Error(f"{name} is not installed where mkltrace looks: {_HOW_TO_INSTALL[name]}, or give its path")
     if os.path.isfile(name_or_path):
-        return _with_lapack(os.path.abspath(name_or_path))
+        return with_lapack(os.path.abspath(name_or_path))
     raise Error(f"--library {name_or_path} is no file, nor one of {', '.join(NAMES)}")
 
 
-def _with_lapack(path: str) -> InstalledLibrary:
+def with_lapack(path: str) -> InstalledLibrary:
     real_path = os.path.realpath(path)
     if _HAS_ITS_OWN_LAPACK.match(os.path.basename(real_path)):
         return InstalledLibrary((path,))
     beside = os.path.join(os.path.dirname(real_path), "liblapack.so.3")
     is_its_partner = os.path.dirname(os.path.realpath(beside)) == os.path.dirname(real_path) and os.path.exists(beside)
-    lapack = beside if is_its_partner else _first_file(_REFERENCE_LAPACK)
+    lapack = beside if is_its_partner else next(_files(_REFERENCE_LAPACK), None)
     return InstalledLibrary((path, lapack) if lapack else (path,))
 
 
-def _first_file(patterns: list[str]) -> str | None:
+def _files(patterns: list[str]) -> Iterator[str]:
     for folder in _folders():
         for pattern in patterns:
-            if paths := sorted(filter(os.path.isfile, glob.glob(os.path.join(glob.escape(folder), pattern)))):
-                return paths[0]
-    return None
+            yield from sorted(filter(os.path.isfile, glob.glob(os.path.join(glob.escape(folder), pattern))))
 
 
 def _folders() -> Iterator[str]:

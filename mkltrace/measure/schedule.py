@@ -6,7 +6,6 @@ that matter, until the intervals are narrow or the time is up. So a sample that 
 
 import math
 import statistics
-import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -15,7 +14,8 @@ import psutil
 
 from mkltrace.measure.call_spec import CannotReplay, bytes_needed
 from mkltrace.measure.candidate import Candidate, Interrupted, NoSample, Request
-from mkltrace.model.replay import Timing
+from mkltrace.measure.turns import Turns
+from mkltrace.model.intervals import FAR_SLOWER, Timing
 from mkltrace.model.shape import Shape
 from mkltrace.routines.fft import FFT_COMPUTE
 from mkltrace.units import size
@@ -32,7 +32,6 @@ _GROUP_NS, _GROUP_BYTES, _GROUP_SHAPES = 20_000_000, 200_000_000, 100  # the mos
 _LEAST_TIMEOUT_S = 2.0
 _TIMEOUT_FACTOR = 50  # a call that takes so many times its estimate is taken to hang
 _MAX_LOSSES = 2  # a candidate gives up a routine that has crashed or hung its worker so often
-_FAR_SLOWER = 3  # times as slow as the fastest; threads that wait for a core can be 100 times as slow
 _BUDGET_MARGIN = 1.5  # for making the operands, and for a slower candidate
 _MIN_GFLOPS, _LEAST_PLAUSIBLE_NS = 0.5, 1e6  # a logged call that was slower than both has waited for a core
 _MAX_GFLOPS_PER_THREAD = 300  # no core is faster, whatever a log claims
@@ -52,7 +51,7 @@ class Measurements:
         self.samples_ns: defaultdict[tuple[Candidate, Shape], list[float]] = defaultdict(list)
         self.failures: dict[tuple[Candidate, Shape], str] = {}
         self.skipped: dict[Shape, str] = {}  # with the reason
-        self.dropped: dict[Candidate, float] = {}  # with its time over that of the fastest
+        self.dropped: dict[Candidate, float] = {}  # with its time over that of the one that beat it
         self.was_interrupted = False
 
     def timing(self, candidate: Candidate, shape: Shape) -> Timing | None:
@@ -81,15 +80,10 @@ class Schedule:
         With `drops_slow_candidates`, one that is far behind drops out once it has used up its part of the budget.
         """
         self.measurements = Measurements()
-        self._candidates = list(candidates)
-        self._budget_ns = budget_ns
-        self._deadline_ns = time.monotonic_ns() + budget_ns
-        self._on_progress = on_progress
+        self._turns = Turns(candidates, budget_ns, on_progress)
         self._room_bytes = psutil.virtual_memory().available // 2 // len(candidates)
         self._losses: Counter[tuple[Candidate, str]] = Counter()
-        self._spent_ns: Counter[Candidate] = Counter()
         self._drops_slow_candidates = drops_slow_candidates
-        self._fair_share_ns = budget_ns / len(candidates)
         self._weights: dict[Shape, float] = {}
 
     def measure(self, benchmarks: Sequence[Benchmark], extras: Sequence[Benchmark] = ()) -> Measurements:
@@ -104,14 +98,10 @@ class Schedule:
             self.measurements.was_interrupted = True
         return self.measurements
 
-    @property
-    def _time_left_ns(self) -> int:
-        return self._deadline_ns - time.monotonic_ns()
-
     def _first_pass(self, benchmarks: Sequence[Benchmark]) -> list[Benchmark]:
         measured = []
         for group in self._groups(filter(self._is_feasible, benchmarks)):
-            if self._time_left_ns <= 0:
+            if self._turns.time_left_ns <= 0:
                 break
             self._sample(group)
             measured += group
@@ -122,14 +112,14 @@ class Schedule:
             [benchmark._replace(estimate_ns=self._slowest_ns(benchmark)) for benchmark in benchmarks]
         )
         for passes in range(1, _MAX_PASSES):
-            if passes >= _MIN_PASSES and all(self._is_narrow(candidate, benchmarks) for candidate in self._candidates):
+            if passes >= _MIN_PASSES and all(self._is_narrow(each, benchmarks) for each in self._turns.running):
                 return
             for group in self._groups(iter(benchmarks)):
-                if sum(map(self._cost_ns, group)) < self._time_left_ns:
+                if sum(map(self._cost_ns, group)) < self._turns.time_left_ns:
                     self._sample(group)
 
     def _is_feasible(self, benchmark: Benchmark) -> bool:
-        if self._time_left_ns <= 0:
+        if self._turns.time_left_ns <= 0:
             return False
         try:
             needed_bytes = bytes_needed(benchmark.shape)
@@ -137,7 +127,7 @@ class Schedule:
                 raise CannotReplay("FFTs are replayed only on MKL")
             if needed_bytes > self._room_bytes:
                 raise CannotReplay(f"it needs {size(needed_bytes)}, which is too much for this machine's memory")
-            if (cost_ns := self._cost_ns(benchmark)) > self._time_left_ns:
+            if (cost_ns := self._cost_ns(benchmark)) > self._turns.time_left_ns:
                 raise CannotReplay(self._why_no_time_for(cost_ns))
         except CannotReplay as reason:
             self.measurements.skipped[benchmark.shape] = str(reason)
@@ -145,15 +135,15 @@ class Schedule:
         return True
 
     def _why_no_time_for(self, cost_ns: float) -> str:
-        if cost_ns <= self._budget_ns / 2:
+        if cost_ns <= self._turns.budget_ns / 2:
             return OUT_OF_TIME
-        spent_ns = self._budget_ns - self._time_left_ns
+        spent_ns = self._turns.budget_ns - self._turns.time_left_ns
         needed_s = math.ceil(_BUDGET_MARGIN * (spent_ns + cost_ns) / 1e9)
-        otherwise = ", or fewer libraries or thread counts" if len(self._candidates) > 1 else ""
+        otherwise = ", or fewer libraries or thread counts" if len(self._turns.running) > 1 else ""
         return f"it needs about --budget {needed_s}s{otherwise}"
 
     def _candidates_for(self, benchmark: Benchmark) -> list[Candidate]:
-        able = [each for each in self._candidates if each.kind == "mkl" or benchmark.shape.name != FFT_COMPUTE]
+        able = [each for each in self._turns.running if each.kind == "mkl" or benchmark.shape.name != FFT_COMPUTE]
         return [each for each in able if benchmark.threads is None or each.threads in benchmark.threads]
 
     def _cost_ns(self, benchmark: Benchmark) -> float:
@@ -176,20 +166,14 @@ class Schedule:
 
     def _sample(self, group: list[Benchmark]) -> None:
         for _ in range(_ROUNDS):
-            self._candidates.append(self._candidates.pop(0))  # so that none is always the first
-            for candidate in self._candidates:
+            for candidate in self._turns.round():
                 self._take_turn(candidate, [benchmark for benchmark in group if self._may_try(candidate, benchmark)])
             if self._drops_slow_candidates:
-                self._drop_far_slower_candidates()
-            self._on_progress(1 - max(self._time_left_ns, 0) / self._budget_ns)
+                for loser, rival in self._turns.drop_losers(self._is_far_behind).items():
+                    self.measurements.dropped[loser] = self._slowness(loser, rival)
 
-    def _drop_far_slower_candidates(self) -> None:
-        overdrawn = [each for each in self._candidates if self._spent_ns[each] > self._fair_share_ns]
-        for candidate in overdrawn:
-            slowness = max(self._slowness(candidate, rival) for rival in self._candidates)
-            if slowness > _FAR_SLOWER:
-                self.measurements.dropped[candidate] = slowness
-                self._candidates.remove(candidate)
+    def _is_far_behind(self, candidate: Candidate, rival: Candidate) -> bool:
+        return self._turns.has_had_its_share(candidate) and self._slowness(candidate, rival) > FAR_SLOWER
 
     def _slowness(self, candidate: Candidate, rival: Candidate) -> float:
         """Return the candidate's time over the rival's, on the shapes that both have timed so far."""
@@ -215,21 +199,19 @@ class Schedule:
             Request(benchmark.shape, _sample_ns(benchmark), self._timeout_s(benchmark, candidate))
             for benchmark in benchmarks
         ]
-        start_ns = time.monotonic_ns()
         for shape, answer in candidate.take_turn(requests):
             if isinstance(answer, NoSample):
                 self.measurements.failures[candidate, shape] = answer.reason
                 self._losses[candidate, shape.name] += answer.is_fatal
             else:
                 self.measurements.samples_ns[candidate, shape].append(answer)
-        self._spent_ns[candidate] += time.monotonic_ns() - start_ns
 
     def _timeout_s(self, benchmark: Benchmark, candidate: Candidate) -> float:
-        timeout_ns = min(_TIMEOUT_FACTOR * _estimate_ns(benchmark, candidate), self._time_left_ns / 2)
+        timeout_ns = min(_TIMEOUT_FACTOR * _estimate_ns(benchmark, candidate), self._turns.time_left_ns / 2)
         return max(timeout_ns / 1e9, _LEAST_TIMEOUT_S)
 
     def _slowest_ns(self, benchmark: Benchmark) -> float:
-        timings = [self.measurements.timing(candidate, benchmark.shape) for candidate in self._candidates]
+        timings = [self.measurements.timing(candidate, benchmark.shape) for candidate in self._turns.running]
         return max((timing.time_ns for timing in timings if timing), default=0)
 
     def _worth_repeating(self, benchmarks: list[Benchmark]) -> list[Benchmark]:

@@ -9,10 +9,12 @@ from mkltrace.errors import Error
 from mkltrace.measure.candidate import Candidate, start_candidates
 from mkltrace.measure.installed import NAMES, InstalledLibrary, choose_libraries, find, how_to_select
 from mkltrace.measure.machine import differences_from, logged_threads
+from mkltrace.measure.own_libraries import own_libraries
 from mkltrace.measure.schedule import Benchmark, Measurements, Schedule, plausible_ns
+from mkltrace.model.intervals import Timing
 from mkltrace.model.options import ReplayControls, ReplayOptions
 from mkltrace.model.profile import Profile
-from mkltrace.model.replay import CandidateResult, LeftOut, LoggedShape, Peaks, Replay, Timing, Trial, TrialTimes
+from mkltrace.model.replay import CandidateResult, LeftOut, LoggedShape, Peaks, Replay, Trial, TrialTimes
 from mkltrace.model.shape import Args, Shape, stopped_early
 from mkltrace.model.tally import Group, Tally, by_shape, group_by
 from mkltrace.routines.fft import FFT_COMPUTE
@@ -40,13 +42,14 @@ def replay(profile: Profile, options: ReplayOptions, controls: ReplayControls) -
         raise Error("these calls have no times to tell which are the costliest: use a log or a profile, not a baseline")
     groups, left_out = _split_replayable(profile.tallies)
     benchmarks = _benchmarks_for(groups, profile.total.time_ns)
-    libraries, threads = choose_libraries(options.libraries), options.threads or _default_threads(profile)
+    own = own_libraries(profile)
+    libraries, threads = choose_libraries(options.libraries, own.blas), options.threads or _default_threads(profile)
 
     with start_candidates(libraries, threads, profile, controls.stop, all_needed=bool(options.libraries)) as pool:
         candidates = _distinct(pool.candidates)
         schedule = Schedule(candidates, options.budget_ns, controls.on_progress, drops_slow_candidates=True)
         measured = schedule.measure(benchmarks, _PEAK_BENCHMARKS)
-    warnings = pool.warnings + _dropped_warnings(measured)
+    warnings = own.warnings + pool.warnings + _dropped_warnings(measured)
     candidates = [candidate for candidate in candidates if candidate not in measured.dropped]
 
     logged = [LoggedShape(shape, group.calls, group.time_ns) for shape, group in groups.items()]
@@ -126,7 +129,7 @@ def _few_samples_warnings(shapes: list[LoggedShape], candidates: list[Candidate]
 def _dropped_warnings(measured: Measurements) -> list[str]:
     return [
         f"{candidate.banner.version} with {plural(candidate.threads, 'thread')} was {slowness:.0f} times as slow as "
-        "the fastest on the costliest shapes, and was dropped to save the budget"
+        "another on the costliest shapes, and was dropped to save the budget"
         for candidate, slowness in measured.dropped.items()
     ]
 

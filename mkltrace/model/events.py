@@ -17,7 +17,9 @@ class Banner(NamedTuple):
     threads: int | None = None  # where the library says so once, and not with each call
 
     # Only the tracer tells these.
-    file: str | None = None  # that has the kernels
+    file: str | None = None  # that has the kernels; it may start with ~
+    build: str | None = None  # of that file
+    seal: str | None = None  # of that file: see tracer/library_files.py
     chosen_by: str | None = None  # what chose them, or the file: "OPENBLAS_CORETYPE=Nehalem", "conda"
     has_other_kernels: bool | None = None  # it chooses among those of several processors as it is loaded
     processor: str | None = None  # the widest instruction set of the one that ran the program

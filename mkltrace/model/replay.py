@@ -1,38 +1,10 @@
 """What a replay measures: the logged shapes on each candidate, or the calls that advice proposes in their place."""
 
-import math
-import statistics
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
+from mkltrace.model.intervals import Timing
 from mkltrace.model.shape import Shape
-
-
-class Timing(NamedTuple):
-    """A median, with an interval that holds the true one about 19 times in 20."""
-
-    time_ns: float
-    low_ns: float
-    high_ns: float
-
-    @classmethod
-    def of(cls, samples_ns: Sequence[float]) -> "Timing":
-        """Return the timing by the ranks of the samples, whatever their distribution. It spans all of up to 7."""
-        ordered, count = sorted(samples_ns), len(samples_ns)
-        rank_deviation = math.sqrt(count) / 2  # of the true median among the samples
-        outside = max(math.floor(count / 2 - 1.96 * rank_deviation), 0)
-        return cls(statistics.median(ordered), ordered[outside], ordered[-1 - outside])
-
-    @classmethod
-    def total(cls, counted: Iterable[tuple[float, "Timing"]]) -> "Timing":
-        """Return the timing of so many calls of each. The ends add up too, as a slow machine slows them all."""
-        sums = [0.0, 0.0, 0.0]
-        for calls, timing in counted:
-            sums = [so_far + calls * each for so_far, each in zip(sums, timing)]
-        return cls(*sums)
-
-    def is_clearly_below(self, other: "Timing") -> bool:
-        return self.high_ns < other.low_ns
 
 
 class LoggedShape(NamedTuple):

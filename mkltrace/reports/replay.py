@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from mkltrace.analysis.replayed import CandidateTimes, percent_of_peak, times_by_routine
+from mkltrace.model.intervals import Timing
 from mkltrace.model.profile import Profile
-from mkltrace.model.replay import CandidateResult, LoggedShape, Replay, Timing
+from mkltrace.model.replay import CandidateResult, LoggedShape, Replay
 from mkltrace.reports import remarks
 from mkltrace.reports.columns import ARGUMENTS, FIGURE_COLUMNS, ROUTINE
 from mkltrace.reports.document import Bad, Cell, Column, Detail, Document, Listing, Row, ShellCommand, Table, Unit, cut

@@ -2,7 +2,8 @@
 
 from msgspec.json import decode
 
-from mkltrace.model.replay import CandidateResult, LeftOut, LoggedShape, Peaks, Replay, Timing
+from mkltrace.model.intervals import Timing
+from mkltrace.model.replay import CandidateResult, LeftOut, LoggedShape, Peaks, Replay
 from mkltrace.routines.libraries import UNKNOWN_LIBRARY
 from mkltrace.storage import schema
 from mkltrace.storage.decoding import WrongValue, check_version, naming_damage, with_surrogates_spelled_out

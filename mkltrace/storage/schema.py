@@ -176,6 +176,8 @@ class _BannerFacts(TypedDict, total=False):
     interface: str | None
     threads: int | None
     file: str | None
+    build: str | None
+    seal: str | None
     chosen_by: str | None
     has_other_kernels: bool | None
     processor: str | None

@@ -1,5 +1,6 @@
 """What a program or a library on disk tells of itself: its functions, and what it needs."""
 
+import hashlib
 import mmap
 import os
 import re
@@ -12,6 +13,7 @@ from typing import NamedTuple
 _START = b"\x7fELF"
 _IDENTITY = struct.Struct("<4xB13xH")  # its class, and its machine
 _WIDE = 2  # the class of 64 bits
+_NOTE_HEADER, _BUILD_BYTES = 16, 8
 _MACHINES = {"x86_64": 62, "aarch64": 183}
 _FUNCTION, _UNDEFINED, _NEEDED, _OWN_NAME = 2, 0, 1, 14
 
@@ -78,6 +80,14 @@ class ElfFile:
         return not self._by_name.keys().isdisjoint([".debug_line", ".zdebug_line", ".gnu_debuglink"])
 
     @property
+    def build(self) -> str | None:
+        """What tells this build from others: its linker's build id, or else a digest of where its functions lie."""
+        if build_id := self._content(".note.gnu.build-id")[_NOTE_HEADER:]:
+            return build_id[:_BUILD_BYTES].hex()
+        layout = self._content(".dynsym") + self._content(".eh_frame_hdr")
+        return hashlib.blake2b(layout, digest_size=_BUILD_BYTES).hexdigest() if layout else None
+
+    @property
     def needed_libraries(self) -> list[str]:
         return self._dynamic_names(_NEEDED)
 
@@ -135,9 +145,12 @@ class ElfFile:
         entries = self._entries(".dynamic", self._layouts.dynamic)
         return [self._string(".dynamic", offset) for tag, offset in entries if tag == wanted_tag]
 
-    def _entries(self, section_name: str, layout: struct.Struct) -> Iterator[tuple[int, ...]]:
+    def _content(self, section_name: str) -> bytes:
         section = self._by_name.get(section_name)
-        data = self._data[section.offset : section.offset + section.size] if section else b""
+        return self._data[section.offset : section.offset + section.size] if section else b""
+
+    def _entries(self, section_name: str, layout: struct.Struct) -> Iterator[tuple[int, ...]]:
+        data = self._content(section_name)
         return layout.iter_unpack(data[: len(data) - len(data) % layout.size])
 
     def _string(self, section_name: str, offset: int) -> str:

@@ -11,6 +11,7 @@ from mkltrace.model.events import UNOPTIMIZED, Banner
 from mkltrace.patterns import regex
 from mkltrace.routines.thread_pools import LONGEST_SPIN_NS
 from mkltrace.tracer.frames import readable
+from mkltrace.tracer.library_files import build_of, seal_of, stored_path
 
 _OPENBLAS = regex(
     r"""  # OpenBLAS 0.3.21 DYNAMIC_ARCH NO_AFFINITY USE_OPENMP Haswell MAX_THREADS=64
@@ -71,7 +72,9 @@ def traced_library(path: str, says: str, has_wide_integers: bool, details: Mappi
 
     banner = library.banner._replace(
         interface="ilp64" if has_wide_integers else library.banner.interface,
-        file=readable(os.path.realpath(details["file"])),
+        file=stored_path(details["file"]),
+        build=build_of(details["file"]),
+        seal=seal_of(details["file"]),
         processor=details["processor"],
         cores=int(details.get("cores", 0)) or None,
     )

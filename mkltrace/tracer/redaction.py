@@ -1,6 +1,10 @@
-"""Keep secrets out of the source text in a profile, which is made to be sent around."""
+"""Keep secrets out of a profile, which is made to be sent around."""
 
+import hashlib
+import os
 import re
+from contextlib import suppress
+from pathlib import Path
 
 from mkltrace.patterns import regex
 
@@ -40,3 +44,21 @@ def _masked(piece: re.Match[str]) -> str:
     if not quote:
         return MASK if piece["integer"] else ""
     return piece[0] if _HARMLESS_STRING.fullmatch(piece["text"]) else f"{quote}{MASK}{quote}"
+
+
+def private_digest(text: str, size: int) -> str:
+    """Return a digest of so many bytes that only this user can make, so nobody else can forge it or try guesses."""
+    return hashlib.blake2b(os.fsencode(text), key=_user_key(), digest_size=size).hexdigest()
+
+
+def _user_key() -> bytes:
+    """Return the user's private random key. If it cannot be stored, it is another each time."""
+    new_key = os.urandom(16).hex()
+    folder = Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "mkltrace")
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            os.symlink(new_key, folder / "key")  # unlike a file it appears whole, however many ranks start at once
+        return os.fsencode(os.readlink(folder / "key"))
+    except OSError:
+        return new_key.encode()

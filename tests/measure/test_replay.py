@@ -10,7 +10,6 @@ from mkltrace.api.rows import ReplayResult
 from mkltrace.measure import machine
 from mkltrace.measure.schedule import Benchmark, Schedule
 from mkltrace.model.events import Banner
-from mkltrace.model.replay import Timing
 from tests import support
 from tests.api.typed import conforms
 from tests.measure.every_shape import shape_of
@@ -59,12 +58,6 @@ def test_it_is_an_error_if_nothing_can_be_replayed(write, toy_blas):
 def test_a_wrong_option_is_named(options):
     with pytest.raises(mkltrace.Error, match=next(iter(options))):
         mkltrace.replay("app.log", **options)
-
-
-def test_the_interval_of_a_median_is_that_of_the_sign_test():
-    """Its tables give ranks 6 and 15 for 20 samples, at 95%."""
-    timing = Timing.of(range(1, 21))
-    assert (timing.time_ns, timing.low_ns, timing.high_ns) == (10.5, 6, 15)
 
 
 class Runner:

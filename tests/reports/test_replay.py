@@ -2,7 +2,8 @@
 
 import pytest
 
-from mkltrace.model.replay import CandidateResult, LeftOut, LoggedShape, Replay, Timing
+from mkltrace.model.intervals import Timing
+from mkltrace.model.replay import CandidateResult, LeftOut, LoggedShape, Replay
 from mkltrace.render.html.replay import render_replay
 from mkltrace.render.markdown import render_markdown
 from mkltrace.render.screen import Screen

@@ -11,7 +11,8 @@ from mkltrace.analysis.advice.operands import real_name, sight_of
 from mkltrace.analysis.advice.savings import is_a_driver
 from mkltrace.analysis.advice.threads import all_threaded_calls
 from mkltrace.analysis.stats import Stats
-from mkltrace.model.replay import Call, LoggedShape, Timing, Trial, TrialTimes
+from mkltrace.model.intervals import Timing
+from mkltrace.model.replay import Call, LoggedShape, Trial, TrialTimes
 from mkltrace.model.shape import Args, Shape, stopped_early
 from mkltrace.model.sight import IDENTITY
 from mkltrace.model.tally import Tally, group_by

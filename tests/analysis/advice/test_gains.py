@@ -5,8 +5,9 @@ import pytest
 from mkltrace.analysis.advice import find_all
 from mkltrace.analysis.advice.gains import check, trials_for
 from mkltrace.analysis.stats import Stats
+from mkltrace.model.intervals import Timing
 from mkltrace.model.profile import Run
-from mkltrace.model.replay import Timing, TrialTimes
+from mkltrace.model.replay import TrialTimes
 from mkltrace.model.sight import NonFinite, Sight
 from mkltrace.reports.advice import AdviceReport, advise
 from tests.support import STATE, gemm, ingest, line, mkltrace

@@ -2,7 +2,8 @@ import re
 
 import pytest
 
-from mkltrace.model.replay import CandidateResult, LeftOut, LoggedShape, Replay, Timing
+from mkltrace.model.intervals import Timing
+from mkltrace.model.replay import CandidateResult, LeftOut, LoggedShape, Replay
 from mkltrace.render.html.replay import render_replay
 from mkltrace.reports.replay import ReplayReport
 from tests.render.html.pages import job_of, page_of, workload_page
