@@ -7,7 +7,7 @@ import os
 from importlib import import_module
 
 __version__ = "0.1.0"
-__all__ = ["Error", "Profile", "advise", "capture", "compare", "diff", "iter_calls", "load", "region", "replay"]
+__all__ = ["Error", "Profile", "advise", "capture", "compare", "diff", "iter_calls", "load", "region", "replay", "tune"]
 _IMPORTING_PID = os.getpid()  # tells a forked worker, even if only that one uses `region`
 
 TYPE_CHECKING = False  # importing `typing` would triple the cost of importing us
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from mkltrace.api.profiles import Profile
     from mkltrace.api.reading import iter_calls, load
     from mkltrace.api.regions import region
+    from mkltrace.api.tuning import tune
     from mkltrace.errors import Error
 else:
     # Each name is imported on first use, so that a program which only marks regions pays for nothing else.
@@ -33,6 +34,7 @@ else:
         "load_ipython_extension": "mkltrace.api.magic",  # for `%load_ext mkltrace`
         "region": "mkltrace.api.regions",
         "replay": "mkltrace.api.advice",
+        "tune": "mkltrace.api.tuning",
         "unload_ipython_extension": "mkltrace.api.magic",
     }
 

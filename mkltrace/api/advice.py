@@ -60,10 +60,10 @@ def replay(
 
 def _replay_options(libraries: object, threads: object, budget_s: object) -> ReplayOptions:
     budget_ns = checked_time_ns("budget_s", budget_s, may_be_zero=False)
-    return ReplayOptions(_checked_libraries(libraries), _checked_threads(threads), budget_ns)
+    return ReplayOptions(checked_libraries(libraries), checked_threads(threads), budget_ns)
 
 
-def _checked_libraries(libraries: object) -> list[str]:
+def checked_libraries(libraries: object) -> list[str]:
     given = as_list(libraries)
     names = [os.fspath(each) for each in given if isinstance(each, str | os.PathLike)]
     if len(names) < len(given):
@@ -71,7 +71,7 @@ def _checked_libraries(libraries: object) -> list[str]:
     return names
 
 
-def _checked_threads(threads: object) -> list[int]:
+def checked_threads(threads: object) -> list[int]:
     given = as_list(threads)
     counts = [int(each) for each in given if isinstance(each, Integral) and 1 <= int(each) <= MAX_THREADS]
     if len(counts) < len(given):

@@ -16,6 +16,7 @@ from mkltrace.storage.schema import CandidateRow as CandidateRow
 from mkltrace.storage.schema import FindingRow as FindingRow
 from mkltrace.storage.schema import ReplayResult as ReplayResult
 from mkltrace.storage.schema import SiteRow as SiteRow
+from mkltrace.storage.schema import TuneResult as TuneResult
 
 Field: TypeAlias = Literal[
     "name", "shape", "library", "family", "precision", "phase", "region", "rank",

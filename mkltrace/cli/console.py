@@ -3,7 +3,7 @@
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from threading import Event
 from typing import IO, BinaryIO
@@ -74,7 +74,7 @@ def leaving_no_temporaries() -> Iterator[None]:
 
 
 @contextmanager
-def stopping_on_interrupt() -> Iterator[Event]:
+def stopping_on_interrupt(names: Sequence[str] = ("SIGINT",)) -> Iterator[Event]:
     """Yield an event that the first Ctrl-C sets, so that what was read is reported. The second ends the process."""
     stop = Event()
 
@@ -82,11 +82,14 @@ def stopping_on_interrupt() -> Iterator[Event]:
         stop.set()
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
-    previous_handler = signal.signal(signal.SIGINT, interrupt)
+    numbers = [getattr(signal, name) for name in names]
+    heeded = [number for number in numbers if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN]
+    previous_handlers = {number: signal.signal(number, interrupt) for number in heeded}
     try:
         yield stop
     finally:
-        signal.signal(signal.SIGINT, previous_handler)
+        for number, handler in previous_handlers.items():
+            signal.signal(number, handler)
 
 
 @contextmanager
@@ -104,15 +107,15 @@ def progress_bar(files: list[str]) -> Iterator[Callable[[int], object] | None]:
 
 
 @contextmanager
-def watching_a_replay() -> Iterator[ReplayControls]:
+def watching_a_replay(title: str = "Replaying", signals: Sequence[str] = ("SIGINT",)) -> Iterator[ReplayControls]:
     """Show a replay's progress. The first Ctrl-C ends the measuring, so that what was measured is reported."""
-    with stopping_on_interrupt() as stop:
+    with stopping_on_interrupt(signals) as stop:
         if not (sys.stderr and sys.stderr.isatty()):
             yield ReplayControls(stop)
             return
         from tqdm import tqdm  # noqa: PLC0415 - as above
 
-        with tqdm(total=1, desc="Replaying", bar_format="{l_bar}{bar}| {elapsed}", leave=False) as bar:
+        with tqdm(total=1, desc=title, bar_format="{l_bar}{bar}| {elapsed}", leave=False) as bar:
             yield ReplayControls(stop, lambda share: bar.update(share - bar.n))
 
 

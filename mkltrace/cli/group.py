@@ -14,7 +14,7 @@ from mkltrace.errors import Error
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
-COMMANDS = ("report", "diff", "baseline", "advise", "replay", "export", "run")  # each is `command` in its module
+COMMANDS = ("report", "diff", "baseline", "advise", "replay", "tune", "export", "run")  # `command` in each module
 
 
 class _Commands(click.Group):

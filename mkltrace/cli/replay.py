@@ -26,6 +26,9 @@ def _parse_threads(text: str) -> tuple[int, ...]:
     return counts
 
 
+THREAD_COUNTS = Parsed("N,...", _parse_threads)
+
+
 def _replay_options(
     libraries: tuple[str, ...], threads: tuple[tuple[int, ...], ...], budget_ns: int | None
 ) -> ReplayOptions:
@@ -43,7 +46,7 @@ _REPLAY_OPTIONS = [
     ),
     option(
         "--threads",
-        type=Parsed("N,...", _parse_threads),
+        type=THREAD_COUNTS,
         multiple=True,
         help="The thread counts to try.  [default: 1, the log's, and all cores]",
     ),

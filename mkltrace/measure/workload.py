@@ -18,6 +18,7 @@ from mkltrace.model.replay import CandidateResult, LeftOut, LoggedShape, Peaks, 
 from mkltrace.model.shape import Args, Shape, stopped_early
 from mkltrace.model.tally import Group, Tally, by_shape, group_by
 from mkltrace.routines.fft import FFT_COMPUTE
+from mkltrace.routines.libraries import name_and_version
 from mkltrace.routines.mkl import CpuRoutine
 from mkltrace.units import plural
 
@@ -172,7 +173,7 @@ def _result_of(
 ) -> CandidateResult:
     sources = {each.shape: _measured_by(each.shape, candidate, candidates) for each in shapes}
     timings = {shape: timing for shape, source in sources.items() if (timing := measured.timing(source, shape))}
-    name, version = _name_and_version(candidate.banner.version)
+    name, version = name_and_version(candidate.banner.version)
     is_in_use = {banner.version for banner in profile.banners} == {candidate.banner.version}
     threads = candidate.granted_threads
     return CandidateResult(
@@ -187,11 +188,6 @@ def _result_of(
         total=Timing.total((each.calls, timings[each.shape]) for each in shapes),
         peaks=_peaks_of(candidate, measured),
     )
-
-
-def _name_and_version(banner: str) -> tuple[str, str]:
-    name, _, version = banner.rpartition(" ")
-    return (name, version) if name and version[:1].isdigit() else (banner, "")
 
 
 def _peaks_of(candidate: Candidate, measured: Measurements) -> Peaks | None:

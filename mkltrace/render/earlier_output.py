@@ -30,6 +30,7 @@ _HEADERS = {
     "advise": regex(rb"table,rule,name,"),
     "diff": regex(rb"table, (?: change,.*base_ | name,base_ns, | run,.*,kernel_ns, )"),
     "replay": regex(rb"table,.*,logged_ns,"),
+    "tune": regex(rb"table,candidate,library,.*,result$"),
     "report": regex(rb"table, (?: \w+ , )* (?: calls | \w+_ns | \w+_percent | g?flops | gbs | bytes ) \b"),
 }
 

@@ -10,7 +10,7 @@ from mkltrace.render.screen import Screen
 
 # A writer under this key takes a Document, and so serves each command that has no writer of its own.
 _ANY_DOCUMENT = "document"
-_COMMANDS_WITH_A_DOCUMENT = ("report", "diff", "advise", "replay")
+_COMMANDS_WITH_A_DOCUMENT = ("report", "diff", "advise", "replay", "tune")
 
 
 class Format(NamedTuple):
@@ -87,6 +87,7 @@ FORMATS = (
             "diff": "render.diff_json:render_diff",
             "advise": "render.json:render_advice",
             "replay": "render.json:render_replay",
+            "tune": "render.json:render_tune",
             "baseline": "storage.save:render_baseline",
         },
         is_whole_profile=True,
@@ -99,6 +100,7 @@ FORMATS = (
             "report": "render.html.report:render_report",
             "diff": "render.html.diff:render_diff",
             "replay": "render.html.replay:render_replay",
+            "tune": "render.html.tune:render_tune",
         },
         shows_ranks=True,
     ),

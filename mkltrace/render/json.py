@@ -1,4 +1,4 @@
-"""The JSON of `report`, `advise` and `replay`. The Python API returns the same rows."""
+"""The JSON of `report`, `advise`, `replay` and `tune`. The Python API returns the same rows."""
 
 from collections.abc import Iterator
 from operator import itemgetter
@@ -6,9 +6,12 @@ from typing import cast
 
 from mkltrace.analysis.sites import Site
 from mkltrace.model.replay import CandidateResult, LoggedShape
+from mkltrace.model.tuning import Tuned, Tuning
 from mkltrace.reports.advice import Advice, AdviceReport
 from mkltrace.reports.replay import ReplayReport
 from mkltrace.reports.report import Report
+from mkltrace.reports.tune import TuneReport
+from mkltrace.routines.libraries import name_and_version
 from mkltrace.storage import SCHEMA, schema
 from mkltrace.storage.layout import json_text
 from mkltrace.storage.save import profile_json
@@ -108,3 +111,48 @@ def _logged_row(logged: LoggedShape) -> schema.LoggedRow:
     args = cast("schema.Args", logged.shape.args)
     logged_ns = round(logged.time_ns / logged.calls)
     return {"name": logged.shape.name, "args": args, "calls": logged.calls, "logged_ns": logged_ns}
+
+
+def render_tune(report: TuneReport) -> Iterator[str]:
+    return json_text(tune_document(report))
+
+
+def tune_document(report: TuneReport) -> schema.TuneResult:
+    tuning, comparison = report.tuning, report.tuning.comparison
+    return {
+        "schema": SCHEMA,
+        "kind": "tune",
+        "complete": tuning.complete,
+        "verdict": tuning.verdict.value,
+        "answer": list(map(str, report.answer())),
+        "warnings": list(tuning.warnings),
+        "blas_percent": tuning.blas_percent,
+        "compared": comparison
+        and {
+            "numbers": comparison.numbers,
+            "relative": comparison.tolerance.relative,
+            "absolute": comparison.tolerance.absolute,
+        },
+        "candidates": [_tuned_row(candidate, tuning) for candidate in tuning.candidates],
+        "left_out": [{"candidate": label, "reason": reason} for label, reason in tuning.left_out],
+    }
+
+
+def _tuned_row(candidate: Tuned, tuning: Tuning) -> schema.TunedRow:
+    libraries, timing = candidate.libraries, candidate.timing
+    name, version = name_and_version(libraries[0].release if libraries else "")
+    return {
+        "library": name,
+        "version": version,
+        "threads": libraries[0].threads if libraries else None,
+        "as_is": candidate.as_is,
+        "runs": len(candidate.samples_ns),
+        "wall_ns": timing and round(timing.time_ns),
+        "low_ns": timing and round(timing.low_ns),
+        "high_ns": timing and round(timing.high_ns),
+        "same_result": False if candidate.problem else tuning.is_checked or None,
+        "command": candidate.command,
+        "winner": candidate == tuning.winner,
+        "problem": candidate.problem and candidate.problem.text,
+        "libraries": [cast("schema.UsedLibraryRow", library._asdict()) for library in libraries],
+    }

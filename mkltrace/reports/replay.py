@@ -86,8 +86,8 @@ class ReplayReport:
         else:
             lines = [f"Fastest: {best.label}."]
             time = f"It takes {spanned(best.total)}"
-        advantage = f", and is {_advantage(best.total, slower[0].total)} {slower[0].label}" if slower else ""
-        return [*lines, f"{time}{advantage}. To select it:", ShellCommand(best.selection)]
+        lead = f", and is {advantage(best.total, slower[0].total)} {slower[0].label}" if slower else ""
+        return [*lines, f"{time}{lead}. To select it:", ShellCommand(best.selection)]
 
     def tables(self) -> Iterator[Table]:
         if self.replay.shapes:
@@ -230,7 +230,7 @@ def spanned(timing: Timing) -> str:
     return f"{duration(timing.time_ns)} ({duration(timing.low_ns)} to {duration(timing.high_ns)})"
 
 
-def _advantage(fast: Timing, slow: Timing) -> str:
+def advantage(fast: Timing, slow: Timing) -> str:
     least, most = slow.low_ns / fast.high_ns, slow.high_ns / fast.low_ns
     return f"{slow.time_ns / fast.time_ns:.2f} times ({least:.2f} to {most:.2f}) as fast as"
 

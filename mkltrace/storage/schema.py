@@ -363,6 +363,55 @@ class AdviceResult(Versioned):
     notes: list[str]
 
 
+# The result of `tune`.
+
+
+class UsedLibraryRow(TypedDict):
+    release: str
+    kernels: str | None
+    threads: int | None
+    share_percent: float
+
+
+class TunedRow(TypedDict):
+    library: str
+    version: str
+    threads: int | None
+    as_is: bool
+    runs: int
+    wall_ns: int | None
+    low_ns: int | None
+    high_ns: int | None
+    same_result: bool | None  # None if it is unchecked
+    command: str
+    winner: bool
+    problem: str | None
+    libraries: list[UsedLibraryRow]
+
+
+class Compared(TypedDict):
+    numbers: int
+    relative: float
+    absolute: float
+
+
+class UntimedRow(TypedDict):
+    candidate: str
+    reason: str
+
+
+class TuneResult(Versioned):
+    kind: Literal["tune"]
+    complete: bool
+    verdict: str
+    answer: list[str]
+    warnings: list[str]
+    blas_percent: float | None
+    compared: Compared | None
+    candidates: list[TunedRow]
+    left_out: list[UntimedRow]
+
+
 # The result of `replay`.
 
 

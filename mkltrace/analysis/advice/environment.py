@@ -1,5 +1,6 @@
 """Rules about the library that a program was given."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -22,6 +23,7 @@ _SSE_KERNELS = """
 """
 OLD_KERNELS = dict.fromkeys(_SSE_KERNELS.split(), 0) | {"sandybridge": 1, "avx": 1}  # of OpenBLAS, BLIS and MKL
 _FOR_ANY_PROCESSOR = ("COMPATIBLE", "SSE2")  # MKL's modes of reproducibility that have no newer instruction
+_FIRST_SOUND_SKYLAKEX = [0, 3, 8]  # earlier releases of OpenBLAS lack those kernels, or have wrong ones
 
 _LEAST_FLOPS = 10_000  # on less, an optimized library is no faster
 _LEAST_FLOPS_PER_BYTE = 2  # with fewer, a call waits for memory whatever its kernels
@@ -63,6 +65,21 @@ def banners_of(context: Context, profile: Profile) -> list[Banner]:
         return list(profile.banners)
     banners = [banner for banner in profile.banners if banner.version == context.traced_library]
     return [banner for banner in banners if context.isa in (None, banner.isa)]
+
+
+def core_types_for(banner: Banner) -> list[str]:
+    """Return the values of OPENBLAS_CORETYPE that suit the processor of this OpenBLAS, the newest first."""
+    release = [int(number) for number in re.findall(r"\d{1,9}", banner.version)]
+    if banner.processor == "AVX-512" and release >= _FIRST_SOUND_SKYLAKEX:
+        return ["SkylakeX", "Haswell"]
+    return ["Sandybridge" if banner.processor == "AVX" else "Haswell"]
+
+
+def newer_core_types(banner: Banner) -> list[str]:
+    """Return those values if it is an OpenBLAS that has chosen older kernels than it could."""
+    generation = OLD_KERNELS.get((banner.isa or "").lower())
+    is_old = generation is not None and generation < _GENERATIONS.get(banner.processor or "", 0)
+    return core_types_for(banner) if is_old and banner.has_other_kernels and banner.processor != "NEON" else []
 
 
 def undisturbed_ns(tally: Tally) -> float:

@@ -38,7 +38,7 @@ _FILTER_HELP = {
 class Page:
     """Makes the markup of tables and charts, and collects their data for the script."""
 
-    def __init__(self, kind: Literal["report", "diff", "replay"], limit: int) -> None:
+    def __init__(self, kind: Literal["report", "diff", "replay", "tune"], limit: int) -> None:
         """Start a page whose tables show `limit` rows at first. That is the user's -n, and 0 means the most allowed."""
         self._kind = kind
         self._page_size = min(limit or _MAX_PAGE_SIZE, _MAX_PAGE_SIZE)

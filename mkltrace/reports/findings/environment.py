@@ -1,16 +1,13 @@
 """The words of the rules about the library that a program was given."""
 
-import re
 from collections.abc import Callable
 
-from mkltrace.analysis.advice.environment import OLD_KERNELS
+from mkltrace.analysis.advice.environment import OLD_KERNELS, core_types_for
 from mkltrace.analysis.advice.finding import Finding
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.events import Banner
 from mkltrace.reports.findings.switches import describe_work, short_path
 from mkltrace.reports.findings.words import Words
-
-_FIRST_SOUND_SKYLAKEX = [0, 3, 8]  # earlier releases of OpenBLAS lack those kernels, or have wrong ones
 
 _WAYS_FROM_THE_REFERENCE = {
     "LD_PRELOAD": "Take it out of LD_PRELOAD, or put an optimized BLAS such as OpenBLAS in its place.",
@@ -47,15 +44,8 @@ def _way_to_newer_kernels(banner: Banner) -> str:
     if variable and (variable != "OPENBLAS_CORETYPE" or value.lower() in OLD_KERNELS):
         return f"{banner.chosen_by} chose them: unset it."
     if banner.has_other_kernels:
-        return f"Start the program with OPENBLAS_CORETYPE={_core_type_for(banner)}, or use a newer build."
+        return f"Start the program with OPENBLAS_CORETYPE={core_types_for(banner)[0]}, or use a newer build."
     return "Use a build of the library that has kernels for this processor."
-
-
-def _core_type_for(banner: Banner) -> str:
-    release = [int(number) for number in re.findall(r"\d{1,9}", banner.version)]
-    if banner.processor == "AVX-512" and release >= _FIRST_SOUND_SKYLAKEX:
-        return "SkylakeX"
-    return "Sandybridge" if banner.processor == "AVX" else "Haswell"
 
 
 def _reference_blas(finding: Finding, stats: Stats) -> Words:

@@ -1,0 +1,210 @@
+"""`mkltrace tune`, and `mkltrace.tune()`: trace the program, then each candidate, and race those that are sound."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Event
+
+from mkltrace.analysis.tuning import OtherLibrary, Plan, Planner, Usage
+from mkltrace.cores import usable_cores
+from mkltrace.errors import Error
+from mkltrace.launch.command_line import stored_command
+from mkltrace.measure.candidate import Candidate, Interrupted
+from mkltrace.measure.installed import NAMES, InstalledLibrary, choose_libraries, installed_files, with_lapack
+from mkltrace.measure.machine import LoadMeter
+from mkltrace.measure.own_libraries import own_libraries
+from mkltrace.measure.tune.lines import Program
+from mkltrace.measure.tune.race import DECISIVE_RUNS, entrants, race
+from mkltrace.measure.tune.results import DOUBLE, END_LINES, SINGLE
+from mkltrace.measure.tune.trials import Over, Trial, Trials
+from mkltrace.model.options import ReplayControls
+from mkltrace.model.tuning import Comparison, Tuned, TuneOptions, Tuning, UsedLibrary, Verdict, winner_among
+from mkltrace.reports import tune as words
+from mkltrace.storage.load import load_profile
+from mkltrace.tracer.preload import why_unavailable
+from mkltrace.tracer.rank_variables import rank_count_in
+
+_LEAST_BLAS_PERCENT = 5  # of the wall time; with less, no gain could be told from noise
+
+
+def tune(
+    command: Sequence[str],
+    stdin: int | None,
+    options: TuneOptions,
+    controls: ReplayControls,
+    on_start: Callable[[str], object] = lambda program: None,
+) -> words.TuneReport:
+    """Measure the candidates. Every run gets what can be read from the descriptor `stdin`."""
+    if reason := why_unavailable():
+        raise Error(reason)
+    if rank_count_in(os.environ) > 1:
+        raise Error("every rank would tune at once: put the launcher inside, as in mkltrace tune -- mpirun -n 4 ./app")
+    program = Program.of(command)
+    if paths := [each for each in options.libraries if each.lower() not in NAMES]:
+        choose_libraries(paths)  # a mistake shows before the first run, and not after it
+
+    name = stored_command(command, keeps_arguments=False).text
+    on_start(name)
+    load = LoadMeter()
+    with TemporaryDirectory(prefix="mkltrace-tune-") as folder:
+        tuner = _Tuner(Trials(program, stdin, options, controls, Path(folder)), options, controls.stop)
+        with suppress(Over, Interrupted):
+            tuner.measure()
+    tuner.warnings += load.warnings()
+    return words.TuneReport(tuner.result(name))
+
+
+class _Tuner:
+    def __init__(self, trials: Trials, options: TuneOptions, stop: Event) -> None:
+        self.warnings: list[str] = []
+        self._trials = trials
+        self._options = options
+        self._stop = stop
+        self._usage: Usage | None = None  # of the program as it is
+        self._libraries: dict[Trial, list[UsedLibrary]] = {}  # of each that will be shown
+        self._untried: list[Plan] = []
+        self._left_out: list[tuple[str, str]] = []
+        self._identities: set[object] = set()
+        self._switched: set[Trial] = set()
+        self._is_finished = False
+
+    def measure(self) -> None:
+        trials, as_is = self._trials, self._trials.as_is
+        trials.trace(as_is)
+        usage = self._usage = self._traced_usage()
+        self._libraries[as_is] = usage.libraries
+        self._identities.add(usage.identity)
+        self.warnings += usage.profile.problems
+        trials.compare_within(SINGLE if usage.has_single_precision else DOUBLE)
+
+        self._untried = [] if self._has_little_blas(usage) else self._plans(usage)
+        trials.time(as_is)  # with two outputs, it is known what varies
+        while self._untried and self._has_time_for_another():
+            self._try(self._untried[0])
+            del self._untried[0]
+        if sound := {each: each.traced_ns for each in self._sound()}:
+            race(as_is, entrants(as_is.expected_ns, sound, trials.time_left_ns), trials.time, trials.time_left_ns)
+        self._is_finished = not self._untried or bool(sound)
+
+    def _has_little_blas(self, usage: Usage) -> bool:
+        is_asked_for = self._options.libraries or self._options.threads
+        return not usage.libraries or (usage.wall_percent < _LEAST_BLAS_PERCENT and not is_asked_for)
+
+    def _plans(self, usage: Usage) -> list[Plan]:
+        planner = Planner(usage, self._trials.program.environment, self._options.threads, usable_cores())
+        own = own_libraries(usage.profile).blas
+        chosen = choose_libraries(self._options.libraries, own)
+        has_own = not self._options.libraries or any(each.own_kind for each in chosen)
+        others = [each for each in dict.fromkeys(map(_linkable, chosen)) if not _is_among(each, own)]
+        return [*(planner.own_plans() if has_own else ()), *planner.other_plans(list(self._loadable(others)))]
+
+    def _loadable(self, libraries: list[InstalledLibrary]) -> Iterator[OtherLibrary]:
+        for library in libraries:
+            try:
+                with closing(Candidate(library, 1, self._stop)) as worker:
+                    worker.wait_until_loaded()
+            except Error as error:
+                if self._options.libraries:
+                    raise
+                self.warnings.append(str(error))
+            else:
+                yield OtherLibrary(library, worker.banner)
+
+    def _sound(self) -> list[Trial]:
+        return [each for each in self._libraries if not each.problem and each is not self._trials.as_is]
+
+    def _has_time_for_another(self) -> bool:
+        """Return whether one more traced run leaves the time to race the best so far against the program."""
+        as_is, sound = self._trials.as_is, self._sound()
+        best_ns = min((each.traced_ns for each in sound), default=0)
+        reserved_ns = DECISIVE_RUNS * (as_is.expected_ns + best_ns) if sound else 0
+        return min(as_is.traced_ns, 2 * best_ns or as_is.traced_ns) + reserved_ns < self._trials.time_left_ns
+
+    def _try(self, plan: Plan) -> None:
+        """Trace a candidate, and keep it unless it only copies another."""
+        trial = Trial(plan.setting)
+        usage = self._traced_usage() if self._trials.trace(trial) else None
+        moved = plan.other.share_of_files(usage) if plan.other and usage else 1
+        if plan.fallback and (moved < 1 or (trial.problem and trial.problem.kind == "failed")):
+            return self._try(plan._replace(setting=plan.fallback, fallback=None))
+
+        if not usage:
+            self._libraries[trial] = [UsedLibrary(plan.release, None, plan.threads, 0)]
+        elif not (moved and usage.libraries):
+            self._left_out.append((plan.release, words.why_not_switched(usage.profile)))
+            self._untried[1:] = [each for each in self._untried[1:] if not plan.other or each.other != plan.other]
+        elif usage.identity in self._identities and not plan.stops_spinning:
+            self._left_out.append((plan.setting.describe(), words.copy_of(usage.libraries)))
+        else:
+            self._identities.add(usage.identity)
+            self._libraries[trial] = sorted(usage.libraries, key=lambda library: library.release != plan.release)
+            self._switched |= {trial} if plan.other else set()
+        return None
+
+    def _traced_usage(self) -> Usage:
+        return Usage(load_profile(self._trials.profile_path.read_bytes(), "the traced run"))
+
+    def result(self, name: str) -> Tuning:
+        trials, usage = self._trials, self._usage
+        tuning = Tuning(name, self._options, Verdict.UNDECIDED, was_interrupted=self._stop.is_set())
+        if not usage:
+            return tuning if tuning.was_interrupted else tuning._replace(verdict=Verdict.TOO_LONG)
+
+        untimed = [each for each in self._sound() if not each.samples_ns]
+        shown = [self._tuned(trial) for trial in self._libraries if trial not in untimed]
+        winner = winner_among(shown)
+        why = words.INTERRUPTED if tuning.was_interrupted else words.OUT_OF_TIME
+        left_out = [
+            (each.setting.describe(), words.only_traced(why, each.traced_ns, trials.as_is.traced_ns))
+            for each in untimed
+        ]
+        left_out += [(plan.setting.describe(), why) for plan in self._untried]
+
+        expected, verdict = trials.expected, self._verdict(usage, winner)
+        runs = (2 + DECISIVE_RUNS) * (len(self._libraries) + len(self._untried))
+        needs_more = (left_out or verdict is Verdict.UNDECIDED) and not tuning.was_interrupted
+        return tuning._replace(
+            verdict=verdict,
+            candidates=sorted(shown, key=lambda each: (bool(each.problem), each.timing or ())),
+            winner=winner,
+            left_out=[*self._left_out, *left_out],
+            blas_percent=usage.wall_percent,
+            comparison=expected
+            and Comparison(expected.count, expected.tolerance, END_LINES if expected.is_cut else None),
+            needed_budget_ns=max(runs * trials.as_is.traced_ns, 2 * self._options.budget_ns) if needs_more else None,
+            has_piped_input=bool(trials.input.copy),
+            warnings=self.warnings,
+        )
+
+    def _verdict(self, usage: Usage, winner: Tuned | None) -> Verdict:
+        if winner:
+            return Verdict.FASTER
+        if self._has_little_blas(usage):
+            return Verdict.LITTLE_BLAS
+        if self._is_finished:
+            return Verdict.KEEP
+        timed = [each for each in self._sound() if each.samples_ns]
+        leading = [each for each in timed if each.expected_ns < self._trials.as_is.expected_ns]
+        is_open = self._stop.is_set() or not timed or any(len(each.samples_ns) < DECISIVE_RUNS for each in leading)
+        return Verdict.UNDECIDED if is_open else Verdict.KEEP
+
+    def _tuned(self, trial: Trial) -> Tuned:
+        line = self._trials.program.line(trial.setting)
+        samples_ns = [] if trial.problem else trial.samples_ns
+        return Tuned(
+            self._libraries[trial], trial.setting.describe(), line, samples_ns, trial.problem, trial in self._switched
+        )
+
+
+def _linkable(library: InstalledLibrary) -> InstalledLibrary:
+    """Return an OpenBLAS that any program can call in place of a wheel's, whose names have a prefix."""
+    if library.own_kind or not os.path.basename(library.path).startswith("libscipy_openblas"):
+        return library
+    paths = (path for path in installed_files() if os.path.basename(path).startswith("libopenblas"))
+    return next(map(with_lapack, paths), library)
+
+
+def _is_among(library: InstalledLibrary, others: list[InstalledLibrary]) -> bool:
+    return any(os.path.samefile(library.path, other.path) for other in others)
