@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
@@ -18,14 +18,19 @@ from mkltrace.cli.run_output import NO_RANK, RANK, RunOutput, path_for_rank
 from mkltrace.errors import Error
 from mkltrace.files.output import is_stream
 from mkltrace.logs.dialects import DIALECTS
-from mkltrace.model.options import DEFAULT_TRACE, OPERAND_MODES, TRACE_BLAS
+from mkltrace.model.diagnostics import Severity, messages
+from mkltrace.model.options import DEFAULT_TRACE, OPERAND_MODES, TRACE_BLAS, TRACE_NONE
 from mkltrace.reports.failures import why_no_calls
 from mkltrace.reports.report import ReportOptions
+from mkltrace.tracer.diagnostics import NOT_SWITCHED
 from mkltrace.tracer.rank_variables import rank_in
+from mkltrace.tracer.switching import Switches
 
 if sys.platform != "win32":  # these need POSIX, and --help imports this module everywhere
-    from mkltrace.commands.run import Traced, run_program
-    from mkltrace.launch.child import become
+    from mkltrace.commands.switch import choose_switches, run_switched
+    from mkltrace.launch.starting import become
+if TYPE_CHECKING:
+    from mkltrace.commands.run import Traced
 
 
 class TracingOptions(NamedTuple):
@@ -58,11 +63,12 @@ _TRACING_OPTIONS = [
     word_list(
         "--trace",
         "libraries",
-        choices=[TRACE_BLAS, *DIALECTS],
+        choices=[TRACE_BLAS, *DIALECTS, TRACE_NONE],
         metavar="LIBRARIES",
         help=f"{TRACE_BLAS}: the tracer, for any BLAS, LAPACK or FFT library. "
         f"{', '.join(DIALECTS)}: that library's own log. "
-        f"Only mkl goes with {TRACE_BLAS}, and then logs just what the tracer cannot see.  "
+        f"Only mkl goes with {TRACE_BLAS}, and then logs just what the tracer cannot see. "
+        f"{TRACE_NONE}: only switch, without a report.  "
         f"[default: {','.join(DEFAULT_TRACE)}]",
     ),
     option(
@@ -87,9 +93,34 @@ _TRACING_OPTIONS = [
 _TRACING = OptionGroup("Tracing", "tracing", TracingOptions, _TRACING_OPTIONS)
 
 
+class SwitchingOptions(NamedTuple):
+    library: str | None
+    one_thread_files: tuple[str, ...]
+
+
+_SWITCHING_OPTIONS = [
+    option(
+        "--library",
+        type=FILE,
+        metavar="NAME|PATH",
+        help="Send the program's BLAS and LAPACK calls to mkl, openblas, blis, reference, or this file.",
+    ),
+    option(
+        "--one-thread",
+        "one_thread_files",
+        multiple=True,
+        type=FILE,
+        metavar="FILE",
+        help="Keep to one thread the BLAS with this path, or whose file's name starts so.",
+    ),
+]
+_SWITCHING = OptionGroup("Switching", "switching", SwitchingOptions, _SWITCHING_OPTIONS)
+
+
 def _run(
     command: tuple[str, ...],
     tracing: TracingOptions,
+    switching: SwitchingOptions,
     tables: ReportOptions,
     output: OutputOptions,
     filters: FilterOptions,
@@ -102,29 +133,49 @@ def _run(
     """
     if sys.platform == "win32":
         raise Error("run needs Linux; elsewhere, pipe the program in")
+    if TRACE_NONE in tracing.libraries:
+        _check_only_switching(tracing, switching, output)
     if TRACE_BLAS in tracing.libraries and (others := sorted(set(tracing.libraries) - {TRACE_BLAS, "mkl"})):
         problem = f"--trace {TRACE_BLAS} goes with mkl, but not with {others[0]}"
         raise click.UsageError(f"{problem}: give that a run of its own")
     rank = rank_in(os.environ)
-    if tracing.leaves_out(rank):
-        become(command)
+    switches = choose_switches(*switching)
+    if TRACE_NONE in tracing.libraries or tracing.leaves_out(rank):
+        return _only_switch(command, switches, rank, input_options.strict) if any(switches) else become(command)
+
+    from mkltrace.commands.run import run_program  # noqa: PLC0415  # a run that only switches should start quickly
 
     target = RunOutput(output.path, output, rank) if output.path else None
     log_path = _new_log(tracing.log_path, rank, target, output.force) if tracing.log_path else None
 
     ingest = ingest_options_for_report(tables, output, filters, input_options)
     traced = run_program(
-        command, tracing.libraries, rank, log_path, ingest, warn, tracing.keeps_arguments, tracing.operands
+        command, tracing.libraries, rank, log_path, ingest, warn, tracing.keeps_arguments, tracing.operands, switches
     )
 
     write_problems = traced.write_problems + _try_to_report(traced, tables, output, target)
     for problem in write_problems:
         complain(problem)
     is_doubtful = conclude([traced.with_only_news], ingest, input_options.strict) != FINE or not traced.profile.complete
+    is_doubtful |= NOT_SWITCHED.is_among(traced.profile.diagnostics)
     if traced.exit_code != FINE:
         return traced.exit_code
     # A blind spot is for the profile and the gate to carry. It must not fail the build that `run` stands in.
     return TROUBLE if write_problems or (input_options.strict and is_doubtful) else FINE
+
+
+def _check_only_switching(tracing: TracingOptions, switching: SwitchingOptions, output: OutputOptions) -> None:
+    if set(tracing.libraries) != {TRACE_NONE} or tracing.log_path or output.path:
+        raise click.UsageError(f"--trace {TRACE_NONE} records nothing, so it takes no -o, --log or other --trace")
+    if switching.library is None and not switching.one_thread_files:
+        raise click.UsageError(f"--trace {TRACE_NONE} needs --library or --one-thread")
+
+
+def _only_switch(command: tuple[str, ...], switches: Switches, rank: int | None, is_strict: bool) -> int:
+    exit_code, diagnostics = run_switched(command, switches, rank)
+    for message in messages(diagnostics, Severity.WARNING):
+        warn(message)
+    return TROUBLE if exit_code == FINE and is_strict and NOT_SWITCHED.is_among(diagnostics) else exit_code
 
 
 def _new_log(template: str, rank: int | None, target: RunOutput | None, force: bool) -> str:
@@ -177,6 +228,6 @@ command = Command(
     "run",
     _run,
     [click.Argument(["command"], nargs=-1, required=True, type=FILE, metavar="-- COMMAND...")],
-    [_TRACING, TABLES, options.output_group("report"), options.FILTERS, options.PROGRAM_INPUT],
+    [_TRACING, _SWITCHING, TABLES, options.output_group("report"), options.FILTERS, options.PROGRAM_INPUT],
     allow_interspersed_args=False,
 )

@@ -26,9 +26,9 @@ from mkltrace.text import shorten
 from mkltrace.tracer.diagnostics import LEFT_RUNNING, NO_TRACER, NOT_LOADED, STDOUT_ONLY
 from mkltrace.tracer.facts import ChildProgram, Facts, LogsOnStdout
 from mkltrace.tracer.folder import LOOKS, Folder, Wants
-from mkltrace.tracer.programs import program_at
 from mkltrace.tracer.recording import Recording, Request
 from mkltrace.tracer.sites import Sites
+from mkltrace.tracer.switching import NO_SWITCHES, Switches
 
 _PAUSE_S = 0.05  # between two readings. A thread can record about a million calls before it has to wait for us.
 _PAUSE_PER_THREAD_S = 1e-4  # several times what it costs to look at one that is idle
@@ -57,6 +57,7 @@ def run_program(
     on_warning: Callable[[str], object],
     keeps_arguments: bool = False,
     operands: str = "auto",
+    switches: Switches = NO_SWITCHES,
 ) -> Traced:
     """Run it to its end. `libraries` are the values of --trace, and `on_warning` hears what is wrong from the start."""
     logs = [library for library in libraries or DEFAULT_TRACE if library != TRACE_BLAS]
@@ -66,7 +67,7 @@ def run_program(
     write_problems: list[str] = []
     with ExitStack() as afterwards:
         output = Output(has_logs=bool(logs))
-        folder, opening_diagnostics = _open_folder(output, libraries)
+        folder, opening_diagnostics = _open_folder(output, libraries, switches)
         for diagnostic in opening_diagnostics:
             on_warning(diagnostic.message)
         environment = with_logs(os.environ, logs, needs_stdout=not folder or Wants.LOGS_IN_ORDER in wants)
@@ -74,12 +75,9 @@ def run_program(
         if folder:
             afterwards.callback(folder.close)
             epoch_folders.append(folder.start_epoch(wants))
-            tracing = folder.variables_for(environment)
-            if program_at(path).has_foreign_loader:  # it would complain of the tracer
-                del tracing["LD_PRELOAD"]
-            environment |= tracing
+            environment |= folder.variables_for(environment, path)
 
-        facts = Facts(LogsOnStdout() if logs else None, rank=rank)
+        facts = Facts(LogsOnStdout() if logs else None, rank=rank, switches=switches)
         sites = Sites(scripts=[word for word in command if word.endswith(".py")])
         request = Request(wants, options, needs_order=bool(log_path) or not options.window.keeps_all)
         recording = afterwards.enter_context(closing(Recording(folder, facts, sites, request, output)))
@@ -110,11 +108,15 @@ def _wants(libraries: Collection[str], options: IngestOptions) -> Wants:
     return wants
 
 
-def _open_folder(output: Output, libraries: Collection[str]) -> tuple[Folder | None, list[Diagnostic]]:
+def _open_folder(
+    output: Output, libraries: Collection[str], switches: Switches
+) -> tuple[Folder | None, list[Diagnostic]]:
     """Return the tracer's folder, or else what will be unseen for want of it."""
     try:
-        return Folder(output.program_end), []
+        return Folder(output.program_end, switches), []
     except (Error, OSError) as error:
+        if any(switches):
+            raise
         if TRACE_BLAS in libraries:
             raise Error(f"{error}; MKL's own log needs no tracer: leave out --trace {TRACE_BLAS}") from None
         return None, [(STDOUT_ONLY if libraries else NO_TRACER).of(reason=error)]

@@ -2,14 +2,13 @@
 
 import os
 import signal
-import subprocess
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NoReturn
 
 from mkltrace.errors import Error
 from mkltrace.launch.command_line import StoredCommand
 from mkltrace.launch.output import STDERR, STDOUT, Output
+from mkltrace.launch.starting import start
 from mkltrace.launch.watcher import Watcher
 from mkltrace.model.batch import Batch
 from mkltrace.model.diagnostics import KILLED, PROGRAM_FAILED, Diagnostic
@@ -26,8 +25,10 @@ class Child:
         if not hasattr(signal, "sigtimedwait"):
             raise Error("run needs Linux; elsewhere, pipe the program in: MKL_VERBOSE=1 ./app | mkltrace")
         self.output = output
+        # Where both streams end in one place, they take one way there and so keep their order.
+        stderr = output.program_end if os.path.sameopenfile(STDOUT, STDERR) else None
         start_ns = time.monotonic_ns()
-        self._watcher = Watcher(_start(command, environment, output.program_end), start_ns)
+        self._watcher = Watcher(start(command, environment, output.program_end, stderr), start_ns)
         self._watcher.start(on_later_signal=output.stop.set)
         output.start(should_give_up=lambda: self._watcher.has_exited.is_set() and not self.is_in_grace)
 
@@ -67,26 +68,3 @@ class Child:
     def finished_run(self, command: StoredCommand, rank: int | None) -> Run:
         run = self._watcher.wait(command.text, rank)._replace(command_digest=command.digest)
         return run._replace(exit_code=128 - run.exit_code) if run.exit_code < 0 else run  # as a shell has a signal
-
-
-def become(command: Sequence[str]) -> NoReturn:
-    """Replace this process by the program, untraced."""
-    for ignored_by_python in signal.SIGPIPE, signal.SIGXFSZ:
-        signal.signal(ignored_by_python, signal.SIG_DFL)
-    try:
-        os.execvp(command[0], list(command))
-    except OSError as error:
-        raise _cannot_start(command, error) from None
-
-
-def _start(command: Sequence[str], environment: Mapping[str, str], stdout: int) -> "subprocess.Popen[bytes]":
-    # Where both streams end in one place, they take one way there and so keep their order.
-    stderr = stdout if os.path.sameopenfile(STDOUT, STDERR) else None
-    try:  # an MPI launcher may have passed it descriptors, so those stay open
-        return subprocess.Popen(command, stdout=stdout, stderr=stderr, env=environment, close_fds=False)
-    except OSError as error:
-        raise _cannot_start(command, error) from None
-
-
-def _cannot_start(command: Sequence[str], error: OSError) -> Error:
-    return Error(f"cannot run {command[0]}: {error.strerror}")

@@ -14,10 +14,9 @@ from typing import NamedTuple
 import psutil
 
 from mkltrace.launch.idle_cores import IdleMeter
+from mkltrace.launch.starting import FORWARDED, WATCHED, forward_next_signal
 from mkltrace.model.profile import Run, Sample
 
-_FORWARDED = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2}
-_WATCHED = _FORWARDED | {signal.SIGCHLD}
 _MAX_LOAD = 0.05  # of a core
 
 
@@ -37,7 +36,7 @@ class Watcher:
         self._final_usage: resource.struct_rusage | None = None
 
     def start(self, on_later_signal: Callable[[], object]) -> None:
-        signal.pthread_sigmask(signal.SIG_BLOCK, _WATCHED)  # so that `_watch` can wait for them
+        signal.pthread_sigmask(signal.SIG_BLOCK, WATCHED)  # so that `_watch` can wait for them
         try:
             Thread(target=self._watch, args=(on_later_signal,), daemon=True).start()
         except RuntimeError:  # no room for a thread, and the program must not run on unread
@@ -72,16 +71,13 @@ class Watcher:
             before_s = time.thread_time()
             self._try_to_sample()
             least_pause_s = (time.thread_time() - before_s) / _MAX_LOAD  # a look at thousands of threads is slow
-            received = signal.sigtimedwait(_WATCHED, max(self._history.pause_s, least_pause_s))
-            if received and _needs_forwarding(received):
-                with suppress(OSError):
-                    os.kill(self._process.pid, received.si_signo)  # Popen's own method might reap it
+            forward_next_signal(self._process.pid, max(self._history.pause_s, least_pause_s))
         self.end_ns = time.monotonic_ns()
         self._idle.stop()
         self._try_to_sample()  # until it is reaped, its main thread still shows
         self._reap()
         self.has_exited.set()
-        signal.sigwait(_FORWARDED)
+        signal.sigwait(FORWARDED)
         on_later_signal()
 
     def _is_running(self) -> bool:
@@ -129,12 +125,6 @@ def _own_peak_kb() -> int:
     with open("/proc/self/status", "rb") as status:
         peaks_kb = [int(line.split()[1]) for line in status if line.startswith(b"VmHWM:")]
     return max(peaks_kb, default=sys.maxsize)  # some sandboxes do not tell
-
-
-def _needs_forwarding(received: "signal.struct_siginfo") -> bool:
-    """What the terminal sends, such as Ctrl-C, has no sender and has reached the program too."""
-    is_from_terminal = not received.si_pid and received.si_signo != signal.SIGHUP
-    return received.si_signo in _FORWARDED and not is_from_terminal
 
 
 MAX_SAMPLES = 256

@@ -88,6 +88,12 @@ OLDER_PROCESS = blind_spot(
 LEFT_RUNNING = blind_spot("left-running", "the program left a process running, whose later calls are not counted{name}")
 OUTPUT_CLOSED = blind_spot("output-closed", "its output was closed, so later calls may be missing")
 
+# Switches.
+SWITCHED = note("switched", "Under --library, {account}.")
+PARTLY_SWITCHED = warning("partly-switched", "not all calls were switched: {account}")
+NOT_SWITCHED = warning("not-switched", "no call was switched to {target}: {reasons}")
+NOT_ONE_THREAD = warning("not-one-thread", "--one-thread {file} had no effect: {reason}")
+
 # Regions.
 LATE_MARKERS = warning(
     "late-markers",

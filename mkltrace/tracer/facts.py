@@ -4,6 +4,7 @@ A fact is a line with tabs between its fields:
 
 process  variables...
 child    program  working folder  has_tracer  errno  stdout  variables...
+switch   outcome  subject  path
 TOPIC    subject  detail
 """
 
@@ -12,12 +13,13 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from mkltrace.model.diagnostics import Diagnostic
+from mkltrace.model.diagnostics import Diagnostic, Severity
 from mkltrace.tracer import diagnostics
 from mkltrace.tracer.frames import readable
 from mkltrace.tracer.programs import Program, program_at
 from mkltrace.tracer.rank_variables import rank_count_in, rank_in
 from mkltrace.tracer.segments import as_text, as_variables
+from mkltrace.tracer.switching import NO_SWITCHES, Outcomes, Switches
 from mkltrace.tracer.variables import MKL_SWITCH, OUTPUT_FILE, logs_mkl
 
 _TYPES_BY_TOPIC = {
@@ -58,12 +60,19 @@ class _ExpectedLog(NamedTuple):
 
 
 class Facts:
-    def __init__(self, stdout: LogsOnStdout | None = None, is_capture: bool = False, rank: int | None = None) -> None:
+    def __init__(
+        self,
+        stdout: LogsOnStdout | None = None,
+        is_capture: bool = False,
+        rank: int | None = None,
+        switches: Switches = NO_SWITCHES,
+    ) -> None:
         """`stdout` is None unless logs are read from there. `rank` is the reader's own."""
         self.lacks_a_process = False  # the main program should have got the tracer, and has not said so
         self.has_library = False
         self.has_shared_mkl = self.has_static_mkl = False
         self.stdout = stdout
+        self.outcomes = Outcomes(switches)
         self._is_capture = is_capture
         self._read_sizes: dict[str, int] = {}
         self._found: set[Diagnostic] = set()
@@ -97,6 +106,8 @@ class Facts:
                 program, folder, has_tracer, error, stdout = map(as_text, fields[:5])
                 path, variables = os.path.join(folder, program), as_variables(fields[5:])
                 self._add_child(ChildProgram(path, has_tracer == "1", stdout, variables, int(error)))
+            elif topic == b"switch" and len(fields) == 3:
+                self.outcomes.add(*map(as_text, fields))
             elif len(fields) == 2:
                 self._add(as_text(topic), *map(as_text, fields))
 
@@ -126,6 +137,12 @@ class Facts:
         if not stdout.calls:
             yield from sorted(self._if_no_calls_come)
         yield from self._silent_ranks(LogsOnStdout() if self._is_launcher_redirected else stdout)
+
+    def switch_diagnostics(self) -> Iterator[Diagnostic]:
+        """Yield what came of the switches, once all is read."""
+        has_blind_spots = any(each.severity is Severity.BLIND_SPOT for each in self.diagnostics())
+        is_only_logged = self.has_static_mkl or self._expected_logs
+        return self.outcomes.diagnostics(has_unseen_calls=bool(has_blind_spots or is_only_logged))
 
     def _silent_ranks(self, stdout: LogsOnStdout) -> Iterator[Diagnostic]:
         if not (self._launcher or self._has_other_ranks):

@@ -30,6 +30,8 @@ from typing import NamedTuple
 from mkltrace.errors import Error
 from mkltrace.tracer import rank_variables, variables
 from mkltrace.tracer.preload import library_path
+from mkltrace.tracer.programs import program_at
+from mkltrace.tracer.switching import NO_SWITCHES, Switches
 
 _REPORTED_VARIABLES = (  # each traced process reports its values of these
     *rank_variables.RANK_VARIABLES,
@@ -41,6 +43,7 @@ _REPORTED_VARIABLES = (  # each traced process reports its values of these
 _SEPARATORS = " :"  # of LD_PRELOAD, which has no way to quote them
 _PLACES = ("/var/tmp", "/tmp")
 _LEAST_ROOM = 1 << 30
+_MAX_PATH = 4096
 _HEAD_STARTS = 4  # so few, or a script that starts many short programs would pass the budget for operands
 _epochs = count(1)  # over all folders, as one takes another's place in the C library
 
@@ -81,15 +84,17 @@ class _Control(ctypes.Structure):
         ("stdout_inode", ctypes.c_uint64),
         ("boot_id", ctypes.c_char * 36),
         ("variable_names", ctypes.c_char * 1024),
-        ("library_path", ctypes.c_char * 4096),
+        ("library_path", ctypes.c_char * _MAX_PATH),
         ("write_error", ctypes.c_int64),
         ("spare_size", ctypes.c_uint64),
         ("spare_facts", ctypes.c_ubyte * (1 << 15)),
+        ("target_paths", ctypes.c_char * _MAX_PATH * 2),
+        ("one_thread_files", ctypes.c_ubyte * _MAX_PATH),
     )
 
 
 class Folder:
-    def __init__(self, stdout: int | None = None) -> None:
+    def __init__(self, stdout: int | None = None, switches: Switches = NO_SWITCHES) -> None:
         """`run` gives the descriptor that is its program's stdout, and reads the folder while that runs."""
         self._library_path = library_path()
         self.is_read_live = stdout is not None
@@ -98,7 +103,7 @@ class Folder:
         _remove_abandoned(os.path.join(place, prefix))
         self.path = tempfile.mkdtemp(prefix=prefix, dir=place)
         try:
-            self._prepare(stdout)
+            self._prepare(stdout, switches)
         except BaseException:
             shutil.rmtree(self.path, ignore_errors=True)
             raise
@@ -131,20 +136,23 @@ class Folder:
     def pause(self) -> None:
         self._control.epoch = 0
 
-    def variables_for(self, environment: Mapping[str, str]) -> dict[str, str]:
+    def variables_for(self, environment: Mapping[str, str], program: str | None = None) -> dict[str, str]:
         """Return what a program with this environment needs besides, to be traced."""
-        return {
+        needed = {
             variables.READERS: _with(self.path, environment.get(variables.READERS, "")),
             "LD_PRELOAD": _with(self._library_path, environment.get("LD_PRELOAD", "")),
             # AddressSanitizer wants to be the first library, in case another replaces malloc. Ours does not.
             "ASAN_OPTIONS": _with("verify_asan_link_order=0", environment.get("ASAN_OPTIONS", "")),
         }
+        if program and program_at(program).has_foreign_loader:  # it would complain of the tracer
+            del needed["LD_PRELOAD"]
+        return needed
 
     def close(self) -> None:
         self._control.epoch = self._control.version = 0
         shutil.rmtree(self.path, ignore_errors=True)
 
-    def _prepare(self, stdout: int | None) -> None:
+    def _prepare(self, stdout: int | None, switches: Switches) -> None:
         if ":" in self.path:
             raise Error(f"the tracer cannot use {self.path}: set {variables.PLACE} to a folder without a colon")
         if any(separator in self._library_path for separator in _SEPARATORS):
@@ -154,18 +162,28 @@ class Folder:
             os.symlink(self._library_path, link)
             self._library_path = link
 
-        fields = _Control(version=4, origin_ns=self.origin_ns, library_path=os.fsencode(self._library_path))
+        fields = _Control(version=5, origin_ns=self.origin_ns, library_path=os.fsencode(self._library_path))
         if stdout is not None:
             status = os.fstat(stdout)
             fields.live_pid, fields.stdout_device, fields.stdout_inode = os.getpid(), status.st_dev, status.st_ino
         with suppress(OSError):
             fields.boot_id = Path("/proc/sys/kernel/random/boot_id").read_bytes().strip()
         fields.variable_names = " ".join(_REPORTED_VARIABLES).encode()
+        _add_switches(fields, switches)
         with open(os.path.join(self.path, "control"), "w+b", buffering=0) as file:
             with suppress(OSError):  # where there are no locks, no other reader gets this one either
                 fcntl.flock(file, fcntl.LOCK_EX)  # it lasts as long as the mapping, whoever closes descriptors
             file.write(bytes(fields))
             self._control = _Control.from_buffer(mmap.mmap(file.fileno(), 0))
+
+
+def _add_switches(fields: _Control, switches: Switches) -> None:
+    for place, path in zip(fields.target_paths, switches.target_paths):
+        place.value = os.fsencode(path)
+    files = b"\0".join(map(os.fsencode, switches.one_thread_files))
+    if len(files) + len(b"\0\0") > _MAX_PATH:
+        raise Error(f"the values of --one-thread may have {_MAX_PATH - 2:,} bytes in all")
+    fields.one_thread_files[: len(files)] = files
 
 
 def _place_for_folders() -> str:

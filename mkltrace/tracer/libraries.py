@@ -12,6 +12,7 @@ from mkltrace.patterns import regex
 from mkltrace.routines.thread_pools import LONGEST_SPIN_NS
 from mkltrace.tracer.frames import readable
 from mkltrace.tracer.library_files import build_of, seal_of, stored_path
+from mkltrace.tracer.switching import Reach
 
 _OPENBLAS = regex(
     r"""  # OpenBLAS 0.3.21 DYNAMIC_ARCH NO_AFFINITY USE_OPENMP Haswell MAX_THREADS=64
@@ -40,6 +41,7 @@ class Library(NamedTuple):
     threads: int | None = None  # where it cannot be asked at each call
     cnr: str | None = None  # MKL's mode of conditional numerical reproducibility
     spin_ns: int = 0  # for which its threads keep their cores after a call
+    reach: Reach = Reach.NONE  # of its calls, under `run --library`
 
 
 def identify(path: str, says: str, has_wide_integers: bool) -> Library:
@@ -65,6 +67,9 @@ def traced_library(path: str, says: str, has_wide_integers: bool, details: Mappi
     elif "blis_kernels" in details:
         kernels = details["blis_kernels"] or None  # as libblas.so.3, it cannot be asked
         library = Library(Banner(f"BLIS {says}".strip(), kernels, chosen_by=_setting("BLIS_ARCH_TYPE", details)))
+    elif "file_below" in details:
+        below = identify(details["file_below"], details["version_below"], has_wide_integers)
+        library = Library(Banner(f"{library.banner.version} on {below.banner.version}"), reach=Reach.ITS_BLAS)
     elif "unoptimized" in details or _FLEXIBLAS_NETLIB.search(path):
         library = _as_reference(library, details)
     elif library.banner.version.startswith("reference BLAS"):  # only its name says so
@@ -78,7 +83,7 @@ def traced_library(path: str, says: str, has_wide_integers: bool, details: Mappi
         processor=details["processor"],
         cores=int(details.get("cores", 0)) or None,
     )
-    return library._replace(banner=banner)
+    return library._replace(banner=banner, reach=Reach.ALL if "target" in details else library.reach)
 
 
 def _as_mkl(library: Library, details: Mapping[str, str]) -> Library:

@@ -7,6 +7,7 @@ written when it returns, so a marker also waits for the calls that other threads
 
 import os
 import time
+from array import array
 from bisect import bisect_left
 from collections.abc import Iterator
 from heapq import nsmallest
@@ -29,6 +30,7 @@ from mkltrace.tracer.rivals import Rivals
 from mkltrace.tracer.segments import SegmentReader
 from mkltrace.tracer.shapes import UNKNOWN_PLAN
 from mkltrace.tracer.sites import Sites
+from mkltrace.tracer.switching import Reach
 from mkltrace.tracer.threads import NO_CALLS, Calls, Printed, TracedThread, is_running
 
 _END_OF_TIME = 2**62
@@ -76,7 +78,7 @@ class Recording:
         line_options = IngestOptions(phase=request.options.phase, max_shapes=request.options.max_shapes)
         self._printed_lines = PrintedLines(line_options, self._number_for, facts.stdout, not self._has_only_logs)
 
-        self._kind_count = 0
+        self._reaches = array("q")  # by the number of a kind
         self._new_kinds: list[CallKind] = []
         self._new_events: list[Event] = []
         self._announced: set[tuple[Library, int | None]] = set()
@@ -128,7 +130,7 @@ class Recording:
 
     def conclusion(self, further: list[Diagnostic], end_clock_ns: int | None = None) -> TraceChunk:
         """Return the last chunk, which says what could not be seen. The trace ends now, or by that monotonic clock."""
-        events: list[Event] = [*self.facts.diagnostics(), *further]
+        events: list[Event] = [*self.facts.diagnostics(), *self.facts.switch_diagnostics(), *further]
         if self._folder:
             lost = self._folder.lost_calls
             if lost.unwritten > self._lost_before.unwritten and not diagnostics.FOLDER_REMOVED.is_among(self._said):
@@ -155,6 +157,7 @@ class Recording:
 
     def add_kind(self, kind: CallKind, library: Library, symbol: str, is_in_table: bool) -> int:
         number = self._number_for(kind)
+        self._reaches[number] = library.reach
         self._rivals.add_kind(number, kind, library)
         if not is_in_table:
             has_log = kind.context.library == "mkl" and Wants.MKL_LOG in self._request.wants
@@ -173,8 +176,8 @@ class Recording:
 
     def _number_for(self, kind: CallKind) -> int:
         self._new_kinds.append(kind)
-        self._kind_count += 1
-        return self._kind_count - 1
+        self._reaches.append(Reach.NONE)
+        return len(self._reaches) - 1
 
     def _look_into(self, epoch_folder: str) -> None:
         """Read its facts, and find its new threads."""
@@ -230,6 +233,9 @@ class Recording:
         taken = [thread.take_before(stamp_ns) for thread in threads]
         for thread in threads:
             self._note_records_of(thread)
+        if self.facts.outcomes.switches.target_paths:
+            for calls, _ in taken:
+                self._add_times_by_reach(calls)
         copies = sorted((line for _, lines in taken for line in lines), key=lambda line: line.stamp_ns)
         logged_runs, ordered_events = self._read_printed(copies, stamp_ns)
         runs = [*(OrderedCalls(self._rivals.marked(calls), calls.starts_ns) for calls, _ in taken), *logged_runs]
@@ -241,6 +247,12 @@ class Recording:
         events += [(bisect_left(order_ns, event_ns), event) for event_ns, event in ordered_events]
         new_kinds, self._new_kinds, self._new_events = self._new_kinds, [], []
         return TraceChunk(new_kinds, *calls, [(place, event) for place, event in events if self._is_news(event)])
+
+    def _add_times_by_reach(self, calls: Calls) -> None:
+        totals_ns = self.facts.outcomes.times_ns
+        for reach, time_ns in zip(take(memoryview(self._reaches), calls.kind_numbers), calls.times_ns):
+            if time_ns > 0:
+                totals_ns[reach] += time_ns
 
     def _read_printed(self, copies: list[Printed], stamp_ns: int) -> tuple[list[OrderedCalls], list[OrderedEvent]]:
         """Return the calls and the events in these copies, and in what came on stdout before that time."""

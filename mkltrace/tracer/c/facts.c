@@ -121,6 +121,16 @@ void report_lasting_fact(const char *topic, const char *subject, const char *det
             append_to_facts(&readers[i], line.data, line.size);
 }
 
+void report_switch(const char *outcome, const char *subject, const char *path)
+{
+    char buffer[MAX_FACT];
+    Text line = TEXT_IN(buffer);
+    add_raw(&line, "switch\t");
+    write_fact(&line, outcome, subject, path);
+    for (size_t i = 0; i < reader_count; i++)
+        append_to_facts(&readers[i], line.data, line.size);
+}
+
 void report_library(const char *path)
 {
     if (!atomic_exchange(&is_library_loaded, true))

@@ -1,6 +1,7 @@
 #include "hooks.h"
 
 #include "facts.h"
+#include "switching.h"
 
 /* A hash table that any thread may add to, as dlsym makes hooks too. A hook's place in it is its stub's number. */
 static _Atomic uint64_t keys[STUB_COUNT];
@@ -25,7 +26,7 @@ Hook *hook_for(const Symbol *symbol, const char *spelling, const void *owner)
         if (atomic_compare_exchange_strong(&keys[number], &found, key)) {
             hook->symbol = symbol;
             strcpy(hook->spelling, spelling);
-            hook->is_wide = strstr(spelling, "64_") || strstr(spelling, "_64");
+            hook->is_wide = has_wide_name(spelling);
             is_filled_in[number] = true;
             return hook;
         }
@@ -36,21 +37,42 @@ Hook *hook_for(const Symbol *symbol, const char *spelling, const void *owner)
     return NULL;
 }
 
-void *stub_of(const Hook *hook)
-{
-    return stubs[hook - hooks];
-}
-
 void *stub_for(Hook *hook, const Module *importer)
 {
     bool was_in_use = atomic_exchange(&hook->is_in_use, true);
     hook->importer = !was_in_use || hook->importer == importer ? importer : NULL;
-    return stub_of(hook);
+    size_t number = (size_t)(hook - hooks);
+    if (!is_switching)
+        return stubs[number];
+    atomic_compare_exchange_strong(&jump_targets[number], &(void *){NULL}, stubs[number]);
+    return jumps[number];
 }
 
 bool is_stub(const void *address)
 {
-    return (uintptr_t)address - (uintptr_t)stubs < sizeof stubs;
+    return (uintptr_t)address - (uintptr_t)stubs < sizeof stubs || (uintptr_t)address - (uintptr_t)jumps < sizeof jumps;
+}
+
+void take_shortcut(const Hook *hook, void *function)
+{
+    jump_targets[hook - hooks] = function;
+}
+
+void close_shortcuts(void)
+{
+    for (size_t number = 0; is_switching && number < STUB_COUNT; number++)
+        if (jump_targets[number])
+            jump_targets[number] = stubs[number];
+}
+
+void forget_route(Hook *hook)
+{
+    if (!hook->route)
+        return;
+    take_shortcut(hook, stubs[hook - hooks]);
+    hook->route = NULL;
+    hook->backend = NULL;
+    hook->backend_choice = 0;
 }
 
 Library *library_of(Hook *hook)
@@ -84,6 +106,8 @@ void *dispatch(Call *call)
 {
     Hook *hook = &hooks[call->stub_number];
     call->program_errno = errno;
+    if (is_switching)
+        hook = route(call, hook);
     bool has_made_the_call = hook->symbol->handler(call, hook);
     errno = call->program_errno;
     return has_made_the_call ? NULL : hook->function;

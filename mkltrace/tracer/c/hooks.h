@@ -15,16 +15,22 @@ struct Hook {
     Module *_Atomic library; /* that defines the function, or that is expected to; NULL if none does */
     const Module *_Atomic importer; /* the only module that has its stub; NULL if there are several */
     _Atomic bool is_in_use;
-    Library *_Atomic backend; /* see forwarders.c */
+    Library *_Atomic backend; /* that does the work, if that is another: see forwarders.h */
     _Atomic uint64_t backend_choice;
+    Hook *_Atomic route;            /* see switching.h; NULL until it is chosen */
+    _Atomic bool may_be_conjugated; /* some of its calls cannot take that */
 };
 
 /* One for each spelling and owner: the function, or the slot of an unbound import. NULL once all are taken. */
 Hook *hook_for(const Symbol *symbol, const char *spelling, const void *owner);
 
-void *stub_of(const Hook *hook);
 void *stub_for(Hook *hook, const Module *importer); /* NULL for one that is unknown */
 bool is_stub(const void *address);
+
+/* Under a switch, callers get a jump in place of the stub. It leads there until it is given a function. */
+void take_shortcut(const Hook *hook, void *function);
+void close_shortcuts(void);
+void forget_route(Hook *hook);
 
 /* The library that the call goes to. NULL if the function only shares the name of a routine. */
 Library *library_of(Hook *hook);

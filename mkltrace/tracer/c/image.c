@@ -45,6 +45,7 @@ Image image_of(const struct dl_phdr_info *info)
     image.strings = dynamic_address(&image, DT_STRTAB);
     image.gnu_hash = dynamic_address(&image, DT_GNU_HASH);
     image.sysv_hash = dynamic_address(&image, DT_HASH);
+    image.versions = dynamic_address(&image, DT_VERSYM);
     image.relocations[0] = relocations_of(&image, DT_JMPREL, DT_PLTRELSZ);
     image.relocations[1] = relocations_of(&image, DT_RELA, DT_RELASZ);
     return image;
@@ -52,9 +53,10 @@ Image image_of(const struct dl_phdr_info *info)
 
 static const Elf64_Sym *symbol_if_named(const Image *image, uint32_t index, const char *name)
 {
+    enum { OLD_VERSION = 0x8000 };
     const Elf64_Sym *symbol = &image->symbols[index];
     bool is_it = symbol->st_shndx != SHN_UNDEF && equal(image->strings + symbol->st_name, name);
-    return is_it ? symbol : NULL;
+    return is_it && !(image->versions && image->versions[index] & OLD_VERSION) ? symbol : NULL;
 }
 
 static const Elf64_Sym *find_by_gnu_hash(const Image *image, const char *name)
@@ -105,6 +107,13 @@ void *find_definition(const Image *image, const char *name)
 {
     const Elf64_Sym *symbol = find_symbol(image, name);
     return symbol ? (void *)(image->base + symbol->st_value) : NULL;
+}
+
+void *find_plain_definition(const Image *image, const char *name)
+{
+    const Elf64_Sym *symbol = find_symbol(image, name);
+    int type = symbol ? ELF64_ST_TYPE(symbol->st_info) : STT_TLS;
+    return type == STT_TLS || type == STT_GNU_IFUNC ? NULL : (void *)(image->base + symbol->st_value);
 }
 
 bool is_within_function(const Image *image, const char *name, uintptr_t address)
@@ -198,6 +207,12 @@ bool needs(const Image *image, const char *file_name)
         if (entry->d_tag == DT_NEEDED && equal(image->strings + entry->d_un.d_val, file_name))
             return true;
     return false;
+}
+
+const char *own_name_of(const Image *image)
+{
+    uintptr_t offset = dynamic_value(image, DT_SONAME);
+    return offset ? image->strings + offset : NULL;
 }
 
 static bool has_constant(const Image *image, const char *bytes, size_t size)
@@ -332,6 +347,31 @@ bool overwrite(const Image *image, const void *place, uintptr_t value)
     if (is_locked)
         mprotect((void *)page, page_size, protection);
     return true;
+}
+
+static void rebind_one(const Image *image, const Elf64_Rela *relocation,
+                       void *(*choose)(const char *name, const void *bound_to, void *context), void *context)
+{
+    uint32_t type = ELF64_R_TYPE(relocation->r_info);
+    if ((type != PLT_SLOT && type != GOT_SLOT && type != DATA_WORD) || relocation->r_offset % sizeof(void *))
+        return;
+    Import import = import_of(image, relocation);
+    uintptr_t addend = type == DATA_WORD ? (uintptr_t)relocation->r_addend : 0;
+    const void *bound_to = import.is_unbound ? NULL : (void *)((uintptr_t)*import.slot - addend);
+    void *chosen = bound_to || import.is_unbound ? choose(import.name, bound_to, context) : NULL;
+    if (!chosen || chosen == bound_to)
+        return;
+    if (image_holds(image, import.slot))
+        overwrite(image, import.slot, (uintptr_t)chosen + addend);
+    else /* after bind_elsewhere */
+        atomic_store((void *_Atomic *)import.slot, chosen);
+}
+
+void rebind(const Image *image, void *(*choose)(const char *name, const void *bound_to, void *context), void *context)
+{
+    for (size_t table = 0; table < COUNT_OF(image->relocations); table++)
+        for (size_t i = 0; i < image->relocations[table].count; i++)
+            rebind_one(image, &image->relocations[table].entries[i], choose, context);
 }
 
 bool bind_elsewhere(const Image *image, const Import *import, void *place)

@@ -19,6 +19,7 @@ typedef struct {
     const Elf64_Sym *symbols;
     const char *strings;
     const uint32_t *gnu_hash, *sysv_hash;
+    const Elf64_Half *versions; /* of the symbols; NULL if they have none */
     Relocations relocations[2]; /* of the PLT, and of the rest */
 } Image;
 
@@ -48,6 +49,9 @@ static inline bool image_holds(const Image *image, const void *address)
 /* NULL if the image itself does not define it. Unlike dlsym, this takes no lock and leaves dlerror alone. */
 void *find_definition(const Image *image, const char *name);
 
+/* Likewise, but also NULL where its address alone does not serve: for a thread's variable, or an indirect function. */
+void *find_plain_definition(const Image *image, const char *name);
+
 bool is_within_function(const Image *image, const char *name, uintptr_t address);
 bool any_function(const Image *image, bool (*test)(const Definition *function, void *context), void *context);
 
@@ -58,6 +62,8 @@ bool any_direct_reference(const Image *image, bool (*test)(uintptr_t from, uintp
 /* Whether `image` is linked to a library of that file name. */
 bool needs(const Image *image, const char *file_name);
 
+const char *own_name_of(const Image *image); /* its soname; NULL if it has none */
+
 bool has_constant_string(const Image *image, const char *string);
 bool has_constant_text(const Image *image, const char *text); /* as a part of a string */
 
@@ -67,6 +73,10 @@ bool has_constructors(const Image *image);
 
 /* The names that the loader has written into code or between words, where they cannot be replaced. */
 void for_each_fixed_import(const Image *image, void (*visit)(const char *name, void *context), void *context);
+
+/* Show `choose` each name that the image refers to, with what that is bound to or else NULL. Bind it to the answer, if
+ * there is one. */
+void rebind(const Image *image, void *(*choose)(const char *name, const void *bound_to, void *context), void *context);
 
 /* These return false if the system does not allow it. */
 bool overwrite(const Image *image, const void *place, uintptr_t value);

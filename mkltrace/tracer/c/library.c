@@ -32,8 +32,7 @@ static const char *const TELLING_VARIABLES[] = {
 static _Atomic int loaded_mkl_interface = RESULT_COMES_FIRST; /* that libmkl_rt passes its calls to */
 static const char *_Atomic loaded_mkl_threading = "";
 
-/* Under any of the prefixes and suffixes that builds add to keep several copies apart. */
-static void *find_decorated(const Image *image, const char *name)
+void *find_decorated(const Image *image, const char *name)
 {
     static const char *const PREFIXES[] = {"", "scipy_"}, *const SUFFIXES[] = {"", "64_"};
     for (size_t prefix = 0; prefix < COUNT_OF(PREFIXES); prefix++)
@@ -182,7 +181,7 @@ int thread_limit_of(Library *library, Domain domain)
     else if (library->thread_limit)
         limit = library->thread_limit();
     else
-        return 0;
+        return library->target_below ? thread_limit_of(library->target_below, BLAS_DOMAIN) : 0;
     return limit < 1 ? 1 : limit; /* BLIS says -1 until it is told a number */
 }
 
@@ -264,6 +263,12 @@ void add_details(Text *text, const Library *library)
         add_count(text, "openblas_threading", library->openblas_threading());
     }
     add_detail(text, "blis_kernels", blis_kernels(library));
+    add_detail(text, "target", library->is_of_target ? "" : NULL);
+    if (library->target_below) {
+        add_detail(text, "file_below", library->target_below->path);
+        add_field(text, "version_below");
+        add_version(text, library->target_below);
+    }
     add_detail(text, "unoptimized", library->is_unoptimized ? "" : NULL);
     add_detail(text, "file", library->blas_path ? library->blas_path : library->path);
     add_detail(text, "processor", best_instruction_set());

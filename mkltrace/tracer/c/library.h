@@ -10,11 +10,13 @@ typedef enum { UNSETTLED = 0, SETTLED = 1, WIDE_INTEGERS = 2, RESULT_COMES_FIRST
 
 enum { BLIS_LOOPS = 5 };
 
-typedef struct {
+typedef struct Library {
     const char *path;
     const char *blas_path;    /* of the file that has the kernels, where that is another */
     bool is_unoptimized;      /* see reference.h */
     bool is_part_of_a_caller; /* see own_routines.h */
+    _Atomic bool is_of_target;            /* see target.h */
+    struct Library *_Atomic target_below; /* that this layer's own calls are sent to */
     bool is_hidden_blis;      /* as libblas.so.3, it exports none of its own functions */
     _Atomic int blis_threads; /* of such a one; 0 until its first call, at which it reads its variables */
     /* Those of its functions that tell about it. Each may be missing. */
@@ -37,6 +39,8 @@ typedef struct {
     _Atomic int interface; /* flags of Interface */
 } Library;
 
+/* Under any of the prefixes and suffixes that builds add to keep several copies apart. */
+void *find_decorated(const Image *image, const char *name);
 bool defines_routines(const Image *image);
 
 /* During a scan. A library such as Debian's libblas.so.3 learns them from another that it needs. */

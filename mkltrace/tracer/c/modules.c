@@ -3,6 +3,7 @@
 #include "facts.h"
 #include "mkl_log.h"
 #include "own_routines.h"
+#include "target.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -80,6 +81,8 @@ static ModuleRole role_of(const Module *module, bool is_executable)
         return has_any(name, MKL_CALLERS, COUNT_OF(MKL_CALLERS)) ? CALLER : LIBRARY;
     if (!defines_routines(image))
         return has_own_routines(image) ? HOST_OF_BLAS : CALLER;
+    if (module->came_with_target)
+        return LIBRARY;
     if (find_definition(image, "mkl_serv_verbose_mode"))
         return HOST_OF_MKL;
     if (is_executable || has_any(name, PYTHON_EXTENSION_NAMES, COUNT_OF(PYTHON_EXTENSION_NAMES)))
@@ -165,6 +168,8 @@ static Module *add_module(const Image *image, const char *name)
     module->path = path;
     module->file_name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
     module->modified_ns = modification_time_of(path);
+    module->came_with_program = !images_scanned;
+    module->came_with_target = is_loading_target();
     classify(module, !*name);
     module->is_loaded = true;
     module_count++;

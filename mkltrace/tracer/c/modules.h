@@ -19,6 +19,12 @@ typedef struct {
     _Atomic bool has_mkl;   /* that, or it exports MKL, or has a static one that logs */
     const int *_Atomic users_switch; /* whether the user wants the lines that it prints; NULL if it prints no log */
     bool may_print_markers;
+    /* Under a switch. */
+    bool came_with_program, came_with_target; /* when the process started; when we loaded the target */
+    bool is_made_global;                      /* by us, as MKL needs that of its inner layers and of its OpenMP */
+    _Atomic bool keeps_one_thread;
+    _Atomic int integer_width; /* see conventions.c */
+    Library library_on_target; /* what a layer is once its own calls have moved */
     _Atomic bool is_loaded;
 } Module;
 

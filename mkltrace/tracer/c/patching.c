@@ -1,12 +1,16 @@
 #include "patching.h"
 
+#include "binding.h"
 #include "blind_spots.h"
 #include "facts.h"
 #include "hooks.h"
+#include "pools.h"
 #include "printing.h"
 #include "python.h"
 #include "reference.h"
 #include "rejections.h"
+#include "switching.h"
+#include "target.h"
 
 #include <dlfcn.h>
 
@@ -22,6 +26,8 @@ static Hook *hook_around(const Symbol *symbol, const char *spelling, void *funct
         return NULL;
     Hook *hook = hook_for(as_defined_by(module, symbol, spelling), spelling, function);
     if (hook) {
+        if (hook->library != module) /* another has taken an unloaded one's place */
+            forget_route(hook);
         hook->library = module;
         hook->function = function;
     }
@@ -41,7 +47,7 @@ static Definers definers_of(const Symbol *symbol, const char *name)
             continue;
         bool is_routine = is_routine_of(module, symbol, name);
         definers.has_other |= !is_routine;
-        if (is_routine && !definers.library)
+        if (is_routine && (!definers.library || definers.library->came_with_target)) /* that is in no caller's scope */
             definers.library = module;
     }
     return definers;
@@ -56,6 +62,7 @@ static Hook *hook_unbound(const Symbol *symbol, const Import *import)
         return NULL;
     Hook *hook = hook_for(as_defined_by(definers.library, symbol, import->name), import->name, import->slot);
     if (hook) {
+        forget_route(hook);
         hook->library = definers.has_other ? NULL : definers.library; /* if in doubt, touch no argument */
         hook->function = hook->unbound = *import->slot;
     }
@@ -69,11 +76,32 @@ static bool is_caught_in(const Module *module, const Symbol *symbol)
     return symbol->scope & ((module->has_mkl ? IN_MKL : 0) | (module->may_print_markers ? IN_PRINTERS_OF_MARKERS : 0));
 }
 
+/* It must not share the hook that a caller has for the same function. */
+static Hook *hook_inside_layer(const Import *import)
+{
+    Definers definers = definers_of(symbol_named(import->name), import->name);
+    Module *library = import->is_unbound ? definers.library : module_at(*import->slot);
+    bool is_plain = library && !library->is_caller && !(import->is_unbound && definers.has_other);
+    Hook *hook = is_plain ? hook_for(&INNER_CALL, import->name, import->slot) : NULL;
+    if (hook) {
+        forget_route(hook);
+        hook->library = library;
+        hook->function = *import->slot;
+        hook->unbound = import->is_unbound ? *import->slot : NULL;
+    }
+    return hook;
+}
+
+static Hook *hook_of(const Import *import, const Symbol *symbol)
+{
+    if (symbol == &INNER_CALL)
+        return hook_inside_layer(import);
+    return import->is_unbound ? hook_unbound(symbol, import) : hook_around(symbol, import->name, *import->slot);
+}
+
 static void put_stub(Module *module, const Import *import, const Symbol *symbol)
 {
-    if (is_stub(*import->slot))
-        return;
-    Hook *hook = import->is_unbound ? hook_unbound(symbol, import) : hook_around(symbol, import->name, *import->slot);
+    Hook *hook = is_stub(*import->slot) ? NULL : hook_of(import, symbol);
     if (!hook)
         return;
 
@@ -90,8 +118,18 @@ static void put_stub(Module *module, const Import *import, const Symbol *symbol)
 static void patch_import(const Import *import, void *context)
 {
     const Symbol *symbol = symbol_named(import->name);
+    if (!symbol)
+        symbol = thread_setter_named(import->name);
     if (symbol && is_caught_in(context, symbol))
         put_stub(context, import, symbol);
+}
+
+static void patch_import_of_layer(const Import *import, void *context)
+{
+    Module *layer = context;
+    const Symbol *symbol = symbol_named(import->name);
+    if (symbol && symbol->handler == trace_call && !find_definition(&layer->image, import->name))
+        put_stub(layer, import, &INNER_CALL);
 }
 
 static void patch_import_for_rejections(const Import *import, void *context)
@@ -140,7 +178,8 @@ static void register_library(Module *module)
     if (library->path)
         return;
     library->path = module->path;
-    note_mkl_part(module->file_name);
+    if (!module->came_with_target || !strstr(module->file_name, "lp64")) /* ours is no choice of libmkl_rt's */
+        note_mkl_part(module->file_name);
     learn_from_it_and_its_needs(library, &module->image);
     Module *blas = library->is_part_of_a_caller ? NULL : blas_under(module);
     if (blas) {
@@ -152,6 +191,20 @@ static void register_library(Module *module)
     report_library(module->path);
 }
 
+static void prepare_for_switch(Module *module)
+{
+    bool is_another_mkl = mkl_interface_layer() && module->has_shared_switch && !is_the_target(module);
+    for (Module *each = next_module(NULL); each && has_target(); each = next_module(each))
+        if (each == module || (is_another_mkl && each->has_mkl))
+            keep_apart(each);
+    if (!module->is_library)
+        return;
+    look_for_one_thread(module);
+    module->library.is_of_target |= has_target() && is_the_target(module);
+    if (has_target() && is_a_layer(module))
+        for_each_import(&module->image, patch_import_of_layer, module);
+}
+
 static void patch_module(Module *module)
 {
     look_for_python(module);
@@ -159,6 +212,8 @@ static void patch_module(Module *module)
     for (Module *each = next_module(NULL); each; each = next_module(each)) /* before any call can reach them */
         if (each->is_library)
             register_library(each);
+    if (is_switching)
+        prepare_for_switch(module);
     if (module->is_caller) {
         for_each_import(&module->image, patch_import, module);
         for_each_fixed_import(&module->image, report_if_routine, module);
@@ -228,7 +283,9 @@ __attribute__((destructor)) static void on_exit_of_process(void)
 void *stub_or_function(const char *name, void *function)
 {
     const Symbol *symbol = symbol_named(name);
-    Hook *hook = symbol && symbol->routine ? hook_around(symbol, name, function) : NULL;
+    if (!symbol || !symbol->routine)
+        symbol = thread_setter_named(name);
+    Hook *hook = symbol ? hook_around(symbol, name, function) : NULL;
     return hook ? stub_for(hook, NULL) : function;
 }
 
@@ -253,11 +310,11 @@ bool wrap_dlsym(Call *call, Hook *hook)
 
     /* These two search from the viewpoint of dlsym's caller, which we would become. */
     bool depends_on_caller = handle == RTLD_NEXT || handle == RTLD_DEFAULT;
-    if (depends_on_caller && !is_routine)
+    if (depends_on_caller && !is_routine && (handle == RTLD_NEXT || !thread_setter_named(name)))
         return false;
     const void *return_address = (void *)*call->return_slot;
     if (handle == RTLD_NEXT || (depends_on_caller && !would_find_the_same(module_at(return_address), name))) {
-        if (definers_of(symbol, name).library)
+        if (is_routine && definers_of(symbol, name).library)
             report_lasting_fact("dlsym", name, handle == RTLD_NEXT ? "RTLD_NEXT" : "RTLD_DEFAULT");
         return false;
     }

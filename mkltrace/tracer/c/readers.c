@@ -5,10 +5,12 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-enum { CONTROL_VERSION = 4 };
+enum { CONTROL_VERSION = 5 };
 
 Reader readers[MAX_READERS];
 _Atomic size_t reader_count;
+Switches switches;
+bool is_switching;
 
 const char *control_path(Text *path, const char *folder)
 {
@@ -86,6 +88,10 @@ static bool take_place(size_t index, const char *folder)
         return false;
     reader->control = control;
     reader->announced_epoch = 0;
+    if (control->switches.target_paths[0][0] || control->switches.one_thread_files[0]) {
+        switches = control->switches;
+        is_switching = true;
+    }
     Text fields = TEXT_IN(reader->variables);
     add_variables(&fields, reader, environ);
     as_string(&fields);
@@ -111,6 +117,11 @@ bool join_reader(const char *name, size_t length)
 bool is_anyone_reading(void)
 {
     return does_anyone_want(WANTS_ANYTHING);
+}
+
+bool is_only_switching(void)
+{
+    return reader_count == 1 && !is_anyone_reading(); /* a second one is a capture, which may only be pausing */
 }
 
 bool does_anyone_want(uint64_t flags)

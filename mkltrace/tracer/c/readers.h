@@ -16,6 +16,12 @@ enum { BOOT_ID_SIZE = 36, MAX_LIBRARY_PATH = 4096, MAX_SPARE_FACTS = 1 << 15 };
 enum { WANTS_CALLS = 1, WANTS_MKL_LOG = 2, WANTS_EVERY_LINE = 4, WANTS_LOGS_IN_ORDER = 8, WANTS_ANYTHING = 15 };
 enum { WANTS_OPERANDS = 16, WANTS_ALL_OPERANDS = 32 };
 
+/* What `run --library` and `run --one-thread` ask for. */
+typedef struct {
+    char target_paths[2][MAX_LIBRARY_PATH];  /* a BLAS and perhaps a LAPACK; empty if the calls stay where they are */
+    char one_thread_files[MAX_LIBRARY_PATH]; /* each ends with a zero, and an empty one ends them all */
+} Switches;
+
 /* A file that the reader and all its processes map. */
 typedef struct {
     _Atomic uint64_t version; /* 0 once the reader has gone */
@@ -35,6 +41,7 @@ typedef struct {
     /* The facts of processes that can open no file there any more, as after setuid or chroot. */
     _Atomic uint64_t spare_size;
     char spare_facts[MAX_SPARE_FACTS];
+    Switches switches;
 } Control;
 
 typedef struct {
@@ -46,6 +53,8 @@ typedef struct {
 
 extern Reader readers[MAX_READERS];
 extern _Atomic size_t reader_count;
+extern Switches switches; /* of the innermost `run` that has any */
+extern bool is_switching; /* whether there are any */
 
 static inline uint64_t epoch_of(const Reader *reader)
 {
@@ -67,6 +76,7 @@ static inline bool is_run(const Reader *reader)
 bool join_reader(const char *folder, size_t length);
 
 bool is_anyone_reading(void);
+bool is_only_switching(void); /* as under `--trace none` */
 bool does_anyone_want(uint64_t flags);
 bool does_run_want(uint64_t flags);
 bool does_anyone_want_the_whole_log(void); /* in place of the tracer's own calls */

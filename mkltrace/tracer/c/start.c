@@ -1,6 +1,7 @@
 /* The ways into the tracer. `run` preloads it, and `capture` loads it with ctypes. It exports no name of a BLAS. */
 #include "environment.h"
 #include "executables.h"
+#include "hooks.h"
 #include "patching.h"
 #include "printing.h"
 #include "threads.h"
@@ -38,8 +39,10 @@ __attribute__((no_sanitize("address", "thread"))) EXPORTED void __gmon_start__(v
 EXPORTED bool mkltrace_join(const char *folder)
 {
     bool has_joined = join_reader(folder, strlen(folder));
-    if (has_joined)
+    if (has_joined) {
+        close_shortcuts();
         patch_new_modules(true);
+    }
     return has_joined;
 }
 

@@ -106,6 +106,11 @@ static bool undecorate(const char *spelling, char name[MAX_SYMBOL])
     return has_underscore;
 }
 
+bool has_wide_name(const char *spelling)
+{
+    return strstr(spelling, "64_") || strstr(spelling, "_64");
+}
+
 bool is_spelling_of(const char *spelling, const char *name)
 {
     char undecorated[MAX_SYMBOL];

@@ -83,6 +83,7 @@ Handler watch_dlopen, wrap_dlsym, wrap_dlclose;                     /* patching.
 /* NULL for a function that is left alone. */
 const Symbol *symbol_named(const char *spelling);
 const Symbol *service_named(const char *spelling); /* among those that are no routines */
+bool has_wide_name(const char *spelling); /* that asks for integers of 64 bits */
 bool is_spelling_of(const char *spelling, const char *name);
 
 /* MKL's `ddot` is Fortran's. Another library's may take its arguments by value, so they must not be read. */

@@ -8,6 +8,8 @@
 #define VALUE_OF(macro) QUOTED(macro)
 #define FUNCTION(name) ".p2align 4; .globl " #name "; .hidden " #name "; .type " #name ", %function\n" #name ":\n"
 
+void *_Atomic jump_targets[STUB_COUNT];
+
 #ifdef __x86_64__
 
 __asm__(
@@ -76,6 +78,17 @@ __asm__(
     "    move_results load, %rsp\n"
     "    close_frame\n"
     "    ret\n"
+    "    .cfi_endproc\n"
+
+    FUNCTION(jumps)
+    "    .cfi_startproc\n"
+    "    .set number, 0\n"
+    "    .rept " VALUE_OF(STUB_COUNT) "\n"
+    "        endbr64\n"
+    "        jmp *jump_targets + 8 * number(%rip)\n"
+    "        .balign " VALUE_OF(STUB_SIZE) "\n"
+    "        .set number, number + 1\n"
+    "    .endr\n"
     "    .cfi_endproc\n"
 
     FUNCTION(call_with_words)
@@ -166,6 +179,19 @@ __asm__(
     "    move_results ldp, sp\n"
     "    close_frame\n"
     "    ret\n"
+    "    .cfi_endproc\n"
+
+    FUNCTION(jumps)
+    "    .cfi_startproc\n"
+    "    .set number, 0\n"
+    "    .rept " VALUE_OF(STUB_COUNT) "\n"
+    "        hint 34\n"
+    "        adrp x17, jump_targets + 8 * number\n"
+    "        ldr x17, [x17, :lo12:jump_targets + 8 * number]\n"
+    "        br x17\n"
+    "        .balign " VALUE_OF(STUB_SIZE) "\n"
+    "        .set number, number + 1\n"
+    "    .endr\n"
     "    .cfi_endproc\n"
 
     FUNCTION(call_with_words)

@@ -33,6 +33,10 @@ _Static_assert(sizeof(Call) == 288, "the size of the frame in trampoline.c");
 
 extern char stubs[STUB_COUNT][STUB_SIZE];
 
+/* Each of these goes straight to the function with its number. */
+extern char jumps[STUB_COUNT][STUB_SIZE];
+extern void *_Atomic jump_targets[STUB_COUNT];
+
 /* Returns a function to jump to with the call's arguments, or NULL to return the call's results. In hooks.c. */
 void *dispatch(Call *call);
 
