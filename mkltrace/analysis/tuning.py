@@ -9,14 +9,14 @@ from typing import NamedTuple
 from mkltrace.analysis.advice.environment import banners_of, newer_core_types
 from mkltrace.measure.installed import REFERENCE, InstalledLibrary
 from mkltrace.measure.tune.lines import Setting
-from mkltrace.model.events import Banner
+from mkltrace.model.events import UNOPTIMIZED, Banner
 from mkltrace.model.profile import Profile
 from mkltrace.model.tally import Group, contexts_of, group_by
 from mkltrace.model.tuning import UsedLibrary
 from mkltrace.routines.libraries import MKL, library_in
 from mkltrace.routines.thread_pools import has_work_for_threads
 
-_CORE_TYPE = "OPENBLAS_CORETYPE"
+_CORE_TYPE, _OPENMP = "OPENBLAS_CORETYPE", "OMP_NUM_THREADS"
 _THREAD_VARIABLES = {MKL: "MKL_NUM_THREADS", "openblas": "OPENBLAS_NUM_THREADS", "blis": "BLIS_NUM_THREADS"}
 # These outrank those above, so an inherited one is emptied.
 _OUTRANKING = {MKL: ["MKL_DOMAIN_NUM_THREADS"], "blis": [f"BLIS_{loop}_NT" for loop in ("JC", "PC", "IC", "JR", "IR")]}
@@ -69,9 +69,8 @@ class Usage:
     def identity(self) -> object:
         """What is equal in two runs only if they had the same files, kernels and threads."""
         files = frozenset((banner.file, banner.isa) for banner in self.banners)
-        return files, frozenset(
-            (context.traced_library, context.threads) for context in contexts_of(self.calls.tallies)
-        )
+        contexts = contexts_of(self.calls.tallies)
+        return files, frozenset((context.traced_library, context.threads) for context in contexts)
 
     def cores_of_a_rank(self, usable: int) -> int:
         """Return its share of the usable cores, or those to which the launcher has bound it."""
@@ -91,11 +90,15 @@ class OtherLibrary(NamedTuple):
     files: InstalledLibrary
     banner: Banner
 
-    def share_of_files(self, usage: Usage) -> float:
-        """Return which share of the libraries in that run are this one, or its LAPACK."""
-        ours = set(map(os.path.realpath, self.files.paths))
-        files = [os.path.realpath(os.path.expanduser(banner.file or "")) for banner in usage.banners]
-        return sum(file in ours for file in files) / max(len(files), 1)
+    def has_run_all(self, usage: Usage) -> bool:
+        """Return whether each call of that run went to it, or to the LAPACK on top of it."""
+        files = set(map(os.path.realpath, self.files.paths))
+
+        def is_ours(banner: Banner) -> bool:
+            is_its_lapack = self.files.lapack_path and "LAPACK" in banner.version and banner.isa != UNOPTIMIZED
+            return bool(is_its_lapack) or os.path.realpath(os.path.expanduser(banner.file or "")) in files
+
+        return bool(usage.banners) and all(map(is_ours, usage.banners))
 
 
 class Plan(NamedTuple):
@@ -119,7 +122,7 @@ class Planner(NamedTuple):
         """Yield other kernels and threads for the program's own libraries, the most promising first."""
         release, threads = self.usage.libraries[0].release, self.usage.threads
         core_types = list(dict.fromkeys(each for banner in self.usage.banners for each in newer_core_types(banner)))
-        newest = Setting({_CORE_TYPE: core_types[0]} if core_types else {})
+        newest = _on_the_first_of(core_types)
         threaded = [banner for banner in self.usage.banners if _has_threads(banner)]
 
         if threads in self._thread_counts() or not threaded:
@@ -158,7 +161,7 @@ class Planner(NamedTuple):
         is_order_known = busiest.version not in {banner.version for banner in others}  # calls do not tell the file
         for pool in others if is_order_known else threaded:
             is_shared = any(_thread_variable(each) == _thread_variable(pool) for each in threaded if each != pool)
-            if is_shared or _thread_variable(pool) == "OMP_NUM_THREADS":
+            if is_shared or _thread_variable(pool) == _OPENMP:
                 setting = base._replace(options=("--one-thread", os.path.basename(pool.file or "")))
             else:
                 setting = self._with_threads(base, [pool], 1)
@@ -172,9 +175,11 @@ class Planner(NamedTuple):
     def _plan_for(self, other: OtherLibrary, threads: int) -> Plan:
         processor = next((banner.processor for banner in self.usage.banners), None)
         banner = other.banner._replace(processor=processor, has_other_kernels=_kind(other.banner) == "openblas")
-        base = Setting({_CORE_TYPE: each for each in newer_core_types(banner)[:1]})
+        base = _on_the_first_of(newer_core_types(banner))
         base = self._with_threads(base, [banner], threads) if _has_threads(banner) else base
-        switched = base._replace(options=("--library", other.files.path))
+        # What stays with the program's library is to have as many threads, unless that means changing its own OpenMP.
+        staying = [each for each in self.usage.banners if _has_threads(each) and _thread_variable(each) != _OPENMP]
+        switched = self._with_threads(base, staying, threads)._replace(options=("--library", other.files.path))
         if not self._may_preload(other):
             return Plan(banner.version, threads, switched, other)
         files = ":".join(filter(None, [*other.files.paths, self.environment.get("LD_PRELOAD")]))
@@ -185,15 +190,18 @@ class Planner(NamedTuple):
         if any(map(_CANNOT_BE_PRELOADED.search, other.files.paths)) or not self.usage.profile.complete:
             return False
         banners = [other.banner, *self.usage.banners]
-        is_from_a_wheel = any(".libs/" in (banner.file or "") for banner in banners)
-        return not is_from_a_wheel and all(
-            _kind(each) in _GFORTRAN_KINDS and each.interface != "ilp64" for each in banners
-        )
+        if any(".libs/" in (banner.file or "") for banner in banners):  # a wheel's
+            return False
+        return all(_kind(banner) in _GFORTRAN_KINDS and banner.interface != "ilp64" for banner in banners)
 
     def _with_threads(self, base: Setting, banners: list[Banner], count: int) -> Setting:
         variables = {_thread_variable(banner): str(count) for banner in banners}
         outranking = [name for banner in banners for name in _OUTRANKING.get(_kind(banner), [])]
         return base.with_variables(**variables, **{name: "" for name in outranking if self.environment.get(name)})
+
+
+def _on_the_first_of(core_types: list[str]) -> Setting:
+    return Setting({_CORE_TYPE: core_types[0]} if core_types else {})
 
 
 def _kind(banner: Banner) -> str:
@@ -207,5 +215,5 @@ def _has_threads(banner: Banner) -> bool:
 def _thread_variable(banner: Banner) -> str:
     """Return the one that leaves the program's own OpenMP alone, if the library obeys any such."""
     if _kind(banner) == "openblas" and banner.threading == "openmp":
-        return "OMP_NUM_THREADS"
-    return _THREAD_VARIABLES.get(_kind(banner), "OMP_NUM_THREADS")
+        return _OPENMP
+    return _THREAD_VARIABLES.get(_kind(banner), _OPENMP)

@@ -13,7 +13,6 @@ from mkltrace.cli.replay import THREAD_COUNTS
 from mkltrace.errors import Error
 from mkltrace.files.output import check_target
 from mkltrace.model.tuning import DEFAULT_TUNE_BUDGET_NS, TuneOptions
-from mkltrace.reports.tune import notice
 
 if sys.platform != "win32":  # it needs POSIX, and --help imports this module everywhere
     from mkltrace.commands.tune import tune
@@ -70,11 +69,9 @@ def _tune(command: tuple[str, ...], tune_options: TuneOptions, output: OutputOpt
         check_target(output.path, inputs=[])
         output.refuse_other_file(output.path)
 
+    stdin = sys.stdin.fileno() if sys.stdin else None
     with watching_a_replay("Tuning", _STOPPING_SIGNALS) as controls:
-        stdin = sys.stdin.fileno() if sys.stdin else None
-        report = tune(
-            command, stdin, tune_options, controls, lambda name: complain(notice(name, tune_options.budget_ns))
-        )
+        report = tune(command, stdin, tune_options, controls, on_notice=complain)
     write_result(report, output)
 
     tuning = report.tuning

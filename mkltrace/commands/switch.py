@@ -29,7 +29,7 @@ def choose_switches(library: str | None, one_thread_files: Sequence[str]) -> Swi
         return Switches((), files)
     (installed,) = choose_libraries([library])
     if library.lower() == "openblas":
-        installed = _most_widely_callable(installed)
+        installed = most_widely_callable(installed)
     return Switches(_checked_paths(installed), files)
 
 
@@ -48,7 +48,7 @@ def run_switched(command: Sequence[str], switches: Switches, rank: int | None) -
     return exit_code, list(facts.switch_diagnostics())
 
 
-def _most_widely_callable(openblas: InstalledLibrary) -> InstalledLibrary:
+def most_widely_callable(openblas: InstalledLibrary) -> InstalledLibrary:
     """Return another OpenBLAS in place of a wheel's. That of NumPy has 64-bit integers only, and neither has LAPACKE."""
     paths = [path for path in installed_files() if library_name_of(os.path.realpath(path)) == "OpenBLAS"]
     ranked = sorted(paths, key=lambda path: ("libscipy_openblas" in path, "openblas64" in path))

@@ -8,21 +8,23 @@ from tempfile import TemporaryDirectory
 from threading import Event
 
 from mkltrace.analysis.tuning import OtherLibrary, Plan, Planner, Usage
+from mkltrace.commands.switch import most_widely_callable
 from mkltrace.cores import usable_cores
 from mkltrace.errors import Error
 from mkltrace.launch.command_line import stored_command
 from mkltrace.measure.candidate import Candidate, Interrupted
-from mkltrace.measure.installed import NAMES, InstalledLibrary, choose_libraries, installed_files, with_lapack
+from mkltrace.measure.installed import NAMES, InstalledLibrary, choose_libraries
 from mkltrace.measure.machine import LoadMeter
 from mkltrace.measure.own_libraries import own_libraries
 from mkltrace.measure.tune.lines import Program
 from mkltrace.measure.tune.race import DECISIVE_RUNS, entrants, race
-from mkltrace.measure.tune.results import DOUBLE, END_LINES, SINGLE
+from mkltrace.measure.tune.results import DOUBLE, SINGLE
 from mkltrace.measure.tune.trials import Over, Trial, Trials
 from mkltrace.model.options import ReplayControls
-from mkltrace.model.tuning import Comparison, Tuned, TuneOptions, Tuning, UsedLibrary, Verdict, winner_among
+from mkltrace.model.tuning import Tuned, TuneOptions, Tuning, UsedLibrary, Verdict, winner_among
 from mkltrace.reports import tune as words
 from mkltrace.storage.load import load_profile
+from mkltrace.tracer.diagnostics import NOT_SWITCHED
 from mkltrace.tracer.preload import why_unavailable
 from mkltrace.tracer.rank_variables import rank_count_in
 
@@ -34,7 +36,7 @@ def tune(
     stdin: int | None,
     options: TuneOptions,
     controls: ReplayControls,
-    on_start: Callable[[str], object] = lambda program: None,
+    on_notice: Callable[[str], object] = lambda notice: None,
 ) -> words.TuneReport:
     """Measure the candidates. Every run gets what can be read from the descriptor `stdin`."""
     if reason := why_unavailable():
@@ -46,7 +48,7 @@ def tune(
         choose_libraries(paths)  # a mistake shows before the first run, and not after it
 
     name = stored_command(command, keeps_arguments=False).text
-    on_start(name)
+    on_notice(words.notice(name, options.budget_ns))
     load = LoadMeter()
     with TemporaryDirectory(prefix="mkltrace-tune-") as folder:
         tuner = _Tuner(Trials(program, stdin, options, controls, Path(folder)), options, controls.stop)
@@ -67,7 +69,6 @@ class _Tuner:
         self._untried: list[Plan] = []
         self._left_out: list[tuple[str, str]] = []
         self._identities: set[object] = set()
-        self._switched: set[Trial] = set()
         self._is_finished = False
 
     def measure(self) -> None:
@@ -96,8 +97,8 @@ class _Tuner:
         planner = Planner(usage, self._trials.program.environment, self._options.threads, usable_cores())
         own = own_libraries(usage.profile).blas
         chosen = choose_libraries(self._options.libraries, own)
-        has_own = not self._options.libraries or any(each.own_kind for each in chosen)
-        others = [each for each in dict.fromkeys(map(_linkable, chosen)) if not _is_among(each, own)]
+        others = [each for each in dict.fromkeys(map(_callable_by_any, chosen)) if not _is_among(each, own)]
+        has_own = not self._options.libraries or any(_is_among(each, own) for each in chosen)
         return [*(planner.own_plans() if has_own else ()), *planner.other_plans(list(self._loadable(others)))]
 
     def _loadable(self, libraries: list[InstalledLibrary]) -> Iterator[OtherLibrary]:
@@ -126,57 +127,54 @@ class _Tuner:
         """Trace a candidate, and keep it unless it only copies another."""
         trial = Trial(plan.setting)
         usage = self._traced_usage() if self._trials.trace(trial) else None
-        moved = plan.other.share_of_files(usage) if plan.other and usage else 1
-        if plan.fallback and (moved < 1 or (trial.problem and trial.problem.kind == "failed")):
-            return self._try(plan._replace(setting=plan.fallback, fallback=None))
-
-        if not usage:
+        has_failed = trial.problem and trial.problem.kind == "failed"
+        if plan.other and plan.fallback and (has_failed or (usage and not plan.other.has_run_all(usage))):
+            self._try(plan._replace(setting=plan.fallback, fallback=None))
+        elif not usage:
             self._libraries[trial] = [UsedLibrary(plan.release, None, plan.threads, 0)]
-        elif not (moved and usage.libraries):
-            self._left_out.append((plan.release, words.why_not_switched(usage.profile)))
-            self._untried[1:] = [each for each in self._untried[1:] if not plan.other or each.other != plan.other]
-        elif usage.identity in self._identities and not plan.stops_spinning:
+        elif refusals := [each for each in usage.profile.diagnostics if each.code == NOT_SWITCHED.code]:
+            self._left_out.append((plan.release, refusals[0].text))
+            self._untried[1:] = [each for each in self._untried[1:] if each.other != plan.other]
+        elif not usage.libraries or (usage.identity in self._identities and not plan.stops_spinning):
             self._left_out.append((plan.setting.describe(), words.copy_of(usage.libraries)))
         else:
             self._identities.add(usage.identity)
             self._libraries[trial] = sorted(usage.libraries, key=lambda library: library.release != plan.release)
-            self._switched |= {trial} if plan.other else set()
-        return None
 
     def _traced_usage(self) -> Usage:
         return Usage(load_profile(self._trials.profile_path.read_bytes(), "the traced run"))
 
     def result(self, name: str) -> Tuning:
-        trials, usage = self._trials, self._usage
         tuning = Tuning(name, self._options, Verdict.UNDECIDED, was_interrupted=self._stop.is_set())
-        if not usage:
+        if not self._usage:
             return tuning if tuning.was_interrupted else tuning._replace(verdict=Verdict.TOO_LONG)
 
         untimed = [each for each in self._sound() if not each.samples_ns]
         shown = [self._tuned(trial) for trial in self._libraries if trial not in untimed]
         winner = winner_among(shown)
-        why = words.INTERRUPTED if tuning.was_interrupted else words.OUT_OF_TIME
-        left_out = [
-            (each.setting.describe(), words.only_traced(why, each.traced_ns, trials.as_is.traced_ns))
-            for each in untimed
-        ]
-        left_out += [(plan.setting.describe(), why) for plan in self._untried]
-
-        expected, verdict = trials.expected, self._verdict(usage, winner)
-        runs = (2 + DECISIVE_RUNS) * (len(self._libraries) + len(self._untried))
-        needs_more = (left_out or verdict is Verdict.UNDECIDED) and not tuning.was_interrupted
+        verdict = self._verdict(self._usage, winner)
+        is_short_of_time = (untimed or self._untried or verdict is Verdict.UNDECIDED) and not tuning.was_interrupted
         return tuning._replace(
             verdict=verdict,
             candidates=sorted(shown, key=lambda each: (bool(each.problem), each.timing or ())),
             winner=winner,
-            left_out=[*self._left_out, *left_out],
-            blas_percent=usage.wall_percent,
-            comparison=expected
-            and Comparison(expected.count, expected.tolerance, END_LINES if expected.is_cut else None),
-            needed_budget_ns=max(runs * trials.as_is.traced_ns, 2 * self._options.budget_ns) if needs_more else None,
-            has_piped_input=bool(trials.input.copy),
+            left_out=[*self._left_out, *self._cut_short(untimed)],
+            blas_percent=self._usage.wall_percent,
+            comparison=self._trials.expected.comparison if self._trials.expected else None,
+            needed_budget_ns=self._needed_budget_ns() if is_short_of_time else None,
+            has_piped_input=bool(self._trials.input.copy),
             warnings=self.warnings,
         )
+
+    def _cut_short(self, untimed: list[Trial]) -> Iterator[tuple[str, str]]:
+        why = words.INTERRUPTED if self._stop.is_set() else words.OUT_OF_TIME
+        for trial in untimed:
+            yield trial.setting.describe(), words.only_traced(why, trial.traced_ns, self._trials.as_is.traced_ns)
+        yield from ((plan.setting.describe(), why) for plan in self._untried)
+
+    def _needed_budget_ns(self) -> int:
+        runs = (2 + DECISIVE_RUNS) * (len(self._libraries) + len(self._untried))
+        return max(runs * self._trials.as_is.traced_ns, 2 * self._options.budget_ns)
 
     def _verdict(self, usage: Usage, winner: Tuned | None) -> Verdict:
         if winner:
@@ -193,17 +191,12 @@ class _Tuner:
     def _tuned(self, trial: Trial) -> Tuned:
         line = self._trials.program.line(trial.setting)
         samples_ns = [] if trial.problem else trial.samples_ns
-        return Tuned(
-            self._libraries[trial], trial.setting.describe(), line, samples_ns, trial.problem, trial in self._switched
-        )
+        return Tuned(self._libraries[trial], trial.setting.describe(), line, samples_ns, trial.problem)
 
 
-def _linkable(library: InstalledLibrary) -> InstalledLibrary:
-    """Return an OpenBLAS that any program can call in place of a wheel's, whose names have a prefix."""
-    if library.own_kind or not os.path.basename(library.path).startswith("libscipy_openblas"):
-        return library
-    paths = (path for path in installed_files() if os.path.basename(path).startswith("libopenblas"))
-    return next(map(with_lapack, paths), library)
+def _callable_by_any(library: InstalledLibrary) -> InstalledLibrary:
+    is_from_another_wheel = not library.own_kind and os.path.basename(library.path).startswith("libscipy_openblas")
+    return most_widely_callable(library) if is_from_another_wheel else library
 
 
 def _is_among(library: InstalledLibrary, others: list[InstalledLibrary]) -> bool:

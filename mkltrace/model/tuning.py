@@ -53,7 +53,6 @@ class Tuned(NamedTuple):
     command: str
     samples_ns: Sequence[int] = ()
     problem: Problem | None = None
-    is_switched: bool = False  # to another library
 
     @property
     def as_is(self) -> bool:

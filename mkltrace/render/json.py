@@ -6,7 +6,7 @@ from typing import cast
 
 from mkltrace.analysis.sites import Site
 from mkltrace.model.replay import CandidateResult, LoggedShape
-from mkltrace.model.tuning import Tuned, Tuning
+from mkltrace.model.tuning import Comparison, Tuned, Tuning
 from mkltrace.reports.advice import Advice, AdviceReport
 from mkltrace.reports.replay import ReplayReport
 from mkltrace.reports.report import Report
@@ -127,15 +127,15 @@ def tune_document(report: TuneReport) -> schema.TuneResult:
         "answer": list(map(str, report.answer())),
         "warnings": list(tuning.warnings),
         "blas_percent": tuning.blas_percent,
-        "compared": comparison
-        and {
-            "numbers": comparison.numbers,
-            "relative": comparison.tolerance.relative,
-            "absolute": comparison.tolerance.absolute,
-        },
+        "compared": comparison and _compared(comparison),
         "candidates": [_tuned_row(candidate, tuning) for candidate in tuning.candidates],
         "left_out": [{"candidate": label, "reason": reason} for label, reason in tuning.left_out],
     }
+
+
+def _compared(comparison: Comparison) -> schema.Compared:
+    relative, absolute = comparison.tolerance
+    return {"numbers": comparison.numbers, "relative": relative, "absolute": absolute}
 
 
 def _tuned_row(candidate: Tuned, tuning: Tuning) -> schema.TunedRow:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from mkltrace.model.profile import Profile
 from mkltrace.model.tuning import Tuned, Tuning, UsedLibrary, Verdict
 from mkltrace.reports.document import Bad, Column, Document, Good, Row, ShellCommand, Table, Unit
 from mkltrace.reports.replay import advantage, spanned
@@ -36,12 +35,8 @@ def notice(program: str, budget_ns: int) -> str:
     return f"{program} will run several times, for up to {duration(budget_ns)}, and write its files each time"
 
 
-def why_not_switched(profile: Profile) -> str:
-    return " ".join(["none of the program's calls went to it.", *profile.warnings, *profile.notes]).rstrip(".")
-
-
 def copy_of(libraries: Sequence[UsedLibrary]) -> str:
-    return f"it changed nothing new: the program ran on {_label(libraries)}"
+    return f"it copies another candidate, as it ran on {_label(libraries) or 'no library that the tracer saw'}"
 
 
 def only_traced(why: str, traced_ns: int, as_is_ns: int) -> str:
@@ -173,7 +168,7 @@ def _how(candidate: Tuned) -> str:
     how = candidate.setting or "the program as it is"
     if candidate.problem:
         return f"{how}; {candidate.problem.text}"
-    if len(candidate.libraries) > 1 and candidate.is_switched:
-        moved = candidate.libraries[0]
-        return f"{how}; {moved.release} had {moved.share_percent:.0f}% of the time in calls"
+    if len(candidate.libraries) > 1:
+        shares = ", ".join(f"{each.share_percent:.0f}% in {each.release}" for each in candidate.libraries)
+        return f"{how}; of the time in calls, {shares}"
     return how

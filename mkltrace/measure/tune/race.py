@@ -1,6 +1,6 @@
 """Time the candidates in turns with the program as it is, until more runs would not change the answer."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from statistics import median
 from typing import Protocol, TypeVar
 
@@ -13,7 +13,7 @@ _ROUNDS_TO_RANK = 5  # several candidates that all beat the program
 _MAX_ROUNDS = 12
 
 
-class Timed(Protocol):
+class Timed(Hashable, Protocol):
     samples_ns: list[int]
 
 
@@ -21,7 +21,7 @@ C = TypeVar("C", bound=Timed)
 
 
 def entrants(as_is_ns: float, traced_ns: Mapping[C, float], time_left_ns: float) -> list[C]:
-    """Return the candidates that were fastest when traced, as many as have the time to prove a lead, and at least one."""
+    """Return those that were fastest when traced: as many as have the time to prove a lead, and at least one."""
     chosen: list[C] = []
     round_ns = as_is_ns
     for candidate in sorted(traced_ns, key=traced_ns.__getitem__):

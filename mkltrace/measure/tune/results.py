@@ -1,8 +1,8 @@
 """Tell whether a program printed the same numbers as it does unchanged.
 
-Lines are matched by their *form*, the text without its numbers. So the lines of several ranks may come in any order, and
-an iteration may take more steps. A number is left out if it differs between unchanged runs, or if its words say that it
-is about the run: a coarse time can be equal twice by chance.
+Lines are matched by their *form*, the text without its numbers. So the lines of several ranks may come in any order,
+and an iteration may take more steps. A number is left out if it differs between unchanged runs, or if the words beside
+it say that it is about the run: a coarse time can be equal twice by chance.
 """
 
 import math
@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import BinaryIO, NamedTuple, TypeAlias
 
-from mkltrace.model.tuning import Tolerance
+from mkltrace.model.tuning import Comparison, Tolerance
 from mkltrace.patterns import regex
 from mkltrace.text import decoded, shorten
 
@@ -41,19 +41,23 @@ _STAMP = regex(
 _NAMES_A_LIBRARY = regex(
     r"(?i) openblas | mkl | (?<! [a-z] ) blis (?! [a-z] ) | netlib | reference [ ] (?: blas | lapack ) | lib \S+ \.so"
 )
-_OF_THE_CLOCK = r"\w* times? | timings? | timer | elapsed | took | duration | wall \w* | cpu | clock | seconds | secs?"
-_OF_THE_RUN = rf"""{_OF_THE_CLOCK} | [kmgt]? flops? | speed \w* | throughput | bandwidth | memory | rss | pid
-    | \w* threads? | cores? | cpus | n? iters? | iterations | steps | cycles | calls"""
-# The words stand last before the number, or before a few others: "time for the solver [s]: 0.3".
-_LABEL_OF_THE_RUN = regex(
-    rf"""(?i) (?<! [a-z] ) (?: (?: {_OF_THE_RUN} | [mun]? s ) [^a-z]* | (?: {_OF_THE_CLOCK} ) (?! [a-z] ) [^:=,;]* [:=] \s* ) $"""
+_SPEEDS = r"[kmgt]? flops? (?: /s )? | speed \w* | throughput | bandwidth"
+_CLOCKS = r"\w* times? | timings? | timer | elapsed | took | duration | wall \w* | cpu | clock | seconds | secs?"
+_COUNTERS = r"\w* threads? | cores? | cpus | pid | n? it (?: ers? | erations? )? | steps | cycles | calls"
+_NAMES_A_TIME = regex(rf"(?i) (?<! [a-z] ) (?: {_CLOCKS} | {_SPEEDS} ) (?! [a-z] )")
+_BEFORE_A_MEASUREMENT = regex(
+    rf"""(?i) (?<! [a-z] ) (?: {_CLOCKS} | {_SPEEDS} | memory | rss | d?t | [\[(] [mun]? s ) [^a-z]* $
+    | (?<! [a-z] ) (?: {_CLOCKS} ) [ _] (?: for | in | of | to | per | spent | taken | used ) \b [^:=,;]* [:=] \s* $
+    """
 )
-_UNIT_OF_THE_RUN = regex(
-    r"""(?i) \s* (?: [munµ]? s | (?: milli | micro | m )? sec \w* | min (?: utes? )? | h | hours? | d | days? | [kmgt] i? b
-    | [kmgt]? flops? | it/s | threads? | cores? | cpus? | iter \w* | steps? | cycles? | calls? )
-    (?: \b (?! \s* [:=] | \s+ [-+]? [\d.] ) | (?<= \d [a-z] ) \b ) | m (?= \s? \d )"""
+_AFTER_A_MEASUREMENT = regex(
+    rf"""\s* (?: [munµ]? s | (?i: (?: milli | micro | m )? sec \w* | minutes? | hours? | [kmgt] i? b | it/s | {_SPEEDS} ) )
+    \b (?! \s* = )"""
 )
-_HEADING_OF_TIMES = regex(rf"(?i) (?<! [a-z] ) (?: {_OF_THE_CLOCK} | [kmgt]? flops? ) (?! [a-z] )")
+_BEFORE_A_COUNTER = regex(rf"(?i) (?<! [a-z] ) (?: {_COUNTERS} ) [^a-z]* $")
+_AFTER_A_COUNTER = regex(  # but in "sum 12 threads 2" the word belongs to the next
+    rf"(?i) \s* (?: {_COUNTERS} | min | h | d ) \b (?! [\s:=]* \d+ (?! [\d.] ) ) | m (?= \s? \d+ \. )"
+)
 _LABEL_OF_AN_ERROR = regex(r"(?i) res (?: id | \b ) | err | diff | delta | devia | accura | grad | conv")
 _COMPLAINT = regex(r"(?i) \b (?: nan | error | illegal | fail (?: ed | ure )? | wrong ) \b")
 
@@ -102,16 +106,17 @@ class Expected:
 
     def __init__(self, first: Printout, tolerance: Tolerance) -> None:
         self.tolerance = tolerance
-        self.is_cut = first.is_cut
+        self._is_cut = first.is_cut
         self._lines = _parsed(first)
         self._forms = set(self._lines)  # also those that only some runs have
         self._known = {first}
 
     @property
-    def count(self) -> int:
-        """The numbers that are compared. Those near zero do not count, as a wrong result may be near zero too."""
+    def comparison(self) -> Comparison:
+        """What is compared. Numbers near zero are not counted, as a wrong result may be near zero too."""
         numbers = (number for rows in self._lines.values() for row in rows for number in row.numbers if number)
-        return sum(not abs(number.value) <= self._zero_for(number) for number in numbers)
+        count = sum(not abs(number.value) <= self._zero_for(number) for number in numbers)
+        return Comparison(count, self.tolerance, END_LINES if self._is_cut else None)
 
     def learn(self, printout: Printout) -> None:
         """Leave out what this unchanged run has printed otherwise."""
@@ -170,7 +175,8 @@ class Expected:
         peaks = [_peak_if_falling(column) for column in zip(*(row.numbers for row in rows))]
         pairs = list(zip(rows, others))
         if shorter != longer:  # an iteration of another length must still begin and end alike
-            pairs = pairs[: len(rows) > 1] + [(_without_progress(rows[-1], peaks), others[-1])]
+            first = pairs[:1] if len(rows) > 1 else []
+            pairs = [*first, (_without_progress(rows[-1], peaks), others[-1])]
         for row, other in pairs:
             if not all(map(self._agrees, row.numbers, other.numbers, peaks)):
                 return f"it printed {_quoted(other)}, not {_quoted(row)}"
@@ -209,7 +215,7 @@ def _parsed(printout: Printout) -> _Lines:
         form, row = _parsed_line(text, is_under_times)
         lines.setdefault(form, []).append(row)
         if not row.numbers:
-            is_under_times = bool(form) and (is_under_times or bool(_HEADING_OF_TIMES.search(text)))
+            is_under_times = bool(form) and (is_under_times or bool(_NAMES_A_TIME.search(text)))
     for rows in lines.values():
         if len(rows[0].numbers) > 1 and all(row.numbers[0] and row.numbers[0].is_integer for row in rows):
             rows.sort(key=lambda row: row.numbers[0] or ())  # by rank; the steps of an iteration stay in order
@@ -218,14 +224,24 @@ def _parsed(printout: Printout) -> _Lines:
 
 def _parsed_line(text: str, is_under_times: bool) -> tuple[str, _Row]:
     line = _STAMP.sub("@", text)
-    labels, numbers, end = [], [], 0
+    labels: list[str] = []
+    numbers: list[_Number | None] = []
+    end, has_a_measurement = 0, False
     while match := _NUMBER.search(line, end):
         labels.append(line[end : match.start()])
-        label, number = labels[-1][-_LABEL:], _number_of(match, labels[-1][-_LABEL:])
-        unit = _UNIT_OF_THE_RUN.match(line, match.end())
-        is_about_the_run = unit or _LABEL_OF_THE_RUN.search(label) or (is_under_times and number.is_coarse)
-        numbers.append(None if is_about_the_run and not match["word"] else number)
-        end = (unit or match).end()  # 900 ms may become 1.1 s
+        label = labels[-1][-_LABEL:]
+        number = _number_of(match, label)
+
+        unit = _AFTER_A_MEASUREMENT.match(line, match.end())
+        is_a_share = has_a_measurement and line.startswith("%", match.end())
+        is_measured = unit or is_a_share or _BEFORE_A_MEASUREMENT.search(label) or (is_under_times and number.is_coarse)
+        has_a_measurement |= bool(is_measured)
+        if number.is_integer and not unit:
+            unit = _AFTER_A_COUNTER.match(line, match.end())
+        is_a_counter = number.is_integer and (unit or _BEFORE_A_COUNTER.search(label))
+
+        numbers.append(None if (is_measured or is_a_counter) and not match["word"] else number)
+        end = (unit or match).end()  # a unit is no part of the form, as 900 ms may become 1.1 s
     form = "\0".join([*labels, line[end:]])
     return "".join(form.split()), _Row(text, numbers)
 
