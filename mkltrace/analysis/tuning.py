@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from mkltrace.analysis.advice.environment import banners_of, newer_core_types
+from mkltrace.analysis.advice.environment import OLD_KERNELS, banners_of, core_types_for
 from mkltrace.measure.installed import REFERENCE, InstalledLibrary
 from mkltrace.measure.tune.lines import Setting
 from mkltrace.model.events import UNOPTIMIZED, Banner
@@ -24,6 +24,9 @@ _NO_SPINNING = {MKL: {"KMP_BLOCKTIME": "0"}, "openblas": {"OPENBLAS_THREAD_TIMEO
 # One of these can stand in for another, as they return complex numbers alike. MKL does not.
 _GFORTRAN_KINDS = {"openblas", "blis", REFERENCE}
 _CANNOT_BE_PRELOADED = re.compile(r"[\s:$]")
+# Advice takes AVX-512 for no sure gain over AVX2. Here that is measured.
+_GENERATIONS, _NEWEST = OLD_KERNELS | {"haswell": 2, "zen": 2}, 3
+_LEAST_SINGLE = 0.01  # of the work, in single precision; importing NumPy makes one such call
 _MANY_CORES = 4  # from so many on, half of them are a candidate too
 
 
@@ -42,7 +45,8 @@ class Usage:
 
     @property
     def has_single_precision(self) -> bool:
-        return any(tally.shape.real_precision == "single" for tally in self.calls.tallies)
+        single = Group([tally for tally in self.calls.tallies if tally.shape.real_precision == "single"])
+        return (single.flops or 0) > _LEAST_SINGLE * (self.calls.flops or 0)
 
     @cached_property
     def banners(self) -> list[Banner]:
@@ -121,7 +125,7 @@ class Planner(NamedTuple):
     def own_plans(self) -> Iterator[Plan]:
         """Yield other kernels and threads for the program's own libraries, the most promising first."""
         release, threads = self.usage.libraries[0].release, self.usage.threads
-        core_types = list(dict.fromkeys(each for banner in self.usage.banners for each in newer_core_types(banner)))
+        core_types = self._newer_core_types(self.usage.banners)
         newest = _on_the_first_of(core_types)
         threaded = [banner for banner in self.usage.banners if _has_threads(banner)]
 
@@ -141,6 +145,15 @@ class Planner(NamedTuple):
                     yield self._plan_for(other, count)
                 elif not index:
                     yield self._plan_for(other, 1)
+
+    def _newer_core_types(self, banners: list[Banner]) -> list[str]:
+        """Return those that are newer for one of these, and suit every OpenBLAS that will read the variable."""
+        readers = [each for each in [*banners, *self.usage.banners] if each.has_other_kernels]
+        oldest = min((_generation_of(each.isa) for each in banners if each.has_other_kernels), default=_NEWEST)
+        if not readers or readers[0].processor not in ("AVX", "AVX2", "AVX-512"):
+            return []
+        suitable = min(map(core_types_for, readers), key=len)
+        return [each for each in suitable if _generation_of(each) > oldest]
 
     def _thread_counts(self) -> list[int]:
         """Return them with the program's own first, unless its library had no choice."""
@@ -175,7 +188,7 @@ class Planner(NamedTuple):
     def _plan_for(self, other: OtherLibrary, threads: int) -> Plan:
         processor = next((banner.processor for banner in self.usage.banners), None)
         banner = other.banner._replace(processor=processor, has_other_kernels=_kind(other.banner) == "openblas")
-        base = _on_the_first_of(newer_core_types(banner))
+        base = _on_the_first_of(self._newer_core_types([banner]))
         base = self._with_threads(base, [banner], threads) if _has_threads(banner) else base
         # What stays with the program's library is to have as many threads, unless that means changing its own OpenMP.
         staying = [each for each in self.usage.banners if _has_threads(each) and _thread_variable(each) != _OPENMP]
@@ -198,6 +211,10 @@ class Planner(NamedTuple):
         variables = {_thread_variable(banner): str(count) for banner in banners}
         outranking = [name for banner in banners for name in _OUTRANKING.get(_kind(banner), [])]
         return base.with_variables(**variables, **{name: "" for name in outranking if self.environment.get(name)})
+
+
+def _generation_of(core_type: str | None) -> int:
+    return _GENERATIONS.get((core_type or "").lower(), _NEWEST)
 
 
 def _on_the_first_of(core_types: list[str]) -> Setting:

@@ -115,7 +115,7 @@ def watching_a_replay(title: str = "Replaying", signals: Sequence[str] = ("SIGIN
             return
         from tqdm import tqdm  # noqa: PLC0415 - as above
 
-        with tqdm(total=1, desc=title, bar_format="{l_bar}{bar}| {elapsed}", leave=False) as bar:
+        with tqdm(total=1, desc=title, bar_format="{l_bar}{bar}| {elapsed}", leave=False, delay=0.1) as bar:
             yield ReplayControls(stop, lambda share: bar.update(share - bar.n))
 
 

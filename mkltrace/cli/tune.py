@@ -13,6 +13,7 @@ from mkltrace.cli.replay import THREAD_COUNTS
 from mkltrace.errors import Error
 from mkltrace.files.output import check_target
 from mkltrace.model.tuning import DEFAULT_TUNE_BUDGET_NS, TuneOptions
+from mkltrace.tracer.redaction import MASK
 
 if sys.platform != "win32":  # it needs POSIX, and --help imports this module everywhere
     from mkltrace.commands.tune import tune
@@ -75,11 +76,14 @@ def _tune(command: tuple[str, ...], tune_options: TuneOptions, output: OutputOpt
     write_result(report, output)
 
     tuning = report.tuning
-    if output.path or not output.format.fits_a_screen:  # on a screen they are in the result
-        for line in report.answer():
+    is_on_a_screen = output.format.fits_a_screen and not output.path
+    if not is_on_a_screen:
+        for line in report.answer() if output.path or not tuning.complete else ():
             complain(line)
         for warning in tuning.warnings:
             warn(warning)
+    if output.path and MASK in tuning.program:
+        warn(f"{output.path} may hold the whole command, secrets included, so that it can be run")
     if tuning.was_interrupted:
         return INTERRUPTED
     return FINE if tuning.complete else TROUBLE

@@ -80,7 +80,10 @@ class _Tuner:
         self.warnings += usage.profile.problems
         trials.compare_within(SINGLE if usage.has_single_precision else DOUBLE)
 
-        self._untried = [] if self._has_little_blas(usage) else self._plans(usage)
+        if self._has_little_blas(usage):  # tracing so few calls costs nothing, so that run is its time
+            as_is.samples_ns = [run.wall_ns for run in usage.profile.runs]
+            return
+        self._untried = self._plans(usage)
         trials.time(as_is)  # with two outputs, it is known what varies
         while self._untried and self._has_time_for_another():
             self._try(self._untried[0])
@@ -133,7 +136,7 @@ class _Tuner:
         elif not usage:
             self._libraries[trial] = [UsedLibrary(plan.release, None, plan.threads, 0)]
         elif refusals := [each for each in usage.profile.diagnostics if each.code == NOT_SWITCHED.code]:
-            self._left_out.append((plan.release, refusals[0].text))
+            self._left_out.append((plan.release, refusals[0].text.removeprefix(f"{usage.profile.sources[0]}: ")))
             self._untried[1:] = [each for each in self._untried[1:] if each.other != plan.other]
         elif not usage.libraries or (usage.identity in self._identities and not plan.stops_spinning):
             self._left_out.append((plan.setting.describe(), words.copy_of(usage.libraries)))

@@ -65,7 +65,7 @@ class TuneReport:
         candidates = self.tuning.candidates
         if any(each.libraries for each in candidates):
             rows = [self._row(number, each) for number, each in enumerate(candidates, 1)]
-            notes = [f"#{number}: {_how(each)}" for number, each in enumerate(candidates, 1)]
+            notes = [f"#{number}: {self._how(each)}" for number, each in enumerate(candidates, 1)]
             yield Table("candidates", "Candidates", _COLUMNS, rows, notes=notes).without_empty_columns(always_kept=2)
 
     def warnings(self) -> list[str]:
@@ -136,8 +136,8 @@ class TuneReport:
         tone = Bad if candidate.problem else Good if candidate == self.tuning.winner else str
         return [
             tone(f"#{number}"),
-            " + ".join(each.release for each in candidate.libraries),
-            " + ".join(dict.fromkeys(each.kernels for each in candidate.libraries if each.kernels)) or None,
+            _releases(candidate.libraries),
+            _kernels(candidate.libraries) or None,
             _threads(candidate.libraries) or None,
             len(candidate.samples_ns),
             *(timing or [None] * 3),
@@ -145,30 +145,40 @@ class TuneReport:
             self._result(candidate),
         ]
 
+    def _how(self, candidate: Tuned) -> str:
+        if candidate.problem:
+            return f"{candidate.setting}; {candidate.problem.text}"
+        as_is = self.tuning.as_is
+        own = {each.release for each in as_is.libraries} if as_is else set()
+        moved_percent = sum(each.share_percent for each in candidate.libraries if each.release not in own)
+        if moved_percent and any(each.release in own for each in candidate.libraries):
+            return f"{candidate.setting}; {100 - moved_percent:.0f}% of the time in calls is still in the old library"
+        return candidate.setting or "the program as it is"
+
     def _result(self, candidate: Tuned) -> str:
         if candidate.problem:
             return candidate.problem.kind
         return "as it is" if candidate.as_is else "same" if self.tuning.is_checked else "unchecked"
 
 
+def _releases(libraries: Sequence[UsedLibrary]) -> str:
+    return " + ".join(each.release for each in libraries)
+
+
+def _kernels(libraries: Sequence[UsedLibrary]) -> str:
+    return " + ".join(dict.fromkeys(each.kernels for each in libraries if each.kernels))
+
+
 def _threads(libraries: Sequence[UsedLibrary]) -> str:
-    counts = [str(each.threads or "?") for each in libraries]
-    return " + ".join(counts if len(set(counts)) > 1 else set(counts) - {"?"})
+    counts = [str(each.threads) for each in libraries if each.threads]
+    return " + ".join(counts if len(set(counts)) > 1 else counts[:1])
 
 
 def _label(libraries: Sequence[UsedLibrary]) -> str:
-    def described(library: UsedLibrary) -> str:
-        kernels = f" ({library.kernels})" if library.kernels else ""
-        return f"{library.release}{kernels}" + (f" with {plural(library.threads, 'thread')}" if library.threads else "")
-
-    return " and ".join(map(described, libraries))
-
-
-def _how(candidate: Tuned) -> str:
-    how = candidate.setting or "the program as it is"
-    if candidate.problem:
-        return f"{how}; {candidate.problem.text}"
-    if len(candidate.libraries) > 1:
-        shares = ", ".join(f"{each.share_percent:.0f}% in {each.release}" for each in candidate.libraries)
-        return f"{how}; of the time in calls, {shares}"
-    return how
+    """Return such as "OpenBLAS 0.3.30 (Haswell) with 2 threads"."""
+    label = _releases(libraries)
+    if kernels := _kernels(libraries):
+        label += f" ({kernels})"
+    if threads := _threads(libraries):
+        label += " with 1 thread" if threads == "1" else f" with {threads} threads"
+    return label

@@ -75,13 +75,6 @@ def core_types_for(banner: Banner) -> list[str]:
     return ["Sandybridge" if banner.processor == "AVX" else "Haswell"]
 
 
-def newer_core_types(banner: Banner) -> list[str]:
-    """Return those values if it is an OpenBLAS that has chosen older kernels than it could."""
-    generation = OLD_KERNELS.get((banner.isa or "").lower())
-    is_old = generation is not None and generation < _GENERATIONS.get(banner.processor or "", 0)
-    return core_types_for(banner) if is_old and banner.has_other_kernels and banner.processor != "NEON" else []
-
-
 def undisturbed_ns(tally: Tally) -> float:
     """Return the time of its calls, had none been descheduled."""
     return tally.timed * steady_ns(Group([tally]))

@@ -50,10 +50,8 @@ _BEFORE_A_MEASUREMENT = regex(
     | (?<! [a-z] ) (?: {_CLOCKS} ) [ _] (?: for | in | of | to | per | spent | taken | used ) \b [^:=,;]* [:=] \s* $
     """
 )
-_AFTER_A_MEASUREMENT = regex(
-    rf"""\s* (?: [munµ]? s | (?i: (?: milli | micro | m )? sec \w* | minutes? | hours? | [kmgt] i? b | it/s | {_SPEEDS} ) )
-    \b (?! \s* = )"""
-)
+_UNITS = r"(?: milli | micro | m )? sec \w* | minutes? | hours? | [kmgt] i? b | it/s"
+_AFTER_A_MEASUREMENT = regex(rf"\s* (?: [munµ]? s | (?i: {_UNITS} | {_SPEEDS} ) ) \b (?! \s* = )")
 _BEFORE_A_COUNTER = regex(rf"(?i) (?<! [a-z] ) (?: {_COUNTERS} ) [^a-z]* $")
 _AFTER_A_COUNTER = regex(  # but in "sum 12 threads 2" the word belongs to the next
     rf"(?i) \s* (?: {_COUNTERS} | min | h | d ) \b (?! [\s:=]* \d+ (?! [\d.] ) ) | m (?= \s? \d+ \. )"

@@ -16,6 +16,7 @@ import psutil
 
 from mkltrace.errors import Error
 from mkltrace.measure.tune.results import Printout
+from mkltrace.patterns import regex
 from mkltrace.text import decoded, shorten
 from mkltrace.units import size
 
@@ -24,22 +25,23 @@ _GRACE_S = 1  # in which mpirun, or the program, can clean up
 _INPUT_WAIT_S = 1  # a CI runner or ssh may leave a pipe open, and never write to it
 _MAX_INPUT = 1 << 30
 _STDERR_END, _SHOWN = 4096, 200
+_BACKTRACE = regex(r"\#\d+ \s | \s+ at [ ] | Backtrace | \W* $")
 _SAVE_IT = "save it to a file, and give that with <"
 
 
 class Ending(NamedTuple):
     exit_code: int | None  # None if it had to be stopped
     wall_ns: int
-    last_words: str  # on stderr
+    stderr_end: list[str]
 
-    def describe(self) -> str:
-        """Return how it failed. A shell has a signal as 128 more."""
+    def describe(self, is_ours: bool = False) -> str:
+        """Return how it failed, with its last words, or with those of `mkltrace run` if that is what failed."""
         code = self.exit_code or 0
-        number = -code if code < 0 else code - 128
-        how = f"exit code {code}"
-        if number in signal.valid_signals():
-            how = f"a signal ({signal.strsignal(number)})"
-        return f"{how}: {self.last_words}" if self.last_words else how
+        number = -code if code < 0 else code - 128  # as a shell has a signal
+        how = f"a signal ({signal.strsignal(number)})" if number in signal.valid_signals() else f"exit code {code}"
+        lines = [line for line in self.stderr_end if is_ours or not line.startswith("mkltrace: ")]
+        lines = [line.strip() for line in lines if not _BACKTRACE.match(line)]
+        return f"{how}: {shorten(lines[-1], _SHOWN)}" if lines else how
 
 
 class Input:
@@ -110,7 +112,7 @@ class Runner:
                 start_ns = time.monotonic_ns()
                 with _started(line, source.fileno(), stdout.fileno(), stderr.fileno()) as process:
                     exit_code, end_ns = self._wait(process, start_ns + limit_ns)
-        return Ending(exit_code, end_ns - start_ns, self._last_words())
+        return Ending(exit_code, end_ns - start_ns, self._stderr_end())
 
     def printout(self) -> Printout:
         """Return what the latest run has printed."""
@@ -127,13 +129,10 @@ class Runner:
             self._on_tick()
         return ends[0] if ends else (None, time.monotonic_ns())
 
-    def _last_words(self) -> str:
+    def _stderr_end(self) -> list[str]:
         with self._stderr.open("rb") as file:
             file.seek(max(file.seek(0, os.SEEK_END) - _STDERR_END, 0))
-            lines = decoded(file.read()).splitlines()
-        # Those of `mkltrace run` come after the program's, unless it has refused to start that.
-        lines = [line for line in lines if not line.startswith("mkltrace: warning: ") and any(map(str.isalpha, line))]
-        return shorten(lines[-1].strip(), _SHOWN) if lines else ""
+            return decoded(file.read()).splitlines()
 
 
 @contextmanager

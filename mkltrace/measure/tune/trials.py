@@ -92,7 +92,8 @@ class Trials:
         if ending.exit_code is None:
             return Problem("hung", f"it hangs or is far slower, and was stopped after {duration(ending.wall_ns)}")
         if ending.exit_code:
-            return Problem("failed", f"it ended with {ending.describe()}")
+            was_not_started = not self.profile_path.exists()
+            return Problem("failed", f"it ended with {ending.describe(is_ours=was_not_started)}")
         if self._options.check:
             check = self._within_budget(self._options.check, self._runner.stdout, math.inf)
             return Problem("differs", f"the check ended with {check.describe()}") if check.exit_code else None
