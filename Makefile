@@ -4,13 +4,14 @@ BIN := $(VENV)/bin
 BENCH_DIR ?= build/bench
 FUZZ_SECONDS ?= 600
 ROUNDS ?= 4
+TUNINGS ?= 100
 FLOORS := $(VENV)/floors
 FLOOR_TESTS := tests/golden tests/files tests/aggregate/test_broadcast.py
 C_FILES := $(wildcard mkltrace/arrays/c/* mkltrace/logs/scanner/c/*.[ch] mkltrace/logs/scanner/c/forms/* mkltrace/measure/c/* mkltrace/tracer/c/*)
 PYTHONS ?= $(foreach version,3.10 3.11 3.12 3.13 3.13t 3.14 3.14t,$(shell command -v python$(version)))
 APPS := $(BENCH_DIR)/apps
 
-.PHONY: help demo test lint lint-pages format real-mkl floors bench bench-ranks bench-tracer bench-operands bench-replay fuzz sanitize aarch64 pythons format-pages d3 clean
+.PHONY: help demo test lint lint-pages format real-mkl floors bench bench-ranks bench-tracer bench-operands bench-replay bench-tune fuzz sanitize aarch64 pythons format-pages d3 clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-14s %s\n", $$1, $$2}' Makefile
@@ -68,6 +69,9 @@ bench-operands: real-mkl ## Measure what looking at operands adds; needs GCC and
 
 bench-replay: $(VENV)/.dev $(APPS) ## Compare replayed times with traced ones; needs the same, and a quiet machine
 	$(BIN)/python -m benchmarks.replay $(APPS)
+
+bench-tune: $(VENV)/.dev ## Count tune's false winners, and see that its commands gain again; needs gfortran and Debian's BLAS libraries
+	$(BIN)/python -m benchmarks.tune $(TUNINGS)
 
 fuzz: $(VENV)/.dev ## Run the C code against its twin under AddressSanitizer and UBSan
 	$(BIN)/python -m tests.fuzz $(FUZZ_SECONDS)

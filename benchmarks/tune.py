@@ -64,9 +64,7 @@ def count_false_winners(tunings: int) -> None:
     winners = sum(result["verdict"] == "faster" for result in results)
     busy = sum(bool(result["warnings"]) for result in results)
     verdict = "within" if winners <= MOST_FALSE_WINS * tunings else "OVER"
-    print(
-        f"{winners} of {tunings} tunings of equals named a winner, {verdict} 1 in 20. The machine was busy in {busy}."
-    )
+    print(f"{winners} of {tunings} tunings named a false winner, {verdict} 1 in 20. {busy} were on a busy machine.")
 
 
 def wall_s(line: str) -> float:

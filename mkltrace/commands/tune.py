@@ -65,6 +65,7 @@ class _Tuner:
         self._options = options
         self._stop = stop
         self._usage: Usage | None = None  # of the program as it is
+        self._labels: dict[Trial, str] = {}  # by which a candidate is named if it is left out
         self._libraries: dict[Trial, list[UsedLibrary]] = {}  # of each that will be shown
         self._untried: list[Plan] = []
         self._left_out: list[tuple[str, str]] = []
@@ -88,9 +89,10 @@ class _Tuner:
         while self._untried and self._has_time_for_another():
             self._try(self._untried[0])
             del self._untried[0]
+            self._put_the_best_thread_count_first()
         if sound := {each: each.traced_ns for each in self._sound()}:
             race(as_is, entrants(as_is.expected_ns, sound, trials.time_left_ns), trials.time, trials.time_left_ns)
-        self._is_finished = not self._untried or bool(sound)
+        self._is_finished = True
 
     def _has_little_blas(self, usage: Usage) -> bool:
         is_asked_for = self._options.libraries or self._options.threads
@@ -121,14 +123,21 @@ class _Tuner:
 
     def _has_time_for_another(self) -> bool:
         """Return whether one more traced run leaves the time to race the best so far against the program."""
-        as_is, sound = self._trials.as_is, self._sound()
-        best_ns = min((each.traced_ns for each in sound), default=0)
-        reserved_ns = DECISIVE_RUNS * (as_is.expected_ns + best_ns) if sound else 0
-        return min(as_is.traced_ns, 2 * best_ns or as_is.traced_ns) + reserved_ns < self._trials.time_left_ns
+        if not (sound := self._sound()):
+            return True
+        as_is_ns, best_ns = self._trials.as_is.expected_ns, min(each.traced_ns for each in sound)
+        return as_is_ns + DECISIVE_RUNS * (as_is_ns + best_ns) < self._trials.time_left_ns
+
+    def _put_the_best_thread_count_first(self) -> None:
+        best = min([self._trials.as_is, *self._sound()], key=lambda each: each.traced_ns)
+        threads = self._libraries[best][0].threads
+        if best is not self._trials.as_is:
+            self._untried.sort(key=lambda plan: bool(plan.other) and plan.threads != threads)
 
     def _try(self, plan: Plan) -> None:
         """Trace a candidate, and keep it unless it only copies another."""
         trial = Trial(plan.setting)
+        self._labels[trial] = _label_of(plan)
         usage = self._traced_usage() if self._trials.trace(trial) else None
         has_failed = trial.problem and trial.problem.kind == "failed"
         if plan.other and plan.fallback and (has_failed or (usage and not plan.other.has_run_all(usage))):
@@ -139,7 +148,7 @@ class _Tuner:
             self._left_out.append((plan.release, refusals[0].text.removeprefix(f"{usage.profile.sources[0]}: ")))
             self._untried[1:] = [each for each in self._untried[1:] if each.other != plan.other]
         elif not usage.libraries or (usage.identity in self._identities and not plan.stops_spinning):
-            self._left_out.append((plan.setting.describe(), words.copy_of(usage.libraries)))
+            self._left_out.append((_label_of(plan), words.copy_of(usage.libraries)))
         else:
             self._identities.add(usage.identity)
             self._libraries[trial] = sorted(usage.libraries, key=lambda library: library.release != plan.release)
@@ -172,12 +181,12 @@ class _Tuner:
     def _cut_short(self, untimed: list[Trial]) -> Iterator[tuple[str, str]]:
         why = words.INTERRUPTED if self._stop.is_set() else words.OUT_OF_TIME
         for trial in untimed:
-            yield trial.setting.describe(), words.only_traced(why, trial.traced_ns, self._trials.as_is.traced_ns)
-        yield from ((plan.setting.describe(), why) for plan in self._untried)
+            yield self._labels[trial], words.only_traced(why, trial.traced_ns, self._trials.as_is.traced_ns)
+        yield from ((_label_of(plan), why) for plan in self._untried)
 
     def _needed_budget_ns(self) -> int:
         runs = (2 + DECISIVE_RUNS) * (len(self._libraries) + len(self._untried))
-        return max(runs * self._trials.as_is.traced_ns, 2 * self._options.budget_ns)
+        return max(round(runs * self._trials.as_is.expected_ns), 2 * self._options.budget_ns)
 
     def _verdict(self, usage: Usage, winner: Tuned | None) -> Verdict:
         if winner:
@@ -195,6 +204,10 @@ class _Tuner:
         line = self._trials.program.line(trial.setting)
         samples_ns = [] if trial.problem else trial.samples_ns
         return Tuned(self._libraries[trial], trial.setting.describe(), line, samples_ns, trial.problem)
+
+
+def _label_of(plan: Plan) -> str:
+    return words.label([UsedLibrary(plan.release, None, plan.threads, 0)]) if plan.other else plan.setting.describe()
 
 
 def _callable_by_any(library: InstalledLibrary) -> InstalledLibrary:

@@ -36,7 +36,7 @@ def notice(program: str, budget_ns: int) -> str:
 
 
 def copy_of(libraries: Sequence[UsedLibrary]) -> str:
-    return f"it copies another candidate, as it ran on {_label(libraries) or 'no library that the tracer saw'}"
+    return f"it copies another candidate, as it ran on {label(libraries) or 'no library that the tracer saw'}"
 
 
 def only_traced(why: str, traced_ns: int, as_is_ns: int) -> str:
@@ -73,7 +73,9 @@ class TuneReport:
 
     def notes(self) -> Iterator[str]:
         tuning = self.tuning
-        yield from (f"Left out, {label}: {reason}." for label, reason in tuning.left_out)
+        for reason in dict.fromkeys(reason for _, reason in tuning.left_out):
+            names = "; ".join(name for name, its_reason in tuning.left_out if its_reason == reason)
+            yield f"Left out, {names}: {reason}."
         if len(tuning.candidates) < 2:
             return
         yield f"Traced as it is, {tuning.program} spent {self._blas_share()} in BLAS and LAPACK."
@@ -90,7 +92,7 @@ class TuneReport:
             yield _UNCHECKED
 
     def label_of(self, candidate: Tuned) -> str:
-        return "As it is" if candidate.as_is else _label(candidate.libraries)
+        return "As it is" if candidate.as_is else label(candidate.libraries)
 
     def _verdict(self) -> Iterator[str]:
         tuning, as_is = self.tuning, self.tuning.as_is
@@ -105,7 +107,7 @@ class TuneReport:
             yield from (f"Give it about {self._larger_budget()}, or tune a smaller input. {_OFFER}", _REPLAY)
         elif tuning.winner and tuning.winner.timing and as_is and as_is.timing:
             ours, theirs = tuning.winner.timing, as_is.timing
-            yield Good(f"Faster: {_label(tuning.winner.libraries)}.")
+            yield Good(f"Faster: {label(tuning.winner.libraries)}.")
             piped = ", with the same input piped in" if tuning.has_piped_input else ""
             yield f"It takes {spanned(ours)}, and is {advantage(ours, theirs)} the program as it is. Run it so{piped}:"
             yield ShellCommand(tuning.winner.command)
@@ -174,11 +176,11 @@ def _threads(libraries: Sequence[UsedLibrary]) -> str:
     return " + ".join(counts if len(set(counts)) > 1 else counts[:1])
 
 
-def _label(libraries: Sequence[UsedLibrary]) -> str:
+def label(libraries: Sequence[UsedLibrary]) -> str:
     """Return such as "OpenBLAS 0.3.30 (Haswell) with 2 threads"."""
-    label = _releases(libraries)
+    words = [_releases(libraries)]
     if kernels := _kernels(libraries):
-        label += f" ({kernels})"
+        words.append(f"({kernels})")
     if threads := _threads(libraries):
-        label += " with 1 thread" if threads == "1" else f" with {threads} threads"
-    return label
+        words.append("with 1 thread" if threads == "1" else f"with {threads} threads")
+    return " ".join(words)

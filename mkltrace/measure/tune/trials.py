@@ -66,20 +66,21 @@ class Trials:
         """Run it under the tracer, and return whether its result is right."""
         self.profile_path.unlink(missing_ok=True)
         line = self.program.line(trial.setting, ["--operands", "off", "-o", str(self.profile_path)])
-        trial.traced_ns = self._run(trial, line, self.as_is.traced_ns)
+        trial.traced_ns = self._run(trial, line)
         return not trial.problem
 
     def time(self, trial: Trial) -> bool:
         """Run the very line that will be printed, and return whether its result is right."""
         if trial.expected_ns > self.time_left_ns:
             raise Over
-        wall_ns = self._run(trial, self.program.line(trial.setting), self.as_is.expected_ns)
+        wall_ns = self._run(trial, self.program.line(trial.setting))
         if not trial.problem:
             trial.samples_ns.append(wall_ns)
         return not trial.problem
 
-    def _run(self, trial: Trial, line: str, usual_ns: float) -> int:
-        limit_ns = math.inf if trial is self.as_is else FAR_SLOWER * usual_ns + _TIME_TO_LOAD_NS
+    def _run(self, trial: Trial, line: str) -> int:
+        longest_ns = max([self.as_is.traced_ns, *self.as_is.samples_ns])
+        limit_ns = math.inf if trial is self.as_is else FAR_SLOWER * longest_ns + _TIME_TO_LOAD_NS
         ending = self._within_budget(line, self.input.copy, limit_ns)
         self.input.refuse_if_late()
         trial.problem = self._problem_of(ending, is_as_it_is=trial is self.as_is)

@@ -9,6 +9,7 @@ from mkltrace.reports.replay import ReplayReport
 from tests.render.html.pages import job_of, page_of, workload_page
 from tests.support import LOG_A, LOG_B, LOGS, begin, dot, end, gemm, ingest, line, mkltrace, unpacked
 from tests.traced import call, ridge_regression, traced
+from tests.tune.test_report import rendered as rendered_tuning
 
 MARKUP = """</script><img src=x onerror=alert(1)><!--"'&amp;$title\\"""
 SOLVERS = [LOGS / f"mkl2026-dftbplus-{name}.log.zst" for name in ("qr", "dc", "dc-2threads")]
@@ -61,6 +62,7 @@ PAGES = {
     "no calls": lambda: mkltrace(LOG_A, "--only", "zzz", "--format", "html").stdout,
     "replay": replay_page,
     "diff": lambda: diff_page(LOG_A, LOG_B),
+    "tune": lambda: rendered_tuning("html"),
     "series": lambda: diff_page(*SOLVERS),
 }
 
