@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from mkltrace.model.intervals import Timing
-from mkltrace.model.replay import CandidateResult, LoggedShape, Replay
+from mkltrace.model.replay import CandidateResult, Comparison, LoggedShape
 
 
 class CandidateTimes(NamedTuple):
@@ -14,9 +14,9 @@ class CandidateTimes(NamedTuple):
     timings: list[Timing]
 
     @classmethod
-    def of(cls, shapes: list[LoggedShape], replay: Replay) -> "CandidateTimes":
+    def of(cls, shapes: list[LoggedShape], comparison: Comparison) -> "CandidateTimes":
         timings = []
-        for candidate in replay.candidates:
+        for candidate in comparison.candidates:
             timings.append(Timing.total((logged.calls, candidate.timings[logged.shape]) for logged in shapes))
         return cls(sum(logged.calls for logged in shapes), sum(logged.time_ns for logged in shapes), timings)
 
@@ -30,12 +30,12 @@ class CandidateTimes(NamedTuple):
         return [number for number, timing in enumerate(self.timings, 1) if not self.best.is_clearly_below(timing)]
 
 
-def times_by_routine(replay: Replay) -> dict[str, CandidateTimes]:
+def times_by_routine(comparison: Comparison) -> dict[str, CandidateTimes]:
     """Return the times of each routine, the costliest in the log first."""
     by_name: dict[str, list[LoggedShape]] = {}
-    for logged in replay.shapes:
+    for logged in comparison.shapes:
         by_name.setdefault(logged.shape.name, []).append(logged)
-    by_routine = {name: CandidateTimes.of(shapes, replay) for name, shapes in by_name.items()}
+    by_routine = {name: CandidateTimes.of(shapes, comparison) for name, shapes in by_name.items()}
     return dict(sorted(by_routine.items(), key=lambda item: -item[1].logged_ns))
 
 

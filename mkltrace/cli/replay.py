@@ -39,7 +39,8 @@ _REPLAY_OPTIONS = [
         "libraries",
         multiple=True,
         metavar="NAME|PATH",
-        help="mkl, openblas, blis, reference, or a shared library. Repeat it to compare.  [default: those installed]",
+        help="mkl, openblas, blis, reference, or a shared library. Repeat it to compare.  "
+        "[default: the program's own, and those installed]",
     ),
     option(
         "--threads",
@@ -63,6 +64,7 @@ def _replay(
     """Find the library and the thread count that are fastest for these calls.
 
     It makes the costliest calls of the logs or profiles again on this machine, with random operands.
+    If the program can be rerun, `mkltrace tune` measures all of it, and gives a command.
     Given only its own JSON, it shows that again in any format.
     """
     if is_saved_replay(logs):

@@ -19,9 +19,9 @@ def advise(profile: Profile, replay: ReplayOptions | None, controls: ReplayContr
     if not (replay and stats.total.timed):
         return AdviceReport(stats)
 
-    from mkltrace.measure import workload  # noqa: PLC0415 - plain advice must not wait for it
+    from mkltrace.measure import trials  # noqa: PLC0415 - plain advice must not wait for it
 
-    measure = partial(workload.time_trials, profile=profile, options=replay, controls=controls)
+    measure = partial(trials.time_trials, profile=profile, options=replay, controls=controls)
     checked, times = gains.check(find_all(stats), stats, usable_cores(), measure)
     return AdviceReport(stats, checked, times)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from mkltrace.measure.timing import ELEMENTS
 from mkltrace.model.sections import SCALAPACK
 from mkltrace.model.shape import QUERY, Args, Shape
-from mkltrace.routines.fft import FFT_COMPUTE, lengths_of
+from mkltrace.routines.fft import FFT_COMPUTE, PLANNER, R2R_KINDS, lengths_of
 from mkltrace.routines.leading_dimensions import rows_of
 from mkltrace.routines.mkl import CpuRoutine
 from mkltrace.routines.signature import Parameter, Role, Signature, Type
@@ -43,6 +43,8 @@ _UNLOGGED = {
 _ALWAYS_READ = ("lda", "ldb", "ldc", "ldab")  # other matrices may be absent, and the library checks those
 _NON_NEGATIVE = (Role.SIZE, Role.LEADING_DIMENSION)
 MAX_INTEGER = 2**31 - 1
+_MKL_HAS = ("single", "double"), ("complex", "real")  # precisions and domains
+_FFTW_HAS = ("single", "double", "long double", "quad"), ("complex", "real", "real-to-real")
 _MAX_FFT_RANK = 7
 _SPARE_ELEMENTS = 16  # some kernels read a little past an array's end
 _ELEMENTS_PER_ROW = 8  # at most, in a vector of unknown extent
@@ -162,7 +164,7 @@ def call_spec_of(shape: Shape) -> CallSpec:
 
 def bytes_needed(shape: Shape) -> int:
     """Return the memory for a shape's operands, their copies and a workspace. Raises CannotReplay."""
-    if shape.name == FFT_COMPUTE:
+    if shape.name == FFT_COMPUTE and not shape.is_other_shapes:
         return 4 * _fft_bytes(shape.args)
     spec = call_spec_of(shape)
     return 3 * sum(spec.element_count(each) * ELEMENTS[each.type].size for each in spec.parameters)
@@ -172,6 +174,19 @@ def batch_of(args: Args) -> int:
     """Return the number of transforms in an FFT's batch, or 0 if that is not valid."""
     batch = args.get("batch")
     return batch if isinstance(batch, int) else 0
+
+
+def packed_lengths(args: Args) -> tuple[list[int], list[int]]:
+    """Return the dimensions of the array that an FFT reads, and of the one that it writes."""
+    signal = spectrum = list(lengths_of(args))
+    if args["domain"] == "real":  # half of the spectrum is kept, and in place the signal has room for that
+        spectrum = [*signal[:-1], signal[-1] // 2 + 1]
+        signal = [*signal[:-1], 2 * spectrum[-1]] if args.get("placement") == "in-place" else signal
+    return (spectrum, signal) if args.get("direction") == "backward" else (signal, spectrum)
+
+
+def strides_of(lengths: list[int]) -> list[int]:
+    return [math.prod(lengths[index + 1 :]) for index in range(len(lengths))]
 
 
 def _signature_of(shape: Shape) -> Signature:
@@ -214,12 +229,18 @@ def _check_leading_dimensions(spec: CallSpec) -> None:
 
 
 def _fft_bytes(args: Args) -> int:
-    lengths, batch = lengths_of(args), batch_of(args)
-    if args.get("precision") not in ("single", "double") or args.get("domain") not in ("complex", "real"):
-        raise CannotReplay("MKL has no such transform")
+    lengths, batch, kinds = lengths_of(args), batch_of(args), args.get("kinds")
+    if "distributed" in args:
+        raise CannotReplay("the ranks share its work")
     if not (0 < len(lengths) <= _MAX_FFT_RANK and min(batch, *lengths) > 0):
-        raise CannotReplay("its lengths are not valid")
-    return 16 * batch * math.prod(lengths)
+        raise CannotReplay("its lengths are unknown or not valid")
+    precisions, domains = _FFTW_HAS if PLANNER in args else _MKL_HAS
+    if args.get("precision") not in precisions or args.get("domain") not in domains:
+        raise CannotReplay("its library has no such transform")
+    has_kinds = isinstance(kinds, tuple) and len(kinds) == len(lengths) and set(kinds) <= set(R2R_KINDS)
+    if args["domain"] == "real-to-real" and not has_kinds:
+        raise CannotReplay("the profile lacks its kinds")
+    return (16 if args["precision"] in ("single", "double") else 32) * batch * math.prod(lengths)
 
 
 @cache

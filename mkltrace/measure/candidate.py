@@ -11,7 +11,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,12 +20,14 @@ from typing import Any, NamedTuple
 
 from mkltrace.cores import usable_cores
 from mkltrace.errors import Error
-from mkltrace.measure.installed import InstalledLibrary
+from mkltrace.measure.installed import REFERENCE, InstalledLibrary
 from mkltrace.measure.machine import LoadMeter, differences_from
+from mkltrace.measure.own_libraries import KERNEL_VARIABLES
 from mkltrace.measure.timing import has_native_loop
 from mkltrace.model.profile import Profile
 from mkltrace.model.shape import Shape
-from mkltrace.routines.libraries import library_in
+from mkltrace.routines.fft import FFT_COMPUTE, PLANNER
+from mkltrace.routines.libraries import MKL, library_in
 from mkltrace.tracer.libraries import identify
 from mkltrace.tracer.variables import OUTPUT_FILE, READERS
 from mkltrace.units import plural
@@ -46,6 +48,7 @@ class Request(NamedTuple):
     shape: Shape
     sample_ns: int  # how long a sample is to take, if one call is shorter
     timeout_s: float
+    planning_s: float = 0  # for FFTW's planner, within the timeout
 
 
 class NoSample(NamedTuple):
@@ -68,6 +71,8 @@ class Candidate:
         """Start the worker without waiting for it, so that all candidates load at once."""
         self.library = library
         self.threads = self.granted_threads = threads  # asked for, and what the library makes of that
+        self.hurried: set[Shape] = set()  # the transforms whose planning was cut short
+        self._fftw_precision = library.fftw_precision
         self._stop = stop
         self._unread = b""
         self._worker: subprocess.Popen[bytes] | None = None
@@ -84,11 +89,19 @@ class Candidate:
         known = identify(self.library.path, hello["version"], hello["is_ilp64"])
         self.banner = known.banner
         self.kind = library_in(known.banner.version)  # as `Tally.library` has it: "mkl", "openblas"
-        self.granted_threads = min(hello["thread_limit"] or self.threads, self.threads)
+        self.granted_threads = min(hello["thread_limit"] or known.threads or self.threads, self.threads)
         if hello["is_a_wrapper"]:  # such as the reference LAPACK, which calls the system's BLAS
             file_name = os.path.basename(self.library.path)
             self.banner = self.banner._replace(version=f"{file_name} on {self.banner.version}")
         self._signal(signal.SIGSTOP)
+
+    def can_make(self, shape: Shape) -> bool:
+        """Return whether it is a library for this call. An FFT is made only by the one that ran it."""
+        if shape.name != FFT_COMPUTE:
+            return not self._fftw_precision
+        if not shape.arg(PLANNER):
+            return self.kind == MKL
+        return self._fftw_precision is not None and self._fftw_precision == shape.arg("precision")
 
     def take_turn(self, requests: Sequence[Request]) -> Iterator[tuple[Shape, float | NoSample]]:
         """Yield a sample of each shape, in ns. The worker is then suspended, as idle BLAS threads spin for a while."""
@@ -113,6 +126,11 @@ class Candidate:
 
     def _start(self) -> None:
         environment = {name: value for name, value in os.environ.items() if name not in _UNWANTED_VARIABLES}
+        if self.library.own_kind:  # it gets the kernels that the program had, whatever is set now
+            environment = {name: value for name, value in environment.items() if name not in KERNEL_VARIABLES}
+        if self.library.setting:
+            name, _, value = self.library.setting.partition("=")
+            environment[name] = value
         environment |= dict.fromkeys(_THREAD_VARIABLES, str(self.threads))
         environment[READERS] = ""  # else a tracer in this process would follow it
         search_path = [*filter(None, sys.path), _OUR_FOLDER]
@@ -126,7 +144,10 @@ class Candidate:
             self._worker.send_signal(number)
 
     def _send(self, requests: Sequence[Request]) -> None:
-        rows = [{"name": each.shape.name, "args": each.shape.args, "sample_ns": each.sample_ns} for each in requests]
+        rows = [
+            {"name": shape.name, "args": shape.args, "sample_ns": sample_ns, "planning_s": planning_s}
+            for shape, sample_ns, _, planning_s in requests
+        ]
         if self._worker and self._worker.stdin:
             with suppress(BrokenPipeError):  # `_receive` will report that the worker is gone
                 self._worker.stdin.write(json.dumps({"shapes": rows}).encode() + b"\n")
@@ -137,6 +158,8 @@ class Candidate:
             answer = self._receive(request.timeout_s)
         except _WorkerLost as loss:
             return NoSample(str(loss), is_fatal=True)
+        if answer.get("was_hurried"):
+            self.hurried.add(request.shape)
         return NoSample(answer["error"]) if "error" in answer else float(answer["time_ns"])
 
     def _receive(self, timeout_s: float) -> dict[str, Any]:
@@ -174,20 +197,26 @@ class CandidatePool:
 
 @contextmanager
 def start_candidates(
-    libraries: Sequence[InstalledLibrary], threads: Sequence[int], profile: Profile, stop: Event, all_needed: bool
+    libraries: Sequence[InstalledLibrary],
+    threads: Sequence[int],
+    profile: Profile,
+    stop: Event,
+    named: Collection[InstalledLibrary],
 ) -> Iterator[CandidatePool]:
     """Start a worker for each library and number of threads, and end them all on leaving the block.
 
-    A library that does not load is an error if `all_needed`, and otherwise a warning.
+    A library that does not load is an error if the user has `named` it, and otherwise a warning. FFTW has one thread.
     """
     load = LoadMeter()
     warnings: list[str] = []
     with ExitStack() as workers:
         waiting = [
-            workers.enter_context(closing(Candidate(each, count, stop))) for each in libraries for count in threads
+            workers.enter_context(closing(Candidate(each, count, stop)))
+            for each in libraries
+            for count in ([1] if each.fftw_precision else threads)
         ]
-        pool = CandidatePool(list(_those_that_load(waiting, warnings, all_needed)), warnings)
-        if not pool.candidates:
+        pool = CandidatePool(list(_those_that_load(waiting, warnings, named)), warnings)
+        if libraries and not pool.candidates:
             raise Error(warnings[0])
         yield pool
 
@@ -196,7 +225,7 @@ def start_candidates(
     warnings += load_warnings
     warnings += differences_from(profile, [candidate.banner for candidate in pool.candidates])
     for each in pool.candidates:
-        if each.granted_threads < each.threads:
+        if each.granted_threads < each.threads and each.kind != REFERENCE:  # which is known to have no threads
             warnings.append(f"{each.banner.version} takes only {each.granted_threads} of {each.threads} threads here")
     if max(threads) > (cores := usable_cores()):
         warnings.append(f"{max(threads)} threads are too many for this machine's {plural(cores, 'core')}")
@@ -204,14 +233,16 @@ def start_candidates(
         warnings.append("mkltrace was installed without a C compiler, so each time includes about 1 us of Python")
 
 
-def _those_that_load(candidates: list[Candidate], warnings: list[str], all_needed: bool) -> Iterator[Candidate]:
+def _those_that_load(
+    candidates: list[Candidate], warnings: list[str], named: Collection[InstalledLibrary]
+) -> Iterator[Candidate]:
     for candidate in candidates:
         try:
             candidate.wait_until_loaded()
         except Interrupted:
             raise KeyboardInterrupt from None
         except Error as error:
-            if all_needed:
+            if candidate.library in named:
                 raise
             if str(error) not in warnings:
                 warnings.append(str(error))

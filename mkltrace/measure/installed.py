@@ -1,10 +1,9 @@
-"""Find the libraries that are installed, and say how a program is made to use one."""
+"""Find the libraries that are installed, and those that --library names."""
 
 import glob
 import os
 import platform
 import re
-import shlex
 import site
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,19 +12,18 @@ from typing import NamedTuple
 from mkltrace.errors import Error
 
 REFERENCE = "reference"
-_LINKABLE_OPENBLAS = ["openblas*/libopenblas*.so.0", "libopenblas*.so.0", "libopenblas*.dylib"]
 # The files of each library, below any of `_folders()`. The keys are the values of --library and of `Tally.library`.
 _FILES = {
     "mkl": ["libmkl_rt.so*", "libmkl_rt*.dylib"],
-    "openblas": ["libscipy_openblas*", *_LINKABLE_OPENBLAS],
+    "openblas": ["libscipy_openblas*", "openblas*/libopenblas*.so.0", "libopenblas*.so.0", "libopenblas*.dylib"],
     "blis": ["blis*/libblis*.so.*", "libblis*.so.*"],
     REFERENCE: ["blas/libblas.so.3", "libblas.so.3.[0-9]*"],
 }
 NAMES = tuple(_FILES)
 _REFERENCE_LAPACK = ["lapack/liblapack.so.3", "liblapack.so.3.[0-9]*"]
+FFTW_LETTERS = {"single": "f", "double": "", "long double": "l", "quad": "q"}  # each precision has a file of its own
 _IN_WHEELS = ("numpy.libs", "scipy.libs", "scipy_openblas32/lib", "scipy_openblas64/lib")
 _HAS_ITS_OWN_LAPACK = re.compile(r"lib(mkl_rt|(scipy_)?openblas|flexiblas|armpl|sci_)")
-_THREAD_VARIABLES = {"mkl": "MKL_NUM_THREADS", "openblas": "OPENBLAS_NUM_THREADS", "blis": "BLIS_NUM_THREADS"}
 _HOW_TO_INSTALL = {
     "mkl": "pip install mkl",
     "openblas": "pip install 'mkltrace[replay]'",
@@ -37,6 +35,7 @@ _HOW_TO_INSTALL = {
 class InstalledLibrary(NamedTuple):
     paths: tuple[str, ...]  # the BLAS, and then a LAPACK if it has none
     own_kind: str | None = None  # if it is the program's own: "openblas", as in `Tally.library`
+    setting: str | None = None  # with which the program chose its kernels: "OPENBLAS_CORETYPE=Nehalem"
 
     @property
     def path(self) -> str:
@@ -46,6 +45,12 @@ class InstalledLibrary(NamedTuple):
     def lapack_path(self) -> str | None:
         return self.paths[1] if self.paths[1:] else None
 
+    @property
+    def fftw_precision(self) -> str | None:
+        """The precision that it computes in, if it is FFTW."""
+        name = os.path.basename(self.path)
+        return next((each for each, letter in FFTW_LETTERS.items() if re.match(f"libfftw3{letter}[.-]", name)), None)
+
 
 def choose_libraries(wanted: Sequence[str], own: Sequence[InstalledLibrary] = ()) -> list[InstalledLibrary]:
     """Return the libraries that --library names or gives the paths of. A name means the program's own, if it has one.
@@ -54,12 +59,12 @@ def choose_libraries(wanted: Sequence[str], own: Sequence[InstalledLibrary] = ()
     only if there is no other.
     """
     if wanted:
-        return _distinct(_named(each, own) for each in wanted)
+        return distinct(_named(each, own) for each in wanted)
     found = {name: library for name in NAMES if (library := find(name))}
     if not (found or own):
         raise Error(f"no BLAS is installed where mkltrace looks: {_HOW_TO_INSTALL['openblas']}, or give its path")
     others = [library for name, library in found.items() if name != REFERENCE or len(found) + len(own) == 1]
-    return _distinct([*own, *others])
+    return distinct([*own, *others])
 
 
 def find(name: str) -> InstalledLibrary | None:
@@ -67,31 +72,18 @@ def find(name: str) -> InstalledLibrary | None:
     return with_lapack(path) if path else None
 
 
+def find_fftw(precision: str) -> InstalledLibrary | None:
+    path = next(_files([f"libfftw3{FFTW_LETTERS[precision]}.so.3"]), None)
+    return InstalledLibrary((path,)) if path else None
+
+
 def installed_files() -> list[str]:
     """Return the file of every library in the folders that are searched, and not only the first of each kind."""
-    return list(dict.fromkeys(_files([pattern for patterns in _FILES.values() for pattern in patterns])))
+    of_blas = [pattern for patterns in _FILES.values() for pattern in patterns]
+    return list(dict.fromkeys(_files([*of_blas, *_REFERENCE_LAPACK, "libfftw3*.so.3"])))
 
 
-def how_to_select(library: InstalledLibrary, kind: str, threading: str | None, threads: int, is_in_use: bool) -> str:
-    """Return the shell command that makes a program use this library with so many threads.
-
-    It assumes that the program takes its BLAS from where this one is: its Python, its conda environment or its system.
-    """
-    variable = _THREAD_VARIABLES.get(kind) if threading != "openmp" else None
-    setting = f"{variable or 'OMP_NUM_THREADS'}={threads}"
-    is_from_conda = os.path.isdir(os.path.join(os.path.dirname(library.path), os.pardir, "conda-meta"))
-    if is_in_use:
-        return f"export {setting}"
-    if "libscipy_openblas" in library.path:  # its names have a prefix, so only these wheels can call it
-        linkable = next(_files(_LINKABLE_OPENBLAS), None)
-        otherwise = f"; else measure --library {shlex.quote(linkable)}" if linkable else ""
-        return f"pip install numpy scipy; export {setting}  # this build serves only Python{otherwise}"
-    if kind in NAMES and is_from_conda:
-        return f"conda install 'libblas=*=*{'netlib' if kind == REFERENCE else kind}'; export {setting}"
-    return f"export LD_PRELOAD={shlex.quote(':'.join(library.paths))} {setting}"
-
-
-def _distinct(libraries: Iterable[InstalledLibrary]) -> list[InstalledLibrary]:
+def distinct(libraries: Iterable[InstalledLibrary]) -> list[InstalledLibrary]:
     """Keep the first of those that are one file under several names."""
     first_of_each: dict[str, InstalledLibrary] = {}
     for library in libraries:
@@ -106,18 +98,24 @@ def _named(name_or_path: str, own: Sequence[InstalledLibrary]) -> InstalledLibra
             return library
         raise Error(f"{name} is not installed where mkltrace looks: {_HOW_TO_INSTALL[name]}, or give its path")
     if os.path.isfile(name_or_path):
-        return with_lapack(os.path.abspath(name_or_path))
+        same = (each for each in own if os.path.samefile(each.path, name_or_path))
+        return next(same, None) or with_lapack(os.path.abspath(name_or_path))
     raise Error(f"--library {name_or_path} is no file, nor one of {', '.join(NAMES)}")
 
 
 def with_lapack(path: str) -> InstalledLibrary:
-    real_path = os.path.realpath(path)
-    if _HAS_ITS_OWN_LAPACK.match(os.path.basename(real_path)):
-        return InstalledLibrary((path,))
+    """Return the library in that file, with the LAPACK beside it or else the reference, if it needs one."""
+    alone, real_path = InstalledLibrary((path,)), os.path.realpath(path)
+    if has_its_own_lapack(path) or alone.fftw_precision:
+        return alone
     beside = os.path.join(os.path.dirname(real_path), "liblapack.so.3")
     is_its_partner = os.path.dirname(os.path.realpath(beside)) == os.path.dirname(real_path) and os.path.exists(beside)
     lapack = beside if is_its_partner else next(_files(_REFERENCE_LAPACK), None)
-    return InstalledLibrary((path, lapack) if lapack else (path,))
+    return InstalledLibrary((path, lapack)) if lapack else alone
+
+
+def has_its_own_lapack(path: str) -> bool:
+    return bool(_HAS_ITS_OWN_LAPACK.match(os.path.basename(os.path.realpath(path))))
 
 
 def _files(patterns: list[str]) -> Iterator[str]:

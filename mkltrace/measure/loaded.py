@@ -1,10 +1,12 @@
-"""Load a BLAS and LAPACK into a worker, find its routines however it spells them, and ask what it is."""
+"""Load a BLAS and LAPACK, or FFTW, into a worker, find its routines however it spells them, and ask what it is."""
 
 import ctypes
 import os
+import re
 from collections.abc import Callable, Sequence
 from itertools import product
 
+from mkltrace.measure.installed import FFTW_LETTERS, has_its_own_lapack
 from mkltrace.measure.timing import Rejected
 
 _PREFIXES = ("", "scipy_")
@@ -27,10 +29,12 @@ class LoadedLibrary:
         """Load the files. The BLAS is first and global, so that a LAPACK in a file of its own calls it."""
         self._blas = ctypes.CDLL(paths[0], mode=ctypes.RTLD_GLOBAL)
         self._lapack = ctypes.CDLL(paths[1], mode=ctypes.RTLD_GLOBAL) if paths[1:] else None
+        # A BLAS that is known to have a LAPACK is given another only where the program used that one.
+        self._is_lapack_first = has_its_own_lapack(paths[0])
         spellings = (each for each in product(_PREFIXES, _SUFFIXES) if self._find(f"{each[0]}dcopy_{each[1]}"))
         spelling = next(spellings, None)
         self._prefix, self._suffix = spelling or ("", "")
-        if not (spelling or self._find("dgemm_")):
+        if not (spelling or self._find("dgemm_") or self._fftw_version()):
             raise OSError("it has no BLAS routines with Fortran's names")
         self.is_ilp64 = self._reads_64_bit_integers()
         self.passes_complex_results = bool(self._find("MKL_Get_Version_String"))  # as Intel's Fortran does
@@ -60,6 +64,13 @@ class LoadedLibrary:
             if self._find(symbol):
                 version: bytes = ctypes.CFUNCTYPE(ctypes.c_char_p)(self.address_of(symbol))()
                 return version.decode(errors="replace")
+        return self._fftw_version()
+
+    def _fftw_version(self) -> str:
+        """Return "3.3.10" for FFTW, which calls itself fftw-3.3.10-sse2-avx, and else nothing."""
+        for letter in FFTW_LETTERS.values():
+            if text := self._find(f"fftw{letter}_version"):
+                return re.sub(r"^fftw-|-.*", "", ctypes.string_at(_address_of(text)).decode(errors="replace"))
         return ""
 
     def thread_limit(self) -> int | None:
@@ -75,14 +86,15 @@ class LoadedLibrary:
         return ["bli_info_get_version_str", f"{self._prefix}openblas_get_config{self._suffix}"]
 
     def _find(self, symbol: str) -> Callable[..., int] | None:
-        """Return the function of that name, if the BLAS or the LAPACK has it.
+        """Return the function of that name, if the LAPACK or the BLAS has it.
 
         Only the LAPACK's own code counts: it also links to the system's BLAS, which is not the one to be measured.
         """
-        if function := getattr(self._blas, symbol, None):
-            return function  # type: ignore[no-any-return]
+        of_the_blas: Callable[..., int] | None = getattr(self._blas, symbol, None)
+        if of_the_blas and not self._is_lapack_first:
+            return of_the_blas
         function = getattr(self._lapack, symbol, None)
-        return function if self._lapack and function and _is_defined_in(self._lapack, function) else None
+        return function if self._lapack and function and _is_defined_in(self._lapack, function) else of_the_blas
 
     def _reads_64_bit_integers(self) -> bool:
         """Tell ILP64 from LP64 by a DCOPY with n = 1 - 2**32.

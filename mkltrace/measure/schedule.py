@@ -7,7 +7,7 @@ that matter, until the intervals are narrow or the time is up. So a sample that 
 import math
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import psutil
@@ -17,11 +17,12 @@ from mkltrace.measure.candidate import Candidate, Interrupted, NoSample, Request
 from mkltrace.measure.turns import Turns
 from mkltrace.model.intervals import FAR_SLOWER, Timing
 from mkltrace.model.shape import Shape
-from mkltrace.routines.fft import FFT_COMPUTE
+from mkltrace.routines.fft import FFT_COMPUTE, PLANNER
 from mkltrace.units import size
 
 OUT_OF_TIME = "the budget ran out"
 _INTERRUPTED = "the replay was interrupted"
+_HURRIED = "FFTW had too little time to plan as the program did, so its times may be too long: raise --budget"
 
 _ROUNDS = 3  # samples of a shape in one pass, after a warm-up
 _MIN_PASSES, _MAX_PASSES = 3, 15
@@ -52,6 +53,7 @@ class Measurements:
         self.failures: dict[tuple[Candidate, Shape], str] = {}
         self.skipped: dict[Shape, str] = {}  # with the reason
         self.dropped: dict[Candidate, float] = {}  # with its time over that of the one that beat it
+        self.warnings: list[str] = []
         self.was_interrupted = False
 
     def timing(self, candidate: Candidate, shape: Shape) -> Timing | None:
@@ -64,6 +66,9 @@ class Measurements:
         """Return the reason why `timing` is None."""
         if failure := self.failures.get((candidate, shape)):
             return f"{candidate.banner.version} {failure}"
+        return self.why_skipped(shape)
+
+    def why_skipped(self, shape: Shape) -> str:
         return self.skipped.get(shape, _INTERRUPTED if self.was_interrupted else OUT_OF_TIME)
 
 
@@ -73,17 +78,17 @@ class Schedule:
         candidates: Sequence[Candidate],
         budget_ns: int,
         on_progress: Callable[[float], object],
-        drops_slow_candidates: bool = False,
+        droppable: Collection[Candidate] = (),
     ) -> None:
         """Start the budget's clock. `on_progress` is called with the share that is spent.
 
-        With `drops_slow_candidates`, one that is far behind drops out once it has used up its part of the budget.
+        A `droppable` candidate that is far behind drops out once it has used up its part of the budget.
         """
         self.measurements = Measurements()
         self._turns = Turns(candidates, budget_ns, on_progress)
-        self._room_bytes = psutil.virtual_memory().available // 2 // len(candidates)
+        self._room_bytes = psutil.virtual_memory().available // 2 // max(len(candidates), 1)
         self._losses: Counter[tuple[Candidate, str]] = Counter()
-        self._drops_slow_candidates = drops_slow_candidates
+        self._kept = [candidate for candidate in candidates if candidate not in droppable]
         self._weights: dict[Shape, float] = {}
 
     def measure(self, benchmarks: Sequence[Benchmark], extras: Sequence[Benchmark] = ()) -> Measurements:
@@ -91,11 +96,14 @@ class Schedule:
         self._weights = {benchmark.shape: benchmark.weight for benchmark in benchmarks}
         try:
             measured = self._first_pass(benchmarks)
-            self._drops_slow_candidates = False  # whoever got this far has a result
+            self._kept = list(self._turns.running)  # whoever got this far has a result
             self._first_pass(extras)
             self._further_passes(measured)
         except Interrupted:
             self.measurements.was_interrupted = True
+        hurried = {shape for candidate in self._turns.running for shape in candidate.hurried}
+        if sum(self._weights[shape] for shape in hurried) > _MINOR:
+            self.measurements.warnings.append(_HURRIED)
         return self.measurements
 
     def _first_pass(self, benchmarks: Sequence[Benchmark]) -> list[Benchmark]:
@@ -124,7 +132,7 @@ class Schedule:
         try:
             needed_bytes = bytes_needed(benchmark.shape)
             if not self._candidates_for(benchmark):
-                raise CannotReplay("FFTs are replayed only on MKL")
+                raise CannotReplay(_why_no_candidate(benchmark.shape))
             if needed_bytes > self._room_bytes:
                 raise CannotReplay(f"it needs {size(needed_bytes)}, which is too much for this machine's memory")
             if (cost_ns := self._cost_ns(benchmark)) > self._turns.time_left_ns:
@@ -143,7 +151,7 @@ class Schedule:
         return f"it needs about --budget {needed_s}s{otherwise}"
 
     def _candidates_for(self, benchmark: Benchmark) -> list[Candidate]:
-        able = [each for each in self._turns.running if each.kind == "mkl" or benchmark.shape.name != FFT_COMPUTE]
+        able = [each for each in self._turns.running if each.can_make(benchmark.shape)]
         return [each for each in able if benchmark.threads is None or each.threads in benchmark.threads]
 
     def _cost_ns(self, benchmark: Benchmark) -> float:
@@ -168,12 +176,14 @@ class Schedule:
         for _ in range(_ROUNDS):
             for candidate in self._turns.round():
                 self._take_turn(candidate, [benchmark for benchmark in group if self._may_try(candidate, benchmark)])
-            if self._drops_slow_candidates:
-                for loser, rival in self._turns.drop_losers(self._is_far_behind).items():
-                    self.measurements.dropped[loser] = self._slowness(loser, rival)
+            for loser, rival in self._turns.drop_losers(self._is_far_behind, self._kept).items():
+                self.measurements.dropped[loser] = self._slowness(loser, rival)
 
     def _is_far_behind(self, candidate: Candidate, rival: Candidate) -> bool:
-        return self._turns.has_had_its_share(candidate) and self._slowness(candidate, rival) > FAR_SLOWER
+        """Return whether it wastes the budget. MKL stays, however slow, if the rival cannot take over its FFTs."""
+        if not self._turns.has_had_its_share(candidate) or self._slowness(candidate, rival) <= FAR_SLOWER:
+            return False
+        return all(rival.can_make(shape) for shape in self._weights if candidate.can_make(shape))
 
     def _slowness(self, candidate: Candidate, rival: Candidate) -> float:
         """Return the candidate's time over the rival's, on the shapes that both have timed so far."""
@@ -195,10 +205,7 @@ class Schedule:
         return candidate in self._candidates_for(benchmark) and (candidate, benchmark.shape) not in failures
 
     def _take_turn(self, candidate: Candidate, benchmarks: list[Benchmark]) -> None:
-        requests = [
-            Request(benchmark.shape, _sample_ns(benchmark), self._timeout_s(benchmark, candidate))
-            for benchmark in benchmarks
-        ]
+        requests = [self._request(benchmark, candidate) for benchmark in benchmarks]
         for shape, answer in candidate.take_turn(requests):
             if isinstance(answer, NoSample):
                 self.measurements.failures[candidate, shape] = answer.reason
@@ -206,9 +213,13 @@ class Schedule:
             else:
                 self.measurements.samples_ns[candidate, shape].append(answer)
 
-    def _timeout_s(self, benchmark: Benchmark, candidate: Candidate) -> float:
+    def _request(self, benchmark: Benchmark, candidate: Candidate) -> Request:
         timeout_ns = min(_TIMEOUT_FACTOR * _estimate_ns(benchmark, candidate), self._turns.time_left_ns / 2)
-        return max(timeout_ns / 1e9, _LEAST_TIMEOUT_S)
+        timeout_s, planning_s = max(timeout_ns / 1e9, _LEAST_TIMEOUT_S), 0.0
+        if benchmark.shape.arg(PLANNER):  # a plan may take half of its shape's part of the budget
+            part_ns = max(benchmark.weight, 1 / len(self._weights)) * self._turns.budget_ns
+            planning_s = max(min(part_ns, self._turns.time_left_ns), 0) / 2e9
+        return Request(benchmark.shape, _sample_ns(benchmark), timeout_s + 2 * planning_s, planning_s)  # it overruns
 
     def _slowest_ns(self, benchmark: Benchmark) -> float:
         timings = [self.measurements.timing(candidate, benchmark.shape) for candidate in self._turns.running]
@@ -233,6 +244,14 @@ def plausible_ns(shape: Shape, logged_ns: float) -> float:
     if not shape.flops:
         return logged_ns
     return min(logged_ns, max(shape.flops / _MIN_GFLOPS, _LEAST_PLAUSIBLE_NS))
+
+
+def _why_no_candidate(shape: Shape) -> str:
+    if shape.name != FFT_COMPUTE:
+        return "no BLAS is among the libraries"
+    if shape.arg(PLANNER):
+        return f"it ran on FFTW, which was not found in {shape.arg('precision')} precision"
+    return "it ran on MKL, which is not among the libraries"
 
 
 def _estimate_ns(benchmark: Benchmark, candidate: Candidate) -> float:

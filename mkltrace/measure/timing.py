@@ -77,8 +77,11 @@ class Buffer:
 
     def fill_randomly(self, scale: float, seed: int) -> None:
         """Fill the array with numbers between -scale and scale."""
-        pattern = _random_bytes(self.element.code, scale)
         start = 8 * (997 * seed % (_PERIOD // 2))  # so that the operands of one call differ
+        self.fill(_random_bytes(self.element.code, scale), start)
+
+    def fill(self, pattern: bytes, start: int = 0) -> None:
+        """Fill the array with that pattern, again and again, and the first time from `start` on."""
         offset = 0
         while offset < self.size:
             piece = pattern[start : start + self.size - offset]
@@ -112,6 +115,7 @@ class ReadyCall:
         The buffers in `restored` get their present content back before each call.
         """
         self.check: Callable[[], None] = lambda: None  # raises Rejected if the last call failed
+        self.was_planned_in_a_hurry = False  # so that FFTW may have a better plan for it
         self._function = function
         self._word_count = len(words)
         self._words = (ctypes.c_uint64 * MAX_WORDS)(*words)

@@ -14,7 +14,7 @@ class Turns(Generic[C]):
         self.running = list(candidates)  # in the order of the next round
         self.budget_ns = budget_ns
         self._deadline_ns = time.monotonic_ns() + budget_ns
-        self._fair_share_ns = budget_ns / len(self.running)
+        self._fair_share_ns = budget_ns / max(len(self.running), 1)
         self._spent_ns: Counter[C] = Counter()
         self._on_progress = on_progress
 

@@ -2,8 +2,8 @@
 
 It reads a line of JSON for each turn, and answers with a line for each shape of that turn:
 
-    {"shapes": [{"name": "DGEMM", "args": {...}, "sample_ns": 200000}, ...]}
-    {"time_ns": 1234.5}  or  {"error": "has no DGEMM"}
+    {"shapes": [{"name": "DGEMM", "args": {...}, "sample_ns": 200000, "planning_s": 0.5}, ...]}
+    {"time_ns": 1234.5, "was_hurried": false}  or  {"error": "has no DGEMM"}
 
 Shapes keep their operands for as long as each turn names them. Its first line says what the library is.
 """
@@ -18,11 +18,12 @@ import tempfile
 from typing import Any, TextIO
 
 from mkltrace.measure.dense import ready_dense_call
-from mkltrace.measure.fft import ready_fft
+from mkltrace.measure.dfti import ready_dfti
+from mkltrace.measure.fftw import ready_fftw
 from mkltrace.measure.loaded import LoadedLibrary
 from mkltrace.measure.timing import ReadyCall, Rejected
 from mkltrace.model.shape import Shape
-from mkltrace.routines.fft import FFT_COMPUTE
+from mkltrace.routines.fft import FFT_COMPUTE, PLANNER
 from mkltrace.routines.mkl import routine_class
 
 _SHORT_NS = 2_000_000  # up to here, waking the threads and filling the cache would show in a call's time
@@ -54,10 +55,10 @@ class _PrintedErrors:
 class _WarmCall:
     """A call of one shape, which has been made once to warm up."""
 
-    def __init__(self, shape: Shape, library: LoadedLibrary, printed_errors: _PrintedErrors) -> None:
-        get_ready = ready_fft if shape.name == FFT_COMPUTE else ready_dense_call
+    def __init__(self, shape: Shape, planning_s: float, library: LoadedLibrary, printed_errors: _PrintedErrors) -> None:
         try:
-            self._call: ReadyCall = get_ready(shape, library)
+            self._call = _ready_call(shape, library, planning_s)
+            self.was_hurried = self._call.was_planned_in_a_hurry
             self._last_ns = self._call.time_ns(repeats=1)
             self._call.check()
         finally:
@@ -71,6 +72,12 @@ class _WarmCall:
         self._last_ns = self._call.time_ns(repeats)
         self._call.check()
         return self._last_ns
+
+
+def _ready_call(shape: Shape, library: LoadedLibrary, planning_s: float) -> ReadyCall:
+    if shape.name != FFT_COMPUTE:
+        return ready_dense_call(shape, library)
+    return ready_fftw(shape, library, planning_s) if PLANNER in shape.args else ready_dfti(shape, library)
 
 
 def main() -> None:
@@ -94,13 +101,14 @@ def main() -> None:
 
     warm_calls: dict[Shape, _WarmCall] = {}
     for line in sys.stdin:
-        turn = {_shape_of(row): row["sample_ns"] for row in json.loads(line)["shapes"]}
+        turn = {_shape_of(row): row for row in json.loads(line)["shapes"]}
         warm_calls = {shape: call for shape, call in warm_calls.items() if shape in turn}
-        for shape, sample_ns in turn.items():
+        for shape, row in turn.items():
             try:
                 if shape not in warm_calls:
-                    warm_calls[shape] = _WarmCall(shape, library, printed_errors)
-                _answer(answers, time_ns=warm_calls[shape].sample(sample_ns))
+                    warm_calls[shape] = _WarmCall(shape, row["planning_s"], library, printed_errors)
+                call = warm_calls[shape]
+                _answer(answers, time_ns=call.sample(row["sample_ns"]), was_hurried=call.was_hurried)
             except Rejected as error:
                 _answer(answers, error=str(error))
             except MemoryError:

@@ -1,24 +1,22 @@
-"""The two kinds of replay: a profile's costliest shapes on each candidate, and the trials of advice."""
+"""Replay a profile's costliest shapes on each candidate, and add up what the whole workload would take there."""
 
-from collections import defaultdict
-from collections.abc import Sequence
 from itertools import filterfalse
 
 from mkltrace.cores import usable_cores
 from mkltrace.errors import Error
 from mkltrace.measure.candidate import Candidate, start_candidates
-from mkltrace.measure.installed import NAMES, InstalledLibrary, choose_libraries, find, how_to_select
-from mkltrace.measure.machine import differences_from, logged_threads
-from mkltrace.measure.own_libraries import own_libraries
+from mkltrace.measure.lineup import Lineup
+from mkltrace.measure.machine import logged_threads
 from mkltrace.measure.schedule import Benchmark, Measurements, Schedule, plausible_ns
 from mkltrace.model.intervals import Timing
 from mkltrace.model.options import ReplayControls, ReplayOptions
 from mkltrace.model.profile import Profile
-from mkltrace.model.replay import CandidateResult, LeftOut, LoggedShape, Peaks, Replay, Trial, TrialTimes
-from mkltrace.model.shape import Args, Shape, stopped_early
-from mkltrace.model.tally import Group, Tally, by_shape, group_by
+from mkltrace.model.replay import CandidateResult, Comparison, LeftOut, LoggedShape, Peaks, Replay
+from mkltrace.model.shape import Args, Shape
+from mkltrace.model.tally import Group, Tally, group_by
 from mkltrace.routines.fft import FFT_COMPUTE
 from mkltrace.routines.mkl import CpuRoutine
+from mkltrace.routines.replayable import replayed_shape, why_not_replayable
 from mkltrace.units import plural
 
 _NEGLIGIBLE = 0.005  # the share of the time, in the cheapest shapes, that is not worth their turns
@@ -35,39 +33,42 @@ _PEAK_BENCHMARKS = [
 
 
 def replay(profile: Profile, options: ReplayOptions, controls: ReplayControls) -> Replay:
-    """Time the costliest shapes on each candidate, and add up what the whole workload would take there."""
     if not profile.total.calls:
         raise Error("there are no calls to replay: the filters left none")
     if not profile.total.time_ns:
         raise Error("these calls have no times to tell which are the costliest: use a log or a profile, not a baseline")
     groups, left_out = _split_replayable(profile.tallies)
     benchmarks = _benchmarks_for(groups, profile.total.time_ns)
-    own = own_libraries(profile)
-    libraries, threads = choose_libraries(options.libraries, own.blas), options.threads or _default_threads(profile)
+    lineup = Lineup(profile, options.libraries)
+    libraries, threads = lineup.for_replay(list(groups)), options.threads or _default_threads(profile)
 
-    with start_candidates(libraries, threads, profile, controls.stop, all_needed=bool(options.libraries)) as pool:
-        candidates = _distinct(pool.candidates)
-        schedule = Schedule(candidates, options.budget_ns, controls.on_progress, drops_slow_candidates=True)
+    with start_candidates(libraries, threads, profile, controls.stop, lineup.named) as pool:
+        candidates = [each for each in _distinct(pool.candidates) if any(map(each.can_make, groups))]
+        droppable = [each for each in candidates if not lineup.runs_as_the_program(each)]
+        schedule = Schedule(candidates, options.budget_ns, controls.on_progress, droppable)
         measured = schedule.measure(benchmarks, _PEAK_BENCHMARKS)
-    warnings = own.warnings + pool.warnings + _dropped_warnings(measured)
+    warnings = [*lineup.warnings, *pool.warnings, *measured.warnings, *_dropped_warnings(measured)]
+    warnings += [
+        f"{library.path} is not measured: these calls are FFTs, and it did not run them"
+        for library in lineup.named
+        if all(candidate.library != library for candidate in candidates)
+    ]
     candidates = [candidate for candidate in candidates if candidate not in measured.dropped]
 
     logged = [LoggedShape(shape, group.calls, group.time_ns) for shape, group in groups.items()]
-    candidates = _comparable(candidates, logged, measured, warnings)
-    tried = {benchmark.shape for benchmark in benchmarks}
-    shapes = []
-    for each in logged:
-        reason = _why_left_out(each.shape, candidates, measured) if each.shape in tried else "it costs next to nothing"
-        if reason:
-            left_out.append(LeftOut(each, reason))
-        else:
-            shapes.append(each)
+    tried = logged[: len(benchmarks)]
+    left_out += [LeftOut(each, "it costs next to nothing") for each in logged[len(benchmarks) :]]
+    comparisons = []
+    for able, shapes in _by_candidates(tried, candidates):
+        compared = _comparable(able, shapes, measured, warnings)
+        reasons = {each: _why_left_out(each.shape, compared, measured) for each in shapes}
+        left_out += [LeftOut(each, reason) for each, reason in reasons.items() if reason]
+        if timed := [each for each in shapes if not reasons[each]]:
+            comparisons.append(_comparison_of(timed, compared, measured, lineup))
 
-    warnings += _few_samples_warnings(shapes, candidates, measured)
-    results = [_result_of(candidate, candidates, shapes, measured, profile) for candidate in candidates]
-    results.sort(key=lambda result: result.total.time_ns)
+    warnings += _few_samples_warnings([each for shapes, _ in comparisons for each in shapes], candidates, measured)
     left_out.sort(key=lambda each: -each.logged.time_ns)
-    return Replay(shapes, left_out, results, warnings, measured.was_interrupted)
+    return Replay(comparisons, left_out, warnings, measured.was_interrupted)
 
 
 def _benchmarks_for(groups: dict[Shape, Group], whole_ns: int) -> list[Benchmark]:
@@ -87,20 +88,10 @@ def _benchmarks_for(groups: dict[Shape, Group], whole_ns: int) -> list[Benchmark
 
 def _split_replayable(tallies: list[Tally]) -> tuple[dict[Shape, Group], list[LeftOut]]:
     """Return the calls that can be replayed, by shape and the costliest first, and then the others."""
-    unfit = group_by(
-        filter(_why_not_replayable, tallies), lambda tally: (tally.shape, _why_not_replayable(tally) or "")
-    )
+    unfit = group_by(filter(why_not_replayable, tallies), lambda tally: (tally.shape, why_not_replayable(tally) or ""))
     left_out = [LeftOut(LoggedShape(shape, group.calls, group.time_ns), why) for (shape, why), group in unfit.items()]
-    groups = group_by(filterfalse(_why_not_replayable, tallies), by_shape)
+    groups = group_by(filterfalse(why_not_replayable, tallies), replayed_shape)
     return dict(sorted(groups.items(), key=lambda item: -item[1].time_ns)), left_out
-
-
-def _why_not_replayable(tally: Tally) -> str | None:
-    if stopped_early(tally.shape, tally.context):
-        return "it failed, and may have stopped early"
-    if not tally.context.is_on_a_cpu:
-        return "it ran on a GPU"
-    return None
 
 
 def _default_threads(profile: Profile) -> list[int]:
@@ -134,12 +125,21 @@ def _dropped_warnings(measured: Measurements) -> list[str]:
     ]
 
 
-def _measured_by(shape: Shape, candidate: Candidate, candidates: Sequence[Candidate]) -> Candidate:
-    """Return the candidate whose time counts for this one. A program that changes its BLAS keeps MKL for its FFTs."""
-    if shape.name != FFT_COMPUTE or candidate.kind == "mkl":
-        return candidate
-    with_ffts = [each for each in candidates if each.kind == "mkl"]
-    return min(with_ffts, key=lambda each: abs(each.threads - candidate.threads), default=candidate)
+def _by_candidates(
+    logged: list[LoggedShape], candidates: list[Candidate]
+) -> list[tuple[list[Candidate], list[LoggedShape]]]:
+    """Return the shapes that the same candidates can make, with those. The BLAS's are first, and then the costliest.
+
+    So FFTs stand apart from the BLAS, unless all candidates are MKL.
+    """
+    groups: dict[tuple[Candidate, ...], list[LoggedShape]] = {}
+    for each in logged:
+        groups.setdefault(tuple(able for able in candidates if able.can_make(each.shape)), []).append(each)
+
+    def order(shapes: list[LoggedShape]) -> tuple[bool, int]:
+        return all(each.shape.name == FFT_COMPUTE for each in shapes), -sum(each.time_ns for each in shapes)
+
+    return [(list(able), shapes) for able, shapes in sorted(groups.items(), key=lambda item: order(item[1]))]
 
 
 def _comparable(
@@ -159,34 +159,33 @@ def _comparable(
 
 
 def _why_left_out(shape: Shape, candidates: list[Candidate], measured: Measurements) -> str | None:
-    sources = [_measured_by(shape, candidate, candidates) for candidate in candidates]
-    return next((measured.why_not(source, shape) for source in sources if not measured.timing(source, shape)), None)
+    if not candidates:
+        return measured.why_skipped(shape)
+    return next((measured.why_not(each, shape) for each in candidates if not measured.timing(each, shape)), None)
 
 
-def _result_of(
-    candidate: Candidate,
-    candidates: list[Candidate],
-    shapes: list[LoggedShape],
-    measured: Measurements,
-    profile: Profile,
-) -> CandidateResult:
-    sources = {each.shape: _measured_by(each.shape, candidate, candidates) for each in shapes}
-    timings = {shape: timing for shape, source in sources.items() if (timing := measured.timing(source, shape))}
-    name, version = _name_and_version(candidate.banner.version)
-    is_in_use = {banner.version for banner in profile.banners} == {candidate.banner.version}
-    threads = candidate.granted_threads
-    return CandidateResult(
-        library=name,
-        version=version,
-        path=candidate.library.path,
-        lapack_path=candidate.library.lapack_path,
-        threads=threads,
-        selection=how_to_select(candidate.library, candidate.kind, candidate.banner.threading, threads, is_in_use),
-        timings=timings,
-        borrowed=frozenset(shape for shape, source in sources.items() if source is not candidate),
-        total=Timing.total((each.calls, timings[each.shape]) for each in shapes),
-        peaks=_peaks_of(candidate, measured),
-    )
+def _comparison_of(
+    shapes: list[LoggedShape], candidates: list[Candidate], measured: Measurements, lineup: Lineup
+) -> Comparison:
+    results, as_is = [], lineup.as_is(candidates)
+    for candidate in candidates:
+        timings = {each.shape: timing for each in shapes if (timing := measured.timing(candidate, each.shape))}
+        name, version = _name_and_version(candidate.banner.version)
+        result = CandidateResult(
+            library=name,
+            version=version,
+            path=candidate.library.path,
+            lapack_path=candidate.library.lapack_path,
+            threads=candidate.granted_threads,
+            timings=timings,
+            total=Timing.total((each.calls, timings[each.shape]) for each in shapes),
+            peaks=_peaks_of(candidate, measured),
+            is_own=lineup.is_own(candidate),
+            is_as_is=candidate in as_is,
+            setting=candidate.library.setting,
+        )
+        results.append(result)
+    return Comparison(shapes, sorted(results, key=lambda result: result.total.time_ns))
 
 
 def _name_and_version(banner: str) -> tuple[str, str]:
@@ -208,67 +207,3 @@ def _peaks_of(candidate: Candidate, measured: Measurements) -> Peaks | None:
             precision = shape.real_precision
             gflops[precision] = max(gflops.get(precision, 0), (shape.flops or 0) / timing.time_ns)
     return Peaks(gflops, (_STREAM.operand_bytes or 0) / stream.time_ns)
-
-
-def time_trials(
-    trials: Sequence[Trial], profile: Profile, options: ReplayOptions, controls: ReplayControls
-) -> TrialTimes:
-    """Time the present and the proposed calls of advice, on the library that the program used."""
-    calls = {call for trial in trials for call in trial.calls}
-    threads = sorted({call.threads for call in calls})
-    logged_kind = _logged_kind(profile)
-    library = _library_to_use(options.libraries, logged_kind)
-
-    with start_candidates([library], threads, profile, controls.stop, all_needed=True) as pool:
-        measured = Schedule(pool.candidates, options.budget_ns, controls.on_progress).measure(
-            _benchmarks_of_trials(trials)
-        )
-
-    candidates, warnings = pool.candidates, pool.warnings
-    banner = candidates[0].banner
-    is_the_same_library = candidates[0].kind == logged_kind
-    if not is_the_same_library:
-        warnings.append(f"the calls were not made with {banner.version}, so their own library may gain more or less")
-    is_like_the_log = is_the_same_library and not any(differences_from(profile, [banner]))
-
-    times = TrialTimes({}, {}, banner.version, is_like_the_log, pool.was_busy, warnings, measured.was_interrupted)
-    candidates_by_threads = {candidate.threads: candidate for candidate in candidates}
-    for call in calls:
-        candidate = candidates_by_threads[call.threads]
-        if timing := measured.timing(candidate, call.shape):
-            times.timings[call] = timing
-        else:
-            times.reasons[call] = measured.why_not(candidate, call.shape)
-    return times
-
-
-def _logged_kind(profile: Profile) -> str:
-    """Return the library that took most of the time, leaving out oneDNN and cuBLAS, which cannot be replayed."""
-    tallies = (tally for tally in profile.tallies if tally.shape.routine.is_blas_lapack_or_fft)
-    groups = group_by(tallies, lambda tally: tally.library)
-    return max(groups, key=lambda library: groups[library].time_ns, default="mkl")
-
-
-def _library_to_use(named: Sequence[str], logged_kind: str) -> InstalledLibrary:
-    as_logged = find(logged_kind) if logged_kind in NAMES and not named else None
-    return as_logged or choose_libraries(named)[0]
-
-
-def _benchmarks_of_trials(trials: Sequence[Trial]) -> list[Benchmark]:
-    """Return a benchmark for each shape of the trials, the costliest trial first.
-
-    The shapes of a trial are neighbours, so that they are timed in turn, and the budget ends between trials.
-    """
-    whole_ns = sum(trial.logged.time_ns for trial in trials)
-    weights: defaultdict[Shape, float] = defaultdict(float)
-    threads: defaultdict[Shape, set[int]] = defaultdict(set)
-    estimates_ns: dict[Shape, float] = {}
-    for trial in sorted(trials, key=lambda trial: -trial.logged.time_ns):
-        estimate_ns = plausible_ns(trial.logged.shape, trial.logged.time_ns / trial.logged.calls)
-        for shape, thread_count in trial.calls:
-            weights[shape] += trial.logged.time_ns / whole_ns / len(trial.calls)
-            threads[shape].add(thread_count)
-            estimates_ns[shape] = max(estimate_ns, estimates_ns.get(shape, 0))
-    return [
-        Benchmark(shape, weight, estimates_ns[shape], frozenset(threads[shape])) for shape, weight in weights.items()
-    ]

@@ -20,6 +20,9 @@ class Banner(NamedTuple):
     file: str | None = None  # that has the kernels; it may start with ~
     build: str | None = None  # of that file
     seal: str | None = None  # of that file: see tracer/library_files.py
+    lapack_file: str | None = None  # a LAPACK apart from that file, with its own build and seal
+    lapack_build: str | None = None
+    lapack_seal: str | None = None
     chosen_by: str | None = None  # what chose them, or the file: "OPENBLAS_CORETYPE=Nehalem", "conda"
     has_other_kernels: bool | None = None  # it chooses among those of several processors as it is loaded
     processor: str | None = None  # the widest instruction set of the one that ran the program

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 FAR_SLOWER = 3  # times, which no noise explains; threads that wait for a core can be 100 times as slow
 _FALSE_WINS = 1 / 60  # a third of the promised 1 in 20, as the samples are looked at after every round
-_LEAST_GAIN = 1.03  # where a program lies in memory changes its time by less than this
+_LEAST_GAIN = 1.03  # a smaller one can come from where the code and data happen to lie in memory
 _WIDE_GAPS = {1: math.inf, 2: 2.0}  # as a factor between two intervals, by the number of samples
 _WIDE_GAP = 1.5  # from three samples on
 
@@ -36,6 +36,10 @@ class Timing(NamedTuple):
     def is_clearly_below(self, other: "Timing") -> bool:
         return self.high_ns < other.low_ns
 
+    def beats(self, other: "Timing") -> bool:
+        """Return whether it is clearly below the other, and by enough to be worth a change."""
+        return self.is_clearly_below(other) and other.time_ns >= _LEAST_GAIN * self.time_ns
+
 
 def is_clearly_faster(samples_ns: Sequence[float], rival_ns: Sequence[float], contenders: int = 1) -> bool:
     """Return whether these samples beat the rival's, where so many contenders have had the chance to.
@@ -44,7 +48,7 @@ def is_clearly_faster(samples_ns: Sequence[float], rival_ns: Sequence[float], co
     more often. So either there are enough samples to rule that out, or the gap is wider than noise makes it.
     """
     ours, theirs = Timing.of(samples_ns), Timing.of(rival_ns)
-    if not ours.is_clearly_below(theirs) or theirs.time_ns < _LEAST_GAIN * ours.time_ns:
+    if not ours.beats(theirs):
         return False
     counts = len(samples_ns), len(rival_ns)
     is_gap_wide = theirs.low_ns > _WIDE_GAPS.get(min(counts), _WIDE_GAP) * ours.high_ns

@@ -29,11 +29,12 @@ class CandidateResult(NamedTuple):
     path: str
     lapack_path: str | None  # if it has no LAPACK of its own
     threads: int
-    selection: str  # the command or the variables that choose it
     timings: dict[Shape, Timing]  # of one call
-    borrowed: frozenset[Shape]  # FFTs, which it does not have: their timings are MKL's
     total: Timing
     peaks: Peaks | None
+    is_own: bool = False  # the program's very library
+    is_as_is: bool = False  # and with the program's threads too
+    setting: str | None = None  # with which the program chose its kernels
 
     @property
     def release(self) -> str:
@@ -41,20 +42,39 @@ class CandidateResult(NamedTuple):
 
     @property
     def label(self) -> str:
-        return f"{self.release} with {self.threads} thread{'s' if self.threads > 1 else ''}"
+        owner = "the program's " if self.is_own else ""
+        return f"{owner}{self.release} with {self.threads} thread{'s' if self.threads > 1 else ''}"
+
+
+class Comparison(NamedTuple):
+    """Some of the logged shapes, and candidates that have each timed them all. Only these totals can be compared."""
+
+    shapes: list[LoggedShape]  # the costliest first
+    candidates: list[CandidateResult]  # the fastest first
+
+    @property
+    def logged_ns(self) -> int:
+        return sum(logged.time_ns for logged in self.shapes)
 
 
 class Replay(NamedTuple):
-    shapes: list[LoggedShape]  # that all candidates have timings of, the costliest first
-    left_out: list[LeftOut]  # likewise
-    candidates: list[CandidateResult]  # the fastest first
+    comparisons: list[Comparison]  # that of the BLAS, and then one for the FFTs of each library that has its own
+    left_out: list[LeftOut]  # the costliest first
     warnings: list[str]
     was_interrupted: bool
 
     @property
+    def shapes(self) -> list[LoggedShape]:
+        return [logged for comparison in self.comparisons for logged in comparison.shapes]
+
+    @property
+    def candidates(self) -> list[CandidateResult]:
+        return [candidate for comparison in self.comparisons for candidate in comparison.candidates]
+
+    @property
     def logged_ns(self) -> int:
         """Return the time that the log has for the replayed shapes."""
-        return sum(logged.time_ns for logged in self.shapes)
+        return sum(comparison.logged_ns for comparison in self.comparisons)
 
     @property
     def covered_percent(self) -> float:

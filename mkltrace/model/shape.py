@@ -201,6 +201,7 @@ class Context(NamedTuple):
     # Only the tracer tells these.
     library: str | None = None  # that ran the call: "openblas"; `implementation` has its version too
     isa: str | None = None  # that library's kernels, as in its banner
+    planner: str | None = None  # the flags that FFTW made the plan with: "MEASURE|UNALIGNED"
     rival: str | None = None  # the file of another library, whose idle threads were spinning as the call began
     process: int | None = None  # its id
     site: str | None = None  # "solve.py:12", or "libfem.so+0x1a2b" where there are no lines

@@ -9,6 +9,7 @@ from mkltrace.model.replay import CandidateResult, LoggedShape
 from mkltrace.reports.advice import Advice, AdviceReport
 from mkltrace.reports.replay import ReplayReport
 from mkltrace.reports.report import Report
+from mkltrace.routines.fft import PLANNER
 from mkltrace.storage import SCHEMA, schema
 from mkltrace.storage.layout import json_text
 from mkltrace.storage.save import profile_json
@@ -61,7 +62,11 @@ def render_replay(report: ReplayReport) -> Iterator[str]:
 
 def replay_document(report: ReplayReport) -> schema.ReplayResult:
     replay = report.replay
-    candidates = [_candidate_row(candidate, replay.shapes) for candidate in replay.candidates if replay.shapes]
+    candidates = [
+        _candidate_row(candidate, comparison.shapes, number)
+        for number, comparison in enumerate(replay.comparisons)
+        for candidate in comparison.candidates
+    ]
     return {
         "schema": SCHEMA,
         "kind": "replay",
@@ -69,25 +74,29 @@ def replay_document(report: ReplayReport) -> schema.ReplayResult:
         "covered_percent": replay.covered_percent,
         "answer": report.answer(),
         "warnings": replay.warnings,
-        "candidates": sorted(candidates, key=itemgetter("time_ns")),  # rounding may have swapped two that are equal
+        "candidates": sorted(candidates, key=itemgetter("comparison", "time_ns")),  # rounding may have swapped two
         "left_out": [{**_logged_row(logged), "reason": reason} for logged, reason in replay.left_out],
     }
 
 
-def _candidate_row(candidate: CandidateResult, shapes: list[LoggedShape]) -> schema.CandidateRow:
+def _candidate_row(candidate: CandidateResult, shapes: list[LoggedShape], comparison: int) -> schema.CandidateRow:
     rows = [_shape_row(logged, candidate) for logged in shapes]
     peaks = candidate.peaks
     return {
         "library": candidate.library,
         "version": candidate.version,
         "threads": candidate.threads,
+        "own": candidate.is_own,
+        "as_is": candidate.is_as_is,
+        "comparison": comparison,
         # These add up the rounded times, so that they agree exactly with the rows.
         "time_ns": sum(row["calls"] * row["time_ns"] for row in rows),
         "low_ns": sum(row["calls"] * row["low_ns"] for row in rows),
         "high_ns": sum(row["calls"] * row["high_ns"] for row in rows),
         "path": candidate.path,
         "lapack_path": candidate.lapack_path,
-        "selection": candidate.selection,
+        "setting": candidate.setting,
+        "selection": None,
         "attainable": {"gflops": peaks.gflops, "gbs": peaks.gbs} if peaks else None,
         "shapes": rows,
     }
@@ -100,11 +109,14 @@ def _shape_row(logged: LoggedShape, candidate: CandidateResult) -> schema.Replay
         "time_ns": round(timing.time_ns),
         "low_ns": round(timing.low_ns),
         "high_ns": round(timing.high_ns),
-        "borrowed": logged.shape in candidate.borrowed,
+        "borrowed": False,
     }
 
 
 def _logged_row(logged: LoggedShape) -> schema.LoggedRow:
     args = cast("schema.Args", logged.shape.args)
     logged_ns = round(logged.time_ns / logged.calls)
-    return {"name": logged.shape.name, "args": args, "calls": logged.calls, "logged_ns": logged_ns}
+    row: schema.LoggedRow = {"name": logged.shape.name, "args": args, "calls": logged.calls, "logged_ns": logged_ns}
+    if planner := args.pop(PLANNER, None):  # so that the arguments are those of the profile
+        row["planner"] = str(planner)
+    return row

@@ -1,20 +1,22 @@
 """The result of `mkltrace replay`: the answer first, then the candidates, and then where each wins or loses."""
 
-import math
 from collections import Counter
 from collections.abc import Callable, Iterator
 
 from mkltrace.analysis.replayed import CandidateTimes, percent_of_peak, times_by_routine
-from mkltrace.model.intervals import Timing
 from mkltrace.model.profile import Profile
-from mkltrace.model.replay import CandidateResult, LoggedShape, Replay
+from mkltrace.model.replay import CandidateResult, Comparison, LoggedShape, Replay
 from mkltrace.reports import remarks
 from mkltrace.reports.columns import ARGUMENTS, FIGURE_COLUMNS, ROUTINE
-from mkltrace.reports.document import Bad, Cell, Column, Detail, Document, Listing, Row, ShellCommand, Table, Unit, cut
+from mkltrace.reports.document import Bad, Cell, Column, Detail, Document, Listing, Row, Table, Unit, cut
+from mkltrace.reports.replay_answer import answer_of, covered, has_ffts_apart, numbers_of
+from mkltrace.routines.fft import PLANNER, UNKNOWN_PLANNER
 from mkltrace.units import duration, plural
 
 _LOGGED = Column("logged_ns", "Logged", Unit.NS)
 _OVER_LOGGED = Column("ratio", "#1/logged", Unit.RATE)
+_TIMES_LOGGED = Column("over_logged", "x logged", Unit.RATE)
+_ON = Column("candidate", "On")
 _FASTEST = Column("fastest", "Fastest")
 _PERCENT_OF_PEAK = Column("peak_percent", "% of peak", Unit.PERCENT)
 _CANDIDATE_COLUMNS = [
@@ -24,12 +26,11 @@ _CANDIDATE_COLUMNS = [
     FIGURE_COLUMNS["time"],
     Column("low_ns", "From", Unit.NS),
     Column("high_ns", "To", Unit.NS),
-    Column("over_logged", "x logged", Unit.RATE),
+    _TIMES_LOGGED,
     Column("peak_gflops", "Peak GFLOP/s", Unit.RATE),
     Column("peak_gbs", "GB/s", Unit.RATE),
 ]
 _SHARE = Column("share_percent", "% of calls", Unit.PERCENT)
-_ENOUGH_PERCENT = 75  # of the logged time
 _FAR_FASTER = 3  # times, at which the logged times need explaining
 # So many fit beside the other columns on a screen.
 _CANDIDATES_BY_ROUTINE, _CANDIDATES_BY_SHAPE = 4, 2
@@ -42,6 +43,8 @@ _LIMITS = (
     "The operands are random and warm in the cache, alpha is 1 and beta 0. The time of an eigensolver or an SVD also "
     "depends on the data."
 )
+_LIMITS_OF_FFTW = "FFTW has one thread and packed data, as a profile tells neither a plan's threads nor its strides."
+_UNKNOWN_FLAGS = " This one does not tell the planner's flags either, so the plans are those of FFTW_ESTIMATE."
 
 
 class ReplayReport:
@@ -61,7 +64,7 @@ class ReplayReport:
         replay = self.replay
         coverage = (
             f"{label_of(self.profile)}: replayed {plural(len(replay.shapes), 'shape')}, "
-            f"with {self._covered()} of the logged time ({duration(replay.logged_ns)})."
+            f"with {covered(replay)} of the logged time ({duration(replay.logged_ns)})."
         )
         lines = [*self.answer(), coverage]
         if not self.complete:
@@ -69,44 +72,28 @@ class ReplayReport:
         return lines
 
     def answer(self) -> list[str]:
-        if not self.replay.shapes:
-            return ["Nothing could be replayed."]
-        if self.replay.covered_percent < _ENOUGH_PERCENT:
-            return [f"No answer: {self._covered()} of the time is too little to speak for all. See what was left out."]
-        best, *others = self.replay.candidates
-        if not others:
-            return [f"{best.label}: {spanned(best.total)}."]
-        tied = [other for other in others if not best.total.is_clearly_below(other.total)]
-        slower = [other for other in others if other not in tied]
-
-        if tied:
-            rivals = tied[0].label if len(tied) == 1 else f"{len(tied)} other candidates ({self._numbers(tied)})"
-            lines = [f"No clear difference between {best.label} and {rivals}."]
-            time = f"The first takes {spanned(best.total)}"
-        else:
-            lines = [f"Fastest: {best.label}."]
-            time = f"It takes {spanned(best.total)}"
-        advantage = f", and is {_advantage(best.total, slower[0].total)} {slower[0].label}" if slower else ""
-        return [*lines, f"{time}{advantage}. To select it:", ShellCommand(best.selection)]
+        return answer_of(self.replay)
 
     def tables(self) -> Iterator[Table]:
-        if self.replay.shapes:
+        if self.replay.comparisons:
             yield self._candidates()
             yield self._routines()
             yield self._shapes()
+        yield from self._fft_tables(self.limit)
         if self.replay.left_out:
             yield self._left_out(self.limit)
 
     def listings(self) -> Iterator[Listing]:
         """Yield the tables of a page. They have every row, as a replay has time for far fewer than a page holds."""
-        replay = self.replay
-        if replay.shapes:
+        if self.replay.comparisons:
             yield Listing(self._candidates())
-            routines: list[Row] = [[name, *_with_winners(times)] for name, times in times_by_routine(replay).items()]
-            table = Table("routines", "Routines", [ROUTINE, _FASTEST, *_time_columns(replay.candidates)], routines)
+            by_routine = times_by_routine(self._main)
+            routines: list[Row] = [[name, *_with_winners(times)] for name, times in by_routine.items()]
+            table = Table("routines", "Routines", [ROUTINE, _FASTEST, *_time_columns(self._main.candidates)], routines)
             yield self._listing(table, "routine", Detail("shapes", (ROUTINE.key,)))
             yield self._listing(self._all_shapes(), "shape")
-        if replay.left_out:
+        yield from map(Listing, self._fft_tables(limit=0))
+        if self.replay.left_out:
             yield Listing(self._left_out(limit=0), "row", sums=[_LOGGED.key, _SHARE.key], sorted_by=_LOGGED.key)
 
     def warnings(self) -> list[str]:
@@ -114,72 +101,100 @@ class ReplayReport:
 
     def notes(self) -> Iterator[str]:
         yield from remarks.filter_notes(self.profile)
-        if any(candidate.borrowed for candidate in self.replay.candidates):
-            yield "Only MKL has FFTs, so the other libraries are given MKL's times for those."
-        if not self.replay.shapes:
+        if not self.replay.comparisons:
             return
-        if _FAR_FASTER * self.replay.candidates[0].total.time_ns < self.replay.logged_ns:
+        main = self._main
+        closest = max((each.total for each in main.candidates if each.is_own), default=main.candidates[0].total)
+        if _FAR_FASTER * closest.time_ns < main.logged_ns:
             yield _OVERHEADS
         yield _LIMITS
+        planners = {logged.shape.arg(PLANNER) for logged in self.replay.shapes} - {None}
+        if planners:
+            yield _LIMITS_OF_FFTW + (_UNKNOWN_FLAGS if UNKNOWN_PLANNER in planners else "")
 
-    def _covered(self) -> str:
-        """Return the share that was replayed. It is rounded down, so that 100% means all."""
-        return f"{math.floor(10 * self.replay.covered_percent) / 10:.1f}%"
+    @property
+    def _main(self) -> Comparison:
+        return self.replay.comparisons[0]
 
     def _candidates(self) -> Table:
+        title = "Candidates for BLAS and LAPACK" if has_ffts_apart(self.replay) else "Candidates"
+        return self._table_of_candidates("candidates", title, [self._main])
+
+    def _table_of_candidates(self, key: str, title: str, comparisons: list[Comparison]) -> Table:
         rows: list[Row] = []
-        for number, each in enumerate(self.replay.candidates, 1):
-            peaks = [each.peaks.gflops.get("double"), each.peaks.gbs] if each.peaks else [None, None]
-            over_logged = _ratio(each.total.time_ns, self.replay.logged_ns)
-            rows.append([f"#{number}", each.release, each.threads, *each.total, over_logged, *peaks])
-        table = Table("candidates", "Candidates", _CANDIDATE_COLUMNS, rows, notes=list(self._files()))
-        return table.without_empty_columns(always_kept=4)
+        for comparison in comparisons:
+            for each in comparison.candidates:
+                peaks = each.peaks if comparison is self._main else None
+                rates = [peaks.gflops.get("double"), peaks.gbs] if peaks else [None, None]
+                number, over_logged = numbers_of([each], self.replay), _ratio(each.total.time_ns, comparison.logged_ns)
+                rows.append([number, each.release, each.threads, *each.total, over_logged, *rates])
+        notes = self._files([each for comparison in comparisons for each in comparison.candidates])
+        return Table(key, title, _CANDIDATE_COLUMNS, rows, notes=list(notes)).without_empty_columns(always_kept=4)
 
-    def _files(self) -> Iterator[str]:
-        by_path: dict[str, list[CandidateResult]] = {}
-        for candidate in self.replay.candidates:
-            by_path.setdefault(candidate.path, []).append(candidate)
-        for path, candidates in by_path.items():
-            lapack = f", with the LAPACK of {candidates[0].lapack_path}" if candidates[0].lapack_path else ""
-            yield f"{self._numbers(candidates)}: {path}{lapack}"
+    def _files(self, candidates: list[CandidateResult]) -> Iterator[str]:
+        by_file: dict[str, list[CandidateResult]] = {}
+        for each in candidates:
+            lapack = f", with the LAPACK of {each.lapack_path}" if each.lapack_path else ""
+            setting = f", under {each.setting}" if each.setting else ""
+            owner = "the program's own, " if each.is_own else ""
+            by_file.setdefault(f"{owner}{each.path}{lapack}{setting}", []).append(each)
+        for file, its_candidates in by_file.items():
+            yield f"{numbers_of(its_candidates, self.replay)}: {file}"
 
-    def _numbers(self, candidates: list[CandidateResult]) -> str:
-        return ", ".join(f"#{self.replay.candidates.index(candidate) + 1}" for candidate in candidates)
+    def _fft_tables(self, limit: int) -> Iterator[Table]:
+        """Yield the tables of the FFTs that other candidates made than those of the first comparison."""
+        comparisons = self.replay.comparisons[1:]
+        if not comparisons:
+            return
+        yield self._table_of_candidates("fft_candidates", "FFTs, on the library that ran them", comparisons)
+
+        fastest = [(logged, comparison.candidates[0]) for comparison in comparisons for logged in comparison.shapes]
+        shown, hidden = cut(sorted(fastest, key=lambda pair: -pair[0].time_ns), limit)
+        rows: list[Row] = [
+            [logged.shape.describe(), numbers_of([each], self.replay), *_of_one_call(logged, [each])]
+            for logged, each in shown
+        ]
+        columns = [ARGUMENTS, _ON, FIGURE_COLUMNS["calls"], _LOGGED, FIGURE_COLUMNS["time"], _TIMES_LOGGED]
+        notes = [f"{plural(len(hidden), 'more shape')}: -n 0 shows all."] if hidden else []
+        yield Table("ffts", "FFTs by shape, one call", columns, rows, notes=notes)
 
     def _routines(self) -> Table:
-        shown, hidden = cut(list(times_by_routine(self.replay).items()), self.limit)
+        shown, hidden = cut(list(times_by_routine(self._main).items()), self.limit)
         candidates = self._fastest(_CANDIDATES_BY_ROUTINE)
         rows = [[name, *_totals(times, len(candidates))] for name, times in shown]
 
         names = {name for name, _ in hidden}
-        rest = CandidateTimes.of([logged for logged in self.replay.shapes if logged.shape.name in names], self.replay)
+        rest = CandidateTimes.of([logged for logged in self._main.shapes if logged.shape.name in names], self._main)
         table = Table("routines", "By routine, all calls", [ROUTINE, *_time_columns(candidates), _OVER_LOGGED], rows)
         return table.with_others(len(hidden), *_totals(rest, len(candidates)))
 
     def _shapes(self) -> Table:
-        shown, hidden = cut(self.replay.shapes, self.limit)
-        candidates = self._fastest(_CANDIDATES_BY_SHAPE)
-        rows = [[logged.shape.name, logged.shape.describe(), *_of_one_call(logged, candidates)] for logged in shown]
+        shown, hidden = cut(self._main.shapes, self.limit)
+        best, candidates = self._main.candidates[0], self._fastest(_CANDIDATES_BY_SHAPE)
+        rows = [
+            [each.shape.name, each.shape.describe(), *_of_one_call(each, candidates), percent_of_peak(each, best)]
+            for each in shown
+        ]
         columns = [ROUTINE, ARGUMENTS, *_time_columns(candidates), _OVER_LOGGED, _PERCENT_OF_PEAK]
 
         omitted = [plural(len(hidden), "more shape")] if hidden else []
-        if more_candidates := len(self.replay.candidates) - len(candidates):
+        if more_candidates := len(self._main.candidates) - len(candidates):
             omitted.append(plural(more_candidates, "more candidate"))
         notes = [f"{' and '.join(omitted)}: -n 0 shows all."] if omitted else []
         return Table("shapes", "By shape, one call", columns, rows, notes=notes).without_empty_columns(always_kept=4)
 
     def _all_shapes(self) -> Table:
         rows: list[Row] = []
-        for logged in self.replay.shapes:
-            times, peak = CandidateTimes.of([logged], self.replay), percent_of_peak(logged, self.replay.candidates[0])
+        for logged in self._main.shapes:
+            times, peak = CandidateTimes.of([logged], self._main), percent_of_peak(logged, self._main.candidates[0])
             rows.append([logged.shape.name, logged.shape.describe(), *_with_winners(times), peak])
-        columns = [ROUTINE, ARGUMENTS, _FASTEST, *_time_columns(self.replay.candidates)]
+        columns = [ROUTINE, ARGUMENTS, _FASTEST, *_time_columns(self._main.candidates)]
         return Table("shapes", "Shapes", [*columns, _PERCENT_OF_PEAK._replace(heading="#1, % of its peak")], rows)
 
     def _listing(self, table: Table, noun: str, detail: Detail | None = None) -> Listing:
-        hidden = [] if len(self.replay.candidates) > 1 else [_FASTEST.key]
+        hidden = [] if len(self._main.candidates) > 1 else [_FASTEST.key]
         notes = ["The times are of all the calls in a row.", *([] if hidden else [_ON_TIES])]
-        sums = [column.key for column in _time_columns(self.replay.candidates)]
+        sums = [column.key for column in _time_columns(self._main.candidates)]
         return Listing(table._replace(notes=notes), noun, hidden, detail, sums, sorted_by=_LOGGED.key)
 
     def _left_out(self, limit: int) -> Table:
@@ -202,7 +217,7 @@ class ReplayReport:
         return table.with_others(len(hidden), None, rest_ns, _ratio(100 * rest_ns, whole_ns))
 
     def _fastest(self, count: int) -> list[CandidateResult]:
-        return self.replay.candidates[:count] if self.limit else self.replay.candidates
+        return self._main.candidates[:count] if self.limit else self._main.candidates
 
 
 def _time_columns(candidates: list[CandidateResult]) -> list[Column]:
@@ -223,16 +238,7 @@ def _totals(times: CandidateTimes, candidate_count: int) -> list[Cell]:
 def _of_one_call(logged: LoggedShape, candidates: list[CandidateResult]) -> list[Cell]:
     logged_ns = logged.time_ns / logged.calls
     times_ns = [candidate.timings[logged.shape].time_ns for candidate in candidates]
-    return [logged.calls, logged_ns, *times_ns, _ratio(times_ns[0], logged_ns), percent_of_peak(logged, candidates[0])]
-
-
-def spanned(timing: Timing) -> str:
-    return f"{duration(timing.time_ns)} ({duration(timing.low_ns)} to {duration(timing.high_ns)})"
-
-
-def _advantage(fast: Timing, slow: Timing) -> str:
-    least, most = slow.low_ns / fast.high_ns, slow.high_ns / fast.low_ns
-    return f"{slow.time_ns / fast.time_ns:.2f} times ({least:.2f} to {most:.2f}) as fast as"
+    return [logged.calls, logged_ns, *times_ns, _ratio(times_ns[0], logged_ns)]
 
 
 def _ratio(part: float, whole: float) -> float | None:

@@ -12,6 +12,16 @@ from mkltrace.model.shape import Args, Operands, Routine, Value
 FFT_COMPUTE = "FFT"
 FFT_COMMIT = "FFT_COMMIT"  # a plan, which is all that MKL 2018 logs
 
+FFTW = "fftw"  # as `Tally.library` has it
+PLANNER = "planner"  # an argument that only replay gives a shape: see replayable.py
+UNKNOWN_PLANNER = "unknown"
+
+# FFTW's own numbers: the kinds count from 0, and of the efforts the first that is set holds.
+R2R_KINDS = ("R2HC", "HC2R", "DHT", *(f"R{parity}DFT{shifts:02b}" for parity in "EO" for shifts in range(4)))
+_EFFORTS = {"ESTIMATE": 64, "EXHAUSTIVE": 8, "PATIENT": 32}
+_RESTRICTIONS = {"DESTROY_INPUT": 1, "UNALIGNED": 2, "CONSERVE_MEMORY": 4, "PRESERVE_INPUT": 16}
+PLANNER_FLAGS = {"MEASURE": 0, **_EFFORTS, **_RESTRICTIONS}
+
 _MAX_POINTS = 2**200  # beyond it the count would overflow a float
 
 
@@ -69,6 +79,8 @@ class FftRoutine(Routine):
             words.append(",".join(map(str, kinds)))
         if args.get("batch", 1) != 1:
             words.append(f"batch={args['batch']}")
+        if args.get(PLANNER, UNKNOWN_PLANNER) != UNKNOWN_PLANNER:
+            words.append(str(args[PLANNER]))
         return " ".join(words)
 
 
@@ -77,3 +89,9 @@ def lengths_of(args: Args) -> tuple[int, ...]:
     if not isinstance(lengths, tuple):
         return ()
     return tuple([length for length in lengths if isinstance(length, int)])
+
+
+def planner_of(flags: int) -> str:
+    """Return the names of those of FFTW's flags that decide which plan it makes: "MEASURE|UNALIGNED"."""
+    effort = next((name for name, bit in _EFFORTS.items() if flags & bit), "MEASURE")
+    return "|".join([effort, *(name for name, bit in _RESTRICTIONS.items() if flags & bit)])

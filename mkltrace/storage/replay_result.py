@@ -3,11 +3,14 @@
 from msgspec.json import decode
 
 from mkltrace.model.intervals import Timing
-from mkltrace.model.replay import CandidateResult, LeftOut, LoggedShape, Peaks, Replay
+from mkltrace.model.replay import CandidateResult, Comparison, LeftOut, LoggedShape, Peaks, Replay
+from mkltrace.routines.fft import PLANNER
 from mkltrace.routines.libraries import UNKNOWN_LIBRARY
 from mkltrace.storage import schema
 from mkltrace.storage.decoding import WrongValue, check_version, naming_damage, with_surrogates_spelled_out
 from mkltrace.storage.load import shape_of
+
+_BORROWED = "the release that saved this gave MKL's times for FFTs to the other libraries"
 
 
 def load_replay(data: bytes) -> tuple[Replay, bool]:
@@ -16,17 +19,26 @@ def load_replay(data: bytes) -> tuple[Replay, bool]:
     with naming_damage(data, "the saved replay"):
         check_version(decode(data, type=schema.Header))
         document = decode(data, type=schema.ReplayResult)
-        rows = document["candidates"]
-        shapes = list(map(_logged, rows[0]["shapes"])) if rows else []
-        candidates = list(map(_candidate, rows))
-        if any(set(candidate.timings) != {logged.shape for logged in shapes} for candidate in candidates):
-            raise WrongValue("candidates", "differ in their shapes")
+        rows_by_number: dict[int, list[schema.CandidateRow]] = {}
+        for row in document["candidates"]:
+            rows_by_number.setdefault(row.get("comparison", 0), []).append(row)
+        comparisons = list(map(_comparison, rows_by_number.values()))
         left_out = [LeftOut(_logged(row), row["reason"]) for row in document["left_out"]]
-    return Replay(shapes, left_out, candidates, document["warnings"], was_interrupted=False), document["complete"]
+    has_borrowed = any(shape["borrowed"] for row in document["candidates"] for shape in row["shapes"])
+    warnings = document["warnings"] + ([_BORROWED] if has_borrowed else [])
+    return Replay(comparisons, left_out, warnings, was_interrupted=False), document["complete"]
+
+
+def _comparison(rows: list[schema.CandidateRow]) -> Comparison:
+    shapes, candidates = list(map(_logged, rows[0]["shapes"])), list(map(_candidate, rows))
+    if not shapes or any(set(candidate.timings) != {logged.shape for logged in shapes} for candidate in candidates):
+        raise WrongValue("candidates", "differ in their shapes, or have none")
+    return Comparison(shapes, candidates)
 
 
 def _logged(row: schema.LoggedRow) -> LoggedShape:
-    shape = shape_of({"name": row["name"], "library": UNKNOWN_LIBRARY, "args": row["args"]})
+    args = {**row["args"], PLANNER: row["planner"]} if "planner" in row else row["args"]
+    shape = shape_of({"name": row["name"], "library": UNKNOWN_LIBRARY, "args": args})
     return LoggedShape(shape, row["calls"], row["calls"] * row["logged_ns"])
 
 
@@ -39,11 +51,12 @@ def _candidate(row: schema.CandidateRow) -> CandidateResult:
         path=row["path"],
         lapack_path=row["lapack_path"],
         threads=row["threads"],
-        selection=row["selection"],
         timings={shape: _timing(each) for shape, each in rows_by_shape.items()},
-        borrowed=frozenset(shape for shape, each in rows_by_shape.items() if each["borrowed"]),
         total=_timing(row),
         peaks=Peaks(rates["gflops"], rates["gbs"]) if rates else None,
+        is_own=row.get("own", False),
+        is_as_is=row.get("as_is", False),
+        setting=row.get("setting"),
     )
 
 

@@ -77,6 +77,7 @@ class ContextKeys(TypedDict, total=False):
     device: str | None
     implementation: str | None
     isa: str | None
+    planner: str | None
     rival: str | None
     cnr: str | None
     info: int | None
@@ -178,6 +179,9 @@ class _BannerFacts(TypedDict, total=False):
     file: str | None
     build: str | None
     seal: str | None
+    lapack_file: str | None
+    lapack_build: str | None
+    lapack_seal: str | None
     chosen_by: str | None
     has_other_kernels: bool | None
     processor: str | None
@@ -366,7 +370,11 @@ class AdviceResult(Versioned):
 # The result of `replay`.
 
 
-class LoggedRow(TypedDict):
+class _LoggedExtras(TypedDict, total=False):
+    planner: str
+
+
+class LoggedRow(_LoggedExtras):
     name: str
     args: Args
     calls: Positive
@@ -392,13 +400,20 @@ class Attainable(TypedDict):
     gbs: Rate | None
 
 
-class CandidateRow(_Timing):
+class _CandidateExtras(TypedDict, total=False):
+    comparison: Count
+    own: bool
+    as_is: bool
+    setting: str | None
+
+
+class CandidateRow(_Timing, _CandidateExtras):
     library: str
     version: str
     threads: int
     path: str
     lapack_path: str | None
-    selection: str
+    selection: str | None
     attainable: Attainable | None
     shapes: list[ReplayedRow]
 

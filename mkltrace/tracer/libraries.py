@@ -11,7 +11,7 @@ from mkltrace.model.events import UNOPTIMIZED, Banner
 from mkltrace.patterns import regex
 from mkltrace.routines.thread_pools import LONGEST_SPIN_NS
 from mkltrace.tracer.frames import readable
-from mkltrace.tracer.library_files import build_of, seal_of, stored_path
+from mkltrace.tracer.library_files import RecordedFile, record
 
 _OPENBLAS = regex(
     r"""  # OpenBLAS 0.3.21 DYNAMIC_ARCH NO_AFFINITY USE_OPENMP Haswell MAX_THREADS=64
@@ -70,11 +70,17 @@ def traced_library(path: str, says: str, has_wide_integers: bool, details: Mappi
     elif library.banner.version.startswith("reference BLAS"):  # only its name says so
         library = Library(Banner(readable(os.path.basename(path))))
 
+    kernels_file = record(details["file"])
+    is_a_lapack_apart = path != details["file"] and library_name_of(os.path.realpath(path)) == _PLAIN_LAPACK
+    lapack = record(path) if is_a_lapack_apart else RecordedFile()
     banner = library.banner._replace(
         interface="ilp64" if has_wide_integers else library.banner.interface,
-        file=stored_path(details["file"]),
-        build=build_of(details["file"]),
-        seal=seal_of(details["file"]),
+        file=kernels_file.name,
+        build=kernels_file.build,
+        seal=kernels_file.seal,
+        lapack_file=lapack.name,
+        lapack_build=lapack.build,
+        lapack_seal=lapack.seal,
         processor=details["processor"],
         cores=int(details.get("cores", 0)) or None,
     )
@@ -144,6 +150,7 @@ def _openblas_threading(configuration: str) -> str:
     return "openmp" if "USE_OPENMP" in configuration else "pthreads"
 
 
+_PLAIN_LAPACK = "the reference LAPACK"
 # The first that matches a real path names it. Debian calls each of them libblas.so.3, in a folder of its own.
 _PATH_PATTERNS = {
     "MKL": r"/lib (mkl_rt | mkl_(intel|gf)_i?lp64 | torch_cpu) [.-]",  # PyTorch's CPU library has a copy
@@ -152,7 +159,7 @@ _PATH_PATTERNS = {
     "BLIS": r"/libblis | /blis[\w-]*/libblas",
     "ATLAS": r"/lib [st]? atlas \. | /atlas/lib (blas|lapack)",
     "the reference BLAS": r"/lib [cR]? blas (64)? [.-] | /libflexiblas \d* _netlib",
-    "the reference LAPACK": r"/lib R? lapack (64)? [.-]",
+    _PLAIN_LAPACK: r"/lib R? lapack (64)? [.-]",
     "LAPACKE": r"/liblapacke (64)? [.-]",
     "FFTW": r"/libfftw3",
 }

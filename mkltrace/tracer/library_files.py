@@ -5,8 +5,10 @@ user who made the profile, and to nobody else, that a program of theirs has had 
 """
 
 import os
-from contextlib import suppress
+from functools import lru_cache
+from typing import NamedTuple
 
+from mkltrace.files.paths import status_of
 from mkltrace.tracer.elf import ElfFile
 from mkltrace.tracer.frames import readable
 from mkltrace.tracer.redaction import private_digest
@@ -14,18 +16,35 @@ from mkltrace.tracer.redaction import private_digest
 _SEAL_BYTES = 12
 
 
-def stored_path(path: str) -> str:
-    """Return the real path, with ~ for the home folder, which mostly has the user's name."""
-    real_path, home = os.path.realpath(path), os.path.realpath(os.path.expanduser("~"))
-    return readable("~" + real_path.removeprefix(home) if real_path.startswith(home + os.sep) else real_path)
+class RecordedFile(NamedTuple):
+    name: str | None = None  # its real path, with ~ for the home folder, which mostly has the user's name
+    build: str | None = None
+    seal: str | None = None
+
+    @property
+    def path(self) -> str:
+        name = self.name or ""
+        return os.path.expanduser(name) if name.startswith("~/") else name
+
+    @property
+    def is_sealed(self) -> bool:
+        return self.seal is not None and self.seal == _seal_of(self.path)
 
 
-def build_of(path: str) -> str | None:
-    return ElfFile(path).build if os.path.isfile(path) else None  # to open a pipe would block
+def record(path: str) -> RecordedFile:
+    status = status_of(path)
+    return _record(os.path.realpath(path), status and (status.st_ino, status.st_ctime_ns))
 
 
-def seal_of(path: str) -> str | None:
+@lru_cache(maxsize=256)  # each thread of a program names its libraries anew
+def _record(path: str, _state_of_the_file: object) -> RecordedFile:
+    home = os.path.realpath(os.path.expanduser("~"))
+    name = "~" + path.removeprefix(home) if path.startswith(home + os.sep) else path
+    return RecordedFile(readable(name), ElfFile(path).build, _seal_of(path))
+
+
+def _seal_of(path: str) -> str | None:
     """Return the seal of a file. It covers the owner, as another user may put a file where a deleted one was."""
-    with suppress(OSError, ValueError):
-        return private_digest(f"{os.stat(path).st_uid}\0{os.path.realpath(path)}", _SEAL_BYTES)
-    return None
+    if not os.path.isfile(path):
+        return None
+    return private_digest(f"{os.stat(path).st_uid}\0{os.path.realpath(path)}", _SEAL_BYTES)

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from mkltrace.model.shape import QUERY, Args, Shape, Value
 from mkltrace.routines.conditions import conditions_of, without_unread
 from mkltrace.routines.errors import parameter_at
-from mkltrace.routines.fft import FFT_COMPUTE, FftRoutine
+from mkltrace.routines.fft import FFT_COMPUTE, R2R_KINDS, FftRoutine, planner_of
 from mkltrace.routines.leading_dimensions import rows_of
 from mkltrace.routines.mkl import CpuRoutine, routine_class
 from mkltrace.routines.names import parse_name
@@ -51,6 +51,7 @@ UNKNOWN_PARAMETER = -99  # the `info` of a call that was rejected for none of th
 class TracedCall(NamedTuple):
     shape: Shape
     info: int | None = None
+    planner: str | None = None
 
 
 def read_call(symbol: str, routine: str, values: dict[str, list[int]], is_mkl: bool) -> TracedCall:
@@ -58,7 +59,8 @@ def read_call(symbol: str, routine: str, values: dict[str, list[int]], is_mkl: b
     if not routine:
         return TracedCall(_without_arguments(symbol), UNKNOWN_PARAMETER if values else None)
     if routine == FFT_COMPUTE:
-        return TracedCall(_fft_shape(values))
+        has_flags = "flags" in values and not is_mkl  # MKL takes FFTW's flags, and ignores them
+        return TracedCall(_fft_shape(values), planner=planner_of(values["flags"][0]) if has_flags else None)
 
     is_cblas = "cblas_" in symbol
     info = _take_info(routine, values)
@@ -271,7 +273,6 @@ _WORDS: dict[int, str] = {
     FftCode.LONG_DOUBLE: "long double",
     FftCode.QUAD: "quad",
 }
-_R2R_KINDS = ("R2HC", "HC2R", "DHT", *(f"R{parity}DFT{shifts:02b}" for parity in "EO" for shifts in range(4)))
 
 
 def _fft_shape(values: dict[str, list[int]]) -> Shape:
@@ -292,7 +293,7 @@ def _fft_shape(values: dict[str, list[int]]) -> Shape:
     step = -1 if "fortran" in first else 1  # a shape has the outermost first
     args["lengths"] = tuple(lengths[::step])
     if kinds := values.get("kinds", [])[::step] or values.get("reversed_kinds"):
-        args["kinds"] = tuple(_R2R_KINDS[kind] if 0 <= kind < len(_R2R_KINDS) else kind for kind in kinds)
+        args["kinds"] = tuple(R2R_KINDS[kind] if 0 <= kind < len(R2R_KINDS) else kind for kind in kinds)
     args["batch"] = math.prod(batch_lengths)
     if "distributed" in first:
         args["distributed"] = True

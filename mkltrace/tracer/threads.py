@@ -183,6 +183,8 @@ class TracedThread:
         context = self._contexts[where]
         if call.info or sight:
             context = _with_outcome(context, call.info, sight)
+        if call.planner:
+            context = context._replace(planner=call.planner)
         kind = CallKind(call.shape, context, self._rank)
         self._kind_numbers.append(self._listener.add_kind(kind, library, symbol.decode(), is_in_table=bool(routine)))
 

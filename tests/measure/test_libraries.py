@@ -2,7 +2,7 @@ import pytest
 
 import mkltrace
 from mkltrace.measure import installed
-from mkltrace.measure.installed import InstalledLibrary, choose_libraries, how_to_select
+from mkltrace.measure.installed import InstalledLibrary, choose_libraries
 from tests.support import gemm, line, need
 from tests.tracer.support import files_of
 
@@ -46,17 +46,6 @@ def test_blis_gets_neither_name_nor_routines_from_the_blas_that_its_lapack_links
 def test_a_file_that_passes_the_calls_on_is_named_with_the_library_that_makes_them(write):
     result = mkltrace.replay(write("app.log", gemm()), libraries=files_of("openblas")[1], threads=1)
     assert result["candidates"][0]["library"] == "liblapack.so.3 on OpenBLAS"
-
-
-def test_the_selection_suits_where_the_library_came_from(write):
-    def selection(path, kind, is_in_use=False):
-        return how_to_select(InstalledLibrary((str(path),)), kind, threading=None, threads=4, is_in_use=is_in_use)
-
-    write("conda-meta/history", "")
-    in_conda = write("lib/libmkl_rt.so.2", "")
-    assert selection(in_conda, "mkl") == "conda install 'libblas=*=*mkl'; export MKL_NUM_THREADS=4"
-    assert selection(in_conda, "mkl", is_in_use=True) == "export MKL_NUM_THREADS=4"
-    assert selection("/my libs/blis.so", "blis") == "export LD_PRELOAD='/my libs/blis.so' BLIS_NUM_THREADS=4"
 
 
 def test_a_sequential_library_is_not_credited_with_threads(write, monkeypatch):

@@ -63,10 +63,13 @@ def test_a_wrong_option_is_named(options):
 class Runner:
     """A candidate whose calls take a known time, on a clock that only they advance."""
 
-    threads, kind = 1, "blis"
+    threads, hurried = 1, ()
 
     def __init__(self, call_ns, clock):
         self._call_ns, self._clock = call_ns, clock
+
+    def can_make(self, shape):
+        return True
 
     def take_turn(self, requests):
         for request in requests:
@@ -79,9 +82,10 @@ def test_a_candidate_that_is_far_behind_does_not_use_up_the_budget(monkeypatch):
     monkeypatch.setattr(time, "monotonic_ns", lambda: sum(clock))
     fast, slow = Runner(30_000_000, clock), Runner(3_000_000_000, clock)
     benchmarks = [Benchmark(shape_of("DGEMM", order), weight=0.1, estimate_ns=30e6) for order in range(10, 20)]
-    measured = Schedule([fast, slow], 20 * 10**9, lambda share: None, drops_slow_candidates=True).measure(benchmarks)
+    measured = Schedule([fast, slow], 20 * 10**9, lambda share: None, droppable=[fast, slow]).measure(benchmarks)
     assert measured.dropped == {slow: pytest.approx(100)}
     assert all(measured.timing(fast, benchmark.shape) for benchmark in benchmarks)
+    assert Schedule([fast, slow], 20 * 10**9, lambda share: None, droppable=[fast]).measure(benchmarks).dropped == {}
 
 
 @pytest.mark.parametrize(("others_s", "is_busy"), [(1, False), (20, True)])

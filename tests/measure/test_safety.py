@@ -84,7 +84,7 @@ def test_a_shape_that_cannot_be_made_is_left_out_with_its_reason(replayed):
         line("DGEMM(N,N,50,50,50,@,@,49,@,50,@,@,50)"): "its lda is less than the rows",
         line("SYSTEM(1,2)"): "it is not in the routine table",
         line("DPOTRF(U,5,@,5,3)"): "it failed",
-        line("FFT(dcfi64,tLim:1,desc:@)"): "FFTs are replayed only on MKL",
+        line("FFT(dcfi64,tLim:1,desc:@)"): "it ran on MKL, which is not among the libraries",
         primitive("matmul", "2x2:2x2"): "only BLAS, LAPACK and FFTs",
     }
     result = replayed(FINE + "".join(unfit))

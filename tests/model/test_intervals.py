@@ -39,8 +39,6 @@ def test_equal_candidates_on_a_noisy_machine_seldom_have_a_winner_in_any_round()
     assert sum(has_a_winner() for _ in range(400)) <= 400 / 20
 
 
-@pytest.mark.parametrize(
-    ("samples", "loses"), [([40], True), ([20], False), ([16, 17, 18], True), ([9, 17, 18], False)]
-)
+@pytest.mark.parametrize(("samples", "loses"), [([40], True), ([20], False), ([16, 17, 18], True), ([9, 17], False)])
 def test_a_clear_loser_is_far_behind_or_behind_in_every_run(samples, loses):
     assert is_clear_loser(samples, [10, 10, 10]) == loses

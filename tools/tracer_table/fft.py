@@ -108,19 +108,19 @@ def _planners(is_fortran: bool) -> Iterator[tuple[str, str, str]]:
     """The name, the kind of transform and the parameters of each, as far as they matter. A - is one that does not."""
     for kind in _KINDS:
         for rank in 1, 2, 3:
-            yield f"{kind}_{rank}d", kind, f"{'length ' * rank} in out {_options(kind, rank)}"
-        yield kind, kind, f"rank lengths in out {_options(kind)}"
-        yield f"many_{kind}", kind, f"rank lengths batch in - - - out - - - {_options(kind)}"
+            yield f"{kind}_{rank}d", kind, f"{'length ' * rank} in out {_options(kind, rank)} flags"
+        yield kind, kind, f"rank lengths in out {_options(kind)} flags"
+        yield f"many_{kind}", kind, f"rank lengths batch in - - - out - - - {_options(kind)} flags"
 
     arrays_by_kind = {kind: f"in out {_options(kind)}" for kind in _KINDS}
-    arrays_by_kind |= {"split_dft": "in - out", "split_dft_r2c": "in out", "split_dft_c2r": "in - out"}
+    arrays_by_kind |= {"split_dft": "in - out -", "split_dft_r2c": "in out -", "split_dft_c2r": "in - out"}
     for kind, arrays in arrays_by_kind.items():
         if is_fortran:
             arrays = arrays.replace("kinds", "reversed_kinds")  # FFTW reverses these, but not the lengths
-            yield f"guru_{kind}", kind, f"rank lengths - - batch_rank batch_lengths - - {arrays}"
+            yield f"guru_{kind}", kind, f"rank lengths - - batch_rank batch_lengths - - {arrays} flags"
         else:
-            yield f"guru_{kind}", kind, f"rank dims batch_rank batch_dims {arrays}"
-            yield f"guru64_{kind}", kind, f"rank dims64 batch_rank batch_dims64 {arrays}"
+            yield f"guru_{kind}", kind, f"rank dims batch_rank batch_dims {arrays} flags"
+            yield f"guru64_{kind}", kind, f"rank dims64 batch_rank batch_dims64 {arrays} flags"
 
 
 def _options(kind: str, rank: int | None = None) -> str:
@@ -159,7 +159,7 @@ def _planner_arguments(parameters: list[str], is_fortran: bool, size_type: str =
     for position, parameter in enumerate(parameters, first_position):
         last_index = len(arguments) - 1  # a list follows its length
         name = "batch" if parameter.startswith("batch_") else "lengths"
-        if parameter in ("rank", "batch_rank", "sign"):
+        if parameter in ("rank", "batch_rank", "sign", "flags"):
             arguments.append(Argument(parameter, "INT32", passing, position))
         elif parameter == "batch":
             arguments.append(Argument("batch", size_type, passing, position))

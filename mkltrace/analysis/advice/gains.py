@@ -13,11 +13,12 @@ from mkltrace.analysis.advice.threads import all_threaded_calls
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.intervals import Timing
 from mkltrace.model.replay import Call, LoggedShape, Trial, TrialTimes
-from mkltrace.model.shape import Args, Shape, stopped_early
+from mkltrace.model.shape import Args, Shape
 from mkltrace.model.sight import IDENTITY
 from mkltrace.model.tally import Tally, group_by
 from mkltrace.routines.fft import FFT_COMPUTE
 from mkltrace.routines.mkl import CpuRoutine
+from mkltrace.routines.replayable import replayed_shape, why_not_replayable
 
 CONTENTION = "thread-contention"
 
@@ -134,7 +135,8 @@ def trials_for(rule: str, tallies: Iterable[Tally], cores: int) -> list[Trial]:
     """Return a trial for each shape, the costliest first. A rule that cannot be measured has none."""
     if rule not in PROPOSALS:
         return []
-    groups = group_by(filter(_can_be_repeated, tallies), lambda tally: (tally.shape, tally.context.threads or 1))
+    repeatable = filter(_can_be_repeated, tallies)
+    groups = group_by(repeatable, lambda tally: (replayed_shape(tally), tally.context.threads or 1))
     trials = []
     for (shape, threads), group in sorted(groups.items(), key=lambda item: -item[1].time_ns):
         if rule == CONTENTION and group.time_ns < _LEAST_CONTENDED_NS * group.calls:
@@ -154,7 +156,7 @@ def trials_for(rule: str, tallies: Iterable[Tally], cores: int) -> list[Trial]:
 
 def _can_be_repeated(tally: Tally) -> bool:
     is_known = isinstance(tally.shape.routine, CpuRoutine) or tally.shape.name == FFT_COMPUTE
-    return is_known and not stopped_early(tally.shape, tally.context) and tally.context.is_on_a_cpu
+    return is_known and not why_not_replayable(tally)
 
 
 class Gain(NamedTuple):

@@ -11,13 +11,13 @@ from mkltrace.reports.replay import ReplayReport
 
 
 def render_replay(report: ReplayReport) -> Iterator[str]:
-    replay = report.replay
+    charts = [chart(main) for main in report.replay.comparisons[:1] for chart in (candidate_totals, candidate_wins)]
     page = Page("replay", report.limit)
     title, *more = report.headline(remarks.full_label_of)
 
     sections = {
         "Answer": [tag("div", paragraphs(more), class_="card lead"), *paragraphs(report.warnings(), "alert")],
-        "Charts": page.charts([candidate_totals(replay), candidate_wins(replay)]),
+        "Charts": page.charts(charts),
         "Tables": with_filter_help(list(map(page.table, report.listings()))),
         "Notes": paragraphs(report.notes(), "muted"),
     }

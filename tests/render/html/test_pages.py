@@ -3,7 +3,7 @@ import re
 import pytest
 
 from mkltrace.model.intervals import Timing
-from mkltrace.model.replay import CandidateResult, LeftOut, LoggedShape, Replay
+from mkltrace.model.replay import CandidateResult, Comparison, LeftOut, LoggedShape, Replay
 from mkltrace.render.html.replay import render_replay
 from mkltrace.reports.replay import ReplayReport
 from tests.render.html.pages import job_of, page_of, workload_page
@@ -42,10 +42,8 @@ def replay_page(library="Toy"):
     for threads, times_ms in enumerate([(20, 9, 2), (40, 3, 2.5)], 1):
         timings = {each.shape: Timing(ms * 1e6, (ms - 1) * 1e6, (ms + 1) * 1e6) for each, ms in zip(shapes, times_ms)}
         total = Timing.total((1, timing) for timing in timings.values())
-        candidates.append(
-            CandidateResult(library, "1.0", "/lib.so", None, threads, library, timings, frozenset(), total, None)
-        )
-    replay = Replay(shapes, [LeftOut(shapes[2], library)], candidates, [library], was_interrupted=False)
+        candidates.append(CandidateResult(library, "1.0", "/lib.so", None, threads, timings, total, None))
+    replay = Replay([Comparison(shapes, candidates)], [LeftOut(shapes[2], library)], [library], was_interrupted=False)
     return "".join(render_replay(ReplayReport(replay, profile, limit=10)))
 
 

@@ -6,7 +6,7 @@ from mkltrace.analysis.noise import USUAL_NOISE
 from mkltrace.analysis.replayed import CandidateTimes, times_by_routine
 from mkltrace.analysis.times.runs import WholeRun
 from mkltrace.analysis.times.timing import RoutineTimes, Timing, reason_for
-from mkltrace.model.replay import Replay
+from mkltrace.model.replay import Comparison
 from mkltrace.render.html.charts.chart import (
     BETTER,
     MAIN,
@@ -24,7 +24,7 @@ from mkltrace.render.html.charts.chart import (
 )
 from mkltrace.render.html.markup import exactly, link_to
 from mkltrace.reports.diff.times import describe_reason, label_of, run_name
-from mkltrace.reports.replay import spanned
+from mkltrace.reports.replay_answer import spanned
 from mkltrace.units import duration, plural, three_digits
 
 _MAX_BARS, _MAX_ROWS = 8, 15
@@ -121,36 +121,34 @@ def _link(routine: RoutineTimes, timing: Timing) -> str:
     return link_to("shapes", exactly("row", label_of(routine, timing)))
 
 
-def candidate_totals(replay: Replay) -> Chart | None:
-    if not replay.shapes:
-        return None
-    best = replay.candidates[0].total
+def candidate_totals(comparison: Comparison) -> Chart:
+    best = comparison.candidates[0].total
     all_bars = []
-    for number, candidate in enumerate(replay.candidates, 1):
+    for number, candidate in enumerate(comparison.candidates, 1):
         time_ns, low_ns, high_ns = total = candidate.total
         colour = MAIN if best.is_clearly_below(total) else BETTER
         link = link_to("shapes", largest_first=f"time_{number}_ns")
         all_bars.append(Bar(f"#{number} {candidate.label}", time_ns, spanned(total), colour, (low_ns, high_ns), link))
 
     caption = "The thin line is an interval that holds the median 19 times in 20. A bar leads to its time by shape."
-    logged = ReferenceLine(replay.logged_ns, f"logged, {duration(replay.logged_ns)}")
-    fits = replay.logged_ns <= _MAX_LOGGED_RATIO * replay.candidates[-1].total.high_ns
+    logged = ReferenceLine(comparison.logged_ns, f"logged, {duration(comparison.logged_ns)}")
+    fits = comparison.logged_ns <= _MAX_LOGGED_RATIO * comparison.candidates[-1].total.high_ns
     steps = [Step(_FASTEST, BETTER), Step("clearly slower", MAIN)]
-    data = bars("Time for all replayed calls", all_bars, steps, logged if fits else None)
+    data = bars("Time for all the compared calls", all_bars, steps, logged if fits else None)
     return Chart("totals", "bars", "Candidates", caption, data, is_wide=True)
 
 
-def candidate_wins(replay: Replay) -> Chart | None:
-    by_routine = times_by_routine(replay)
-    if not by_routine or len(replay.candidates) < 2:
+def candidate_wins(comparison: Comparison) -> Chart | None:
+    by_routine = times_by_routine(comparison)
+    if len(comparison.candidates) < 2:
         return None
     names = list(by_routine)[:_MAX_ROWS]
     cells = [
-        _candidate_cell(replay, name, by_routine[name], x, y)
+        _candidate_cell(comparison, name, by_routine[name], x, y)
         for y, name in enumerate(names)
-        for x in range(len(replay.candidates))
+        for x in range(len(comparison.candidates))
     ]
-    numbers = [f"#{number}" for number in range(1, len(replay.candidates) + 1)]
+    numbers = [f"#{number}" for number in range(1, len(comparison.candidates) + 1)]
     x, y = Axis.of_names("Candidate", numbers), Axis.of_names("Routine", names)
     caption = "Lower is faster. The candidates are numbered as above, and a cell leads to the routine's shapes."
     if len(names) < len(by_routine):
@@ -159,10 +157,10 @@ def candidate_wins(replay: Replay) -> Chart | None:
     return Chart("wins", "heat", "Where each wins or loses: time over the best", caption, data, is_wide=True)
 
 
-def _candidate_cell(replay: Replay, name: str, times: CandidateTimes, x: int, y: int) -> HeatCell:
+def _candidate_cell(comparison: Comparison, name: str, times: CandidateTimes, x: int, y: int) -> HeatCell:
     timing, best_ns = times.timings[x], times.best.time_ns
     ratio = timing.time_ns / best_ns if best_ns else 1
-    tip = f"{name} on {replay.candidates[x].label}: {spanned(timing)}"
+    tip = f"{name} on {comparison.candidates[x].label}: {spanned(timing)}"
     winner_step = _BEST if timing == times.best else _TIED
     step = winner_step if x + 1 in times.winners else step_for(ratio, _SLOWER)
     return HeatCell(x, y, step, tip, link_to("shapes", exactly("routine", name)), three_digits(ratio))

@@ -5,7 +5,7 @@ import math
 import weakref
 from enum import IntEnum
 
-from mkltrace.measure.call_spec import batch_of
+from mkltrace.measure.call_spec import batch_of, packed_lengths, strides_of
 from mkltrace.measure.loaded import LoadedLibrary
 from mkltrace.measure.timing import Buffer, Element, ReadyCall, Rejected
 from mkltrace.model.shape import Shape
@@ -31,7 +31,7 @@ class _Dfti(IntEnum):
     NOT_INPLACE = 44
 
 
-def ready_fft(shape: Shape, library: LoadedLibrary) -> ReadyCall:
+def ready_dfti(shape: Shape, library: LoadedLibrary) -> ReadyCall:
     args = shape.args
     is_in_place, is_forward = args.get("placement") == "in-place", args.get("direction") != "backward"
     descriptor = _committed_descriptor(shape, library)
@@ -68,28 +68,23 @@ def _committed_descriptor(shape: Shape, library: LoadedLibrary) -> ctypes.c_void
 
 
 def _options_of(shape: Shape) -> dict[_Dfti, int | list[int]]:
-    args, lengths = shape.args, list(lengths_of(shape.args))
+    args = shape.args
     is_in_place = args.get("placement") == "in-place"
     options: dict[_Dfti, int | list[int]] = {_Dfti.PLACEMENT: _Dfti.INPLACE if is_in_place else _Dfti.NOT_INPLACE}
     if "split" in args:
         options[_Dfti.COMPLEX_STORAGE] = _Dfti.REAL_REAL
 
-    signal = spectrum = lengths
-    if args["domain"] == "real":  # half of the spectrum is kept, and in place the signal has room for that
+    if args["domain"] == "real":
         options[_Dfti.CONJUGATE_EVEN_STORAGE] = _Dfti.COMPLEX_COMPLEX
-        spectrum = [*lengths[:-1], lengths[-1] // 2 + 1]
-        signal = [*lengths[:-1], 2 * spectrum[-1]] if is_in_place else lengths
-    read, written = (spectrum, signal) if args.get("direction") == "backward" else (signal, spectrum)
-    options |= {_Dfti.INPUT_STRIDES: _strides(read), _Dfti.OUTPUT_STRIDES: _strides(written)}
+    read, written = packed_lengths(args)
+    options |= {
+        _Dfti.INPUT_STRIDES: [0, *strides_of(read)],
+        _Dfti.OUTPUT_STRIDES: [0, *strides_of(written)],
+    }  # offset 0
     if batch_of(args) > 1:
         options[_Dfti.NUMBER_OF_TRANSFORMS] = batch_of(args)
         options |= {_Dfti.INPUT_DISTANCE: math.prod(read), _Dfti.OUTPUT_DISTANCE: math.prod(written)}
     return options
-
-
-def _strides(lengths: list[int]) -> list[int]:
-    """Return the strides of a packed array as DFTI takes them, with its offset of 0 first."""
-    return [0, *(math.prod(lengths[index + 1 :]) for index in range(len(lengths)))]
 
 
 def _longs(values: list[int]) -> "ctypes.Array[ctypes.c_long]":
