@@ -50,7 +50,7 @@ def own_libraries(profile: Profile, named: Sequence[str] = ()) -> OwnLibraries:
             library = _library_of(banner, known)
             (own.fftw if library.own_kind == FFTW else own.blas).append(library)
         except _NotFound as reason:
-            own.warnings.append(f"the program's own {banner.version} is not measured: {reason}")
+            own.warnings.append(f"the program's own {banner.version} was not found: {reason}")
             if library_in(banner.version) != FFTW:
                 own.stand_ins += filter(None, [_stand_in_for(banner)])
                 own.misses_a_blas = True

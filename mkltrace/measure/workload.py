@@ -15,6 +15,7 @@ from mkltrace.model.replay import CandidateResult, Comparison, LeftOut, LoggedSh
 from mkltrace.model.shape import Args, Shape
 from mkltrace.model.tally import Group, Tally, group_by
 from mkltrace.routines.fft import FFT_COMPUTE
+from mkltrace.routines.libraries import name_and_version
 from mkltrace.routines.mkl import CpuRoutine
 from mkltrace.routines.replayable import replayed_shape, why_not_replayable
 from mkltrace.units import plural
@@ -170,7 +171,7 @@ def _comparison_of(
     results, as_is = [], lineup.as_is(candidates)
     for candidate in candidates:
         timings = {each.shape: timing for each in shapes if (timing := measured.timing(candidate, each.shape))}
-        name, version = _name_and_version(candidate.banner.version)
+        name, version = name_and_version(candidate.banner.version)
         result = CandidateResult(
             library=name,
             version=version,
@@ -186,11 +187,6 @@ def _comparison_of(
         )
         results.append(result)
     return Comparison(shapes, sorted(results, key=lambda result: result.total.time_ns))
-
-
-def _name_and_version(banner: str) -> tuple[str, str]:
-    name, _, version = banner.rpartition(" ")
-    return (name, version) if name and version[:1].isdigit() else (banner, "")
 
 
 def _peaks_of(candidate: Candidate, measured: Measurements) -> Peaks | None:

@@ -58,16 +58,16 @@ def _verdict(comparison: Comparison, replay: Replay) -> list[str]:
 
     tied = [other for other in others if not best.total.is_clearly_below(other.total)]
     slower = beaten or [other for other in others if other not in tied]
-    advantage = f", and is {_advantage(best.total, slower[0].total)} {slower[0].label}" if slower else ""
+    lead = f", and is {advantage(best.total, slower[0].total)} {slower[0].label}" if slower else ""
     if not tied:
-        return [f"Fastest: {best.label}.", f"It takes {spanned(best.total)}{advantage}."]
+        return [f"Fastest: {best.label}.", f"It takes {spanned(best.total)}{lead}."]
     rivals = tied[0].label if len(tied) == 1 else f"{len(tied)} other candidates ({numbers_of(tied, replay)})"
     if beaten:
         tie = f"There is no clear difference between it and {rivals}."
-        return [f"Faster than what you have: {best.label}.", f"It takes {spanned(best.total)}{advantage}. {tie}"]
+        return [f"Faster than what you have: {best.label}.", f"It takes {spanned(best.total)}{lead}. {tie}"]
     return [
         f"No clear difference between {best.label} and {rivals}.",
-        f"The first takes {spanned(best.total)}{advantage}.",
+        f"The first takes {spanned(best.total)}{lead}.",
     ]
 
 
@@ -96,7 +96,7 @@ def spanned(timing: Timing) -> str:
     return f"{duration(timing.time_ns)} ({duration(timing.low_ns)} to {duration(timing.high_ns)})"
 
 
-def _advantage(fast: Timing, slow: Timing) -> str:
+def advantage(fast: Timing, slow: Timing) -> str:
     least, most = slow.low_ns / fast.high_ns, slow.high_ns / fast.low_ns
     return f"{slow.time_ns / fast.time_ns:.2f} times ({least:.2f} to {most:.2f}) as fast as"
 

@@ -29,3 +29,8 @@ def library_in(release: str) -> str:
     """Return "openblas" for "OpenBLAS 0.3.30", which is how the tracer names a release."""
     first_word, _, _ = release.partition(" ")
     return _LIBRARIES_BY_FIRST_WORD.get(first_word, UNKNOWN_LIBRARY)
+
+
+def name_and_version(release: str) -> tuple[str, str]:
+    name, _, version = release.rpartition(" ")
+    return (name, version) if name and version[:1].isdigit() else (release, "")

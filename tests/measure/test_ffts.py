@@ -81,7 +81,7 @@ def test_an_older_profile_gets_the_installed_fftw_and_is_told_of_the_flags(trace
     (tmp_path / "old.json").write_text(json.dumps(profile))
     text = " ".join(support.mkltrace("replay", tmp_path / "old.json").stdout.split())
     assert "with 100.0% of the logged time" in text
-    assert "the program's own FFTW is not measured" in text
+    assert "the program's own FFTW was not found" in text
     assert "the plans are those of FFTW_ESTIMATE" in text
 
 

@@ -5,7 +5,7 @@ from threading import Event
 from mkltrace.analysis.advice.gains import PROPOSALS, trials_for
 from mkltrace.analysis.stats import Stats
 from mkltrace.measure.installed import find
-from mkltrace.measure.workload import time_trials
+from mkltrace.measure.trials import time_trials
 from mkltrace.model.options import ReplayControls, ReplayOptions
 from mkltrace.model.sight import Sight
 from mkltrace.reports.advice import advise
