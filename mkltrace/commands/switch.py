@@ -49,7 +49,7 @@ def run_switched(command: Sequence[str], switches: Switches, rank: int | None) -
 
 
 def _most_widely_callable(openblas: InstalledLibrary) -> InstalledLibrary:
-    """Return another OpenBLAS in place of a wheel's. That of NumPy has 64-bit integers only, and neither has LAPACKE."""
+    """Return the OpenBLAS that most programs can call. That of NumPy's wheel has only 64-bit integers."""
     paths = [path for path in installed_files() if library_name_of(os.path.realpath(path)) == "OpenBLAS"]
     ranked = sorted(paths, key=lambda path: ("libscipy_openblas" in path, "openblas64" in path))
     return InstalledLibrary((ranked[0],)) if ranked else openblas

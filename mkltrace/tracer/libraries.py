@@ -67,9 +67,9 @@ def traced_library(path: str, says: str, has_wide_integers: bool, details: Mappi
     elif "blis_kernels" in details:
         kernels = details["blis_kernels"] or None  # as libblas.so.3, it cannot be asked
         library = Library(Banner(f"BLIS {says}".strip(), kernels, chosen_by=_setting("BLIS_ARCH_TYPE", details)))
-    elif "file_below" in details:
+    elif "file_below" in details and "unoptimized" not in details:
         below = identify(details["file_below"], details["version_below"], has_wide_integers)
-        library = Library(Banner(f"{library.banner.version} on {below.banner.version}"), reach=Reach.ITS_BLAS)
+        library = Library(Banner(f"{library.banner.version} on {below.banner.version}"))
     elif "unoptimized" in details or _FLEXIBLAS_NETLIB.search(path):
         library = _as_reference(library, details)
     elif library.banner.version.startswith("reference BLAS"):  # only its name says so
@@ -83,7 +83,8 @@ def traced_library(path: str, says: str, has_wide_integers: bool, details: Mappi
         processor=details["processor"],
         cores=int(details.get("cores", 0)) or None,
     )
-    return library._replace(banner=banner, reach=Reach.ALL if "target" in details else library.reach)
+    reach = Reach.ALL if "target" in details else Reach.ITS_BLAS if "file_below" in details else Reach.NONE
+    return library._replace(banner=banner, reach=reach)
 
 
 def _as_mkl(library: Library, details: Mapping[str, str]) -> Library:

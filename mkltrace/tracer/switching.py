@@ -24,9 +24,9 @@ _WHY_IT_STAYED = {
     "other-convention": "one of the two returns floats as f2c does",
     "private": "libraries differ in their arguments or their data",
     "no-room": "the tracer's table is full",
-    "fft": "FFTs are never switched",
+    "conjugated": "only OpenBLAS conjugates without transposing",
 }
-_AUXILIARY = regex(r"[SDCZ] LA (?! MTSQR | TSQR | MSWLQ | SWLQ ) \w* | ILA \w* | LSAMEN | [SD] (?: ISNAN | CABS1 )")
+_AUXILIARY = regex(r"[SDCZ] LA (?! M? (?: TSQR | SWLQ ) ) \w* | ILA \w* | LSAMEN | [SD] (?: ISNAN | CABS1 | SECND )")
 _MAX_NAMES = 4
 
 
@@ -73,8 +73,10 @@ class Outcomes:
         subjects = self._subjects
         remarks = [f"it could not be used: {readable(reason)}" for reason in sorted(subjects["failed"])]
         remarks += self._what_stayed(target)
+        if subjects["fft"]:
+            remarks.append("FFTs are never switched")
         if has_unseen_calls:
-            remarks.append("calls that the tracer cannot see stayed too, as those of a static BLAS do")
+            remarks.append("calls that the tracer cannot see stayed, as those of a static BLAS do")
         if not (subjects["moved"] or subjects["inner"]):
             if subjects["in-use"]:
                 remarks.insert(0, "the program uses it already")
@@ -83,7 +85,7 @@ class Outcomes:
 
         if subjects["sequential"]:
             remarks.append("it had one thread, as libiomp5.so was not found")
-        stayed = set().union(*(subjects[outcome] for outcome in _WHY_IT_STAYED if outcome != "fft"))
+        stayed = set().union(*(subjects[outcome] for outcome in _WHY_IT_STAYED))
         is_whole = all(map(_AUXILIARY.fullmatch, stayed))
         has_trouble = has_unseen_calls or subjects["failed"] or subjects["not-loaded"] or subjects["sequential"]
         kind = diagnostics.SWITCHED if is_whole and not has_trouble else diagnostics.PARTLY_SWITCHED

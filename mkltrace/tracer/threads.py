@@ -176,7 +176,8 @@ class TracedThread:
         for name, number in zip(arguments[::2], arguments[1::2]):
             values[name.decode()].append(int(number))
         library = self._libraries[int(where[0])]
-        call = read_call(symbol.decode(), routine.decode(), values, library.is_mkl)
+        was_written_for_mkl = library.is_mkl and not library.reach  # a switch changes no routine's name
+        call = read_call(symbol.decode(), routine.decode(), values, was_written_for_mkl)
 
         if where not in self._contexts:
             self._contexts[where] = self._context_of_call(*map(int, where))

@@ -24,6 +24,7 @@ _LIBRARIES = {
     "openblas-whole": [_DEBIAN / "openblas-pthread/libopenblas.so.0"],
     "blis-whole": [_DEBIAN / "blis-openmp/libblis.so.4"],
     "reference": [_DEBIAN / "blas/libblas.so.3", _DEBIAN / "lapack/liblapack.so.3"],
+    "lapacke": [_DEBIAN / "liblapacke.so.3"],
     "fftw": [_DEBIAN / "libfftw3.so.3", _DEBIAN / "libfftw3f.so.3"],
     "mkl": [_VENV / "libmkl_rt.so.*"],
     "mkl-gfortran": [_VENV / f"libmkl_{part}.so.*" for part in ("gf_lp64", "sequential", "core")],
@@ -33,6 +34,11 @@ _LIBRARIES = {
 
 def files_of(library):
     return [need(next(path.parent.glob(path.name), None), f"{path}") for path in _LIBRARIES[library]]
+
+
+def target(library):
+    """The file to give to --library."""
+    return library if isinstance(library, Path) else files_of(library)[0]
 
 
 def build(folder, source, library, *flags, output="app"):

@@ -32,10 +32,8 @@ static bool is_needed_by(const Module *module, const Module *other)
     return needs(&module->image, other->file_name) || (own_name && needs(&module->image, own_name));
 }
 
-static void find_needs(Needs *found, const Module *module)
+static void add_needs_of_all(Needs *found)
 {
-    found->count = 0;
-    add_need(found, module);
     for (size_t i = 0; i < found->count; i++)
         for (const Module *other = next_module(NULL); other; other = next_module(other))
             if (is_needed_by(found->modules[i], other))
@@ -52,16 +50,24 @@ static const Module *first_definer(const Needs *found, const char *name)
 
 Module *definer_among_needs(const Module *module, const char *name)
 {
-    Needs found;
-    find_needs(&found, module);
+    Needs found = {{module}, 1};
+    add_needs_of_all(&found);
     return (Module *)first_definer(&found, name);
+}
+
+Module *first_definer_of(const char *name)
+{
+    Module *module = next_module(NULL);
+    while (module && !find_definition(&module->image, name))
+        module = next_module(module);
+    return module;
 }
 
 /* XERBLA is left to the loader, so that a bad argument has the effect that it had before. */
 static void *within_target(const char *name, const void *bound_to, void *own)
 {
     bool is_between_layers_of_mkl = starts_with(name, "mkl_") && !starts_with(name, "mkl_dft_");
-    if (is_between_layers_of_mkl || is_stub(bound_to) || strcasestr(name, "xerbla"))
+    if (is_between_layers_of_mkl || is_stub(bound_to) || is_spelling_of(name, "xerbla"))
         return NULL;
     const Module *definer = first_definer(own, name);
     return definer && definer->is_library ? find_plain_definition(&definer->image, name) : NULL;
@@ -95,8 +101,10 @@ static void *away_from_target(const char *name, const void *bound_to, void *cont
     Neighbours *neighbours = context;
     if (!would_bind_to_exposed(neighbours, name, bound_to))
         return NULL;
-    if (!neighbours->own.count)
-        find_needs(&neighbours->own, neighbours->importer);
+    if (!neighbours->own.count) {
+        add_need(&neighbours->own, neighbours->importer);
+        add_needs_of_all(&neighbours->own);
+    }
     const Module *definer = first_definer(&neighbours->own, name);
     if (!definer || is_among(&neighbours->exposed, definer))
         definer = definer_in_other_mkl(neighbours->importer, name);
@@ -105,22 +113,28 @@ static void *away_from_target(const char *name, const void *bound_to, void *cont
     return find_plain_definition(&definer->image, name);
 }
 
+/* The target's LAPACK is linked to any BLAS, and MKL's layers expect its interface to be global. */
+static void bind_within_target(const Module *part)
+{
+    Needs own = {{part}, 1};
+    if (target_blas())
+        add_need(&own, target_blas());
+    add_needs_of_all(&own);
+    rebind(&part->image, within_target, &own);
+}
+
 void keep_apart(Module *module)
 {
-    if (module->came_with_target && !module->is_library)
-        return;
-    if (module->is_library && is_the_target(module) && (module->came_with_target || mkl_interface_layer())) {
-        Needs own;
-        find_needs(&own, module);
-        if (mkl_interface_layer()) /* the other layers expect it to be global */
-            add_need(&own, mkl_interface_layer());
-        rebind(&module->image, within_target, &own);
-        return;
-    }
     Neighbours neighbours = {module};
+    bool have_loaded_mkl = false;
     for (const Module *other = next_module(NULL); other; other = next_module(other))
-        if (other->is_made_global)
+        if (other->is_made_global) {
             add_need(&neighbours.exposed, other);
-    if (neighbours.exposed.count && !module->came_with_program)
+            have_loaded_mkl |= other->has_mkl;
+        }
+    bool is_ours = module->came_with_target || (have_loaded_mkl && module->has_mkl && is_the_target(module));
+    if (is_ours && module->is_library)
+        bind_within_target(module);
+    else if (!is_ours && neighbours.exposed.count && !module->came_with_program)
         rebind(&module->image, away_from_target, &neighbours);
 }

@@ -12,6 +12,8 @@
 /* The module itself, or else the nearest of the libraries that it is linked to. NULL if none defines the name. */
 Module *definer_among_needs(const Module *module, const char *name);
 
+Module *first_definer_of(const char *name); /* among all, in the order of their loading */
+
 /* For a module that is new, or that has new neighbours. It runs before the module's constructors if it can. */
 void keep_apart(Module *module);
 

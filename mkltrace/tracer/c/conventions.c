@@ -81,6 +81,8 @@ Convention convention_of(Module *module, const Symbol *symbol, const char *spell
     if (symbol->returns_complex)
         convention.stores_result = is_mkl(module) ? interface_of_module(module) & RESULT_COMES_FIRST
                                                   : stores_its_result(find_definition(&module->image, spelling));
+    if (convention.stores_result) /* so that its calls are read rightly too */
+        module->library.interface = interface_of_module(module) | RESULT_COMES_FIRST;
     convention.returns_doubles = returns_a_float(symbol) && !is_mkl(module) && returns_doubles(module);
     return convention;
 }

@@ -17,8 +17,8 @@ struct Hook {
     _Atomic bool is_in_use;
     Library *_Atomic backend; /* that does the work, if that is another: see forwarders.h */
     _Atomic uint64_t backend_choice;
-    Hook *_Atomic route;            /* see switching.h; NULL until it is chosen */
-    _Atomic bool may_be_conjugated; /* some of its calls cannot take that */
+    Hook *_Atomic route;                            /* see switching.h; NULL until it is chosen */
+    _Atomic bool may_be_conjugated, was_conjugated; /* such a call cannot take that */
 };
 
 /* One for each spelling and owner: the function, or the slot of an unbound import. NULL once all are taken. */

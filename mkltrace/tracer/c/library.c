@@ -129,7 +129,7 @@ void note_mkl_part(const char *file_name)
         loaded_mkl_threading = file_name;
 }
 
-static int number_in(const char *variable)
+int number_in(const char *variable)
 {
     const char *value = getenv(variable);
     int number = 0;

@@ -5,7 +5,7 @@
 /* The standard's BLAS, and the extensions that all libraries have copied from one another. */
 static const char *const COMMON_BLAS[] = {
     "?axpy", "?axpby", "?copy", "?swap", "?scal", "csscal", "zdscal", "[sd]dot", "[cz]dot[cu]", "dsdot", "sdsdot",
-    "[sd]nrm2", "scnrm2", "dznrm2", "[sd]asum", "scasum", "dzasum", "i?amax", "[sd]rot", "csrot", "zdrot", "?rotg",
+    "[sd]nrm2", "scnrm2", "dznrm2", "[sd]asum", "scasum", "dzasum", "i?amax", "?rot", "csrot", "zdrot", "?rotg",
     "?rotm", "?rotmg", "?g[eb]mv", "?[sh][yebp]mv", "?t[rbp][ms]v", "?ger", "?ger[cu]", "?[sh][yep]r", "?[sh][yep]r2",
     "?gemm", "?gemm3m", "?gemmt", "?[sh][ye]mm", "?[sh][ye]rk", "?[sh][ye]r2k", "?tr[ms]m",
 };
@@ -20,7 +20,9 @@ static const char *const PRIVATE_LAPACK[] = {
     "?d[bt]t*", "?gedmd*", "?geqp3rk", "?gsvj?",               /* the releases disagree on their arguments */
 };
 /* To Intel's Fortran, true is -1. Code from gfortran negates that to another true. */
-static const char *const WITH_LOGICALS[] = {"?g[eg]es*", "?t[rg]evc*", "?t[rg]sen", "?t[rg]sna", "?tgex*", "?hsein"};
+static const char *const WITH_LOGICALS[] = {
+    "?g[eg]es*", "?t[rg]evc*", "?t[rg]sen", "?t[rg]sna", "?tgex*", "?hsein", "?stemr",
+};
 static const char *const WITH_FLOAT_RESULT[] = {"sdot", "sdsdot", "s*nrm2", "s*asum", "[sc]lan??"};
 
 static bool matches(const char *name, const char *const *patterns, size_t count)

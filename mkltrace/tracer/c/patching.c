@@ -193,7 +193,7 @@ static void register_library(Module *module)
 
 static void prepare_for_switch(Module *module)
 {
-    bool is_another_mkl = mkl_interface_layer() && module->has_shared_switch && !is_the_target(module);
+    bool is_another_mkl = target_blas() && module->has_shared_switch && !is_the_target(module);
     for (Module *each = next_module(NULL); each && has_target(); each = next_module(each))
         if (each == module || (is_another_mkl && each->has_mkl))
             keep_apart(each);
@@ -201,7 +201,7 @@ static void prepare_for_switch(Module *module)
         return;
     look_for_one_thread(module);
     module->library.is_of_target |= has_target() && is_the_target(module);
-    if (has_target() && is_a_layer(module))
+    if (has_target() && is_a_layer(module) && !module->came_with_target)
         for_each_import(&module->image, patch_import_of_layer, module);
 }
 

@@ -20,6 +20,7 @@ static const struct {
 static Module *_Atomic target;
 static _Atomic int most_for_target = INT_MAX;
 static _Atomic int programs_wish; /* 0 until it has set a number */
+static _Atomic bool has_had_threads;
 static void (*set_gnu_threads)(int); /* of the OpenMP that the target runs on, if that is libgomp */
 
 /* Debian's libblas.so.3 has its threads in the libopenblas.so.0 that it needs. */
@@ -54,8 +55,11 @@ void limit_pool_of(Module *library)
 
 static void pass_wish_to_target(int count)
 {
-    if (target && count > 0)
-        set_threads(target, count < most_for_target ? count : most_for_target);
+    if (!target || count <= 0)
+        return;
+    count = count < most_for_target ? count : most_for_target;
+    has_had_threads |= count > 1;
+    set_threads(target, count);
 }
 
 /* The setters differ in their argument, so the library is asked what it has understood. */
@@ -122,6 +126,8 @@ void look_for_one_thread(Module *library)
 /* In a child, libgomp waits for ever for the threads that the parent had. */
 static void keep_child_to_one_thread(void)
 {
+    if (thread_limit_of(&target->library, BLAS_DOMAIN) == 1 && !has_had_threads)
+        return;
     most_for_target = 1;
     set_threads(target, 1);
     set_gnu_threads(1);
@@ -130,7 +136,7 @@ static void keep_child_to_one_thread(void)
 static void guard_forks(Module *blas)
 {
     const Module *runtime = definer_among_needs(blas, "GOMP_parallel");
-    const Module *global = runtime || mkl_interface_layer() ? module_at(dlsym(RTLD_DEFAULT, "GOMP_parallel")) : NULL;
+    const Module *global = runtime || blas->has_mkl ? module_at(dlsym(RTLD_DEFAULT, "GOMP_parallel")) : NULL;
     runtime = global && find_definition(&global->image, "GOMP_parallel") ? global : runtime;
     if (!runtime || find_definition(&runtime->image, "__kmpc_fork_call"))
         return;
@@ -139,22 +145,17 @@ static void guard_forks(Module *blas)
         pthread_atfork(NULL, NULL, keep_child_to_one_thread);
 }
 
-static int threads_in(const char *variable)
-{
-    const char *value = getenv(variable);
-    return value ? atoi(value) : 0;
-}
-
 /* A number in its own variable is its most. Without one it takes that of another library's. */
 void adopt_pool_of_target(Module *blas)
 {
     size_t own_kind = kind_of(pool_of(blas));
-    int own = own_kind < COUNT_OF(KINDS) ? threads_in(KINDS[own_kind].variable) : 0, inherited = 0;
-    for (size_t kind = 0; kind < COUNT_OF(KINDS) && own <= 0 && inherited <= 0; kind++)
-        inherited = threads_in(KINDS[kind].variable);
-    most_for_target = own > 0 ? own : INT_MAX;
+    int own = own_kind < COUNT_OF(KINDS) ? number_in(KINDS[own_kind].variable) : 0, inherited = 0;
+    for (size_t kind = 0; kind < COUNT_OF(KINDS) && !own && !inherited; kind++)
+        inherited = number_in(KINDS[kind].variable);
+    most_for_target = own ? own : INT_MAX;
     target = blas;
     pass_wish_to_target(programs_wish ? programs_wish : inherited);
     limit_pool_of(blas);
+    has_had_threads = thread_limit_of(&blas->library, BLAS_DOMAIN) != 1;
     guard_forks(blas);
 }

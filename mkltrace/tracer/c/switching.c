@@ -46,14 +46,6 @@ static bool store_returned_result(Call *call, Hook *adapter)
 static const Symbol RETURNING_ADAPTER = {.name = "", return_stored_result};
 static const Symbol STORING_ADAPTER = {.name = "", store_returned_result};
 
-/* Debian's OpenBLAS has a liblapack.so.3 too, whose factorizations run OpenBLAS's own kernels. */
-bool is_a_layer(const Module *module)
-{
-    const Image *image = &module->image;
-    return module->is_library && !module->is_caller && !module->has_mkl && !find_decorated(image, "dgemm_")
-           && !imports(image, "blas_memory_alloc");
-}
-
 /* Where a call goes: to `function`, or if that is NULL, nowhere else, for the reason in `outcome`. */
 typedef struct {
     const char *outcome; /* switching.py knows these words */
@@ -64,7 +56,7 @@ typedef struct {
 
 static Move move_from(Module *source, const Symbol *symbol, const char *spelling)
 {
-    if (!source || source->is_caller)
+    if (!source || !source->is_library || source->is_caller)
         return (Move){"linked-in"};
     if (!is_movable(symbol, source->library.copy_mkl_version))
         return (Move){"private"};
@@ -93,6 +85,7 @@ static Hook *hook_for_move(Hook *hook, const Move *move)
     moved->function = move->function;
     moved->library = module_at(move->function);
     moved->importer = hook->importer;
+    moved->backend = moved->library->library_on_target.path ? &moved->library->library_on_target : NULL;
     if (!move->adapter)
         return moved;
     Hook *adapter = hook_for(move->adapter, symbol_named(hook->spelling)->name, moved);
@@ -101,11 +94,15 @@ static Hook *hook_for_move(Hook *hook, const Move *move)
     return adapter;
 }
 
-/* The loader has yet to choose among the libraries that define an unbound import. The caller was built for its own. */
+/* For an unbound import the loader has yet to choose among those that define it. The caller was built for its own
+ * library, but a program or a preloaded file that defines the routine is meant to get the call. */
 static Module *source_of(const Hook *hook)
 {
-    Module *own = hook->unbound && hook->importer ? definer_among_needs(hook->importer, hook->spelling) : NULL;
-    return hook->library && own && own->is_library ? own : hook->library;
+    if (!hook->unbound)
+        return hook->library;
+    Module *first = first_definer_of(hook->spelling);
+    Module *own = hook->importer ? definer_among_needs(hook->importer, hook->spelling) : NULL;
+    return !own || (first->came_with_program && first->is_caller) ? first : own;
 }
 
 static bool is_on_target_already(const Hook *hook, Module *source)
@@ -125,21 +122,16 @@ static Library *library_below(Module *layer, const Symbol *symbol)
     const Symbol *wrapped = fortran_routine_in(symbol, spelling);
     Module *below = wrapped ? definer_among_needs(layer, spelling) : NULL;
     if (below && below != layer && below->is_library) {
+        if (is_the_target(below) && !is_a_layer(below))
+            return &below->library;
         Move move = move_from(below, wrapped, spelling);
         if (move.function)
             return &module_at(move.function)->library;
         return is_a_layer(below) ? library_below(below, wrapped) : NULL;
     }
     Module *blas = definer_among_needs(layer, "dgemm_");
-    bool may_move = blas && blas->is_library && !is_the_target(blas);
-    void *dgemm = may_move ? move_from(blas, symbol_named("dgemm_"), "dgemm_").function : NULL;
-    if (!dgemm)
-        return NULL;
-    Library *on_target = &layer->library_on_target;
-    on_target->path = layer->path;
-    on_target->target_below = &module_at(dgemm)->library;
-    on_target->interface = SETTLED | (interface_of(on_target->target_below) & WIDE_INTEGERS);
-    return on_target;
+    void *dgemm = blas && !is_the_target(blas) ? move_from(blas, symbol_named("dgemm_"), "dgemm_").function : NULL;
+    return dgemm ? put_on_target(layer, module_at(dgemm)) : NULL;
 }
 
 static Hook *choose_destination(Hook *hook, const Symbol *symbol)
@@ -150,7 +142,7 @@ static Hook *choose_destination(Hook *hook, const Symbol *symbol)
     if (!moved && source && is_a_layer(source))
         hook->backend = library_below(source, symbol);
     if (!moved && hook->backend && hook->backend->is_of_target)
-        move.outcome = "moved";
+        move.outcome = "in-use"; /* or else the layer's own call tells that it has moved */
     else if (!moved && move.function)
         move.outcome = "no-room";
 
@@ -158,7 +150,7 @@ static Hook *choose_destination(Hook *hook, const Symbol *symbol)
         report_switch(move.outcome, *symbol->routine ? symbol->routine : hook->spelling, source ? source->path : "");
     else if (moved && hook->importer)
         report_switch("inner", symbol->routine, hook->importer->path);
-    hook->may_be_conjugated = moved && takes_complex_transposition(symbol);
+    hook->may_be_conjugated = moved && hook->symbol == symbol && takes_complex_transposition(symbol);
     return moved ? moved : hook;
 }
 
@@ -192,6 +184,14 @@ static bool is_conjugated(const Call *call, const Hook *hook)
     return false;
 }
 
+static Hook *stay_conjugated(Hook *hook)
+{
+    Module *source = atomic_exchange(&hook->was_conjugated, true) ? NULL : source_of(hook);
+    if (source)
+        report_switch("conjugated", hook->symbol->routine, source->path);
+    return hook;
+}
+
 Hook *route(const Call *call, Hook *hook)
 {
     Hook *next = hook->route;
@@ -200,8 +200,8 @@ Hook *route(const Call *call, Hook *hook)
             return hook;
         next = hook->route = choose_route(hook);
     }
-    if (hook->may_be_conjugated && hook->symbol != &INNER_CALL)
-        return is_conjugated(call, hook) ? hook : next;
+    if (hook->may_be_conjugated)
+        return is_conjugated(call, hook) ? stay_conjugated(hook) : next;
 
     bool is_only_passed_on = next->symbol == &INNER_CALL || (next->symbol->routine && is_only_switching());
     if (is_only_passed_on && next->function != next->unbound)

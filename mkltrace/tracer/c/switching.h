@@ -9,11 +9,8 @@
 
 #include "hooks.h"
 
-/* The symbol of the calls that a layer makes. They are routed, but not traced. */
+/* The symbol of the calls that a layer makes (target.h). They are routed, but not traced. */
 extern const Symbol INNER_CALL;
-
-/* Whether it is a LAPACK, a LAPACKE or a CBLAS that leaves its work to whichever BLAS the program has. */
-bool is_a_layer(const Module *module);
 
 /* Returns the hook that is to make the call, which may be the given one. */
 Hook *route(const Call *call, Hook *hook);

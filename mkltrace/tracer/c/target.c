@@ -17,8 +17,7 @@ enum { NOT_TRIED = 0, LOADED = -1, FAILED = -2 }; /* or else the id of the proce
 
 static _Atomic pid_t state;
 static THREAD_LOCAL bool is_loading;
-static Module *parts[MAX_PARTS]; /* the BLAS, and a LAPACK if that has none */
-static const Module *_Atomic interface_layer;
+static Module *_Atomic parts[MAX_PARTS]; /* the BLAS, and a LAPACK if that has none */
 
 bool has_target(void)
 {
@@ -30,9 +29,28 @@ bool is_loading_target(void)
     return is_loading;
 }
 
-const Module *mkl_interface_layer(void)
+const Module *target_blas(void)
 {
-    return interface_layer;
+    return parts[0];
+}
+
+/* Debian's OpenBLAS has a liblapack.so.3 too, whose factorizations run OpenBLAS's own kernels. */
+bool is_a_layer(const Module *module)
+{
+    const Image *image = &module->image;
+    return module->is_library && !module->is_caller && !module->has_mkl && !find_decorated(image, "dgemm_")
+           && !imports(image, "blas_memory_alloc");
+}
+
+Library *put_on_target(Module *layer, Module *blas)
+{
+    Library *library = &layer->library_on_target;
+    library->path = layer->path;
+    library->target_below = &blas->library;
+    library->is_unoptimized = blas->library.is_unoptimized;
+    library->is_of_target = layer->library.is_of_target;
+    library->interface = SETTLED | (has_wide_integers(layer) ? WIDE_INTEGERS : 0);
+    return library;
 }
 
 static const char *file_name_in(const char *path)
@@ -67,7 +85,7 @@ bool is_the_target(const Module *module)
     if (is_mkl_the_target() && module->has_shared_switch)
         return is_same_file(module->path, beside_target(&TEXT_IN(buffer), module->file_name));
     const Module *kernels = module->library.version ? module_at(module->library.version) : NULL;
-    return kernels && is_target_file(kernels->path);
+    return kernels && is_target_file(kernels->path) && !is_a_layer(module);
 }
 
 static void give_up(const char *reason)
@@ -107,14 +125,6 @@ static Module *open_mkl_layer(const char *name, int scope)
     return open_or_give_up(as_string(&path), scope);
 }
 
-static Module *definer_of(const char *name)
-{
-    Module *module = next_module(NULL);
-    while (module && !find_definition(&module->image, name))
-        module = next_module(module);
-    return module;
-}
-
 typedef enum { INTEL_THREADS, NO_THREADS, GNU_THREADS = 3 } Threading; /* as MKL numbers them */
 
 /* MKL must share the OpenMP that the program has made global, or each would count the other's threads as none. */
@@ -130,8 +140,8 @@ static Threading load_openmp_for_mkl(void)
     if (global)
         return dlsym(RTLD_DEFAULT, "GOMP_parallel") ? GNU_THREADS : NO_THREADS;
 
-    Module *private = definer_of("__kmpc_fork_call"); /* a second of its kind would abort */
-    Module *runtime = open_module(private ? private->path : beside_target(&TEXT_IN(buffer), "libiomp5.so"), RTLD_GLOBAL);
+    Module *loaded = first_definer_of("__kmpc_fork_call"); /* a second of its kind would abort */
+    Module *runtime = open_module(loaded ? loaded->path : beside_target(&TEXT_IN(buffer), "libiomp5.so"), RTLD_GLOBAL);
     if (!runtime)
         runtime = open_module("libiomp5.so", RTLD_GLOBAL);
     if (runtime)
@@ -141,7 +151,7 @@ static Threading load_openmp_for_mkl(void)
     return runtime ? INTEL_THREADS : NO_THREADS;
 }
 
-/* Stands in for dlopen in our libmkl_rt, which threadpoolctl wakes. That must not make dgemm_ and fftw_execute global. */
+/* The dlopen of our libmkl_rt, which threadpoolctl wakes. That must not make dgemm_ and fftw_execute global. */
 static void *open_interface_privately(const char *path, int flags)
 {
     return dlopen(path, path && strstr(file_name_in(path), "lp64") ? flags & ~RTLD_GLOBAL : flags);
@@ -164,6 +174,15 @@ static bool has_another_mkl(void)
     return false;
 }
 
+/* The threading layer of the target that the program has loaded itself. NULL if there is none. */
+static const Module *programs_threading_layer(void)
+{
+    for (const Module *module = next_module(NULL); module; module = next_module(module))
+        if (module->has_shared_switch && find_definition(&module->image, "mkl_serv_get_max_threads"))
+            return module;
+    return NULL;
+}
+
 /* By its layers, as libmkl_rt would obey MKL_INTERFACE_LAYER. Only this interface has both widths of every routine. */
 static Module *load_mkl(void)
 {
@@ -172,12 +191,12 @@ static Module *load_mkl(void)
         give_up("the program has another MKL, and two cannot share a process");
         return NULL;
     }
-    bool has_threading = dlsym(RTLD_DEFAULT, "mkl_serv_get_max_threads") && dlsym(RTLD_DEFAULT, "mkl_blas_dgemm");
-    Threading threading = has_threading ? NO_THREADS : load_openmp_for_mkl();
+    const Module *loaded = programs_threading_layer();
+    Threading threading = loaded ? NO_THREADS : load_openmp_for_mkl();
     Module *front = open_or_give_up(switches.target_paths[0], RTLD_LOCAL);
     if (!front || !open_mkl_layer("core", RTLD_GLOBAL))
         return NULL;
-    if (!has_threading && !open_mkl_layer(LAYERS[threading], RTLD_GLOBAL))
+    if (!(loaded ? open_or_give_up(loaded->path, RTLD_GLOBAL) : open_mkl_layer(LAYERS[threading], RTLD_GLOBAL)))
         return NULL;
     Module *interface = open_mkl_layer("intel_lp64", RTLD_LOCAL);
     if (!interface)
@@ -186,11 +205,10 @@ static Module *load_mkl(void)
     int (*set_threading)(int) = find_definition(&front->image, "MKL_Set_Threading_Layer");
     if (front->came_with_target)
         rebind(&front->image, replace_dlopen, NULL);
-    if (!has_threading && set_threading)
+    if (!loaded && set_threading)
         set_threading(threading);
     interface->library.blas_path = front->path;
     interface->keeps_one_thread |= front->keeps_one_thread;
-    interface_layer = interface;
     return interface;
 }
 
@@ -217,6 +235,8 @@ static bool load_parts(void)
         module->came_with_target |= module == parts[0] || module == parts[1];
         keep_apart(module);
     }
+    if (parts[1] && is_a_layer(parts[1]))
+        put_on_target(parts[1], parts[0]);
     adopt_pool_of_target(parts[0]);
     return true;
 }

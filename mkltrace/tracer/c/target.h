@@ -16,6 +16,12 @@ bool is_the_target(const Module *module);
 /* The target's function for integers of that width, and its spelling there. NULL if it has none. */
 void *find_in_target(const Symbol *symbol, bool is_wide, char spelling[MAX_SYMBOL]);
 
-const Module *mkl_interface_layer(void); /* NULL unless the target is MKL, and loaded */
+const Module *target_blas(void); /* NULL until it is loaded. Of MKL it is the interface layer. */
+
+/* Whether it is a LAPACK, a LAPACKE or a CBLAS that leaves its work to whichever BLAS the program has. */
+bool is_a_layer(const Module *module);
+
+/* Returns what such a layer is called once its own calls go to that part of the target. */
+Library *put_on_target(Module *layer, Module *blas);
 
 #endif
