@@ -66,7 +66,7 @@ bench-operands: real-mkl ## Measure what looking at operands adds; needs GCC and
 	$(BIN)/python -m compileall -q mkltrace
 	$(BIN)/python -m benchmarks.tracer.operands $(ROUNDS) $(CASES)
 
-bench-replay: $(VENV)/.dev $(APPS) ## Compare replayed times with traced ones; needs the same, and a quiet machine
+bench-replay: $(VENV)/.dev $(APPS) ## Compare replayed times with traced ones; needs the same, FFTW, and a quiet machine
 	$(BIN)/python -m benchmarks.replay $(APPS)
 
 fuzz: $(VENV)/.dev ## Run the C code against its twin under AddressSanitizer and UBSan

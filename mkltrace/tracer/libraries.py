@@ -75,7 +75,7 @@ def traced_library(path: str, says: str, has_wide_integers: bool, details: Mappi
     elif library.banner.version.startswith("reference BLAS"):  # only its name says so
         library = Library(Banner(readable(os.path.basename(path))))
 
-    kernels_file = record(details["file"])
+    kernels_file = record(details.get("file_below", details["file"]))
     is_a_lapack_apart = path != details["file"] and library_name_of(os.path.realpath(path)) == _PLAIN_LAPACK
     lapack = record(path) if is_a_lapack_apart else RecordedFile()
     banner = library.banner._replace(

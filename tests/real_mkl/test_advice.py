@@ -13,6 +13,7 @@ from tests.support import STATE, as_json, line, need
 from tests.traced import call, traced
 
 ONE_THREAD = STATE.replace("NThr:2", "NThr:1")
+ON_MKL = {"implementation": "oneMKL 2026.2", "threads": 1}
 # Each with the trait that its operands are to have.
 CALLS = {
     "DSYGV(1,V,L,90,@,90,@,90,@,@,9000,0)": None,
@@ -34,7 +35,7 @@ CALLS = {
 def test_every_proposal_is_a_valid_call():
     need(find("mkl"), "MKL (make real-mkl)")
     calls = [
-        call(line(text, "1.00ms"), f"app.c:{number}", threads=1, sight=trait and Sight(True, (trait,)))
+        call(line(text, "1.00ms"), f"app.c:{number}", sight=trait and Sight(True, (trait,)), **ON_MKL)
         for number, (text, trait) in enumerate(CALLS.items())
     ]
     stats = Stats(traced(*calls * 20))
