@@ -129,7 +129,7 @@ void note_mkl_part(const char *file_name)
         loaded_mkl_threading = file_name;
 }
 
-int number_in(const char *variable)
+int threads_in(const char *variable)
 {
     const char *value = getenv(variable);
     int number = 0;
@@ -143,7 +143,7 @@ static int product_of_blis_ways(const Library *library)
 {
     int64_t product = 0;
     for (size_t i = 0; i < BLIS_LOOPS; i++) {
-        int ways = library->blis_ways[i] ? library->blis_ways[i]() : number_in(BLIS_WAYS[i].variable);
+        int ways = library->blis_ways[i] ? library->blis_ways[i]() : threads_in(BLIS_WAYS[i].variable);
         if (ways > 0 && product < MAX_THREAD_LIMIT)
             product = product ? product * ways : ways;
     }
@@ -157,7 +157,7 @@ static int thread_limit_of_blis(Library *library)
     int ways = product_of_blis_ways(library);
     if (!library->is_hidden_blis) /* later releases give each loop 1 where only the total is set */
         return ways > 1 ? ways : library->thread_limit();
-    int total = ways ? ways : number_in(getenv("BLIS_NUM_THREADS") ? "BLIS_NUM_THREADS" : "OMP_NUM_THREADS");
+    int total = ways ? ways : threads_in(getenv("BLIS_NUM_THREADS") ? "BLIS_NUM_THREADS" : "OMP_NUM_THREADS");
     library->blis_threads = total ? total : 1;
     return library->blis_threads;
 }

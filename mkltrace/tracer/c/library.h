@@ -41,7 +41,7 @@ typedef struct Library {
 
 /* Under any of the prefixes and suffixes that builds add to keep several copies apart. */
 void *find_decorated(const Image *image, const char *name);
-int number_in(const char *variable); /* a number of threads; 0 if there is none */
+int threads_in(const char *variable); /* 0 if it holds no number */
 bool defines_routines(const Image *image);
 
 /* During a scan. A library such as Debian's libblas.so.3 learns them from another that it needs. */

@@ -3,6 +3,7 @@
 #include "binding.h"
 #include "facts.h"
 #include "target.h"
+#include "threads.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -142,16 +143,16 @@ static void guard_forks(Module *blas)
         return;
     set_gnu_threads = find_definition(&runtime->image, "omp_set_num_threads");
     if (set_gnu_threads)
-        pthread_atfork(NULL, NULL, keep_child_to_one_thread);
+        call_in_forked_children(keep_child_to_one_thread);
 }
 
 /* A number in its own variable is its most. Without one it takes that of another library's. */
 void adopt_pool_of_target(Module *blas)
 {
     size_t own_kind = kind_of(pool_of(blas));
-    int own = own_kind < COUNT_OF(KINDS) ? number_in(KINDS[own_kind].variable) : 0, inherited = 0;
+    int own = own_kind < COUNT_OF(KINDS) ? threads_in(KINDS[own_kind].variable) : 0, inherited = 0;
     for (size_t kind = 0; kind < COUNT_OF(KINDS) && !own && !inherited; kind++)
-        inherited = number_in(KINDS[kind].variable);
+        inherited = threads_in(KINDS[kind].variable);
     most_for_target = own ? own : INT_MAX;
     target = blas;
     pass_wish_to_target(programs_wish ? programs_wish : inherited);

@@ -49,10 +49,15 @@ static void start_anew_after_fork(void)
 /* What pthread_atfork calls. It is weak, as musl's loader would refuse to start a program if it missed a name. */
 __attribute__((weak)) int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void), void *);
 
+void call_in_forked_children(void (*function)(void))
+{
+    __register_atfork(NULL, NULL, function, NULL);
+}
+
 void set_up_threads(void)
 {
     pthread_key_create(&end_of_thread, give_back);
-    __register_atfork(NULL, NULL, start_anew_after_fork, NULL);
+    call_in_forked_children(start_anew_after_fork);
 }
 
 Thread *enter_tracer(void)

@@ -28,6 +28,7 @@ typedef struct {
 } Thread;
 
 void set_up_threads(void);
+void call_in_forked_children(void (*function)(void));
 
 /* NULL if there is no room, or in a signal handler that has interrupted the tracer. Else call leave_tracer. */
 Thread *enter_tracer(void);
