@@ -43,19 +43,19 @@ def _subject_of(comparison: Comparison) -> str:
 def _verdict(comparison: Comparison, replay: Replay) -> list[str]:
     if not _speaks_for_its_kind(comparison, replay):
         return ["No answer: too many of these were left out."]
-    best, *others = comparison.candidates
-    if not others:
-        return [f"{best.label}: {spanned(best.total)}."]
+    candidates = comparison.candidates
+    if len(candidates) == 1:
+        return [f"{candidates[0].label}: {spanned(candidates[0].total)}."]
 
-    as_is = [each for each in comparison.candidates if each.is_as_is]
+    as_is = [each for each in candidates if each.is_as_is]
+    winners = [each for each in candidates if any(each.total.beats(own.total) for own in as_is)]
+    if as_is and not winners:
+        kept = f"{as_is[0].label}, which takes {spanned(as_is[0].total)}"
+        return ["Keep what you have.", f"Nothing is clearly faster than {kept}."]
+
+    best = (winners or candidates)[0]
+    others = [each for each in candidates if each is not best]
     beaten = [each for each in as_is if best.total.beats(each.total)]
-    if as_is and not beaten:
-        kept = as_is[0]
-        return [
-            "Keep what you have.",
-            f"Nothing is clearly faster than {kept.label}, which takes {spanned(kept.total)}.",
-        ]
-
     tied = [other for other in others if not best.total.is_clearly_below(other.total)]
     slower = beaten or [other for other in others if other not in tied]
     lead = f", and is {advantage(best.total, slower[0].total)} {slower[0].label}" if slower else ""

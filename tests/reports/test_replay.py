@@ -57,6 +57,13 @@ def test_a_gain_is_stated_over_what_the_program_has_even_if_the_fastest_are_tied
     ]
 
 
+def test_a_clear_gain_counts_though_another_candidate_with_a_wide_interval_is_ahead():
+    report = report_of(11, 12, 21, as_is=3)
+    candidates = report.replay.comparisons[0].candidates
+    candidates[0] = candidates[0]._replace(total=Timing(11e6, 10e6, 30e6))
+    assert report.answer()[0] == "Faster than what you have: the program's Toy 1.0 with 2 threads."
+
+
 def test_ffts_that_stand_apart_have_their_own_answer_and_tables():
     report = report_of(11, 21, as_is=1, ffts=[comparison_of(5, shape=FFT)])
     assert report.answer()[:3:2] == [
