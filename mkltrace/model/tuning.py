@@ -21,7 +21,7 @@ class Tolerance(NamedTuple):
     absolute: float
 
 
-class Comparison(NamedTuple):
+class Compared(NamedTuple):
     """What was compared of each run's stdout."""
 
     numbers: int
@@ -79,7 +79,7 @@ class Tuning(NamedTuple):
     winner: Tuned | None = None
     left_out: Sequence[tuple[str, str]] = ()  # the label of each candidate that was not timed, and why
     blas_percent: float | None = None  # of the traced run's wall time
-    comparison: Comparison | None = None  # None with --check
+    comparison: Compared | None = None  # None with --check
     needed_budget_ns: int | None = None  # if a larger budget would tell more
     has_piped_input: bool = False
     warnings: Sequence[str] = ()

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from mkltrace.model.tuning import Comparison, Problem, Tolerance, Tuned, TuneOptions, Tuning, UsedLibrary, Verdict
+from mkltrace.model.tuning import Compared, Problem, Tolerance, Tuned, TuneOptions, Tuning, UsedLibrary, Verdict
 from mkltrace.render.earlier_output import refuse_other_file
 from mkltrace.render.formats import choose_format, formats_of
 from mkltrace.render.screen import Screen
@@ -22,7 +22,7 @@ TUNING = Tuning(
     winner=FAST,
     left_out=[("Y=1", "the budget ran out")],
     blas_percent=80,
-    comparison=Comparison(3, Tolerance(1e-6, 1e-9), None),
+    comparison=Compared(3, Tolerance(1e-6, 1e-9), None),
 )
 
 TEXT = """\

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import BinaryIO, NamedTuple, TypeAlias
 
-from mkltrace.model.tuning import Comparison, Tolerance
+from mkltrace.model.tuning import Compared, Tolerance
 from mkltrace.patterns import regex
 from mkltrace.text import decoded, shorten
 
@@ -110,11 +110,11 @@ class Expected:
         self._known = {first}
 
     @property
-    def comparison(self) -> Comparison:
+    def comparison(self) -> Compared:
         """What is compared. Numbers near zero are not counted, as a wrong result may be near zero too."""
         numbers = (number for rows in self._lines.values() for row in rows for number in row.numbers if number)
         count = sum(not abs(number.value) <= self._zero_for(number) for number in numbers)
-        return Comparison(count, self.tolerance, END_LINES if self._is_cut else None)
+        return Compared(count, self.tolerance, END_LINES if self._is_cut else None)
 
     def learn(self, printout: Printout) -> None:
         """Leave out what this unchanged run has printed otherwise."""

@@ -6,8 +6,7 @@ from mkltrace.analysis.advice.environment import OLD_KERNELS, core_types_for
 from mkltrace.analysis.advice.finding import Finding
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.events import Banner
-from mkltrace.reports.findings.switches import describe_work, short_path
-from mkltrace.reports.findings.words import Words
+from mkltrace.reports.findings.words import Words, describe_work, short_path
 
 _WAYS_FROM_THE_REFERENCE = {
     "LD_PRELOAD": "Take it out of LD_PRELOAD, or put an optimized BLAS such as OpenBLAS in its place.",
