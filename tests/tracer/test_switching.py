@@ -204,7 +204,13 @@ def test_a_bad_argument_has_the_effect_that_it_had(tmp_path, on_reference, libra
     assert only_switched(library, on_reference, "rejected").stdout.split() == unswitched.stdout.split()
 
 
-@pytest.mark.parametrize("flags", [[], ["-fopenmp", "-Wl,--no-as-needed", "-lgomp"]], ids=["Intel's", "GNU's"])
+@pytest.mark.parametrize("library", ["mkl", "openblas-openmp"])
+def test_a_child_computes_after_its_parent_has_run_a_region_of_its_own(tmp_path, library):
+    app = build(tmp_path, "switched.c", "reference", "-fopenmp")
+    assert only_switched(library, app, "region", env=TWO_THREADS).stdout == "2 300\n"
+
+
+@pytest.mark.parametrize("flags", [[], ["-fopenmp"]], ids=["Intel's", "GNU's"])
 def test_a_child_computes_after_its_parent_has_on_the_threads_of_openmp(tmp_path, flags):
     app = build(tmp_path, "switched.c", "reference", *flags)
     traced = switched(tmp_path, "mkl", app, "forking", env=TWO_THREADS | {"MKL_THREADING_LAYER": "GNU"})

@@ -246,7 +246,9 @@ void patch_new_modules(bool wait_for_loader)
 
 static void report_if_unpatched(const Import *import, void *context)
 {
-    if (!is_stub(*import->slot))
+    const Module *module = context;
+    bool is_bound_to_own = !import->is_unbound && image_holds(&module->image, *import->slot); /* as ScaLAPACK's DLAMCH */
+    if (!is_stub(*import->slot) && !is_bound_to_own)
         report_if_routine(import->name, context);
 }
 

@@ -134,6 +134,13 @@ static void keep_child_to_one_thread(void)
     set_gnu_threads(1);
 }
 
+static pid_t first_pid;
+
+__attribute__((constructor)) static void note_first_pid(void)
+{
+    first_pid = getpid();
+}
+
 static void guard_forks(Module *blas)
 {
     const Module *runtime = definer_among_needs(blas, "GOMP_parallel");
@@ -142,8 +149,12 @@ static void guard_forks(Module *blas)
     if (!runtime || find_definition(&runtime->image, "__kmpc_fork_call"))
         return;
     set_gnu_threads = find_definition(&runtime->image, "omp_set_num_threads");
-    if (set_gnu_threads)
-        call_in_forked_children(keep_child_to_one_thread);
+    if (!set_gnu_threads)
+        return;
+    call_in_forked_children(keep_child_to_one_thread);
+    bool is_forked = first_pid && first_pid != getpid();
+    if (is_forked && !runtime->came_with_target) /* the parent may have run regions of its own */
+        keep_child_to_one_thread();
 }
 
 /* A number in its own variable is its most. Without one it takes that of another library's. */

@@ -95,6 +95,20 @@ static void forking(void)
     wait(NULL);
 }
 
+/* Only the child calls the BLAS. */
+static void forking_after_a_region(void)
+{
+    static _Atomic int threads;
+#pragma omp parallel
+    threads++;
+    if (!fork()) {
+        alarm(20);
+        printf("%d %g\n", threads, product_of_ones());
+        exit(0);
+    }
+    wait(NULL);
+}
+
 static void limited(void)
 {
     openblas_set_num_threads(1);
@@ -154,7 +168,7 @@ int main(int count, char **words)
     } SCENES[] = {
         {"opaque", opaque},   {"block-size", block_size}, {"conjugated", conjugated}, {"rejected", rejected},
         {"forking", forking}, {"limited", limited},       {"racing", racing},         {"looked-up", looked_up},
-        {"plain", plain},     {"subnormal", subnormal},
+        {"plain", plain},     {"subnormal", subnormal},   {"region", forking_after_a_region},
     };
     for (size_t i = 0; i < sizeof SCENES / sizeof *SCENES; i++)
         if (strcmp(words[1], SCENES[i].name) == 0)
