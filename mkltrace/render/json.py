@@ -11,8 +11,8 @@ from mkltrace.reports.advice import Advice, AdviceReport
 from mkltrace.reports.replay import ReplayReport
 from mkltrace.reports.report import Report
 from mkltrace.reports.tune import TuneReport
-from mkltrace.routines.libraries import name_and_version
 from mkltrace.routines.fft import PLANNER
+from mkltrace.routines.libraries import name_and_version
 from mkltrace.storage import SCHEMA, schema
 from mkltrace.storage.layout import json_text
 from mkltrace.storage.save import profile_json

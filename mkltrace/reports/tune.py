@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from mkltrace.model.tuning import Tuned, Tuning, UsedLibrary, Verdict
 from mkltrace.reports.document import Bad, Column, Document, Good, Row, ShellCommand, Table, Unit
-from mkltrace.reports.replay import advantage, spanned
+from mkltrace.reports.replay_answer import advantage, spanned
 from mkltrace.units import duration, plural
 
 OUT_OF_TIME = "the budget ran out"

@@ -6,7 +6,7 @@ from mkltrace.render.html.charts.chart import BETTER, MAIN, NEUTRAL, Bar, Chart,
 from mkltrace.render.html.markup import tag
 from mkltrace.render.html.page import Page, paragraphs
 from mkltrace.reports.document import Listing
-from mkltrace.reports.replay import spanned
+from mkltrace.reports.replay_answer import spanned
 from mkltrace.reports.tune import TuneReport
 
 _STEPS = [Step("the winner", BETTER), Step("the program as it is", MAIN), Step("another candidate", NEUTRAL)]
