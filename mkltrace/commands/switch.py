@@ -49,9 +49,12 @@ def run_switched(command: Sequence[str], switches: Switches, rank: int | None) -
 
 
 def most_widely_callable(openblas: InstalledLibrary) -> InstalledLibrary:
-    """Return the OpenBLAS that most programs can call. That of NumPy's wheel has only 64-bit integers."""
+    """Return the OpenBLAS that most programs can call. That of NumPy's wheel has only 64-bit integers.
+
+    One on OpenMP comes last of its kind, as its threads cannot be set apart from the program's own.
+    """
     paths = [path for path in installed_files() if library_name_of(os.path.realpath(path)) == "OpenBLAS"]
-    ranked = sorted(paths, key=lambda path: ("libscipy_openblas" in path, "openblas64" in path))
+    ranked = sorted(paths, key=lambda path: ("libscipy_openblas" in path, "openblas64" in path, "openmp" in path))
     return InstalledLibrary((ranked[0],)) if ranked else openblas
 
 

@@ -13,7 +13,7 @@ from mkltrace.cores import usable_cores
 from mkltrace.errors import Error
 from mkltrace.launch.command_line import stored_command
 from mkltrace.measure.candidate import Candidate, Interrupted
-from mkltrace.measure.installed import NAMES, InstalledLibrary, choose_libraries
+from mkltrace.measure.installed import NAMES, InstalledLibrary, choose_libraries, find
 from mkltrace.measure.machine import LoadMeter
 from mkltrace.measure.own_libraries import own_libraries
 from mkltrace.measure.tune.lines import Program
@@ -102,9 +102,14 @@ class _Tuner:
         planner = Planner(usage, self._trials.program.environment, self._options.threads, usable_cores())
         own = own_libraries(usage.profile).blas
         chosen = choose_libraries(self._options.libraries, own)
-        others = [each for each in dict.fromkeys(map(_callable_by_any, chosen)) if not _is_among(each, own)]
+        others = [each for each in dict.fromkeys(map(self._callable_by_most, chosen)) if not _is_among(each, own)]
         has_own = not self._options.libraries or any(_is_among(each, own) for each in chosen)
         return [*(planner.own_plans() if has_own else ()), *planner.other_plans(list(self._loadable(others)))]
+
+    def _callable_by_most(self, library: InstalledLibrary) -> InstalledLibrary:
+        """Return the OpenBLAS that `run --library openblas` takes, in place of the first that was found."""
+        is_named_by_path = library.path in map(os.path.abspath, self._options.libraries)
+        return most_widely_callable(library) if library == find("openblas") and not is_named_by_path else library
 
     def _loadable(self, libraries: list[InstalledLibrary]) -> Iterator[OtherLibrary]:
         for library in libraries:
@@ -208,11 +213,6 @@ class _Tuner:
 
 def _label_of(plan: Plan) -> str:
     return words.label([UsedLibrary(plan.release, None, plan.threads, 0)]) if plan.other else plan.setting.describe()
-
-
-def _callable_by_any(library: InstalledLibrary) -> InstalledLibrary:
-    is_from_another_wheel = not library.own_kind and os.path.basename(library.path).startswith("libscipy_openblas")
-    return most_widely_callable(library) if is_from_another_wheel else library
 
 
 def _is_among(library: InstalledLibrary, others: list[InstalledLibrary]) -> bool:

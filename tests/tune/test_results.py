@@ -37,6 +37,7 @@ TIMES = "Running times   cpu [s]\n-------\nsetup {}\nSCC {}\n\nenergy -3.25"
         ("sum 7.5 off by 2.2e-16", "sum 7.5 off by 8.9e-13"),
         ("sum 7.5 residual 3e-7", "sum 7.5 residual 8e-7"),
         ("sum 7.5 nan", "sum 7.5 NaN"),
+        ("sum 7.5 elapsed_ms=300 t_solve 0.2 done in 0.4", "sum 7.5 elapsed_ms=100 t_solve 0.1 done in 0.2"),
         ("sum 7.5 time 0.3", "sum 7.5 time 0.1"),
         ("sum 7.5 (1.1 s, 12 GFLOP/s)", "sum 7.5 (900 ms, 15 GFLOP/s)"),
         ("sum 7.5\nTime for the solver: 2", "sum 7.5\nTime for the solver: 1"),

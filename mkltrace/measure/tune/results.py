@@ -46,9 +46,11 @@ _CLOCKS = r"\w* times? | timings? | timer | elapsed | took | duration | wall \w*
 _COUNTERS = r"\w* threads? | cores? | cpus | pid | n? it (?: ers? | erations? )? | steps | cycles | calls"
 _NAMES_A_TIME = regex(rf"(?i) (?<! [a-z] ) (?: {_CLOCKS} | {_SPEEDS} ) (?! [a-z] )")
 _BEFORE_A_MEASUREMENT = regex(
-    rf"""(?i) (?<! [a-z] ) (?: {_CLOCKS} | {_SPEEDS} | memory | rss | d?t | [\[(] [mun]? s ) [^a-z]* $
-    | (?<! [a-z] ) (?: {_CLOCKS} ) [ _] (?: for | in | of | to | per | spent | taken | used ) \b [^:=,;]* [:=] \s* $
-    """
+    rf"""(?i) (?<! [a-z] )
+    (?: (?: {_CLOCKS} | {_SPEEDS} | memory | rss | timestamp | date | d?t | [mun]s | [\[(_] s ) (?: _ \w+ )? [^a-z]*
+      | (?: {_CLOCKS} ) [ ] (?! step | average | dependent ) [^:=,;]* [:=] \s*  # time for the solver:
+      | (?: taken | spent | (?: done | finished | completed | solved ) [ ] in ) \s*
+    ) $"""
 )
 _UNITS = r"(?: milli | micro | m )? sec \w* | minutes? | hours? | [kmgt] i? b | it/s"
 _AFTER_A_MEASUREMENT = regex(rf"\s* (?: [munµ]? s | (?i: {_UNITS} | {_SPEEDS} ) ) \b (?! \s* = )")
