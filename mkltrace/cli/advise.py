@@ -7,7 +7,7 @@ import click
 
 from mkltrace.cli import options
 from mkltrace.cli.command import Command, OptionGroup, option
-from mkltrace.cli.console import watching_a_replay, write_result
+from mkltrace.cli.console import watching_measurements, write_result
 from mkltrace.cli.inputs import Inputs, logs_or_stdin
 from mkltrace.cli.messages import INTERRUPTED, warn
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ingest_options
@@ -49,7 +49,7 @@ def _advise(
     profile = inputs.read(logs_or_stdin(logs))
     for warning in advise.warnings_about(profile):
         warn(warning.message)
-    with watching_a_replay() if replay_options else nullcontext(ReplayControls(Event())) as controls:
+    with watching_measurements() if replay_options else nullcontext(ReplayControls(Event())) as controls:
         report = advise.advise(profile, replay_options, controls)
     write_result(report, output)
     if output.path or not output.format.fits_a_screen:  # on a screen they are in the result

@@ -107,8 +107,8 @@ def progress_bar(files: list[str]) -> Iterator[Callable[[int], object] | None]:
 
 
 @contextmanager
-def watching_a_replay(title: str = "Replaying", signals: Sequence[str] = ("SIGINT",)) -> Iterator[ReplayControls]:
-    """Show a replay's progress. The first Ctrl-C ends the measuring, so that what was measured is reported."""
+def watching_measurements(title: str = "Replaying", signals: Sequence[str] = ("SIGINT",)) -> Iterator[ReplayControls]:
+    """Show the progress of a replay or a tuning. The first Ctrl-C ends the measuring, and keeps its result."""
     with stopping_on_interrupt(signals) as stop:
         if not (sys.stderr and sys.stderr.isatty()):
             yield ReplayControls(stop)

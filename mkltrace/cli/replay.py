@@ -4,7 +4,7 @@ import re
 
 from mkltrace.cli import options
 from mkltrace.cli.command import Command, OptionGroup, Parsed, option
-from mkltrace.cli.console import watching_a_replay, write_result
+from mkltrace.cli.console import watching_measurements, write_result
 from mkltrace.cli.inputs import Inputs, conclude, is_saved_replay, logs_or_stdin
 from mkltrace.cli.messages import INTERRUPTED, TROUBLE, complain, warn
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ingest_options
@@ -74,7 +74,7 @@ def _replay(
         return show_saved_replay(logs[0], rows, output)
     inputs = Inputs(ingest_options(filters, input_options), input_options, output)
     profile = inputs.read(logs_or_stdin(logs))
-    with watching_a_replay() as controls:
+    with watching_measurements() as controls:
         report = replay(profile, replay_options, controls, rows)
     write_result(report, output)
     result = report.replay

@@ -6,7 +6,7 @@ import click
 
 from mkltrace.cli import options
 from mkltrace.cli.command import FILE, POSITIVE_DURATION, Command, OptionGroup, option
-from mkltrace.cli.console import watching_a_replay, write_result
+from mkltrace.cli.console import watching_measurements, write_result
 from mkltrace.cli.messages import FINE, INTERRUPTED, TROUBLE, complain, warn
 from mkltrace.cli.options import OutputOptions
 from mkltrace.cli.replay import THREAD_COUNTS
@@ -71,7 +71,7 @@ def _tune(command: tuple[str, ...], tune_options: TuneOptions, output: OutputOpt
         output.refuse_other_file(output.path)
 
     stdin = sys.stdin.fileno() if sys.stdin else None
-    with watching_a_replay("Tuning", _STOPPING_SIGNALS) as controls:
+    with watching_measurements("Tuning", _STOPPING_SIGNALS) as controls:
         report = tune(command, stdin, tune_options, controls, on_notice=complain)
     write_result(report, output)
 

@@ -101,7 +101,8 @@ class _Tuner:
     def _plans(self, usage: Usage) -> list[Plan]:
         planner = Planner(usage, self._trials.program.environment, self._options.threads, usable_cores())
         own = own_libraries(usage.profile).blas
-        chosen = choose_libraries(self._options.libraries, own)
+        has_a_choice = self._options.libraries or own or any(map(find, NAMES))  # a static MKL still has its threads
+        chosen = choose_libraries(self._options.libraries, own) if has_a_choice else []
         others = [each for each in dict.fromkeys(map(self._callable_by_most, chosen)) if not _is_among(each, own)]
         has_own = not self._options.libraries or any(_is_among(each, own) for each in chosen)
         return [*(planner.own_plans() if has_own else ()), *planner.other_plans(list(self._loadable(others)))]

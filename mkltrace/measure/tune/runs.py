@@ -54,9 +54,10 @@ class Input:
         if descriptor is None:
             return
         status = os.fstat(descriptor)
-        if stat.S_ISCHR(status.st_mode):  # a terminal, or /dev/null
+        if os.isatty(descriptor) or os.path.samestat(status, os.stat(os.devnull)):
             return
-        if stat.S_ISREG(status.st_mode) and not os.lseek(descriptor, 0, os.SEEK_CUR):
+        is_unread_file = stat.S_ISREG(status.st_mode) and not os.lseek(descriptor, 0, os.SEEK_CUR)
+        if is_unread_file or stat.S_ISCHR(status.st_mode):
             self.path = _name_of(descriptor)
         if self.path:
             return
