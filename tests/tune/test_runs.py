@@ -37,6 +37,11 @@ def test_a_candidate_overrides_the_variables_of_env():
     assert program.line(Setting({"A": "2"})) == "A=2 B='x y' true C=3 < 'my input'"
 
 
+def test_a_line_repeats_an_inherited_thread_count(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    assert Program.of(["true"]).line(Setting({"A": "1"})) == "OMP_NUM_THREADS=3 A=1 true"
+
+
 def test_a_switch_goes_through_run_without_recording():
     line = Program.of(["true"]).line(Setting({"A": "1"}, ("--library", "/my lib.so")))
     assert line.startswith("A=1 ")

@@ -14,6 +14,8 @@ from typing import NamedTuple
 from mkltrace.errors import Error
 
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=", re.ASCII)
+# A line repeats these if they are inherited, as they may have been given to `mkltrace tune` alone.
+_REPEATED = ("OPENBLAS_CORETYPE", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS")
 
 
 class Setting(NamedTuple):
@@ -31,7 +33,7 @@ class Setting(NamedTuple):
 
 class Program(NamedTuple):
     words: Sequence[str]
-    variables: Mapping[str, str]  # that the user has given it through `env`
+    variables: Mapping[str, str]  # that each of its lines sets
     input_path: str | None = None
 
     @classmethod
@@ -41,7 +43,8 @@ class Program(NamedTuple):
         words = command[1 + len(given) :]
         if not given or not words or words[0].startswith("-"):
             given, words = [], command
-        variables = dict(word.split("=", 1) for word in given)
+        variables = {name: os.environ[name] for name in _REPEATED if name in os.environ}
+        variables.update(word.split("=", 1) for word in given)
         if not shutil.which(words[0], path=variables.get("PATH")):
             way_out = f": write env {words[0]}" if _ASSIGNMENT.match(words[0]) else ""
             raise Error(f"cannot run {words[0]}: it is no executable file{way_out}")

@@ -23,7 +23,7 @@ from mkltrace.units import size
 _PAUSE_S = 0.05
 _GRACE_S = 1  # in which mpirun, or the program, can clean up
 _INPUT_WAIT_S = 1  # a CI runner or ssh may leave a pipe open, and never write to it
-_MAX_INPUT = 1 << 30
+_MAX_INPUT = 10**9
 _STDERR_END, _SHOWN = 4096, 200
 _BACKTRACE = regex(r"\#\d+ \s | \s+ at [ ] | Backtrace | \W* $")
 _SAVE_IT = "save it to a file, and give that with <"
