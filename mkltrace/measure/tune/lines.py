@@ -44,7 +44,7 @@ class Program(NamedTuple):
         if not given or not words or words[0].startswith("-"):
             given, words = [], command
         variables = {name: os.environ[name] for name in _REPEATED if name in os.environ}
-        variables.update(word.split("=", 1) for word in given)
+        variables |= dict(word.split("=", 1) for word in given)
         if not shutil.which(words[0], path=variables.get("PATH")):
             way_out = f": write env {words[0]}" if _ASSIGNMENT.match(words[0]) else ""
             raise Error(f"cannot run {words[0]}: it is no executable file{way_out}")
