@@ -4,16 +4,17 @@ BIN := $(VENV)/bin
 BENCH_DIR ?= build/bench
 FUZZ_SECONDS ?= 600
 ROUNDS ?= 4
+LIBRARY ?= mkl
 FLOORS := $(VENV)/floors
 FLOOR_TESTS := tests/golden tests/files tests/aggregate/test_broadcast.py
 C_FILES := $(wildcard mkltrace/arrays/c/* mkltrace/logs/scanner/c/*.[ch] mkltrace/logs/scanner/c/forms/* mkltrace/measure/c/* mkltrace/tracer/c/*)
 PYTHONS ?= $(foreach version,3.10 3.11 3.12 3.13 3.13t 3.14 3.14t,$(shell command -v python$(version)))
 APPS := $(BENCH_DIR)/apps
 
-.PHONY: help demo test lint lint-pages format real-mkl floors bench bench-ranks bench-tracer bench-operands bench-replay fuzz sanitize aarch64 pythons format-pages d3 clean
+.PHONY: help demo test lint lint-pages format real-mkl floors switched-suites bench bench-ranks bench-tracer bench-operands bench-replay fuzz sanitize aarch64 pythons format-pages d3 clean
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-14s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-16s %s\n", $$1, $$2}' Makefile
 
 demo: $(VENV)/.product ## Set up, trace a NumPy program, and compare it with its cure; without the tracer, report on a real log
 	@$(BIN)/pip install -q numpy
@@ -47,6 +48,11 @@ real-mkl: $(VENV)/.dev $(VENV)/.mkl ## Install MKL (1 GB), so that the tests on 
 
 floors: $(VENV)/.product $(FLOORS)/.installed ## Test with the oldest dependencies that pyproject.toml allows; needs Python 3.10 or 3.11
 	PYTHONPATH=$(CURDIR) $(FLOORS)/bin/python -m pytest -q $(FLOOR_TESTS)
+
+switched-suites: real-mkl ## Run the test suites of numpy.linalg and scipy.linalg, switched to MKL; LIBRARY=blis picks another
+	@mkdir -p build
+	cd build && $(abspath $(BIN))/mkltrace run --strict --library $(LIBRARY) --view summary --by library -- \
+		$(abspath $(BIN))/python -m pytest -q -c /dev/null -p no:cacheprovider -m 'not slow' --pyargs numpy.linalg scipy.linalg
 
 bench: real-mkl $(BENCH_DIR)/big.log.gz ## Measure speed and memory; CASES='zstd pipe' picks some, LOG=FILE seeds the log
 	$(BIN)/python -m compileall -q mkltrace

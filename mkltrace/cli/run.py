@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import click
 
@@ -18,19 +18,18 @@ from mkltrace.cli.run_output import NO_RANK, RANK, RunOutput, path_for_rank
 from mkltrace.errors import Error
 from mkltrace.files.output import is_stream
 from mkltrace.logs.dialects import DIALECTS
-from mkltrace.model.diagnostics import Severity, messages
-from mkltrace.model.options import DEFAULT_TRACE, OPERAND_MODES, TRACE_BLAS, TRACE_NONE
+from mkltrace.model.options import DEFAULT_TRACE, OPERAND_MODES, TRACE_BLAS
 from mkltrace.reports.failures import why_no_calls
 from mkltrace.reports.report import ReportOptions
 from mkltrace.tracer.diagnostics import NOT_SWITCHED
 from mkltrace.tracer.rank_variables import rank_in
-from mkltrace.tracer.switching import Switches
+from mkltrace.tracer.variables import TRACE_NONE
 
 if sys.platform != "win32":  # these need POSIX, and --help imports this module everywhere
-    from mkltrace.commands.switch import choose_switches, run_switched
+    from mkltrace.cli.run_switched import only_switch
+    from mkltrace.commands.run import Traced, run_program
+    from mkltrace.commands.switch import choose_switches
     from mkltrace.launch.starting import become
-if TYPE_CHECKING:
-    from mkltrace.commands.run import Traced
 
 
 class TracingOptions(NamedTuple):
@@ -141,9 +140,7 @@ def _run(
     rank = rank_in(os.environ)
     switches = choose_switches(*switching)
     if TRACE_NONE in tracing.libraries or tracing.leaves_out(rank):
-        return _only_switch(command, switches, rank, input_options.strict) if any(switches) else become(command)
-
-    from mkltrace.commands.run import run_program  # noqa: PLC0415  # a run that only switches should start quickly
+        return only_switch(command, switches, input_options.strict) if any(switches) else become(command)
 
     target = RunOutput(output.path, output, rank) if output.path else None
     log_path = _new_log(tracing.log_path, rank, target, output.force) if tracing.log_path else None
@@ -169,13 +166,6 @@ def _check_only_switching(tracing: TracingOptions, switching: SwitchingOptions, 
         raise click.UsageError(f"--trace {TRACE_NONE} records nothing, so it takes no -o, --log or other --trace")
     if switching.library is None and not switching.one_thread_files:
         raise click.UsageError(f"--trace {TRACE_NONE} needs --library or --one-thread")
-
-
-def _only_switch(command: tuple[str, ...], switches: Switches, rank: int | None, is_strict: bool) -> int:
-    exit_code, diagnostics = run_switched(command, switches, rank)
-    for message in messages(diagnostics, Severity.WARNING):
-        warn(message)
-    return TROUBLE if exit_code == FINE and is_strict and NOT_SWITCHED.is_among(diagnostics) else exit_code
 
 
 def _new_log(template: str, rank: int | None, target: RunOutput | None, force: bool) -> str:

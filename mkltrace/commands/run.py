@@ -25,10 +25,9 @@ from mkltrace.storage.call_log import CallLogWriter
 from mkltrace.text import shorten
 from mkltrace.tracer.diagnostics import LEFT_RUNNING, NO_TRACER, NOT_LOADED, STDOUT_ONLY
 from mkltrace.tracer.facts import ChildProgram, Facts, LogsOnStdout
-from mkltrace.tracer.folder import LOOKS, Folder, Wants
+from mkltrace.tracer.folder import LOOKS, NO_SWITCHES, Folder, Switches, Wants
 from mkltrace.tracer.recording import Recording, Request
 from mkltrace.tracer.sites import Sites
-from mkltrace.tracer.switching import NO_SWITCHES, Switches
 
 _PAUSE_S = 0.05  # between two readings. A thread can record about a million calls before it has to wait for us.
 _PAUSE_PER_THREAD_S = 1e-4  # several times what it costs to look at one that is idle

@@ -6,18 +6,17 @@ import shutil
 import signal
 from collections.abc import Sequence
 from contextlib import closing, suppress
+from importlib import import_module
 
 from mkltrace.errors import Error
 from mkltrace.launch.starting import run_unwatched
-from mkltrace.measure.installed import InstalledLibrary, choose_libraries, installed_files
+from mkltrace.measure.installed import InstalledLibrary, choose_libraries, files_matching
 from mkltrace.model.diagnostics import Diagnostic
-from mkltrace.tracer.facts import ChildProgram, Facts
-from mkltrace.tracer.folder import Folder, Wants
-from mkltrace.tracer.libraries import library_name_of
-from mkltrace.tracer.switching import Switches
+from mkltrace.tracer.folder import Folder, Switches, Wants
 
 _SIGNS_OF_A_BLAS = ("dgemm_", "dgemm_64_", "scipy_dgemm_", "scipy_dgemm_64_", "cblas_dgemm")
 _MKL_FRONT = "libmkl_rt"
+_MOST_WIDELY_CALLABLE = (["libopenblas.so.0", "libopenblas[op].so.0"], ["libscipy_openblas[-.]*"])
 
 
 def choose_switches(library: str | None, one_thread_files: Sequence[str]) -> Switches:
@@ -29,7 +28,7 @@ def choose_switches(library: str | None, one_thread_files: Sequence[str]) -> Swi
         return Switches((), files)
     (installed,) = choose_libraries([library])
     if library.lower() == "openblas":
-        installed = _most_widely_callable(installed)
+        installed = most_widely_callable(installed)
     return Switches(_checked_paths(installed), files)
 
 
@@ -39,7 +38,10 @@ def run_switched(command: Sequence[str], switches: Switches, rank: int | None) -
     with closing(Folder(switches=switches)) as folder:
         epoch_folder = folder.start_epoch(Wants.NOTHING)
         environment = {**os.environ, **folder.variables_for(os.environ, path)}
-        exit_code = run_unwatched(command, environment)
+        # The program need not wait for this import, which takes as long as all before it.
+        exit_code = run_unwatched(command, environment, meanwhile=lambda: import_module("mkltrace.tracer.facts"))
+        from mkltrace.tracer.facts import ChildProgram, Facts  # noqa: PLC0415
+
         facts = Facts(rank=rank, switches=switches)
         facts.add_main_program(ChildProgram(path, has_tracer=True, stdout="file", variables=environment))
         with suppress(FileNotFoundError):  # the program has removed the folder
@@ -48,11 +50,12 @@ def run_switched(command: Sequence[str], switches: Switches, rank: int | None) -
     return exit_code, list(facts.switch_diagnostics())
 
 
-def _most_widely_callable(openblas: InstalledLibrary) -> InstalledLibrary:
+def most_widely_callable(openblas: InstalledLibrary) -> InstalledLibrary:
     """Return the OpenBLAS that most programs can call. That of NumPy's wheel has only 64-bit integers."""
-    paths = [path for path in installed_files() if library_name_of(os.path.realpath(path)) == "OpenBLAS"]
-    ranked = sorted(paths, key=lambda path: ("libscipy_openblas" in path, "openblas64" in path))
-    return InstalledLibrary((ranked[0],)) if ranked else openblas
+    for patterns in _MOST_WIDELY_CALLABLE:
+        if path := next(files_matching(patterns), None):
+            return InstalledLibrary((path,))
+    return openblas
 
 
 def _checked_paths(library: InstalledLibrary) -> tuple[str, ...]:
@@ -68,7 +71,7 @@ def _checked_paths(library: InstalledLibrary) -> tuple[str, ...]:
     if problem := _try_in_a_child(library.path):
         raise Error(f"--library {library.path} {problem}")
     # Beside any other BLAS, the reference LAPACK would only replace the program's own, which may be faster.
-    has_partner = library.lapack_path and library_name_of(real_path) in ("the reference BLAS", "OpenBLAS", "ATLAS")
+    has_partner = name.startswith("libblas.") and "blis" not in os.path.basename(folder)
     return library.paths if has_partner else (library.path,)
 
 

@@ -3,7 +3,7 @@
 import os
 import signal
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import NoReturn
 
@@ -23,10 +23,11 @@ def start(
         raise _cannot_start(command, error) from None
 
 
-def run_unwatched(command: Sequence[str], environment: Mapping[str, str]) -> int:
+def run_unwatched(command: Sequence[str], environment: Mapping[str, str], meanwhile: Callable[[], object]) -> int:
     """Run it on our own streams, and return its exit code as a shell has it."""
     process = start(command, environment)
     signal.pthread_sigmask(signal.SIG_BLOCK, WATCHED)
+    meanwhile()
     while process.poll() is None:
         forward_next_signal(process.pid, _LONGEST_WAIT_S)
     return 128 - process.returncode if process.returncode < 0 else process.returncode

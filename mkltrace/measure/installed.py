@@ -68,19 +68,19 @@ def choose_libraries(wanted: Sequence[str], own: Sequence[InstalledLibrary] = ()
 
 
 def find(name: str) -> InstalledLibrary | None:
-    path = next(_files(_FILES[name]), None)
+    path = next(files_matching(_FILES[name]), None)
     return with_lapack(path) if path else None
 
 
 def find_fftw(precision: str) -> InstalledLibrary | None:
-    path = next(_files([f"libfftw3{FFTW_LETTERS[precision]}.so.3"]), None)
+    path = next(files_matching([f"libfftw3{FFTW_LETTERS[precision]}.so.3"]), None)
     return InstalledLibrary((path,)) if path else None
 
 
 def installed_files() -> list[str]:
     """Return the file of every library in the folders that are searched, and not only the first of each kind."""
     of_blas = [pattern for patterns in _FILES.values() for pattern in patterns]
-    return list(dict.fromkeys(_files([*of_blas, *_REFERENCE_LAPACK, "libfftw3*.so.3"])))
+    return list(dict.fromkeys(files_matching([*of_blas, *_REFERENCE_LAPACK, "libfftw3*.so.3"])))
 
 
 def distinct(libraries: Iterable[InstalledLibrary]) -> list[InstalledLibrary]:
@@ -110,7 +110,7 @@ def with_lapack(path: str) -> InstalledLibrary:
         return alone
     beside = os.path.join(os.path.dirname(real_path), "liblapack.so.3")
     is_its_partner = os.path.dirname(os.path.realpath(beside)) == os.path.dirname(real_path) and os.path.exists(beside)
-    lapack = beside if is_its_partner else next(_files(_REFERENCE_LAPACK), None)
+    lapack = beside if is_its_partner else next(files_matching(_REFERENCE_LAPACK), None)
     return InstalledLibrary((path, lapack)) if lapack else alone
 
 
@@ -118,7 +118,7 @@ def has_its_own_lapack(path: str) -> bool:
     return bool(_HAS_ITS_OWN_LAPACK.match(os.path.basename(os.path.realpath(path))))
 
 
-def _files(patterns: list[str]) -> Iterator[str]:
+def files_matching(patterns: list[str]) -> Iterator[str]:
     for folder in _folders():
         for pattern in patterns:
             yield from sorted(filter(os.path.isfile, glob.glob(os.path.join(glob.escape(folder), pattern))))

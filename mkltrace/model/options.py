@@ -11,7 +11,6 @@ MAX_SHAPES = 1_000_000
 DEFAULT_BUDGET_NS = 20 * 10**9
 MAX_THREADS = 4096
 TRACE_BLAS = "blas"  # the value of --trace that means the tracer; the others name a library's own log
-TRACE_NONE = "none"  # the one that only switches
 DEFAULT_TRACE = (TRACE_BLAS, "mkl")
 OPERAND_MODES = ("auto", "all", "off")  # the values of --operands, the default first
 

@@ -15,11 +15,12 @@ from typing import NamedTuple
 
 from mkltrace.model.diagnostics import Diagnostic, Severity
 from mkltrace.tracer import diagnostics
+from mkltrace.tracer.folder import NO_SWITCHES, Switches
 from mkltrace.tracer.frames import readable
 from mkltrace.tracer.programs import Program, program_at
 from mkltrace.tracer.rank_variables import rank_count_in, rank_in
 from mkltrace.tracer.segments import as_text, as_variables
-from mkltrace.tracer.switching import NO_SWITCHES, Outcomes, Switches
+from mkltrace.tracer.switching import Outcomes
 from mkltrace.tracer.variables import MKL_SWITCH, OUTPUT_FILE, logs_mkl
 
 _TYPES_BY_TOPIC = {

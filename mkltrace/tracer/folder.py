@@ -31,7 +31,6 @@ from mkltrace.errors import Error
 from mkltrace.tracer import rank_variables, variables
 from mkltrace.tracer.preload import library_path
 from mkltrace.tracer.programs import program_at
-from mkltrace.tracer.switching import NO_SWITCHES, Switches
 
 _REPORTED_VARIABLES = (  # each traced process reports its values of these
     *rank_variables.RANK_VARIABLES,
@@ -61,6 +60,16 @@ class Wants(IntFlag):
 
 
 LOOKS = {"auto": Wants.OPERANDS, "all": Wants.OPERANDS | Wants.ALL_OPERANDS, "off": Wants.NOTHING}  # by --operands
+
+
+class Switches(NamedTuple):
+    """What `run --library` and `run --one-thread` ask for."""
+
+    target_paths: tuple[str, ...] = ()  # a BLAS, and then a LAPACK if it has none
+    one_thread_files: tuple[str, ...] = ()  # paths, or the starts of file names
+
+
+NO_SWITCHES = Switches()
 
 
 class LostCalls(NamedTuple):

@@ -1,4 +1,4 @@
-"""What `run --library` and `run --one-thread` ask of the tracer, and what came of it. c/switching.h does the work.
+"""What came of `run --library` and `run --one-thread`. c/switching.h does the work.
 
 Each process tells once where the calls of a routine go, in a fact:
 
@@ -9,12 +9,12 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator
 from enum import IntEnum
-from typing import NamedTuple
 
 from mkltrace.model.diagnostics import Diagnostic
 from mkltrace.patterns import regex
 from mkltrace.text import first_few
 from mkltrace.tracer import diagnostics
+from mkltrace.tracer.folder import Switches
 from mkltrace.tracer.frames import readable
 
 _WHY_IT_STAYED = {
@@ -28,14 +28,6 @@ _WHY_IT_STAYED = {
 }
 _AUXILIARY = regex(r"[SDCZ] LA (?! M? (?: TSQR | SWLQ ) ) \w* | ILA \w* | LSAMEN | [SD] (?: ISNAN | CABS1 | SECND )")
 _MAX_NAMES = 4
-
-
-class Switches(NamedTuple):
-    target_paths: tuple[str, ...] = ()  # a BLAS, and then a LAPACK if it has none
-    one_thread_files: tuple[str, ...] = ()  # paths, or the starts of file names
-
-
-NO_SWITCHES = Switches()
 
 
 class Reach(IntEnum):

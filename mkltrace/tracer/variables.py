@@ -12,6 +12,7 @@ TRACER_NAME = b"_mkltrace_tracer"  # how its file's name begins, in LD_PRELOAD a
 READERS = "MKLTRACE_READERS"  # the folders of those who read what the tracer records
 PLACE = "MKLTRACE_TMPDIR"  # where to make such a folder
 TRACING = "MKLTRACE_TRACING"  # set by `run`, so that `region` prints its markers where the tracer is missing
+TRACE_NONE = "none"  # the value of --trace with which the tracer only switches
 MKL_SWITCH = "MKL_VERBOSE"
 OUTPUT_FILE = "MKL_VERBOSE_OUTPUT_FILE"
 ONEDNN_SWITCHES = ("ONEDNN_VERBOSE", "DNNL_VERBOSE", "MKLDNN_VERBOSE")  # it obeys the first that is set

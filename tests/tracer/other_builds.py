@@ -83,7 +83,7 @@ class Bench:
         (self.folder / "python.c").write_text(PYTHON_LAUNCHER)
         return self.compile("python", self.folder / "python.c", self.libraries / "libpython3.11.so.1.0")
 
-    def trace(self, *command, operands="auto"):
+    def trace(self, *command, operands="auto", library=None):
         """Returns the profile and the program's output. A sanitizer's report is on stderr, where nothing else is."""
         tracer = [sys.executable, "-c", WITH_ANOTHER_TRACER, self.tracer]
         environment = os.environ | {"ASAN_OPTIONS": "detect_leaks=0", "TSAN_OPTIONS": "die_after_fork=0"}
@@ -93,7 +93,8 @@ class Bench:
         if self.build.machine != "x86_64":
             tracer = [sys.executable, "-m", "mkltrace"]
             command = [f"qemu-{self.build.machine}", "-E", f"LD_PRELOAD={self.tracer}", *command]
-        options = ["run", "--trace", "blas", "--operands", operands, "-o", self.folder / "profile.json", "--"]
+        options = ["run", "--trace", "blas", "--operands", operands, "-o", self.folder / "profile.json"]
+        options += ["--library", library, "--"] if library else ["--"]
         done = subprocess.run(
             [*tracer, *options, *command], cwd=PROGRAMS, env=environment, capture_output=True, text=True
         )
@@ -121,7 +122,9 @@ def check(bench):
     depths = {str(size): len(profile["stacks"][index]) - 1 for size, index in counts(profile, "incx", "stack")}
     assert depths == {size: len(stack) for size, stack in json.loads(output).items()}
 
-    if bench.build.machine == "x86_64":  # it needs NumPy
+    if bench.build.machine == "x86_64":  # these need OpenBLAS and NumPy
+        profile, output = bench.trace(bench.program("switched.c", "-lm"), "racing", library="openblas")
+        assert (output, counts(profile, "library")) == ("88\n", {"openblas": 8})
         check_guarded_run(*bench.trace(*guarded_command(build_listing(bench.folder)), operands="all"))
 
 

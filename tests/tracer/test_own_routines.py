@@ -67,3 +67,13 @@ def test_its_only_routine_may_be_spelled_in_capitals(tmp_path, name):
     source = f"double {name}(long *n, double *x, long *incx, double *y, long *incy) {{ return 0; }}"
     main = f"double {name}(); int main(void) {{ long n = 1; double x = 1; return {name}(&n, &x, &n, &x, &n); }}"
     assert traced_with(tmp_path, source, main).counts("shape") == {"DDOT n=1 incx=1 incy=1": 1}
+
+
+def test_a_copy_of_dlamch_is_no_blind_spot_after_a_failed_dlopen(tmp_path):
+    """The loader has then both loaded and unloaded, so every library is looked at again."""
+    text = "double dlamch_(void) { return 0; }\ndouble run(void) { return dlamch_(); }"
+    library = build_library(tmp_path, "libcopy.so", text, "-O0", "-Wl,-z,now")
+    broken = build_library(tmp_path, "broken.so", "void missing(void); void run(void) { missing(); }")
+    main = f'#include <dlfcn.h>\nint main(void) {{ dlopen("{broken}", RTLD_NOW); }}'
+    app = build_text(tmp_path, main, "reference", "-Wl,--no-as-needed", library)
+    assert Traced(tmp_path, app).profile["complete"]

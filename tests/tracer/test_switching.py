@@ -100,7 +100,7 @@ def test_a_program_that_was_built_for_mkl_gets_its_complex_results_from_openblas
 def test_the_lapack_that_stays_calls_the_target(tmp_path, overlaps):
     traced = switched(tmp_path, "blis-whole", overlaps)
     assert words(traced) == OVERLAPS
-    implementations = {name: release for name, release in traced.counts("name", "implementation")}
+    implementations = dict(traced.counts("name", "implementation").keys())
     assert re.fullmatch(r"BLIS [\d.]+", implementations["DGEMM"])
     assert implementations["DGESV"] == f"reference LAPACK on {implementations['DGEMM']}"
     code, text = account(traced)

@@ -246,9 +246,10 @@ void patch_new_modules(bool wait_for_loader)
 
 static void report_if_unpatched(const Import *import, void *context)
 {
-    const Module *module = context;
-    bool is_bound_to_own = !import->is_unbound && image_holds(&module->image, *import->slot); /* as ScaLAPACK's DLAMCH */
-    if (!is_stub(*import->slot) && !is_bound_to_own)
+    const Module *definer = import->is_unbound ? NULL : module_at(*import->slot);
+    const Symbol *symbol = definer == context ? symbol_named(import->name) : NULL;
+    bool is_a_namesake = symbol && !is_routine_of(definer, symbol, import->name); /* such as ScaLAPACK's DLAMCH */
+    if (!is_stub(*import->slot) && !is_a_namesake)
         report_if_routine(import->name, context);
 }
 

@@ -43,7 +43,8 @@ static void opaque(void)
     for (int i = 0; i < M * N; i++)
         a[i] = factors[i] = sin((double)i * i);
     dgeqr_(INT(M), INT(N), factors, INT(M), t, INT(ROOM), work, INT(ROOM), info);
-    dgemqr_("L", "T", INT(M), INT(N), INT(N), factors, INT(M), t, INT(ROOM), a, INT(M), work, INT(ROOM), info + 1, 1, 1);
+    dgemqr_("L", "T", INT(M), INT(N), INT(N), factors, INT(M), t, INT(ROOM), a, INT(M), work, INT(ROOM), info + 1,
+            1, 1);
     double below = 0;
     for (int i = 0; i < M * N; i++)
         below += i % M > i / M ? fabs(a[i]) : 0;
