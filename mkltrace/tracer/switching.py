@@ -61,7 +61,7 @@ class Outcomes:
                 yield diagnostics.NOT_ONE_THREAD.of(file=readable(file), reason="the program loaded no such BLAS")
 
     def _about_target(self, has_unseen_calls: bool) -> Diagnostic:
-        target = readable(os.path.basename(self.switches.target_paths[0]))
+        target = _short_name(self.switches.target_paths[0])
         subjects = self._subjects
         remarks = [f"it could not be used: {readable(reason)}" for reason in sorted(subjects["failed"])]
         remarks += self._what_stayed(target)
@@ -98,6 +98,13 @@ class Outcomes:
             if routines := self._subjects[outcome]:
                 home = f" with {_listed(self._files[outcome])}" if self._files[outcome] else ""
                 yield f"{_listed(routines)} stayed{home}, as {reason.format(target=target)}"
+
+
+def _short_name(path: str) -> str:
+    """Return its file name, with the real folder if any library may have that name."""
+    name = os.path.basename(path)
+    is_generic = name.startswith(("libblas.", "liblapack."))
+    return readable(os.path.join(*os.path.realpath(path).split(os.sep)[-2:]) if is_generic else name)
 
 
 def _listed(names: set[str]) -> str:

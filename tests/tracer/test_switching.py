@@ -121,6 +121,18 @@ def test_the_inner_calls_of_the_reference_lapack_reach_the_target(tmp_path):
     assert only_switched(blas, build_text(tmp_path, source, "reference")).stdout == "7"
 
 
+def test_the_lapack_that_stays_gets_its_complex_results_from_mkl(tmp_path):
+    """ZLAUU2 makes U U', whose first element is 2 * 2 + zdotc(3 + 4i, 3 + 4i)."""
+    source = """#include <stdio.h>
+        void zlauu2_();
+        int main(void) { double u[8] = {2, 0, 0, 0, 3, 4, 1, 0}; int n = 2, info;
+                         zlauu2_("U", &n, u, &n, &info, 1), printf("%g", *u); }"""
+    traced = switched(tmp_path, "mkl", build_text(tmp_path, source, "reference"))
+    assert traced.stdout == "29"
+    assert "0% of the traced time ran on libmkl_rt" in account(traced)[1]
+    assert "and 100% on a LAPACK that called it" in account(traced)[1]
+
+
 def test_lapacke_moves_through_its_fortran_routines(tmp_path):
     source = """#include <stdio.h>
         int LAPACKE_dgesv();
@@ -134,7 +146,8 @@ def test_lapacke_moves_through_its_fortran_routines(tmp_path):
 
 def test_the_reference_can_be_the_target(tmp_path):
     traced = switched(tmp_path, "reference", build(tmp_path, "overlaps.f90", "openblas"))
-    assert (words(traced), traced.counts("library"), account(traced)[0]) == (OVERLAPS, {"reference": 10}, "switched")
+    assert (words(traced), traced.counts("library")) == (OVERLAPS, {"reference": 10})
+    assert "100% of the traced time ran on blas/libblas.so.3" in account(traced)[1]
 
 
 def test_one_build_of_openblas_can_replace_another(tmp_path, on_openblas):

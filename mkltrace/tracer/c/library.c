@@ -264,12 +264,13 @@ void add_details(Text *text, const Library *library)
     }
     add_detail(text, "blis_kernels", blis_kernels(library));
     add_detail(text, "target", library->is_of_target ? "" : NULL);
-    if (library->target_below) {
-        add_detail(text, "file_below", library->target_below->path);
+    const Library *below = library->target_below;
+    if (below) {
+        add_detail(text, "file_below", below->path);
         add_field(text, "version_below");
-        add_version(text, library->target_below);
+        add_version(text, below);
     }
-    add_detail(text, "unoptimized", library->is_unoptimized ? "" : NULL);
+    add_detail(text, "unoptimized", (below ? below : library)->is_unoptimized ? "" : NULL);
     add_detail(text, "file", library->blas_path ? library->blas_path : library->path);
     add_detail(text, "processor", best_instruction_set());
     cpu_set_t cores;

@@ -20,8 +20,9 @@ typedef struct {
     const int *_Atomic users_switch; /* whether the user wants the lines that it prints; NULL if it prints no log */
     bool may_print_markers;
     /* Under a switch. */
-    bool came_with_program, came_with_target; /* when the process started; when we loaded the target */
-    bool is_made_global;                      /* by us, as MKL needs that of its inner layers and of its OpenMP */
+    bool came_with_program;        /* when the process started */
+    _Atomic bool came_with_target; /* when we loaded that, or it is the target's very file */
+    _Atomic bool is_made_global;   /* by us, as MKL needs that of its inner layers and of its OpenMP */
     _Atomic bool keeps_one_thread;
     _Atomic int integer_width; /* see conventions.c */
     Library library_on_target; /* what a layer is once its own calls have moved */

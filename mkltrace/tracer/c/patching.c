@@ -177,7 +177,7 @@ static void register_library(Module *module)
     Library *library = &module->library;
     if (library->path)
         return;
-    library->path = module->path;
+    library->path = module->library_on_target.path = module->path;
     if (!module->came_with_target || !strstr(module->file_name, "lp64")) /* ours is no choice of libmkl_rt's */
         note_mkl_part(module->file_name);
     learn_from_it_and_its_needs(library, &module->image);

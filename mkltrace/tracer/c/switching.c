@@ -85,7 +85,8 @@ static Hook *hook_for_move(Hook *hook, const Move *move)
     moved->function = move->function;
     moved->library = module_at(move->function);
     moved->importer = hook->importer;
-    moved->backend = moved->library->library_on_target.path ? &moved->library->library_on_target : NULL;
+    Library *as_a_layer = &moved->library->library_on_target;
+    moved->backend = as_a_layer->target_below ? as_a_layer : NULL;
     if (!move->adapter)
         return moved;
     Hook *adapter = hook_for(move->adapter, symbol_named(hook->spelling)->name, moved);

@@ -45,11 +45,9 @@ bool is_a_layer(const Module *module)
 Library *put_on_target(Module *layer, Module *blas)
 {
     Library *library = &layer->library_on_target;
-    library->path = layer->path;
-    library->target_below = &blas->library;
-    library->is_unoptimized = blas->library.is_unoptimized;
     library->is_of_target = layer->library.is_of_target;
     library->interface = SETTLED | (has_wide_integers(layer) ? WIDE_INTEGERS : 0);
+    library->target_below = &blas->library;
     return library;
 }
 
@@ -232,7 +230,8 @@ static bool load_parts(void)
     if (switches.target_paths[1][0] && !(parts[1] = open_or_give_up(switches.target_paths[1], RTLD_LOCAL)))
         return false;
     for (Module *module = next_module(NULL); module; module = next_module(module)) {
-        module->came_with_target |= module == parts[0] || module == parts[1];
+        if (module == parts[0] || module == parts[1])
+            module->came_with_target = true;
         keep_apart(module);
     }
     if (parts[1] && is_a_layer(parts[1]))
