@@ -1,4 +1,4 @@
-"""What `run --library` and `run --one-thread` ask of the tracer, and what came of it. c/switching.h does the work.
+"""What came of `run --library` and `run --one-thread`. c/switching.h does the work.
 
 Each process tells once where the calls of a routine go, in a fact:
 
@@ -9,12 +9,12 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator
 from enum import IntEnum
-from typing import NamedTuple
 
 from mkltrace.model.diagnostics import Diagnostic
 from mkltrace.patterns import regex
 from mkltrace.text import first_few
 from mkltrace.tracer import diagnostics
+from mkltrace.tracer.folder import Switches
 from mkltrace.tracer.frames import readable
 
 _WHY_IT_STAYED = {
@@ -28,14 +28,6 @@ _WHY_IT_STAYED = {
 }
 _AUXILIARY = regex(r"[SDCZ] LA (?! M? (?: TSQR | SWLQ ) ) \w* | ILA \w* | LSAMEN | [SD] (?: ISNAN | CABS1 | SECND )")
 _MAX_NAMES = 4
-
-
-class Switches(NamedTuple):
-    target_paths: tuple[str, ...] = ()  # a BLAS, and then a LAPACK if it has none
-    one_thread_files: tuple[str, ...] = ()  # paths, or the starts of file names
-
-
-NO_SWITCHES = Switches()
 
 
 class Reach(IntEnum):
@@ -69,7 +61,7 @@ class Outcomes:
                 yield diagnostics.NOT_ONE_THREAD.of(file=readable(file), reason="the program loaded no such BLAS")
 
     def _about_target(self, has_unseen_calls: bool) -> Diagnostic:
-        target = readable(os.path.basename(self.switches.target_paths[0]))
+        target = _short_name(self.switches.target_paths[0])
         subjects = self._subjects
         remarks = [f"it could not be used: {readable(reason)}" for reason in sorted(subjects["failed"])]
         remarks += self._what_stayed(target)
@@ -106,6 +98,13 @@ class Outcomes:
             if routines := self._subjects[outcome]:
                 home = f" with {_listed(self._files[outcome])}" if self._files[outcome] else ""
                 yield f"{_listed(routines)} stayed{home}, as {reason.format(target=target)}"
+
+
+def _short_name(path: str) -> str:
+    """Return its file name, with the real folder if any library may have that name."""
+    name = os.path.basename(path)
+    is_generic = name.startswith(("libblas.", "liblapack."))
+    return readable(os.path.join(*os.path.realpath(path).split(os.sep)[-2:]) if is_generic else name)
 
 
 def _listed(names: set[str]) -> str:
