@@ -4,7 +4,7 @@ import re
 
 from mkltrace.cli import options
 from mkltrace.cli.command import Command, OptionGroup, Parsed, option
-from mkltrace.cli.console import watching_a_replay, write_result
+from mkltrace.cli.console import watching_measurements, write_result
 from mkltrace.cli.inputs import Inputs, conclude, is_saved_replay, logs_or_stdin
 from mkltrace.cli.messages import INTERRUPTED, TROUBLE, complain, warn
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ingest_options
@@ -26,6 +26,9 @@ def _parse_threads(text: str) -> tuple[int, ...]:
     return counts
 
 
+THREAD_COUNTS = Parsed("N,...", _parse_threads)
+
+
 def _replay_options(
     libraries: tuple[str, ...], threads: tuple[tuple[int, ...], ...], budget_ns: int | None
 ) -> ReplayOptions:
@@ -39,11 +42,12 @@ _REPLAY_OPTIONS = [
         "libraries",
         multiple=True,
         metavar="NAME|PATH",
-        help="mkl, openblas, blis, reference, or a shared library. Repeat it to compare.  [default: those installed]",
+        help="mkl, openblas, blis, reference, or a shared library. Repeat it to compare.  "
+        "[default: the program's own, and those installed]",
     ),
     option(
         "--threads",
-        type=Parsed("N,...", _parse_threads),
+        type=THREAD_COUNTS,
         multiple=True,
         help="The thread counts to try.  [default: 1, the log's, and all cores]",
     ),
@@ -63,13 +67,14 @@ def _replay(
     """Find the library and the thread count that are fastest for these calls.
 
     It makes the costliest calls of the logs or profiles again on this machine, with random operands.
+    If the program can be rerun, `mkltrace tune` measures all of it, and gives a command.
     Given only its own JSON, it shows that again in any format.
     """
     if is_saved_replay(logs):
         return show_saved_replay(logs[0], rows, output)
     inputs = Inputs(ingest_options(filters, input_options), input_options, output)
     profile = inputs.read(logs_or_stdin(logs))
-    with watching_a_replay() as controls:
+    with watching_measurements() as controls:
         report = replay(profile, replay_options, controls, rows)
     write_result(report, output)
     result = report.replay

@@ -1,38 +1,10 @@
 """What a replay measures: the logged shapes on each candidate, or the calls that advice proposes in their place."""
 
-import math
-import statistics
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
+from mkltrace.model.intervals import Timing
 from mkltrace.model.shape import Shape
-
-
-class Timing(NamedTuple):
-    """A median, with an interval that holds the true one about 19 times in 20."""
-
-    time_ns: float
-    low_ns: float
-    high_ns: float
-
-    @classmethod
-    def of(cls, samples_ns: Sequence[float]) -> "Timing":
-        """Return the timing by the ranks of the samples, whatever their distribution. It spans all of up to 7."""
-        ordered, count = sorted(samples_ns), len(samples_ns)
-        rank_deviation = math.sqrt(count) / 2  # of the true median among the samples
-        outside = max(math.floor(count / 2 - 1.96 * rank_deviation), 0)
-        return cls(statistics.median(ordered), ordered[outside], ordered[-1 - outside])
-
-    @classmethod
-    def total(cls, counted: Iterable[tuple[float, "Timing"]]) -> "Timing":
-        """Return the timing of so many calls of each. The ends add up too, as a slow machine slows them all."""
-        sums = [0.0, 0.0, 0.0]
-        for calls, timing in counted:
-            sums = [so_far + calls * each for so_far, each in zip(sums, timing)]
-        return cls(*sums)
-
-    def is_clearly_below(self, other: "Timing") -> bool:
-        return self.high_ns < other.low_ns
 
 
 class LoggedShape(NamedTuple):
@@ -57,11 +29,12 @@ class CandidateResult(NamedTuple):
     path: str
     lapack_path: str | None  # if it has no LAPACK of its own
     threads: int
-    selection: str  # the command or the variables that choose it
     timings: dict[Shape, Timing]  # of one call
-    borrowed: frozenset[Shape]  # FFTs, which it does not have: their timings are MKL's
     total: Timing
     peaks: Peaks | None
+    is_own: bool = False  # the program's very library
+    is_as_is: bool = False  # and with the program's threads too
+    setting: str | None = None  # with which the program chose its kernels
 
     @property
     def release(self) -> str:
@@ -69,20 +42,39 @@ class CandidateResult(NamedTuple):
 
     @property
     def label(self) -> str:
-        return f"{self.release} with {self.threads} thread{'s' if self.threads > 1 else ''}"
+        owner = "the program's " if self.is_own else ""
+        return f"{owner}{self.release} with {self.threads} thread{'s' if self.threads > 1 else ''}"
+
+
+class Comparison(NamedTuple):
+    """Some of the logged shapes, and candidates that have each timed them all. Only these totals can be compared."""
+
+    shapes: list[LoggedShape]  # the costliest first
+    candidates: list[CandidateResult]  # the fastest first
+
+    @property
+    def logged_ns(self) -> int:
+        return sum(logged.time_ns for logged in self.shapes)
 
 
 class Replay(NamedTuple):
-    shapes: list[LoggedShape]  # that all candidates have timings of, the costliest first
-    left_out: list[LeftOut]  # likewise
-    candidates: list[CandidateResult]  # the fastest first
+    comparisons: list[Comparison]  # that of the BLAS, and then one for the FFTs of each library that has its own
+    left_out: list[LeftOut]  # the costliest first
     warnings: list[str]
     was_interrupted: bool
 
     @property
+    def shapes(self) -> list[LoggedShape]:
+        return [logged for comparison in self.comparisons for logged in comparison.shapes]
+
+    @property
+    def candidates(self) -> list[CandidateResult]:
+        return [candidate for comparison in self.comparisons for candidate in comparison.candidates]
+
+    @property
     def logged_ns(self) -> int:
         """Return the time that the log has for the replayed shapes."""
-        return sum(logged.time_ns for logged in self.shapes)
+        return sum(comparison.logged_ns for comparison in self.comparisons)
 
     @property
     def covered_percent(self) -> float:

@@ -77,6 +77,7 @@ class ContextKeys(TypedDict, total=False):
     device: str | None
     implementation: str | None
     isa: str | None
+    planner: str | None
     rival: str | None
     cnr: str | None
     info: int | None
@@ -182,6 +183,11 @@ class _BannerFacts(TypedDict, total=False):
     interface: str | None
     threads: int | None
     file: str | None
+    build: str | None
+    seal: str | None
+    lapack_file: str | None
+    lapack_build: str | None
+    lapack_seal: str | None
     chosen_by: str | None
     has_other_kernels: bool | None
     processor: str | None
@@ -367,10 +373,63 @@ class AdviceResult(Versioned):
     notes: list[str]
 
 
+# The result of `tune`.
+
+
+class UsedLibraryRow(TypedDict):
+    release: str
+    kernels: str | None
+    threads: int | None
+    share_percent: float
+
+
+class TunedRow(TypedDict):
+    library: str
+    version: str
+    threads: int | None
+    as_is: bool
+    runs: int
+    wall_ns: int | None
+    low_ns: int | None
+    high_ns: int | None
+    same_result: bool | None  # None if it is unchecked
+    command: str
+    winner: bool
+    problem: str | None
+    libraries: list[UsedLibraryRow]
+
+
+class Compared(TypedDict):
+    numbers: int
+    relative: float
+    absolute: float
+
+
+class UntimedRow(TypedDict):
+    candidate: str
+    reason: str
+
+
+class TuneResult(Versioned):
+    kind: Literal["tune"]
+    complete: bool
+    verdict: str
+    answer: list[str]
+    warnings: list[str]
+    blas_percent: float | None
+    compared: Compared | None
+    candidates: list[TunedRow]
+    left_out: list[UntimedRow]
+
+
 # The result of `replay`.
 
 
-class LoggedRow(TypedDict):
+class _LoggedExtras(TypedDict, total=False):
+    planner: str
+
+
+class LoggedRow(_LoggedExtras):
     name: str
     args: Args
     calls: Positive
@@ -396,13 +455,20 @@ class Attainable(TypedDict):
     gbs: Rate | None
 
 
-class CandidateRow(_Timing):
+class _CandidateExtras(TypedDict, total=False):
+    comparison: Count
+    own: bool
+    as_is: bool
+    setting: str | None
+
+
+class CandidateRow(_Timing, _CandidateExtras):
     library: str
     version: str
     threads: int
     path: str
     lapack_path: str | None
-    selection: str
+    selection: str | None
     attainable: Attainable | None
     shapes: list[ReplayedRow]
 

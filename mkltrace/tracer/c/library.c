@@ -32,8 +32,7 @@ static const char *const TELLING_VARIABLES[] = {
 static _Atomic int loaded_mkl_interface = RESULT_COMES_FIRST; /* that libmkl_rt passes its calls to */
 static const char *_Atomic loaded_mkl_threading = "";
 
-/* Under any of the prefixes and suffixes that builds add to keep several copies apart. */
-static void *find_decorated(const Image *image, const char *name)
+void *find_decorated(const Image *image, const char *name)
 {
     static const char *const PREFIXES[] = {"", "scipy_"}, *const SUFFIXES[] = {"", "64_"};
     for (size_t prefix = 0; prefix < COUNT_OF(PREFIXES); prefix++)
@@ -130,7 +129,7 @@ void note_mkl_part(const char *file_name)
         loaded_mkl_threading = file_name;
 }
 
-static int number_in(const char *variable)
+int threads_in(const char *variable)
 {
     const char *value = getenv(variable);
     int number = 0;
@@ -144,7 +143,7 @@ static int product_of_blis_ways(const Library *library)
 {
     int64_t product = 0;
     for (size_t i = 0; i < BLIS_LOOPS; i++) {
-        int ways = library->blis_ways[i] ? library->blis_ways[i]() : number_in(BLIS_WAYS[i].variable);
+        int ways = library->blis_ways[i] ? library->blis_ways[i]() : threads_in(BLIS_WAYS[i].variable);
         if (ways > 0 && product < MAX_THREAD_LIMIT)
             product = product ? product * ways : ways;
     }
@@ -158,7 +157,7 @@ static int thread_limit_of_blis(Library *library)
     int ways = product_of_blis_ways(library);
     if (!library->is_hidden_blis) /* later releases give each loop 1 where only the total is set */
         return ways > 1 ? ways : library->thread_limit();
-    int total = ways ? ways : number_in(getenv("BLIS_NUM_THREADS") ? "BLIS_NUM_THREADS" : "OMP_NUM_THREADS");
+    int total = ways ? ways : threads_in(getenv("BLIS_NUM_THREADS") ? "BLIS_NUM_THREADS" : "OMP_NUM_THREADS");
     library->blis_threads = total ? total : 1;
     return library->blis_threads;
 }
@@ -182,7 +181,7 @@ int thread_limit_of(Library *library, Domain domain)
     else if (library->thread_limit)
         limit = library->thread_limit();
     else
-        return 0;
+        return library->target_below ? thread_limit_of(library->target_below, BLAS_DOMAIN) : 0;
     return limit < 1 ? 1 : limit; /* BLIS says -1 until it is told a number */
 }
 
@@ -264,7 +263,14 @@ void add_details(Text *text, const Library *library)
         add_count(text, "openblas_threading", library->openblas_threading());
     }
     add_detail(text, "blis_kernels", blis_kernels(library));
-    add_detail(text, "unoptimized", library->is_unoptimized ? "" : NULL);
+    add_detail(text, "target", library->is_of_target ? "" : NULL);
+    const Library *below = library->target_below;
+    if (below) {
+        add_detail(text, "file_below", below->path);
+        add_field(text, "version_below");
+        add_version(text, below);
+    }
+    add_detail(text, "unoptimized", (below ? below : library)->is_unoptimized ? "" : NULL);
     add_detail(text, "file", library->blas_path ? library->blas_path : library->path);
     add_detail(text, "processor", best_instruction_set());
     cpu_set_t cores;

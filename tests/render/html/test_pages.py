@@ -2,12 +2,14 @@ import re
 
 import pytest
 
-from mkltrace.model.replay import CandidateResult, LeftOut, LoggedShape, Replay, Timing
+from mkltrace.model.intervals import Timing
+from mkltrace.model.replay import CandidateResult, Comparison, LeftOut, LoggedShape, Replay
 from mkltrace.render.html.replay import render_replay
 from mkltrace.reports.replay import ReplayReport
 from tests.render.html.pages import job_of, page_of, workload_page
 from tests.support import LOG_A, LOG_B, LOGS, begin, dot, end, gemm, ingest, line, mkltrace, unpacked
 from tests.traced import call, ridge_regression, traced
+from tests.tune.test_report import rendered as rendered_tuning
 
 MARKUP = """</script><img src=x onerror=alert(1)><!--"'&amp;$title\\"""
 SOLVERS = [LOGS / f"mkl2026-dftbplus-{name}.log.zst" for name in ("qr", "dc", "dc-2threads")]
@@ -41,10 +43,8 @@ def replay_page(library="Toy"):
     for threads, times_ms in enumerate([(20, 9, 2), (40, 3, 2.5)], 1):
         timings = {each.shape: Timing(ms * 1e6, (ms - 1) * 1e6, (ms + 1) * 1e6) for each, ms in zip(shapes, times_ms)}
         total = Timing.total((1, timing) for timing in timings.values())
-        candidates.append(
-            CandidateResult(library, "1.0", "/lib.so", None, threads, library, timings, frozenset(), total, None)
-        )
-    replay = Replay(shapes, [LeftOut(shapes[2], library)], candidates, [library], was_interrupted=False)
+        candidates.append(CandidateResult(library, "1.0", "/lib.so", None, threads, timings, total, None))
+    replay = Replay([Comparison(shapes, candidates)], [LeftOut(shapes[2], library)], [library], was_interrupted=False)
     return "".join(render_replay(ReplayReport(replay, profile, limit=10)))
 
 
@@ -60,6 +60,7 @@ PAGES = {
     "no calls": lambda: mkltrace(LOG_A, "--only", "zzz", "--format", "html").stdout,
     "replay": replay_page,
     "diff": lambda: diff_page(LOG_A, LOG_B),
+    "tune": lambda: rendered_tuning("html"),
     "series": lambda: diff_page(*SOLVERS),
 }
 
