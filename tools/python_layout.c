@@ -30,10 +30,12 @@
 #define FRAME AT(PyFrameObject, f_back), AT(PyFrameObject, f_code), AT(PyFrameObject, f_lasti)
 #define BYTECODE ABSENT
 #define NAME AT(PyCodeObject, co_name)
+#define LOCALS AT(PyFrameObject, f_localsplus)
 #else
 #define CODE_SIZE AT(PyCodeObject, co_code_adaptive)
 #define BYTECODE AT(PyCodeObject, co_code_adaptive)
 #define NAME AT(PyCodeObject, co_qualname)
+#define LOCALS AT(_PyInterpreterFrame, localsplus)
 #endif
 
 #if PY_MINOR_VERSION == 11 || PY_MINOR_VERSION == 12
@@ -72,6 +74,7 @@ int main(void)
         AT(PyASCIIObject, length), AT(PyASCIIObject, state), sizeof(PyASCIIObject), sizeof(PyCompactUnicodeObject),
         state_of((PyASCIIObject){.state.compact = 1}), state_of((PyASCIIObject){.state.ascii = 1}),
         state_of((PyASCIIObject){.state.kind = 1}),
+        AT(PyThreadState, thread_id), LOCALS, AT(PyTupleObject, ob_item),
     };
     for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)
         printf("%s%d", i ? ", " : "{", fields[i]);

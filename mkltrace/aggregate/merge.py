@@ -148,6 +148,7 @@ class Merger:
         merged.failures.update(profile.failures)
         merged.creation.update(profile.creation)
         merged.runs += profile.runs
+        merged.outside.update(profile.outside)
         merged.attainable |= profile.attainable
         merged.seen_by |= profile.seen_by
         merged.region_wall_ns.update(profile.region_wall_ns)

@@ -9,6 +9,7 @@ from mkltrace.aggregate.origins import with_calls_moved
 from mkltrace.analysis.rates import Rates, timer_floor_ns
 from mkltrace.analysis.start_up import find_start_ups
 from mkltrace.model.diagnostics import STOPPED_READING
+from mkltrace.model.outside import Line, lines_of
 from mkltrace.model.profile import Profile, Run
 from mkltrace.model.sections import SECTIONS
 from mkltrace.model.shape import Context, Routine, Shape
@@ -79,6 +80,9 @@ class Stats:
             all_did_their_work=all(context.is_ordinary for context in self.contexts),
         )
         self.wall_ns = _wall_time_of_all_ranks(profile, wall_ns)
+        has_measured_wall = bool(self.wall_ns and not wall_ns)
+        # Whether `outside` covers all the wall time.
+        self.is_sampled = has_measured_wall and all(run.outside_ns is not None for run in profile.runs)
 
     @cached_property
     def by_origin(self) -> "Stats":
@@ -124,7 +128,12 @@ class Stats:
     @property
     def outside_ns(self) -> int | None:
         """The wall time of all ranks that is in no call. It is only a bound if calls overlap or lack their times."""
-        return time_outside_ns(self.wall_ns, self.total.time_ns + self.profile.left_out.time_ns)
+        by_the_clock_ns = time_outside_ns(self.wall_ns, self.total.time_ns + self.profile.left_out.time_ns)
+        return self.profile.outside.total() if self.is_sampled and by_the_clock_ns is not None else by_the_clock_ns
+
+    @cached_property
+    def outside_lines(self) -> list[Line]:
+        return lines_of(self.profile.outside)
 
     @property
     def lacks_times(self) -> bool:

@@ -46,7 +46,7 @@ def _advise(
     --replay that is measured, and those that save nothing are dropped.
     """
     inputs = Inputs(ingest_options(filters, input_options), input_options, output)
-    profile = inputs.read(logs_or_stdin(logs))
+    profile = inputs.read(logs_or_stdin(logs), uses_samples=True)
     for warning in advise.warnings_about(profile):
         warn(warning.message)
     with watching_measurements() if replay_options else nullcontext(ReplayControls(Event())) as controls:

@@ -53,14 +53,14 @@ class Inputs:
             self._output.refuse_other_file(self._output.path)
         return files
 
-    def read(self, paths: Sequence[str], consumers: Sequence[Consumer] = ()) -> Profile:
+    def read(self, paths: Sequence[str], consumers: Sequence[Consumer] = (), uses_samples: bool = False) -> Profile:
         """Return their profile. Raises Error if there is nothing at all to report."""
         files = self.files_of(paths)
         if self._input_options.mpi:
             profile = ingest_with_mpi(files, self._options, self._input_options.passthrough)
         else:
             profile = self._read_here(files, consumers)
-        if reading.is_worth_a_result(profile, self._options):
+        if reading.is_worth_a_result(profile, self._options) or (uses_samples and reading.has_time_outside(profile)):
             return profile
         raise click.Abort if self._was_interrupted else reading.no_calls_error(profile, files[0])
 

@@ -78,7 +78,7 @@ def _report(
 
         return show_saved_replay(logs[0], DEFAULT_ROWS if tables.limit is None else tables.limit, output)
     inputs = Inputs(ingest_options_for_report(tables, output, filters, input_options), input_options, output)
-    profile = inputs.read(logs_or_stdin(logs))
+    profile = inputs.read(logs_or_stdin(logs), uses_samples=True)
     write_report(profile, tables, output)
     return inputs.conclude(profile)
 

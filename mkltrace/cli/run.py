@@ -15,6 +15,7 @@ from mkltrace.cli.messages import FINE, TROUBLE, complain, warn
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions
 from mkltrace.cli.report import TABLES, ingest_options_for_report, write_report
 from mkltrace.cli.run_output import NO_RANK, RANK, RunOutput, path_for_rank
+from mkltrace.commands.reading import has_time_outside
 from mkltrace.errors import Error
 from mkltrace.files.output import is_stream
 from mkltrace.logs.dialects import DIALECTS
@@ -193,7 +194,7 @@ def _try_to_report(
     try:
         if target:
             target.write(lambda path: write_report(profile, tables, output._replace(path=path)))
-        elif has_calls:
+        elif has_calls or "outside" in tables.views or has_time_outside(profile):
             write_report(profile, tables, output, sys.stderr)
     except (Error, OSError) as error:
         return [str(error)]

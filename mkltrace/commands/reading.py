@@ -22,6 +22,8 @@ UNMATCHED_FILTER = warning("unmatched-filter", "{option} matches nothing")
 UNMATCHED_PHASE = warning("unmatched-phase", "--phase {pattern} matches nothing before a call")
 NOTHING_LEFT = warning("nothing-left", "the filters left out every call")
 
+_LEAST_OUTSIDE_NS = 250_000_000
+
 
 def files_to_read(paths: Sequence[str], output_path: str | None) -> list[str]:
     """Return the files under these paths, without what the same command wrote into one of their folders before."""
@@ -51,6 +53,11 @@ def same_files(path: str, candidates: Set[str]) -> set[str]:
 def has_calls(profile: Profile) -> bool:
     """Tell whether any call was read, even if a filter left it out."""
     return bool(profile.tallies or profile.left_out.calls)
+
+
+def has_time_outside(profile: Profile) -> bool:
+    """Tell whether the samples deserve a report even without calls. Those of a moment do not."""
+    return sum(time_ns for spot, time_ns in profile.outside.items() if spot.is_code) >= _LEAST_OUTSIDE_NS
 
 
 def is_worth_a_result(profile: Profile, options: IngestOptions) -> bool:

@@ -21,6 +21,7 @@ from mkltrace.model.diagnostics import Diagnostic
 from mkltrace.model.options import DEFAULT_TRACE, TRACE_BLAS, IngestOptions
 from mkltrace.model.profile import LOG, Profile
 from mkltrace.model.trace import TraceChunk
+from mkltrace.sampler.outside import Outside
 from mkltrace.storage.call_log import CallLogWriter
 from mkltrace.text import shorten
 from mkltrace.tracer.diagnostics import LEFT_RUNNING, NO_TRACER, NOT_LOADED, STDOUT_ONLY
@@ -81,10 +82,13 @@ def run_program(
         request = Request(wants, options, needs_order=bool(log_path) or not options.window.keeps_all)
         recording = afterwards.enter_context(closing(Recording(folder, facts, sites, request, output)))
         child = Child(command, environment, output)
+        outside = afterwards.enter_context(closing(Outside(child.pid, child.start_ns, sites)))
         if folder:
             facts.add_main_program(ChildProgram(path, has_tracer=True, stdout="run", variables=environment))
 
         chunks = _trace_chunks(child, recording, epoch_folders, opening_diagnostics)
+        if folder and Wants.CALLS in wants:  # only the tracer tells what is outside calls
+            chunks = outside.sampling(chunks)
         if log_path:
             chunks = _copied_to(log_path, chunks, write_problems)
         options = options._replace(read_to_end=True)
@@ -93,6 +97,7 @@ def run_program(
     run = child.finished_run(stored, rank)
     profile = limit_shapes(profile, options.max_shapes)
     profile.runs.append(run._replace(call_cost_ns=recording.call_cost_ns))
+    outside.add_to(profile, recording.open_starts_ns)
     if Wants.CALLS not in wants:  # the tracer has only fetched the lines
         profile.seen_by = {LOG}
     if output.write_error:

@@ -27,8 +27,10 @@ class Child:
         self.output = output
         # Where both streams end in one place, they take one way there and so keep their order.
         stderr = output.program_end if os.path.sameopenfile(STDOUT, STDERR) else None
-        start_ns = time.monotonic_ns()
-        self._watcher = Watcher(start(command, environment, output.program_end, stderr), start_ns)
+        self.start_ns = time.monotonic_ns()
+        process = start(command, environment, output.program_end, stderr)
+        self.pid = process.pid
+        self._watcher = Watcher(process, self.start_ns)
         self._watcher.start(on_later_signal=output.stop.set)
         output.start(should_give_up=lambda: self._watcher.has_exited.is_set() and not self.is_in_grace)
 

@@ -11,6 +11,7 @@ from typing import Final, NamedTuple
 from mkltrace.model.diagnostics import FROM_BASELINE, KILLED, PROGRAM_FAILED, Diagnostic, Severity, messages
 from mkltrace.model.events import Banner, Failure
 from mkltrace.model.numpy_import import count_importers
+from mkltrace.model.outside import Spot
 from mkltrace.model.shape import Context, Shape, ShapeKey
 from mkltrace.model.subtotals import Subtotals
 from mkltrace.model.tally import Group, Tally, contexts_of, time_of
@@ -91,6 +92,7 @@ class Run(NamedTuple):
     idle_ns: int | None = None  # of the cores that it could have used, in which they did nothing
     call_cost_ns: int | None = None  # that tracing added to each call
     command_digest: str | None = None  # tells commands apart whose masks make them look alike
+    outside_ns: int | None = None  # its part of the profile's `outside`
 
 
 class FirstCalls(NamedTuple):
@@ -174,6 +176,7 @@ class Profile:
     seen_by: set[str] = field(default_factory=set)  # LOG, TRACER or both
     source_lines: dict[str, str] = field(default_factory=dict)  # the text at each site
     region_wall_ns: Counter[str] = field(default_factory=Counter)  # by path, with the regions inside it
+    outside: Counter[Spot] = field(default_factory=Counter)  # the time outside calls, in nanoseconds
     attainable: set[Attainable] = field(default_factory=set)  # from the replay results among the inputs
 
     diagnostics: set[Diagnostic] = field(default_factory=set)

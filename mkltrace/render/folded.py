@@ -19,6 +19,9 @@ def render_folded(profile: Profile) -> Iterator[str]:
     for tally in profile.tallies:
         if tally.timed:
             times_ns[callers_of(tally.context) + _frame(tally.shape.name)] += tally.time_ns
+    for spot, time_ns in profile.outside.items():
+        names = [*spot.frames, "(waiting)" if spot.is_waiting else "(outside calls)"]
+        times_ns[";".join(map(_frame, names))] += time_ns
     yield from sorted(f"{stack} {time_ns}\n" for stack, time_ns in times_ns.items())
 
 

@@ -110,6 +110,7 @@ def _in_words(finding: Finding, stats: Stats) -> Advice:
     tallies = finding.calls.tallies
     evidence, remedy = WORDS[finding.rule](finding, stats)
     sites = costliest_sites(tallies, stats.profile, _NAMED_SITES) if stats.has_sites else []
+    sites += [finding.site] if finding.site else []
     share = share_percent(finding.time_ns, finding.calls, stats)
     return Advice(finding.rule, finding.name, finding.time_ns, share, evidence, remedy, sites, tallies)
 

@@ -74,7 +74,7 @@ def describe_site(site: Site) -> str:
     place = f"{site.name} in {shorten(site.function, _FUNCTION_WIDTH)}" if site.function else site.name
     via = f" via {site.via}" if site.via else ""
     time = f", {duration(site.time_ns)}" if site.time_ns else ""  # a call that never returned has none
-    return f"{place}{via} ({plural(site.calls, 'call')}{time})"
+    return f"{place}{via} ({plural(site.calls, 'call')}{time})" if site.calls else f"{place}{via}"
 
 
 def describe_calls_at(site: str, name: str, calls: int, profile: Profile) -> str:
@@ -99,5 +99,8 @@ def short_source(text: str | None) -> str | None:
 
 
 def function_cell(group: Group) -> Cell:
-    function = main_function(group)
+    return short_function(main_function(group))
+
+
+def short_function(function: str | None) -> str | None:
     return function and shorten(function, _FUNCTION_WIDTH)

@@ -9,10 +9,12 @@ from mkltrace.analysis.rates import NoRate, is_memory_bound
 from mkltrace.analysis.reference_rate import ReferenceRate, reference_rate
 from mkltrace.analysis.sites import costliest_sites, regions_of
 from mkltrace.analysis.stats import Stats
+from mkltrace.model.outside import Line
 from mkltrace.model.shape import Shape
 from mkltrace.model.tally import Group, by_name, group_by, time_of
-from mkltrace.reports.columns import describe_share, short_source
+from mkltrace.reports.columns import describe_share, name_of_base, short_source
 from mkltrace.routines.trivial import is_too_small_to_rate
+from mkltrace.text import shorten
 from mkltrace.units import duration, plural, three_digits, work
 
 WHY_NO_RATE = {
@@ -27,18 +29,23 @@ WHY_NO_RATE = {
     NoRate.NO_SHAPES: "there were too many shapes to keep apart, so their work is unknown",
 }
 
+_MINOR_SHARE = 0.1
+_NAMED_LINES = 2
+_MAX_FUNCTION = 40
 _LEAST_SHOWN_RATIO = 0.01
 _SKEWED_RATIO = 3  # of the mean to the median
 
 
 def lead(stats: Stats) -> list[str]:
-    """Return the paragraph for a terminal, or none where no call was timed."""
+    """Return the paragraph for a terminal, or none where nothing was timed."""
+    opening = no_blas_will_help(stats)
     if not stats.total.time_ns:
-        return []
+        return [opening] if opening else []
     routine = _costliest_routine(stats)
     calls = costliest_shape(routine, stats)
     sentences = [
-        f"{routine.tallies[0].shape.name} costs most: {describe_share(routine.time_ns, stats)}.",
+        opening,
+        f"{'Of the calls, ' if opening else ''}{routine.tallies[0].shape.name} costs most: {describe_share(routine.time_ns, stats)}.",
         _about_shape(calls, stats),
         _about_rate(calls, stats, subject="That"),
         _about_outliers(calls, stats),
@@ -108,9 +115,30 @@ def _untimed_cards(stats: Stats) -> Iterator[Card]:
 
 def about_time_outside(stats: Stats) -> str | None:
     """Say so if most of the run is outside the calls, as no change to those can then gain much."""
-    if stats.outside_ns is None or stats.outside_ns < stats.whole_ns / 2:
+    if stats.outside_ns is None or stats.outside_ns < stats.whole_ns / 2 or no_blas_will_help(stats):
         return None
     return f"Most of the run is spent outside these calls: {describe_share(stats.outside_ns, stats)}."
+
+
+def no_blas_will_help(stats: Stats) -> str | None:
+    """Say so if calls are under a tenth of the run, and point to the lines that matter. No call may be unseen."""
+    if not stats.is_sampled or stats.outside_ns is None or not stats.profile.complete:
+        return None
+    in_calls_ns = max(stats.whole_ns - stats.outside_ns, stats.total.time_ns + stats.profile.left_out.time_ns)
+    if in_calls_ns >= _MINOR_SHARE * stats.whole_ns:
+        return None
+    lines = [line for line in stats.outside_lines if line.spots[0].is_code][:_NAMED_LINES]
+    lines = [line for line in lines if line.time_ns >= _MINOR_SHARE * lines[0].time_ns]
+    places = " and ".join(_describe_line(line, stats) for line in lines)
+    verdict = f"No BLAS will help, as calls are only {stats.share_percent(in_calls_ns):.1f}% of {name_of_base(stats)}"
+    return f"{verdict}: look at {places}." if places else f"{verdict}."
+
+
+def _describe_line(line: Line, stats: Stats) -> str:
+    """Return such as `mesh.py:40 (61.2%, mostly waiting)`. Native code without lines goes by its function."""
+    name = shorten(line.function, _MAX_FUNCTION) if line.function and "+0x" in line.site else line.site
+    waiting = ", mostly waiting" if line.waiting_ns > line.time_ns / 2 else ""
+    return f"{name} ({stats.share_percent(line.time_ns):.1f}%{waiting})"
 
 
 def describe_reference(reference: ReferenceRate) -> str:

@@ -244,7 +244,9 @@ def _about_overlap(stats: Stats) -> Iterator[str]:
         yield NOTE_ON_OVERLAP
     elif is_parallel and stats.total.timed:
         yield "Times are summed over threads and processes that may overlap, so they can exceed the wall time."
-    if stats.outside_ns is not None and stats.lacks_times:
+    if stats.is_sampled and stats.outside_ns is not None and stats.lacks_times:
+        yield "The time outside calls includes any calls that were not seen."
+    elif stats.outside_ns is not None and stats.lacks_times:
         yield "The time outside calls includes any calls that were not seen or not timed."
 
 

@@ -54,7 +54,7 @@ class Report:
     @cached_property
     def top_findings(self) -> TopFindings | None:
         """None where the user chose the views, or the filters left no call."""
-        has_them = FINDINGS in self.views and self.stats.total.calls
+        has_them = FINDINGS in self.views and (self.stats.total.calls or self.findings)
         return top_findings(self.findings, self.stats_with_sights) if has_them else None
 
     def after_findings(self) -> list[str]:

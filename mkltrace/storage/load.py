@@ -12,6 +12,7 @@ from mkltrace.errors import InputError
 from mkltrace.model import histogram
 from mkltrace.model.diagnostics import FROM_BASELINE, NO_ATTAINABLE_RATES, SAVED_INCOMPLETE, Diagnostic, Severity
 from mkltrace.model.events import Banner, Failure
+from mkltrace.model.outside import Spot
 from mkltrace.model.profile import LOG, Attainable, Call, DamagedLine, FirstCalls, PackedSamples, Profile, Run
 from mkltrace.model.shape import Context, Shape, Value
 from mkltrace.model.sight import STRUCTURED, NonFinite, Sight, Structure
@@ -138,7 +139,19 @@ def _profile(document: schema.ProfileFile) -> Profile:
     for region in document.get("regions", []):
         profile.region_wall_ns[region["name"]] = _checked_sum(region["wall_ns"], "regions")
     _add_calls(profile, document)
+    profile.outside = _outside(document.get("outside", []), document.get("stacks", []))
     return profile
+
+
+def _outside(rows: list[schema.OutsideRow], stacks: Stacks) -> Counter[Spot]:
+    times_ns: Counter[Spot] = Counter()
+    for row in rows:
+        for part in row["parts"]:
+            if part["stack"] is not None and part["stack"] >= len(stacks):
+                raise WrongValue("outside", "names a stack that is not among the stacks")
+            stack = () if part["stack"] is None else stacks[part["stack"]]
+            times_ns[Spot(row["site"], part["function"], stack, part["is_waiting"], part["loop"])] += part["time_ns"]
+    return +times_ns
 
 
 def _add_calls(profile: Profile, document: schema.ProfileFile) -> None:
@@ -241,6 +254,7 @@ def _run(row: schema.RunRow) -> Run:
         idle_ns=row.get("idle_ns"),
         call_cost_ns=row.get("call_cost_ns"),
         command_digest=row.get("command_digest"),
+        outside_ns=row.get("outside_ns"),
     )
 
 

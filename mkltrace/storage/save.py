@@ -9,6 +9,7 @@ from mkltrace.model import histogram
 from mkltrace.model.diagnostics import Diagnostic
 from mkltrace.model.events import Banner
 from mkltrace.model.numpy_import import count_import_checks
+from mkltrace.model.outside import Spot, lines_of
 from mkltrace.model.profile import LOG, Attainable, Call, Profile, Run
 from mkltrace.model.shape import Context, Shape, ShapeKey, library_of, sorted_with_shapes, value_order
 from mkltrace.model.sight import Sight
@@ -72,6 +73,7 @@ def profile_json(profile: Profile) -> Iterator[str]:
         "regions": [
             schema.RegionRow(name=name, wall_ns=wall_ns) for name, wall_ns in sorted(profile.region_wall_ns.items())
         ],
+        "outside": _outside_rows(profile, stacks),
         "subtotals": profile.subtotals and _subtotal_rows(profile.subtotals.rows),
     }
     return json_text(document | _with_content(only_with_content))
@@ -229,6 +231,7 @@ def _sight_keys(sight: Sight) -> dict[str, object]:
 def _stack_indexes(profile: Profile) -> StackIndexes:
     """Number the stacks. Each is written once, as 100,000 shapes may share a few."""
     stacks = {context.stack for context in profile.contexts if context.stack is not None}
+    stacks |= {spot.stack for spot in profile.outside if spot.stack}
     return {stack: index for index, stack in enumerate(sorted(stacks))}
 
 
@@ -297,6 +300,29 @@ def _first_calls_rows(profile: Profile, stacks: StackIndexes) -> list[schema.Fir
     ]
 
 
+def _outside_rows(profile: Profile, stacks: StackIndexes) -> list[schema.OutsideRow]:
+    def part(spot: Spot) -> schema.OutsidePart:
+        return {
+            "function": spot.function,
+            "stack": stacks[spot.stack] if spot.stack else None,
+            "is_waiting": spot.is_waiting,
+            "loop": spot.loop,
+            "time_ns": profile.outside[spot],
+        }
+
+    return [
+        {
+            "site": line.site,
+            "function": line.function or "",
+            "source_text": profile.source_lines.get(line.site, ""),
+            "time_ns": line.time_ns,
+            "waiting_ns": line.waiting_ns,
+            "parts": list(map(part, line.spots)),
+        }
+        for line in lines_of(profile.outside)
+    ]
+
+
 def _slowest_row(call: Call) -> schema.SlowestRow:
     keys = shape_keys(call.shape, call.library or call.shape.routine.logged_by)
     site: schema.CallContext = {} if call.site is None else {"site": call.site}
@@ -329,4 +355,6 @@ def _run_row(run: Run) -> schema.RunRow:
     }
     if run.command_digest:
         row["command_digest"] = run.command_digest
+    if run.outside_ns is not None:
+        row["outside_ns"] = run.outside_ns
     return row

@@ -11,6 +11,7 @@ from typing import Annotated, Literal, TypeAlias, TypedDict
 from msgspec import Meta, Raw
 
 from mkltrace.model.histogram import BUCKETS
+from mkltrace.model.outside import Loop
 from mkltrace.model.sight import Form, Passage, Trait
 
 Count: TypeAlias = Annotated[int, Meta(ge=0, le=2**63 - 1)]
@@ -230,6 +231,7 @@ class _RunFacts(TypedDict, total=False):
     idle_ns: Count | None
     call_cost_ns: Count | None
     command_digest: str
+    outside_ns: Count
 
 
 class RunRow(_RunFacts):
@@ -243,6 +245,23 @@ class RunRow(_RunFacts):
 class SourceLineRow(TypedDict):
     site: str
     text: str
+
+
+class OutsidePart(TypedDict):
+    function: str | None
+    stack: Count | None
+    is_waiting: bool
+    loop: Loop | None
+    time_ns: Count
+
+
+class OutsideRow(TypedDict):
+    site: str
+    function: str
+    source_text: str
+    time_ns: Sum
+    waiting_ns: Sum
+    parts: list[OutsidePart]
 
 
 class RegionRow(TypedDict):
@@ -281,6 +300,7 @@ class _ProfileExtras(TypedDict, total=False):
     replayed: list[RatesRow]
     source_lines: list[SourceLineRow]
     regions: list[RegionRow]
+    outside: list[OutsideRow]
     subtotals: list[Raw]  # of SubtotalRow
 
 

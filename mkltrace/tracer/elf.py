@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 _START = b"\x7fELF"
 _IDENTITY = struct.Struct("<4xB13xH")  # its class, and its machine
+_TYPE, _EXECUTABLE = slice(16, 18), b"\x02\x00"
 _WIDE = 2  # the class of 64 bits
 _NOTE_HEADER, _BUILD_BYTES = 16, 8
 _MACHINES = {"x86_64": 62, "aarch64": 183}
@@ -25,13 +26,14 @@ class _Layouts(NamedTuple):
     dynamic: struct.Struct
 
 
-_WIDE_LAYOUTS = _Layouts(*map(struct.Struct, ["<40xQ12xHH", "<I20xQQI20x", "<I2xH16x", "<qQ"]))
-_NARROW_LAYOUTS = _Layouts(*map(struct.Struct, ["<32xI12xHH", "<I12xIII12x", "<I10xH", "<iI"]))
+_WIDE_LAYOUTS = _Layouts(*map(struct.Struct, ["<40xQ12xHH", "<I12xQQQI20x", "<I2xH16x", "<qQ"]))
+_NARROW_LAYOUTS = _Layouts(*map(struct.Struct, ["<32xI12xHH", "<I8xIIII12x", "<I10xH", "<iI"]))
 _SYMBOL = struct.Struct("<IBxHQQ")  # of 64 bits, as are all files with traced calls
 
 
 class _Section(NamedTuple):
     name_offset: int
+    address: int
     offset: int
     size: int
     link: int  # the section that holds its strings
@@ -95,6 +97,25 @@ class ElfFile:
     def imported_names(self) -> set[str]:
         symbols = self._entries(".dynsym", self._layouts.symbol_name_and_section)
         return {self._string(".dynsym", offset) for offset, section in symbols if section == _UNDEFINED}
+
+    @property
+    def has_fixed_addresses(self) -> bool:
+        """Whether it is a program that was linked without PIE."""
+        return self._data[_TYPE] == _EXECUTABLE
+
+    def span(self, section_name: str) -> tuple[int, int]:
+        """Return the address and the size of a section."""
+        section = self._by_name.get(section_name)
+        return (section.address, section.size) if section else (0, 0)
+
+    def section(self, name: str) -> tuple[int, memoryview]:
+        """Return its address and its content, which is empty if there is none."""
+        section = self._by_name.get(name) or _Section(0, 0, 0, 0, 0)
+        return section.address, memoryview(self._data)[section.offset : section.offset + section.size]
+
+    def address_of(self, exported_name: str) -> int | None:
+        symbols = self._entries(".dynsym", _SYMBOL)
+        return next((each[3] for each in symbols if self._string(".dynsym", each[0]) == exported_name), None)
 
     def holds(self, text: bytes) -> bool:
         return self._data.find(text) >= 0

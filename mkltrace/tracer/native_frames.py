@@ -5,7 +5,7 @@ import re
 import subprocess
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from itertools import dropwhile
 from typing import NamedTuple
 
@@ -108,8 +108,8 @@ class Addr2line:
 class NativeFrames:
     def __init__(self, paths: PathNamer) -> None:
         self._paths = paths
-        self._open_file = cache(_file_of)
-        self._frames_at = cache(self._find_frames)
+        self._open_file = cache(file_of)
+        self._frames_at = lru_cache(maxsize=1 << 16)(self._find_frames)
         self._line_finders: dict[Module, Addr2line | None] = {}
 
     def of(self, addresses: Iterable[tuple[Module, int]], is_inside_mkl: bool) -> list[Frame]:
@@ -118,6 +118,17 @@ class NativeFrames:
         while len(frames) > 1 and _starts_a_thread(frames[-1]):
             frames.pop()
         return _outside_mkl(frames) if is_inside_mkl else frames
+
+    def of_sample(self, addresses: Iterable[tuple[Module, int, int]]) -> list[Frame]:
+        """Return the frames of a sample, or none if it is inside MKL. Each address comes with its function's start.
+
+        That stands for it where there are no lines, so that a function is one site.
+        """
+        places = [
+            (module, offset if self._frames_at(module, offset)[0].line else start) for module, offset, start in addresses
+        ]
+        frames = self.of(places, is_inside_mkl=False) or self._frames_at(*places[0])
+        return [] if any(not frame.line and _PART_OF_MKL.match(frame.function or "") for frame in frames) else frames
 
     def close(self) -> None:
         for finder in filter(None, self._line_finders.values()):
@@ -129,7 +140,7 @@ class NativeFrames:
             return [Frame(None, GENERATED_CODE, is_own=False)]
         if offset == _UNKNOWN_OFFSET:
             return [Frame(None, readable(os.path.basename(module.path)), is_own=False)]
-        finder = None if _is_runtime(module) else self._line_finder(module)
+        finder = None if is_runtime(module) else self._line_finder(module)
         if finder and (places := finder.places_of(offset)):
             return [self._frame_at(place) for place in places]
         function = self._open_file(module).function_at(offset)
@@ -157,14 +168,14 @@ def _from_the_caller(addresses: Iterable[tuple[Module, int]]) -> list[tuple[Modu
     stack = list(addresses)
     importer = [address for address in stack[:1] if address[1] == _UNKNOWN_OFFSET]
     stack = stack[len(importer) :]
-    return list(dropwhile(lambda address: _is_runtime(address[0]), stack)) or importer
+    return list(dropwhile(lambda address: is_runtime(address[0]), stack)) or importer
 
 
-def _is_runtime(module: Module) -> bool:
+def is_runtime(module: Module) -> bool:
     return bool(_RUNTIME.match(os.path.basename(module.path)))
 
 
-def _file_of(module: Module) -> ElfFile:
+def file_of(module: Module) -> ElfFile:
     return ElfFile(module.path if module.is_unchanged else os.devnull)
 
 

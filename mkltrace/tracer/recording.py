@@ -72,6 +72,7 @@ class Recording:
         self._next_stamps_ns: dict[TracedThread, int] = {}  # of those that have records at hand
         self._printers: set[TracedThread] = set()  # that have a marker at hand
         self._cost_ns = self._cost_samples = self._call_count = 0
+        self.open_starts_ns: set[int] = set()  # the monotonic clock at the start of each call that never returned
         self._last_marker_ns = -1  # that has been handed on
 
         self._has_only_logs = not folder or Wants.LOGS_IN_ORDER in request.wants
@@ -204,6 +205,8 @@ class Recording:
     def _forget_ended_threads(self) -> None:
         for stem, thread in list(self._threads.items()):
             if thread.has_ended and not thread.has_more:
+                if (since_ns := thread.segments.open_since_ns) is not None:
+                    self.open_starts_ns.add(self._origin_ns + since_ns)
                 thread.segments.leave_segment()
                 cost_ns, samples = thread.segments.cost
                 self._cost_ns += cost_ns

@@ -1,7 +1,7 @@
 """From a stack as the C library wrote it to the site, the function and the stack of a Context."""
 
 import linecache
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -29,6 +29,7 @@ class Sites:
         paths = PathNamer(project.root)
         self._python = PythonFrames(paths, scripts, project.installed_package)
         self._native = NativeFrames(paths)
+        self._source_of = lru_cache(maxsize=1 << 12)(_shown_source)
         self._known_sites: set[str] = set()
         self._new_source_lines: list[SourceLine] = []
         self.place_of = lru_cache(maxsize=1 << 14)(self._find_place)
@@ -37,6 +38,16 @@ class Sites:
         """Return the source text of the sites that are new since the last time."""
         taken, self._new_source_lines = self._new_source_lines, []
         return taken
+
+    def sampled_place(
+        self, python: Sequence[tuple[str, int, str]], native: Sequence[tuple[Module, int, int]]
+    ) -> tuple[Place, str]:
+        """Return the place of a sample, which has one of the two stacks, and the source text there."""
+        frames = self._python.of(python) if python else self._native.of_sample(native)
+        if not frames:
+            return Place(), ""
+        chosen = site_frame(frames)
+        return _place_in(frames), self._source_of(chosen) if chosen.line else ""
 
     def close(self) -> None:
         self._native.close()
@@ -50,16 +61,24 @@ class Sites:
             frames = self._native.of(zip(modules, map(int, fields[2::3])), is_inside_mkl)
         if not frames:
             return Place()
-        chosen = site_frame(frames)
-        self._note_source(chosen)
-        return Place(chosen.site, chosen.function, tuple(frame.label for frame in reversed(frames)))
+        self._note_source(site_frame(frames))
+        return _place_in(frames)
 
     def _note_source(self, frame: Frame) -> None:
         if frame.site in self._known_sites or not frame.line:
             return
         self._known_sites.add(frame.site)
-        if text := redacted_source(_source_text(frame.file, frame.line), frame.file):
-            self._new_source_lines.append(SourceLine(frame.site, shorten(text, _MAX_SOURCE_WIDTH)))
+        if text := _shown_source(frame):
+            self._new_source_lines.append(SourceLine(frame.site, text))
+
+
+def _place_in(frames: list[Frame]) -> Place:
+    chosen = site_frame(frames)
+    return Place(chosen.site, chosen.function, tuple(frame.label for frame in reversed(frames)))
+
+
+def _shown_source(frame: Frame) -> str:
+    return shorten(redacted_source(_source_text(frame.file, frame.line), frame.file), _MAX_SOURCE_WIDTH)
 
 
 def _source_text(file: str, line: int) -> str:

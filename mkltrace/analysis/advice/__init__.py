@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from mkltrace.analysis.advice import algorithms, environment, library, operands, threads
+from mkltrace.analysis.advice import algorithms, environment, library, operands, outside, threads
 from mkltrace.analysis.advice.finding import Finding, is_worth_showing, share_percent
 from mkltrace.analysis.stats import Stats
 
@@ -21,6 +21,7 @@ RULES: dict[str, Callable[[Stats], Iterable[Finding]]] = {
     "subnormal-operands": operands.subnormal_operands,
     "awkward-fft-size": algorithms.awkward_fft_size,
     "slower-driver": algorithms.slower_driver,
+    "outside-blas": outside.outside_blas,
     "old-kernels": environment.old_kernels,
     "reference-blas": environment.reference_blas,
     "several-thread-pools": threads.several_thread_pools,

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
+from mkltrace.analysis.sites import Site
 from mkltrace.analysis.stats import Stats
 from mkltrace.model import histogram
 from mkltrace.model.shape import Context, Shape
@@ -27,6 +28,7 @@ class Finding(NamedTuple):
     calls: Group  # that it is about
     evidence: tuple[object, ...] = ()  # what the rule saw, where the calls themselves do not show it
     rule: str = ""  # `find_all` fills it in
+    site: Site | None = None  # of one that is about no calls
 
 
 def least_time_ns(stats: Stats) -> float:

@@ -19,7 +19,7 @@ from mkltrace.reports.views import DEFAULT_VIEWS, tables_of
 from mkltrace.units import duration, plural, three_digits, work
 
 # The views of the other formats that can be filtered, each with the name of one row.
-_NOUNS = {"by": "row", "raw": "call", "failures": "failure", "creation": "primitive"}
+_NOUNS = {"by": "row", "outside": "line", "raw": "call", "failures": "failure", "creation": "primitive"}
 
 
 def render_report(report: Report) -> Iterator[str]:
@@ -33,6 +33,7 @@ def render_report(report: Report) -> Iterator[str]:
     all_listings = [
         *_asked_for_by_options(report),
         *listings.all(),
+        *_lines_outside_calls(report),
         *ranks.listings(report.options.limit),
         *_slowest_calls(report),
         *_totals_and_failures(report),
@@ -79,6 +80,11 @@ def _asked_for_by_options(report: Report) -> list[Listing]:
     return [Listing(table, _NOUNS.get(table.view)) for table in by + others]
 
 
+def _lines_outside_calls(report: Report) -> list[Listing]:
+    tables = _tables(report, ["outside"], rows_to_hold(report.options.limit))
+    return [Listing(table, _NOUNS["outside"], sums=("time_ns", "share_percent", "waiting_ns")) for table in tables]
+
+
 def _slowest_calls(report: Report) -> list[Listing]:
     """Return the table of the slowest calls, without the row for the others, which no -n 0 could bring back."""
     notes = ["A profile keeps only so many single calls, or as many as -n says."]
@@ -115,7 +121,9 @@ _EMPTY = "The filters left no calls."
 
 def _first_screen(stats: Stats, top: TopFindings, ranks: RankLoads) -> list[Html]:
     cards = [_answer_card(answer) for answer in lead.cards(stats)]
-    content = [tag("div", cards, class_="answers") if cards else tag("p", _EMPTY, class_="card")]
+    content = paragraphs([lead.no_blas_will_help(stats) or ""], "card")
+    if cards or not stats.is_sampled or stats.profile.left_out.calls:
+        content.append(tag("div", cards, class_="answers") if cards else tag("p", _EMPTY, class_="card"))
     if cards and not stats.total.time_ns:
         content.append(tag("p", _UNTIMED, class_="card"))
     content += paragraphs([lead.about_time_outside(stats) or ""], "card")

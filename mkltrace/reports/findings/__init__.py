@@ -1,5 +1,5 @@
 """The words of each rule: what was seen, and what to try."""
 
-from mkltrace.reports.findings import algorithms, environment, library, operands, threads
+from mkltrace.reports.findings import algorithms, environment, library, operands, outside, threads
 
-WORDS = algorithms.WORDS | environment.WORDS | library.WORDS | operands.WORDS | threads.WORDS
+WORDS = algorithms.WORDS | environment.WORDS | library.WORDS | operands.WORDS | outside.WORDS | threads.WORDS

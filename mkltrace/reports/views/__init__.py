@@ -7,12 +7,13 @@ from mkltrace.analysis.stats import Stats
 from mkltrace.reports.columns import with_base_named
 from mkltrace.reports.document import Table
 from mkltrace.reports.tables import TableOptions
-from mkltrace.reports.views import calls, summary, tree
+from mkltrace.reports.views import calls, outside, summary, tree
 
 # Views of the whole profile. They come first.
 WHOLE_VIEWS: dict[str, Callable[[Stats, TableOptions], Iterable[Table]]] = {
     "summary": summary.summary_view,
     "sites": calls.sites_view,
+    "outside": outside.outside_view,
     "by": calls.breakdown_view,  # chosen by --by, not by --view
     "tree": tree.tree_view,
     "hist": calls.histogram_view,
@@ -23,7 +24,7 @@ SECTION_VIEWS: dict[str, Callable[[Stats, TableOptions, str], Iterable[Table]]] 
     "args": calls.arguments_view,
     "raw": calls.slowest_view,
 }
-DEFAULT_VIEWS = ("summary", "sites", "name", "args", "raw")
+DEFAULT_VIEWS = ("summary", "sites", "outside", "name", "args", "raw")
 
 
 def tables_of(stats: Stats, options: TableOptions, views: Iterable[str]) -> list[Table]:

@@ -121,6 +121,7 @@ static void open_with_all(OpenCall *open, Thread *thread)
         }
     }
     open->start_ns = now_ns(); /* last, so that the call's time has none of ours */
+    atomic_store_explicit(&thread->in_call_since_ns, open->start_ns, memory_order_relaxed);
     for (size_t i = 0; i < count; i++)
         if (open->tickets[i])
             note_start(&thread->recorders[i], open->start_ns);
@@ -134,6 +135,7 @@ static bool is_open_with(const Thread *thread, size_t reader)
 
 static void close_with_all(OpenCall *open, int64_t info, int64_t time_ns, Thread *thread)
 {
+    atomic_store_explicit(&thread->in_call_since_ns, 0, memory_order_relaxed);
     bool is_new_kind = look_at_results(&thread->look, info, !open->may_be_rejected) || info;
     open->may_be_rejected = false;
     if (info)
@@ -248,8 +250,11 @@ bool trace_geadd(Call *call, Hook *hook)
 /* Without its signature a call cannot be passed on and waited for. So it is opened, and never closed. */
 bool count_unknown_call(Call *call, Hook *hook)
 {
-    if (begin(call, hook, library_of(hook), NULL))
+    Thread *thread = begin(call, hook, library_of(hook), NULL);
+    if (thread) {
         entered_call = (EnteredCall){call->return_slot, *call->return_slot, false};
+        thread->in_call_since_ns = 0; /* or all that follows would seem to be inside it */
+    }
     return false;
 }
 

@@ -2,6 +2,8 @@
 #include "python.h"
 
 #include "facts.h"
+#include "probe.h"
+#include "threads.h"
 
 enum { MAX_FRAMES = 256, MAX_NAME = 400, NO_LINE = -1, ABSENT = -1 };
 enum { CODE_UNIT = 2, REFERENCE_TAGS = 3, DEATH_COUNTERS = 1 << 16 };
@@ -18,6 +20,7 @@ typedef struct {
     int bytes_size, bytes_data;
     int string_length, string_state, ascii_data, unicode_data;
     unsigned compact_flag, ascii_flag, kind_unit; /* in a string's state */
+    int state_thread, frame_locals, tuple_items;  /* for sampler/python_stacks.py, which mirrors this struct */
 } Layout;
 
 static const Layout LAYOUTS[] = {
@@ -41,8 +44,12 @@ static _Atomic uint32_t *deaths_at(const void *code)
     return &deaths[(uintptr_t)code / 16 % DEATH_COUNTERS];
 }
 
+/* The first code dies as the interpreter starts, and so in its main thread. */
 static void count_death(void *code)
 {
+    if (!mkltrace_probe.python_state)
+        mkltrace_probe.python_state = state_of_this_thread();
+    atomic_fetch_add_explicit(&mkltrace_probe.dead_code_count, 1, memory_order_relaxed);
     atomic_fetch_add_explicit(deaths_at(code), 1, memory_order_relaxed);
     free_code(code);
 }
@@ -70,6 +77,22 @@ bool is_known_python(const Module *module)
     return known_layout && module == interpreter;
 }
 
+/* The thread that has forked is the child's main thread. */
+static void note_main_thread(void)
+{
+    mkltrace_probe.python_state = is_watching_an_interpreter() && is_initialized() ? state_of_this_thread() : NULL;
+}
+
+static void show_to_the_sampler(const Layout *layout, const Image *image)
+{
+    if (!mkltrace_probe.python_layout)
+        call_in_forked_children(note_main_thread);
+    mkltrace_probe.python_state = NULL;
+    mkltrace_probe.code_type = code_type;
+    mkltrace_probe.false_object = find_definition(image, "_Py_FalseStruct");
+    mkltrace_probe.python_layout = layout;
+}
+
 void look_for_python(const Module *module)
 {
     const Image *image = &module->image;
@@ -87,6 +110,7 @@ void look_for_python(const Module *module)
         report_lasting_fact("python", get_version(), "");
         return;
     }
+    show_to_the_sampler(layout, image);
     free_code = FIELD(void *, code_type, layout->type_dealloc);
     FIELD(void *, code_type, layout->type_dealloc) = count_death;
     known_layout = layout;

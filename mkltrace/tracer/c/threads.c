@@ -1,12 +1,17 @@
 #include "threads.h"
 
+#include "probe.h"
 #include "trampoline.h"
+
+#include <sys/syscall.h>
 
 enum { MANY_THREADS = 256, MAX_THREADS = 8192 }; /* at once */
 
 static _Atomic bool is_taken[MAX_THREADS];
 static Thread *threads[MAX_THREADS];
 static pthread_key_t end_of_thread;
+
+Probe mkltrace_probe = {.threads = threads};
 
 static THREAD_LOCAL Thread *own_thread;
 static THREAD_LOCAL volatile bool is_inside;
@@ -23,6 +28,8 @@ static Thread *take_a_thread(void)
             return NULL;
         }
         threads[number]->number = number;
+        threads[number]->in_call_since_ns = 0;
+        threads[number]->id = syscall(SYS_gettid);
         pthread_setspecific(end_of_thread, threads[number]);
         return threads[number];
     }
@@ -43,6 +50,7 @@ static void start_anew_after_fork(void)
         is_taken[number] = false;
     }
     own_thread = NULL;
+    mkltrace_probe.pid = getpid();
     pthread_setspecific(end_of_thread, NULL);
 }
 
@@ -56,6 +64,7 @@ void call_in_forked_children(void (*function)(void))
 
 void set_up_threads(void)
 {
+    mkltrace_probe.pid = getpid();
     pthread_key_create(&end_of_thread, give_back);
     call_in_forked_children(start_anew_after_fork);
 }

@@ -16,6 +16,8 @@ typedef struct {
 } LineBuffer;
 
 typedef struct {
+    int64_t id;                       /* the kernel's. The sampler reads this field and the next. */
+    _Atomic int64_t in_call_since_ns; /* 0 outside calls */
     unsigned number;
     Recorder recorders[MAX_READERS];
     OpenCall call;      /* see calls.c */

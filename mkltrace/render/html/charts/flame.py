@@ -2,6 +2,7 @@
 
 from mkltrace.analysis.sites import source_text_at
 from mkltrace.analysis.stats import Stats
+from mkltrace.model.outside import Spot
 from mkltrace.model.sections import BLAS_LAPACK
 from mkltrace.render.html.charts.chart import FAMILY_COLOURS, OTHER_FAMILIES, Chart
 from mkltrace.reports.columns import name_of_base
@@ -12,13 +13,15 @@ _WITHOUT_SITES = " These calls have no sites: mkltrace run records them."
 
 
 def flame_graph(stats: Stats, listings: CallListings) -> Chart | None:
-    if not stats.total.calls:
+    spots = [spot for line in stats.outside_lines for spot in line.spots] if stats.is_sampled else []
+    if not (stats.total.calls or spots):
         return None
-    frames = sorted({frame for path in listings.paths for frame in path.frames})
+    places: list[CallPath | Spot] = [*listings.paths, *spots]
+    frames = sorted({frame for place in places for frame in place.frames})
     numbers = {frame: number for number, frame in enumerate(frames)}
-    sites = {path.site for path in listings.paths}
+    sites = {place.site for place in places}
     groupings = {"routine": "Routine"}
-    if stats.has_sites:
+    if stats.has_sites or spots:
         groupings = {"path": "Call stack", "site": "Site", **groupings}
     elif stats.has_regions:
         groupings = {"path": "Region", **groupings}
@@ -38,7 +41,8 @@ def flame_graph(stats: Stats, listings: CallListings) -> Chart | None:
             }
             for (path, name), group in sorted(listings.unlisted().items())
         ],
-        "isTimed": stats.total.time_ns > 0,
+        "outside": [_spot_data(spot, numbers, stats) for spot in spots],
+        "isTimed": bool(stats.total.time_ns or spots),
         "whole": {"timeNs": stats.whole_ns, "name": name_of_base(stats)},
         "familyColours": list(FAMILY_COLOURS.items()),
         "otherColour": OTHER_FAMILIES,
@@ -52,6 +56,16 @@ def _path_data(path: CallPath, frame_numbers: dict[str, int], stats: Stats) -> d
     frames = [frame_numbers[frame] for frame in path.frames]
     source = source_text_at(path.site, stats.profile)
     return {"regions": path.regions, "frames": frames, "site": path.site, "source": source}
+
+
+def _spot_data(spot: Spot, frame_numbers: dict[str, int], stats: Stats) -> dict[str, object]:
+    return {
+        "frames": [frame_numbers[frame] for frame in spot.frames],
+        "site": spot.site,
+        "source": source_text_at(spot.site, stats.profile),
+        "isWaiting": spot.is_waiting,
+        "timeNs": stats.profile.outside[spot],
+    }
 
 
 def _frame_data(frame: str, sites: set[str], stats: Stats) -> dict[str, object]:

@@ -14,6 +14,8 @@ const CALLER_STEPS = {
   region: { label: "region", colour: "c8" },
   frame: { label: "other caller", colour: "pale" },
   site: { label: "site", colour: "c0" },
+  running: { label: "running outside calls", colour: "running" },
+  waiting: { label: "waiting", colour: "waiting" },
 };
 
 export function flameGraph(data, controls, rowsById) {
@@ -48,7 +50,7 @@ export function flameGraph(data, controls, rowsById) {
 
     const boxes = layOut(top, width).map((each) => asMark(each, top, grouping, data));
     drawBoxes(drawing, boxes, search, data);
-    drawScale(drawing, width, top, data.isTimed);
+    drawScale(drawing, width, top, data);
     addKey(drawing, { steps: keySteps(boxes, data) });
   };
 }
@@ -90,7 +92,7 @@ function linkToRows(siblings, grouping, data) {
 
 function asMark(box, top, grouping, data) {
   const { node, narrow } = box;
-  const showsRows = narrow || node.kind === "shape" || (node === top && node.parent);
+  const showsRows = narrow || !node.children.length || (node === top && node.parent);
   const zoomLink = `#${new URLSearchParams({ [`${data.id}.zoom`]: addressOf(node) })}`;
   const link = showsRows ? linkToRows(narrow ?? [node], grouping, data) : zoomLink;
   const isCurrent = node === top && !narrow;
@@ -128,8 +130,9 @@ function drawBoxes(drawing, boxes, search, data) {
     .text((box) => (box.hasLabel ? box.label : ""));
 }
 
-function drawScale(drawing, width, top, isTimed) {
-  const title = isTimed ? "Time in calls" : "Calls";
+function drawScale(drawing, width, top, { isTimed, outside }) {
+  const timeTitle = outside.length ? "Time" : "Time in calls";
+  const title = isTimed ? timeTitle : "Calls";
   const x = d3.scaleLinear([0, top.weight || 1], [0, width]);
   const ticks = ticksOf(x, tickAs(isTimed ? "ns" : "count")).filter(([value]) => Number.isInteger(value));
   addBottomAxis(addSvg(drawing, width, MARGIN.bottom + 2, title), x, 2, ticks, title);
@@ -149,5 +152,6 @@ function keySteps(boxes, data) {
 
 function describeCost({ calls, timeNs }, { isTimed, whole }) {
   if (!isTimed) return plural(calls, "call");
-  return `${plural(calls, "call")}, ${duration(timeNs)}, ${percent((100 * timeNs) / whole.timeNs)}% of ${whole.name}`;
+  const count = calls || !timeNs ? `${plural(calls, "call")}, ` : "";
+  return `${count}${duration(timeNs)}, ${percent((100 * timeNs) / whole.timeNs)}% of ${whole.name}`;
 }

@@ -28,19 +28,24 @@ export function searchFlame(nodes, rows, text) {
     }
   }
 
-  const foundCalls = nodes.map(() => 0);
+  const leaves = nodes.map(() => 0);
+  const foundLeaves = nodes.map(() => 0);
   const total = { calls: 0, timeNs: 0 };
-  for (const leaf of nodes.filter((node) => node.kind === "shape" && stackMatches[node.index])) {
-    for (let node = leaf; node; node = node.parent) foundCalls[node.index] += leaf.calls;
+  for (const leaf of nodes.filter((node) => node.parent && !node.children.length)) {
+    for (let node = leaf; node; node = node.parent) {
+      leaves[node.index]++;
+      foundLeaves[node.index] += stackMatches[leaf.index];
+    }
+    if (!stackMatches[leaf.index]) continue;
     total.calls += leaf.calls;
     total.timeNs += leaf.timeNs;
   }
 
-  const isInMatch = (node) => Boolean(node.parent) && stackMatches[node.index] && foundCalls[node.index] === node.calls;
+  const isInMatch = ({ parent, index }) => Boolean(parent) && stackMatches[index] && foundLeaves[index] === leaves[index];
   return {
     total,
     remarks,
-    holdsMatches: (node) => foundCalls[node.index] > 0,
+    holdsMatches: (node) => foundLeaves[node.index] > 0,
     isInMatch,
     isMatch: (node) => isInMatch(node) && !isInMatch(node.parent), // only the outermost is lit
   };

@@ -9,7 +9,7 @@ import { between, exactly } from "../query.js";
  */
 export function buildFlameTree(data, rows, grouping) {
   const nodes = [];
-  const root = newNode(nodes, null, { label: "all calls", kind: "root" });
+  const root = newNode(nodes, null, { label: data.outside.length ? "the whole run" : "all calls", kind: "root" });
   const callersOf = (row) => callersByGrouping(data, grouping, row);
 
   const routines = new Map();
@@ -25,6 +25,10 @@ export function buildFlameTree(data, rows, grouping) {
     const leaf = childOf(nodes, routines.get(id), { label, kind: "shape", family: row.family, args: row.args });
     addRow(leaf, row, data.isTimed);
     if (isListed) leaf.rows.push(row.index);
+  }
+  for (const spot of data.outside) {
+    const leaf = levelsOutside(data, grouping, spot).reduce((parent, level) => childOf(nodes, parent, level), root);
+    for (const node of [...ancestorsOf(leaf), leaf]) node.weight = node.timeNs += spot.timeNs;
   }
   for (const node of nodes) node.children = d3.sort(node.byLabel?.values() ?? [], (child) => -child.weight);
   return { nodes, rowNumbers: numberRows(root, rows.size) };
@@ -100,6 +104,14 @@ function callersByGrouping(data, grouping, row) {
     return [{ label: path.site, kind: "site", site: path.site, source: path.source, term: exactly("site", path.site) }];
   const regions = path.regions.map((label) => ({ label, kind: "region" }));
   return [...regions, ...path.frames.map((number) => data.frames[number])];
+}
+
+/** Returns the way down to a sampled time, which has no calls and no rows. */
+function levelsOutside(data, grouping, { frames, site, source, isWaiting }) {
+  const leaf = isWaiting ? { label: "waiting", kind: "waiting" } : { label: "running outside calls", kind: "running" };
+  if (grouping === "path") return [...frames.map((number) => data.frames[number]), leaf];
+  const line = { label: site, kind: "site", site, source, term: exactly("site", site) };
+  return grouping === "site" ? [line, leaf] : [{ label: "outside calls", kind: "frame" }, line, leaf];
 }
 
 function childOf(nodes, parent, level) {
