@@ -28,11 +28,14 @@ _WITHOUT_EFFECT = (0, 45)
 class Rule(NamedTuple):
     """What holds at one instruction. The frame's top is the stack pointer as it was before the call."""
 
-    function_start: int
+    function_start: int | None  # None in a stub of the PLT, which is no function
     top_register: int | None  # None if it takes an expression to find
     top_offset: int
     return_address_at: int | None  # from the top; None if it is not on the stack
     frame_pointer_at: int | None
+
+
+_IN_A_STUB = Rule(None, STACK_POINTER, 0, None, None) if IS_ARM else Rule(None, STACK_POINTER, 8, -8, None)
 
 
 class _Bytes:
@@ -120,8 +123,11 @@ class FrameRules:
         offsets = table[: len(table) & ~7].cast("i")
         self._starts, self._entries = offsets[::2], offsets[1::2]
         self._frames_origin, self._frames = file.section(".eh_frame")
+        self._stubs = [file.span(name) for name in (".plt", ".plt.sec", ".plt.got")]
 
     def at(self, address: int) -> Rule | None:
+        if any(0 <= address - start < size for start, size in self._stubs):
+            return _IN_A_STUB
         index = bisect_right(self._starts, address - self._origin)
         if not index:
             return None

@@ -13,8 +13,8 @@ from mkltrace.tracer.native_frames import Module
 LIBC = ctypes.PyDLL(None, use_errno=True)
 
 WORD = 8
-_MAX_READ = 1 << 20
-_MAX_PROC_LINE = 2048
+_BUFFER = ctypes.create_string_buffer(1 << 20)  # only the sampler's thread reads
+_BYTES = memoryview(_BUFFER)
 
 
 class Unreadable(Exception):  # noqa: N818
@@ -26,10 +26,9 @@ def proc_line(path: bytes) -> bytes:
     file = LIBC.open(path, os.O_RDONLY | os.O_CLOEXEC)
     if file < 0:
         return b""
-    buffer = ctypes.create_string_buffer(_MAX_PROC_LINE)
-    size = LIBC.read(file, buffer, _MAX_PROC_LINE)
+    size = LIBC.read(file, _BUFFER, len(_BUFFER))
     LIBC.close(file)
-    return buffer.raw[: max(size, 0)]
+    return _BYTES[: max(size, 0)].tobytes()
 
 
 class Memory:
@@ -40,12 +39,9 @@ class Memory:
         self._pread.argtypes = [ctypes.c_int, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int64]
 
     def read(self, address: int, size: int) -> bytes:
-        if not 0 <= size <= _MAX_READ:
+        if not 0 <= size <= len(_BUFFER) or self._pread(self._file, _BUFFER, size, address) != size:
             raise Unreadable
-        buffer = ctypes.create_string_buffer(size)
-        if self._pread(self._file, buffer, size, address) != size:
-            raise Unreadable
-        return buffer.raw
+        return _BYTES[:size].tobytes()
 
     def word(self, address: int) -> int:
         return int.from_bytes(self.read(address, WORD), "little")

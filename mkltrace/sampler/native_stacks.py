@@ -54,7 +54,8 @@ class Unwinder:
                     return
                 offset = address - load_bias(mapping) if mapping.module.path else 0
                 rule = rule_at(mapping.module, offset)
-                yield NativeFrame(mapping.module, offset, rule.function_start if rule else offset)
+                if (start := rule.function_start if rule else offset) is not None:
+                    yield NativeFrame(mapping.module, offset, start)
                 if not rule:
                     return
                 now = self._caller(now, rule, registers)

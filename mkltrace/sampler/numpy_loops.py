@@ -32,6 +32,7 @@ _UFUNC = struct.Struct("iii4xQ8xi4xQQ")  # after its head: inputs, outputs, both
 _LEAST_SIZE = 8  # of the summed and of the free dimensions, for a BLAS to gain
 _LEAST_WORK = 100_000  # multiplications; below that, `optimize` costs more than it saves
 _MAX_OPERANDS = 32
+_MAX_LOCALS = 64
 
 
 class NumpyLoops:
@@ -91,16 +92,30 @@ def is_einsum(frame: PythonFrame) -> bool:
 def is_unoptimized_product(python: Interpreter, frame: int, false_object: int) -> bool:
     """Tell from its frame whether `einsum(*operands, out, optimize)` has a matrix product, and no `optimize`."""
     memory, layout = python.memory, python.layout
-    _, optimize, operands = (word & ~REFERENCE_TAGS for word in memory.words(frame + layout.frame_locals, 3))
+    _, optimize, *others = (word & ~REFERENCE_TAGS for word in memory.words(frame + layout.frame_locals, _MAX_LOCALS))
+    if optimize != false_object:
+        return False
+    operands = next(filter(None, (_tuple_in(python, each) for each in others if each)), 0)
     count = memory.word(operands + layout.bytes_size)
-    if optimize != false_object or not 3 <= count <= _MAX_OPERANDS:
+    if not 3 <= count <= _MAX_OPERANDS:
         return False
     subscripts, *arrays = memory.words(operands + layout.tuple_items, count)
-    shapes = []
-    for array in arrays:
-        fields = memory.read(array + layout.object_type + WORD, 3 * WORD)  # its data, its rank, its dimensions
-        shapes.append(memory.words(word_in(fields, 2 * WORD), min(int_in(fields, WORD), _MAX_OPERANDS)))
-    return has_matrix_product(python.string(subscripts), shapes)
+    shapes = [_shape_of(python, array) for array in arrays]
+    return python.has_type(subscripts, b"str") and has_matrix_product(python.string(subscripts), shapes)
+
+
+def _tuple_in(python: Interpreter, local: int) -> int | None:
+    """Return the tuple that a local variable holds, itself or in a closure's cell."""
+    if python.has_type(local, b"cell"):
+        local = python.memory.word(local + python.head_size)
+    return local if local and python.has_type(local, b"tuple") else None
+
+
+def _shape_of(python: Interpreter, array: int) -> tuple[int, ...]:
+    if not (python.has_type(array, b"numpy.ndarray") or python.has_type(array, b"memmap")):
+        return ()
+    fields = python.memory.read(array + python.head_size, 3 * WORD)  # its data, its rank, its dimensions
+    return python.memory.words(word_in(fields, 2 * WORD), int_in(fields, WORD))
 
 
 def has_matrix_product(subscripts: str, shapes: list[tuple[int, ...]]) -> bool:

@@ -39,7 +39,6 @@ class Outside:
         self._loops: defaultdict[Spot, Counter[Loop | None]] = defaultdict(Counter)
         self._source_lines: dict[str, str] = {}
         self._sampled_ns = 0  # in calls too
-        self._in_calls_ns = 0
 
     def sampling(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
         """Start to sample, and name the samples between these chunks of the trace."""
@@ -74,8 +73,6 @@ class Outside:
         for look, time_ns in times_ns.items():
             if spot := self._spot_of(look):
                 self._times_ns[spot] += time_ns
-            elif look.kind is not Kind.MISSED:
-                self._in_calls_ns += time_ns
         for look, count in loops.items():
             if spot := self._spot_of(look._replace(loop=None)):
                 self._loops[spot][look.loop] += count
@@ -113,20 +110,19 @@ class Outside:
         return times_ns
 
     def _fitted(self, times_ns: Counter[Spot], profile: Profile, run: Run, unfinished_ns: int) -> Counter[Spot]:
-        """Samples give the shares, and the clock their sum. Only where calls may overlap must samples give both."""
-        ranks = len(profile.rank_time_ns) if run.rank is None else 1
-        wall_ns = run.wall_ns * max(ranks, 1)
-        unsampled_ns = max(wall_ns - self._sampled_ns, 0)
-        callers = {(context.process, context.thread) for context in profile.contexts}
-        total_ns = max(wall_ns - profile.total.time_ns - profile.left_out.time_ns - unfinished_ns, 0)
-        if len(callers) > max(ranks, 1) and self._sampled_ns:
-            in_calls_ns = self._in_calls_ns + self._times_ns.total() - times_ns.total()
-            by_samples_ns = round(wall_ns - in_calls_ns * min(wall_ns / self._sampled_ns, 1))
-            total_ns = max(total_ns, by_samples_ns)
+        """Return the times, scaled to what the calls leave of the wall time. Threads that run together share it."""
+        ranks = max(len(profile.rank_time_ns), 1) if run.rank is None else 1
+        wall_ns = run.wall_ns * ranks
+        in_calls_ns = profile.total.time_ns + profile.left_out.time_ns + unfinished_ns
+        if len({(context.process, context.thread) for context in profile.contexts}) > ranks:
+            in_calls_ns = round(in_calls_ns / self._sampler.threads_beside_a_call)
+        total_ns = max(wall_ns - in_calls_ns, 0)
+        unsampled_ns = max(wall_ns - self._sampled_ns, 0) if ranks > 1 else 0  # before they start, or on other nodes
 
         scale = max(total_ns - unsampled_ns, 0) / max(times_ns.total(), 1)
         fitted = Counter({spot: int(scale * time_ns) for spot, time_ns in times_ns.items()})
-        fitted[Spot(NOT_SAMPLED)] += total_ns - fitted.total()
+        has_the_rest = Spot(NOT_SAMPLED) if unsampled_ns or not fitted.total() else fitted.most_common(1)[0][0]
+        fitted[has_the_rest] += total_ns - fitted.total()
         return +fitted
 
     def _diagnostics(self) -> set[Diagnostic]:

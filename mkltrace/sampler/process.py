@@ -227,7 +227,7 @@ class Process:
         if not mapping or numpy_loops.CORE not in mapping.module.path:
             return None
         if not self._numpy:
-            self._numpy = numpy_loops.NumpyLoops(self._memory, mapping, python.layout.object_type + WORD)
+            self._numpy = numpy_loops.NumpyLoops(self._memory, mapping, python.head_size)
         return self._numpy.loop_in(self._unwinder.frames(registers))
 
     # Native code. A running thread's sample is a look old, so its stack must tell whether it was in a call.

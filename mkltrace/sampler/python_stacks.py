@@ -61,7 +61,9 @@ class Interpreter:
     def __init__(self, memory: Memory, layout_address: int, code_type: int) -> None:
         self.memory = memory
         self.layout = Layout._make(_LAYOUT.unpack(memory.read(layout_address, _LAYOUT.size)))
+        self.head_size = self.layout.object_type + WORD  # of every object
         self._code_type = code_type
+        self._code_from = lru_cache(maxsize=1 << 11)(self._read_code)
         self._frame_size = max(self.layout.frame_instruction, self.layout.frame_bytecode_index) + WORD
         self._frames: dict[tuple[int, int], PythonFrame | None] = {}  # by code and instruction
         self._dead_code_count = 0
@@ -95,6 +97,11 @@ class Interpreter:
                 self._frames[code, instruction] = self._describe(code, fields)
         return tuple(filter(None, (self._frames[code, instruction] for code, instruction, _ in raw_frames)))
 
+    def has_type(self, address: int, name: bytes) -> bool:
+        its_type = self.memory.word(address + self.layout.object_type)
+        its_name = self.memory.word(its_type + self.layout.type_size - WORD)  # the field before
+        return self.memory.read(its_name, len(name) + 1) == name + b"\0"
+
     def string(self, address: int) -> str:
         layout = self.layout
         head = self.memory.read(address, layout.ascii_data)
@@ -122,17 +129,22 @@ class Interpreter:
 
     def _describe(self, code: int, frame_fields: bytes) -> PythonFrame | None:
         """Return None for a frame that stands for C code, or is one of the interpreter's shims."""
-        layout, memory = self.layout, self.memory
-        if not code or memory.word(code + layout.object_type) != self._code_type:
+        layout = self.layout
+        if not code:
             return None
-        fields = memory.read(code, layout.code_size)
-        table = word_in(fields, layout.code_line_table)
-        entries = memory.read(table + layout.bytes_data, memory.word(table + layout.bytes_size))
-        offset = self._instruction_offset(code, fields, frame_fields)
-        line = line_at(layout.minor_version, entries, int_in(fields, layout.code_first_line), offset)
-        if line <= 0:
+        fields = self.memory.read(code, layout.code_size)
+        if word_in(fields, layout.object_type) != self._code_type:
             return None
-        return self.string(word_in(fields, layout.code_file)), line, self.string(word_in(fields, layout.code_name))
+        first_line = int_in(fields, layout.code_first_line)
+        pointers = (word_in(fields, each) for each in (layout.code_file, layout.code_name, layout.code_line_table))
+        file, function, table = self._code_from(code, first_line, *pointers)
+        line = line_at(layout.minor_version, table, first_line, self._instruction_offset(code, fields, frame_fields))
+        return (file, line, function) if line > 0 else None
+
+    def _read_code(self, _code: int, _first_line: int, file: int, name: int, table: int) -> tuple[str, str, bytes]:
+        """The first two arguments help to tell it from a dead code object whose parts had the same addresses."""
+        entries = self.memory.read(table + self.layout.bytes_data, self.memory.word(table + self.layout.bytes_size))
+        return self.string(file), self.string(name), entries
 
     def _instruction_offset(self, code: int, code_fields: bytes, frame_fields: bytes) -> int:
         layout = self.layout

@@ -15,8 +15,8 @@ from mkltrace.tracer.rank_variables import rank_in
 
 _FIRST_PAUSE_S, _USUAL_PAUSE_S = 0.002, 0.01  # a short program needs its samples sooner
 _PAUSE_PER_AGE = 0.02
-_MAX_LOAD = 0.01  # of a core
-_MAX_CREDIT_S = 0.02  # of CPU time, which a first look at a program's modules may take without a gap after it
+_MAX_LOAD = 0.012  # of a core
+_MAX_CREDIT_S = 0.04  # of CPU time, which a first look at a program's modules may take without a gap after it
 _MAX_PAUSE_S = 2
 _SEARCH_EVERY = 8  # samples, for new processes
 _MAX_PROCESSES = 256  # each takes descriptors
@@ -40,9 +40,15 @@ class Sampler:
         self._members: dict[int, _Member] = {}
         self._start_ns = self._last_ns = start_ns
         self._times_ns: Counter[Look] = Counter()
+        self._in_calls_ns = self._share_of_calls_ns = 0
         self._lock = Lock()
         self._stop = Event()
         self._thread = Thread(target=self._run, daemon=True)
+
+    @property
+    def threads_beside_a_call(self) -> float:
+        """How many threads of a rank were busy on average while one was in a call, that one included."""
+        return self._in_calls_ns / self._share_of_calls_ns if self._share_of_calls_ns else 1
 
     def start(self) -> None:
         with suppress(RuntimeError):  # no room for a thread
@@ -95,6 +101,9 @@ class Sampler:
             looks = busy[rank] or [self._waiting(idle[rank])]
             for look in looks:
                 self._times_ns[look] += elapsed_ns // len(looks)
+                if look.kind is Kind.IN_CALL:
+                    self._in_calls_ns += elapsed_ns
+                    self._share_of_calls_ns += elapsed_ns // len(looks)
 
     def _waiting(self, processes: list[Process]) -> Look:
         """Nothing runs. Blame the outermost Python, or else the innermost process, for which a shell would wait."""
@@ -118,8 +127,9 @@ class Sampler:
 
     def _forget(self, pid: int) -> None:
         process = self._members.pop(pid).process
+        end_ns = (self._last_ns + time.monotonic_ns()) // 2
         for since_ns in filter(None, process.calls_since_ns.values()):
-            self.open_calls_ns[since_ns] = max(self._last_ns - since_ns, 0)
+            self.open_calls_ns[since_ns] = max(end_ns - since_ns, 0)
         while len(self.open_calls_ns) > _MAX_PROCESSES:
             del self.open_calls_ns[min(self.open_calls_ns, key=self.open_calls_ns.__getitem__)]
         process.close()

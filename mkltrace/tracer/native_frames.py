@@ -24,6 +24,7 @@ _RUNTIME = regex(
     (?: - [\w.-]* )? \.so
     """
 )
+_INTRINSICS = regex(r"lib (?: m | mvec | gcc_s | gfortran | quadmath | imf | svml | intlc | ifcore \w* ) [.-]")
 _UNKNOWN_OFFSET = -1  # of the module that has jumped to the routine, and so has no frame for it
 _PART_OF_MKL = regex(
     r"libmkl_ (?! scalapack | cdft ) | mkl_ | MKL_ | Dfti | dfti_ | vsl | v[sdi]Rng | cblas_ | LAPACKE_"
@@ -125,9 +126,11 @@ class NativeFrames:
         That stands for it where there are no lines, so that a function is one site.
         """
         places = [
-            (module, offset if self._frames_at(module, offset)[0].line else start) for module, offset, start in addresses
+            (module, offset if self._frames_at(module, offset)[0].line else start)
+            for module, offset, start in addresses
         ]
-        frames = self.of(places, is_inside_mkl=False) or self._frames_at(*places[0])
+        from_the_program = dropwhile(lambda place: _is_part_of_the_language(place[0]), places)
+        frames = self.of(from_the_program, is_inside_mkl=False) or self._frames_at(*places[0])
         return [] if any(not frame.line and _PART_OF_MKL.match(frame.function or "") for frame in frames) else frames
 
     def close(self) -> None:
@@ -173,6 +176,11 @@ def _from_the_caller(addresses: Iterable[tuple[Module, int]]) -> list[tuple[Modu
 
 def is_runtime(module: Module) -> bool:
     return bool(_RUNTIME.match(os.path.basename(module.path)))
+
+
+def _is_part_of_the_language(module: Module) -> bool:
+    """The time in `exp` or in a WRITE is that of the function which asked for it."""
+    return is_runtime(module) or bool(_INTRINSICS.match(os.path.basename(module.path)))
 
 
 def file_of(module: Module) -> ElfFile:
