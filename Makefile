@@ -67,6 +67,8 @@ bench-tracer: real-mkl $(APPS) ## Measure the tracer alone; needs GCC, and micro
 	$(BIN)/python -m compileall -q mkltrace
 	$(BIN)/python -m benchmarks.tracer.cost
 	@echo
+	$(BIN)/python -m benchmarks.tracer.sampling
+	@echo
 	$(BIN)/python -m benchmarks.tracer.agreement $(APPS)
 
 bench-operands: real-mkl ## Measure what looking at operands adds; needs GCC and a quiet machine; ROUNDS=15 has less noise

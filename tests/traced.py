@@ -11,6 +11,7 @@ from mkltrace.model.batch import MISSING, Batch, Markers
 from mkltrace.model.catalog import Catalog
 from mkltrace.model.events import Banner, Marker, SourceLine
 from mkltrace.model.options import MAX_SHAPES, IngestOptions
+from mkltrace.model.profile import Run
 from mkltrace.model.selection import Selection
 from mkltrace.model.shape import Context, Shape
 from mkltrace.model.sight import Sight
@@ -101,3 +102,11 @@ def as_if_live(blocks, clock_of_line, phase, consumers=()):
     options = IngestOptions(phase=phase)
     batches = read_batches([Source("app.log", blocks)], options, Hooks(), None, None)
     return merge([profile_of(map(stamped, batches), options, consumers)])
+
+
+def sampled(profile, outside_ns, rank=None):
+    """The profile as that of a run, with these times outside calls by their spots."""
+    profile.outside.update(outside_ns)
+    wall_ns = profile.total.time_ns + profile.outside.total()
+    profile.runs = [Run("python solve.py", rank, 0, wall_ns, 0, (), outside_ns=profile.outside.total())]
+    return profile

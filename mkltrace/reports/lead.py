@@ -43,9 +43,11 @@ def lead(stats: Stats) -> list[str]:
         return [opening] if opening else []
     routine = _costliest_routine(stats)
     calls = costliest_shape(routine, stats)
+    name = routine.tallies[0].shape.name
+    subject = f"Of the calls, {name}" if opening else name
     sentences = [
         opening,
-        f"{'Of the calls, ' if opening else ''}{routine.tallies[0].shape.name} costs most: {describe_share(routine.time_ns, stats)}.",
+        f"{subject} costs most: {describe_share(routine.time_ns, stats)}.",
         _about_shape(calls, stats),
         _about_rate(calls, stats, subject="That"),
         _about_outliers(calls, stats),

@@ -17,7 +17,7 @@ _BUFFER = ctypes.create_string_buffer(1 << 20)  # only the sampler's thread read
 _BYTES = memoryview(_BUFFER)
 
 
-class Unreadable(Exception):  # noqa: N818
+class Unreadable(Exception):
     """The program runs on while it is read, so what a pointer led to may be gone."""
 
 

@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
-from itertools import combinations, takewhile
+from itertools import combinations, pairwise, takewhile
 from math import prod
 
 from mkltrace.model.outside import Loop
@@ -65,7 +65,7 @@ class NumpyLoops:
             words += memory.words(bias + start, size // WORD)
         texts_start, texts = self._file.section(".rodata")
         dot, matmul = ({bias + texts_start + m.start() for m in re.finditer(each, texts)} for each in _NAMES)
-        for word, next_word in zip(words, words[1:]):
+        for word, next_word in pairwise(words):
             if word in dot:
                 yield next_word - bias, "array_dot"
 

@@ -258,11 +258,17 @@ class Process:
     def _native_look(self, registers: Registers, is_main: bool = True) -> Look | None:
         """Return None for a worker of OpenMP's that spins between regions."""
         frames: list[NativeFrame] = []
+        has_passed_the_tracer = False
         for frame in self._unwinder.frames(registers):
-            if _is_a_blas(frame.module):
+            if _is_the_tracer(frame.module):
+                has_passed_the_tracer = bool(frames)
+                continue
+            # Beside a runtime, the tracer has only passed on an OpenMP region or a printf.
+            is_a_call = has_passed_the_tracer and not (is_runtime(frames[-1].module) or is_runtime(frame.module))
+            if is_a_call or _is_a_blas(frame.module):
                 return Look(Kind.IN_CALL)
-            if not _is_the_tracer(frame.module):  # it also stands between an OpenMP region and its body
-                frames.append(frame)
+            frames.append(frame)
+            has_passed_the_tracer = False
         if not (is_main or any(not is_runtime(frame.module) for frame in frames)):
             return None
         return Look(Kind.OUTSIDE, native=tuple(frames)) if frames else Look(Kind.MISSED)

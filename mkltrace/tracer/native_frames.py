@@ -174,6 +174,7 @@ def _from_the_caller(addresses: Iterable[tuple[Module, int]]) -> list[tuple[Modu
     return list(dropwhile(lambda address: is_runtime(address[0]), stack)) or importer
 
 
+@lru_cache(maxsize=1 << 10)
 def is_runtime(module: Module) -> bool:
     return bool(_RUNTIME.match(os.path.basename(module.path)))
 

@@ -114,8 +114,8 @@ CASES = {
     "run-markdown": f"run --view name --format markdown -- cat {MIXED}",
     "run-csv": f"run --view name --format csv -- cat {MIXED}",
     "run-tsv": f"run --view name --format tsv -- cat {MIXED}",
-    "run-json": f"run --only ddot --format json -- cat {MIXED}",
-    "run-html": f"run --only ddot --view name --format html -- cat {MIXED}",
+    "run-json": f"run --trace mkl --only ddot --format json -- cat {MIXED}",  # samples would differ each time
+    "run-html": f"run --trace mkl --only ddot --view name --format html -- cat {MIXED}",
     "run-no-calls": "run -- echo hello",
     "run-no-program": "run -- ./gone",
 }

@@ -12,6 +12,7 @@ from mkltrace.errors import InputError
 from mkltrace.model.diagnostics import Diagnostic, Severity
 from mkltrace.model.events import Banner, Creation, Damage, Failure, Marker, SeenBy, SourceLine
 from mkltrace.model.profile import Run
+from mkltrace.model.outside import Spot
 from mkltrace.model.shape import Context
 from mkltrace.model.trace import CallKind, TraceChunk
 from mkltrace.storage import schema
@@ -43,7 +44,9 @@ def test_every_field_of_a_context_is_saved():
 
 def test_a_profile_has_every_key_of_the_schema_and_no_other():
     names = "profile-1-openblas.json", "profile-1-replayed.json", "profile-1-subtotals.json"
-    document = json.loads(saved(merge(loaded((FORMATS / name).read_text()) for name in names)))
+    profile = merge(loaded((FORMATS / name).read_text()) for name in names)
+    profile.outside[Spot("solve.py:5")] = 1000
+    document = json.loads(saved(profile))
     assert set(document) == {*schema.ProfileFile.__annotations__, "untimed", "routines"}
     assert msgspec.convert(document["routines"], list[schema.RoutineRow]) == document["routines"]
 

@@ -1,11 +1,12 @@
 import pytest
 
 from mkltrace.model.events import Marker
+from mkltrace.model.outside import Spot
 from mkltrace.model.profile import Attainable
 from mkltrace.reports import document
 from tests.render.html.pages import Tab, cost_in, job_of, page_of, workload_page
 from tests.support import gemm, ingest, line, mkltrace
-from tests.traced import call, traced
+from tests.traced import call, sampled, traced
 
 PROGRAM = traced(
     call(gemm(400, time="60.00ms"), "solve.py:12", "fit"),
@@ -295,3 +296,13 @@ def test_a_duration_leads_to_just_the_shapes_that_have_such_calls(show):
     tab = show(page_of(ingest(around + gemm(200, time="10.00ms"))))
     tab.mark("durations", "DGEMM: 1 call from 8.39 ms").click()
     assert tab.column("args", "Time") == ["10.0 ms"]
+
+
+def test_the_flame_graph_has_the_whole_run(show):
+    outside_ns = {Spot("mesh.py:40", "refine"): 700_000_000, Spot("solve.py:5", is_waiting=True): 200_000_000}
+    tab = show(page_of(sampled(traced(call(gemm(400, time="100.00ms"))), outside_ns)), address="#flame=refine")
+    tips = [tip for tip, _ in tab.marks("flame")]
+    assert "the whole run: 1 call, 1.00 s, 100.0% of the wall time" in tips
+    assert "refine (mesh.py:40): 700 ms, 70.0% of the wall time" in tips
+    assert "waiting: 200 ms, 20.0% of the wall time" in tips
+    assert tab.page.locator("#flame [role=status]").inner_text() == "Matches: 700 ms, 70.0% of the wall time."
