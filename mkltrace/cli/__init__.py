@@ -27,20 +27,14 @@ def main() -> None:
 
 
 def _run_command() -> int:
+    from mkltrace.cli.group import run_command  # noqa: PLC0415
     from mkltrace.cli.messages import complain  # noqa: PLC0415
     from mkltrace.errors import Error  # noqa: PLC0415
 
+    _tune_the_interpreter()
     try:
         if sys.stdout is None:
             raise Error("standard output is closed")
-        if sys.platform == "linux" and sys.argv[1:2] == ["run"] and "none" in sys.argv:
-            from mkltrace.cli.run_switched import run_if_plain  # noqa: PLC0415
-
-            if (exit_code := run_if_plain(sys.argv[2:])) is not None:
-                return exit_code
-        from mkltrace.cli.group import run_command  # noqa: PLC0415
-
-        _tune_the_interpreter()
         return run_command()
     except (Error, OSError) as error:
         complain(str(error))
