@@ -115,6 +115,9 @@ class Plan(NamedTuple):
     fallback: Setting | None = None  # if LD_PRELOAD does not take all calls there
     stops_spinning: bool = False  # which no traced run can show
 
+    def fallen_back(self) -> "Plan":
+        return self._replace(setting=self.fallback or self.setting, fallback=None)
+
 
 class Planner(NamedTuple):
     usage: Usage  # of the program as it is

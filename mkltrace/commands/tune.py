@@ -147,7 +147,8 @@ class _Tuner:
         usage = self._traced_usage() if self._trials.trace(trial) else None
         has_failed = trial.problem and trial.problem.kind == "failed"
         if plan.other and plan.fallback and (has_failed or (usage and not plan.other.has_run_all(usage))):
-            self._try(plan._replace(setting=plan.fallback, fallback=None))
+            self._untried[:] = [each.fallen_back() if each.other == plan.other else each for each in self._untried]
+            self._try(plan.fallen_back())
         elif not usage:
             self._libraries[trial] = [UsedLibrary(plan.release, None, plan.threads, 0)]
         elif refusals := [each for each in usage.profile.diagnostics if each.code == NOT_SWITCHED.code]:
@@ -199,9 +200,9 @@ class _Tuner:
             return Verdict.FASTER
         if self._has_little_blas(usage):
             return Verdict.LITTLE_BLAS
-        if self._is_finished:
-            return Verdict.KEEP
         timed = [each for each in self._sound() if each.samples_ns]
+        if self._is_finished and (timed or not (self._untried or self._sound())):
+            return Verdict.KEEP
         leading = [each for each in timed if each.expected_ns < self._trials.as_is.expected_ns]
         is_open = self._stop.is_set() or not timed or any(len(each.samples_ns) < DECISIVE_RUNS for each in leading)
         return Verdict.UNDECIDED if is_open else Verdict.KEEP

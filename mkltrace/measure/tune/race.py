@@ -41,8 +41,11 @@ def race(as_is: C, candidates: list[C], take_turn: Callable[[C], bool], time_lef
         turns.drop_losers(lambda ours, rival: _loses(ours, rival, as_is), kept=[as_is])
 
         left = [each for each in turns.running if each is not as_is]
-        has_winner = any(is_clearly_faster(each.samples_ns, as_is.samples_ns, len(candidates)) for each in left)
-        if not left or (has_winner and rounds >= (_LEAST_ROUNDS if len(left) == 1 else _ROUNDS_TO_RANK)):
+        if not left:
+            return
+        leader = min(left, key=lambda each: median(each.samples_ns))
+        has_won = is_clearly_faster(leader.samples_ns, as_is.samples_ns, len(candidates))
+        if has_won and rounds >= (_LEAST_ROUNDS if len(left) == 1 else _ROUNDS_TO_RANK):
             return
 
 
