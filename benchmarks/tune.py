@@ -57,10 +57,13 @@ def built(name: str, libraries: list[Path]) -> str:
 
 def count_false_winners(tunings: int) -> None:
     """The candidates are copies of the program's own library, so each is exactly as fast as the program."""
-    command = ["env", "OPENBLAS_NUM_THREADS=1", built("on-openblas", [OPENBLAS]), "500"]
+    newest = "SkylakeX" if "avx512f" in Path("/proc/cpuinfo").read_text() else "Haswell"  # else a copy would get it
+    command = ["env", f"OPENBLAS_CORETYPE={newest}", "OPENBLAS_NUM_THREADS=1", built("on-openblas", [OPENBLAS]), "500"]
     copies = [shutil.copy(OPENBLAS, tempfile.mkdtemp(dir=".")) for _ in range(COPIES)]
     results = [mkltrace.tune(command, libraries=copies, threads=1) for _ in range(tunings)]
-    assert all(len(result["candidates"]) == 1 + COPIES for result in results)
+    for result in results:
+        used = [candidate["libraries"] for candidate in result["candidates"]]
+        assert used == [used[0]] * (1 + COPIES), "the candidates are not all alike"
     winners = sum(result["verdict"] == "faster" for result in results)
     busy = sum(bool(result["warnings"]) for result in results)
     verdict = "within" if winners <= MOST_FALSE_WINS * tunings else "OVER"

@@ -61,7 +61,7 @@ class Usage:
         for calls in self._by_release:
             context = calls.tallies[0].context
             threads = max(tally.context.threads or 0 for tally in calls.tallies) or None
-            share_percent = 100 * calls.time_ns / max(self.calls.time_ns, 1)
+            share_percent = 100 * (calls.time_ns / max(self.calls.time_ns, 1))
             libraries.append(UsedLibrary(context.traced_library or "MKL", context.isa, threads, share_percent))
         return libraries
 
