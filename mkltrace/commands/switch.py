@@ -10,13 +10,12 @@ from importlib import import_module
 
 from mkltrace.errors import Error
 from mkltrace.launch.starting import run_unwatched
-from mkltrace.measure.installed import InstalledLibrary, choose_libraries, files_matching
+from mkltrace.measure.installed import InstalledLibrary, choose_libraries
 from mkltrace.model.diagnostics import Diagnostic
 from mkltrace.tracer.folder import Folder, Switches, Wants
 
 _SIGNS_OF_A_BLAS = ("dgemm_", "dgemm_64_", "scipy_dgemm_", "scipy_dgemm_64_", "cblas_dgemm")
 _MKL_FRONT = "libmkl_rt"
-_MOST_WIDELY_CALLABLE = (["libopenblas.so.0", "libopenblas[op].so.0"], ["libscipy_openblas[-.]*"])
 
 
 def choose_switches(library: str | None, one_thread_files: Sequence[str]) -> Switches:
@@ -27,8 +26,6 @@ def choose_switches(library: str | None, one_thread_files: Sequence[str]) -> Swi
     if library is None:
         return Switches((), files)
     (installed,) = choose_libraries([library])
-    if library.lower() == "openblas":
-        installed = most_widely_callable(installed)
     return Switches(_checked_paths(installed), files)
 
 
@@ -48,14 +45,6 @@ def run_switched(command: Sequence[str], switches: Switches, rank: int | None) -
             facts.read(epoch_folder)
         facts.add_lines(folder.spare_facts(0))
     return exit_code, list(facts.switch_diagnostics())
-
-
-def most_widely_callable(openblas: InstalledLibrary) -> InstalledLibrary:
-    """Return the OpenBLAS that most programs can call. That of NumPy's wheel has only 64-bit integers."""
-    for patterns in _MOST_WIDELY_CALLABLE:
-        if path := next(files_matching(patterns), None):
-            return InstalledLibrary((path,))
-    return openblas
 
 
 def _checked_paths(library: InstalledLibrary) -> tuple[str, ...]:

@@ -1,4 +1,8 @@
-"""`mkltrace tune`, and `mkltrace.tune()`: trace the program, then each candidate, and race those that are sound."""
+"""`mkltrace tune`, and `mkltrace.tune()`: trace the program, then each candidate, and race those that are sound.
+
+A `Plan` is a candidate that has not run yet, a `Trial` one that is being measured, and a `Tuned` its row in the result,
+the `Tuning`. Each has a `Setting`: the variables and options that it puts in front of the program.
+"""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -8,7 +12,6 @@ from tempfile import TemporaryDirectory
 from threading import Event
 
 from mkltrace.analysis.tuning import OtherLibrary, Plan, Planner, Usage
-from mkltrace.commands.switch import most_widely_callable
 from mkltrace.cores import usable_cores
 from mkltrace.errors import Error
 from mkltrace.launch.command_line import stored_command
@@ -103,14 +106,9 @@ class _Tuner:
         own = own_libraries(usage.profile).blas
         has_a_choice = self._options.libraries or own or any(map(find, NAMES))  # a static MKL still has its threads
         chosen = choose_libraries(self._options.libraries, own) if has_a_choice else []
-        others = [each for each in dict.fromkeys(map(self._callable_by_most, chosen)) if not _is_among(each, own)]
+        others = [each for each in chosen if not _is_among(each, own)]
         has_own = not self._options.libraries or any(_is_among(each, own) for each in chosen)
         return [*(planner.own_plans() if has_own else ()), *planner.other_plans(list(self._loadable(others)))]
-
-    def _callable_by_most(self, library: InstalledLibrary) -> InstalledLibrary:
-        """Return the OpenBLAS that `run --library openblas` takes, in place of the first that was found."""
-        is_named_by_path = library.path in map(os.path.abspath, self._options.libraries)
-        return most_widely_callable(library) if library == find("openblas") and not is_named_by_path else library
 
     def _loadable(self, libraries: list[InstalledLibrary]) -> Iterator[OtherLibrary]:
         for library in libraries:
@@ -196,10 +194,11 @@ class _Tuner:
         return max(round(runs * self._trials.as_is.expected_ns), 2 * self._options.budget_ns)
 
     def _verdict(self, usage: Usage, winner: Tuned | None) -> Verdict:
+        """Return KEEP only where no candidate that is still ahead lacks the runs to prove it."""
         if winner:
             return Verdict.FASTER
         if self._has_little_blas(usage):
-            return Verdict.LITTLE_BLAS
+            return Verdict.LITTLE_BLAS if usage.profile.complete else Verdict.UNSEEN
         timed = [each for each in self._sound() if each.samples_ns]
         if self._is_finished and (timed or not (self._untried or self._sound())):
             return Verdict.KEEP

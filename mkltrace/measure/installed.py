@@ -7,6 +7,7 @@ import re
 import site
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from mkltrace.errors import Error
@@ -20,6 +21,8 @@ _FILES = {
     REFERENCE: ["blas/libblas.so.3", "libblas.so.3.[0-9]*"],
 }
 NAMES = tuple(_FILES)
+# Before any other OpenBLAS come one that programs can link, and then a wheel's with 32-bit integers.
+_PREFERRED = {"openblas": ["libopenblas.so.0", "libopenblas[op].so.0", "libscipy_openblas[-.]*"]}
 _REFERENCE_LAPACK = ["lapack/liblapack.so.3", "liblapack.so.3.[0-9]*"]
 FFTW_LETTERS = {"single": "f", "double": "", "long double": "l", "quad": "q"}  # each precision has a file of its own
 _IN_WHEELS = ("numpy.libs", "scipy.libs", "scipy_openblas32/lib", "scipy_openblas64/lib")
@@ -68,7 +71,8 @@ def choose_libraries(wanted: Sequence[str], own: Sequence[InstalledLibrary] = ()
 
 
 def find(name: str) -> InstalledLibrary | None:
-    path = next(files_matching(_FILES[name]), None)
+    preferred = (path for pattern in _PREFERRED.get(name, ()) for path in files_matching([pattern]))
+    path = next(chain(preferred, files_matching(_FILES[name])), None)
     return with_lapack(path) if path else None
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 FAR_SLOWER = 3  # times, which no noise explains; threads that wait for a core can be 100 times as slow
 _FALSE_WINS = 1 / 60  # a third of the promised 1 in 20, as the samples are looked at after every round
 _LEAST_GAIN = 1.03  # a smaller one can come from where the code and data happen to lie in memory
+# Equal programs whose times scatter by 25% seldom open such gaps; the tests simulate that.
 _WIDE_GAPS = {1: math.inf, 2: 2.0}  # as a factor between two intervals, by the number of samples
 _WIDE_GAP = 1.5  # from three samples on
 

@@ -35,6 +35,9 @@ class CandidateResult(NamedTuple):
     is_own: bool = False  # the program's very library
     is_as_is: bool = False  # and with the program's threads too
     setting: str | None = None  # with which the program chose its kernels
+    # Only stored results of format version 1 have these.
+    selection: str | None = None  # a command to select the library
+    borrowed: frozenset[Shape] = frozenset()  # the FFTs whose times are MKL's
 
     @property
     def release(self) -> str:
@@ -43,7 +46,8 @@ class CandidateResult(NamedTuple):
     @property
     def label(self) -> str:
         owner = "the program's " if self.is_own else ""
-        return f"{owner}{self.release} with {self.threads} thread{'s' if self.threads > 1 else ''}"
+        setting = f" under {self.setting}" if self.setting else ""
+        return f"{owner}{self.release} with {self.threads} thread{'s' if self.threads > 1 else ''}{setting}"
 
 
 class Comparison(NamedTuple):

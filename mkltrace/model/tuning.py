@@ -27,6 +27,7 @@ class Compared(NamedTuple):
     numbers: int
     tolerance: Tolerance
     end_lines: int | None  # if it was too long, only so many at each end
+    example: str  # a line with one of those numbers, in quotes
 
 
 class UsedLibrary(NamedTuple):
@@ -67,6 +68,7 @@ class Verdict(str, Enum):
     FASTER = "faster"
     KEEP = "keep"
     LITTLE_BLAS = "little-blas"  # no candidate was worth a run
+    UNSEEN = "unseen"  # few calls or none were seen, but the tracer had a blind spot
     UNDECIDED = "undecided"  # the time ran out, or the user interrupted
     TOO_LONG = "too-long"  # not even one run fits the budget
 
@@ -91,7 +93,7 @@ class Tuning(NamedTuple):
 
     @property
     def complete(self) -> bool:
-        return not self.was_interrupted and self.verdict not in (Verdict.UNDECIDED, Verdict.TOO_LONG)
+        return not self.was_interrupted and self.verdict in (Verdict.FASTER, Verdict.KEEP, Verdict.LITTLE_BLAS)
 
     @property
     def is_checked(self) -> bool:

@@ -99,7 +99,7 @@ def _candidate_row(candidate: CandidateResult, shapes: list[LoggedShape], compar
         "path": candidate.path,
         "lapack_path": candidate.lapack_path,
         "setting": candidate.setting,
-        "selection": None,
+        "selection": candidate.selection,
         "attainable": {"gflops": peaks.gflops, "gbs": peaks.gbs} if peaks else None,
         "shapes": rows,
     }
@@ -112,7 +112,7 @@ def _shape_row(logged: LoggedShape, candidate: CandidateResult) -> schema.Replay
         "time_ns": round(timing.time_ns),
         "low_ns": round(timing.low_ns),
         "high_ns": round(timing.high_ns),
-        "borrowed": False,
+        "borrowed": logged.shape in candidate.borrowed,
     }
 
 

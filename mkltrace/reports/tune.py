@@ -24,7 +24,7 @@ _COLUMNS = [
     Column("result", "Result"),
 ]
 _UNCHECKED = (
-    "The result is unchecked: the program prints no number that is the same in each run. "
+    "The result is unchecked: the program prints no result that is the same in each run. "
     "Give --check a command that judges its files."
 )
 _OFFER = "Replay needs only one run. Record that with `mkltrace run -o profile.json`, and then:"
@@ -40,7 +40,8 @@ def copy_of(libraries: Sequence[UsedLibrary]) -> str:
 
 
 def only_traced(why: str, traced_ns: int, as_is_ns: int) -> str:
-    return f"{why}. Traced once, it took {duration(traced_ns)}, and the program as it is {duration(as_is_ns)}"
+    times = f"{duration(traced_ns)}, and the program as it is {duration(as_is_ns)}"
+    return f"{why}. Traced once, with the start of mkltrace, it took {times}"
 
 
 class TuneReport:
@@ -82,11 +83,11 @@ class TuneReport:
         if tuning.options.check:
             yield "Checked in each run: the exit code, and the command of --check."
         elif tuning.is_checked and tuning.comparison:
-            numbers, (relative, absolute), end_lines = tuning.comparison
+            numbers, (relative, absolute), end_lines, example = tuning.comparison
             where = f"in the first and last {end_lines:,} lines of" if end_lines else "on"
             yield (
                 f"Checked in each run: the exit code, and {plural(numbers, 'number')} {where} stdout, "
-                f"to {relative:.0e} of the value, {absolute:.0e} near zero, or the last digit."
+                f"to {relative:.0e} of the value, {absolute:.0e} near zero, or the last digit. One is in {example}."
             )
         elif not tuning.winner:
             yield _UNCHECKED
@@ -100,6 +101,8 @@ class TuneReport:
         if tuning.verdict is Verdict.TOO_LONG:
             yield Bad(f"No answer: one run takes longer than the budget of {budget}, and was stopped.")
             yield from (f"Raise --budget, or tune a smaller input. {_OFFER}", _REPLAY)
+        elif tuning.verdict is Verdict.UNSEEN:
+            yield Bad("No answer: the tracer cannot see this program's calls, so no candidate can be verified.")
         elif tuning.verdict is Verdict.UNDECIDED and tuning.was_interrupted:
             yield "No candidate was clearly faster so far."
         elif tuning.verdict is Verdict.UNDECIDED:

@@ -57,6 +57,8 @@ def _candidate(row: schema.CandidateRow) -> CandidateResult:
         is_own=row.get("own", False),
         is_as_is=row.get("as_is", False),
         setting=row.get("setting"),
+        selection=row["selection"],
+        borrowed=frozenset(shape for shape, each in rows_by_shape.items() if each["borrowed"]),
     )
 
 

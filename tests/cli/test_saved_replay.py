@@ -20,7 +20,9 @@ def test_it_becomes_a_page_with_the_saved_answer(tmp_path, command):
 @pytest.mark.parametrize("name", ["replay-1.json", "replay-2.json"])
 def test_it_keeps_its_figures(name):
     stored, shown = json.loads((FORMATS / name).read_text()), as_json(FORMATS / name)
-    assert all(shown[key] == stored[key] for key in ("candidates", "left_out", "complete"))
+    assert all(shown[key] == stored[key] for key in ("left_out", "complete"))
+    for now, then in zip(shown["candidates"], stored["candidates"], strict=True):
+        assert now.items() >= then.items()
 
 
 def test_an_incomplete_one_stays_so(write):

@@ -22,7 +22,7 @@ TUNING = Tuning(
     winner=FAST,
     left_out=[("Y=1", "the budget ran out")],
     blas_percent=80,
-    comparison=Compared(3, Tolerance(1e-6, 1e-9), None),
+    comparison=Compared(3, Tolerance(1e-6, 1e-9), None, '"sum 7.5"'),
 )
 
 TEXT = """\
@@ -43,7 +43,7 @@ Candidates
 Left out, Y=1: the budget ran out.
 Traced as it is, ./app *** spent 80.0% of its wall time in BLAS and LAPACK.
 Checked in each run: the exit code, and 3 numbers on stdout, to 1e-06 of the value, 1e-09 near zero,
-  or the last digit.
+  or the last digit. One is in "sum 7.5".
 """
 
 
@@ -91,6 +91,11 @@ def test_a_winner_without_numbers_is_called_unchecked():
         None,
         False,
     ]
+
+
+def test_a_program_whose_calls_cannot_be_seen_gets_no_answer():
+    unseen = TUNING._replace(verdict=Verdict.UNSEEN, candidates=[], winner=None)
+    assert (unseen.complete, TuneReport(unseen).answer()[0][:10]) == (False, "No answer:")
 
 
 def test_without_a_winner_the_answer_is_plain():

@@ -32,6 +32,11 @@ TIMES = "Running times   cpu [s]\n-------\nsetup {}\nSCC {}\n\nenergy -3.25"
         ("energy -76.02676567312", "energy -76.02676567519"),
         ("  0.12345678901D+03", "  0.12345678907D+03"),
         ("1.5E+02 0.1234-100", "150.0 0.1234-100"),
+        ("sum 7.5 residual 1.8419746576499676E-014", "sum 7.5 residual 2.9083292679963512E-014"),
+        ("1.234567890123456e-05", "1.2345678901234567e-05"),
+        ("sum 7.5 ||Ax-b|| = 1.2e-8", "sum 7.5 ||Ax-b|| = 3.4e-8"),
+        ("sum 7.5\n||Ax-b||/(eps*N)= 0.0031 PASSED", "sum 7.5\n||Ax-b||/(eps*N)= 0.0045 PASSED"),
+        ("sum 7.5 time 0.100000", "sum 7.5 time 0.200000"),
         ("trace 0.062", "trace 0.063"),
         ("[ 1.25 -0.000]", "[1.25 0.000]"),
         ("sum 7.5 off by 2.2e-16", "sum 7.5 off by 8.9e-13"),
@@ -65,6 +70,15 @@ def test_the_same_result(unchanged, candidate):
     [
         ("energy -76.02676567", "energy -76.02696567"),
         ("0.1234567D+03", "0.1234567D+02"),
+        ("1.012500000000000000e+02", "1.905000000000000000e+02"),
+        ("0.1234567890123456D+01", "0.9234567890123456D+01"),
+        ("T = 300.123456", "T = 912.512345"),
+        ("lifetime 3.1234567", "lifetime 9.1234567"),
+        ("n 5\n ok: T", "n 5\n ok: F"),
+        ("n 5\nSCF converged", "n 5\nSCF did NOT converge"),
+        ("/home/mklein/a.xyz -5.0705444", "/home/mklein/a.xyz 15.0705444"),
+        ("step time energy\n1 0.5 -12.34", "step time energy\n1 0.5 55.35"),
+        ("1.5\n2.5\n3.5\n4.5\n5.5\n6.5", "1.5\n99.5\n77.5\n6.5"),
         ("sum 0.5", "sum 0.6"),
         ("sum 20", "sum 21"),
         ("s = 7.5", "s = -7.5"),
@@ -112,7 +126,15 @@ def test_single_precision_has_a_wider_tolerance():
     assert expected_of("sum 1234.567", tolerance=DOUBLE).difference(printout("sum 1234.601"))
 
 
-@pytest.mark.parametrize("text", ["", "done\n", "took 0.3 s\n", "off by 1e-15\n", b"\0\1 123 456"])
+def test_sizes_beside_a_result_that_always_differs_check_nothing():
+    assert expected_of("n = 900\nsum 7.51234", "n = 900\nsum 3.14159").comparison.numbers == 0
+    assert expected_of("n = 900\nsum 7.51234\nk = 3").comparison.example == '"sum 7.51234"'
+
+
+DATES = "Tue May  6 10:11:12 UTC 2031", "Tue May  6 10:11:12 2031", "6 May 2031", "May 6, 2031", "05/06/2031"
+
+
+@pytest.mark.parametrize("text", ["", "done\n", "took 0.3 s\n", "off by 1e-15\n", b"\0\1 123 456", *DATES])
 def test_nothing_is_left_to_compare(text):
     assert expected_of(text).comparison.numbers == 0
 
@@ -121,6 +143,6 @@ def test_nothing_is_left_to_compare(text):
 def test_huge_output_is_compared_at_both_ends(separator):
     middle = separator.join(["0.123456789"] * 300_000)
     expected = expected_of(separator.join(["1.5", middle, "2.5"]))
-    assert expected.comparison == (2 * END_LINES, DOUBLE, END_LINES)
+    assert expected.comparison == (2 * END_LINES, DOUBLE, END_LINES, '"2.5"')
     assert expected.difference(printout(separator.join(["1.50000000001", middle, "2.5"]))) is None
     assert expected.difference(printout(separator.join(["1.5", middle, "3.5"])))

@@ -33,8 +33,13 @@ def test_a_pasted_line_gives_the_program_its_very_words(shell, words):
 
 
 def test_a_candidate_overrides_the_variables_of_env():
-    program = Program.of(["env", "A=1", "B=x y", "true", "C=3"], input_path="my input")
+    program = Program.of(["env", "A=1", "B=x y", "true", "C=3"])._replace(input_path="my input")
     assert program.line(Setting({"A": "2"})) == "A=2 B='x y' true C=3 < 'my input'"
+
+
+def test_a_line_finds_mkltrace_though_the_program_has_a_path_of_its_own():
+    line = Program.of(["env", "PATH=/usr/bin:/bin", "true"]).line(Setting(), ["-o", os.devnull])
+    assert subprocess.run(line, shell=True, capture_output=True).returncode == 0
 
 
 def test_a_line_repeats_an_inherited_thread_count(monkeypatch):

@@ -37,7 +37,7 @@ class Program(NamedTuple):
     input_path: str | None = None
 
     @classmethod
-    def of(cls, command: Sequence[str], input_path: str | None = None) -> "Program":
+    def of(cls, command: Sequence[str]) -> "Program":
         """Take the variables out of `env NAME=VALUE ./app`, where they would override those of a candidate."""
         given = list(takewhile(_ASSIGNMENT.match, command[1:])) if os.path.basename(command[0]) == "env" else []
         words = command[1 + len(given) :]
@@ -48,7 +48,7 @@ class Program(NamedTuple):
         if not shutil.which(words[0], path=variables.get("PATH")):
             way_out = f": write env {words[0]}" if _ASSIGNMENT.match(words[0]) else ""
             raise Error(f"cannot run {words[0]}: it is no executable file{way_out}")
-        return cls(words, variables, input_path)
+        return cls(words, variables)
 
     @property
     def environment(self) -> dict[str, str]:
@@ -57,7 +57,8 @@ class Program(NamedTuple):
     def line(self, setting: Setting, run_options: Sequence[str] = ()) -> str:
         """Return the line that runs it so. With `run_options`, it is traced as they say."""
         options = [*setting.options, *(run_options or ["--trace", "none"])]
-        words = [*_mkltrace(), "run", *options, "--", *self.words] if setting.options or run_options else self.words
+        mkltrace = _mkltrace(self.environment.get("PATH"))
+        words = [*mkltrace, "run", *options, "--", *self.words] if setting.options or run_options else self.words
         program, *arguments = map(shlex.quote, words)
         program = f"'{program}'" if _ASSIGNMENT.match(program) else program
         redirection = ["<", shlex.quote(self.input_path)] if self.input_path else []
@@ -83,9 +84,10 @@ def _printable(line: str) -> str:
 
 
 @cache
-def _mkltrace() -> list[str]:
+def _mkltrace(search_path: str | None) -> list[str]:
     """Return the shortest words that start this very installation."""
-    script, on_path = os.path.join(sysconfig.get_path("scripts"), "mkltrace"), shutil.which("mkltrace")
+    script = os.path.join(sysconfig.get_path("scripts"), "mkltrace")
+    on_path = shutil.which("mkltrace", path=search_path)
     if not os.access(script, os.X_OK):
         return [sys.executable, "-m", "mkltrace"]
     return ["mkltrace" if on_path and os.path.samefile(on_path, script) else script]

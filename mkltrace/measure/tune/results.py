@@ -9,7 +9,7 @@ import math
 import os
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import BinaryIO, NamedTuple, TypeAlias
 
 from mkltrace.model.tuning import Compared, Tolerance
@@ -23,31 +23,43 @@ _LONGEST_LINE = 2000  # a longer one, such as a matrix in JSON, is taken word by
 _LABEL = 40  # the characters before a number that may say what it is
 _COARSE_DIGITS = 4  # a time with more is not equal twice
 _FALLING_ROWS, _FALL = 5, 100  # of a column that converges to zero: its least length, and its peak over its end
+_SETTLED = 1e-3
 _SHOWN = 100
 
 _NUMBER = regex(
     r"""(?i) (?: [-+] | (?<! [\w.] ) )
     (?: (?P<mantissa> \d{1,300} (?: \. \d{0,300} )? | \. \d{1,300} )
         (?: [ed] (?P<exponent> [-+]? \d{1,3} ) | (?<= \d{4} ) (?P<bare> [-+] \d{3} ) \b )?  # Fortran: 0.1234-100
-      | (?P<word> nan | inf (?: inity )? | true | false ) \b )
+      | (?P<word> nan | inf (?: inity )? | true | false | (?-i: [TF] ) ) \b )
     """
 )
-_TRUTH = {"true": 1.0, "false": 0.0}
+_TRUTH = {"true": 1.0, "false": 0.0, "t": 1.0, "f": 0.0}
+_MONTH = r"\b (?: jan | feb | mar | apr | may | jun | jul | aug | sep | oct | nov | dec ) [a-z]{0,6} \b"
+_CLOCK_TIME = r"\d+ : [ \d]? \d : [ \d]? \d (?: [.,] \d+ )? | \b \d\d? : \d\d \b (?! \. )"
 _STAMP = regex(
-    r"""(?i) \d{4} [-/] \d\d [-/] \d\d T? | \d+ : [ \d]? \d : [ \d]? \d (?: [.,] \d+ )? | \b \d\d? : \d\d \b (?! \. )
-    | \b 0x [\da-f]+ | \b (?= \d* [a-f] ) [\da-f]{16,} \b  # an address, or a hash that any rounding changes
+    rf"""(?i) \d{{4}} [-/] \d\d [-/] \d\d T? | \b \d\d? [/.] \d\d? [/.] \d{{4}} \b  # 2031-05-06, 06.05.2031
+    | {_MONTH} [ ]+ \d\d? ,? [ ] (?: (?: {_CLOCK_TIME} ) [ a-z+\d]{{1,9}}? )? \d{{4}} \b  # May 6 10:11:12 UTC 2031
+    | \b \d\d? [ -] {_MONTH} [ -] \d{{4}} \b  # 6 May 2031
+    | {_CLOCK_TIME}
+    | \b 0x [\da-f]+  # an address
+    | (?<! [\w.] ) (?! \d+ [ed] [-+] ) (?= \d* [a-f] ) [\da-f]{{16,}} \b  # a hash, but not 1.2345678901234567e-05
     """
 )
 _NAMES_A_LIBRARY = regex(
-    r"(?i) openblas | mkl | (?<! [a-z] ) blis (?! [a-z] ) | netlib | reference [ ] (?: blas | lapack ) | lib \S+ \.so"
+    r"""(?i) openblas | (?<! [a-z] ) (?: (?: one )? mkl | blis ) (?! [a-z] )
+    | netlib | reference [ ] (?: blas | lapack ) | lib \S+ \.so
+    """
 )
 _SPEEDS = r"[kmgt]? flops? (?: /s )? | speed \w* | throughput | bandwidth"
 _CLOCKS = r"\w* times? | timings? | timer | elapsed | took | duration | wall \w* | cpu | clock | seconds | secs?"
 _COUNTERS = r"\w* threads? | cores? | cpus | pid | n? it (?: ers? | erations? )? | steps | cycles | calls"
-_NAMES_A_TIME = regex(rf"(?i) (?<! [a-z] ) (?: {_CLOCKS} | {_SPEEDS} ) (?! [a-z] )")
+# "Running times" or "cpu [s]", but not "step time energy"
+_HEADS_TIMES = regex(rf"(?i) (?<! [a-z] ) (?: times | timings | timers? | wall \w* | cpu | {_SPEEDS} ) (?! [a-z] )")
+# "elapsed_ms=", "Time for the solver:" or "done in", but not "time step:"
 _BEFORE_A_MEASUREMENT = regex(
     rf"""(?i) (?<! [a-z] )
-    (?: (?: {_CLOCKS} | {_SPEEDS} | memory | rss | timestamp | date | d?t | [mun]s | [\[(_] s ) (?: _ \w+ )? [^a-z]*
+    (?: (?: {_CLOCKS} | {_SPEEDS} | memory | rss | timestamp | date | (?-i: d?t ) | [mun]s | [\[(_] s )
+        (?: _ \w+ )? [^a-z]*
       | (?: {_CLOCKS} ) [ ] (?! step | average | dependent ) [^:=,;]* [:=] \s*  # time for the solver:
       | (?: taken | spent | (?: done | finished | completed | solved ) [ ] in ) \s*
     ) $"""
@@ -58,8 +70,9 @@ _BEFORE_A_COUNTER = regex(rf"(?i) (?<! [a-z] ) (?: {_COUNTERS} ) [^a-z]* $")
 _AFTER_A_COUNTER = regex(  # but in "sum 12 threads 2" the word belongs to the next
     rf"(?i) \s* (?: {_COUNTERS} | min | h | d ) \b (?! [\s:=]* \d+ (?! [\d.] ) ) | m (?= \s? \d+ \. )"
 )
-_LABEL_OF_AN_ERROR = regex(r"(?i) res (?: id | \b ) | err | diff | delta | devia | accura | grad | conv")
-_COMPLAINT = regex(r"(?i) \b (?: nan | error | illegal | fail (?: ed | ure )? | wrong ) \b")
+_LABEL_OF_AN_ERROR = regex(r"(?i) res (?: id | \b ) | err | diff | delta | devia | accura | grad | conv | \| \|")
+_PASSED = regex(r"(?i) \b passed \b")
+_COMPLAINT = regex(r"(?i) \b (?: nan | error | illegal | fail (?: ed | ure )? | wrong | warning | not [ ] \w* ) \b")
 
 
 class _Number(NamedTuple):
@@ -110,13 +123,23 @@ class Expected:
         self._lines = _parsed(first)
         self._forms = set(self._lines)  # also those that only some runs have
         self._known = {first}
+        self._has_varying_reals = False
 
     @property
     def comparison(self) -> Compared:
         """What is compared. Numbers near zero are not counted, as a wrong result may be near zero too."""
-        numbers = (number for rows in self._lines.values() for row in rows for number in row.numbers if number)
-        count = sum(not abs(number.value) <= self._zero_for(number) for number in numbers)
-        return Compared(count, self.tolerance, END_LINES if self._is_cut else None)
+        counted = [
+            (number, row)
+            for rows in self._lines.values()
+            for row in rows
+            for number in row.numbers
+            if number and not abs(number.value) <= self._zero_for(number)
+        ]
+        reals = [(number, row) for number, row in counted if not number.is_integer]
+        if self._has_varying_reals and not reals:  # what is left is rather sizes than results
+            counted = []
+        example = _quoted((reals or counted)[-1][1]) if counted else ""
+        return Compared(len(counted), self.tolerance, END_LINES if self._is_cut else None, example)
 
     def learn(self, printout: Printout) -> None:
         """Leave out what this unchanged run has printed otherwise."""
@@ -151,6 +174,7 @@ class Expected:
                 None if itself or (neighbour and number and number.is_coarse) else number
                 for number, itself, neighbour in zip(row.numbers, in_row, in_column)
             ]
+            self._has_varying_reals |= any(each and not each.is_integer for each in compress(row.numbers, in_row))
             steady.append(row._replace(numbers=numbers))
         return steady
 
@@ -169,10 +193,10 @@ class Expected:
         if not others:
             return f"it printed no line like {_quoted(compared[0])}"
         shorter, longer = sorted([len(rows), len(others)])
-        if len(rows) > 1 and longer > 2 * shorter:
+        peaks = [_peak_if_falling(column) for column in zip(*(row.numbers for row in rows))]
+        if len(rows) > 1 and shorter != longer and (longer > 2 * shorter or not (any(peaks) or _has_settled(rows))):
             return f"it printed {len(others):,} lines like {_quoted(compared[0])}, not {len(rows):,}"
 
-        peaks = [_peak_if_falling(column) for column in zip(*(row.numbers for row in rows))]
         pairs = list(zip(rows, others))
         if shorter != longer:  # an iteration of another length must still begin and end alike
             first = pairs[:1] if len(rows) > 1 else []
@@ -215,7 +239,7 @@ def _parsed(printout: Printout) -> _Lines:
         form, row = _parsed_line(text, is_under_times)
         lines.setdefault(form, []).append(row)
         if not row.numbers:
-            is_under_times = bool(form) and (is_under_times or bool(_NAMES_A_TIME.search(text)))
+            is_under_times = bool(form) and (is_under_times or bool(_HEADS_TIMES.search(text)))
     for rows in lines.values():
         if len(rows[0].numbers) > 1 and all(row.numbers[0] and row.numbers[0].is_integer for row in rows):
             rows.sort(key=lambda row: row.numbers[0] or ())  # by rank; the steps of an iteration stay in order
@@ -234,13 +258,15 @@ def _parsed_line(text: str, is_under_times: bool) -> tuple[str, _Row]:
 
         unit = _AFTER_A_MEASUREMENT.match(line, match.end())
         is_a_share = has_a_measurement and line.startswith("%", match.end())
-        is_measured = unit or is_a_share or _BEFORE_A_MEASUREMENT.search(label) or (is_under_times and number.is_coarse)
+        is_labelled = _BEFORE_A_MEASUREMENT.search(label) and (number.is_coarse or number.is_integer)
+        is_measured = unit or is_a_share or is_labelled or (is_under_times and number.is_coarse)
         has_a_measurement |= bool(is_measured)
+        is_judged = number.is_an_error and _PASSED.search(line)  # by the program, whose word is part of the form
         if number.is_integer and not unit:
             unit = _AFTER_A_COUNTER.match(line, match.end())
         is_a_counter = number.is_integer and (unit or _BEFORE_A_COUNTER.search(label))
 
-        numbers.append(None if (is_measured or is_a_counter) and not match["word"] else number)
+        numbers.append(None if (is_measured or is_a_counter or is_judged) and not match["word"] else number)
         end = (unit or match).end()  # a unit is no part of the form, as 900 ms may become 1.1 s
     form = "\0".join([*labels, line[end:]])
     return "".join(form.split()), _Row(text, numbers)
@@ -249,12 +275,12 @@ def _parsed_line(text: str, is_under_times: bool) -> tuple[str, _Row]:
 def _number_of(match: re.Match[str], label: str) -> _Number:
     is_an_error = bool(_LABEL_OF_AN_ERROR.search(label))
     if word := (match["word"] or "").lower():
-        return _Number(_TRUTH[word] if word in _TRUTH else float(match[0]), False, False, 0, is_an_error)
+        return _Number(_TRUTH[word] if word in _TRUTH else float(match[0]), word in _TRUTH, False, 0, is_an_error)
     mantissa, exponent = match["mantissa"], int(match["exponent"] or match["bare"] or 0)
     value = float(f"{'-' if match[0][0] == '-' else ''}{mantissa}e{exponent}")
     is_integer = mantissa.isdecimal() and not match["exponent"]
     decimals = len(mantissa.partition(".")[2])
-    is_coarse = not is_integer and len(mantissa.replace(".", "").lstrip("0")) <= _COARSE_DIGITS
+    is_coarse = not is_integer and len(mantissa.replace(".", "").strip("0")) <= _COARSE_DIGITS
     last_digit = float(f"1e{exponent - decimals}") if decimals > 1 else 0  # 0.5 is more likely exact than rounded
     return _Number(value, is_integer, is_coarse, last_digit, is_an_error)
 
@@ -266,6 +292,12 @@ def _peak_if_falling(column: Sequence[_Number | None]) -> float:
         return 0
     falls = sum(later <= earlier for earlier, later in pairwise(sizes))
     return max(sizes) if falls > len(sizes) / 2 else 0
+
+
+def _has_settled(rows: list[_Row]) -> bool:
+    """Tell whether a number has stopped changing in the last two lines, as in an iteration and not in a list."""
+    pairs = [(one, other) for one, other in zip(rows[-2].numbers, rows[-1].numbers) if one and other]
+    return any(math.isclose(one.value, other.value, rel_tol=_SETTLED) for one, other in pairs if not one.is_integer)
 
 
 def _without_progress(row: _Row, peaks: list[float]) -> _Row:

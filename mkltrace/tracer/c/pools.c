@@ -22,7 +22,8 @@ static Module *_Atomic target;
 static _Atomic int most_for_target = INT_MAX;
 static _Atomic int programs_wish; /* 0 until it has set a number */
 static _Atomic bool has_had_threads;
-static void (*set_gnu_threads)(int); /* of the OpenMP that the target runs on, if that is libgomp */
+static _Atomic bool is_held_to_one_thread;
+static void (*set_gnu_threads)(int), (*set_gnu_levels)(int); /* of the target's OpenMP, if that is libgomp */
 
 /* Debian's libblas.so.3 has its threads in the libopenblas.so.0 that it needs. */
 static Module *pool_of(Module *library)
@@ -63,10 +64,22 @@ static void pass_wish_to_target(int count)
     set_threads(target, count);
 }
 
+/* In a child, libgomp waits for ever for the threads that the parent had. */
+static void hold_to_one_thread(void)
+{
+    most_for_target = 1;
+    set_threads(target, 1);
+    set_gnu_threads(1);
+    if (set_gnu_levels) /* for a region that names its own number of threads */
+        set_gnu_levels(0);
+}
+
 /* The setters differ in their argument, so the library is asked what it has understood. */
 static bool watch_thread_setter(Call *call, Hook *hook)
 {
     forward(call, hook);
+    if (is_held_to_one_thread)
+        hold_to_one_thread();
     Module *library = module_at(hook->function);
     if (!library || !library->is_library || is_loading_target())
         return true;
@@ -86,7 +99,8 @@ const Symbol *thread_setter_named(const char *spelling)
     for (size_t kind = 0; kind < COUNT_OF(KINDS); kind++)
         if (is_spelling_of(spelling, KINDS[kind].setter))
             return &SETTER;
-    return is_spelling_of(spelling, "mkl_set_num_threads") ? &SETTER : NULL;
+    bool is_other = is_spelling_of(spelling, "mkl_set_num_threads") || is_spelling_of(spelling, "omp_set_num_threads");
+    return is_other ? &SETTER : NULL;
 }
 
 /* OpenBLAS starts its threads when it is loaded, and they spin for a while. This way it starts none. */
@@ -124,14 +138,11 @@ void look_for_one_thread(Module *library)
     }
 }
 
-/* In a child, libgomp waits for ever for the threads that the parent had. */
 static void keep_child_to_one_thread(void)
 {
-    if (thread_limit_of(&target->library, BLAS_DOMAIN) == 1 && !has_had_threads)
-        return;
-    most_for_target = 1;
-    set_threads(target, 1);
-    set_gnu_threads(1);
+    is_held_to_one_thread = thread_limit_of(&target->library, BLAS_DOMAIN) != 1 || has_had_threads;
+    if (is_held_to_one_thread)
+        hold_to_one_thread();
 }
 
 static pid_t first_pid;
@@ -151,6 +162,7 @@ static void guard_forks(Module *blas)
     set_gnu_threads = find_definition(&runtime->image, "omp_set_num_threads");
     if (!set_gnu_threads)
         return;
+    set_gnu_levels = find_definition(&runtime->image, "omp_set_max_active_levels");
     call_in_forked_children(keep_child_to_one_thread);
     bool is_forked = first_pid && first_pid != getpid();
     if (is_forked && !runtime->came_with_target) /* the parent may have run regions of its own */

@@ -3,6 +3,7 @@
 #include <complex.h>
 #include <dlfcn.h>
 #include <math.h>
+#include <omp.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -90,6 +91,9 @@ static void forking(void)
     fflush(stdout);
     if (!fork()) {
         alarm(20);
+#ifdef _OPENMP
+        omp_set_num_threads(2); /* as threadpoolctl does in a worker */
+#endif
         printf("%g\n", product_of_ones());
         exit(0);
     }
