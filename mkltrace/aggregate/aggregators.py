@@ -137,6 +137,7 @@ class EventCollector:
             profile.sources.append(batch.source)
             profile.seen_by.add(TRACER if batch.is_traced else LOG)
             self._recently_damaged.clear()
+        profile.predates_python_ffts |= batch.predates_python_ffts
         if batch.problem:
             profile.diagnostics.add(UNREADABLE_INPUT.of(batch.source, reason=batch.problem))
         profile.lines += batch.line_count

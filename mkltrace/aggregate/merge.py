@@ -150,6 +150,7 @@ class Merger:
         merged.runs += profile.runs
         merged.attainable |= profile.attainable
         merged.seen_by |= profile.seen_by
+        merged.predates_python_ffts |= profile.predates_python_ffts
         merged.region_wall_ns.update(profile.region_wall_ns)
         for site, text in profile.source_lines.items():
             was_edited = merged.source_lines.get(site, text) != text

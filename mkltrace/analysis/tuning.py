@@ -13,7 +13,7 @@ from mkltrace.model.events import UNOPTIMIZED, Banner
 from mkltrace.model.profile import Profile
 from mkltrace.model.tally import Group, contexts_of, group_by
 from mkltrace.model.tuning import UsedLibrary
-from mkltrace.routines.libraries import MKL, library_in
+from mkltrace.routines.libraries import MKL, PYTHON_FFTS, library_in
 from mkltrace.routines.thread_pools import has_work_for_threads
 
 _CORE_TYPE, _OPENMP = "OPENBLAS_CORETYPE", "OMP_NUM_THREADS"
@@ -36,7 +36,7 @@ class Usage:
     def __init__(self, profile: Profile) -> None:
         self.profile = profile
         tallies = [each for each in profile.tallies if each.shape.routine.is_blas_lapack_or_fft]
-        self.calls = Group([each for each in tallies if each.library != "fftw"])
+        self.calls = Group([each for each in tallies if each.library not in ("fftw", *PYTHON_FFTS)])
 
     @property
     def wall_percent(self) -> float:

@@ -18,7 +18,7 @@ from mkltrace.model.profile import Profile
 from mkltrace.model.shape import Shape
 from mkltrace.model.tally import group_by
 from mkltrace.routines.fft import FFT_COMPUTE, FFTW, PLANNER
-from mkltrace.routines.libraries import MKL, UNKNOWN_LIBRARY
+from mkltrace.routines.libraries import MKL, PYTHON_FFTS, UNKNOWN_LIBRARY
 
 
 class Lineup:
@@ -35,7 +35,7 @@ class Lineup:
     @property
     def _busiest_kind(self) -> str:
         """The BLAS that took most of the time, as `Tally.library` names it."""
-        kinds = self._calls_by_kind.keys() - {FFTW}
+        kinds = self._calls_by_kind.keys() - {FFTW, *PYTHON_FFTS}
         return max(sorted(kinds), key=lambda kind: self._calls_by_kind[kind].time_ns, default=MKL)
 
     def for_replay(self, shapes: Sequence[Shape]) -> list[InstalledLibrary]:

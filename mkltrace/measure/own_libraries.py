@@ -15,7 +15,7 @@ from mkltrace.measure.installed import NAMES, InstalledLibrary, find, installed_
 from mkltrace.model.events import Banner
 from mkltrace.model.profile import Profile
 from mkltrace.routines.fft import FFTW
-from mkltrace.routines.libraries import library_in
+from mkltrace.routines.libraries import PYTHON_FFTS, library_in
 from mkltrace.tracer.elf import ElfFile
 from mkltrace.tracer.library_files import RecordedFile
 
@@ -64,7 +64,8 @@ def _busiest_first(profile: Profile) -> list[Banner]:
     """Return a banner for each library with traced calls. A BLAS and its LAPACK each have one, and count once."""
     times_ns: Counter[str | None] = Counter()
     for tally in profile.tallies:
-        times_ns[tally.context.traced_library] += tally.time_ns
+        if tally.library not in PYTHON_FFTS:  # which are not replayed
+            times_ns[tally.context.traced_library] += tally.time_ns
     used = [each for each in profile.banners if each.version in times_ns and not _FFTW_MPI.search(each.file or "")]
     by_file: dict[object, Banner] = {}
     for banner in sorted(used, key=lambda banner: (-times_ns[banner.version], str(banner))):

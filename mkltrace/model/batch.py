@@ -87,6 +87,7 @@ class Batch(NamedTuple):
     source_rank: int | None = None  # known from outside; it stands in where a line has no tag
     clock_ns: int | None = None  # when it was read, by the monotonic clock; known only while a program is traced
     is_traced: bool = False  # by the tracer, so the context of each call has its process
+    predates_python_ffts: bool = False  # see Profile
 
     @property
     def size(self) -> int:

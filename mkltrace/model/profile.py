@@ -172,6 +172,7 @@ class Profile:
     creation: Totals = field(default_factory=Totals)  # of oneDNN primitives, by name
     runs: list[Run] = field(default_factory=list)
     seen_by: set[str] = field(default_factory=set)  # LOG, TRACER or both
+    predates_python_ffts: bool = False  # its tracer could not see the FFTs of NumPy and SciPy
     source_lines: dict[str, str] = field(default_factory=dict)  # the text at each site
     region_wall_ns: Counter[str] = field(default_factory=Counter)  # by path, with the regions inside it
     attainable: set[Attainable] = field(default_factory=set)  # from the replay results among the inputs

@@ -25,3 +25,4 @@ class TraceChunk(NamedTuple):
     events: list[tuple[int, Event]]  # in order, each with the number of calls before it
     clock_ns: int | None = None  # how far the trace has come
     is_last: bool = False
+    predates_python_ffts: bool = False  # see Profile

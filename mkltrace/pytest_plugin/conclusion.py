@@ -159,6 +159,7 @@ class Conclusion:
             if _counts(entries.get(name, rows)) != _counts(rows):
                 self._rewritten.append(name)
             entries[name] = rows
+            content.predates_python_ffts.discard(name)
             content.seen_by.update(result["seen_by"])
         with writing(str(baseline.path)) as file:
             file.write("".join(content.text()).encode())

@@ -9,6 +9,7 @@ import pytest
 from mkltrace.analysis.diff.blind_spots import NO_CALLS
 from mkltrace.analysis.diff.gate import Gate
 from mkltrace.analysis.diff.rows import missing_fields
+from mkltrace.analysis.diff.uncompared import has_python_ffts
 from mkltrace.api.arguments import KnownNames, globs_in
 from mkltrace.commands.diff import diff_runs
 from mkltrace.errors import Error
@@ -146,7 +147,8 @@ class Judge:
         except Error:  # the judgement tells of the marker's mistake
             accepted = frozenset()
         notes = acceptance_notes(each._replace(source=None) for each in profile.blind_spots if each.code in accepted)
-        total = profile.total
+        total, baseline = profile.total, self._settings.baseline
+        is_older = baseline is not None and name in baseline.content.predates_python_ffts
         return Result(
             name=name,
             is_test=False,
@@ -162,6 +164,7 @@ class Judge:
             explanation=judgement.explanation,
             rows=judgement.rows,
             seen_by=sorted(profile.seen_by),
+            has_unchecked_ffts=is_older and has_python_ffts(profile),
         )
 
 

@@ -43,6 +43,7 @@ class Result(TypedDict):
     explanation: str  # of why it fails the run, unless its test has failed for that
     rows: Rows | None  # its entry, if it is new or is to be written
     seen_by: list[str]
+    has_unchecked_ffts: bool  # of NumPy or SciPy, which its entry is too old to hold
 
 
 def costliest(profile: Profile) -> list[str]:
@@ -110,6 +111,8 @@ class Summary:
         yield from self._listed("New, and without an entry until --mkltrace-update:", self._that_are("new"))
         older = f"Unchecked until --mkltrace-update, as an earlier release wrote {file_name}:"
         yield from self._listed(older, self._that_are("unrecorded"))
+        with_ffts = {result["name"] for result in self._results if result["has_unchecked_ffts"]}
+        yield from self._listed("The FFTs of NumPy and SciPy are not compared until --mkltrace-update:", with_ffts)
         yield from self._listed("Vanished:", vanished)
 
     def update(self, file_name: str, changed: Collection[str], vanished: Collection[str]) -> Iterator[str]:

@@ -4,7 +4,9 @@ A real-to-real one has the kind of each dimension too. One of FFTW-MPI is `distr
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import chain, repeat
 
 from mkltrace.model.sections import FFT
 from mkltrace.model.shape import Args, Operands, Routine, Value
@@ -21,6 +23,9 @@ R2R_KINDS = ("R2HC", "HC2R", "DHT", *(f"R{parity}DFT{shifts:02b}" for parity in 
 _EFFORTS = {"ESTIMATE": 64, "EXHAUSTIVE": 8, "PATIENT": 32}
 _RESTRICTIONS = {"DESTROY_INPUT": 1, "UNALIGNED": 2, "CONSERVE_MEMORY": 4, "PRESERVE_INPUT": 16}
 PLANNER_FLAGS = {"MEASURE": 0, **_EFFORTS, **_RESTRICTIONS}
+
+# A DCT-I of n points is computed as a DFT of 2(n-1), and a DST-I as one of 2(n+1). Any other kind has n or 2n.
+_LOGICAL_OFFSETS = {"REDFT00": -1, "RODFT00": 1}
 
 _MAX_POINTS = 2**200  # beyond it the count would overflow a float
 
@@ -89,6 +94,30 @@ def lengths_of(args: Args) -> tuple[int, ...]:
     if not isinstance(lengths, tuple):
         return ()
     return tuple([length for length in lengths if isinstance(length, int)])
+
+
+def logical_offsets(args: Args) -> Iterator[int]:
+    """Yield what to add to each length for the number whose prime factors decide its speed. It yields without end."""
+    kinds = args.get("kinds")
+    return chain((_LOGICAL_OFFSETS.get(str(kind), 0) for kind in kinds) if isinstance(kinds, tuple) else (), repeat(0))
+
+
+@lru_cache(maxsize=4096)
+def next_smooth(n: int, primes: tuple[int, ...]) -> int:
+    """Return the least length from n on that has no other prime factors than these, the first of which is 2."""
+    odd_parts = [1]
+    for prime in primes[1:]:
+        for part in list(odd_parts):
+            while part < n:
+                part *= prime
+                odd_parts.append(part)
+    return min(_doubled_up_to(part, n) for part in odd_parts)
+
+
+def _doubled_up_to(value: int, least: int) -> int:
+    while value < least:
+        value *= 2
+    return value
 
 
 def planner_of(flags: int) -> str:

@@ -6,6 +6,7 @@ from mkltrace.routines.cublas import CublasRoutine
 from mkltrace.routines.onednn import OneDnnRoutine
 
 MKL = "mkl"
+PYTHON_FFTS = ("pocketfft", "ducc")  # which are compiled into NumPy and SciPy
 UNKNOWN_LIBRARY = "unknown"  # a BLAS, LAPACK or FFT library that is none of the following, or that a file does not tell
 _LIBRARIES_BY_FIRST_WORD = {
     "oneMKL": MKL,
@@ -16,6 +17,7 @@ _LIBRARIES_BY_FIRST_WORD = {
     "ATLAS": "atlas",
     "reference": "reference",
     "FFTW": "fftw",
+    **{name: name for name in PYTHON_FFTS},
 }
 _CLASSES_BY_LIBRARY = {routine.logged_by: routine for routine in (OneDnnRoutine, CublasRoutine, Routine)}
 

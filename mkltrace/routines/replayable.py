@@ -3,7 +3,7 @@
 from mkltrace.model.shape import Shape, stopped_early
 from mkltrace.model.tally import Tally
 from mkltrace.routines.fft import FFT_COMPUTE, FFTW, PLANNER, UNKNOWN_PLANNER, FftRoutine
-from mkltrace.routines.libraries import MKL
+from mkltrace.routines.libraries import MKL, PYTHON_FFTS
 
 
 def why_not_replayable(tally: Tally) -> str | None:
@@ -11,6 +11,8 @@ def why_not_replayable(tally: Tally) -> str | None:
         return "it failed, and may have stopped early"
     if not tally.context.is_on_a_cpu:
         return "it ran on a GPU"
+    if tally.library in PYTHON_FFTS:
+        return "it ran inside NumPy or SciPy, whose FFT no other library replaces"
     if tally.shape.name == FFT_COMPUTE and tally.library not in (MKL, FFTW):
         return "it is not known to have run on MKL or FFTW"
     return None

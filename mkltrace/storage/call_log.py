@@ -243,7 +243,7 @@ class _Reader:
         chunk = TraceChunk(self._new_kinds, kind_numbers, starts_ns, times_ns, self._events, self.end_ns)
         self._new_kinds, self._events = [], []
         self._columns = array("q"), array("q"), array("q")
-        return chunk
+        return chunk._replace(predates_python_ffts=self._version < migrations.FIRST_WITH_PYTHON_FFTS)
 
     def _add_calls(self, lines: bytes) -> None:
         numbers = array("q", map(int, lines.split()))

@@ -60,6 +60,7 @@ def load_profile(data: bytes, source: str) -> Profile:
             raise InputError(f"it is the result of mkltrace {kind:.20}, not a profile or a baseline")
 
     profile.seen_by = set(document.get("seen_by") or [LOG])
+    profile.predates_python_ffts = document.get("predates_python_ffts", False)
     migrations.upgrade_profile(profile, document)
     if profile.complete and not document["complete"]:
         profile.diagnostics.add(SAVED_INCOMPLETE.of(source))

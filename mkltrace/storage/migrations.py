@@ -5,6 +5,7 @@ Version 1 differs from version 2 in these ways:
 - It has the sentences of notes, warnings and problems, but no codes.
 - Its `library` is the one that logs a routine, so a call that the tracer saw on OpenBLAS says "mkl".
 - Its earliest files have outputs in their shapes, and arguments that the routine does not read.
+- Its tracer did not see the FFTs of NumPy and SciPy.
 - A routine can have two subtotals in one rank, and they do not tell their process.
 """
 
@@ -26,6 +27,7 @@ from mkltrace.routines.table import signature_of
 from mkltrace.storage.schema import BaselineRow, Header
 
 FIRST_WITH_DIAGNOSTICS = 2
+FIRST_WITH_PYTHON_FFTS = 2
 
 _UNTYPED = "untyped"  # the code of any sentence of version 1 that is not listed below
 _LATER_ONEDNN_ARGS = frozenset({"direction", "batch"})
@@ -67,6 +69,7 @@ def upgrade_profile(profile: Profile, document: Header) -> None:
     """Change a profile or a baseline that was loaded from this document as if that were of today's version."""
     if document["schema"] < 2:
         profile.diagnostics |= _diagnostics_of_sentences(document)
+        profile.predates_python_ffts = TRACER in profile.seen_by
         _upgrade_calls_of_version_1(profile)
 
 

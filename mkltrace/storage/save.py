@@ -63,6 +63,7 @@ def profile_json(profile: Profile) -> Iterator[str]:
     }
     only_with_content = {
         "seen_by": _seen_by(profile),
+        "predates_python_ffts": profile.predates_python_ffts,
         "stacks": list(stacks),
         "first_calls": _first_calls_rows(profile, stacks),
         "replayed": [_rates_row(rates) for rates in sorted(profile.attainable, key=str)],
@@ -112,6 +113,7 @@ def baseline_json(profile: Profile, by: tuple[str, ...] = ()) -> Iterator[str]:
     only_with_content = {
         "diagnostics": diagnostic_rows(profile.blind_spots),
         "seen_by": _seen_by(profile),
+        "predates_python_ffts": profile.predates_python_ffts,
         "damaged": profile.damaged,
         "processes": count_import_checks(profile.tallies) and profile.processes,  # a diff explains that count by it
     }

@@ -276,6 +276,7 @@ class _ProfileExtras(TypedDict, total=False):
     diagnostics: list[DiagnosticRow]  # absent only in version 1
     trivial_calls: list[Part] | None
     seen_by: list[Recorder]
+    predates_python_ffts: bool
     stacks: list[tuple[str, ...]]
     first_calls: list[FirstCallsRow]
     replayed: list[RatesRow]
@@ -324,6 +325,7 @@ class BaselineRow(_BaselinePlace):
 class _BaselineExtras(TypedDict, total=False):
     diagnostics: list[DiagnosticRow]
     seen_by: list[Recorder]
+    predates_python_ffts: bool
     damaged: Count
     processes: Count
 
@@ -335,6 +337,7 @@ class BaselineFile(Header, _BaselineExtras):
 
 class _SuiteExtras(TypedDict, total=False):
     seen_by: list[Recorder]
+    predates_python_ffts: list[str]  # the names of such entries
 
 
 class SuiteFile(Header, _SuiteExtras):

@@ -25,6 +25,7 @@ class SuiteBaseline:
     seen_by: set[str] = field(default_factory=set)
     # Of shared fixtures, teardowns, imports and hooks. None in a file that holds only the tests that passed.
     rows_outside: dict[str, Rows] | None = None
+    predates_python_ffts: set[str] = field(default_factory=set)  # the entries that have not been written since
 
     @classmethod
     def parse(cls, data: bytes) -> "SuiteBaseline":
@@ -46,6 +47,8 @@ class SuiteBaseline:
         baseline = cls(parsed["tests"], set(document.get("seen_by") or [LOG]), parsed.get("outside"))
         for rows in baseline.rows_by_test.values():
             migrations.upgrade_test_rows(_typed(rows), header["schema"], baseline.seen_by)
+        is_older = header["schema"] < migrations.FIRST_WITH_PYTHON_FFTS
+        baseline.predates_python_ffts.update(parsed["tests"] if is_older else document.get("predates_python_ffts", []))
         return baseline
 
     def rows_of(self, name: str) -> Rows | None:
@@ -53,7 +56,9 @@ class SuiteBaseline:
         return self.rows_by_test.get(name, (self.rows_outside or {}).get(name))
 
     def profile_of(self, name: str, source: str) -> Profile:
-        return self.profile_of_rows(self.rows_of(name) or [], source)
+        profile = self.profile_of_rows(self.rows_of(name) or [], source)
+        profile.predates_python_ffts = name in self.predates_python_ffts
+        return profile
 
     def profile_of_rows(self, rows: Rows, source: str) -> Profile:
         profile = empty_baseline(source)
@@ -67,6 +72,9 @@ class SuiteBaseline:
     def text(self) -> Iterator[str]:
         """Yield the file's text. Even a test without calls has a closing line, so that edits to neighbours merge."""
         yield f'{{\n  "schema": {SCHEMA},\n  "kind": "{_KIND}",\n  "seen_by": {json.dumps(sorted(self.seen_by))},\n'
+        if older := sorted(self.predates_python_ffts.intersection(self.rows_by_test)):
+            names = ",".join(f"\n    {json.dumps(name)}" for name in older)
+            yield f'  "predates_python_ffts": [{names}\n  ],\n'
         yield from _section("tests", self.rows_by_test)
         if self.rows_outside is not None:
             yield ",\n"

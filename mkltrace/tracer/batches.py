@@ -73,6 +73,7 @@ class _Batcher:
             ends_source=False,
             clock_ns=chunk.clock_ns,
             is_traced=self._is_traced,
+            predates_python_ffts=chunk.predates_python_ffts,
         )
 
     def _add(self, kind: CallKind) -> None:

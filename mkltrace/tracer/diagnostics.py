@@ -52,6 +52,9 @@ UNLOGGED_ROUTINE = warning(
 UNSEEN_PLAN = blind_spot(
     "unknown-plan", "{symbol} ran a plan that the tracer did not see being made, so it has no shape"
 )
+UNKNOWN_FFT = blind_spot(
+    "unknown-fft", "the tracer does not know how {release} computes FFTs in {name}, so those are unseen"
+)
 UNKNOWN_PYTHON = warning(
     "unknown-python", "the tracer does not know this Python ({name}), so its calls count, but not by their lines"
 )

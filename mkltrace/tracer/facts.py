@@ -212,6 +212,9 @@ class Facts:
             (self._if_no_calls_come if detail == "pipe" else self._found).add(diagnostic)
         elif topic == "python":
             self._found.add(diagnostics.UNKNOWN_PYTHON.of(name=subject.partition(" ")[0]))
+        elif topic == "fft":
+            release = readable(subject.partition(" of ")[2].strip())
+            self._found.add(diagnostics.UNKNOWN_FFT.of(release=release, name=readable(detail)))
         elif topic in _TYPES_BY_TOPIC:
             self._found.add(_TYPES_BY_TOPIC[topic].of(name=name, detail=detail))
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from mkltrace.logs.dialects.base import instruction_sets
 from mkltrace.model.events import UNOPTIMIZED, Banner
 from mkltrace.patterns import regex
+from mkltrace.routines.libraries import PYTHON_FFTS, library_in
 from mkltrace.routines.thread_pools import LONGEST_SPIN_NS
 from mkltrace.tracer.frames import readable
 from mkltrace.tracer.library_files import RecordedFile, record
@@ -48,6 +49,8 @@ def identify(path: str, says: str, has_wide_integers: bool) -> Library:
     interface = "ilp64" if has_wide_integers else "lp64"
     if openblas := _OPENBLAS.match(says):
         return Library(Banner(openblas["version"], openblas["core"], _openblas_threading(says), interface))
+    if library_in(says) in PYTHON_FFTS:
+        return Library(Banner(readable(says.strip())))
     if mkl := _MKL.search(says):
         version = f"{'oneMKL' if mkl['one_api'] else 'MKL'} {mkl['release']}"
         return Library(Banner(version, interface=interface), is_mkl=True)

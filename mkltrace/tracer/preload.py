@@ -41,6 +41,7 @@ def join(folder: str) -> None:
     join_reader.restype = ctypes.c_bool
     if not join_reader(os.fsencode(folder)):
         raise Error("the tracer cannot serve another reader: this process is inside too many traces already")
+    ctypes.PyDLL(None).mkltrace_find_ffts()  # which, unlike CDLL, keeps the GIL
     if is_new_here:
         _redirect_ctypes_functions()
 

@@ -60,7 +60,8 @@ def read_call(symbol: str, routine: str, values: dict[str, list[int]], is_mkl: b
         return TracedCall(_without_arguments(symbol), UNKNOWN_PARAMETER if values else None)
     if routine == FFT_COMPUTE:
         has_flags = "flags" in values and not is_mkl  # MKL takes FFTW's flags, and ignores them
-        return TracedCall(_fft_shape(values), planner=planner_of(values["flags"][0]) if has_flags else None)
+        planner = planner_of(values["flags"][0]) if has_flags else None
+        return TracedCall(_fft_shape(values), _take_info(routine, values), planner)
 
     is_cblas = "cblas_" in symbol
     info = _take_info(routine, values)

@@ -1,19 +1,20 @@
 """Rules about calls that have a cheaper equivalent."""
 
-from functools import cache, lru_cache
-from itertools import zip_longest
+from functools import cache, lru_cache, partial
 
 from mkltrace.analysis.advice.finding import Finding, calls_of, one_for_each_site, package_of, parts_by_shape
+from mkltrace.analysis.advice.python_ffts import python_paddings, saved_by_python_paddings
 from mkltrace.analysis.advice.savings import size
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.shape import Routine, Shape
-from mkltrace.routines.fft import lengths_of
+from mkltrace.model.tally import Tally, partition
+from mkltrace.routines.fft import lengths_of, logical_offsets, next_smooth
+from mkltrace.routines.libraries import PYTHON_FFTS
 
 _SAVED_BY_PADDING = 0.8  # it was measured to gain 5.5 to 9 times
 _SAVED_BY_DIVIDING = 0.5  # of the time for a large square matrix
 
-# FFTW computes a DCT-I of n points as a DFT of 2(n-1), and a DST-I as one of 2(n+1). Any other kind has n or 2n.
-_LOGICAL_OFFSETS = {"REDFT00": -1, "RODFT00": 1}
+_FAST_PRIMES = (2, 3, 5, 7)
 _HARMLESS_PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53, 59)
 
 # Each operation that uses QR iteration, and the one that solves the same problem by divide and conquer.
@@ -63,44 +64,33 @@ def _vector_options(routine: Routine) -> list[str]:
 
 
 def awkward_fft_size(stats: Stats) -> list[Finding]:
-    calls = calls_of(stats, {"fft"}, where=paddings_of)
-    return one_for_each_site(parts_by_shape(calls, lambda _: _SAVED_BY_PADDING), stats)
+    parts: list[Finding] = []
+    awkward = filter(paddings_of, calls_of(stats, {"fft"}))
+    for library, calls in partition(awkward, lambda tally: tally.library).items():
+        parts += parts_by_shape(calls, partial(_saved_by_padding, library=library))
+    return one_for_each_site(parts, stats)
 
 
-@lru_cache(maxsize=4096)
-def next_smooth(n: int) -> int:
-    """Return the least length from n on with no prime factor above 7."""
-    odd_parts = [1]
-    for prime in 3, 5, 7:
-        for part in list(odd_parts):
-            while part < n:
-                part *= prime
-                odd_parts.append(part)
-    return min(_doubled_up_to(part, n) for part in odd_parts)
+def _saved_by_padding(shape: Shape, library: str) -> float:
+    return saved_by_python_paddings(shape, library) if library in PYTHON_FFTS else _SAVED_BY_PADDING
 
 
 def padded_lengths(shape: Shape) -> tuple[int, ...]:
-    """Return the transform's lengths, each awkward one raised to the next that is fast."""
-    lengths, kinds = lengths_of(shape.args), shape.arg("kinds")
-    if not isinstance(kinds, tuple):
-        if shape.arg("domain") in ("real-to-real", "transpose"):  # from a profile without kinds, or no transform
-            return lengths
-        kinds = ()
-    padded = []
-    for length, kind in zip_longest(lengths, kinds[: len(lengths)]):
-        offset = _LOGICAL_OFFSETS.get(str(kind), 0)
-        padded.append(next_smooth(length + offset) - offset if _has_large_prime(length + offset) else length)
-    return tuple(padded)
+    """Return the lengths of a transform on MKL or FFTW, each awkward one raised to the next that is fast."""
+    lengths = lengths_of(shape.args)
+    if shape.arg("domain") in ("real-to-real", "transpose") and not isinstance(shape.arg("kinds"), tuple):
+        return lengths  # from a profile without kinds, or no transform
+    return tuple(
+        next_smooth(length + offset, _FAST_PRIMES) - offset if _has_large_prime(length + offset) else length
+        for length, offset in zip(lengths, logical_offsets(shape.args))
+    )
 
 
-def _doubled_up_to(value: int, least: int) -> int:
-    while value < least:
-        value *= 2
-    return value
-
-
-def paddings_of(shape: Shape) -> list[tuple[int, int]]:
-    """Return each awkward length, with the one to pad it to."""
+def paddings_of(tally: Tally) -> list[tuple[int, int]]:
+    """Return each length that is awkward for the library that ran it, with the one to pad it to."""
+    shape = tally.shape
+    if tally.library in PYTHON_FFTS:
+        return [(padding.old, padding.new) for padding in python_paddings(shape, tally.library)]
     return [(old, new) for old, new in zip(lengths_of(shape.args), padded_lengths(shape)) if old != new]
 
 

@@ -14,6 +14,8 @@ from mkltrace.model.profile import Profile
 from mkltrace.model.sections import BLAS3
 from mkltrace.model.shape import TRIVIAL_FLOPS, Context
 from mkltrace.model.tally import Group, Tally, by_name, by_shape, group_by, partition
+from mkltrace.routines.fft import lengths_of
+from mkltrace.routines.libraries import PYTHON_FFTS
 from mkltrace.routines.thread_pools import LONGEST_SPIN_NS, has_work_for_threads
 from mkltrace.routines.trivial import is_trivial, shows_the_floor
 
@@ -104,6 +106,8 @@ def _has_several_callers(stats: Stats) -> bool:
 
 def _is_large(tally: Tally) -> bool:
     shape = tally.shape
+    if tally.library in PYTHON_FFTS and shape.arg("batch") == 1 and len(lengths_of(shape.args)) == 1:
+        return False  # their workers take whole rows
     is_an_iteration = shape.flops_nominal  # much of which is serial
     return (shape.flops or 0) >= _LARGE_FLOPS and has_work_for_threads(shape) and not is_an_iteration
 

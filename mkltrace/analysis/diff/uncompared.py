@@ -15,7 +15,7 @@ from mkltrace.model.profile import LOG, TRACER, Profile
 from mkltrace.model.sections import RNG, SCALAPACK, SPARSE
 from mkltrace.model.tally import Group, Tally
 from mkltrace.patterns import regex
-from mkltrace.routines.libraries import MKL, UNKNOWN_LIBRARY
+from mkltrace.routines.libraries import MKL, PYTHON_FFTS, UNKNOWN_LIBRARY
 from mkltrace.routines.table import signature_of
 
 _MADE_BY_MKL = {"ILAENV", "MKL_SOMATCOPY", "MKL_DOMATCOPY", "MKL_COMATCOPY", "MKL_ZOMATCOPY"}
@@ -51,6 +51,15 @@ class ImportChecks(NamedTuple):
 
 def seen_by(profile: Profile) -> set[str]:
     return profile.seen_by or {LOG}
+
+
+def misses_python_ffts(profile: Profile) -> bool:
+    """Tell whether it could not hold the FFTs of NumPy and SciPy."""
+    return profile.predates_python_ffts or TRACER not in seen_by(profile)
+
+
+def has_python_ffts(profile: Profile) -> bool:
+    return any(map(_is_a_python_fft, profile.tallies))
 
 
 def without_one_sided_calls(base: Side, new: Side, gate: Gate) -> tuple[Side, Side, list[OneSidedCalls]]:
@@ -89,6 +98,8 @@ def _unseen_by_other(label: _Label, profile: Profile, other: Profile) -> Iterato
     ways, other_ways = seen_by(profile), seen_by(other)
     if TRACER in ways and TRACER not in other_ways:
         yield _is_only_traced
+    if misses_python_ffts(other) and not misses_python_ffts(profile):
+        yield _is_a_python_fft
     # By default the log is on wherever MKL is loaded. So a side without it has either left it off, or has no MKL.
     if LOG in ways and LOG not in other_ways and _may_have_mkl(other):
         yield _is_only_logged
@@ -106,6 +117,10 @@ def _is_only_traced(tally: Tally) -> bool:
     """Tell whether MKL's log lacks such calls. The tracer even counts routines that are not in its table."""
     is_unknown = not (tally.shape.values or tally.timed or signature_of(tally.shape.name))
     return is_unknown or bool(_NOT_LOGGED.fullmatch(tally.shape.name))
+
+
+def _is_a_python_fft(tally: Tally) -> bool:
+    return tally.library in PYTHON_FFTS
 
 
 def _is_only_logged(tally: Tally) -> bool:

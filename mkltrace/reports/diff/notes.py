@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from mkltrace.analysis.diff.blind_spots import first_names
 from mkltrace.analysis.diff.compare import Comparison
-from mkltrace.analysis.diff.uncompared import OneSidedCalls, seen_by
+from mkltrace.analysis.diff.uncompared import OneSidedCalls, has_python_ffts, seen_by
 from mkltrace.analysis.noise import ENOUGH_RERUNS
 from mkltrace.model.diagnostics import FROM_BASELINE, Diagnostic, Severity, note
 from mkltrace.model.profile import LOG, TRACER, Profile
@@ -22,6 +22,10 @@ ACCEPTED = note("accepted", "Accepted {code}: {line}.")
 FILTERED = note("filtered", "{sentence}")
 SEEN_DIFFERENTLY = note("seen-differently", "Base was seen by {base}, and new by {new}.")
 NOT_COMPARED = note("not-compared", "Not compared, as only {side} could see them: {calls}.")
+PREDATES_PYTHON_FFTS = note(
+    "predates-python-ffts",
+    "{side} was recorded before mkltrace saw the FFTs of NumPy and SciPy: record it again to gate them.",
+)
 GATED_BY_COUNT = note("gated-by-count", "Gated by count, as their work is unknown: calls of {names}.")
 SITES_MOVED = note("sites-moved", "{sites} moved, which is no change. Lines are given as they are now.")
 PROCESSES_NUMBERED = note(
@@ -114,6 +118,9 @@ def _about_ways_of_seeing(comparison: Comparison) -> Iterator[Diagnostic]:
         if calls := [each for each in comparison.one_sided_calls if each.side == side]:
             most_first = sorted(calls, key=lambda each: -each.calls)
             yield NOT_COMPARED.of(side=side, calls=first_names(list(map(_name_calls, most_first)), _NAMED_ONE_SIDED))
+    for label, older, other in ("Base", comparison.base, comparison.new), ("New", comparison.new, comparison.base):
+        if older.profile.predates_python_ffts and has_python_ffts(other.profile):
+            yield PREDATES_PYTHON_FFTS.of(side=label)
 
 
 def _name_ways(ways: set[str]) -> str:

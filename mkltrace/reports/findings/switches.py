@@ -5,6 +5,7 @@ from typing import NamedTuple
 from mkltrace.analysis.advice.threads import threading_layers
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.tally import Group, time_of
+from mkltrace.routines.libraries import PYTHON_FFTS
 
 
 class _Library(NamedTuple):
@@ -27,6 +28,7 @@ _LIBRARIES = {
     "openblas": _OPENBLAS,
     "blis": _Library("BLIS", "Raise BLIS_NUM_THREADS or OMP_NUM_THREADS", "BLIS_NUM_THREADS=1"),
     "fftw": _Library("FFTW", "Call fftw_plan_with_nthreads before planning"),
+    **{name: _Library(name, "Call scipy.fft with workers=-1", "workers=1") for name in PYTHON_FFTS},
     "reference": _Library("The reference library", _ANOTHER_BLAS, threaded_build=_ANOTHER_BLAS),
 }
 

@@ -187,7 +187,14 @@ static Thread *begin(const Call *call, Hook *hook, Library *library, Completion 
     return is_traced ? thread : NULL;
 }
 
-bool trace_with(Call *call, Hook *hook, Completion *complete)
+static THREAD_LOCAL int64_t left_out_ns;
+
+void leave_out_of_call(int64_t wait_ns)
+{
+    left_out_ns += wait_ns;
+}
+
+bool trace_with_info(Call *call, Hook *hook, Completion *complete, int64_t (*info_of)(const Call *call))
 {
     static THREAD_LOCAL unsigned calls_since_sample;
     bool is_sample = ++calls_since_sample == COST_SAMPLE_STEP;
@@ -201,6 +208,7 @@ bool trace_with(Call *call, Hook *hook, Completion *complete)
         return false;
     OpenCall *open = &thread->call;
     uint64_t serial = open->serial;
+    left_out_ns = 0;
 
     EnteredCall outer_call = entered_call;
     entered_call = (EnteredCall){call->return_slot, *call->return_slot, true};
@@ -214,7 +222,8 @@ bool trace_with(Call *call, Hook *hook, Completion *complete)
     Thread *same_thread = enter_tracer(); /* another if the call has forked, or has switched to another's stack */
     if (same_thread == thread && open->serial == serial) {
         int64_t time_ns = end_ns - open->start_ns;
-        close_with_all(open, read_output(call, hook, interface_of(library)), time_ns, thread);
+        int64_t info = info_of ? info_of(call) : read_output(call, hook, interface_of(library));
+        close_with_all(open, info, time_ns - left_out_ns, thread);
         for (size_t i = 0; is_sample && i < MAX_READERS; i++)
             if (open->tickets[i])
                 add_cost(&thread->recorders[i], now_ns() - entry_ns - time_ns);
@@ -222,6 +231,11 @@ bool trace_with(Call *call, Hook *hook, Completion *complete)
     if (same_thread)
         leave_tracer();
     return true;
+}
+
+bool trace_with(Call *call, Hook *hook, Completion *complete)
+{
+    return trace_with_info(call, hook, complete, NULL);
 }
 
 bool trace_call(Call *call, Hook *hook)

@@ -121,6 +121,21 @@ void report_lasting_fact(const char *topic, const char *subject, const char *det
             append_to_facts(&readers[i], line.data, line.size);
 }
 
+void report_fact_once(_Atomic uint64_t *reported_epochs, const char *topic, const char *subject, const char *detail)
+{
+    uint64_t epochs = 1;
+    for (size_t i = 0; i < reader_count; i++)
+        epochs = mix(epochs, wants(&readers[i], WANTS_CALLS) ? epoch_of(&readers[i]) : 0);
+    if (atomic_exchange(reported_epochs, epochs) == epochs)
+        return;
+    char buffer[MAX_FACT];
+    Text line = TEXT_IN(buffer);
+    write_fact(&line, topic, subject, detail);
+    for (size_t i = 0; i < reader_count; i++)
+        if (wants(&readers[i], WANTS_CALLS))
+            append_to_facts(&readers[i], line.data, line.size);
+}
+
 void report_switch(const char *outcome, const char *subject, const char *path)
 {
     char buffer[MAX_FACT];

@@ -19,6 +19,8 @@ typedef struct {
 /* A fact is a line in a file that all processes append to. facts.py says what each topic means. */
 void report_child(Reader *reader, const Child *child); /* on the tracer's own stack */
 void report_lasting_fact(const char *topic, const char *subject, const char *detail); /* to later readers too */
+/* Once in an epoch, which `reported_epochs` keeps track of. */
+void report_fact_once(_Atomic uint64_t *reported_epochs, const char *topic, const char *subject, const char *detail);
 void report_switch(const char *outcome, const char *subject, const char *path); /* see switching.py */
 void report_library(const char *path);
 bool has_library(void);

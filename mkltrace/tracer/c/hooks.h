@@ -19,6 +19,8 @@ struct Hook {
     _Atomic uint64_t backend_choice;
     Hook *_Atomic route;                            /* see switching.h; NULL until it is chosen */
     _Atomic bool may_be_conjugated, was_conjugated; /* such a call cannot take that */
+    const void *fft_function;                       /* see pocketfft.h */
+    _Atomic uint64_t reported_epochs;               /* see report_fact_once */
 };
 
 /* One for each spelling and owner: the function, or the slot of an unbound import. NULL once all are taken. */

@@ -200,7 +200,7 @@ void add_version(Text *text, const Library *library)
         }
         sched_yield();
     }
-    add_field(text, mkl_version);
+    add_field(text, library->release[0] ? library->release : mkl_version);
 }
 
 static void add_detail(Text *text, const char *name, const char *value)

@@ -8,11 +8,12 @@
 
 typedef enum { UNSETTLED = 0, SETTLED = 1, WIDE_INTEGERS = 2, RESULT_COMES_FIRST = 4 } Interface;
 
-enum { BLIS_LOOPS = 5 };
+enum { BLIS_LOOPS = 5, MAX_RELEASE = 64 };
 
 typedef struct Library {
     const char *path;
     const char *blas_path;    /* of the file that has the kernels, where that is another */
+    char release[MAX_RELEASE]; /* of one that cannot be asked: see fft_extensions.c */
     bool is_unoptimized;      /* see reference.h */
     bool is_part_of_a_caller; /* see own_routines.h */
     _Atomic bool is_of_target;            /* see target.h */

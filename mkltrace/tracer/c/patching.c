@@ -3,6 +3,7 @@
 #include "binding.h"
 #include "blind_spots.h"
 #include "facts.h"
+#include "fft_extensions.h"
 #include "hooks.h"
 #include "pools.h"
 #include "printing.h"
@@ -325,7 +326,8 @@ bool wrap_dlsym(Call *call, Hook *hook)
     if (handle != RTLD_DEFAULT && !module_at(handle->l_ld))
         patch_unannounced_modules();
     forward(call, hook);
-    call->results[0] = (uintptr_t)stub_or_function(name, (void *)call->results[0]);
+    void *function = stub_if_fft_extension(name, (void *)call->results[0]);
+    call->results[0] = (uintptr_t)stub_or_function(name, function);
     return true;
 }
 

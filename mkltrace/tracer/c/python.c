@@ -70,6 +70,11 @@ bool is_known_python(const Module *module)
     return known_layout && module == interpreter;
 }
 
+const Image *image_of_python(void)
+{
+    return interpreter ? &interpreter->image : NULL;
+}
+
 void look_for_python(const Module *module)
 {
     const Image *image = &module->image;

@@ -14,6 +14,7 @@ typedef struct {
 void look_for_python(const Module *module);
 
 bool is_known_python(const Module *module);
+const Image *image_of_python(void); /* known or not; NULL if there is none */
 
 PythonStack current_python_stack(void);
 

@@ -3,16 +3,10 @@
 #include "hooks.h"
 #include "printing.h"
 #include "python.h"
+#include "python_objects.h"
 #include "readers.h"
 
-enum { SLOT_OF_METHODS = 64, TAKES_ONE_OBJECT = 8 }; /* Py_tp_methods and METH_O */
-
-typedef struct {
-    const char *name;
-    void *(*function)(void *self, void *argument);
-    int flags;
-    const char *doc;
-} Method; /* PyMethodDef */
+enum { SLOT_OF_METHODS = 64 }; /* Py_tp_methods */
 
 static const Image *interpreter;
 static void *python_stdout;

@@ -1,6 +1,7 @@
 /* The ways into the tracer. `run` preloads it, and `capture` loads it with ctypes. It exports no name of a BLAS. */
 #include "environment.h"
 #include "executables.h"
+#include "fft_extensions.h"
 #include "hooks.h"
 #include "patching.h"
 #include "printing.h"
@@ -44,6 +45,12 @@ EXPORTED bool mkltrace_join(const char *folder)
         patch_new_modules(true);
     }
     return has_joined;
+}
+
+/* After joining, and with the GIL. */
+EXPORTED void mkltrace_find_ffts(void)
+{
+    patch_imported_fft_extensions();
 }
 
 /* Returns whether `run` has got the marker, which then need not be printed. */

@@ -1,11 +1,11 @@
 import pytest
 
 from mkltrace.analysis.advice import RULES
-from mkltrace.analysis.advice.algorithms import next_smooth, padded_lengths
+from mkltrace.analysis.advice.algorithms import padded_lengths
 from mkltrace.analysis.stats import Stats
 from mkltrace.reports.advice import advise
 from mkltrace.reports.findings import WORDS
-from mkltrace.routines.fft import FftRoutine
+from mkltrace.routines.fft import FftRoutine, next_smooth
 from tests.support import LOGS, STATE, dot, gemm, ingest, line, primitive, stats_of
 
 ONE_THREAD = STATE.replace("NThr:2", "NThr:1")
@@ -115,7 +115,9 @@ def test_real_workloads(name, expected):
 
 def test_the_next_good_length_is_what_a_search_finds():
     smooth = [n for n in range(1, 1100) if (2 * 3 * 5 * 7) ** 11 % n == 0]
-    assert [next_smooth(n) for n in range(1, 1000)] == [min(m for m in smooth if m >= n) for n in range(1, 1000)]
+    assert [next_smooth(n, (2, 3, 5, 7)) for n in range(1, 1000)] == [
+        min(m for m in smooth if m >= n) for n in range(1, 1000)
+    ]
     assert "10007 to 10080" in advise(stats_of(line("FFT(dcfo10007,desc:@)", "1.00ms")))[0].remedy
 
 
