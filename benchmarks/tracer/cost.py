@@ -50,6 +50,9 @@ def time_rows(calls: str, threads: str) -> Iterator[list[str]]:
     yield compared("the same, beside random numbers", [calls, "gemm-beside-random", "2000000"], printed_ns, "ns")
     yield compared("4x4 NumPy product, 2 frames", [*products, "2"], printed_ns, "ns")
     yield compared("4x4 NumPy product, 30 frames", [*products, "30"], printed_ns, "ns")
+    for package in "numpy", "scipy":
+        transforms = [sys.executable, str(HERE / "transforms.py"), package]
+        yield compared(f"{package}.fft.fft of 16", transforms, printed_ns, "ns")
     yield compared("4,000 live threads, and the report", [threads, "4000"], wall_ms, "ms")
     for module in "numpy", "scipy.linalg":
         yield compared(f"import {module}, and the report", [sys.executable, "-c", f"import {module}"], wall_ms, "ms")

@@ -9,6 +9,7 @@ from mkltrace.model.profile import TRACER, Profile
 from mkltrace.model.tally import Tally
 from mkltrace.patterns import regex
 from mkltrace.routines.errors import parameter_at, rejected_by_info
+from mkltrace.routines.libraries import PYTHON_FFTS
 from mkltrace.text import first_few
 from mkltrace.units import plural
 
@@ -36,6 +37,8 @@ def count_failures(stats: Stats, failed: list[Tally] | None = None) -> Counter[t
 
 def _describe_info(tally: Tally) -> str:
     """Return such as `info=-4: bad lda`."""
+    if tally.library in PYTHON_FFTS:
+        return "raised an exception"
     info = tally.context.info or 0
     return _with_parameter(f"info={info}", rejected_by_info(tally.shape.name, info))
 

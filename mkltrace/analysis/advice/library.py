@@ -7,6 +7,7 @@ from mkltrace.analysis.stats import Stats
 from mkltrace.model.profile import TRACER
 from mkltrace.model.sections import ONEDNN
 from mkltrace.model.tally import Group, Tally, by_name, by_shape, group_by
+from mkltrace.routines.libraries import PYTHON_FFTS
 
 _MIN_FLOOR_SHARE = 0.2
 _MIN_REORDER_SHARE = 0.2
@@ -22,7 +23,8 @@ _FUSING_WRAPPER = "ref_fused_convolution"  # followed by the implementations tha
 def failed_call(stats: Stats) -> Iterator[Finding]:
     """Find the routines with a bad `info`, or with one of MKL's ERROR lines, which point to no call."""
     has_failed = any(run.exit_code for run in stats.profile.runs)
-    failed = group_by((tally for tally in stats.failed if has_failed or not _was_handled(tally)), by_name)
+    silent = (tally for tally in stats.failed if tally.library not in PYTHON_FFTS)  # those raise an exception
+    failed = group_by((tally for tally in silent if has_failed or not _was_handled(tally)), by_name)
     for name in {*failed, *(failure.name for failure in stats.profile.failures)}:
         calls = failed.get(name) or Group([])
         yield Finding(name or "MKL", calls.time_ns, calls, evidence=(name,))

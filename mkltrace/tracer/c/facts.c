@@ -123,9 +123,9 @@ void report_lasting_fact(const char *topic, const char *subject, const char *det
 
 void report_fact_once(_Atomic uint64_t *reported_epochs, const char *topic, const char *subject, const char *detail)
 {
-    uint64_t epochs = 1;
+    uint64_t epochs = 0;
     for (size_t i = 0; i < reader_count; i++)
-        epochs = mix(epochs, wants(&readers[i], WANTS_CALLS) ? epoch_of(&readers[i]) : 0);
+        epochs = mix(epochs, wants(&readers[i], WANTS_CALLS) ? epoch_of(&readers[i]) : 0) | 1;
     if (atomic_exchange(reported_epochs, epochs) == epochs)
         return;
     char buffer[MAX_FACT];

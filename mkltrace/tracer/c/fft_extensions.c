@@ -84,6 +84,8 @@ static void patch_function(Module *module, const char *name, Object *callable)
     static const Symbol OF_A_VECTOR = {.name = "", trace_known_function, "FFT", .word_count = 4, .domain = FFT_DOMAIN};
     static const Symbol UNKNOWN = {.name = "", report_unknown_transform, .word_count = 5};
     Method *method = method_of(callable);
+    if (method && !image_holds(&module->image, method->function))
+        return; /* it was imported from elsewhere, or has its stub */
     void **place = method ? &method->function : vectorcall_of(callable);
     if (!place) {
         report_unknown(module, name);

@@ -56,7 +56,14 @@ static struct {
     void (*Py_DecRef)(Object *), (*PyErr_Clear)(void), (*PyEval_RestoreThread)(void *);
 } api;
 
-#define FIND(name) (api.name = find_definition(image, #name))
+/* A program that embeds Python has its own copy of each variable that it names, and that copy is the one in use. */
+static void *find_name(const Image *interpreter, const char *name)
+{
+    void *in_program = find_definition(&next_module(NULL)->image, name);
+    return in_program ? in_program : find_definition(interpreter, name);
+}
+
+#define FIND(name) (api.name = find_name(image, #name))
 
 bool find_python_api(void)
 {
@@ -143,11 +150,12 @@ Method *method_of(Object *function)
     return is_a(function, api.PyCFunction_Type) ? *BODY(Method *, function) : NULL;
 }
 
-void **vectorcall_of(Object *callable)
+void **vectorcall_of(Object *ufunc)
 {
-    if (!has_flag(callable, HAS_VECTORCALL) || !is_built_in(callable))
+    const TypeBody *type = BODY(TypeBody, type_of(ufunc));
+    if (!has_flag(ufunc, HAS_VECTORCALL) || !equal(type->name, "numpy.ufunc"))
         return NULL;
-    void **place = (void **)((char *)callable + BODY(TypeBody, type_of(callable))->vectorcall_offset);
+    void **place = (void **)((char *)ufunc + type->vectorcall_offset);
     return *place ? place : NULL;
 }
 

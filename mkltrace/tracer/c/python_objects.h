@@ -41,7 +41,7 @@ bool next_item(Object *dict, ssize_t *position, Object **key, Object **value);
 const void *definition_of(Object *module); /* NULL unless it is the module of an extension */
 void **last_step_of(Object *definition);   /* where it keeps the function that completes its module, or NULL */
 Method *method_of(Object *function);       /* NULL unless it is a built-in function */
-void **vectorcall_of(Object *callable);    /* where it keeps the function that a call goes to, or NULL */
+void **vectorcall_of(Object *ufunc);       /* where it keeps the function that a call goes to; NULL for no ufunc */
 
 bool is_callable(Object *object);
 bool is_none(Object *object);       /* NULL is too, as for an argument that was left out */
