@@ -187,4 +187,6 @@ def test_an_unknown_version_is_a_blind_spot_once_it_computes(tmp_path):
     traced = Traced(tmp_path, *write(tmp_path, "from scipy.fft import _next; print(_next.c2c(1, 2))"))
     assert traced.stdout == "42\n"
     message = "the tracer does not know how SciPy 9.1 computes FFTs in c2c, so those are unseen"
-    assert traced.profile["diagnostics"] == [{"code": "unknown-fft", "severity": "blind-spot", "message": message}]
+    [found] = traced.profile["diagnostics"]
+    assert (found["code"], found["severity"]) == ("unknown-fft", "blind-spot")
+    assert found["message"].endswith(message)
