@@ -61,7 +61,7 @@ class Usage:
         for calls in self._by_release:
             context = calls.tallies[0].context
             threads = max(tally.context.threads or 0 for tally in calls.tallies) or None
-            share_percent = 100 * calls.time_ns / max(self.calls.time_ns, 1)
+            share_percent = 100 * (calls.time_ns / max(self.calls.time_ns, 1))
             libraries.append(UsedLibrary(context.traced_library or "MKL", context.isa, threads, share_percent))
         return libraries
 
@@ -114,6 +114,9 @@ class Plan(NamedTuple):
     other: OtherLibrary | None = None  # to which it sends the calls
     fallback: Setting | None = None  # if LD_PRELOAD does not take all calls there
     stops_spinning: bool = False  # which no traced run can show
+
+    def fallen_back(self) -> "Plan":
+        return self._replace(setting=self.fallback or self.setting, fallback=None)
 
 
 class Planner(NamedTuple):
