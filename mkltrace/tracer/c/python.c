@@ -93,6 +93,11 @@ static void show_to_the_sampler(const Layout *layout, const Image *image)
     mkltrace_probe.python_layout = layout;
 }
 
+const Image *image_of_python(void)
+{
+    return interpreter ? &interpreter->image : NULL;
+}
+
 void look_for_python(const Module *module)
 {
     const Image *image = &module->image;
