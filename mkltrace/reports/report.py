@@ -92,4 +92,5 @@ class ReportOptions(NamedTuple):
         table_options = TableOptions(
             self.rows(), self.sort, self.columns, self.by, skips_repeats=skips_repeats, is_brief=is_brief
         )
+        table_options = table_options._replace(has_all_outside="outside" in self.views and self.limit is None)
         return Report(profile, self.chosen_views(), table_options, self.wall_ns)

@@ -28,6 +28,7 @@ class TableOptions(NamedTuple):
     explains_blanks: bool = False  # in the column of GFLOP/s
     skips_repeats: bool = False  # among the slowest calls, of a shape that is listed already
     is_brief: bool = False  # rows with next to no time are left to the row of the others
+    has_all_outside: bool = False  # whatever the limit
 
     def figures(self, defaults: Sequence[str]) -> tuple[str, ...]:
         """Return the figures of a table: those of --columns, or else its defaults and that of --sort."""

@@ -28,7 +28,7 @@ _WITHOUT_EFFECT = (0, 45)
 class Rule(NamedTuple):
     """What holds at one instruction. The frame's top is the stack pointer as it was before the call."""
 
-    function_start: int | None  # None in a stub of the PLT, which is no function
+    function_start: int | None  # None for code that is not shown, such as a stub of the PLT
     top_register: int | None  # None if it takes an expression to find
     top_offset: int
     return_address_at: int | None  # from the top; None if it is not on the stack

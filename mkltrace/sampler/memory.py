@@ -69,6 +69,7 @@ class Mapping(NamedTuple):
     end: int
     module: Module
     header: int  # the address of the start of its file
+    is_vdso: bool  # the kernel's code for the clock
 
 
 class Maps:
@@ -89,7 +90,7 @@ class Maps:
             if is_header:
                 headers[path] = start
             if is_code:
-                self.mappings.append(Mapping(start, end, _module(path), headers.get(path, start)))
+                self.mappings.append(Mapping(start, end, _module(path), headers.get(path, start), name == [b"[vdso]"]))
         self._starts = [mapping.start for mapping in self.mappings]
 
     def at(self, address: int) -> Mapping | None:

@@ -12,6 +12,7 @@ from mkltrace.tracer.native_frames import Module
 
 _MAX_FRAMES = 96
 _FRESH_S = 0.02  # for which the maps are not read again
+_IN_THE_VDSO = Rule(None, FRAME_POINTER, 16, -8, -16)  # it has no file, but keeps frame pointers
 _ADDRESS_BITS = (1 << 48) - 1  # aarch64 may sign a return address in the others
 
 
@@ -53,7 +54,7 @@ class Unwinder:
                 if not mapping:
                     return
                 offset = address - load_bias(mapping) if mapping.module.path else 0
-                rule = rule_at(mapping.module, offset)
+                rule = _IN_THE_VDSO if mapping.is_vdso else rule_at(mapping.module, offset)
                 if (start := rule.function_start if rule else offset) is not None:
                     yield NativeFrame(mapping.module, offset, start)
                 if not rule:

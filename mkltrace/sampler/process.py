@@ -25,7 +25,7 @@ _THREADS_AT_ONCE = 16
 # A sample of NumPy's loops must come close to that of the Python stack. But while the thread is in the kernel, its
 # timer fires in vain at this interval.
 _PYTHON_DELAY_NS, _NATIVE_DELAY_NS = 50_000, 250_000
-_STARTS_PYTHON = "<frozen importlib"  # as the outermost frame, it is importing `site`
+_IMPORTLIB = "<frozen importlib"
 _LOOKS_FOR_THE_TRACER = (2, 4, 8, 16, 64)  # a process may be found before its loader has run
 
 
@@ -84,7 +84,9 @@ class Process:
         self.pid = pid
         self.image = image_in(status)
         self.calls_since_ns: dict[int, int] = {}  # by thread, at the last look; 0 between its calls
+        self.python: Interpreter | None = None  # while it is at work
         self._evidence = evidence
+        self._is_a_python = os.path.basename(os.readlink(f"/proc/{pid}/exe")).startswith("python")
         self._memory = Memory(pid)
         try:
             self._unwinder = Unwinder(pid, self._memory)
@@ -94,30 +96,26 @@ class Process:
         self._probe_address = self._find_probe()
         self._probe = _Probe()
         self._look_count = 0
-        self._python: Interpreter | None = None
+        self._interpreter: Interpreter | None = None
         self._numpy: numpy_loops.NumpyLoops | None = None
         self._events: dict[int, PerfEvent] = {}
         self._perf_error: OSError | None = None
         self._last_looks: dict[int, Look | None] = {}  # by thread
 
-    @property
-    def is_python(self) -> bool:
-        return self._python is not None
-
     def busy_threads(self, status: list[bytes]) -> list[Look]:
         """Return a look at each of the program's threads that is running or in a call."""
         try:
             self._read_probe()
-            if self._python:
-                return list(self._busy_python_threads(self._python, status))
+            if self.python:
+                return list(self._busy_python_threads(self.python, status))
             return list(self._busy_native_threads(status))
         except (Unreadable, OSError):
             return [Look(Kind.MISSED)] if status[_STATE] == b"R" else []
 
     def waiting_main_thread(self) -> Look:
         with suppress(Unreadable, OSError):
-            if self._python:
-                return self._python_look(self._python, self._probe.python_state)._replace(is_waiting=True)
+            if self.python:
+                return self._python_look(self.python, self._probe.python_state)._replace(is_waiting=True)
             if (registers := registers_while_waiting(self.pid, self.pid)) and (look := self._native_look(registers)):
                 return look._replace(is_waiting=True)
         return Look(Kind.MISSED)
@@ -148,10 +146,17 @@ class Process:
         if not self._probe_address:
             return
         probe = self._probe = _Probe._make(self._memory.words(self._probe_address, len(_Probe._fields)))
-        if probe.python_layout and not self._python:
-            self._python = Interpreter(self._memory, probe.python_layout, probe.code_type)
-            self.forget_ended_threads(set())  # their events have the delay of native code
         self.calls_since_ns = dict(self._callers()) if probe.pid else {}
+        if probe.python_layout and not self._interpreter:
+            self._interpreter = Interpreter(self._memory, probe.python_layout, probe.code_type)
+            self.forget_ended_threads(set())  # their events have the delay of native code
+        self.python = self._interpreter if self._is_a_python or self._is_in_embedded_python() else None
+
+    def _is_in_embedded_python(self) -> bool:
+        """A native program may be linked to Python, and use it seldom or never."""
+        with suppress(Unreadable):
+            return bool(self._interpreter and self._interpreter.innermost_frame(self._probe.python_state))
+        return False
 
     def _callers(self) -> Iterator[tuple[int, int]]:
         address = self._probe.threads
@@ -213,9 +218,10 @@ class Process:
     def _python_look(self, python: Interpreter, state: int) -> Look:
         frame = python.innermost_frame(state) if state else 0
         stack = python.stack(frame, self._probe.dead_code_count)
-        if not stack or stack[-1][0].startswith(_STARTS_PYTHON):
+        if not stack or stack[-1][0].startswith(_IMPORTLIB):  # it is importing `site`
             return Look(Kind.PYTHON_ITSELF)
-        look = Look(Kind.OUTSIDE, python=stack)
+        without_importlib = tuple(each for each in stack if not each[0].startswith(_IMPORTLIB))  # five for each import
+        look = Look(Kind.OUTSIDE, python=without_importlib)
         if numpy_loops.is_einsum(stack[0]):
             with suppress(Unreadable):
                 if numpy_loops.is_unoptimized_product(python, frame, self._probe.false_object):

@@ -109,7 +109,7 @@ class Sampler:
         """Nothing runs. Blame the outermost Python, or else the innermost process, for which a shell would wait."""
         if not processes:
             return Look(Kind.UNKNOWN, is_waiting=True) if self.evidence.memory_error else Look(Kind.MISSED)
-        return next((each for each in processes if each.is_python), processes[-1]).waiting_main_thread()
+        return next((each for each in processes if each.python), processes[-1]).waiting_main_thread()
 
     def _member(self, pid: int, status: list[bytes]) -> _Member | None:
         is_alive = status[:1] not in ([], [b"Z"])

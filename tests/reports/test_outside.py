@@ -41,6 +41,12 @@ def test_the_view_tells_waiting_and_adds_up_when_cut():
     ]
 
 
+def test_the_view_by_name_has_every_line(tmp_path):
+    path = tmp_path / "p.json"
+    path.write_text(saved(run_with({Spot(f"mesh.py:{line}"): MS * line for line in range(1, 31)})))
+    assert mkltrace(path, "--view", "outside").stdout.count("mesh.py:") == 30
+
+
 def test_under_a_tenth_in_calls_the_first_sentence_points_to_the_lines():
     assert lead(Stats(ordinary()))[0].startswith(
         "No BLAS will help, as calls are only 5.0% of the wall time: look at mesh.py:40 (70.0%) and "

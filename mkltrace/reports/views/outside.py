@@ -20,7 +20,7 @@ def outside_view(stats: Stats, options: TableOptions) -> Iterator[Table]:
     def figures(time_ns: int, waiting_ns: int) -> Row:
         return [time_ns, stats.share_percent(time_ns) if stats.is_sampled else None, waiting_ns or None]
 
-    limit = options.limit
+    limit = 0 if options.has_all_outside else options.limit
     if options.is_brief:
         limit = min(limit, max(BRIEF_ROWS, sum(line.time_ns >= _MINOR_SHARE * stats.whole_ns for line in lines)))
         limit += len(lines) == limit + 1  # a row for "1 other" would save no line

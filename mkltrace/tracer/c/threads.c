@@ -28,7 +28,6 @@ static Thread *take_a_thread(void)
             return NULL;
         }
         threads[number]->number = number;
-        threads[number]->in_call_since_ns = 0;
         threads[number]->id = syscall(SYS_gettid);
         pthread_setspecific(end_of_thread, threads[number]);
         return threads[number];
@@ -39,6 +38,7 @@ static Thread *take_a_thread(void)
 static void give_back(void *thread)
 {
     own_thread = NULL;
+    ((Thread *)thread)->in_call_since_ns = 0; /* it may have been cancelled in one */
     is_taken[((Thread *)thread)->number] = false;
 }
 
