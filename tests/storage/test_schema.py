@@ -11,8 +11,8 @@ from mkltrace.arrays import int_array
 from mkltrace.errors import InputError
 from mkltrace.model.diagnostics import Diagnostic, Severity
 from mkltrace.model.events import Banner, Creation, Damage, Failure, Marker, SeenBy, SourceLine
-from mkltrace.model.profile import Run
 from mkltrace.model.outside import Spot
+from mkltrace.model.profile import Run
 from mkltrace.model.shape import Context
 from mkltrace.model.trace import CallKind, TraceChunk
 from mkltrace.storage import schema

@@ -41,7 +41,8 @@ export function searchFlame(nodes, rows, text) {
     total.timeNs += leaf.timeNs;
   }
 
-  const isInMatch = ({ parent, index }) => Boolean(parent) && stackMatches[index] && foundLeaves[index] === leaves[index];
+  const isInMatch = ({ parent, index }) =>
+    Boolean(parent) && stackMatches[index] && foundLeaves[index] === leaves[index];
   return {
     total,
     remarks,
