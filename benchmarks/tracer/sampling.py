@@ -12,19 +12,19 @@ from tabulate import tabulate
 
 from benchmarks.tracer.cost import TRACER
 
-RUNS = 5
+RUNS = 3
 SECONDS = 4
 
-# Each prints the least CPU time that a twentieth of a second of its work took, which spans a few samples.
+# Each prints the usual CPU time of a step of some 50 ms, which spans a few samples.
 _TIMED = """
-import time, numpy as np
+import os, statistics, time
 def deep(frames): return deep(frames - 1) if frames else sum(i * i for i in range(1_000_000))
-def best(step, end):
+def times(step, end):
     while time.monotonic() < end:
         start = time.process_time(); step(); yield time.process_time() - start
-print(min(best(lambda: {step}, time.monotonic() + {seconds})))
+print(statistics.median(times(lambda: {step}, time.monotonic() + {seconds})))
 """
-STEPS = {"Python, 30 frames deep": "deep(30)", "page faults": "[np.ones(10**7).sum() for _ in range(3)]"}
+STEPS = {"Python, 30 frames deep": "deep(30)", "a long system call": "os.urandom(20_000_000)"}
 
 
 def measure(step: str, seconds: int, *options: str) -> tuple[float, float, float]:

@@ -17,7 +17,7 @@ _SOFTWARE, _TASK_CLOCK = 1, 1
 _SAMPLE_REGISTERS, _SAMPLE_STACK = 1 << 12, 1 << 13
 _DISABLED, _EXCLUDE_KERNEL, _EXCLUDE_HYPERVISOR = 1, 1 << 5, 1 << 6  # the last two are what an ordinary user may have
 _CLOSE_ON_EXEC = 8
-_REFRESH = 0x2402
+_ENABLE, _DISABLE, _REFRESH = 0x2400, 0x2401, 0x2402
 _HEAD, _TAIL = 1024, 1032  # of the ring, in its first page
 _RING_SIZE = max(1 << 14, mmap.PAGESIZE)  # it counts as locked memory
 _STACK_SIZE = 12 << 10
@@ -34,7 +34,10 @@ class Registers(NamedTuple):
 
 
 class PerfEvent:
-    """It takes one sample each time that it is armed, and costs the thread nothing in between."""
+    """It takes one sample each time that it is armed, and costs the thread nothing in between.
+
+    Only user code gives a sample. While the thread is in the kernel, the timer interrupts it in vain after each delay.
+    """
 
     def __init__(self, thread: int, delay_ns: int) -> None:
         """The sample comes once the thread has run for `delay_ns`. Raises OSError where perf events are forbidden."""
@@ -54,11 +57,23 @@ class PerfEvent:
             os.close(file)
             raise
         self._file = file
-        self._is_armed = False
+        self._owes_a_sample = self._is_paused = False
 
     def arm(self) -> None:
-        if not self._is_armed:
-            self._is_armed = LIBC.ioctl(self._file, _REFRESH, 1) == 0
+        if not self._owes_a_sample:
+            self._owes_a_sample = LIBC.ioctl(self._file, _REFRESH, 1) == 0
+        elif self._is_paused:
+            LIBC.ioctl(self._file, _ENABLE, 0)
+        self._is_paused = False
+
+    def take_within(self, microseconds: int) -> Registers | None:
+        """Return the sample, or else stop the timer."""
+        if registers := self.take():
+            return registers
+        LIBC.usleep(microseconds)  # the thread may need our core
+        LIBC.ioctl(self._file, _DISABLE, 0)
+        self._is_paused = True
+        return self.take()
 
     def take(self) -> Registers | None:
         """Return the sample, if it has come."""
@@ -74,7 +89,7 @@ class PerfEvent:
         if len(data) < _SAMPLE.size:
             return None
 
-        self._is_armed = False
+        self._owes_a_sample = False
         _, abi, frame_pointer, *link, stack_pointer, instruction, room = _SAMPLE.unpack_from(data)
         if abi != _ABI_64:
             return None

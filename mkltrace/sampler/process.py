@@ -22,9 +22,10 @@ from mkltrace.tracer.variables import TRACER_NAME
 _STATE, _THREAD_COUNT, _IMAGE = 0, 17, slice(23, 26)  # in /proc/PID/stat, after the name
 _MAX_EVENTS = 32  # each takes two descriptors, and locked memory
 _THREADS_AT_ONCE = 16
-# A sample of NumPy's loops must come close to that of the Python stack. But while the thread is in the kernel, its
-# timer fires in vain at this interval.
-_PYTHON_DELAY_NS, _NATIVE_DELAY_NS = 50_000, 250_000
+# A sample of NumPy's loops must come close to that of the Python stack. So short a delay would slow a thread that is in
+# the kernel by half, and may last only a moment.
+_PYTHON_DELAY_NS, _PYTHON_PATIENCE_US = 50_000, 150
+_NATIVE_DELAY_NS = 2_500_000
 _IMPORTLIB = "<frozen importlib"
 _LOOKS_FOR_THE_TRACER = (2, 4, 8, 16, 64)  # a process may be found before its loader has run
 
@@ -100,7 +101,7 @@ class Process:
         self._numpy: numpy_loops.NumpyLoops | None = None
         self._events: dict[int, PerfEvent] = {}
         self._perf_error: OSError | None = None
-        self._last_looks: dict[int, Look | None] = {}  # by thread
+        self._last_looks: dict[int, Look | None] = {}  # at native code, by thread
 
     def busy_threads(self, status: list[bytes]) -> list[Look]:
         """Return a look at each of the program's threads that is running or in a call."""
@@ -149,8 +150,10 @@ class Process:
         self.calls_since_ns = dict(self._callers()) if probe.pid else {}
         if probe.python_layout and not self._interpreter:
             self._interpreter = Interpreter(self._memory, probe.python_layout, probe.code_type)
-            self.forget_ended_threads(set())  # their events have the delay of native code
-        self.python = self._interpreter if self._is_a_python or self._is_in_embedded_python() else None
+        python = self._interpreter if self._is_a_python or self._is_in_embedded_python() else None
+        if python is not self.python:
+            self.forget_ended_threads(set())  # their events have the wrong delay
+        self.python = python
 
     def _is_in_embedded_python(self) -> bool:
         """A native program may be linked to Python, and use it seldom or never."""
@@ -202,17 +205,15 @@ class Process:
     def _running_python_look(self, python: Interpreter, thread: int, state: int) -> Look:
         event = self._event_of(thread, _PYTHON_DELAY_NS)
         self._evidence.perf_error = self._evidence.perf_error or self._perf_error
-        registers = event.take() if event else None
-        earlier = self._last_looks.pop(thread, None)
         if event:
             event.arm()
         try:
             look = self._python_look(python, state)
         except Unreadable:
             look = Look(Kind.MISSED)
-        self._last_looks[thread] = look if registers or not earlier else None  # a late sample may be of either
-        if registers and earlier and earlier.python and not earlier.loop:
-            self._evidence.loops[earlier._replace(loop=self._loop_at(python, registers))] += 1
+        registers = event.take_within(_PYTHON_PATIENCE_US) if event else None
+        if registers and look.python and not look.loop:
+            self._evidence.loops[look._replace(loop=self._loop_at(python, registers))] += 1
         return look
 
     def _python_look(self, python: Interpreter, state: int) -> Look:
