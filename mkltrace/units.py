@@ -49,6 +49,14 @@ def duration(ns: float) -> str:
     return _scaled(ns, ("ns", "us", "ms", "s"))
 
 
+def long_duration(ns: float) -> str:
+    """Format a time that someone has been waiting: 12.3 s, 41 min, 10 h 5 min."""
+    hours, minutes = divmod(int(ns // _UNIT_NS["min"]), 60)
+    if hours:
+        return f"{hours:,} h {minutes} min"
+    return f"{minutes} min" if minutes >= 2 else duration(ns)
+
+
 def size(byte_count: float) -> str:
     return _scaled(byte_count, ("B", "kB", "MB", "GB", "TB"))
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sized
 
 from mkltrace.aggregate.origins import move_first_calls
 from mkltrace.model.options import IngestOptions
-from mkltrace.model.profile import DAMAGE_SAMPLES, Call, Profile
+from mkltrace.model.profile import DAMAGE_SAMPLES, Call, Profile, RunningCall
 from mkltrace.model.shape import Shape, sorted_with_shapes
 from mkltrace.model.subtotals import (
     OriginLimit,
@@ -108,6 +108,7 @@ class Merger:
             self._store.finish()
         self._merged.sources.sort()
         self._merged.runs.sort(key=lambda run: (run.rank or 0, run.command, run.wall_ns))
+        self._merged.running.sort(key=RunningCall.longest_first)
         return self._merged
 
     def _add_floor_tallies(self, profile: Profile) -> None:
@@ -130,6 +131,7 @@ class Merger:
         merged.slowest = _slowest_of_each_section(merged.slowest + profile.slowest, merged.slowest_limit)
         for (shape, context), first in profile.first_calls.items():
             merged.add_first_calls(shape, context, first)
+        merged.running += profile.running
         merged.rank_time_ns.update(profile.rank_time_ns)
         merged.left_out.update(profile.left_out)
         merged.offered |= profile.offered

@@ -124,7 +124,12 @@ class Stats:
     @property
     def outside_ns(self) -> int | None:
         """The wall time of all ranks that is in no call. It is only a bound if calls overlap or lack their times."""
-        return time_outside_ns(self.wall_ns, self.total.time_ns + self.profile.left_out.time_ns)
+        return time_outside_ns(self.wall_ns, self.total.time_ns + self.profile.left_out.time_ns + self.running_ns)
+
+    @property
+    def running_ns(self) -> int:
+        """The time so far of a snapshot's calls under way."""
+        return sum(call.elapsed_ns for call in self.profile.running)
 
     @property
     def lacks_times(self) -> bool:

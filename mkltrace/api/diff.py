@@ -51,7 +51,8 @@ def diff(
     if not comparison.complete:
         reasons = abridged(blind_spot_lines(comparison.blind_spots))
         keywords = " (reruns=True or reruns=False)" if RERUNS_UNDECLARED.is_among(comparison.blind_spots) else ""
-        keywords = keywords or f" (or accept={codes_of(comparison.blind_spots)!r})"
+        if not keywords and (codes := codes_of(comparison.blind_spots)):
+            keywords = f" (or accept={codes!r})"
         raise Error(f"cannot compare incomplete input: {reasons}{keywords}")
     rows = [change_row(change, gate) for change in comparison.changes if change.fails]
     return rows + list(map(slowdown_as_change_row, comparison.slowdowns))

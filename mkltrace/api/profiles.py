@@ -33,7 +33,8 @@ from mkltrace.render.screen import Screen
 from mkltrace.reports.remarks import abridged
 from mkltrace.reports.report import NOTEBOOK_VIEWS, SORT_CHOICES, VIEW_CHOICES, Report, ReportOptions
 from mkltrace.reports.tables import TableOptions
-from mkltrace.storage.save import profile_json, render_baseline
+from mkltrace.storage.save import profile_json, render_baseline, running_row
+from mkltrace.storage.schema import RunningRow
 from mkltrace.text import split_at_commas
 from mkltrace.units import duration, plural
 
@@ -78,6 +79,11 @@ class Profile:
     @property
     def shapes(self) -> list[ShapeRow]:
         return shape_rows(self._model)
+
+    @property
+    def running(self) -> list[RunningRow]:
+        """The calls that were under way when a snapshot was taken, the longest first."""
+        return list(map(running_row, self._model.running))
 
     @overload
     def by(self, *fields: Field) -> list[GroupRow]: ...  # type: ignore[overload-overlap]

@@ -9,6 +9,7 @@ FINE = 0
 GATE_FAILED = 1
 TROUBLE = 2
 INTERRUPTED = 130
+TERMINATED = 143
 
 
 def complain(message: str) -> None:

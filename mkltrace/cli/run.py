@@ -11,10 +11,12 @@ import click
 from mkltrace.cli import options
 from mkltrace.cli.command import FILE, Command, OptionGroup, Parsed, option, word_list
 from mkltrace.cli.inputs import conclude
+from mkltrace.cli.live import is_stdout_elsewhere, live_view
 from mkltrace.cli.messages import FINE, TROUBLE, complain, warn
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions
 from mkltrace.cli.report import TABLES, ingest_options_for_report, write_report
 from mkltrace.cli.run_output import NO_RANK, RANK, RunOutput, path_for_rank
+from mkltrace.commands.snapshots import Target
 from mkltrace.errors import Error
 from mkltrace.files.output import is_stream
 from mkltrace.logs.dialects import DIALECTS
@@ -128,7 +130,8 @@ def _run(
     """Run a program, and report on its calls.
 
     The program's own input, output, signals and exit code pass through. The report goes to stderr
-    or to -o. Under an MPI launcher, {rank} in -o and --log stands for the rank.
+    or to -o. Under an MPI launcher, {rank} in -o and --log stands for the rank. While the
+    program runs, -o NAME.json holds a snapshot.
     """
     if sys.platform == "win32":
         raise Error("run needs Linux; elsewhere, pipe the program in")
@@ -146,9 +149,12 @@ def _run(
     log_path = _new_log(tracing.log_path, rank, target, output.force) if tracing.log_path else None
 
     ingest = ingest_options_for_report(tables, output, filters, input_options)
-    traced = run_program(
-        command, tracing.libraries, rank, log_path, ingest, warn, tracing.keeps_arguments, tracing.operands, switches
-    )
+    snapshots = Target(target.path, target.put_snapshot, warn) if target else None
+    with live_view(output, snapshots, has_terminal_to_itself=is_stdout_elsewhere()) as live:
+        libraries, keeps_arguments, operands = tracing.libraries, tracing.keeps_arguments, tracing.operands
+        traced = run_program(
+            command, libraries, rank, log_path, ingest, warn, keeps_arguments, operands, switches, live
+        )
 
     write_problems = traced.write_problems + _try_to_report(traced, tables, output, target)
     for problem in write_problems:

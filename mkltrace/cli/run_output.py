@@ -4,10 +4,13 @@ import os
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
 import psutil
 
+from mkltrace.cli.live import copy_into
 from mkltrace.cli.messages import warn
 from mkltrace.cli.options import OutputOptions
 from mkltrace.commands.ingest import ingest_paths
@@ -16,6 +19,7 @@ from mkltrace.files.folders import saved_kind
 from mkltrace.files.output import check_target, is_stream
 from mkltrace.files.paths import file_size, status_of
 from mkltrace.model.options import IngestOptions
+from mkltrace.model.profile import Run
 from mkltrace.tracer.rank_variables import rank_count_in
 
 RANK = "{rank}"
@@ -37,36 +41,57 @@ class RunOutput:
     """The file that `run` writes its result to.
 
     Another process's file that is there at the start is moved aside, so that no stale result keeps the name.
-    One that appears during the run keeps the name, and our result gets a spare one.
+    One that appears during the run keeps the name, and our result gets a spare one. So do our snapshots.
     """
 
     def __init__(self, template: str, output: OutputOptions, rank: int | None) -> None:
-        self.path = path_for_rank(template, rank)
+        self.path = self._wanted = path_for_rank(template, rank)
         output.refuse_other_file(self.path)
         self._advice = "" if RANK in template else f"; under MPI, put {RANK} in the name"
         self._earlier = _version_of(self.path)  # the file that the result may replace, if there is one
         if rank is None and RANK in template and not output.force:  # under an unknown launcher, all are rank 0
             self._move_aside(f"{NO_RANK}, and {self.path} may be another process's")
-        elif rank is not None and (owner := _rank_of(self.path)) not in (None, rank):
-            self._move_aside(f"{self.path} is the profile of rank {owner}")
-        elif rank is not None and owner is None and RANK not in template and _is_from_this_launch(self.path):
-            self._move_aside(f"another rank may have written {self.path}")  # a page or a table does not tell its rank
+        elif rank is not None:
+            self._make_way(rank, is_name_shared=RANK not in template)
 
     def write(self, write_to: Callable[[str], None]) -> None:
-        """Write the result under a spare name, and rename it unless another process has taken the real one."""
         if is_stream(self.path):
             write_to(self.path)
             return
-        spare = _spare_name(self.path)
+        self._replace(write_to)
+        if self.path != self._wanted:
+            warn(
+                f"another process has written {self._wanted} meanwhile, so this result is in {self.path}{self._advice}"
+            )
+
+    def put_snapshot(self, content: BinaryIO) -> None:
+        self._replace(partial(copy_into, content=content))
+
+    def _replace(self, write_to: Callable[[str], None]) -> None:
+        """Write a hidden file, and give it the name. If another process has taken that, a spare one is ours for good."""
+        real_path = os.path.realpath(self.path)
+        hidden = os.path.join(os.path.dirname(real_path), f".{_spare_name(os.path.basename(self._wanted))}")
         try:
-            write_to(spare)
+            write_to(hidden)
+            version = _version_of(hidden)
+            if not _take_name(hidden, real_path, self._earlier):
+                self.path = shutil.move(hidden, _spare_name(self._wanted))
+                version = _version_of(self.path)
+            self._earlier = version
         except Error as error:
-            raise Error(str(error).replace(spare, self.path)) from None
-        if _claim(self.path, self._earlier):
-            shutil.copymode(self.path, spare)
-            shutil.move(spare, os.path.realpath(self.path))
-        else:
-            warn(f"another process has written {self.path} meanwhile, so this result is in {spare}{self._advice}")
+            raise Error(str(error).replace(hidden, self.path)) from None
+        finally:
+            Path(hidden).unlink(missing_ok=True)
+
+    def _make_way(self, rank: int, is_name_shared: bool) -> None:
+        run = _only_run_of(self.path)
+        owner = run.rank if run else None
+        if run and owner not in (None, rank) and run.exit_code is None and _is_from_this_launch(self.path):
+            self._earlier = None  # the snapshot of a rank that is running, and will come back to it
+        elif owner not in (None, rank):
+            self._move_aside(f"{self.path} is the profile of rank {owner}")
+        elif owner is None and is_name_shared and _is_from_this_launch(self.path):
+            self._move_aside(f"another rank may have written {self.path}")  # a page or a table does not tell its rank
 
     def _move_aside(self, reason: str) -> None:
         self._earlier = None
@@ -77,10 +102,18 @@ class RunOutput:
                 warn(f"{reason}: that file is now {spare}{self._advice}")
 
 
-def _claim(path: str, version: _Version | None) -> bool:
-    """Create the file, or touch it if it is as it was, so that the next process finds it changed."""
+def _take_name(file: str, path: str, version: _Version | None) -> bool:
+    """Put the file at the path, if that is free or as it was. A reader never finds it empty or half written."""
+    if version is not None and _version_of(path) == version:
+        shutil.copymode(path, file)
+        os.replace(file, path)
+        return True
     try:
-        Path(path).resolve().touch(exist_ok=version is not None and _version_of(path) == version)
+        try:
+            os.link(file, path)  # unlike a rename, it fails if another process has come first
+        except OSError:  # or if the file system has no links
+            Path(path).touch(exist_ok=False)
+            os.replace(file, path)
     except FileExistsError:
         return False
     return True
@@ -91,10 +124,10 @@ def _version_of(path: str) -> _Version | None:
     return (status.st_ino, status.st_size, status.st_mtime_ns) if status else None
 
 
-def _rank_of(path: str) -> int | None:
-    """Return the rank whose profile the file is, if it is one."""
+def _only_run_of(path: str) -> Run | None:
+    """Return the run whose profile the file is, if it is one."""
     runs = ingest_paths([path], IngestOptions(keep_origin=False)).runs if saved_kind(path) == "profile" else []
-    return runs[0].rank if len(runs) == 1 else None
+    return runs[0] if len(runs) == 1 else None
 
 
 def _is_from_this_launch(path: str) -> bool:

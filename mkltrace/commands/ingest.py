@@ -75,6 +75,8 @@ def ingest_sources(
         merger.add(_load_saved(saved, options))
 
     on_saved = _refuse if consumers else merge_saved
+    if hooks.onlooker:  # it needs no single calls, so a saved profile will do
+        consumers = [*consumers, *hooks.onlooker.consumers]
     with closing(read_batches(sources, options, hooks, on_saved, _read_call_log)) as batches:
         merger.add(profile_of(batches, options, consumers))
     return merger.result()

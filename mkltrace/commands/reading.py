@@ -56,7 +56,7 @@ def has_calls(profile: Profile) -> bool:
 def is_worth_a_result(profile: Profile, options: IngestOptions) -> bool:
     """Tell whether the command can go on. A diff has a verdict even on a recording without calls: it cannot pass."""
     was_recorded = bool(profile.runs) or any(each.code != UNREADABLE_INPUT.code for each in profile.blind_spots)
-    return has_calls(profile) or (options.for_diff and was_recorded)
+    return has_calls(profile) or profile.is_snapshot or (options.for_diff and was_recorded)
 
 
 def no_calls_error(profile: Profile, first_path: str) -> Error:

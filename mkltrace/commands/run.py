@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from mkltrace.commands.ingest import ingest_trace_chunks, limit_shapes
+from mkltrace.commands.snapshots import Live
 from mkltrace.errors import Error
 from mkltrace.files.compression import compressing
 from mkltrace.files.paths import source_name
@@ -57,6 +58,7 @@ def run_program(
     keeps_arguments: bool = False,
     operands: str = "auto",
     switches: Switches = NO_SWITCHES,
+    live: Live | None = None,
 ) -> Traced:
     """Run it to its end. `libraries` are the values of --trace, and `on_warning` hears what is wrong from the start."""
     logs = [library for library in libraries or DEFAULT_TRACE if library != TRACE_BLAS]
@@ -88,16 +90,38 @@ def run_program(
         if log_path:
             chunks = _copied_to(log_path, chunks, write_problems)
         options = options._replace(read_to_end=True)
-        profile = ingest_trace_chunks(chunks, _source_name(stored.text, rank, log_path), options, [child.count_calls])
+        name = _source_name(stored.text, rank, log_path)
 
-    run = child.finished_run(stored, rank)
-    profile = limit_shapes(profile, options.max_shapes)
-    profile.runs.append(run._replace(call_cost_ns=recording.call_cost_ns))
-    if Wants.CALLS not in wants:  # the tracer has only fetched the lines
-        profile.seen_by = {LOG}
+        live = live or Live()
+        moment = Profile()  # what a snapshot has besides the calls
+
+        def until_forked() -> Iterator[TraceChunk]:
+            for chunk in chunks:
+                yield chunk
+                if child.wait_for_end(0):
+                    live.stop()  # a copy must not pass for a process that the program has left running
+                elif live.is_due() and live.fork():
+                    moment.running, moment.runs = recording.running_calls(), [child.run_so_far(stored, rank)]
+                    yield recording.interim_conclusion(opening_diagnostics)
+                    return
+
+        def make_profile() -> Profile:
+            profile = ingest_trace_chunks(until_forked(), name, options, [child.count_calls, *live.consumers])
+            profile = limit_shapes(profile, options.max_shapes)
+            [run] = moment.runs or [child.finished_run(stored, rank)]
+            profile.runs.append(run._replace(call_cost_ns=recording.call_cost_ns))
+            profile.running = moment.running
+            if Wants.CALLS not in wants:  # the tracer has only fetched the lines
+                profile.seen_by = {LOG}
+            return profile
+
+        profile = live.during(make_profile)
+
     if output.write_error:
         write_problems.append(f"the program's output could not be written: {output.write_error}")
-    return Traced(profile, run.exit_code, write_problems, was_tracing_calls=bool(folder) and Wants.CALLS in wants)
+    return Traced(
+        profile, profile.runs[0].exit_code or 0, write_problems, was_tracing_calls=bool(folder) and Wants.CALLS in wants
+    )
 
 
 def _wants(libraries: Collection[str], options: IngestOptions) -> Wants:

@@ -33,6 +33,12 @@ def file_size(path: str) -> int | None:
     return status.st_size if status and stat.S_ISREG(status.st_mode) else None
 
 
+def is_pipe(path: str) -> bool:
+    """Return whether a running program may be writing to it. Some shells make their pipes of sockets."""
+    status = status_of(path)
+    return bool(status and (stat.S_ISFIFO(status.st_mode) or stat.S_ISSOCK(status.st_mode)))
+
+
 def is_file(path: str) -> bool:
     """Return whether it can be read more than once, unlike standard input or a pipe."""
     return path != STDIN and os.path.isfile(path)

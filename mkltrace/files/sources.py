@@ -1,12 +1,13 @@
 """An input of any kind, as a name and blocks of bytes."""
 
 import os
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from threading import Event
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 from mkltrace.files.blocks import Span, read_file, read_in_spans
 from mkltrace.files.paths import STDIN, file_size, source_name
+from mkltrace.model.batch import Batch
 
 Part = TypeVar("Part", bound=Span | bytes)
 
@@ -18,6 +19,20 @@ class Source(NamedTuple):
     spans: Iterable[Span | bytes] | None = None  # the same from its start, in place of the blocks
 
 
+class Onlooker(Protocol):
+    """Follows a pass over a live input. The pass turns to it often, even while the input is silent."""
+
+    @property
+    def consumers(self) -> Sequence[Callable[[Iterable[Batch]], object]]:
+        """Its loops over the batches."""
+
+    def is_due(self) -> bool:
+        """Return whether it wants to `fork` now."""
+
+    def fork(self) -> bool:
+        """Return True in a copy of the process, whose pass must end here."""
+
+
 class Hooks:
     """How the caller of a pass stops it and watches it."""
 
@@ -26,10 +41,12 @@ class Hooks:
         stop: Event | None = None,
         on_progress: Callable[[int], object] | None = None,
         on_own_output: Callable[[bytes], object] | None = None,
+        onlooker: Onlooker | None = None,  # of a pass over one source
     ) -> None:
         self.stop = stop or Event()
         self.on_progress = on_progress  # gets the bytes read, before decompression
         self.on_own_output = on_own_output  # gets what the program printed itself
+        self.onlooker = onlooker
 
 
 def file_source(path: str, hooks: Hooks) -> Source:

@@ -16,6 +16,7 @@ from mkltrace.model.profile import Run
 from mkltrace.tracer.diagnostics import OUTPUT_CLOSED
 
 _GRACE_NS = 2 * 10**9  # after the exit, for the processes that it has started
+_TERMINATED = (-signal.SIGTERM, 128 + signal.SIGTERM)  # a shell exits with the second
 
 
 class Child:
@@ -44,7 +45,9 @@ class Child:
 
     @property
     def is_in_grace(self) -> bool:
-        return not self.output.stop.is_set() and time.monotonic_ns() - self.last_sign_of_life_ns < _GRACE_NS
+        """Whether to wait for what it has started. After SIGTERM, their output does not put off the report."""
+        since_ns = self._watcher.end_ns if self.exit_code in _TERMINATED else self.last_sign_of_life_ns
+        return not self.output.stop.is_set() and time.monotonic_ns() - since_ns < _GRACE_NS
 
     def wait_for_end(self, timeout_s: float) -> bool:
         """Return whether it has exited and its output has ended. Either may come first."""
@@ -65,6 +68,9 @@ class Child:
             found.append(PROGRAM_FAILED.of(exit_codes=self.exit_code))
         return found
 
+    def run_so_far(self, command: StoredCommand, rank: int | None) -> Run:
+        return self._watcher.so_far(command.text, rank)._replace(command_digest=command.digest)
+
     def finished_run(self, command: StoredCommand, rank: int | None) -> Run:
         run = self._watcher.wait(command.text, rank)._replace(command_digest=command.digest)
-        return run._replace(exit_code=128 - run.exit_code) if run.exit_code < 0 else run  # as a shell has a signal
+        return run._replace(exit_code=128 - self.exit_code) if self.exit_code < 0 else run  # as a shell has a signal

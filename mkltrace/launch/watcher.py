@@ -66,6 +66,12 @@ class Watcher:
             idle_ns=self._idle.idle_ns,
         )
 
+    def so_far(self, command: str, rank: int | None) -> Run:
+        """Return what the process has used up to the last look."""
+        wall_ns, history = time.monotonic_ns() - self._start_ns, self._history
+        usage = Run(command, rank, None, wall_ns, history.peak_memory_bytes, tuple(history.samples))
+        return usage._replace(cpu_ns=self._sampled_cpu_ns.total, waiting_ns=self._waiting_ns.total)
+
     def _watch(self, on_later_signal: Callable[[], object]) -> None:
         while self._is_running():
             before_s = time.thread_time()

@@ -5,10 +5,11 @@ sources --chunks.py--> chunks --scanner, in threads--> scans --batches.py, in or
 
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
+from threading import Semaphore
 
 from mkltrace.errors import InputError
 from mkltrace.files.blocks import BLOCK_SIZE, Span
-from mkltrace.files.sources import Hooks, Source
+from mkltrace.files.sources import Hooks, Onlooker, Source
 from mkltrace.logs import scanner
 from mkltrace.logs.batches import BatchBuilder, Scanned
 from mkltrace.logs.chunks import CallLog, Chunk, SavedProfile, chunks_of
@@ -24,6 +25,7 @@ from mkltrace.model.options import IngestOptions
 _BYTES_PER_SCAN = 2000
 _BYTES_PER_LINE = 150
 _SPARE_TEXTS = 1 << 16  # beyond --max-shapes, as a shape has a text for each thread
+_PATIENCE_S = 0.2  # with a silent input, before an onlooker has its turn
 
 
 def read_batches(
@@ -38,24 +40,34 @@ def read_batches(
     One that fails ends with a batch that names the problem, and the others are still read. Raises Error if together
     they pass a limit.
     """
-    scanning = _Scanning(options)
+    onlooker = hooks.onlooker
+    jobs = max(options.jobs, 2) if onlooker else options.jobs  # it takes a second thread to wait for the input
+    scanning = _Scanning(options, jobs)
     builder = BatchBuilder(options, scanning.scan)
     limits = Limits(options.max_shapes)
     results = ordered_map(
-        lambda item: scanning.scan_with_any_line_ends(item) if isinstance(item, Chunk) else item,
+        lambda item: scanning.scan_in_turn(item) if isinstance(item, Chunk) else item,
         chunks_of(sources, hooks, limits.max_saved_size),
-        jobs=options.jobs if scanner.IS_NATIVE else 1,  # the twin holds the GIL
+        jobs=jobs if scanner.IS_NATIVE else 1,  # the twin holds the GIL
         size_of=_size_in_memory,
+        patience_s=_PATIENCE_S if onlooker else None,
     )
+    is_amid_a_log = False
     with closing(results):
         for result in results:
             if isinstance(result, SavedProfile):
                 on_saved(result)
-                continue
-            batches = read_call_log(result, builder.catalog) if isinstance(result, CallLog) else builder.build(result)
-            for batch in batches:
-                limits.check(batch, builder.size_of_shapes)
-                yield batch
+            elif result is not None:
+                is_amid_a_log = isinstance(result, Scanned) and not result.chunk.ends_source
+                batches = (
+                    read_call_log(result, builder.catalog) if isinstance(result, CallLog) else builder.build(result)
+                )
+                for batch in batches:
+                    limits.check(batch, builder.size_of_shapes)
+                    yield batch
+            if onlooker and onlooker.is_due() and is_amid_a_log and scanning.fork_at_rest(onlooker):
+                yield from builder.build(scanning.scan(Chunk(sources[0], ends_source=True)))
+                return
 
 
 class PieceReader:
@@ -72,11 +84,26 @@ class PieceReader:
 
 
 class _Scanning:
-    def __init__(self, options: IngestOptions) -> None:
+    def __init__(self, options: IngestOptions, jobs: int = 1) -> None:
+        self._jobs = jobs
+        self._turns = Semaphore(jobs)
         every_line = options.phase is not None
         self._scanners = scanner.Scanners(KEYWORDS, every_line, max_texts=options.max_shapes + _SPARE_TEXTS)
 
-    def scan_with_any_line_ends(self, chunk: Chunk) -> Scanned:
+    def scan_in_turn(self, chunk: Chunk) -> Scanned:
+        with self._turns:
+            return self._scan_with_any_line_ends(chunk)
+
+    def fork_at_rest(self, onlooker: Onlooker) -> bool:
+        """Fork while no thread is scanning, as the copy would find the scanner's tables half written."""
+        for _ in range(self._jobs):
+            self._turns.acquire()
+        if onlooker.fork():
+            return True
+        self._turns.release(self._jobs)
+        return False
+
+    def _scan_with_any_line_ends(self, chunk: Chunk) -> Scanned:
         """Scan a chunk, and again with newlines if it turns out to have lines that end in a carriage return."""
         scanned = self.scan(chunk)
         if not any(ends_lines_with_returns(line) for _, line in scanned.scan.other_lines):

@@ -20,9 +20,13 @@ def default_jobs() -> int:
 
 
 def ordered_map(
-    function: Callable[[Item], Result], items: Iterator[Item], jobs: int, size_of: Callable[[Result], int]
-) -> Generator[Result, None, None]:
-    """Yield `function(item)` for each item in order, using up to `jobs` threads.
+    function: Callable[[Item], Result],
+    items: Iterator[Item],
+    jobs: int,
+    size_of: Callable[[Result], int],
+    patience_s: float | None = None,
+) -> Generator[Result | None, None, None]:
+    """Yield `function(item)` for each item in order, using up to `jobs` threads. None stands for a wait of `patience_s`.
 
     The caller is one of the threads, and works on an item whenever its next result is not ready.
     To produce an item (to decompress, or to read a pipe) is serial, so a free worker does that before all else. The
@@ -31,7 +35,7 @@ def ordered_map(
     work = _Work(function, items, size_of, max_waiting=jobs + 1)
     try:
         has_workers = _start_threads(work.run, jobs - 1) > 0
-        yield from work.results() if has_workers else map(function, items)
+        yield from work.results(patience_s) if has_workers else map(function, items)
     finally:
         work.close()
 
@@ -64,6 +68,7 @@ class _Work(Generic[Item, Result]):
         self._items = items
         self._size_of = size_of
         self._max_waiting = max_waiting
+        self._pid = os.getpid()
 
         self._change = Condition()  # guards all below
         self._tasks: deque[_Task[Result]] = deque()  # in the order of the items
@@ -77,9 +82,12 @@ class _Work(Generic[Item, Result]):
             step()
             del step  # it holds an item, and the next may be long in coming
 
-    def results(self) -> Iterator[Result]:
+    def results(self, patience_s: float | None) -> Iterator[Result | None]:
         while True:
-            outcome = self._next_outcome()
+            outcome = self._next_outcome(patience_s)
+            if outcome is None:
+                yield None
+                continue
             if isinstance(outcome, StopIteration):
                 return
             if isinstance(outcome, BaseException):
@@ -91,6 +99,8 @@ class _Work(Generic[Item, Result]):
             yield result
 
     def close(self) -> None:
+        if os.getpid() != self._pid:  # a fork has none of the threads, and one of them may have held the lock
+            return
         with self._change:
             self._closed = True
             self._change.notify_all()
@@ -107,14 +117,15 @@ class _Work(Generic[Item, Result]):
                 self._change.wait()
             return None
 
-    def _next_outcome(self) -> tuple[Result, int] | BaseException:
+    def _next_outcome(self, patience_s: float | None) -> tuple[Result, int] | BaseException | None:
         """Return the next result or error, working on items meanwhile.
 
         This cannot deadlock: items start in order, so while the first one waits no result is ahead, and there is room.
         """
         while True:
             with self._change:
-                self._change.wait_for(lambda: self._first_outcome() is not None or self._can_work())
+                if not self._change.wait_for(lambda: self._first_outcome() is not None or self._can_work(), patience_s):
+                    return None
                 if (outcome := self._first_outcome()) is not None:
                     self._tasks.popleft().outcome = None  # an error leads back to it, and cycles are never freed
                     return outcome

@@ -66,6 +66,7 @@ KILLED = blind_spot("ended-by-signal", "ended by a signal: {name}")
 PROGRAM_FAILED = blind_spot(
     "program-failed", "the program ended with exit code {exit_codes}, so it may not have made all its calls"
 )
+SNAPSHOT = blind_spot("snapshot", "a snapshot after {elapsed}, taken at {moment}")  # nobody can accept this one
 SAVED_INCOMPLETE = blind_spot("saved-incomplete", "it was saved from incomplete input")
 REGION_PAST_LIMIT = blind_spot(
     "region-past-limit", "there are too many regions to keep apart, so --region may have missed calls"

@@ -8,7 +8,7 @@ from itertools import chain, groupby
 from operator import add, attrgetter
 from typing import Final, NamedTuple
 
-from mkltrace.model.diagnostics import FROM_BASELINE, KILLED, PROGRAM_FAILED, Diagnostic, Severity, messages
+from mkltrace.model.diagnostics import FROM_BASELINE, KILLED, PROGRAM_FAILED, SNAPSHOT, Diagnostic, Severity, messages
 from mkltrace.model.events import Banner, Failure
 from mkltrace.model.numpy_import import count_importers
 from mkltrace.model.shape import Context, Shape, ShapeKey
@@ -37,6 +37,21 @@ class Call(NamedTuple):
     def slowest_first(self, shape_key: ShapeKey = Shape.sort_key) -> tuple[object, ...]:
         """Return a sort key that breaks every tie, so that reports repeat exactly."""
         return -self.time_ns, self.source, self.line, shape_key(self.shape)
+
+
+class RunningCall(NamedTuple):
+    """A call that was under way when a snapshot was taken. No tally has it yet."""
+
+    shape: Shape
+    library: str
+    elapsed_ns: int
+    site: str | None = None
+    rank: int | None = None
+    process: int | None = None
+    thread: int | None = None
+
+    def longest_first(self) -> tuple[object, ...]:
+        return -self.elapsed_ns, self.rank or 0, self.process or 0, self.thread or 0
 
 
 class DamagedLine(NamedTuple):
@@ -81,7 +96,7 @@ class Run(NamedTuple):
 
     command: str
     rank: int | None
-    exit_code: int
+    exit_code: int | None  # None in a snapshot
     wall_ns: int
     peak_memory_bytes: int
     history: Collection[Sample]
@@ -153,6 +168,7 @@ class Profile:
     slowest: list[Call] = field(default_factory=list)  # the top `slowest_limit` of each section
     slowest_limit: int = MAX_SLOWEST
     first_calls: dict[tuple[Shape, Context], FirstCalls] = field(default_factory=dict)  # by the tally they are in
+    running: list[RunningCall] = field(default_factory=list)
     rank_time_ns: Counter[int] = field(default_factory=Counter)  # even where contexts omit the rank
     left_out: Totals = field(default_factory=Totals)  # by the option that did it
     # The timer floor belongs to the whole log. So once a filter has been applied, these hold at
@@ -203,6 +219,11 @@ class Profile:
     @property
     def complete(self) -> bool:
         return not self.blind_spots
+
+    @property
+    def is_snapshot(self) -> bool:
+        """Return whether any part of it was saved while its program was running."""
+        return SNAPSHOT.is_among(self.diagnostics)
 
     @property
     def includes_a_baseline(self) -> bool:

@@ -170,8 +170,11 @@ def _describe_runs(runs: list[Run]) -> str:
         text += f", CPU time {duration(cpu_ns)}{in_all}"
     if peak_bytes := max(run.peak_memory_bytes for run in runs):  # a short program can end before the first look
         text += f", peak memory {size(peak_bytes)}" + (" (the largest)" if longest else "")
-    exit_codes = sorted({run.exit_code for run in runs})
-    return f"{text}, exit code {', '.join(map(str, exit_codes))}"
+    if exit_codes := sorted(run.exit_code for run in runs if run.exit_code is not None):
+        text += f", exit code {', '.join(map(str, dict.fromkeys(exit_codes)))}"
+    if unfinished := len(runs) - len(exit_codes):
+        text += f", {unfinished:,} not finished" if len(runs) > 1 else ", not finished"
+    return text
 
 
 def _cpu_ns_of(runs: list[Run]) -> int:

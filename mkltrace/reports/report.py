@@ -12,6 +12,7 @@ from mkltrace.reports import remarks
 from mkltrace.reports.advice import Advice, advise
 from mkltrace.reports.document import Document, Table
 from mkltrace.reports.lead import lead
+from mkltrace.reports.running import about_running
 from mkltrace.reports.tables import DEFAULT_ROWS, TableOptions
 from mkltrace.reports.top_findings import TopFindings, pointer_to_advice, top_findings
 from mkltrace.reports.views import DEFAULT_VIEWS, SECTION_VIEWS, WHOLE_VIEWS, tables_of
@@ -66,7 +67,7 @@ class Report:
         notes = [*remarks.notes(self.stats), *remarks.notes_on_rates(self.stats, tables)]
         if FINDINGS not in self.views:
             notes += pointer_to_advice(find_all(self.stats_with_sights), self.stats)
-        return Document([*remarks.headline(self.stats), *self.lead()], tables, notes)
+        return Document([*about_running(self.profile), *remarks.headline(self.stats), *self.lead()], tables, notes)
 
 
 class ReportOptions(NamedTuple):

@@ -12,7 +12,17 @@ from mkltrace.errors import InputError
 from mkltrace.model import histogram
 from mkltrace.model.diagnostics import FROM_BASELINE, NO_ATTAINABLE_RATES, SAVED_INCOMPLETE, Diagnostic, Severity
 from mkltrace.model.events import Banner, Failure
-from mkltrace.model.profile import LOG, Attainable, Call, DamagedLine, FirstCalls, PackedSamples, Profile, Run
+from mkltrace.model.profile import (
+    LOG,
+    Attainable,
+    Call,
+    DamagedLine,
+    FirstCalls,
+    PackedSamples,
+    Profile,
+    Run,
+    RunningCall,
+)
 from mkltrace.model.shape import Context, Shape, Value
 from mkltrace.model.sight import STRUCTURED, NonFinite, Sight, Structure
 from mkltrace.model.subtotals import SAVED_FIELDS, Subtotal, Subtotals, all_shapes_of
@@ -153,6 +163,8 @@ def _add_calls(profile: Profile, document: schema.ProfileFile) -> None:
 
     with inside("slowest[...]"):
         profile.slowest = [_call(row) for row in document["slowest"] + document["slowest_rest"]]
+    with inside("running[...]"):
+        profile.running = list(map(_running_call, document.get("running", [])))
     with inside("first_calls[...]"):
         _add_first_calls(profile, document.get("first_calls", []), stacks)
     if (trivial_parts := document.get("trivial_calls")) is not None:
@@ -222,6 +234,11 @@ def _call(row: schema.SlowestRow) -> Call:
     shape = shape_of(row)
     library = None if row["library"] == shape.routine.logged_by else row["library"]
     return Call(shape, row["time_ns"], row["source"], row["line"], row.get("region"), row.get("site"), library)
+
+
+def _running_call(row: schema.RunningRow) -> RunningCall:
+    place = row.get("site"), row.get("rank"), row.get("process"), row.get("thread")
+    return RunningCall(shape_of(row), row["library"], row["elapsed_ns"], *place)
 
 
 def _banner(row: schema.BannerRow) -> Banner:

@@ -9,7 +9,7 @@ from mkltrace.model import histogram
 from mkltrace.model.diagnostics import Diagnostic
 from mkltrace.model.events import Banner
 from mkltrace.model.numpy_import import count_import_checks
-from mkltrace.model.profile import LOG, Attainable, Call, Profile, Run
+from mkltrace.model.profile import LOG, Attainable, Call, Profile, Run, RunningCall
 from mkltrace.model.shape import Context, Shape, ShapeKey, library_of, sorted_with_shapes, value_order
 from mkltrace.model.sight import Sight
 from mkltrace.model.subtotals import Subtotal
@@ -30,6 +30,7 @@ def profile_json(profile: Profile) -> Iterator[str]:
         "schema": SCHEMA,
         "kind": "profile",
         "complete": profile.complete,
+        **({"running": list(map(running_row, profile.running))} if profile.is_snapshot else {}),
         "calls": total.calls,
         "untimed": total.untimed,
         "time_ns": total.time_ns,
@@ -301,6 +302,17 @@ def _slowest_row(call: Call) -> schema.SlowestRow:
     keys = shape_keys(call.shape, call.library or call.shape.routine.logged_by)
     site: schema.CallContext = {} if call.site is None else {"site": call.site}
     return {**keys, "time_ns": call.time_ns, "source": call.source, "line": call.line, "region": call.region, **site}
+
+
+def running_row(call: RunningCall) -> schema.RunningRow:
+    return {
+        **shape_keys(call.shape, call.library),
+        "site": call.site,
+        "elapsed_ns": call.elapsed_ns,
+        "rank": call.rank,
+        "process": call.process,
+        "thread": call.thread,
+    }
 
 
 def _banner_row(banner: Banner, count: int) -> schema.BannerRow:

@@ -177,6 +177,17 @@ class SlowestRow(ShapeKeys, CallContext):
     line: Count
 
 
+class _RunningPlace(TypedDict, total=False):
+    site: str | None
+    rank: int | None
+    process: Count | None
+    thread: Count | None
+
+
+class RunningRow(ShapeKeys, _RunningPlace):
+    elapsed_ns: Count
+
+
 class _BannerFacts(TypedDict, total=False):
     isa: str | None
     threading: str | None
@@ -234,7 +245,7 @@ class _RunFacts(TypedDict, total=False):
 
 class RunRow(_RunFacts):
     command: str
-    exit_code: Count
+    exit_code: Count | None  # None in a snapshot
     wall_ns: Count
     peak_memory_bytes: Count
     history: list[tuple[Count, Count, Count]]  # elapsed_ns, memory_bytes, calls
@@ -278,6 +289,7 @@ class _ProfileExtras(TypedDict, total=False):
     seen_by: list[Recorder]
     stacks: list[tuple[str, ...]]
     first_calls: list[FirstCallsRow]
+    running: list[RunningRow]  # only in a snapshot
     replayed: list[RatesRow]
     source_lines: list[SourceLineRow]
     regions: list[RegionRow]

@@ -128,9 +128,13 @@ class Facts:
             self._found.add(diagnostics.STATIC_BLAS.of(name=readable(program.name), detail=routine))
         return program
 
+    def diagnostics_so_far(self) -> list[Diagnostic]:
+        """Return what was not seen, as far as nothing that comes later can mend it."""
+        return sorted(self._found)
+
     def diagnostics(self) -> Iterator[Diagnostic]:
         """Yield what was not seen, once all is read."""
-        yield from sorted(self._found)
+        yield from self.diagnostics_so_far()
         stdout = self.stdout or LogsOnStdout()
         has_all_logs = max(stdout.banners, bool(stdout.calls)) >= len(self._expected_logs)
         missing = (log for log in self._expected_logs if not has_all_logs or (log.needs_tags and not stdout.ranks))

@@ -17,8 +17,8 @@ from mkltrace.arrays import from_bytes, int_array, take
 from mkltrace.model.diagnostics import Diagnostic
 from mkltrace.model.events import Event, SeenBy
 from mkltrace.model.options import IngestOptions
-from mkltrace.model.profile import LOG
-from mkltrace.model.shape import Context
+from mkltrace.model.profile import LOG, RunningCall
+from mkltrace.model.shape import Context, library_of
 from mkltrace.model.trace import CallKind, TraceChunk
 from mkltrace.tracer import diagnostics
 from mkltrace.tracer.batches import ONLY_LOGS
@@ -79,6 +79,7 @@ class Recording:
         self._printed_lines = PrintedLines(line_options, self._number_for, facts.stdout, not self._has_only_logs)
 
         self._reaches = array("q")  # by the number of a kind
+        self._kinds: list[CallKind] = []  # likewise
         self._new_kinds: list[CallKind] = []
         self._new_events: list[Event] = []
         self._announced: set[tuple[Library, int | None]] = set()
@@ -128,6 +129,22 @@ class Recording:
             yield self._trace_chunk_before(reached_ns)._replace(clock_ns=min(reached_ns, clock_ns))
         self._forget_ended_threads()
 
+    def running_calls(self) -> list[RunningCall]:
+        """Return the calls that are under way, the longest first."""
+        calls = []
+        for number, start_ns in filter(None, (thread.open_call() for thread in self._threads.values())):
+            shape, context, rank = self._kinds[number]
+            place = context.site, rank, context.process, context.thread
+            calls.append(RunningCall(shape, library_of(shape, context), max(self._clock_ns() - start_ns, 0), *place))
+        return sorted(calls, key=RunningCall.longest_first)
+
+    def interim_conclusion(self, further: list[Diagnostic]) -> TraceChunk:
+        """Return the last chunk of a snapshot, which says only what is certain already."""
+        events: list[Event] = [*self.facts.diagnostics_so_far(), *further]
+        if self._printed_lines.call_count:
+            events.append(SeenBy(LOG))
+        return TraceChunk([], *NO_CALLS, [(0, event) for event in events], self._clock_ns(), is_last=True)
+
     def conclusion(self, further: list[Diagnostic], end_clock_ns: int | None = None) -> TraceChunk:
         """Return the last chunk, which says what could not be seen. The trace ends now, or by that monotonic clock."""
         events: list[Event] = [*self.facts.diagnostics(), *self.facts.switch_diagnostics(), *further]
@@ -175,6 +192,7 @@ class Recording:
         return time.monotonic_ns() - self._origin_ns
 
     def _number_for(self, kind: CallKind) -> int:
+        self._kinds.append(kind)
         self._new_kinds.append(kind)
         self._reaches.append(Reach.NONE)
         return len(self._reaches) - 1

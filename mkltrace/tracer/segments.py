@@ -68,6 +68,16 @@ class SegmentReader:
     def has_backlog(self) -> bool:
         return os.path.exists(f"{self._stem}.{self._number + _BACKLOG}")
 
+    def open_call(self) -> tuple[int, int] | None:
+        """Return the kind and the start of the call that is under way now, unless there is much left to read."""
+        try:
+            with open(f"{self._stem}.{self._number}", "rb", buffering=0) as file:
+                header, again = _header_of(file.fileno()), _header_of(file.fileno())
+        except FileNotFoundError:
+            return None
+        is_open = header.call_capacity and header.has_open_call and not header.is_sealed
+        return (header.open_kind, header.open_start_ns) if is_open and header == again else None
+
     def read(self, is_last_chance: bool) -> Portion:
         """Return what is new. At the last chance, a call that has not returned counts too, without a time."""
         try:

@@ -140,6 +140,13 @@ class TracedThread:
             printed.append(self._printed.popleft())
         return calls, printed
 
+    def open_call(self) -> tuple[int, int] | None:
+        """Return the kind, by its number in the whole trace, and the start of the call that is under way."""
+        call = None if self.has_ended else self.segments.open_call()
+        if call is None or call[0] >= len(self._kind_numbers):  # a first call, which began after the last reading
+            return None
+        return self._kind_numbers[call[0]], call[1]
+
     def first_marker_after(self, stamp_ns: int) -> int | None:
         """Return the stamp of the next line that may be a marker, which is any line but MKL's."""
         stamps_ns = (line.stamp_ns for line in self._printed if not line.is_log_output)

@@ -8,7 +8,7 @@ from mkltrace.analysis.diff.rows import missing_fields, names_past_max_shapes
 from mkltrace.analysis.diff.sides import Side, are_whole_runs
 from mkltrace.analysis.fields import NOT_IN_A_BASELINE, REGION_FIELDS, how_to_record
 from mkltrace.model import diagnostics as of_reading
-from mkltrace.model.diagnostics import STOPPED_READING, Diagnostic, DiagnosticType, Severity, blind_spot
+from mkltrace.model.diagnostics import SNAPSHOT, STOPPED_READING, Diagnostic, DiagnosticType, Severity, blind_spot
 from mkltrace.model.profile import Profile
 from mkltrace.model.selection import MIXED_REGIONS, OTHER_REGIONS
 from mkltrace.tracer import diagnostics as of_recording
@@ -66,6 +66,7 @@ RERUNS_UNEVEN = blind_spot(
 _DECLARED = [*vars(of_recording).values(), *vars(of_reading).values(), *globals().values()]
 BLIND_SPOT_CODES = sorted(
     {each.code for each in _DECLARED if isinstance(each, DiagnosticType) and each.severity is Severity.BLIND_SPOT}
+    - {SNAPSHOT.code}  # the rest of the run is missing, which nobody can accept
     | {"untyped"}  # of a file of schema 1
 )
 

@@ -14,6 +14,7 @@ from mkltrace.reports.document import Bad, Listing, Table, rows_to_hold
 from mkltrace.reports.listings.calls import CallListings
 from mkltrace.reports.listings.ranks import RankLoads
 from mkltrace.reports.report import Report
+from mkltrace.reports.running import about_running
 from mkltrace.reports.top_findings import TITLE, TopFindings, describe_stake, top_findings
 from mkltrace.reports.views import DEFAULT_VIEWS, tables_of
 from mkltrace.units import duration, plural, three_digits, work
@@ -49,7 +50,7 @@ def render_report(report: Report) -> Iterator[str]:
     ]
     alerts = _alerts(stats)
     sections = {
-        "Answer": [*paragraphs(alerts, "alert"), *_first_screen(stats, top, ranks)],
+        "Answer": [*paragraphs([*about_running(profile), *alerts], "alert"), *_first_screen(stats, top, ranks)],
         "Charts": page.charts(charts),
         "Findings": [_finding_card(number, finding, stats) for number, finding in enumerate(findings, 1)],
         "Tables": with_filter_help(tables),
@@ -111,11 +112,13 @@ def _folded_unless_viewed(listing: Listing, report: Report) -> Listing:
 
 _UNTIMED = "No call has a time, so what cost most is unknown. The answer goes by work, and the charts by calls."
 _EMPTY = "The filters left no calls."
+_TOO_EARLY = "No call has returned yet."
 
 
 def _first_screen(stats: Stats, top: TopFindings, ranks: RankLoads) -> list[Html]:
     cards = [_answer_card(answer) for answer in lead.cards(stats)]
-    content = [tag("div", cards, class_="answers") if cards else tag("p", _EMPTY, class_="card")]
+    why_empty = _EMPTY if stats.profile.left_out.calls or not stats.profile.is_snapshot else _TOO_EARLY
+    content = [tag("div", cards, class_="answers") if cards else tag("p", why_empty, class_="card")]
     if cards and not stats.total.time_ns:
         content.append(tag("p", _UNTIMED, class_="card"))
     content += paragraphs([lead.about_time_outside(stats) or ""], "card")

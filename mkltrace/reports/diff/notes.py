@@ -8,7 +8,7 @@ from mkltrace.analysis.diff.blind_spots import first_names
 from mkltrace.analysis.diff.compare import Comparison
 from mkltrace.analysis.diff.uncompared import OneSidedCalls, seen_by
 from mkltrace.analysis.noise import ENOUGH_RERUNS
-from mkltrace.model.diagnostics import FROM_BASELINE, Diagnostic, Severity, note
+from mkltrace.model.diagnostics import FROM_BASELINE, SNAPSHOT, Diagnostic, Severity, note
 from mkltrace.model.profile import LOG, TRACER, Profile
 from mkltrace.reports.remarks import abridged, filter_notes
 from mkltrace.units import plural
@@ -68,8 +68,9 @@ def notes_of(comparison: Comparison, gated_by_count: list[str]) -> Iterator[Diag
 
 
 def codes_of(blind_spots: Iterable[Diagnostic]) -> str:
-    """Return their codes as --accept takes them."""
-    return ",".join(sorted({each.code for each in blind_spots}))
+    """Return their codes as --accept takes them, or none if a snapshot is among them, for which nothing helps."""
+    codes = {each.code for each in blind_spots}
+    return "" if SNAPSHOT.code in codes else ",".join(sorted(codes))
 
 
 def acceptance_notes(accepted: Iterable[Diagnostic]) -> list[Diagnostic]:

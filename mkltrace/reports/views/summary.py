@@ -38,9 +38,10 @@ def _rest_of_the_wall_time(stats: Stats) -> list[Row]:
     def row(label: str, calls: int | None, time_ns: int) -> Row:
         return [label, calls, time_ns, stats.share_percent(time_ns), None, None]
 
+    running = stats.profile.running
+    rows = [row("under way", len(running), stats.running_ns)] if running else []
     if stats.outside_ns is None:
-        return []
-    rows = []
+        return rows
     left_out = stats.profile.left_out
     if left_out.calls:
         rows.append(row("left out", left_out.calls, left_out.time_ns))

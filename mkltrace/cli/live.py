@@ -1,0 +1,78 @@
+"""What a user has of a program while it runs: a line on the terminal, and snapshots in the file of -o."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from threading import RLock
+from typing import BinaryIO
+
+from mkltrace.cli.options import OutputOptions
+from mkltrace.commands.progress import Progress
+from mkltrace.commands.snapshots import Live, Target
+from mkltrace.files.output import is_stream, replacing
+from mkltrace.text import printable
+from mkltrace.units import duration, plural
+
+_STDOUT, _STDERR = 1, 2
+_REDRAW_S = 0.5
+
+
+@contextmanager
+def live_view(output: OutputOptions, target: Target | None, has_terminal_to_itself: bool) -> Iterator[Live]:
+    """Yield what follows the pass. Only a profile gets snapshots, as other formats can be made of that."""
+    if target and (is_stream(target.path) or not output.format.is_whole_profile or not hasattr(os, "fork")):
+        target = None
+    if not (has_terminal_to_itself and sys.stderr and sys.stderr.isatty()):
+        yield Live(target)
+        return
+    with _status_line() as show:
+        yield Live(target, show)
+
+
+def is_stdout_elsewhere() -> bool:
+    """Return whether it goes to another place than stderr. /dev/tty may be the same terminal under another name."""
+    return not os.isatty(_STDOUT) or _terminal_number(_STDOUT) not in (_terminal_number(_STDERR), os.makedev(5, 0))
+
+
+def copy_into(path: str, content: BinaryIO) -> None:
+    import shutil  # noqa: PLC0415 - it loads three compression libraries
+
+    with replacing(path) as temporary, open(temporary, "wb") as file:
+        shutil.copyfileobj(content, file)
+
+
+@contextmanager
+def _status_line() -> Iterator[Callable[[Progress], None]]:
+    from tqdm import tqdm  # noqa: PLC0415 - a tenth of a start, which a script need not pay
+
+    tqdm.monitor_interval = 0  # its thread would take the signals that are meant for the program
+    tqdm.set_lock(RLock())  # its own can start a process
+    timing = {"delay": _REDRAW_S, "mininterval": _REDRAW_S, "miniters": 0}
+    line = tqdm(bar_format="mkltrace: {elapsed}{postfix}", leave=False, dynamic_ncols=True, **timing)
+
+    def show(progress: Progress) -> None:
+        text = plural(progress.calls, "call")
+        if costliest := progress.costliest:
+            text += f", {printable(costliest[0])} costs most ({duration(costliest[1])})"
+        line.set_postfix_str(text, refresh=False)
+        if not _is_in_background():
+            with suppress(OSError):  # the terminal is gone, and the program goes on
+                line.update(0)
+
+    try:
+        yield show
+    finally:
+        with suppress(OSError):
+            line.close()
+
+
+def _terminal_number(descriptor: int) -> int:
+    return os.fstat(descriptor).st_rdev
+
+
+def _is_in_background() -> bool:
+    """Return whether the terminal now belongs to another job, such as the shell's prompt."""
+    with suppress(OSError, AttributeError):  # it is not our own terminal, or the system has no jobs
+        return os.tcgetpgrp(_STDERR) != os.getpgrp()
+    return False

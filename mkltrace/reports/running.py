@@ -1,0 +1,37 @@
+"""What a snapshot leads with: the calls under way, which tell whether the program hangs in one."""
+
+from mkltrace.model.profile import TRACER, Profile, RunningCall
+from mkltrace.units import long_duration, plural
+
+_MAX_SHOWN = 5
+
+
+def about_running(profile: Profile) -> list[str]:
+    """Return a line for each of the longest calls. A log tells of a call only when it returns, so it has none."""
+    calls = profile.running
+    if not calls:
+        can_tell = profile.is_snapshot and profile.runs and TRACER in profile.seen_by
+        return ["No traced call was under way at the snapshot."] if can_tell else []
+    lines = [_describe(call, calls) for call in calls[:_MAX_SHOWN]]
+    if others := calls[_MAX_SHOWN:]:
+        lines.append(f"And {plural(len(others), 'more call')}, for up to {long_duration(others[0].elapsed_ns)}.")
+    return lines
+
+
+def _describe(call: RunningCall, calls: list[RunningCall]) -> str:
+    site = call.site and f"at {call.site}"
+    subject = " ".join(filter(None, [call.shape.name, call.shape.describe(), site]))
+    return f"{subject} has run for {long_duration(call.elapsed_ns)}{_caller(call, calls)}."
+
+
+def _caller(call: RunningCall, calls: list[RunningCall]) -> str:
+    """Return as much as tells this caller from the others."""
+    of_its_rank = [other for other in calls if other.rank == call.rank]
+    of_its_process = [other for other in of_its_rank if other.process == call.process]
+    facts = {
+        "rank": call.rank,
+        "process": call.process if len(of_its_process) < len(of_its_rank) else None,
+        "thread": call.thread if len(of_its_process) > 1 else None,
+    }
+    known = ", ".join(f"{name} {value}" for name, value in facts.items() if value is not None)
+    return f" ({known})" if known else ""
