@@ -12,7 +12,7 @@ C_FILES := $(wildcard mkltrace/arrays/c/* mkltrace/logs/scanner/c/*.[ch] mkltrac
 PYTHONS ?= $(foreach version,3.10 3.11 3.12 3.13 3.13t 3.14 3.14t,$(shell command -v python$(version)))
 APPS := $(BENCH_DIR)/apps
 
-.PHONY: help demo test lint lint-pages format real-mkl floors switched-suites bench bench-ranks bench-tracer bench-operands bench-replay bench-tune fuzz sanitize aarch64 pythons format-pages d3 clean
+.PHONY: help demo test lint lint-pages format real-mkl floors switched-suites bench bench-ranks bench-tracer bench-operands bench-replay bench-live bench-tune fuzz sanitize aarch64 pythons format-pages d3 clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-16s %s\n", $$1, $$2}' Makefile
@@ -58,7 +58,7 @@ switched-suites: real-mkl ## Run the test suites of numpy.linalg and scipy.linal
 bench: real-mkl $(BENCH_DIR)/big.log.gz ## Measure speed and memory; CASES='zstd pipe' picks some, LOG=FILE seeds the log
 	$(BIN)/python -m compileall -q mkltrace
 	$(BIN)/python -m benchmarks.speed $(BENCH_DIR) $(CASES)
-	$(if $(CASES),,@echo; $(BIN)/python -m benchmarks.page $(BENCH_DIR); echo; $(BIN)/python -m benchmarks.rates; echo; $(MAKE) -s bench-ranks && echo && $(MAKE) -s bench-tracer && echo && $(MAKE) -s bench-operands && echo && $(MAKE) -s bench-replay)
+	$(if $(CASES),,@echo; $(BIN)/python -m benchmarks.page $(BENCH_DIR); echo; $(BIN)/python -m benchmarks.rates; echo; $(MAKE) -s bench-ranks && echo && $(MAKE) -s bench-tracer && echo && $(MAKE) -s bench-live && echo && $(MAKE) -s bench-operands && echo && $(MAKE) -s bench-replay)
 
 bench-ranks: $(VENV)/.dev ## Measure the merging of 10,000 profiles, which take 3 GB
 	$(BIN)/python -m benchmarks.ranks $(BENCH_DIR)/profiles
@@ -68,6 +68,10 @@ bench-tracer: real-mkl $(APPS) ## Measure the tracer alone; needs GCC, and micro
 	$(BIN)/python -m benchmarks.tracer.cost
 	@echo
 	$(BIN)/python -m benchmarks.tracer.agreement $(APPS)
+
+bench-live: $(VENV)/.dev ## Measure the cost of snapshots, and the memory of a run that lasts ten times as long
+	$(BIN)/python -m compileall -q mkltrace
+	$(BIN)/python -m benchmarks.live
 
 bench-operands: real-mkl ## Measure what looking at operands adds; needs GCC and a quiet machine; ROUNDS=15 has less noise
 	$(BIN)/python -m compileall -q mkltrace

@@ -16,6 +16,8 @@ from mkltrace.units import duration, plural
 
 _STDOUT, _STDERR = 1, 2
 _REDRAW_S = 0.5
+_LINE = "mkltrace: {elapsed}{postfix}"
+_OWN_TERMINAL = 5, 0  # the device /dev/tty
 
 
 @contextmanager
@@ -32,7 +34,10 @@ def live_view(output: OutputOptions, target: Target | None, has_terminal_to_itse
 
 def is_stdout_elsewhere() -> bool:
     """Return whether it goes to another place than stderr. /dev/tty may be the same terminal under another name."""
-    return not os.isatty(_STDOUT) or _terminal_number(_STDOUT) not in (_terminal_number(_STDERR), os.makedev(5, 0))
+    return not os.isatty(_STDOUT) or _terminal_number(_STDOUT) not in (
+        _terminal_number(_STDERR),
+        os.makedev(*_OWN_TERMINAL),
+    )
 
 
 def copy_into(path: str, content: BinaryIO) -> None:
@@ -48,8 +53,7 @@ def _status_line() -> Iterator[Callable[[Progress], None]]:
 
     tqdm.monitor_interval = 0  # its thread would take the signals that are meant for the program
     tqdm.set_lock(RLock())  # its own can start a process
-    timing = {"delay": _REDRAW_S, "mininterval": _REDRAW_S, "miniters": 0}
-    line = tqdm(bar_format="mkltrace: {elapsed}{postfix}", leave=False, dynamic_ncols=True, **timing)
+    line = tqdm(bar_format=_LINE, leave=False, dynamic_ncols=True, delay=_REDRAW_S, mininterval=_REDRAW_S, miniters=0)
 
     def show(progress: Progress) -> None:
         text = plural(progress.calls, "call")

@@ -151,9 +151,17 @@ def _run(
     ingest = ingest_options_for_report(tables, output, filters, input_options)
     snapshots = Target(target.path, target.put_snapshot, warn) if target else None
     with live_view(output, snapshots, has_terminal_to_itself=is_stdout_elsewhere()) as live:
-        libraries, keeps_arguments, operands = tracing.libraries, tracing.keeps_arguments, tracing.operands
         traced = run_program(
-            command, libraries, rank, log_path, ingest, warn, keeps_arguments, operands, switches, live
+            command,
+            tracing.libraries,
+            rank,
+            log_path,
+            ingest,
+            warn,
+            tracing.keeps_arguments,
+            tracing.operands,
+            switches,
+            live,
         )
 
     write_problems = traced.write_problems + _try_to_report(traced, tables, output, target)

@@ -60,15 +60,14 @@ class RunOutput:
             return
         self._replace(write_to)
         if self.path != self._wanted:
-            warn(
-                f"another process has written {self._wanted} meanwhile, so this result is in {self.path}{self._advice}"
-            )
+            reason = f"another process has written {self._wanted} meanwhile"
+            warn(f"{reason}, so this result is in {self.path}{self._advice}")
 
     def put_snapshot(self, content: BinaryIO) -> None:
         self._replace(partial(copy_into, content=content))
 
     def _replace(self, write_to: Callable[[str], None]) -> None:
-        """Write a hidden file, and give it the name. If another process has taken that, a spare one is ours for good."""
+        """Write a hidden file, and give it the name. If another process has taken that, we keep to a spare one."""
         real_path = os.path.realpath(self.path)
         hidden = os.path.join(os.path.dirname(real_path), f".{_spare_name(os.path.basename(self._wanted))}")
         try:

@@ -101,8 +101,9 @@ def run_program(
                 if child.wait_for_end(0):
                     live.stop()  # a copy must not pass for a process that the program has left running
                 elif live.is_due() and live.fork():
+                    rest = [*recording.read_in_a_fork(epoch_folders), recording.interim_conclusion(opening_diagnostics)]
                     moment.running, moment.runs = recording.running_calls(), [child.run_so_far(stored, rank)]
-                    yield recording.interim_conclusion(opening_diagnostics)
+                    yield from rest
                     return
 
         def make_profile() -> Profile:
@@ -119,9 +120,8 @@ def run_program(
 
     if output.write_error:
         write_problems.append(f"the program's output could not be written: {output.write_error}")
-    return Traced(
-        profile, profile.runs[0].exit_code or 0, write_problems, was_tracing_calls=bool(folder) and Wants.CALLS in wants
-    )
+    exit_code = profile.runs[0].exit_code or 0
+    return Traced(profile, exit_code, write_problems, was_tracing_calls=bool(folder) and Wants.CALLS in wants)
 
 
 def _wants(libraries: Collection[str], options: IngestOptions) -> Wants:

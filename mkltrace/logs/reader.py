@@ -52,6 +52,10 @@ def read_batches(
         size_of=_size_in_memory,
         patience_s=_PATIENCE_S if onlooker else None,
     )
+
+    def batches_of(result: Scanned | CallLog) -> Iterable[Batch]:
+        return read_call_log(result, builder.catalog) if isinstance(result, CallLog) else builder.build(result)
+
     is_amid_a_log = False
     with closing(results):
         for result in results:
@@ -59,10 +63,7 @@ def read_batches(
                 on_saved(result)
             elif result is not None:
                 is_amid_a_log = isinstance(result, Scanned) and not result.chunk.ends_source
-                batches = (
-                    read_call_log(result, builder.catalog) if isinstance(result, CallLog) else builder.build(result)
-                )
-                for batch in batches:
+                for batch in batches_of(result):
                     limits.check(batch, builder.size_of_shapes)
                     yield batch
             if onlooker and onlooker.is_due() and is_amid_a_log and scanning.fork_at_rest(onlooker):

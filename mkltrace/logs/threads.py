@@ -26,7 +26,7 @@ def ordered_map(
     size_of: Callable[[Result], int],
     patience_s: float | None = None,
 ) -> Generator[Result | None, None, None]:
-    """Yield `function(item)` for each item in order, using up to `jobs` threads. None stands for a wait of `patience_s`.
+    """Yield `function(item)` for each item in order, using up to `jobs` threads. Each wait of `patience_s` gives None.
 
     The caller is one of the threads, and works on an item whenever its next result is not ready.
     To produce an item (to decompress, or to read a pipe) is serial, so a free worker does that before all else. The

@@ -37,8 +37,9 @@ def lead(stats: Stats) -> list[str]:
         return []
     routine = _costliest_routine(stats)
     calls = costliest_shape(routine, stats)
+    among = "Of the calls that have returned, " if stats.profile.running else ""
     sentences = [
-        f"{routine.tallies[0].shape.name} costs most: {describe_share(routine.time_ns, stats)}.",
+        f"{among}{routine.tallies[0].shape.name} costs most: {describe_share(routine.time_ns, stats)}.",
         _about_shape(calls, stats),
         _about_rate(calls, stats, subject="That"),
         _about_outliers(calls, stats),

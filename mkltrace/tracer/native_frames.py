@@ -141,6 +141,10 @@ class NativeFrames:
         function = None if place.function == "??" else _tidy(place.function, place.file)
         return Frame(function, site, not _LIBRARY_HEADER.search(place.file), place.file, place.line)
 
+    def after_fork(self) -> None:
+        """Leave each addr2line to the process that started it."""
+        self._line_finders = {}
+
     def _line_finder(self, module: Module) -> Addr2line | None:
         if module not in self._line_finders:
             is_installed = module.path.startswith(_SYSTEM_FOLDERS) or installed_name(module.path)

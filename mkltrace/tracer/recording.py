@@ -73,6 +73,7 @@ class Recording:
         self._printers: set[TracedThread] = set()  # that have a marker at hand
         self._cost_ns = self._cost_samples = self._call_count = 0
         self._last_marker_ns = -1  # that has been handed on
+        self._lets_markers_wait = True
 
         self._has_only_logs = not folder or Wants.LOGS_IN_ORDER in request.wants
         line_options = IngestOptions(phase=request.options.phase, max_shapes=request.options.max_shapes)
@@ -123,11 +124,19 @@ class Recording:
             for thread in [thread for thread, until_ns in known_until_ns.items() if until_ns <= reached_ns]:
                 known_until_ns[thread] = thread.read_up_to(end_ns, is_last_chance or thread.process in exited)
                 self._note_records_of(thread)
-            if not is_last_chance:
+            if self._lets_markers_wait and not is_last_chance:
                 end_ns = min(end_ns, self._waiting_marker_ns())
             reached_ns = min(end_ns, min(known_until_ns.values(), default=end_ns))
             yield self._trace_chunk_before(reached_ns)._replace(clock_ns=min(reached_ns, clock_ns))
         self._forget_ended_threads()
+
+    def read_in_a_fork(self, epoch_folders: list[str]) -> list[TraceChunk]:
+        """Return what is left to read, even behind a marker that waits. The real reader loses none of it."""
+        self._stdout, self._lets_markers_wait = None, False
+        self._sites.after_fork()
+        for thread in self._threads.values():
+            thread.segments.removes_files = False
+        return list(self.read(epoch_folders, is_last_chance=False))
 
     def running_calls(self) -> list[RunningCall]:
         """Return the calls that are under way, the longest first."""

@@ -49,7 +49,7 @@ class SegmentReader:
     def __init__(self, stem: str, removes_files: bool) -> None:
         """The segments are named `stem.0`, `stem.1` and so on."""
         self._stem = stem
-        self._removes_files = removes_files
+        self.removes_files = removes_files
         self._number = 0
         self._read = _Header()  # the header of the present segment, as it was at the last read
         self._earlier_cost_ns = self._earlier_cost_samples = 0
@@ -99,7 +99,7 @@ class SegmentReader:
         return portion
 
     def leave_segment(self) -> None:
-        if self._removes_files:
+        if self.removes_files:
             with suppress(FileNotFoundError):
                 os.unlink(f"{self._stem}.{self._number}")
         self._earlier_cost_ns, self._earlier_cost_samples = self.cost

@@ -41,6 +41,9 @@ class Sites:
     def close(self) -> None:
         self._native.close()
 
+    def after_fork(self) -> None:
+        self._native.after_fork()
+
     def _find_place(self, stack_line: bytes, is_inside_mkl: bool) -> Place:
         language, *fields = map(as_text, stack_line.split(b"\t"))
         if language == "python":
