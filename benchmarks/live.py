@@ -3,6 +3,7 @@
 A program calls DDOT steadily, in turn with each of its shapes, and mkltrace is watched from outside.
 """
 
+import math
 import os
 import subprocess
 import sys
@@ -60,16 +61,18 @@ def row(way: str, shapes: int, path: Path) -> list[object]:
     for process in processes:
         process.wait()
     each_s = cost_s / len(versions)
-    return [way, f"{shapes:,}", len(versions), f"{1000 * each_s:,.0f} ms", f"{cost_s / duration_s:.2%}", *megabytes]
+    interval_s = (max(versions) - min(versions)) / 1e9 / (len(versions) - 1) if len(versions) > 1 else math.nan
+    costs = [f"{1000 * each_s:,.0f} ms", f"{interval_s:.1f} s", f"{each_s / interval_s:.2%}"]
+    return [way, f"{shapes:,}", *costs, *megabytes]
 
 
 def main() -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     with tempfile.TemporaryDirectory() as folder:
-        cases = [("run", 100), ("run", 2000), ("pipe", 100)]
+        cases = [("run", 100), ("run", 1000), ("pipe", 100)]
         rows = [row(way, shapes, Path(folder, f"{way}-{shapes}.json")) for way, shapes in cases]
     memory = [f"Memory at {seconds} s" for seconds in (SHORT_S, 10 * SHORT_S)]
-    print(tabulate(rows, ["Input", "Shapes", "Snapshots", "CPU time of each", "Of a core", *memory]))
+    print(tabulate(rows, ["Input", "Shapes", "CPU time of a snapshot", "One every", "Of a core", *memory]))
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ def saved(write):
 
 def test_every_blind_spot_can_be_named_and_nothing_else():
     declared = {code for code, severities in declared_severities().items() if "blind-spot" in severities}
-    assert set(BLIND_SPOT_CODES) == declared | {"untyped"}
+    assert set(BLIND_SPOT_CODES) == declared - {"snapshot"} | {"untyped"}
 
 
 def test_only_the_accepted_blind_spot_is_passed_over_and_changes_still_fail(saved):

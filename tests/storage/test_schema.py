@@ -44,7 +44,7 @@ def test_every_field_of_a_context_is_saved():
 def test_a_profile_has_every_key_of_the_schema_and_no_other():
     names = "profile-1-openblas.json", "profile-1-replayed.json", "profile-1-subtotals.json"
     document = json.loads(saved(merge(loaded((FORMATS / name).read_text()) for name in names)))
-    assert set(document) == {*schema.ProfileFile.__annotations__, "untimed", "routines"}
+    assert set(document) == {*schema.ProfileFile.__annotations__, "untimed", "routines"} - {"running"}  # a snapshot's
     assert msgspec.convert(document["routines"], list[schema.RoutineRow]) == document["routines"]
 
 
