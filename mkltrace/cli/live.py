@@ -1,6 +1,7 @@
 """What a user has of a program while it runs: a line on the terminal, and snapshots in the file of -o."""
 
 import os
+import stat
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -11,6 +12,7 @@ from mkltrace.cli.options import OutputOptions
 from mkltrace.commands.progress import Progress
 from mkltrace.commands.snapshots import Live, Target
 from mkltrace.files.output import is_stream, replacing
+from mkltrace.files.paths import is_pipe
 from mkltrace.text import printable
 from mkltrace.units import duration, plural
 
@@ -32,12 +34,12 @@ def live_view(output: OutputOptions, target: Target | None, has_terminal_to_itse
         yield Live(target, show)
 
 
-def is_stdout_elsewhere() -> bool:
-    """Return whether it goes to another place than stderr. /dev/tty may be the same terminal under another name."""
-    return not os.isatty(_STDOUT) or _terminal_number(_STDOUT) not in (
-        _terminal_number(_STDERR),
-        os.makedev(*_OWN_TERMINAL),
-    )
+def is_terminal_free() -> bool:
+    """Return whether stderr is a terminal that our stdout does not reach, be it through `tee` or the like."""
+    if not os.isatty(_STDERR):
+        return False
+    names = os.fstat(_STDERR).st_rdev, os.makedev(*_OWN_TERMINAL)
+    return all(status.st_rdev not in names for status in _outputs_of_the_pipeline())
 
 
 def copy_into(path: str, content: BinaryIO) -> None:
@@ -71,8 +73,13 @@ def _status_line() -> Iterator[Callable[[Progress], None]]:
             line.close()
 
 
-def _terminal_number(descriptor: int) -> int:
-    return os.fstat(descriptor).st_rdev
+def _outputs_of_the_pipeline() -> Iterator[os.stat_result]:
+    """Yield our stdout, and if that is a pipe, that of each process in our job that reads one."""
+    yield (stdout := os.fstat(_STDOUT))
+    for name in os.listdir("/proc") if stat.S_ISFIFO(stdout.st_mode) else []:
+        with suppress(OSError, ValueError):
+            if os.getpgid(int(name)) == os.getpgrp() and is_pipe(f"/proc/{name}/fd/0"):
+                yield os.stat(f"/proc/{name}/fd/1")
 
 
 def _is_in_background() -> bool:

@@ -11,7 +11,7 @@ import click
 from mkltrace.cli import options
 from mkltrace.cli.command import FILE, Command, OptionGroup, Parsed, option, word_list
 from mkltrace.cli.inputs import conclude
-from mkltrace.cli.live import is_stdout_elsewhere, live_view
+from mkltrace.cli.live import is_terminal_free, live_view
 from mkltrace.cli.messages import FINE, TROUBLE, complain, warn
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions
 from mkltrace.cli.report import TABLES, ingest_options_for_report, write_report
@@ -150,7 +150,7 @@ def _run(
 
     ingest = ingest_options_for_report(tables, output, filters, input_options)
     snapshots = Target(target.path, target.put_snapshot, warn) if target else None
-    with live_view(output, snapshots, has_terminal_to_itself=is_stdout_elsewhere()) as live:
+    with live_view(output, snapshots, has_terminal_to_itself=is_terminal_free()) as live:
         traced = run_program(
             command,
             tracing.libraries,

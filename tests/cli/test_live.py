@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import resource
+import shlex
 import signal
 import struct
 import subprocess
@@ -20,7 +21,7 @@ import mkltrace as api
 from mkltrace.commands import snapshots
 from mkltrace.files.folders import saved_data
 from mkltrace.units import long_duration
-from tests.support import begin, dot, end, gemm, ingest, mkltrace, on_terminal, saved
+from tests.support import COMMAND, begin, dot, end, gemm, ingest, mkltrace, saved
 from tests.tracer.support import build_text
 
 HURRIED = """
@@ -292,8 +293,15 @@ def test_a_free_terminal_shows_one_line(arguments):
     assert b"\n" not in shown
 
 
-def test_a_terminal_that_the_program_uses_shows_no_line():
-    assert "\rmkltrace: 00:" not in on_terminal("run", "--", "sh", "-c", f"{CALL}; sleep 0.7")
+@pytest.mark.parametrize("way", ["", "| cat"])
+def test_a_terminal_that_the_program_s_output_reaches_shows_no_line(way):
+    script = f"{shlex.join(COMMAND)} run -- sleep 0.7 {way}; echo over"
+    with terminal() as (screen, stream):
+        subprocess.run(script, shell=True, stdout=stream, stderr=stream, start_new_session=True, check=True)
+        shown = b""
+        while b"over" not in shown:
+            shown += screen.read(1000)
+    assert shown.startswith(b"mkltrace: warning: sleep 0.7: no calls")
 
 
 def test_long_times_are_in_minutes_and_hours():
