@@ -67,6 +67,8 @@ bench-tracer: real-mkl $(APPS) ## Measure the tracer alone; needs GCC, and micro
 	$(BIN)/python -m compileall -q mkltrace
 	$(BIN)/python -m benchmarks.tracer.cost
 	@echo
+	$(BIN)/python -m benchmarks.tracer.sampling
+	@echo
 	$(BIN)/python -m benchmarks.tracer.agreement $(APPS)
 
 bench-live: $(VENV)/.dev ## Measure the cost of snapshots, and the memory of a run that lasts ten times as long

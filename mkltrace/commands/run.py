@@ -22,6 +22,7 @@ from mkltrace.model.diagnostics import Diagnostic
 from mkltrace.model.options import DEFAULT_TRACE, TRACE_BLAS, IngestOptions
 from mkltrace.model.profile import LOG, Profile
 from mkltrace.model.trace import TraceChunk
+from mkltrace.sampler.outside import Outside
 from mkltrace.storage.call_log import CallLogWriter
 from mkltrace.text import shorten
 from mkltrace.tracer.diagnostics import LEFT_RUNNING, NO_TRACER, NOT_LOADED, STDOUT_ONLY
@@ -83,10 +84,13 @@ def run_program(
         request = Request(wants, options, needs_order=bool(log_path) or not options.window.keeps_all)
         recording = afterwards.enter_context(closing(Recording(folder, facts, sites, request, output)))
         child = Child(command, environment, output)
+        outside = afterwards.enter_context(closing(Outside(child.pid, child.start_ns, sites)))
         if folder:
             facts.add_main_program(ChildProgram(path, has_tracer=True, stdout="run", variables=environment))
 
         chunks = _trace_chunks(child, recording, epoch_folders, opening_diagnostics)
+        if folder and Wants.CALLS in wants:  # only the tracer tells what is outside calls
+            chunks = outside.sampling(chunks)
         if log_path:
             chunks = _copied_to(log_path, chunks, write_problems)
         options = options._replace(read_to_end=True)
@@ -100,18 +104,22 @@ def run_program(
                 yield chunk
                 if child.wait_for_end(0):
                     live.stop()  # a copy must not pass for a process that the program has left running
-                elif live.is_due() and live.fork():
+                elif live.is_due() and outside.fork_at_rest(live.fork):
                     rest = [*recording.read_in_a_fork(epoch_folders), recording.interim_conclusion(opening_diagnostics)]
                     moment.running, moment.runs = recording.running_calls(), [child.run_so_far(stored, rank)]
+                    outside.name_new_samples()
                     yield from rest
                     return
 
         def make_profile() -> Profile:
             profile = ingest_trace_chunks(until_forked(), name, options, [child.count_calls, *live.consumers])
             profile = limit_shapes(profile, options.max_shapes)
+            if not live.is_copy:
+                outside.close()
             [run] = moment.runs or [child.finished_run(stored, rank)]
             profile.runs.append(run._replace(call_cost_ns=recording.call_cost_ns))
             profile.running = moment.running
+            outside.add_to(profile, recording.open_starts_ns)
             if Wants.CALLS not in wants:  # the tracer has only fetched the lines
                 profile.seen_by = {LOG}
             return profile

@@ -104,9 +104,18 @@ def test_a_snapshot_leads_with_the_calls_under_way(tmp_path):
         call = first["running"][0]
         eventually(lambda: profile_with(3000, "p.json.zst", 2)["running"][0]["elapsed_ns"] > call["elapsed_ns"])
     assert (call["name"], call["args"]["k"], call["site"]) == ("DGEMM", 2, "app.c:14")
+    assert first["runs"][0]["outside_ns"] < first["runs"][0]["wall_ns"]
     assert 0 < call["elapsed_ns"] < first["runs"][0]["wall_ns"]
     assert (first["complete"], first["runs"][0]["exit_code"], codes(first)) == (False, None, ["snapshot"])
     assert [each["site"] for each in api_load("p.json.zst").running] == ["app.c:14"] * 2
+
+
+def test_a_snapshot_has_the_lines_outside_calls_so_far():
+    Path("wait.py").write_text("import os\nos.read(0, 1)\n")
+    with started("run", "-o", "p.json", "--", sys.executable, "wait.py"):
+        eventually(lambda: "wait.py:2" in [row["site"] for row in profile_with(0).get("outside", [])[:1]])
+    profile = profile_with(0)
+    assert sum(row["time_ns"] for row in profile["outside"]) == profile["runs"][0]["wall_ns"]
 
 
 def api_load(*paths):
