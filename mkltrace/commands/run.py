@@ -104,10 +104,12 @@ def run_program(
                 yield chunk
                 if child.wait_for_end(0):
                     live.stop()  # a copy must not pass for a process that the program has left running
-                elif live.is_due() and outside.fork_at_rest(live.fork):
+                elif live.is_due():
+                    outside.name_new_samples()
+                    if not live.fork():
+                        continue
                     rest = [*recording.read_in_a_fork(epoch_folders), recording.interim_conclusion(opening_diagnostics)]
                     moment.running, moment.runs = recording.running_calls(), [child.run_so_far(stored, rank)]
-                    outside.name_new_samples()
                     yield from rest
                     return
 

@@ -92,7 +92,8 @@ class Nesting:
         has_onednn = bool(self._catalog.ids_by_section[ONEDNN])
         if not has_onednn:
             self._threads = _threads_after(batch, self._threads)
-        self._backlog.append(pending if has_onednn else pending._replace(batch=batch._replace(events=[])))
+        if has_onednn or batch.size or batch.markers.kind_ids:  # a live program's own lines each make a batch
+            self._backlog.append(pending if has_onednn else pending._replace(batch=batch._replace(events=[])))
         self._waiting.append(pending)
         if has_onednn and any(self._role_of(tally_id).makes for tally_id in distinct(batch.tally_ids)):
             self._follow_backlog()

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import TypeVar
 
 from mkltrace.model.diagnostics import Diagnostic, note
@@ -54,11 +54,6 @@ class Outside:
     def close(self) -> None:
         self._sampler.stop()
         self.name_new_samples()
-
-    def fork_at_rest(self, fork: Callable[[], bool]) -> bool:
-        """Fork between two samples, so that the copy finds the last one whole."""
-        with self._sampler.lock:
-            return fork()
 
     def add_to(self, profile: Profile, open_starts_ns: Collection[int]) -> None:
         """Complete the profile of one run. `open_starts_ns` has the clock at the start of each call without an end."""

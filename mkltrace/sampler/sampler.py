@@ -41,7 +41,7 @@ class Sampler:
         self._start_ns = self._last_ns = start_ns
         self._times_ns: Counter[Look] = Counter()
         self._in_calls_ns = self._share_of_calls_ns = 0
-        self.lock = Lock()  # held for each sample
+        self._lock = Lock()
         self._stop = Event()
         self._thread = Thread(target=self._run, daemon=True)
 
@@ -61,7 +61,7 @@ class Sampler:
 
     def take(self) -> Samples:
         """Return what is new since the last time."""
-        with self.lock:
+        with self._lock:
             samples = Samples(self._times_ns, self.evidence.loops)
             self._times_ns, self.evidence.loops = Counter(), Counter()
         return samples
@@ -70,7 +70,7 @@ class Sampler:
         credit_s, pause_s, count = _MAX_CREDIT_S, _FIRST_PAUSE_S, 0
         cpu_s = time.thread_time()
         while not self._stop.wait(pause_s) and status_of(self._pids[0], self._pids[0])[:1] not in ([], [b"Z"]):
-            with self.lock, suppress(OSError, MemoryError):
+            with self._lock, suppress(OSError, MemoryError):
                 if count % _SEARCH_EVERY == 0:
                     self._find_processes()
                 self._sample()
