@@ -77,6 +77,11 @@ bool is_known_python(const Module *module)
     return known_layout && module == interpreter;
 }
 
+const Image *image_of_python(void)
+{
+    return interpreter ? &interpreter->image : NULL;
+}
+
 /* The thread that has forked is the child's main thread. */
 static void note_main_thread(void)
 {
