@@ -77,11 +77,6 @@ bool is_known_python(const Module *module)
     return known_layout && module == interpreter;
 }
 
-const Image *image_of_python(void)
-{
-    return interpreter ? &interpreter->image : NULL;
-}
-
 /* The thread that has forked is the child's main thread. */
 static void note_main_thread(void)
 {
@@ -96,6 +91,11 @@ static void show_to_the_sampler(const Layout *layout, const Image *image)
     mkltrace_probe.code_type = code_type;
     mkltrace_probe.false_object = find_definition(image, "_Py_FalseStruct");
     mkltrace_probe.python_layout = layout;
+}
+
+const Image *image_of_python(void)
+{
+    return interpreter ? &interpreter->image : NULL;
 }
 
 void look_for_python(const Module *module)
