@@ -128,12 +128,18 @@ class Stats:
     @property
     def outside_ns(self) -> int | None:
         """The wall time of all ranks that is in no call. It is only a bound if calls overlap or lack their times."""
-        by_the_clock_ns = time_outside_ns(self.wall_ns, self.total.time_ns + self.profile.left_out.time_ns)
+        in_calls_ns = self.total.time_ns + self.profile.left_out.time_ns + self.running_ns
+        by_the_clock_ns = time_outside_ns(self.wall_ns, in_calls_ns)
         return self.profile.outside.total() if self.is_sampled and by_the_clock_ns is not None else by_the_clock_ns
 
     @cached_property
     def outside_lines(self) -> list[Line]:
         return lines_of(self.profile.outside)
+
+    @property
+    def running_ns(self) -> int:
+        """The time so far of a snapshot's calls under way."""
+        return sum(call.elapsed_ns for call in self.profile.running)
 
     @property
     def lacks_times(self) -> bool:

@@ -45,6 +45,8 @@ def lead(stats: Stats) -> list[str]:
     calls = costliest_shape(routine, stats)
     name = routine.tallies[0].shape.name
     subject = f"Of the calls, {name}" if opening else name
+    if stats.profile.running:
+        subject = f"Of the calls that have returned, {name}"
     sentences = [
         opening,
         f"{subject} costs most: {describe_share(routine.time_ns, stats)}.",

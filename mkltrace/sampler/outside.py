@@ -48,12 +48,12 @@ class Outside:
         for chunk in chunks:
             yield chunk
             if time.monotonic() > due_s:
-                self._name_new_samples()
+                self.name_new_samples()
                 due_s = time.monotonic() + _NAMING_PAUSE_S
 
     def close(self) -> None:
         self._sampler.stop()
-        self._name_new_samples()
+        self.name_new_samples()
 
     def add_to(self, profile: Profile, open_starts_ns: Collection[int]) -> None:
         """Complete the profile of one run. `open_starts_ns` has the clock at the start of each call without an end."""
@@ -61,13 +61,14 @@ class Outside:
             return
         [run] = profile.runs
         unfinished_ns = sum(self._sampler.open_calls_ns.get(start_ns, 0) for start_ns in open_starts_ns)
+        unfinished_ns += sum(call.elapsed_ns for call in profile.running)
         profile.outside = self._fitted(self._without_logged_calls(profile), profile, run, unfinished_ns)
         profile.runs[0] = run._replace(outside_ns=profile.outside.total())
         sites = {spot.site for spot in profile.outside}
         profile.source_lines |= {site: text for site, text in self._source_lines.items() if site in sites}
         profile.diagnostics |= self._diagnostics()
 
-    def _name_new_samples(self) -> None:
+    def name_new_samples(self) -> None:
         times_ns, loops = self._sampler.take()
         self._sampled_ns += times_ns.total()
         for look, time_ns in times_ns.items():
@@ -114,7 +115,8 @@ class Outside:
         ranks = max(len(profile.rank_time_ns), 1) if run.rank is None else 1
         wall_ns = run.wall_ns * ranks
         in_calls_ns = profile.total.time_ns + profile.left_out.time_ns + unfinished_ns
-        if len({(context.process, context.thread) for context in profile.contexts}) > ranks:
+        callers = {(context.process, context.thread) for context in profile.contexts}
+        if len(callers | {(call.process, call.thread) for call in profile.running}) > ranks:
             in_calls_ns = round(in_calls_ns / self._sampler.threads_beside_a_call)
         total_ns = max(wall_ns - in_calls_ns, 0)
         unsampled_ns = max(wall_ns - self._sampled_ns, 0) if ranks > 1 else 0  # before they start, or on other nodes

@@ -49,7 +49,7 @@ class SegmentReader:
     def __init__(self, stem: str, removes_files: bool) -> None:
         """The segments are named `stem.0`, `stem.1` and so on."""
         self._stem = stem
-        self._removes_files = removes_files
+        self.removes_files = removes_files
         self._number = 0
         self._read = _Header()  # the header of the present segment, as it was at the last read
         self._earlier_cost_ns = self._earlier_cost_samples = 0
@@ -67,6 +67,16 @@ class SegmentReader:
     @property
     def has_backlog(self) -> bool:
         return os.path.exists(f"{self._stem}.{self._number + _BACKLOG}")
+
+    def open_call(self) -> tuple[int, int] | None:
+        """Return the kind and the start of the call that is under way now, unless there is much left to read."""
+        try:
+            with open(f"{self._stem}.{self._number}", "rb", buffering=0) as file:
+                header, again = _header_of(file.fileno()), _header_of(file.fileno())
+        except FileNotFoundError:
+            return None
+        is_open = header.call_capacity and header.has_open_call and not header.is_sealed
+        return (header.open_kind, header.open_start_ns) if is_open and header == again else None
 
     def read(self, is_last_chance: bool) -> Portion:
         """Return what is new. At the last chance, a call that has not returned counts too, without a time."""
@@ -89,7 +99,7 @@ class SegmentReader:
         return portion
 
     def leave_segment(self) -> None:
-        if self._removes_files:
+        if self.removes_files:
             with suppress(FileNotFoundError):
                 os.unlink(f"{self._stem}.{self._number}")
         self._earlier_cost_ns, self._earlier_cost_samples = self.cost

@@ -47,7 +47,7 @@ def test_a_profile_has_every_key_of_the_schema_and_no_other():
     profile = merge(loaded((FORMATS / name).read_text()) for name in names)
     profile.outside[Spot("solve.py:5")] = 1000
     document = json.loads(saved(profile))
-    assert set(document) == {*schema.ProfileFile.__annotations__, "untimed", "routines"}
+    assert set(document) == {*schema.ProfileFile.__annotations__, "untimed", "routines"} - {"running"}  # a snapshot's
     assert msgspec.convert(document["routines"], list[schema.RoutineRow]) == document["routines"]
 
 
