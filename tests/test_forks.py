@@ -18,6 +18,7 @@ ARGUMENTS = {
     "advise": [LOG_B],
     "replay": [LOG_A, "--library", "missing.so"],
     "export": ["-", "--format", "csv"],
+    "tune": ["--", "sh", "-c", "cat; exit 7"],
     "run": ["-o", os.devnull, "--", "sh", "-c", "cat; pwd; echo $COLUMNS >&2; exit 7"],
 }
 

@@ -11,7 +11,7 @@ from tests.support import EXPECTED, LOG_A, LOG_B, TORCH, dot, gemm
 
 
 def test_the_public_names():
-    functions = ["advise", "capture", "compare", "diff", "iter_calls", "load", "region", "replay"]
+    functions = ["advise", "capture", "compare", "diff", "iter_calls", "load", "region", "replay", "tune"]
     assert mkltrace.__all__ == ["Error", "Profile", *functions]
     assert all(callable(getattr(mkltrace, name)) for name in mkltrace.__all__)
 
