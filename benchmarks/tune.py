@@ -40,9 +40,9 @@ end program
 NUMPY = """
 import numpy as np
 
-a = np.random.default_rng(0).standard_normal((1200, 1200))
+a = np.random.default_rng(0).standard_normal((1500, 1500))
 for _ in range(6):
-    a = np.linalg.solve(a @ a.T + np.eye(1200), a)
+    a = np.linalg.solve(a @ a.T + np.eye(1500), a)
     a /= np.linalg.norm(a)
 print("trace", np.trace(a))
 """

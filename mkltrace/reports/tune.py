@@ -154,7 +154,7 @@ class TuneReport:
         own = {each.release for each in as_is.libraries} if as_is else set()
         moved_percent = sum(each.share_percent for each in candidate.libraries if each.release not in own)
         if moved_percent and any(each.release in own for each in candidate.libraries):
-            return f"{candidate.setting}; {100 - moved_percent:.0f}% of the time in calls is still in the old library"
+            return f"{candidate.setting}; {100 - moved_percent:.1f}% of the time in calls stayed with the old library"
         return candidate.setting or "the program as it is"
 
     def _result(self, candidate: Tuned) -> str:
