@@ -142,6 +142,11 @@ class Stats:
         return sum(call.elapsed_ns for call in self.profile.running)
 
     @property
+    def unreturned_ns(self) -> int:
+        """The time of the calls that were under way when their process ended."""
+        return sum(run.unreturned_ns for run in self.profile.runs)
+
+    @property
     def lacks_times(self) -> bool:
         """Whether the program may have made calls whose time the profile does not have."""
         profile = self.profile

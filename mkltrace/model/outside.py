@@ -7,8 +7,11 @@ from typing import Literal, NamedTuple, TypeAlias
 # Why NumPy computed a product itself: the operands' type or layout, einsum without `optimize`, or in `dot` either.
 Loop: TypeAlias = Literal["integers", "booleans", "float16", "longdouble", "layout", "einsum", "dot"]
 
+FEW_SAMPLES_NS = 30_000_000  # less time than this may be one chance sample
+
 # These stand in place of a site.
 NOT_SAMPLED = "(not sampled)"
+IN_KERNEL = "(in the kernel)"
 PYTHON_ITSELF = "(Python's start and exit)"
 
 
@@ -23,7 +26,7 @@ class Spot(NamedTuple):
 
     @property
     def is_code(self) -> bool:
-        return self.site not in (NOT_SAMPLED, PYTHON_ITSELF)
+        return self.site not in (NOT_SAMPLED, IN_KERNEL, PYTHON_ITSELF)
 
     @property
     def frames(self) -> tuple[str, ...]:

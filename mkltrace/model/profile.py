@@ -108,6 +108,7 @@ class Run(NamedTuple):
     call_cost_ns: int | None = None  # that tracing added to each call
     command_digest: str | None = None  # tells commands apart whose masks make them look alike
     outside_ns: int | None = None  # its part of the profile's `outside`
+    unreturned_ns: int = 0  # in calls that never returned, as the sampler saw them
 
 
 class FirstCalls(NamedTuple):

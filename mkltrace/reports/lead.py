@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from enum import Enum
 from typing import NamedTuple
 
+from mkltrace.analysis.advice.outside import outside_blas
 from mkltrace.analysis.ranking import costliest_shape, costliest_value, top_shapes
 from mkltrace.analysis.rates import NoRate, is_memory_bound
 from mkltrace.analysis.reference_rate import ReferenceRate, reference_rate
 from mkltrace.analysis.sites import costliest_sites, regions_of
 from mkltrace.analysis.stats import Stats
-from mkltrace.model.outside import Line
+from mkltrace.model.outside import FEW_SAMPLES_NS, Line
 from mkltrace.model.shape import Shape
 from mkltrace.model.tally import Group, by_name, group_by, time_of
 from mkltrace.reports.columns import describe_share, name_of_base, short_source
@@ -45,7 +46,7 @@ def lead(stats: Stats) -> list[str]:
     calls = costliest_shape(routine, stats)
     name = routine.tallies[0].shape.name
     subject = f"Of the calls, {name}" if opening else name
-    if stats.profile.running:
+    if stats.profile.running or stats.unreturned_ns:
         subject = f"Of the calls that have returned, {name}"
     sentences = [
         opening,
@@ -131,10 +132,13 @@ def no_blas_will_help(stats: Stats) -> str | None:
     in_calls_ns = max(stats.whole_ns - stats.outside_ns, stats.total.time_ns + stats.profile.left_out.time_ns)
     if in_calls_ns >= _MINOR_SHARE * stats.whole_ns:
         return None
-    lines = [line for line in stats.outside_lines if line.spots[0].is_code][:_NAMED_LINES]
+    lines = [line for line in stats.outside_lines if line.spots[0].is_code and line.time_ns >= FEW_SAMPLES_NS]
+    del lines[_NAMED_LINES:]
     lines = [line for line in lines if line.time_ns >= _MINOR_SHARE * lines[0].time_ns]
     places = " and ".join(_describe_line(line, stats) for line in lines)
-    verdict = f"No BLAS will help, as calls are only {stats.share_percent(in_calls_ns):.1f}% of {name_of_base(stats)}"
+    so_far = " the program as it is written" if any(outside_blas(stats)) else ""  # that cure leads to one
+    share = f"{stats.share_percent(in_calls_ns):.1f}% of {name_of_base(stats)}"
+    verdict = f"No BLAS will help{so_far}, as calls are only {share}"
     return f"{verdict}: look at {places}." if places else f"{verdict}."
 
 

@@ -1,6 +1,8 @@
-"""What a snapshot leads with: the calls under way, which tell whether the program hangs in one."""
+"""What a snapshot, or the report of an ended job, leads with: the calls under way, and for how long."""
 
 from mkltrace.model.profile import TRACER, Profile, RunningCall
+from mkltrace.model.shape import Shape
+from mkltrace.text import first_few
 from mkltrace.units import long_duration, plural
 
 _MAX_SHOWN = 5
@@ -9,6 +11,8 @@ _MAX_SHOWN = 5
 def about_running(profile: Profile) -> list[str]:
     """Return a line for each of the longest calls. A log tells of a call only when it returns, so it has none."""
     calls = profile.running
+    if not calls and (unreturned_ns := sum(run.unreturned_ns for run in profile.runs)):
+        return _about_unreturned(profile, unreturned_ns)
     if not calls:
         can_tell = profile.is_snapshot and profile.runs and TRACER in profile.seen_by
         return ["No traced call was under way at the snapshot."] if can_tell else []
@@ -18,10 +22,21 @@ def about_running(profile: Profile) -> list[str]:
     return lines
 
 
+def _about_unreturned(profile: Profile, time_ns: int) -> list[str]:
+    """The tracer's calls that have no time are those that never returned."""
+    tallies = [tally for tally in profile.tallies if tally.untimed and tally.context.library]
+    subjects = sorted({_subject(tally.shape, tally.context.site) for tally in tallies})
+    in_all = " in all" if sum(tally.untimed for tally in tallies) > 1 else ""
+    names = "; ".join(first_few(subjects, _MAX_SHOWN))
+    return [f"{names} never returned, after about {long_duration(time_ns)}{in_all}."] if subjects else []
+
+
+def _subject(shape: Shape, site: str | None) -> str:
+    return " ".join(filter(None, [shape.name, shape.describe(), site and f"at {site}"]))
+
+
 def _describe(call: RunningCall, calls: list[RunningCall]) -> str:
-    site = call.site and f"at {call.site}"
-    subject = " ".join(filter(None, [call.shape.name, call.shape.describe(), site]))
-    return f"{subject} has run for {long_duration(call.elapsed_ns)}{_caller(call, calls)}."
+    return f"{_subject(call.shape, call.site)} has run for {long_duration(call.elapsed_ns)}{_caller(call, calls)}."
 
 
 def _caller(call: RunningCall, calls: list[RunningCall]) -> str:

@@ -24,6 +24,7 @@ _TYPES = dict(enumerate(["BOOL", *_INTEGERS, "FLOAT", "DOUBLE", "LONGDOUBLE", "C
 _TYPES[23] = "HALF"
 _LOOPS: dict[str, Loop] = {"BOOL": "booleans", "HALF": "float16", "LONGDOUBLE": "longdouble"}
 _LOOPS |= {"CLONGDOUBLE": "longdouble", **dict.fromkeys(_INTEGERS, "integers")}
+_LOOPS |= dict.fromkeys(["FLOAT", "DOUBLE", "CFLOAT", "CDOUBLE"], "layout")
 _LOOP_NAME = regex(r"(?P<type> [A-Z]+ ) _ (?P<kind> matmul | dot | matvec | vecmat ) (?: $ | [_.] )")
 _MATRIX_PRODUCT = "PyArray_MatrixProduct2", "array_matrixproduct", "array_dot"  # convolve uses the loops of dot too
 
@@ -54,7 +55,7 @@ class NumpyLoops:
         is_in_dot = any(name.startswith(_MATRIX_PRODUCT) for name in names)
         for found in filter(None, map(_LOOP_NAME.match, names)):
             if found["kind"] != "dot" or is_in_dot:
-                return _LOOPS.get(found["type"], "layout")
+                return _LOOPS.get(found["type"])  # None for Python objects
         return "dot" if is_in_dot and self._names else None
 
     def _names_from_tables(self, memory: Memory, bias: int, head_size: int) -> Iterator[tuple[int, str]]:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import TypeVar
 
 from mkltrace.model.diagnostics import Diagnostic, note
-from mkltrace.model.outside import NOT_SAMPLED, PYTHON_ITSELF, Loop, Spot
+from mkltrace.model.outside import IN_KERNEL, NOT_SAMPLED, PYTHON_ITSELF, Loop, Spot
 from mkltrace.model.profile import Profile, Run
 from mkltrace.sampler.process import Kind, Look
 from mkltrace.sampler.sampler import Sampler
@@ -24,6 +24,7 @@ NO_NATIVE_SAMPLES = note(
     "they need kernel.perf_event_paranoid=2 or less).",
 )
 
+_STAND_INS = {Kind.PYTHON_ITSELF: PYTHON_ITSELF, Kind.IN_KERNEL: IN_KERNEL}  # for a site
 _MAX_SPOTS = 5000  # further ones lose their callers, so that a long run takes no more memory
 _NAMING_PAUSE_S = 2
 
@@ -60,10 +61,10 @@ class Outside:
         if not self._is_sampling:
             return
         [run] = profile.runs
-        unfinished_ns = sum(self._sampler.open_calls_ns.get(start_ns, 0) for start_ns in open_starts_ns)
-        unfinished_ns += sum(call.elapsed_ns for call in profile.running)
+        unreturned_ns = sum(self._sampler.open_calls_ns.get(start_ns, 0) for start_ns in open_starts_ns)
+        unfinished_ns = unreturned_ns + sum(call.elapsed_ns for call in profile.running)
         profile.outside = self._fitted(self._without_logged_calls(profile), profile, run, unfinished_ns)
-        profile.runs[0] = run._replace(outside_ns=profile.outside.total())
+        profile.runs[0] = run._replace(outside_ns=profile.outside.total(), unreturned_ns=unreturned_ns)
         sites = {spot.site for spot in profile.outside}
         profile.source_lines |= {site: text for site, text in self._source_lines.items() if site in sites}
         profile.diagnostics |= self._diagnostics()
@@ -83,7 +84,7 @@ class Outside:
         if look.kind in (Kind.IN_CALL, Kind.MISSED):
             return None
         if look.kind is not Kind.OUTSIDE:
-            return Spot(PYTHON_ITSELF if look.kind is Kind.PYTHON_ITSELF else NOT_SAMPLED, is_waiting=look.is_waiting)
+            return Spot(_STAND_INS.get(look.kind, NOT_SAMPLED), is_waiting=look.is_waiting)
         place, text = self._sites.sampled_place(look.python, look.native)
         if not place.site:
             return None
@@ -93,7 +94,11 @@ class Outside:
         return spot if spot in self._times_ns or len(self._times_ns) < _MAX_SPOTS else spot._replace(stack=())
 
     def _without_logged_calls(self, profile: Profile) -> Counter[Spot]:
-        """Return the times, split by NumPy's loops. Nothing shows from outside that a thread is in a logged call."""
+        """Return the times without those of logged calls, and split by NumPy's loops.
+
+        A call that only MKL's log tells of looks like the program's own code. So a line that was sampled for 5 s,
+        and has 3 s of such calls, keeps 2 s.
+        """
         logged_ns: Counter[str | None] = Counter()
         for tally in profile.tallies:
             if tally.context.library is None:

@@ -19,13 +19,14 @@ from mkltrace.tracer.libraries import library_name_of
 from mkltrace.tracer.native_frames import Module, is_runtime
 from mkltrace.tracer.variables import TRACER_NAME
 
-_STATE, _THREAD_COUNT, _IMAGE = 0, 17, slice(23, 26)  # in /proc/PID/stat, after the name
+_STATE, _KERNEL_TICKS, _THREAD_COUNT, _IMAGE = 0, 12, 17, slice(23, 26)  # in /proc/PID/stat, after the name
 _MAX_EVENTS = 32  # each takes two descriptors, and locked memory
 _THREADS_AT_ONCE = 16
 # A sample of NumPy's loops must come close to that of the Python stack. So short a delay would slow a thread that is in
 # the kernel by half, and may last only a moment.
 _PYTHON_DELAY_NS, _PYTHON_PATIENCE_US = 50_000, 150
 _NATIVE_DELAY_NS = 2_500_000
+_STALE_TICKS = 2  # of 10 ms in the kernel, after which a sample no longer tells where a thread is
 _IMPORTLIB = "<frozen importlib"
 _LOOKS_FOR_THE_TRACER = (2, 4, 8, 16, 64)  # a process may be found before its loader has run
 
@@ -34,6 +35,7 @@ class Kind(Enum):
     IN_CALL = auto()
     OUTSIDE = auto()
     PYTHON_ITSELF = auto()  # its start and its exit
+    IN_KERNEL = auto()  # where perf events of an ordinary user give no sample
     UNKNOWN = auto()  # the system forbids a look
     MISSED = auto()  # this once
 
@@ -72,6 +74,10 @@ def status_of(pid: int, thread: int) -> list[bytes]:
     return proc_line(b"/proc/%d/task/%d/stat" % (pid, thread)).rpartition(b")")[2].split()
 
 
+def is_alive(status: list[bytes]) -> bool:
+    return status[:1] not in ([], [b"Z"])
+
+
 def image_in(status: list[bytes]) -> list[bytes]:
     """Return where its code and its stack lie, which an exec changes."""
     return status[_IMAGE]
@@ -102,6 +108,7 @@ class Process:
         self._events: dict[int, PerfEvent] = {}
         self._perf_error: OSError | None = None
         self._last_looks: dict[int, Look | None] = {}  # at native code, by thread
+        self._kernel_ticks: dict[int, int] = {}  # of each thread, at its last such look
 
     def busy_threads(self, status: list[bytes]) -> list[Look]:
         """Return a look at each of the program's threads that is running or in a call."""
@@ -125,6 +132,7 @@ class Process:
         for thread in self._events.keys() - threads:
             self._events.pop(thread).close()
             self._last_looks.pop(thread, None)
+            self._kernel_ticks.pop(thread, None)
             self._evidence.event_count -= 1
 
     def close(self) -> None:
@@ -241,25 +249,26 @@ class Process:
 
     def _busy_native_threads(self, status: list[bytes]) -> Iterator[Look]:
         is_alone = status[_THREAD_COUNT] == b"1"
-        is_in_a_call = any(self.calls_since_ns.values())
         for thread in [self.pid] if is_alone else map(int, os.listdir(f"/proc/{self.pid}/task")):
             is_the_programs = thread == self.pid or thread in self.calls_since_ns
-            if is_in_a_call and not is_the_programs:  # most likely the library's own
-                continue
             look = Look(Kind.IN_CALL) if self.calls_since_ns.get(thread) else None
-            if self._is_running(thread, status):
-                look = self._running_native_look(thread, look)
+            its_status = status if is_alone else status_of(self.pid, thread)
+            if its_status[:1] == [b"R"]:
+                look = self._running_native_look(thread, int(its_status[_KERNEL_TICKS]), look)
             if look and (is_the_programs or look.kind is Kind.OUTSIDE):
                 yield look
 
-    def _running_native_look(self, thread: int, by_the_tracer: Look | None) -> Look | None:
+    def _running_native_look(self, thread: int, kernel_ticks: int, by_the_tracer: Look | None) -> Look | None:
         event = self._event_of(thread, _NATIVE_DELAY_NS)
         if not event:
             self._evidence.perf_error = self._evidence.perf_error or self._perf_error
             return by_the_tracer or Look(Kind.UNKNOWN)
         if registers := event.take():
             self._last_looks[thread] = self._native_look(registers, is_main=thread == self.pid)
+            self._kernel_ticks[thread] = kernel_ticks
         event.arm()
+        if kernel_ticks - self._kernel_ticks.setdefault(thread, kernel_ticks) >= _STALE_TICKS:
+            return by_the_tracer or Look(Kind.IN_KERNEL)
         return self._last_looks.get(thread, by_the_tracer or Look(Kind.MISSED))
 
     def _native_look(self, registers: Registers, is_main: bool = True) -> Look | None:

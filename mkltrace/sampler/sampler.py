@@ -10,7 +10,7 @@ from threading import Event, Lock, Thread
 from typing import NamedTuple
 
 from mkltrace.sampler.memory import proc_line
-from mkltrace.sampler.process import Evidence, Kind, Look, Process, image_in, status_of
+from mkltrace.sampler.process import Evidence, Kind, Look, Process, image_in, is_alive, status_of
 from mkltrace.tracer.rank_variables import rank_in
 
 _FIRST_PAUSE_S, _USUAL_PAUSE_S = 0.002, 0.01  # a short program needs its samples sooner
@@ -20,6 +20,7 @@ _MAX_CREDIT_S = 0.04  # of CPU time, which a first look at a program's modules m
 _MAX_PAUSE_S = 2
 _SEARCH_EVERY = 8  # samples, for new processes
 _MAX_PROCESSES = 256  # each takes descriptors
+_MAX_OPEN_CALLS = 256
 
 
 class Samples(NamedTuple):
@@ -69,7 +70,7 @@ class Sampler:
     def _run(self) -> None:
         credit_s, pause_s, count = _MAX_CREDIT_S, _FIRST_PAUSE_S, 0
         cpu_s = time.thread_time()
-        while not self._stop.wait(pause_s) and status_of(self._pids[0], self._pids[0])[:1] not in ([], [b"Z"]):
+        while not self._stop.wait(pause_s) and is_alive(status_of(self._pids[0], self._pids[0])):
             with self._lock, suppress(OSError, MemoryError):
                 if count % _SEARCH_EVERY == 0:
                     self._find_processes()
@@ -112,14 +113,13 @@ class Sampler:
         return next((each for each in processes if each.python), processes[-1]).waiting_main_thread()
 
     def _member(self, pid: int, status: list[bytes]) -> _Member | None:
-        is_alive = status[:1] not in ([], [b"Z"])
-        if pid in self._members and not (is_alive and image_in(status) == self._members[pid].process.image):
+        if pid in self._members and not (is_alive(status) and image_in(status) == self._members[pid].process.image):
             self._forget(pid)
-        if is_alive and pid not in self._members:
+        if is_alive(status) and pid not in self._members:
             try:
                 self._members[pid] = _Member(process=Process(pid, status, self.evidence), rank=_rank_of(pid))
             except PermissionError as error:
-                if status_of(pid, pid)[:1] not in ([], [b"Z"]) and image_in(status)[0] != b"0":  # else it is exiting
+                if is_alive(status_of(pid, pid)) and image_in(status)[0] != b"0":  # else it is exiting
                     self.evidence.memory_error = error
             except OSError:
                 return None
@@ -130,7 +130,7 @@ class Sampler:
         end_ns = (self._last_ns + time.monotonic_ns()) // 2
         for since_ns in filter(None, process.calls_since_ns.values()):
             self.open_calls_ns[since_ns] = max(end_ns - since_ns, 0)
-        while len(self.open_calls_ns) > _MAX_PROCESSES:
+        while len(self.open_calls_ns) > _MAX_OPEN_CALLS:
             del self.open_calls_ns[min(self.open_calls_ns, key=self.open_calls_ns.__getitem__)]
         process.close()
 

@@ -273,6 +273,7 @@ def _run(row: schema.RunRow) -> Run:
         call_cost_ns=row.get("call_cost_ns"),
         command_digest=row.get("command_digest"),
         outside_ns=row.get("outside_ns"),
+        unreturned_ns=row.get("unreturned_ns", 0),
     )
 
 

@@ -371,4 +371,6 @@ def _run_row(run: Run) -> schema.RunRow:
         row["command_digest"] = run.command_digest
     if run.outside_ns is not None:
         row["outside_ns"] = run.outside_ns
+    if run.unreturned_ns:
+        row["unreturned_ns"] = run.unreturned_ns
     return row

@@ -243,6 +243,7 @@ class _RunFacts(TypedDict, total=False):
     call_cost_ns: Count | None
     command_digest: str
     outside_ns: Count
+    unreturned_ns: Count
 
 
 class RunRow(_RunFacts):

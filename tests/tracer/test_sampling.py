@@ -12,7 +12,7 @@ import pytest
 from mkltrace.sampler.numpy_loops import has_matrix_product
 from mkltrace.sampler.perf import PerfEvent
 from mkltrace.sampler.python_stacks import line_at
-from tests.support import COMMAND, as_json, need
+from tests.support import COMMAND, as_json, mkltrace, need
 from tests.tracer.support import Traced, build
 
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
@@ -94,6 +94,12 @@ def test_native_code_gives_functions_and_with_g_lines(tmp_path, flags, site):
     assert_adds_up(traced.profile)
 
 
+@pytest.mark.usefixtures("_has_perf_events")
+def test_time_in_the_kernel_is_not_blamed_on_the_line_before(tmp_path):
+    rows = rows_of(Traced(tmp_path, build(tmp_path, "phases.c", "reference"), "reading").profile)
+    assert rows["(in the kernel)"]["time_ns"] > QUARTER_SECOND
+
+
 def test_a_call_that_never_returns_is_not_outside(tmp_path):
     program = build(tmp_path, "phases.c", "reference")
     profile = Traced(tmp_path, program, "killed", options=["--operands", "off"]).profile
@@ -101,6 +107,10 @@ def test_a_call_that_never_returns_is_not_outside(tmp_path):
     [run] = profile["runs"]
     assert profile["untimed"] == 1
     assert run["wall_ns"] - sum(row["time_ns"] for row in profile.get("outside", [])) > 2 * QUARTER_SECOND
+    assert run["unreturned_ns"] > 2 * QUARTER_SECOND
+    (tmp_path / "saved.json").write_text(json.dumps(profile))
+    first_line, *_ = mkltrace(tmp_path / "saved.json", env={"COLUMNS": "200"}).stdout.partition(", after about")
+    assert (first_line[:5], first_line[-14:]) == ("DGEMM", "never returned")
 
 
 @pytest.mark.usefixtures("_has_perf_events")

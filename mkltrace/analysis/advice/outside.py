@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from mkltrace.analysis.advice.finding import Finding
 from mkltrace.analysis.sites import Site, source_text_at
 from mkltrace.analysis.stats import Stats
-from mkltrace.model.outside import Line, Loop
+from mkltrace.model.outside import FEW_SAMPLES_NS, Line, Loop
 from mkltrace.model.stacks import frames_inside, via_of
 from mkltrace.model.tally import Group
 from mkltrace.patterns import regex
 
 _MIN_SHARE = 0.2
-_MIN_NS = 30_000_000  # a few samples
 _NEARLY_ALL = 0.9
 _ALSO_AROUND_A_BLAS = ("layout", "dot")  # these loops also prepare its calls
 _PRODUCT = regex(r"@ | dot | mat | inner")
@@ -20,7 +19,7 @@ _PRODUCT = regex(r"@ | dot | mat | inner")
 
 def outside_blas(stats: Stats) -> Iterator[Finding]:
     profile = stats.profile
-    least_ns = max(_MIN_SHARE * (stats.wall_ns or stats.total.time_ns + profile.outside.total()), _MIN_NS)
+    least_ns = max(_MIN_SHARE * (stats.wall_ns or stats.total.time_ns + profile.outside.total()), FEW_SAMPLES_NS)
     sites_with_calls = {context.site for context in stats.contexts}
     for line in stats.outside_lines:
         times_ns: Counter[Loop] = Counter()

@@ -7,7 +7,7 @@ from mkltrace.analysis.stats import Stats
 from mkltrace.reports.findings.words import Words
 from mkltrace.units import duration
 
-_TO_FLOAT64 = "Convert the operands with `.astype(np.float64)`, which is exact while the sums stay below 2**53."
+_TO_FLOAT64 = "Convert the operands once with `.astype(np.float64)`, which is exact while the sums stay below 2**53."
 
 # What NumPy did, and the cure, by its loop.
 _CAUSES: dict[object, Words] = {
@@ -25,8 +25,8 @@ _CAUSES: dict[object, Words] = {
         "Use float64 or complex128 for the product, if their precision will do.",
     ),
     "layout": (
-        "multiplying floats in a loop of its own, as it does where their strides do not suit a BLAS, or it has none",
-        "Pass the operands through `np.ascontiguousarray`.",
+        "multiplying floats in a loop of its own, as it does for an outer product, or where strides do not suit a BLAS",
+        "Write an outer product as `a * b`, by broadcasting. Pass other operands through `np.ascontiguousarray`.",
     ),
     "einsum": (
         "in `einsum` without `optimize`, which never calls a BLAS",

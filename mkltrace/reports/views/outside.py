@@ -9,6 +9,7 @@ from mkltrace.reports.tables import BRIEF_ROWS, TableOptions
 
 _WAITING = Column("waiting_ns", "Waiting", Unit.NS)
 _COLUMNS = [SITE, FUNCTION, SOURCE_TEXT, FIGURE_COLUMNS["time"], FIGURE_COLUMNS["share"], _WAITING]
+_ROUGH_NS = 100_000_000  # of wall time
 _MINOR_SHARE = 0.01  # of the run, which a brief table's rows after the first few must have
 
 
@@ -30,5 +31,7 @@ def outside_view(stats: Stats, options: TableOptions) -> Iterator[Table]:
         for site, function, time_ns, waiting_ns, _ in shown
     ]
     rest = figures(sum(line.time_ns for line in others), sum(line.waiting_ns for line in others))
-    table = Table("outside", "Outside calls (sampled)", _COLUMNS, rows).with_others(len(others), None, None, *rest)
+    is_rough = stats.whole_ns < _ROUGH_NS
+    title = "Outside calls (a few samples)" if is_rough else "Outside calls (sampled)"
+    table = Table("outside", title, _COLUMNS, rows).with_others(len(others), None, None, *rest)
     yield table.without_empty_columns(always_kept=1)

@@ -40,6 +40,8 @@ def _rest_of_the_wall_time(stats: Stats) -> list[Row]:
 
     running = stats.profile.running
     rows = [row("under way", len(running), stats.running_ns)] if running else []
+    if stats.unreturned_ns:
+        rows.append(row("never returned", None, stats.unreturned_ns))
     if stats.outside_ns is None:
         return rows
     left_out = stats.profile.left_out

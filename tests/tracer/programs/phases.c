@@ -1,4 +1,5 @@
 /* Half a second each of computing, sleeping and BLAS calls. It fails if its sleep is interrupted. */
+#include <fcntl.h>
 #include <math.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -35,8 +36,21 @@ __attribute__((noinline)) void multiply(int n)
         dgemm_("T", "N", &n, &n, &n, &one, a, &n, a, &n, &one, a + n * n, &n);
 }
 
+/* Nearly all its time is the kernel's. */
+static int read_zeros(void)
+{
+    static char zeros[1 << 24];
+    int file = open("/dev/zero", O_RDONLY);
+    for (double end = seconds() + 0.8; seconds() < end;)
+        if (read(file, zeros, sizeof zeros) < 0)
+            return 1;
+    return 0;
+}
+
 int main(int count, char **words)
 {
+    if (count > 1 && words[1][0] == 'r')
+        return read_zeros();
     if (count > 1) { /* a call that never returns */
         alarm(1);
         multiply(5000);
