@@ -81,7 +81,7 @@ def test_python_gives_the_lines_of_workers_threads_and_waits(tmp_path, start_met
 
 
 @pytest.mark.usefixtures("_has_perf_events")
-@pytest.mark.parametrize(("flags", "site"), [(["-O0"], "phases.c:22"), (["-O2", "-g0", "-no-pie"], "app+0x")])
+@pytest.mark.parametrize(("flags", "site"), [(["-O0"], "phases.c:23"), (["-O2", "-g0", "-no-pie"], "app+0x")])
 def test_native_code_gives_functions_and_with_g_lines(tmp_path, flags, site):
     traced = Traced(tmp_path, build(tmp_path, "phases.c", "openblas", *flags))
 
@@ -109,8 +109,8 @@ def test_a_call_that_never_returns_is_not_outside(tmp_path):
     assert run["wall_ns"] - sum(row["time_ns"] for row in profile.get("outside", [])) > 2 * QUARTER_SECOND
     assert run["unreturned_ns"] > 2 * QUARTER_SECOND
     (tmp_path / "saved.json").write_text(json.dumps(profile))
-    first_line, *_ = mkltrace(tmp_path / "saved.json", env={"COLUMNS": "200"}).stdout.partition(", after about")
-    assert (first_line[:5], first_line[-14:]) == ("DGEMM", "never returned")
+    opening = mkltrace(tmp_path / "saved.json").stdout.partition(",")[0].split()
+    assert (opening[0], opening[-2:]) == ("DGEMM", ["never", "returned"])
 
 
 @pytest.mark.usefixtures("_has_perf_events")
