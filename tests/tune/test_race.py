@@ -1,12 +1,14 @@
 """Whole races on simulated times."""
 
 import random
+from types import SimpleNamespace
 
 import pytest
 
 from mkltrace.measure.tune.lines import Setting
 from mkltrace.measure.tune.race import entrants, race
 from mkltrace.measure.tune.trials import Trial
+from mkltrace.model.intervals import is_clearly_faster
 from mkltrace.model.tuning import Tuned, winner_among
 
 NOISES = {
@@ -48,6 +50,24 @@ def test_a_gain_of_a_fifth_is_found_among_equals():
 
 def test_clear_losers_are_stopped_early_and_a_clear_winner_ends_the_race():
     assert raced([5, 0.1, 0.25], lambda chance: 1, None) == (1, [1, 3, 2, 4])
+
+
+def test_the_last_of_the_budget_goes_to_the_leaders(monkeypatch):
+    trials = as_is, *candidates = [Trial(Setting({"N": str(index)})) for index in range(8)]
+    factor_of = dict(zip(trials, [1, 0.99, 0.98, 0.8, 0.97, 0.96, 0.95, 0.94]))
+    chance = random.Random(1)
+
+    def clock_ns():
+        return sum(sum(each.samples_ns) for each in trials)
+
+    def take_turn(trial):
+        trial.samples_ns.append(1e9 * factor_of[trial] * chance.uniform(0.93, 1.07))
+        return True
+
+    monkeypatch.setattr("mkltrace.measure.turns.time", SimpleNamespace(monotonic_ns=clock_ns))
+    race(as_is, candidates, take_turn, 30 * 10**9)
+    assert clock_ns() <= 30e9
+    assert is_clearly_faster(candidates[2].samples_ns, as_is.samples_ns, contenders=7)
 
 
 def test_a_short_budget_goes_to_those_that_were_fastest_when_traced():

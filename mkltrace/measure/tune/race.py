@@ -8,6 +8,7 @@ from mkltrace.measure.turns import Turns
 from mkltrace.model.intervals import is_clear_loser, is_clearly_faster
 
 DECISIVE_RUNS = 4  # of each, with which one candidate can prove a narrow lead
+_SURE_RUNS = 6  # with which one of many can
 _LEAST_ROUNDS = 3
 _ROUNDS_TO_RANK = 5  # several candidates that all beat the program
 _MAX_ROUNDS = 12
@@ -20,13 +21,13 @@ class Timed(Hashable, Protocol):
 C = TypeVar("C", bound=Timed)
 
 
-def entrants(as_is_ns: float, traced_ns: Mapping[C, float], time_left_ns: float) -> list[C]:
-    """Return those that were fastest when traced: as many as have the time to prove a lead, and at least one."""
+def entrants(as_is_ns: float, times_ns: Mapping[C, float], time_left_ns: float, runs: int = DECISIVE_RUNS) -> list[C]:
+    """Return the fastest so far: as many as have the time for so many more runs, and at least one."""
     chosen: list[C] = []
     round_ns = as_is_ns
-    for candidate in sorted(traced_ns, key=traced_ns.__getitem__):
-        round_ns += traced_ns[candidate]
-        if not chosen or DECISIVE_RUNS * round_ns <= time_left_ns:
+    for candidate in sorted(times_ns, key=times_ns.__getitem__):
+        round_ns += times_ns[candidate]
+        if not chosen or runs * round_ns <= time_left_ns:
             chosen.append(candidate)
     return chosen
 
@@ -40,10 +41,13 @@ def race(as_is: C, candidates: list[C], take_turn: Callable[[C], bool], time_lef
                 turns.drop(candidate)
         turns.drop_losers(lambda ours, rival: _loses(ours, rival, as_is), kept=[as_is])
 
-        left = [each for each in turns.running if each is not as_is]
+        medians_ns = {each: median(each.samples_ns) for each in turns.running if each is not as_is}
+        left = entrants(median(as_is.samples_ns), medians_ns, turns.time_left_ns, max(_SURE_RUNS - rounds, 1))
+        for candidate in medians_ns.keys() - left:
+            turns.drop(candidate)
         if not left:
             return
-        leader = min(left, key=lambda each: median(each.samples_ns))
+        leader = left[0]
         has_won = is_clearly_faster(leader.samples_ns, as_is.samples_ns, len(candidates))
         if has_won and rounds >= (_LEAST_ROUNDS if len(left) == 1 else _ROUNDS_TO_RANK):
             return
