@@ -144,7 +144,9 @@ class Interpreter:
     def _read_code(self, _code: int, _first_line: int, file: int, name: int, table: int) -> tuple[str, str, bytes]:
         """The first two arguments help to tell it from a dead code object whose parts had the same addresses."""
         entries = self.memory.read(table + self.layout.bytes_data, self.memory.word(table + self.layout.bytes_size))
-        return self.string(file), self.string(name), entries
+        if not (self.has_type(file, b"str") and self.has_type(name, b"str")):
+            raise Unreadable
+        return *checked_names(self.string(file), self.string(name)), entries
 
     def _instruction_offset(self, code: int, code_fields: bytes, frame_fields: bytes) -> int:
         layout = self.layout
@@ -155,6 +157,13 @@ class Interpreter:
             index = int_in(frame_fields, layout.frame_bytecode_index)
             bytecode = self.memory.word(word_in(code_fields, layout.code_bytecodes) + WORD * (1 + index))
         return word_in(frame_fields, layout.frame_instruction) - bytecode
+
+
+def checked_names(file: str, function: str) -> tuple[str, str]:
+    """Return them, or raise Unreadable. A code object may have died meanwhile, and its memory hold anything."""
+    if not file or "\0" in file or not function.isprintable() or not (function.isidentifier() or function[:1] == "<"):
+        raise Unreadable
+    return file, function
 
 
 @lru_cache(maxsize=1 << 11)

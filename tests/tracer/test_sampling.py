@@ -9,9 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from mkltrace.sampler.memory import Unreadable
 from mkltrace.sampler.numpy_loops import has_matrix_product
 from mkltrace.sampler.perf import PerfEvent
-from mkltrace.sampler.python_stacks import line_at
+from mkltrace.sampler.python_stacks import checked_names, line_at
 from tests.support import COMMAND, as_json, mkltrace, need
 from tests.tracer.support import Traced, build
 
@@ -158,6 +159,13 @@ def test_a_program_that_may_not_be_read_gets_a_note_and_keeps_its_calls(tmp_path
 
 def test_a_program_that_ends_at_once_still_adds_up(tmp_path):
     assert_adds_up(Traced(tmp_path, "true").profile)
+
+
+@pytest.mark.parametrize("names", [("a.py\0\0", "fit"), ("", "fit"), ("a.py", ""), ("a.py", "my password: 12")])
+def test_the_remains_of_a_dead_code_object_are_no_frame(names):
+    assert checked_names("a.py", "<module>") == ("a.py", "<module>")
+    with pytest.raises(Unreadable):
+        checked_names(*names)
 
 
 def test_lines_are_those_of_the_interpreter():
