@@ -161,7 +161,7 @@ class Interpreter:
 
 def checked_names(file: str, function: str) -> tuple[str, str]:
     """Return them, or raise Unreadable. A code object may have died meanwhile, and its memory hold anything."""
-    if not file or "\0" in file or not function.isprintable() or not (function.isidentifier() or function[:1] == "<"):
+    if not (file and function) or "\0" in file or not function.isprintable():
         raise Unreadable
     return file, function
 
