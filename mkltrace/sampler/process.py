@@ -157,7 +157,8 @@ class Process:
         probe = self._probe = _Probe._make(self._memory.words(self._probe_address, len(_Probe._fields)))
         self.calls_since_ns = dict(self._callers()) if probe.pid else {}
         if probe.python_layout and not self._interpreter:
-            self._interpreter = Interpreter(self._memory, probe.python_layout, probe.code_type)
+            deaths_address = self._probe_address + WORD * _Probe._fields.index("dead_code_count")
+            self._interpreter = Interpreter(self._memory, probe.python_layout, probe.code_type, deaths_address)
         python = self._interpreter if self._is_a_python or self._is_in_embedded_python() else None
         if python is not self.python:
             self.forget_ended_threads(set())  # their events have the wrong delay

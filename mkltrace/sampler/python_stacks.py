@@ -57,8 +57,13 @@ class Layout(NamedTuple):
 _LAYOUT = struct.Struct(f"i?{len(Layout._fields) - 2}i")
 
 
+class _MayBeDead(Unreadable):
+    """A code object was freed meanwhile. If it was this one, its names may now be any string of the program's."""
+
+
 class Interpreter:
-    def __init__(self, memory: Memory, layout_address: int, code_type: int) -> None:
+    def __init__(self, memory: Memory, layout_address: int, code_type: int, deaths_address: int) -> None:
+        """At `deaths_address` the tracer counts the code objects that have been freed."""
         self.memory = memory
         self.layout = Layout._make(_LAYOUT.unpack(memory.read(layout_address, _LAYOUT.size)))
         self.head_size = self.layout.object_type + WORD  # of every object
@@ -66,6 +71,7 @@ class Interpreter:
         self._code_from = lru_cache(maxsize=1 << 11)(self._read_code)
         self._frame_size = max(self.layout.frame_instruction, self.layout.frame_bytecode_index) + WORD
         self._frames: dict[tuple[int, int], PythonFrame | None] = {}  # by code and instruction
+        self._deaths_address = deaths_address
         self._dead_code_count = 0
 
     def states_of_other_threads(self, main_state: int) -> dict[int, int]:
@@ -87,15 +93,23 @@ class Interpreter:
         return self.memory.word(state + self.layout.current_frame)
 
     def stack(self, frame: int, dead_code_count: int) -> tuple[PythonFrame, ...]:
-        """Return the frames from this one outwards."""
+        """Return the frames from this one outwards. The count must have been read before the frame's address."""
         if dead_code_count != self._dead_code_count or len(self._frames) > _MAX_CACHED:
             self._frames.clear()
             self._dead_code_count = dead_code_count
         raw_frames = list(self._walk(frame))  # first and fast, as the program moves on
-        for code, instruction, fields in raw_frames:
+        frames: list[PythonFrame] = []
+        for code, instruction, fields in reversed(raw_frames):
             if (code, instruction) not in self._frames:
-                self._frames[code, instruction] = self._describe(code, fields)
-        return tuple(filter(None, (self._frames[code, instruction] for code, instruction, _ in raw_frames)))
+                try:
+                    self._frames[code, instruction] = self._describe(code, fields)
+                except _MayBeDead:
+                    if not frames:
+                        raise
+                    break  # its callers stand for it
+            if described := self._frames[code, instruction]:
+                frames.append(described)
+        return tuple(reversed(frames))
 
     def has_type(self, address: int, name: bytes) -> bool:
         its_type = self.memory.word(address + self.layout.object_type)
@@ -144,9 +158,10 @@ class Interpreter:
     def _read_code(self, _code: int, _first_line: int, file: int, name: int, table: int) -> tuple[str, str, bytes]:
         """The first two arguments help to tell it from a dead code object whose parts had the same addresses."""
         entries = self.memory.read(table + self.layout.bytes_data, self.memory.word(table + self.layout.bytes_size))
-        if not (self.has_type(file, b"str") and self.has_type(name, b"str")):
-            raise Unreadable
-        return *checked_names(self.string(file), self.string(name)), entries
+        names = self.string(file), self.string(name)
+        if self.memory.word(self._deaths_address) != self._dead_code_count:
+            raise _MayBeDead
+        return *checked_names(*names), entries
 
     def _instruction_offset(self, code: int, code_fields: bytes, frame_fields: bytes) -> int:
         layout = self.layout
@@ -160,7 +175,7 @@ class Interpreter:
 
 
 def checked_names(file: str, function: str) -> tuple[str, str]:
-    """Return them, or raise Unreadable. A code object may have died meanwhile, and its memory hold anything."""
+    """Return them, or raise Unreadable. A frame that is overwritten meanwhile can lead anywhere."""
     if not (file and function) or "\0" in file or not function.isprintable():
         raise Unreadable
     return file, function

@@ -162,7 +162,7 @@ def test_a_program_that_ends_at_once_still_adds_up(tmp_path):
 
 
 @pytest.mark.parametrize("names", [("a.py\0\0", "fit"), ("", "fit"), ("a.py", ""), ("a.py", "\x01\x7f")])
-def test_the_remains_of_a_dead_code_object_are_no_frame(names):
+def test_garbage_is_no_frame(names):
     assert checked_names("a.py", "Mesh.refine.<locals>.split") == ("a.py", "Mesh.refine.<locals>.split")
     with pytest.raises(Unreadable):
         checked_names(*names)
