@@ -10,13 +10,13 @@ from mkltrace.analysis.stats import Stats
 from mkltrace.model.profile import Profile
 from mkltrace.model.tally import Group
 from mkltrace.storage import schema
+from mkltrace.storage.result_schema import CandidateRow as CandidateRow
+from mkltrace.storage.result_schema import FindingRow as FindingRow
+from mkltrace.storage.result_schema import ReplayResult as ReplayResult
+from mkltrace.storage.result_schema import SiteRow as SiteRow
+from mkltrace.storage.result_schema import TuneResult as TuneResult
 from mkltrace.storage.save import group_of_each_routine, group_row, routine_row, shape_row, tallies_of_each_shape
 from mkltrace.storage.schema import Args as Args
-from mkltrace.storage.schema import CandidateRow as CandidateRow
-from mkltrace.storage.schema import FindingRow as FindingRow
-from mkltrace.storage.schema import ReplayResult as ReplayResult
-from mkltrace.storage.schema import SiteRow as SiteRow
-from mkltrace.storage.schema import TuneResult as TuneResult
 
 Field: TypeAlias = Literal[
     "name", "shape", "library", "family", "precision", "phase", "region", "rank",

@@ -49,6 +49,7 @@ class RunOutput:
         output.refuse_other_file(self.path)
         self._advice = "" if RANK in template else f"; under MPI, put {RANK} in the name"
         self._earlier = _version_of(self.path)  # the file that the result may replace, if there is one
+        self._has_written = False
         if rank is None and RANK in template and not output.force:  # under an unknown launcher, all are rank 0
             self._move_aside(f"{NO_RANK}, and {self.path} may be another process's")
         elif rank is not None:
@@ -72,11 +73,13 @@ class RunOutput:
         hidden = os.path.join(os.path.dirname(real_path), f".{_spare_name(os.path.basename(self._wanted))}")
         try:
             write_to(hidden)
+            if self._has_written and (present := _version_of(real_path)) and _is_only_touched(present, self._earlier):
+                self._earlier = present
             version = _version_of(hidden)
             if not _take_name(hidden, real_path, self._earlier):
                 self.path = shutil.move(hidden, _spare_name(self._wanted))
                 version = _version_of(self.path)
-            self._earlier = version
+            self._earlier, self._has_written = version, True
         except Error as error:
             raise Error(str(error).replace(hidden, self.path)) from None
         finally:
@@ -121,6 +124,10 @@ def _take_name(file: str, path: str, version: _Version | None) -> bool:
 def _version_of(path: str) -> _Version | None:
     status = status_of(path)
     return (status.st_ino, status.st_size, status.st_mtime_ns) if status else None
+
+
+def _is_only_touched(present: _Version, earlier: _Version | None) -> bool:
+    return earlier is not None and present[:2] == earlier[:2]
 
 
 def _only_run_of(path: str) -> Run | None:

@@ -13,7 +13,7 @@ from mkltrace.reports.report import Report
 from mkltrace.reports.tune import TuneReport
 from mkltrace.routines.fft import PLANNER
 from mkltrace.routines.libraries import name_and_version
-from mkltrace.storage import SCHEMA, schema
+from mkltrace.storage import SCHEMA, result_schema, schema
 from mkltrace.storage.layout import json_text
 from mkltrace.storage.save import profile_json
 
@@ -23,7 +23,7 @@ def render_report(report: Report) -> Iterator[str]:
 
 
 def render_advice(report: AdviceReport) -> Iterator[str]:
-    document: schema.AdviceResult = {
+    document: result_schema.AdviceResult = {
         "schema": SCHEMA,
         "kind": "advise",
         "complete": report.profile.complete,
@@ -33,7 +33,7 @@ def render_advice(report: AdviceReport) -> Iterator[str]:
     return json_text(document)
 
 
-def finding_row(finding: Advice) -> schema.FindingRow:
+def finding_row(finding: Advice) -> result_schema.FindingRow:
     return {
         "rule": finding.rule,
         "name": finding.name,
@@ -48,7 +48,7 @@ def finding_row(finding: Advice) -> schema.FindingRow:
     }
 
 
-def _site_row(site: Site) -> schema.SiteRow:
+def _site_row(site: Site) -> result_schema.SiteRow:
     return {
         "site": site.name,
         "function": site.function,
@@ -63,7 +63,7 @@ def render_replay(report: ReplayReport) -> Iterator[str]:
     return json_text(replay_document(report))
 
 
-def replay_document(report: ReplayReport) -> schema.ReplayResult:
+def replay_document(report: ReplayReport) -> result_schema.ReplayResult:
     replay = report.replay
     candidates = [
         _candidate_row(candidate, comparison.shapes, number)
@@ -82,7 +82,9 @@ def replay_document(report: ReplayReport) -> schema.ReplayResult:
     }
 
 
-def _candidate_row(candidate: CandidateResult, shapes: list[LoggedShape], comparison: int) -> schema.CandidateRow:
+def _candidate_row(
+    candidate: CandidateResult, shapes: list[LoggedShape], comparison: int
+) -> result_schema.CandidateRow:
     rows = [_shape_row(logged, candidate) for logged in shapes]
     peaks = candidate.peaks
     return {
@@ -105,7 +107,7 @@ def _candidate_row(candidate: CandidateResult, shapes: list[LoggedShape], compar
     }
 
 
-def _shape_row(logged: LoggedShape, candidate: CandidateResult) -> schema.ReplayedRow:
+def _shape_row(logged: LoggedShape, candidate: CandidateResult) -> result_schema.ReplayedRow:
     timing = candidate.timings[logged.shape]
     return {
         **_logged_row(logged),
@@ -116,10 +118,15 @@ def _shape_row(logged: LoggedShape, candidate: CandidateResult) -> schema.Replay
     }
 
 
-def _logged_row(logged: LoggedShape) -> schema.LoggedRow:
+def _logged_row(logged: LoggedShape) -> result_schema.LoggedRow:
     args = cast("schema.Args", logged.shape.args)
     logged_ns = round(logged.time_ns / logged.calls)
-    row: schema.LoggedRow = {"name": logged.shape.name, "args": args, "calls": logged.calls, "logged_ns": logged_ns}
+    row: result_schema.LoggedRow = {
+        "name": logged.shape.name,
+        "args": args,
+        "calls": logged.calls,
+        "logged_ns": logged_ns,
+    }
     if planner := args.pop(PLANNER, None):  # so that the arguments are those of the profile
         row["planner"] = str(planner)
     return row
@@ -129,7 +136,7 @@ def render_tune(report: TuneReport) -> Iterator[str]:
     return json_text(tune_document(report))
 
 
-def tune_document(report: TuneReport) -> schema.TuneResult:
+def tune_document(report: TuneReport) -> result_schema.TuneResult:
     tuning, comparison = report.tuning, report.tuning.comparison
     return {
         "schema": SCHEMA,
@@ -145,12 +152,12 @@ def tune_document(report: TuneReport) -> schema.TuneResult:
     }
 
 
-def _compared(comparison: Compared) -> schema.Compared:
+def _compared(comparison: Compared) -> result_schema.Compared:
     relative, absolute = comparison.tolerance
     return {"numbers": comparison.numbers, "relative": relative, "absolute": absolute}
 
 
-def _tuned_row(candidate: Tuned, tuning: Tuning) -> schema.TunedRow:
+def _tuned_row(candidate: Tuned, tuning: Tuning) -> result_schema.TunedRow:
     libraries, timing = candidate.libraries, candidate.timing
     name, version = name_and_version(libraries[0].release if libraries else "")
     return {
@@ -166,5 +173,5 @@ def _tuned_row(candidate: Tuned, tuning: Tuning) -> schema.TunedRow:
         "command": candidate.command,
         "winner": candidate == tuning.winner,
         "problem": candidate.problem and candidate.problem.text,
-        "libraries": [cast("schema.UsedLibraryRow", library._asdict()) for library in libraries],
+        "libraries": [cast("result_schema.UsedLibraryRow", library._asdict()) for library in libraries],
     }

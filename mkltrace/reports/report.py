@@ -65,6 +65,8 @@ class Report:
     def document(self) -> Document:
         tables = self.tables()
         notes = [*remarks.notes(self.stats), *remarks.notes_on_rates(self.stats, tables)]
+        if self.options.has_all_outside and not self.stats.outside_lines:
+            notes.insert(0, "There are no samples of the time outside calls: `mkltrace run` takes them.")
         if FINDINGS not in self.views:
             notes += pointer_to_advice(find_all(self.stats_with_sights), self.stats)
         return Document([*about_running(self.profile), *remarks.headline(self.stats), *self.lead()], tables, notes)

@@ -30,7 +30,7 @@ from mkltrace.model.subtotals import SAVED_FIELDS, Subtotal, Subtotals, all_shap
 from mkltrace.model.tally import Group, Tally, combine
 from mkltrace.routines.libraries import MKL, UNKNOWN_LIBRARY, routine_class
 from mkltrace.routines.trivial import ALL_TRIVIAL
-from mkltrace.storage import migrations, schema
+from mkltrace.storage import migrations, result_schema, schema
 from mkltrace.storage.decoding import (
     WrongValue,
     check_version,
@@ -58,7 +58,7 @@ def load_profile(data: bytes, source: str) -> Profile:
         check_version(header)
         kind = header.get("kind", "profile")
         if kind == "replay":
-            return _replay_result(decode(data, type=schema.ReplayRates), source)
+            return _replay_result(decode(data, type=result_schema.ReplayRates), source)
 
         document: schema.ProfileFile | schema.BaselineFile
         if kind == "profile":
@@ -78,7 +78,7 @@ def load_profile(data: bytes, source: str) -> Profile:
     return profile
 
 
-def _replay_result(document: schema.ReplayRates, source: str) -> Profile:
+def _replay_result(document: result_schema.ReplayRates, source: str) -> Profile:
     """Return a profile with only rates. It is no source of calls, so a replay that was cut short takes none away."""
     profile = Profile(attainable=_attainable(document.get("candidates", [])))
     if not profile.attainable:

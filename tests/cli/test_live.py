@@ -1,6 +1,7 @@
 """Snapshots, SIGTERM and the status line. Snapshots come every 50 ms here, and each test waits for what it needs."""
 
 import fcntl
+import io
 import json
 import os
 import pty
@@ -14,10 +15,12 @@ import termios
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import mkltrace as api
+from mkltrace.cli.run_output import RunOutput
 from mkltrace.commands import snapshots
 from mkltrace.files.folders import saved_data
 from mkltrace.units import long_duration
@@ -316,3 +319,12 @@ def test_a_terminal_that_the_program_s_output_reaches_shows_no_line(way):
 def test_long_times_are_in_minutes_and_hours():
     texts = [long_duration(seconds * 10**9) for seconds in (12.3, 119, 41 * 60 + 59, 36300)]
     assert texts == ["12.3 s", "119 s", "41 min", "10 h 5 min"]
+
+
+def test_a_snapshot_that_was_touched_is_still_replaced(tmp_path):
+    path = tmp_path / "touched.json"
+    target = RunOutput(str(path), SimpleNamespace(refuse_other_file=lambda path: None), rank=None)
+    target.put_snapshot(io.BytesIO(b"snapshot"))
+    os.utime(path, (1, 1))
+    target.write(lambda name: Path(name).write_text("result"))
+    assert path.read_text() == "result"

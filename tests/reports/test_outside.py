@@ -47,6 +47,10 @@ def test_the_view_by_name_has_every_line(tmp_path):
     assert mkltrace(path, "--view", "outside").stdout.count("mesh.py:") == 30
 
 
+def test_the_view_says_so_if_there_are_no_samples():
+    assert "There are no samples" in mkltrace("--view", "outside", stdin=gemm()).stdout
+
+
 def test_under_a_tenth_in_calls_the_first_sentence_points_to_the_lines():
     assert lead(Stats(ordinary()))[0].startswith(
         "No BLAS will help, as calls are only 5.0% of the wall time: look at mesh.py:40 (70.0%) and "

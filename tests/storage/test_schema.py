@@ -15,7 +15,7 @@ from mkltrace.model.outside import Spot
 from mkltrace.model.profile import Run
 from mkltrace.model.shape import Context
 from mkltrace.model.trace import CallKind, TraceChunk
-from mkltrace.storage import schema
+from mkltrace.storage import result_schema, schema
 from mkltrace.storage.call_log import CallLogWriter, read_trace_chunks
 from mkltrace.storage.load import load_profile
 from mkltrace.storage.save import baseline_json
@@ -53,7 +53,7 @@ def test_a_profile_has_every_key_of_the_schema_and_no_other():
 
 def test_today_s_advice_fits_the_schema():
     text = mkltrace("advise", LOGS / "mkl2025-pathologies.log.zst", "--format", "json").stdout
-    assert msgspec.json.decode(text, type=schema.AdviceResult) == json.loads(text)
+    assert msgspec.json.decode(text, type=result_schema.AdviceResult) == json.loads(text)
 
 
 def test_diagnostics_are_saved_sorted_with_their_codes():

@@ -11,7 +11,7 @@ import pytest
 from mkltrace import diff
 from mkltrace.analysis.fields import groups_by
 from mkltrace.api.profiles import public_profile
-from mkltrace.storage import schema
+from mkltrace.storage import result_schema
 from mkltrace.storage.suite_baseline import SuiteBaseline
 from tests.support import FORMATS, counts, ingest, mkltrace, saved
 
@@ -116,7 +116,7 @@ def test_a_database_has_the_calls_and_tells_its_version(name):
 
 @each("replay-*.json")
 def test_a_replay_s_result_gives_its_rates(name):
-    [candidate] = msgspec.json.decode((FORMATS / name).read_bytes(), type=schema.ReplayResult)["candidates"]
+    [candidate] = msgspec.json.decode((FORMATS / name).read_bytes(), type=result_schema.ReplayResult)["candidates"]
     [rates] = opened(name).attainable
     assert rates.double_gflops == text_of(name)["candidates"][0]["attainable"]["gflops"]["double"]
     assert rates.library == f"oneMKL {candidate['version']}"
@@ -124,7 +124,7 @@ def test_a_replay_s_result_gives_its_rates(name):
 
 @each("advise-*.json")
 def test_stored_advice_fits_the_schema(name):
-    assert msgspec.json.decode((FORMATS / name).read_bytes(), type=schema.AdviceResult) == text_of(name)
+    assert msgspec.json.decode((FORMATS / name).read_bytes(), type=result_schema.AdviceResult) == text_of(name)
 
 
 @pytest.mark.parametrize("kind", ["advise", "diff"])
