@@ -65,6 +65,8 @@ bench-ranks: $(VENV)/.dev ## Measure the merging of 10,000 profiles, which take 
 
 bench-tracer: real-mkl $(APPS) ## Measure the tracer alone; needs GCC, and micromamba for programs on MKL
 	$(BIN)/python -m compileall -q mkltrace
+	$(BIN)/python -m benchmarks.tracer.per_call
+	@echo
 	$(BIN)/python -m benchmarks.tracer.cost
 	@echo
 	$(BIN)/python -m benchmarks.tracer.sampling

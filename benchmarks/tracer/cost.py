@@ -1,4 +1,4 @@
-"""What the tracer adds to a call, to start-up and to memory: python -m benchmarks.tracer.cost
+"""What the tracer adds to start-up and to memory: python -m benchmarks.tracer.cost
 
 A program runs with and without it in turn, and the best run of each counts, as noise only adds time.
 """
@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from tabulate import tabulate
@@ -17,10 +17,6 @@ from tabulate import tabulate
 HERE = Path(__file__).parent
 TRACER = [sys.executable, "-m", "mkltrace", "run"]
 RUNS = 11
-
-
-def printed_ns(command: list[str]) -> float:
-    return float(subprocess.run(command, capture_output=True, check=True).stdout)
 
 
 def wall_ms(command: list[str]) -> float:
@@ -36,26 +32,17 @@ def peak_megabytes(command: list[str]) -> float:
     return usage.ru_maxrss * 1024 / 1e6
 
 
-def compared(name: str, command: list[str], measure: Callable[[list[str]], float], unit: str) -> list[str]:
-    pairs = [(measure(command), measure([*TRACER, "--", *command])) for _ in range(RUNS)]
+def compared(name: str, command: list[str]) -> list[str]:
+    pairs = [(wall_ms(command), wall_ms([*TRACER, "--", *command])) for _ in range(RUNS)]
     untraced, traced = map(min, zip(*pairs))
-    figures = [f"{figure:,.0f} {unit}" for figure in (untraced, traced, traced - untraced)]
+    figures = [f"{figure:,.0f} ms" for figure in (untraced, traced, traced - untraced)]
     return [name, *figures, f"{traced / untraced:.2f}"]
 
 
-def time_rows(calls: str, threads: str) -> Iterator[list[str]]:
-    products = [sys.executable, str(HERE / "products.py")]
-    yield compared("DDOT of 4 from C", [calls, "dot", "2000000"], printed_ns, "ns")
-    yield compared("4x4 DGEMM from C", [calls, "gemm", "2000000"], printed_ns, "ns")
-    yield compared("the same, beside random numbers", [calls, "gemm-beside-random", "2000000"], printed_ns, "ns")
-    yield compared("4x4 NumPy product, 2 frames", [*products, "2"], printed_ns, "ns")
-    yield compared("4x4 NumPy product, 30 frames", [*products, "30"], printed_ns, "ns")
-    for package in "numpy", "scipy":
-        transforms = [sys.executable, str(HERE / "transforms.py"), package]
-        yield compared(f"{package}.fft.fft of 16", transforms, printed_ns, "ns")
-    yield compared("4,000 live threads, and the report", [threads, "4000"], wall_ms, "ms")
+def time_rows(threads: str) -> Iterator[list[str]]:
+    yield compared("4,000 live threads, and the report", [threads, "4000"])
     for module in "numpy", "scipy.linalg":
-        yield compared(f"import {module}, and the report", [sys.executable, "-c", f"import {module}"], wall_ms, "ms")
+        yield compared(f"import {module}, and the report", [sys.executable, "-c", f"import {module}"])
 
 
 def memory_lines(calls: str, folder: str) -> Iterator[str]:
@@ -95,7 +82,7 @@ def main() -> None:
         calls, threads = (build(name, folder, *mkl_linking()) for name in ("calls", "threads"))
         headers = ["Case", "Untraced", "Traced", "Added", "Ratio"]
         alignments = ["left", "right", "right", "right", "right"]
-        print(tabulate(time_rows(calls, threads), headers, tablefmt="pipe", colalign=alignments, disable_numparse=True))
+        print(tabulate(time_rows(threads), headers, tablefmt="pipe", colalign=alignments, disable_numparse=True))
         print("", *memory_lines(calls, folder), thread_line(threads), sep="\n")
 
 
