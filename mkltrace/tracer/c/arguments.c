@@ -65,29 +65,40 @@ static void read_list(Values *values, const Source *source, const Argument *argu
         add_value(values, argument->name, load(elements + (size_t)i * step, size));
 }
 
+static void read_rare_argument(Values *values, const Source *source, const Argument *argument)
+{
+    Passing passing = argument->passing;
+    if (argument->role == OUTPUT)
+        return;
+    if (passing == LIST || passing == VALUE_OR_LIST || passing == LIST_OF_DIMS) {
+        read_list(values, source, argument);
+        return;
+    }
+    int64_t number = read_single(source, argument);
+    if (argument->role == SHAPE)
+        add_value(values, argument->name, number);
+    else if (number == BEST_SIZE_QUERY || number == LEAST_SIZE_QUERY)
+        add_value(values, "query", true);
+}
+
 void read_inputs(Values *values, const Call *call, const Hook *hook, int interface)
 {
     Source source = source_of(call, hook, interface);
-    values->count = 0;
-    for (const Argument *argument = source.arguments; argument && argument->name; argument++) {
-        Passing passing = argument->passing;
-        if (argument->role == SHAPE && passing == POINTER) { /* nearly all are */
-            const void *place = pointer(call, source.hidden_words + argument->position);
-            add_value(values, argument->name, place ? load(place, size_of(&source, argument->type)) : 0);
-            continue;
-        }
-        if (argument->role == OUTPUT)
-            continue;
-        if (passing == LIST || passing == VALUE_OR_LIST || passing == LIST_OF_DIMS) {
-            read_list(values, &source, argument);
-            continue;
-        }
-        int64_t number = read_single(&source, argument);
-        if (argument->role == SHAPE)
-            add_value(values, argument->name, number);
-        else if (number == BEST_SIZE_QUERY || number == LEAST_SIZE_QUERY)
-            add_value(values, "query", true);
+    const Argument *argument = source.arguments;
+    uint64_t key = 0;
+    size_t count = 0;
+    for (; argument && argument->name && argument->role == SHAPE && argument->passing <= POINTER; argument++) {
+        const void *place = place_of_word(call, source.hidden_words + argument->position);
+        if (argument->passing == POINTER)
+            place = *(const void **)place;
+        int64_t number = place ? load(place, size_of(&source, argument->type)) : 0;
+        values->items[count++] = (Value){argument->name, number};
+        key = chain(key, argument->name, (uint64_t)number);
     }
+    values->key = key;
+    values->count = count;
+    for (; argument && argument->name; argument++)
+        read_rare_argument(values, &source, argument);
 }
 
 int64_t read_output(const Call *call, const Hook *hook, int interface)

@@ -12,12 +12,14 @@ typedef struct {
 } Value;
 
 typedef struct {
+    uint64_t key; /* the chain of all that were added */
     size_t count;
     Value items[MAX_VALUES];
 } Values;
 
 static inline void add_value(Values *values, const char *name, int64_t number)
 {
+    values->key = chain(values->key, name, (uint64_t)number);
     if (values->count < MAX_VALUES)
         values->items[values->count++] = (Value){name, number};
 }

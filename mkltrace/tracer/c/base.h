@@ -48,6 +48,12 @@ static inline uint64_t mix(uint64_t hash, uint64_t value)
     return hash ^ hash >> 32;
 }
 
+/* Adds an item to the hash of a list, in half the time of one mix. The whole needs a mix at its end. */
+static inline uint64_t chain(uint64_t hash, const void *address, uint64_t number)
+{
+    return hash * UINT64_C(0xD1342543DE82EF95) + ((uintptr_t)address * UINT64_C(0xD6E8FEB86659FD93) ^ number);
+}
+
 /* Zeroed, and only the pages that are touched take memory. NULL if there is no room. */
 static inline void *allocate(size_t size)
 {

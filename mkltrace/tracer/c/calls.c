@@ -17,12 +17,9 @@ static bool tells_sight(const Kind *kind, const Recorder *recorder)
 
 static uint64_t key_of(const Kind *kind, const Recorder *recorder)
 {
-    uint64_t key = mix(kind->stack.key, (uintptr_t)kind->hook);
-    key = mix(key, (uintptr_t)kind->library);
-    key = mix(key, (uint64_t)kind->threads);
-    for (size_t i = 0; i < kind->values.count; i++)
-        key = mix(key + (uintptr_t)kind->values.items[i].name, (uint64_t)kind->values.items[i].number);
-    return tells_sight(kind, recorder) ? mix(key, key_of_sight(&kind->sight)) : key;
+    uint64_t key = chain(kind->values.key, kind->hook, (uint64_t)kind->threads);
+    key = chain(key, kind->library, tells_sight(kind, recorder) ? key_of_sight(&kind->sight) : 0);
+    return mix(key, kind->stack.key);
 }
 
 static uint64_t library_number(Library *library, Thread *thread, Recorder *recorder)
@@ -120,7 +117,7 @@ static void open_with_all(OpenCall *open, Thread *thread)
             open->tickets[i] = open_call(recorder, open->kind_numbers[i]);
         }
     }
-    open->start_ns = now_ns(); /* last, so that the call's time has none of ours */
+    open->start_ns = read_clock(&thread->clock); /* last, so that the call's time has none of ours */
     atomic_store_explicit(&thread->in_call_since_ns, open->start_ns, memory_order_relaxed);
     for (size_t i = 0; i < count; i++)
         if (open->tickets[i])
@@ -218,12 +215,11 @@ bool trace_with_info(Call *call, Hook *hook, Completion *complete, int64_t (*inf
         forward_to_own_routine(call, hook);
     else
         forward(call, hook);
-    int64_t end_ns = now_ns();
     entered_call = outer_call;
 
     Thread *same_thread = enter_tracer(); /* another if the call has forked, or has switched to another's stack */
     if (same_thread == thread && open->serial == serial) {
-        int64_t time_ns = end_ns - open->start_ns;
+        int64_t time_ns = read_clock(&thread->clock) - open->start_ns;
         int64_t info = info_of ? info_of(call) : read_output(call, hook, interface_of(library));
         close_with_all(open, info, time_ns - left_out_ns, thread);
         for (size_t i = 0; is_sample && i < MAX_READERS; i++)

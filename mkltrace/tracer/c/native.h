@@ -1,10 +1,18 @@
-/* The return addresses of native frames, at a few nanoseconds each. */
+/* The return addresses of native frames, at less than a nanosecond each. */
 #ifndef MKLTRACE_NATIVE_H
 #define MKLTRACE_NATIVE_H
 
-#include "stacks.h"
+#include "open_call.h"
+#include "table.h"
 
-/* Returns how many it found, which is at least the one in `first_slot`. `next_slots` is the thread's own. */
-size_t walk_native_stack(Table *next_slots, const uintptr_t *first_slot, uintptr_t addresses[MAX_NATIVE_FRAMES]);
+/* The stacks that one thread has unwound. It is a cache: when it cannot grow, it forgets everything. */
+typedef struct {
+    Table offsets; /* in `memory` */
+    char *memory;
+    size_t size, capacity;
+} KnownStacks;
+
+/* Fills in the return addresses, from the one in `first_slot` on, and their key. */
+void find_native_stack(Stack *stack, KnownStacks *known, const uintptr_t *first_slot);
 
 #endif

@@ -144,7 +144,11 @@ static bool replace_handle_by_plan(Values *values, const Library *library)
     const Plan *plan = find_plan(values->items[0].number);
     if ((!plan || is_real_to_real(plan)) && has_log(library))
         return false;
-    values->items[0] = (Value){"has_plan", plan != NULL};
+    size_t count = values->count;
+    values->key = values->count = 0;
+    add_value(values, "has_plan", plan != NULL); /* in place of the handle */
+    for (size_t i = 1; i < count; i++)
+        add_value(values, values->items[i].name, values->items[i].number);
     for (size_t i = 0; plan && i < plan->count; i++)
         add_value(values, plan->items[i].name, plan->items[i].number);
     return true;

@@ -77,7 +77,7 @@ static void send_time_to_run(int64_t stamp_ns)
 
 static void record_line(Thread *thread, const char *data, size_t size, bool is_for_all, int flags)
 {
-    int64_t stamp_ns = now_ns();
+    int64_t stamp_ns = read_clock(&thread->clock);
     send_time_to_run(stamp_ns);
     for (size_t i = 0; i < reader_count; i++) {
         bool is_wanted = is_for_all || wants(&readers[i], WANTS_EVERY_LINE);
@@ -105,7 +105,7 @@ void record_log_line(const char *text, const uintptr_t *return_slot, LogLine kin
         return;
     Stack stack;
     find_stack(&stack, thread, return_slot);
-    int64_t stamp_ns = now_ns();
+    int64_t stamp_ns = read_clock(&thread->clock);
     for (size_t i = 0; i < reader_count; i++) {
         Reader *reader = &readers[i];
         Recorder *recorder = &thread->recorders[i];

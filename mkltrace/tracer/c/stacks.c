@@ -1,7 +1,6 @@
 #include "stacks.h"
 
 #include "modules.h"
-#include "native.h"
 #include "openmp.h"
 #include "python.h"
 
@@ -19,8 +18,10 @@ static bool is_of_the_tracer(uintptr_t address)
 static void restore_frame_of_region(Stack *stack)
 {
     void *body = current_loan().body;
-    if (body && is_of_the_tracer(stack->return_addresses[0]))
-        stack->return_addresses[0] = (uintptr_t)body + 1;
+    if (!body || !is_of_the_tracer(stack->return_addresses[0]))
+        return;
+    stack->return_addresses[0] = (uintptr_t)body + 1;
+    stack->key = mix(stack->key, (uintptr_t)body);
 }
 
 void find_stack(Stack *stack, Thread *thread, const uintptr_t *return_slot)
@@ -33,12 +34,9 @@ void find_stack(Stack *stack, Thread *thread, const uintptr_t *return_slot)
     if (python.frame)
         return;
 
-    stack->native_count = walk_native_stack(&thread->return_slots, return_slot, stack->return_addresses);
+    find_native_stack(stack, &thread->known_stacks, return_slot);
     stack->tail_caller = NULL;
     restore_frame_of_region(stack);
-    stack->key = mix(STACK_LINE, unload_count());
-    for (size_t i = 0; i < stack->native_count; i++)
-        stack->key = mix(stack->key, stack->return_addresses[i]);
 }
 
 void note_importer(Stack *stack, const Module *importer)

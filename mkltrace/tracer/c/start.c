@@ -17,6 +17,7 @@ __attribute__((constructor)) static void on_load(void)
     int program_errno = errno;
     if (!has_started && gnu_get_libc_version) { /* a child with another C library is left alone */
         has_started = true;
+        set_up_clocks();
         set_up_threads();
         note_our_loader();
         join_inherited_readers();

@@ -2,7 +2,9 @@
 #ifndef MKLTRACE_THREADS_H
 #define MKLTRACE_THREADS_H
 
+#include "clock.h"
 #include "look.h"
+#include "native.h"
 #include "open_call.h"
 #include "recorder.h"
 
@@ -19,10 +21,11 @@ typedef struct {
     int64_t id;                       /* the kernel's. The sampler reads this field and the next. */
     _Atomic int64_t in_call_since_ns; /* 0 outside calls */
     unsigned number;
+    Clock clock; /* for all the stamps that it records */
     Recorder recorders[MAX_READERS];
-    OpenCall call;      /* see calls.c */
-    Table return_slots; /* see native.c */
-    bool has_called;    /* since it last wrote to stdout */
+    OpenCall call; /* see calls.c */
+    KnownStacks known_stacks;
+    bool has_called; /* since it last wrote to stdout */
     LineBuffer written_line, python_line;
     Look look;
     _Alignas(16) char scratch[MAX_LINE]; /* for the line to be recorded, or a child's environment */

@@ -62,9 +62,14 @@ static inline void call_through(Call *call, void *function, size_t stack_word_co
 void call_on_stack(void (*function)(void *), void *argument, void *top);
 
 /* An argument that is an integer or a pointer, by its position among those. */
+static inline const uint64_t *place_of_word(const Call *call, unsigned position)
+{
+    return position < REGISTER_WORDS ? &call->registers[position] : &call->stack_words[position - REGISTER_WORDS];
+}
+
 static inline uint64_t word(const Call *call, unsigned position)
 {
-    return position < REGISTER_WORDS ? call->registers[position] : call->stack_words[position - REGISTER_WORDS];
+    return *place_of_word(call, position);
 }
 
 static inline void *pointer(const Call *call, unsigned position)

@@ -1,0 +1,48 @@
+/* A thread's view of CLOCK_MONOTONIC, at less than half the price.
+ *
+ * For a few microseconds after it has asked the kernel, the processor's counter tells how much time has passed since.
+ * So nothing drifts, and the end of any longer call is the kernel's own time.
+ */
+#ifndef MKLTRACE_CLOCK_H
+#define MKLTRACE_CLOCK_H
+
+#include "base.h"
+
+enum { RATE_BITS = 32 };
+
+typedef struct {
+    uint64_t ticks;
+    int64_t ns;
+} Instant;
+
+typedef struct {
+    Instant anchor;       /* when the kernel was last asked */
+    uint64_t valid_ticks; /* for so long after that, the counter serves */
+    uint64_t rate;        /* nanoseconds for each tick, with RATE_BITS after the point; 0 until it is measured */
+    int64_t latest_ns;    /* that it has told */
+    Instant rate_start;   /* of the span over which the next rate is measured */
+} Clock;
+
+void set_up_clocks(void);
+int64_t ask_the_kernel(Clock *clock);
+
+static inline uint64_t read_counter(void)
+{
+#ifdef __x86_64__
+    return __builtin_ia32_rdtsc();
+#else
+    return 0; /* no clock is given a rate there */
+#endif
+}
+
+/* It never runs backwards. Only between enter_tracer and leave_tracer, as a signal handler must not get at it. */
+static inline int64_t read_clock(Clock *clock)
+{
+    uint64_t ticks = clock->valid_ticks ? read_counter() - clock->anchor.ticks : 0;
+    bool is_recent = ticks < clock->valid_ticks;
+    int64_t ns = is_recent ? clock->anchor.ns + (int64_t)(ticks * clock->rate >> RATE_BITS) : ask_the_kernel(clock);
+    clock->latest_ns = ns > clock->latest_ns ? ns : clock->latest_ns + 1;
+    return clock->latest_ns;
+}
+
+#endif
