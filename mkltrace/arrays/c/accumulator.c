@@ -129,8 +129,10 @@ static void fields_of_one(uint64_t ns, PyObject **fields)
 enum { FEWEST_ALIKE_BITS = 6, MOST_ALIKE_BITS = 18, ALIKE_WAYS = 4 };
 typedef struct {
     Slot slot;
-    PyObject **fields; /* of a row that the list of rows keeps alive */
+    PyObject *row; /* which the list of rows keeps alive */
 } Alike;
+
+static PyObject *field_of(PyObject *row, int field) { return PyTuple_GetItem(row, Py_SIZE(row) - FIELD_COUNT + field); }
 
 static Alike *ways_for(Alike *table, int bits, Slot slot)
 {
@@ -149,38 +151,42 @@ static Alike *alike_for(Alike *table, int bits, Slot slot)
 
 /* A row that is alike is three cache misses away: its entry, its fields and their numbers. Each is fetched a few rows
  * after the one before. */
-enum { STAGE = 4, STAGES = 3 };
+enum { STAGE = 4, STAGES = 3, CACHE_LINE = 64 };
 
 static void prefetch_alike(Alike *table, int bits, const Slot *coming)
 {
     __builtin_prefetch(ways_for(table, bits, coming[3 * STAGE]));
-    __builtin_prefetch(alike_for(table, bits, coming[2 * STAGE])->fields);
+    uintptr_t row = (uintptr_t)alike_for(table, bits, coming[2 * STAGE])->row;
+    __builtin_prefetch((void *)row);
+    __builtin_prefetch((void *)(row + CACHE_LINE));
     const Alike *soon = alike_for(table, bits, coming[STAGE]);
-    for (int i = TOTAL; soon->fields && i <= SQUARES; i++)
-        __builtin_prefetch(soon->fields[i]);
+    for (int i = TOTAL; soon->row && i <= SQUARES; i++)
+        __builtin_prefetch(field_of(soon->row, i));
 }
 
 static PyObject *row_of(PyTypeObject *type, PyObject *head, Slot slot, Alike *alike)
 {
     if (!PyTuple_Check(head))
         return PyErr_Format(PyExc_TypeError, "a head must be a tuple");
-    Py_ssize_t size = PyTuple_GET_SIZE(head);
+    Py_ssize_t size = PyTuple_Size(head);
     PyObject *row = empty_tuple_of(type, size + FIELD_COUNT);
     if (!row)
         return NULL;
     for (Py_ssize_t i = 0; i < size; i++)
-        PyTuple_SET_ITEM(row, i, Py_NewRef(PyTuple_GET_ITEM(head, i)));
+        PyTuple_SetItem(row, i, Py_NewRef(PyTuple_GetItem(head, i)));
 
-    PyObject **fields = &PyTuple_GET_ITEM(row, size);
+    PyObject *fields[FIELD_COUNT];
     if (!has_one_call(slot))
         fields_of_several(statistics_in(slot), fields);
     else if (alike->slot == slot)
         for (int i = 0; i < FIELD_COUNT; i++)
-            fields[i] = Py_NewRef(alike->fields[i]);
+            fields[i] = Py_NewRef(field_of(alike->row, i));
     else {
         fields_of_one(only_time_ns(slot), fields);
-        *alike = (Alike){slot, fields};
+        *alike = (Alike){slot, row};
     }
+    for (int i = 0; i < FIELD_COUNT; i++)
+        PyTuple_SetItem(row, size + i, fields[i]);
     if (PyErr_Occurred())
         Py_CLEAR(row);
     return row;
@@ -217,7 +223,7 @@ static bool fill_rows(PyObject *rows, PyTypeObject *type, PyObject *heads, Slot 
             prefetch_alike(alike, bits, &slots[i]);
         PyObject *row = slots[i] ? row_of(type, head, slots[i], alike_for(alike, bits, slots[i])) : NULL;
         if (row)
-            PyList_SET_ITEM(rows, row_count++, row);
+            PyList_SetItem(rows, row_count++, row);
         Py_DECREF(head);
         free(statistics_in(slots[i]));
         slots[i] = 0;
@@ -247,7 +253,7 @@ static PyObject *drain(Accumulator *self, PyObject *args)
 static void dealloc(Accumulator *self)
 {
     free_slots(self->slots);
-    Py_TYPE(self)->tp_free(self);
+    free_instance(self);
 }
 
 static PyMethodDef methods[] = {
@@ -256,12 +262,16 @@ static PyMethodDef methods[] = {
     {0},
 };
 
-PyTypeObject AccumulatorType = {
-    PyVarObject_HEAD_INIT(NULL, 0)
-    .tp_name = "mkltrace.arrays._native.Accumulator",
-    .tp_basicsize = sizeof(Accumulator),
-    .tp_flags = Py_TPFLAGS_DEFAULT,
-    .tp_new = PyType_GenericNew,
-    .tp_dealloc = (destructor)dealloc,
-    .tp_methods = methods,
+static PyType_Slot type_slots[] = {
+    {Py_tp_new, PyType_GenericNew},
+    {Py_tp_dealloc, dealloc},
+    {Py_tp_methods, methods},
+    {0},
+};
+
+PyType_Spec accumulator_spec = {
+    .name = "mkltrace.arrays._native.Accumulator",
+    .basicsize = sizeof(Accumulator),
+    .flags = Py_TPFLAGS_DEFAULT,
+    .slots = type_slots,
 };

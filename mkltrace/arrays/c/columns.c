@@ -11,7 +11,7 @@ static Column column_in(const Py_buffer *buffer) { return (Column){buffer->buf, 
 static PyObject *new_column(size_t length, int64_t **values)
 {
     PyObject *column = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)(length * sizeof(int64_t)));
-    *values = column ? (int64_t *)PyBytes_AS_STRING(column) : NULL;
+    *values = column ? (int64_t *)PyBytes_AsString(column) : NULL;
     return column;
 }
 
@@ -204,7 +204,7 @@ static PyObject *totalled(Column keys, Column times, Py_ssize_t key_count)
     for (Py_ssize_t key = 0; list && key < key_count; key++) {
         PyObject *total = totals[key].has_rows ? wide_integer(0, totals[key].sum) : Py_NewRef(Py_None);
         if (total)
-            PyList_SET_ITEM(list, key, total);
+            PyList_SetItem(list, key, total);
         else
             Py_CLEAR(list);
     }

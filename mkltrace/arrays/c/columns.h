@@ -2,8 +2,7 @@
 #ifndef MKLTRACE_COLUMNS_H
 #define MKLTRACE_COLUMNS_H
 
-#define PY_SSIZE_T_CLEAN
-#include <Python.h>
+#include "stable_abi.h"
 
 #include "buffer.h"
 

@@ -101,21 +101,21 @@ static PyObject *setdefault(Index *self, PyObject *const *args, Py_ssize_t count
 /* All items are hashed first, with `places` as scratch, so that their slots can be prefetched. */
 static bool fill_places(Index *self, PyObject *items, int64_t *places)
 {
-    Py_ssize_t count = PyTuple_GET_SIZE(items);
+    Py_ssize_t count = PyTuple_Size(items);
     for (Py_ssize_t i = 0; i < count; i++) {
         uint32_t hash;
-        if (!hash_of(PyTuple_GET_ITEM(items, i), &hash))
+        if (!hash_of(PyTuple_GetItem(items, i), &hash))
             return false;
         places[i] = hash;
     }
     for (Py_ssize_t i = 0; i < count; i++) {
         if (i + ITEMS_AHEAD < count && self->slots)
             __builtin_prefetch(&self->slots[(size_t)places[i + ITEMS_AHEAD] & (self->slot_count - 1)]);
-        PyObject *item = PyTuple_GET_ITEM(items, i);
+        PyObject *item = PyTuple_GetItem(items, i);
         Slot *slot = slot_by_hash(self, item, (uint32_t)places[i]);
         if (!slot)
             return false;
-        Py_ssize_t end = PyList_GET_SIZE(self->items);
+        Py_ssize_t end = PyList_Size(self->items);
         if (!slot->place_plus_one && (PyList_Append(self->items, item) < 0 || !occupy(self, slot, end)))
             return false;
         places[i] = slot->place_plus_one - 1;
@@ -128,8 +128,8 @@ static PyObject *add_all(Index *self, PyObject *sequence)
     PyObject *items = PySequence_Tuple(sequence);
     if (!items)
         return NULL;
-    PyObject *places = PyBytes_FromStringAndSize(NULL, PyTuple_GET_SIZE(items) * (Py_ssize_t)sizeof(int64_t));
-    if (places && !fill_places(self, items, (int64_t *)PyBytes_AS_STRING(places)))
+    PyObject *places = PyBytes_FromStringAndSize(NULL, PyTuple_Size(items) * (Py_ssize_t)sizeof(int64_t));
+    if (places && !fill_places(self, items, (int64_t *)PyBytes_AsString(places)))
         Py_CLEAR(places);
     Py_DECREF(items);
     return places;
@@ -148,7 +148,7 @@ static PyObject *new_index(PyTypeObject *type, PyObject *args, PyObject *Py_UNUS
     PyObject *items;
     if (!PyArg_ParseTuple(args, "O!", &PyList_Type, &items))
         return NULL;
-    Index *self = (Index *)type->tp_alloc(type, 0);
+    Index *self = (Index *)PyType_GenericAlloc(type, 0);
     if (self)
         self->items = Py_NewRef(items);
     return (PyObject *)self;
@@ -158,7 +158,7 @@ static void dealloc(Index *self)
 {
     Py_DECREF(self->items);
     free(self->slots);
-    Py_TYPE(self)->tp_free(self);
+    free_instance(self);
 }
 
 static PyMethodDef methods[] = {
@@ -167,15 +167,18 @@ static PyMethodDef methods[] = {
     {0},
 };
 
-static PySequenceMethods sequence = {.sq_length = (lenfunc)length, .sq_contains = (objobjproc)contains};
+static PyType_Slot type_slots[] = {
+    {Py_tp_new, new_index},
+    {Py_tp_dealloc, dealloc},
+    {Py_tp_methods, methods},
+    {Py_sq_length, length},
+    {Py_sq_contains, contains},
+    {0},
+};
 
-PyTypeObject IndexType = {
-    PyVarObject_HEAD_INIT(NULL, 0)
-    .tp_name = "mkltrace.arrays._native.Index",
-    .tp_basicsize = sizeof(Index),
-    .tp_flags = Py_TPFLAGS_DEFAULT,
-    .tp_new = new_index,
-    .tp_dealloc = (destructor)dealloc,
-    .tp_as_sequence = &sequence,
-    .tp_methods = methods,
+PyType_Spec index_spec = {
+    .name = "mkltrace.arrays._native.Index",
+    .basicsize = sizeof(Index),
+    .flags = Py_TPFLAGS_DEFAULT,
+    .slots = type_slots,
 };

@@ -19,7 +19,7 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_native", .m_
 PyMODINIT_FUNC PyInit__native(void)
 {
     PyObject *module = PyModule_Create(&definition);
-    if (module && (PyModule_AddType(module, &AccumulatorType) < 0 || PyModule_AddType(module, &IndexType) < 0))
+    if (module && !(add_type(module, &accumulator_spec) && add_type(module, &index_spec)))
         Py_CLEAR(module);
     return module;
 }

@@ -21,7 +21,7 @@ PyObject *tune_malloc(PyObject *module, PyObject *args);
 /* In tuples.c. */
 PyObject *new_tuple(PyObject *module, PyObject *const *args, Py_ssize_t count);
 
-extern PyTypeObject AccumulatorType; /* in accumulator.c */
-extern PyTypeObject IndexType;       /* in index.c */
+extern PyType_Spec accumulator_spec; /* in accumulator.c */
+extern PyType_Spec index_spec;       /* in index.c */
 
 #endif

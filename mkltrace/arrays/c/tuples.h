@@ -6,19 +6,9 @@
 #ifndef MKLTRACE_TUPLES_H
 #define MKLTRACE_TUPLES_H
 
-#define PY_SSIZE_T_CLEAN
-#include <Python.h>
-#include <stdbool.h>
+#include "stable_abi.h"
 
-static inline bool check_tuple_type(PyObject *object)
-{
-    PyTypeObject *type = (PyTypeObject *)object;
-    bool is_a_tuple = PyType_Check(object) && PyType_IsSubtype(type, &PyTuple_Type);
-    if (is_a_tuple && type->tp_basicsize == PyTuple_Type.tp_basicsize && type->tp_dictoffset == 0)
-        return true;
-    PyErr_SetString(PyExc_TypeError, "rows must be tuples without attributes of their own");
-    return false;
-}
+bool check_tuple_type(PyObject *object); /* false with an exception */
 
 /* Of a type that has passed that check. */
 static inline PyObject *empty_tuple_of(PyTypeObject *type, Py_ssize_t size)
@@ -26,8 +16,8 @@ static inline PyObject *empty_tuple_of(PyTypeObject *type, Py_ssize_t size)
     if (size == 0) /* the plain one is shared */
         return PyObject_CallNoArgs((PyObject *)type);
     PyObject *tuple = PyTuple_New(size);
-    if (tuple && type->tp_flags & Py_TPFLAGS_HEAPTYPE) {
-        Py_INCREF(type);
+    if (tuple && type != &PyTuple_Type) {
+        Py_INCREF((PyObject *)type);
         Py_SET_TYPE(tuple, type);
     }
     return tuple;

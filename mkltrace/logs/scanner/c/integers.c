@@ -55,7 +55,7 @@ static PyObject *tuple_of(const int64_t *integers, size_t count, size_t stride)
     for (size_t i = 0; tuple && i < count; i++) {
         PyObject *value = shared_integer(integers[i * stride]);
         if (value)
-            PyTuple_SET_ITEM(tuple, i, value);
+            PyTuple_SetItem(tuple, i, value);
         else
             Py_CLEAR(tuple);
     }
@@ -127,7 +127,7 @@ static bool append_columns(PyObject *list, const Family *family, size_t least)
     for (size_t i = 0; columns && i < family->width; i++) {
         PyObject *column = tuple_of((const int64_t *)family->rows.data + i, count, family->width);
         if (column)
-            PyTuple_SET_ITEM(columns, i, column);
+            PyTuple_SetItem(columns, i, column);
         else
             Py_CLEAR(columns);
     }

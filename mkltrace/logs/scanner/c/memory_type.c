@@ -10,7 +10,7 @@ typedef struct {
 
 PyObject *memory_from(void *block, size_t size)
 {
-    Memory *self = PyObject_New(Memory, &MemoryType);
+    Memory *self = PyObject_New(Memory, memory_type);
     if (!self) {
         free(block);
         return NULL;
@@ -30,16 +30,18 @@ static int get_buffer(Memory *self, Py_buffer *view, int flags)
 static void dealloc(Memory *self)
 {
     free(self->block);
-    Py_TYPE(self)->tp_free(self);
+    free_instance(self);
 }
 
-static PyBufferProcs buffer = {.bf_getbuffer = (getbufferproc)get_buffer};
+static PyType_Slot type_slots[] = {
+    {Py_tp_dealloc, dealloc},
+    {Py_bf_getbuffer, get_buffer},
+    {0},
+};
 
-PyTypeObject MemoryType = {
-    PyVarObject_HEAD_INIT(NULL, 0)
-    .tp_name = "mkltrace.logs.scanner._native.Memory",
-    .tp_basicsize = sizeof(Memory),
-    .tp_flags = Py_TPFLAGS_DEFAULT,
-    .tp_dealloc = (destructor)dealloc,
-    .tp_as_buffer = &buffer,
+PyType_Spec memory_spec = {
+    .name = "mkltrace.logs.scanner._native.Memory",
+    .basicsize = sizeof(Memory),
+    .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+    .slots = type_slots,
 };

@@ -9,10 +9,13 @@ static PyMethodDef functions[] = {
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_native", .m_size = -1, .m_methods = functions};
 
+PyTypeObject *texts_type, *memory_type;
+
 static bool fill(PyObject *module)
 {
-    bool has_types = PyModule_AddType(module, &TextsType) == 0 && PyModule_AddType(module, &ScannerType) == 0;
-    return has_types && PyType_Ready(&MemoryType) == 0 && PyModule_AddIntMacro(module, FOLLOWING) == 0;
+    texts_type = add_type(module, &texts_spec);
+    memory_type = texts_type ? (PyTypeObject *)PyType_FromSpec(&memory_spec) : NULL;
+    return memory_type && add_type(module, &scanner_spec) && PyModule_AddIntMacro(module, FOLLOWING) == 0;
 }
 
 PyMODINIT_FUNC PyInit__native(void)

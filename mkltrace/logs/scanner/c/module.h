@@ -10,11 +10,12 @@ typedef struct {
     Texts texts;
 } TextsObject;
 
-extern PyTypeObject TextsType;   /* in texts_type.c */
-extern PyTypeObject ScannerType; /* in scanner_type.c */
+extern PyType_Spec texts_spec;   /* in texts_type.c */
+extern PyType_Spec scanner_spec; /* in scanner_type.c */
+extern PyTypeObject *texts_type, *memory_type; /* in module.c */
 
 /* In memory_type.c. The result owns the block, which is freed at once if that fails. The size must not be 0. */
-extern PyTypeObject MemoryType;
+extern PyType_Spec memory_spec;
 PyObject *memory_from(void *block, size_t size);
 
 /* In integers.c. */

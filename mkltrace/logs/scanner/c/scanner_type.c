@@ -71,7 +71,7 @@ static PyObject *list_of(const Scanner *scanner, size_t count, PyObject *(*item_
     for (size_t i = 0; list && i < count; i++) {
         PyObject *item = item_at(scanner, i);
         if (item)
-            PyList_SET_ITEM(list, i, item);
+            PyList_SetItem(list, i, item);
         else
             Py_CLEAR(list);
     }
@@ -85,8 +85,8 @@ static PyObject *stamps_of(const Rows *rows)
     size_t size = stamps->size ? rows->count * sizeof(int64_t) : 0;
     PyObject *column = as_bytes(NULL, size);
     if (column && size) {
-        memset(PyBytes_AS_STRING(column), NONE, size); /* all ones, in an int64 too */
-        memcpy(PyBytes_AS_STRING(column), stamps->data, stamps->size);
+        memset(PyBytes_AsString(column), NONE, size); /* all ones, in an int64 too */
+        memcpy(PyBytes_AsString(column), stamps->data, stamps->size);
     }
     return column;
 }
@@ -141,12 +141,12 @@ static PyObject *scan_pieces(ScannerObject *self, PyObject *args)
     long long no_records_from;
     if (!PyArg_ParseTuple(args, "O!L", &PyTuple_Type, &tuple, &no_records_from))
         return NULL;
-    Py_ssize_t count = PyTuple_GET_SIZE(tuple);
+    Py_ssize_t count = PyTuple_Size(tuple);
     Pieces chunk = {.pieces = PyMem_New(Py_buffer, count)};
     if (!chunk.pieces)
         return PyErr_NoMemory();
     for (; chunk.count < count; chunk.count++)
-        if (PyObject_GetBuffer(PyTuple_GET_ITEM(tuple, chunk.count), &chunk.pieces[chunk.count], PyBUF_SIMPLE) < 0)
+        if (PyObject_GetBuffer(PyTuple_GetItem(tuple, chunk.count), &chunk.pieces[chunk.count], PyBUF_SIMPLE) < 0)
             break;
 
     if (chunk.count == count)
@@ -177,10 +177,10 @@ static PyObject *scan_span(ScannerObject *self, PyObject *args)
 
 static bool read_keywords(PyObject *tuple, Keywords *keywords)
 {
-    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(tuple); i++) {
+    for (Py_ssize_t i = 0; i < PyTuple_Size(tuple); i++) {
         char *text;
         Py_ssize_t size;
-        if (PyBytes_AsStringAndSize(PyTuple_GET_ITEM(tuple, i), &text, &size) < 0)
+        if (PyBytes_AsStringAndSize(PyTuple_GetItem(tuple, i), &text, &size) < 0)
             return false;
         if (!add_keyword(keywords, (Bytes){text, text + size})) {
             PyErr_Format(PyExc_ValueError, "there may be %d keywords of 2 to %d bytes, as keywords.h describes them",
@@ -195,9 +195,9 @@ static PyObject *new_scanner(PyTypeObject *type, PyObject *args, PyObject *Py_UN
 {
     PyObject *texts, *keywords;
     int every_line;
-    if (!PyArg_ParseTuple(args, "O!O!p", &TextsType, &texts, &PyTuple_Type, &keywords, &every_line))
+    if (!PyArg_ParseTuple(args, "O!O!p", texts_type, &texts, &PyTuple_Type, &keywords, &every_line))
         return NULL;
-    ScannerObject *self = (ScannerObject *)type->tp_alloc(type, 0);
+    ScannerObject *self = (ScannerObject *)PyType_GenericAlloc(type, 0);
     if (!self)
         return NULL;
     self->texts = Py_NewRef(texts);
@@ -212,7 +212,7 @@ static void dealloc(ScannerObject *self)
 {
     release_scanner(&self->scanner);
     Py_DECREF(self->texts);
-    Py_TYPE(self)->tp_free(self);
+    free_instance(self);
 }
 
 static PyMethodDef methods[] = {
@@ -221,12 +221,16 @@ static PyMethodDef methods[] = {
     {0},
 };
 
-PyTypeObject ScannerType = {
-    PyVarObject_HEAD_INIT(NULL, 0)
-    .tp_name = "mkltrace.logs.scanner._native.Scanner",
-    .tp_basicsize = sizeof(ScannerObject),
-    .tp_flags = Py_TPFLAGS_DEFAULT,
-    .tp_new = new_scanner,
-    .tp_dealloc = (destructor)dealloc,
-    .tp_methods = methods,
+static PyType_Slot type_slots[] = {
+    {Py_tp_new, new_scanner},
+    {Py_tp_dealloc, dealloc},
+    {Py_tp_methods, methods},
+    {0},
+};
+
+PyType_Spec scanner_spec = {
+    .name = "mkltrace.logs.scanner._native.Scanner",
+    .basicsize = sizeof(ScannerObject),
+    .flags = Py_TPFLAGS_DEFAULT,
+    .slots = type_slots,
 };

@@ -3,7 +3,7 @@
 
 static PyObject *new_texts(PyTypeObject *type, PyObject *Py_UNUSED(args), PyObject *Py_UNUSED(keywords))
 {
-    TextsObject *self = (TextsObject *)type->tp_alloc(type, 0);
+    TextsObject *self = (TextsObject *)PyType_GenericAlloc(type, 0);
     if (self)
         set_up_texts(&self->texts);
     return (PyObject *)self;
@@ -12,7 +12,7 @@ static PyObject *new_texts(PyTypeObject *type, PyObject *Py_UNUSED(args), PyObje
 static void dealloc(TextsObject *self)
 {
     release_texts(&self->texts);
-    Py_TYPE(self)->tp_free(self);
+    free_instance(self);
 }
 
 static Py_ssize_t length(TextsObject *self) { return (Py_ssize_t)count_texts(&self->texts); }
@@ -50,15 +50,18 @@ static PyMethodDef methods[] = {
     {0},
 };
 
-static PySequenceMethods sequence = {.sq_length = (lenfunc)length, .sq_item = (ssizeargfunc)text_at};
+static PyType_Slot type_slots[] = {
+    {Py_tp_new, new_texts},
+    {Py_tp_dealloc, dealloc},
+    {Py_tp_methods, methods},
+    {Py_sq_length, length},
+    {Py_sq_item, text_at},
+    {0},
+};
 
-PyTypeObject TextsType = {
-    PyVarObject_HEAD_INIT(NULL, 0)
-    .tp_name = "mkltrace.logs.scanner._native.Texts",
-    .tp_basicsize = sizeof(TextsObject),
-    .tp_flags = Py_TPFLAGS_DEFAULT,
-    .tp_new = new_texts,
-    .tp_dealloc = (destructor)dealloc,
-    .tp_as_sequence = &sequence,
-    .tp_methods = methods,
+PyType_Spec texts_spec = {
+    .name = "mkltrace.logs.scanner._native.Texts",
+    .basicsize = sizeof(TextsObject),
+    .flags = Py_TPFLAGS_DEFAULT,
+    .slots = type_slots,
 };
