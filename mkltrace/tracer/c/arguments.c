@@ -18,19 +18,18 @@ static Source source_of(const Call *call, const Hook *hook, int interface)
 
 static inline size_t size_of(const Source *source, Type type)
 {
-    if (type == LETTER)
-        return 1;
-    return type == INT64 || (type == INTEGER && source->is_wide) ? 8 : 4;
+    static const uint8_t SIZES[][2] = {[LETTER] = {1, 1}, [INT32] = {4, 4}, [INT64] = {8, 8}, [INTEGER] = {4, 8}};
+    return SIZES[type][source->is_wide];
 }
 
 static inline int64_t load(const void *place, size_t size)
 {
     int32_t narrow;
     int64_t wide;
+    if (USUALLY(size == 4))
+        return *(int32_t *)memcpy(&narrow, place, 4);
     if (size == 1)
         return *(const unsigned char *)place;
-    if (size == 4)
-        return *(int32_t *)memcpy(&narrow, place, 4);
     return *(int64_t *)memcpy(&wide, place, 8);
 }
 
@@ -65,11 +64,9 @@ static void read_list(Values *values, const Source *source, const Argument *argu
         add_value(values, argument->name, load(elements + (size_t)i * step, size));
 }
 
-static void read_rare_argument(Values *values, const Source *source, const Argument *argument)
+static void read_input(Values *values, const Source *source, const Argument *argument)
 {
     Passing passing = argument->passing;
-    if (argument->role == OUTPUT)
-        return;
     if (passing == LIST || passing == VALUE_OR_LIST || passing == LIST_OF_DIMS) {
         read_list(values, source, argument);
         return;
@@ -81,24 +78,40 @@ static void read_rare_argument(Values *values, const Source *source, const Argum
         add_value(values, "query", true);
 }
 
-void read_inputs(Values *values, const Call *call, const Hook *hook, int interface)
+/* Nearly all inputs are sizes and options that are passed alike: by pointer in Fortran, and by value in C. So those at
+ * the start get a loop without decisions. Returns the first other argument. */
+static INLINE const Argument *read_plain_inputs(Values *values, const Source *source, const Argument *argument,
+                                                Passing passing)
 {
-    Source source = source_of(call, hook, interface);
-    const Argument *argument = source.arguments;
     uint64_t key = 0;
-    size_t count = 0;
-    for (; argument && argument->name && argument->role == SHAPE && argument->passing <= POINTER; argument++) {
-        const void *place = place_of_word(call, source.hidden_words + argument->position);
-        if (argument->passing == POINTER)
-            place = *(const void **)place;
-        int64_t number = place ? load(place, size_of(&source, argument->type)) : 0;
-        values->items[count++] = (Value){argument->name, number};
+    Value *value = values->items;
+    for (; argument->name && argument->role == SHAPE && argument->passing == passing; argument++) {
+        const void *place = place_of_word(source->call, source->hidden_words + argument->position);
+        place = passing == POINTER ? *(const void *const *)place : place;
+        int64_t number = USUALLY(place) ? load(place, size_of(source, argument->type)) : 0;
+        *value++ = (Value){argument->name, number};
         key = chain(key, argument->name, (uint64_t)number);
     }
     values->key = key;
-    values->count = count;
-    for (; argument && argument->name; argument++)
-        read_rare_argument(values, &source, argument);
+    values->count = (size_t)(value - values->items);
+    return argument;
+}
+
+__attribute__((noinline)) static void read_other_inputs(Values *values, Source source, const Argument *argument)
+{
+    for (; argument->name; argument++)
+        read_input(values, &source, argument);
+}
+
+void read_inputs(Values *values, const Call *call, const Hook *hook, int interface)
+{
+    static const Argument NO_ARGUMENTS[] = {{0}};
+    Source source = source_of(call, hook, interface);
+    const Argument *first = USUALLY(source.arguments) ? source.arguments + has_output(hook->symbol) : NO_ARGUMENTS;
+    const Argument *other = first->passing == POINTER ? read_plain_inputs(values, &source, first, POINTER)
+                                                      : read_plain_inputs(values, &source, first, VALUE);
+    if (RARELY(other->name))
+        read_other_inputs(values, source, other);
 }
 
 int64_t read_output(const Call *call, const Hook *hook, int interface)

@@ -34,6 +34,14 @@
 #define THREAD_LOCAL __attribute__((tls_model("initial-exec"))) _Thread_local /* other models may call malloc */
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
+/* The way of an ordinary call must be short and straight. Else it and the routine push each other out of the
+ * processor's cache of decoded instructions, which doubles the cost. So headers have the checks that every call
+ * passes, and these move all the rest aside. */
+#define RARE __attribute__((cold, noinline))
+#define INLINE __attribute__((always_inline)) inline
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
+#define USUALLY(condition) __builtin_expect(!!(condition), 1)
+
 static inline int64_t now_ns(void)
 {
     struct timespec time;

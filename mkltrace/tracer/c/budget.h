@@ -37,7 +37,7 @@ int64_t cpu_time_ns(void);
 static inline void collect_income_if_due(Budget *budget, int64_t wall_ns)
 {
     enum { INTERVAL_NS = 1000000 }; /* as it takes a system call */
-    if (wall_ns - budget->last_wall_ns > INTERVAL_NS)
+    if (RARELY(wall_ns - budget->last_wall_ns > INTERVAL_NS))
         collect_income(budget, wall_ns);
 }
 

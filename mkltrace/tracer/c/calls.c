@@ -10,12 +10,12 @@
 
 enum { COST_SAMPLE_STEP = 61 }; /* a prime, so that the sample follows no rhythm of the program or of the segments */
 
-static bool tells_sight(const Kind *kind, const Recorder *recorder)
+static INLINE bool tells_sight(const Kind *kind, const Recorder *recorder)
 {
     return !is_blank(&kind->sight) && wants(recorder->reader, WANTS_OPERANDS);
 }
 
-static uint64_t key_of(const Kind *kind, const Recorder *recorder)
+static INLINE uint64_t key_of(const Kind *kind, const Recorder *recorder)
 {
     uint64_t key = chain(kind->values.key, kind->hook, (uint64_t)kind->threads);
     key = chain(key, kind->library, tells_sight(kind, recorder) ? key_of_sight(&kind->sight) : 0);
@@ -79,7 +79,7 @@ static void describe_kind(void *context)
     new_kind->number = write_numbered_line(recorder, &line, CALL_LINE, key_of(kind, recorder));
 }
 
-static uint64_t kind_number(const Kind *kind, Thread *thread, Recorder *recorder)
+static INLINE uint64_t kind_number(const Kind *kind, Thread *thread, Recorder *recorder)
 {
     uint64_t number;
     if (table_get(&recorder->numbers, key_of(kind, recorder), &number))
@@ -95,24 +95,24 @@ static void settle_interface(void *library)
 }
 
 /* False if the call is not to be traced after all. */
-static bool read_call(Values *values, const Call *call, const Hook *hook, Library *library, Completion *complete)
+static INLINE bool read_call(Values *values, const Call *call, const Hook *hook, Library *library, Completion *complete)
 {
     if (atomic_load_explicit(&library->interface, memory_order_relaxed) == UNSETTLED)
         call_on_own_stack(settle_interface, library);
     int interface = interface_of(library);
-    if (library->is_part_of_a_caller && !are_arguments_readable(call, hook, interface))
+    if (RARELY(library->is_part_of_a_caller) && !are_arguments_readable(call, hook, interface))
         return false; /* it only shares the name */
     read_inputs(values, call, hook, interface);
-    return !complete || complete(values, library);
+    return USUALLY(!complete) || complete(values, library);
 }
 
-static void open_with_all(OpenCall *open, Thread *thread)
+static INLINE void open_with_all(OpenCall *open, Thread *thread)
 {
     size_t count = reader_count;
     memset(open->tickets, 0, sizeof open->tickets);
     for (size_t i = 0; i < count; i++) {
         Recorder *recorder = &thread->recorders[i];
-        if (wants(&readers[i], WANTS_CALLS) && get_ready(recorder, &readers[i], thread->number)) {
+        if (USUALLY(wants(&readers[i], WANTS_CALLS)) && get_ready(recorder, &readers[i], thread->number)) {
             open->kind_numbers[i] = kind_number(&open->kind, thread, recorder);
             open->tickets[i] = open_call(recorder, open->kind_numbers[i]);
         }
@@ -120,44 +120,47 @@ static void open_with_all(OpenCall *open, Thread *thread)
     open->start_ns = read_clock(&thread->clock); /* last, so that the call's time has none of ours */
     atomic_store_explicit(&thread->in_call_since_ns, open->start_ns, memory_order_relaxed);
     for (size_t i = 0; i < count; i++)
-        if (open->tickets[i])
+        if (USUALLY(open->tickets[i]))
             note_start(&thread->recorders[i], open->start_ns);
 }
 
 static bool is_open_with(const Thread *thread, size_t reader)
 {
     uint64_t ticket = thread->call.tickets[reader];
-    return ticket && ticket == thread->recorders[reader].ticket;
+    return USUALLY(ticket) && USUALLY(ticket == thread->recorders[reader].ticket);
 }
 
-static void close_with_all(OpenCall *open, int64_t info, int64_t time_ns, Thread *thread)
+static INLINE void close_with_all(OpenCall *open, int64_t info, int64_t time_ns, Thread *thread)
 {
     atomic_store_explicit(&thread->in_call_since_ns, 0, memory_order_relaxed);
-    bool is_new_kind = look_at_results(&thread->look, info, !open->may_be_rejected) || info;
+    bool has_new_sight = RARELY(thread->look.site) && look_at_results(&thread->look, info, !open->may_be_rejected);
     open->may_be_rejected = false;
-    if (info)
+    if (RARELY(info))
         add_value(&open->kind.values, "info", info);
     for (size_t i = 0, count = reader_count; i < count; i++) {
         Recorder *recorder = &thread->recorders[i];
         if (!is_open_with(thread, i))
             continue;
-        if (is_new_kind)
+        if (RARELY(has_new_sight || info))
             open->kind_numbers[i] = kind_number(&open->kind, thread, recorder);
         close_call(recorder, open->kind_numbers[i], time_ns);
     }
 }
 
-static void look_before_the_call(Thread *thread, const Call *call, Library *library)
+static INLINE void look_before_the_call(Thread *thread, const Call *call, Library *library)
 {
     Kind *kind = &thread->call.kind;
-    Occasion occasion = {kind->stack.key, interface_of(library), kind->threads, thread->call.start_ns, thread->scratch};
-    look_at_inputs(&thread->look, &kind->sight, call, kind->hook, &occasion);
+    Site *site = site_to_look_at(&thread->look, &kind->sight, kind->hook, kind->stack.key, thread->call.start_ns);
+    if (site) {
+        Occasion occasion = {kind->stack.key, interface_of(library), kind->threads, thread->scratch};
+        look_at_inputs(&thread->look, site, &kind->sight, call, kind->hook, &occasion);
+    }
 }
 
 /* Returns the thread if the call has been opened. */
-static Thread *begin(const Call *call, Hook *hook, Library *library, Completion *complete)
+static INLINE Thread *begin(const Call *call, Hook *hook, Library *library, Completion *complete)
 {
-    if (!library || !does_anyone_want(WANTS_CALLS) || is_part_of_a_logged_call(call) || is_inside_own_routine())
+    if (!library || !does_anyone_want(WANTS_CALLS) || is_part_of_a_logged_call(call) || RARELY(is_inside_own_routine()))
         return NULL;
     Library *backend = backend_of(hook, library);
     int threads = make_way_in_a_crowd() ? 0 : thread_limit_of(backend, hook->symbol->domain);
@@ -196,8 +199,8 @@ void leave_out_of_call(int64_t wait_ns)
 bool trace_with_info(Call *call, Hook *hook, Completion *complete, int64_t (*info_of)(const Call *call))
 {
     static THREAD_LOCAL unsigned calls_since_sample;
-    bool is_sample = ++calls_since_sample == COST_SAMPLE_STEP;
-    int64_t entry_ns = is_sample ? now_ns() : 0;
+    bool is_sample = RARELY(++calls_since_sample == COST_SAMPLE_STEP);
+    int64_t entry_ns = RARELY(is_sample) ? now_ns() : 0;
     if (is_sample)
         calls_since_sample = 0;
 
@@ -211,18 +214,20 @@ bool trace_with_info(Call *call, Hook *hook, Completion *complete, int64_t (*inf
 
     EnteredCall outer_call = entered_call;
     entered_call = (EnteredCall){call->return_slot, *call->return_slot, true};
-    if (library->is_part_of_a_caller)
+    if (RARELY(library->is_part_of_a_caller))
         forward_to_own_routine(call, hook);
     else
         forward(call, hook);
     entered_call = outer_call;
 
     Thread *same_thread = enter_tracer(); /* another if the call has forked, or has switched to another's stack */
-    if (same_thread == thread && open->serial == serial) {
+    if (USUALLY(same_thread == thread && open->serial == serial)) {
         int64_t time_ns = read_clock(&thread->clock) - open->start_ns;
-        int64_t info = info_of ? info_of(call) : read_output(call, hook, interface_of(library));
+        int64_t info = RARELY(info_of) ? info_of(call) : 0;
+        if (!info_of && RARELY(has_output(hook->symbol)))
+            info = read_output(call, hook, interface_of(library));
         close_with_all(open, info, time_ns - left_out_ns, thread);
-        for (size_t i = 0; is_sample && i < MAX_READERS; i++)
+        for (size_t i = 0; RARELY(is_sample) && i < MAX_READERS; i++)
             if (open->tickets[i])
                 add_cost(&thread->recorders[i], now_ns() - entry_ns - time_ns);
     }

@@ -38,9 +38,10 @@ static inline uint64_t read_counter(void)
 /* It never runs backwards. Only between enter_tracer and leave_tracer, as a signal handler must not get at it. */
 static inline int64_t read_clock(Clock *clock)
 {
-    uint64_t ticks = clock->valid_ticks ? read_counter() - clock->anchor.ticks : 0;
-    bool is_recent = ticks < clock->valid_ticks;
-    int64_t ns = is_recent ? clock->anchor.ns + (int64_t)(ticks * clock->rate >> RATE_BITS) : ask_the_kernel(clock);
+    uint64_t ticks = USUALLY(clock->valid_ticks) ? read_counter() - clock->anchor.ticks : 0;
+    int64_t ns = clock->anchor.ns + (int64_t)(ticks * clock->rate >> RATE_BITS);
+    if (RARELY(ticks >= clock->valid_ticks))
+        ns = ask_the_kernel(clock);
     clock->latest_ns = ns > clock->latest_ns ? ns : clock->latest_ns + 1;
     return clock->latest_ns;
 }

@@ -69,12 +69,8 @@ static Module *behind_flexiblas(const Hook *hook, const Library *library)
     return NULL;
 }
 
-Library *backend_of(Hook *hook, Library *library)
+Library *backend_of_forwarder(Hook *hook, Library *library)
 {
-    if (!library->trampoline_settings && !library->copy_backend_name) {
-        Library *below = hook->backend; /* a layer's, under a switch */
-        return below ? below : library;
-    }
     uint64_t choice = current_choice(library);
     if (hook->backend_choice != choice) {
         Module *module = (library->trampoline_settings ? behind_trampoline : behind_flexiblas)(hook, library);

@@ -4,7 +4,15 @@
 
 #include "hooks.h"
 
+Library *backend_of_forwarder(Hook *hook, Library *library);
+
 /* The library that does the work of a call of `library`. That is itself, unless it names another. */
-Library *backend_of(Hook *hook, Library *library);
+static inline Library *backend_of(Hook *hook, Library *library)
+{
+    if (RARELY(library->trampoline_settings || library->copy_backend_name))
+        return backend_of_forwarder(hook, library);
+    Library *below = hook->backend; /* a layer's, under a switch */
+    return below ? below : library;
+}
 
 #endif

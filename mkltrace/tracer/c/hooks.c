@@ -75,40 +75,26 @@ void forget_route(Hook *hook)
     hook->backend_choice = 0;
 }
 
-Library *library_of(Hook *hook)
+void note_binding(Hook *hook)
 {
     void *unbound = hook->unbound;
-    if (unbound && hook->function != unbound) { /* the loader has bound it since the last call */
-        Module *module = module_at(hook->function);
-        Module *library = module && is_routine_of(module, hook->symbol, hook->spelling) ? module : NULL;
-        if (library && !hook->library)
-            count_missed_call(); /* the one that bound it */
-        hook->library = library;
-        hook->unbound = NULL;
-    }
-    Module *library = hook->library;
-    return library ? &library->library : NULL;
-}
-
-void forward_words(Call *call, const Hook *hook, size_t word_count)
-{
-    errno = call->program_errno;
-    call_through(call, hook->function, word_count > REGISTER_WORDS ? word_count - REGISTER_WORDS : 0);
-    call->program_errno = errno;
-}
-
-void forward(Call *call, const Hook *hook)
-{
-    forward_words(call, hook, hook->symbol->word_count);
+    if (!unbound || hook->function == unbound)
+        return;
+    Module *module = module_at(hook->function);
+    Module *library = module && is_routine_of(module, hook->symbol, hook->spelling) ? module : NULL;
+    if (library && !hook->library)
+        count_missed_call(); /* the one that bound it */
+    hook->library = library;
+    hook->unbound = NULL;
 }
 
 void *dispatch(Call *call)
 {
     Hook *hook = &hooks[call->stub_number];
     call->program_errno = errno;
-    if (is_switching)
+    if (RARELY(is_switching))
         hook = route(call, hook);
     bool has_made_the_call = hook->symbol->handler(call, hook);
     errno = call->program_errno;
-    return has_made_the_call ? NULL : hook->function;
+    return USUALLY(has_made_the_call) ? NULL : hook->function;
 }

@@ -34,11 +34,28 @@ void take_shortcut(const Hook *hook, void *function);
 void close_shortcuts(void);
 void forget_route(Hook *hook);
 
+RARE void note_binding(Hook *hook); /* if the loader has bound it since the last call */
+
 /* The library that the call goes to. NULL if the function only shares the name of a routine. */
-Library *library_of(Hook *hook);
+static inline Library *library_of(Hook *hook)
+{
+    if (hook->unbound)
+        note_binding(hook);
+    Module *library = hook->library;
+    return USUALLY(library) ? &library->library : NULL;
+}
 
 /* Make the call. The program's errno goes in and comes out, whatever the tracer does before and after. */
-void forward(Call *call, const Hook *hook);
-void forward_words(Call *call, const Hook *hook, size_t word_count); /* in place of those of its symbol */
+static inline void forward_words(Call *call, const Hook *hook, size_t word_count)
+{
+    errno = call->program_errno;
+    call_through(call, hook->function, word_count > REGISTER_WORDS ? word_count - REGISTER_WORDS : 0);
+    call->program_errno = errno;
+}
+
+static inline void forward(Call *call, const Hook *hook)
+{
+    forward_words(call, hook, hook->symbol->word_count);
+}
 
 #endif

@@ -9,7 +9,7 @@
 #include "look.h"
 #include "repeats.h"
 
-enum { GLANCE_NS = 250, SMALL_LOOK_NS = 500, FIRST_LOOKS = 3 };
+enum { SMALL_LOOK_NS = 500, FIRST_LOOKS = 3 };
 
 static bool is_input(const Operand *operand)
 {
@@ -215,23 +215,8 @@ static void look_at_what_is_moved(Look *look, int64_t start_ns)
     look->sight->is_whole = look->is_unlimited;
 }
 
-void look_at_inputs(Look *look, Sight *sight, const Call *call, const Hook *hook, const Occasion *occasion)
+void look_at_inputs(Look *look, Site *site, Sight *sight, const Call *call, const Hook *hook, const Occasion *occasion)
 {
-    *sight = (Sight){0};
-    look->site = NULL;
-    if (!hook->symbol->form || !is_anyone_looking(look))
-        return;
-    Site *site = site_for(look, mix(occasion->stack_key, (uintptr_t)hook));
-    collect_income_if_due(&look->budget, occasion->recent_ns);
-    bool must_glance = look->is_unlimited || site->awaits_a_step;
-    if (!must_glance && !can_afford(&look->budget, &site->spending, GLANCES, GLANCE_NS, 0)) {
-        sight->suspected = site->last_traits;
-        site->skipped_calls++;
-        if (!site->only_moves)
-            note_unchecked_call(look);
-        return;
-    }
-
     int64_t start_ns = now_ns();
     collect_income_if_due(&look->budget, start_ns);
     look->site = site;

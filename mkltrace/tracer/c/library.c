@@ -172,7 +172,7 @@ static bool follows_openmp(const Library *library)
 int thread_limit_of(Library *library, Domain domain)
 {
     int limit;
-    if (library->thread_limit_of_domain)
+    if (USUALLY(library->thread_limit_of_domain))
         limit = library->thread_limit_of_domain(domain);
     else if (library->is_hidden_blis || (library->blis_ways[0] && library->thread_limit))
         limit = thread_limit_of_blis(library);
@@ -281,7 +281,7 @@ void add_details(Text *text, const Library *library)
 }
 
 /* Taking wide integers for narrow ones does no harm below 2^31, so they must be proven. */
-static int find_interface(const Library *library)
+int find_interface(const Library *library)
 {
     const char *file_name = strrchr(library->path, '/') ? strrchr(library->path, '/') + 1 : library->path;
     if (is_mkl_interface(file_name))
@@ -296,12 +296,4 @@ static int find_interface(const Library *library)
     add_version(&version, library);
     bool says_so = strstr(as_string(&version), "USE64BITINT");
     return says_so || has_any(file_name, WIDE_NAMES, COUNT_OF(WIDE_NAMES)) ? WIDE_INTEGERS : 0;
-}
-
-int interface_of(Library *library)
-{
-    int interface = atomic_load_explicit(&library->interface, memory_order_relaxed);
-    if (interface == UNSETTLED)
-        library->interface = interface = SETTLED | find_interface(library);
-    return interface;
 }

@@ -53,8 +53,17 @@ void note_mkl_part(const char *file_name);
 
 /* These call the library, so they wait for its first call: before that, its constructors may not have run. */
 int thread_limit_of(Library *library, Domain domain); /* 0 if unknown */
-int interface_of(Library *library);                   /* after thread_limit_of, at which libmkl_rt chooses one */
+RARE int find_interface(const Library *library);      /* after thread_limit_of, at which libmkl_rt chooses one */
 void add_version(Text *text, const Library *library);
 void add_details(Text *text, const Library *library); /* its kernels and its processor, as names and values */
+
+/* As find_interface, which it calls once. */
+static inline int interface_of(Library *library)
+{
+    int interface = atomic_load_explicit(&library->interface, memory_order_relaxed);
+    if (interface == UNSETTLED)
+        library->interface = interface = SETTLED | find_interface(library);
+    return interface;
+}
 
 #endif

@@ -10,29 +10,16 @@ static struct {
     _Atomic int64_t told_for, told_in_a_copy_for;
     _Atomic uint64_t stack_of_the_copy;
 } firsts[2]; /* by whether it is a NaN */
-static _Atomic int64_t call_unchecked_for;
+_Atomic int64_t call_unchecked_for;
 
-bool is_anyone_looking(Look *look)
+void start_looking(Look *look, Control *control)
 {
-    Control *latest = NULL; /* a capture may lie within a run */
-    look->is_unlimited = false;
-    for (size_t i = 0, count = reader_count; i < count; i++) {
-        Control *control = readers[i].control;
-        if (!wants(&readers[i], WANTS_OPERANDS))
-            continue;
-        look->is_unlimited |= wants(&readers[i], WANTS_ALL_OPERANDS);
-        if (!latest || control->looking_since_ns > latest->looking_since_ns)
-            latest = control;
-    }
-    if (latest && latest->looking_since_ns != look->since_ns) {
-        int64_t since_ns = latest->looking_since_ns;
-        if (look->since_ns)
-            memset(look->sites, 0, sizeof look->sites);
-        bool is_resumed = since_ns < look->since_ns; /* then its income so far may be spent */
-        open_budget(&look->budget, is_resumed ? now_ns() : since_ns, atomic_fetch_sub(&latest->head_starts, 1) > 0);
-        look->since_ns = since_ns;
-    }
-    return latest;
+    int64_t since_ns = control->looking_since_ns;
+    if (look->since_ns)
+        memset(look->sites, 0, sizeof look->sites);
+    bool is_resumed = since_ns < look->since_ns; /* then its income so far may be spent */
+    open_budget(&look->budget, is_resumed ? now_ns() : since_ns, atomic_fetch_sub(&control->head_starts, 1) > 0);
+    look->since_ns = since_ns;
 }
 
 /* What is far above the forecast was spent waiting for a core. */
@@ -91,12 +78,6 @@ void note_non_finite(Look *look, Passage passage, const Operand *operand, const 
     look->sight->non_finite_operand = operand->name;
     look->sight->is_nan = is_nan;
     look->sight->is_surely_first = call_unchecked_for < look->since_ns && !follows_an_inf;
-}
-
-void note_unchecked_call(const Look *look)
-{
-    if (atomic_load_explicit(&call_unchecked_for, memory_order_relaxed) < look->since_ns)
-        call_unchecked_for = look->since_ns;
 }
 
 unsigned raised_exceptions(void)

@@ -7,9 +7,10 @@
 
 #include "budget.h"
 #include "gemv_loops.h"
+#include "readers.h"
 #include "sight.h"
 
-enum { MAX_SITES = 1024 };
+enum { MAX_SITES = 1024, GLANCE_NS = 250 };
 
 /* A routine and the stack that calls it. A call that gets no glance touches only its first cache line. */
 typedef struct {
@@ -49,19 +50,36 @@ typedef struct {
 typedef struct {
     uint64_t stack_key;
     int interface, threads;
-    int64_t recent_ns; /* any time lately, which spares a look at the clock */
-    char *scratch;     /* the thread's */
+    char *scratch; /* the thread's */
 } Occasion;
 
-/* Fills in `sight`, and keeps it for `look_at_results`. */
-void look_at_inputs(Look *look, Sight *sight, const Call *call, const Hook *hook, const Occasion *occasion);
+/* For a call that `site_to_look_at` has chosen. Fills in `sight`, and keeps it for `look_at_results`. */
+void look_at_inputs(Look *look, Site *site, Sight *sight, const Call *call, const Hook *hook, const Occasion *occasion);
 
-/* Returns whether the sight has changed. */
+/* If that has left a `site`. Returns whether the sight has changed. */
 bool look_at_results(Look *look, int64_t info, bool is_rejected);
 
-/* For inputs.c and results.c. */
+/* For inputs.c, results.c and `site_to_look_at`. */
 
-bool is_anyone_looking(Look *look);
+RARE void start_looking(Look *look, Control *control);
+
+static inline bool is_anyone_looking(Look *look)
+{
+    Control *latest = NULL; /* a capture may lie within a run */
+    bool is_unlimited = false;
+    for (size_t i = 0, count = reader_count; i < count; i++) {
+        Control *control = readers[i].control;
+        if (RARELY(!wants(&readers[i], WANTS_OPERANDS)))
+            continue;
+        is_unlimited |= (control->wants & WANTS_ALL_OPERANDS) != 0;
+        if (USUALLY(!latest) || control->looking_since_ns > latest->looking_since_ns)
+            latest = control;
+    }
+    look->is_unlimited = is_unlimited;
+    if (latest && latest->looking_since_ns != look->since_ns)
+        start_looking(look, latest);
+    return USUALLY(latest);
+}
 
 static inline Site *site_for(Look *look, uint64_t key)
 {
@@ -69,7 +87,7 @@ static inline Site *site_for(Look *look, uint64_t key)
     Site *site = NULL;
     for (size_t i = 0; i < NEIGHBOURS; i++) {
         site = &look->sites[(key + i) % MAX_SITES];
-        if (site->key == key)
+        if (USUALLY(site->key == key))
             return site;
         if (!site->key)
             break;
@@ -94,8 +112,36 @@ bool has_told_a_nan(const Look *look);
 bool has_told_an_inf(const Look *look);
 bool has_news(const Look *look, const Summary *summary); /* a NaN or an Inf that is still to be told */
 void note_non_finite(Look *look, Passage passage, const Operand *operand, const Summary *summary);
-void note_unchecked_call(const Look *look); /* that computes */
+
+extern _Atomic int64_t call_unchecked_for; /* see `firsts` in look.c */
+
+/* One that computes. */
+static inline void note_unchecked_call(const Look *look)
+{
+    if (RARELY(atomic_load_explicit(&call_unchecked_for, memory_order_relaxed) < look->since_ns))
+        call_unchecked_for = look->since_ns;
+}
 
 unsigned raised_exceptions(void); /* of those that make a NaN or an Inf */
+
+/* Before every call. Returns NULL if it gets no glance, and `sight` then has all that is known. `recent_ns` is any time
+ * lately, which spares a look at the clock. */
+static inline Site *site_to_look_at(Look *look, Sight *sight, const Hook *hook, uint64_t stack_key, int64_t recent_ns)
+{
+    *sight = (Sight){0};
+    look->site = NULL;
+    if (RARELY(!hook->symbol->form) || !is_anyone_looking(look))
+        return NULL;
+    Site *site = site_for(look, mix(stack_key, (uintptr_t)hook));
+    collect_income_if_due(&look->budget, recent_ns);
+    bool must_glance = look->is_unlimited || site->awaits_a_step;
+    if (RARELY(must_glance) || RARELY(can_afford(&look->budget, &site->spending, GLANCES, GLANCE_NS, 0)))
+        return site;
+    sight->suspected = site->last_traits;
+    site->skipped_calls++;
+    if (!site->only_moves)
+        note_unchecked_call(look);
+    return NULL;
+}
 
 #endif

@@ -10,12 +10,11 @@
 
 enum { MAX_CALL_DEPTH_BYTES = 1 << 20 };
 
-typedef enum { NOBODY, READERS, USER } Wisher;
-
 static const int OFF = 0, ON = 1, ON_WITH_GPU_TIMES = 2;
 
 THREAD_LOCAL EnteredCall entered_call;
-static THREAD_LOCAL Wisher last_switched_on_for, paused_for;
+THREAD_LOCAL Wisher log_paused_for;
+static THREAD_LOCAL Wisher last_switched_on_for;
 static const int *_Atomic shared_switch; /* another part of a shared MKL prints than the one that has it */
 static THREAD_LOCAL bool has_taken_a_line;
 
@@ -36,15 +35,10 @@ static bool is_in_traced_call(void)
     return entered_call.is_in_table && is_still_in(&entered_call);
 }
 
-static bool is_called_by_mkl(const Call *call)
+bool is_called_by_mkl(const Call *call)
 {
     const Module *caller = module_at((void *)*call->return_slot);
     return caller && caller->has_mkl;
-}
-
-bool is_part_of_a_logged_call(const Call *call)
-{
-    return paused_for != NOBODY && is_called_by_mkl(call);
 }
 
 bool has_log(const Library *library)
@@ -125,7 +119,7 @@ bool choose_log_switch(Call *call, Hook *hook)
         hook->library = take_over_switch(hook, real_switch);
 
     bool is_wanted = is_in_traced_call() ? does_anyone_want_the_whole_log() : does_anyone_want(WANTS_MKL_LOG);
-    last_switched_on_for = *real_switch ? USER : is_wanted && paused_for == NOBODY ? READERS : NOBODY;
+    last_switched_on_for = *real_switch ? USER : is_wanted && log_paused_for == NOBODY ? READERS : NOBODY;
     if (last_switched_on_for == READERS)
         call->results[0] = (uintptr_t)switch_for_readers();
     return true;
@@ -136,7 +130,7 @@ bool choose_log_switch(Call *call, Hook *hook)
 bool pause_log_of_thread(Call *call, Hook *hook)
 {
     bool switches_off = (int)word(call, 0) == OFF;
-    Wisher wisher = switches_off ? last_switched_on_for : paused_for;
+    Wisher wisher = switches_off ? last_switched_on_for : log_paused_for;
     if (wisher == NOBODY || !is_called_by_mkl(call)) { /* it is the program's mkl_verbose */
         forward(call, hook);
         Module *core = module_at(hook->function);
@@ -145,7 +139,7 @@ bool pause_log_of_thread(Call *call, Hook *hook)
             shared_switch = core->users_switch = find_switch();
         return true;
     }
-    paused_for = switches_off ? wisher : NOBODY;
+    log_paused_for = switches_off ? wisher : NOBODY;
     last_switched_on_for = NOBODY;
     call->results[0] = (uint64_t)switches_off; /* the mode before */
     return wisher == READERS;

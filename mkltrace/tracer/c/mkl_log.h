@@ -20,13 +20,21 @@ typedef struct {
     bool is_in_table; /* if not, the tracer does not see it return, and its line has more to tell */
 } EnteredCall;
 
+typedef enum { NOBODY, READERS, USER } Wisher; /* of the log */
+
 extern THREAD_LOCAL EnteredCall entered_call;
+extern THREAD_LOCAL Wisher log_paused_for;
 
 /* Whether this thread has not left that call yet. */
 bool is_still_in(const EnteredCall *call);
 
+bool is_called_by_mkl(const Call *call);
+
 /* Whether MKL makes this call itself, as a part of one that it is going to log: a DGEMM inside PDPOTRF. */
-bool is_part_of_a_logged_call(const Call *call);
+static inline bool is_part_of_a_logged_call(const Call *call)
+{
+    return RARELY(log_paused_for != NOBODY) && is_called_by_mkl(call);
+}
 
 /* Whether a call that the tracer passes over would be logged. */
 bool has_log(const Library *library);

@@ -14,7 +14,7 @@ enum { MAX_MODULES = 16384, PATH_SPACE = 256 * MAX_MODULES };
 
 static Module *modules;
 static _Atomic size_t module_count;
-static _Atomic uint64_t unloads_scanned;
+_Atomic uint64_t unloads_scanned;
 static uint64_t loads_scanned;
 static size_t images_scanned;
 
@@ -48,11 +48,6 @@ bool is_routine_of(const Module *module, const Symbol *symbol, const char *spell
     if (!module->library.is_part_of_a_caller)
         return module->is_library;
     return is_trusted_name(symbol, spelling) && find_definition(&module->image, spelling); /* not its PLT's entry */
-}
-
-uint64_t unload_count(void)
-{
-    return atomic_load_explicit(&unloads_scanned, memory_order_relaxed);
 }
 
 Module *next_module(const Module *module)

@@ -32,9 +32,15 @@ typedef struct {
 /* Whether a function of that module and spelling is the routine that it seems. */
 bool is_routine_of(const Module *module, const Symbol *symbol, const char *spelling);
 
-/* These take no lock. */
-Module *module_at(const void *address);
-uint64_t unload_count(void); /* after an unloading, an address may mean something else */
+Module *module_at(const void *address); /* it takes no lock */
+
+extern _Atomic uint64_t unloads_scanned;
+
+/* After an unloading, an address may mean something else. */
+static inline uint64_t unload_count(void)
+{
+    return atomic_load_explicit(&unloads_scanned, memory_order_relaxed);
+}
 
 /* Bring the list up to date, and show `on_new` each module that may be new. Scans exclude each other.
  *

@@ -118,29 +118,49 @@ static bool make_room(KnownStacks *known)
     return true;
 }
 
-/* Returns how many of its frames are there now. It reads a slot only if all those before it are right. */
-UNCHECKED static inline size_t copy_matching_frames(Stack *stack, const KnownStack *candidate)
+/* Copies its addresses from `depth` on, as far as they are there now, and returns the depth of the first that is not.
+ * So it reads a slot only if all those before it are right. */
+UNCHECKED static INLINE size_t follow(Stack *stack, const KnownStack *candidate, size_t depth)
 {
-    size_t depth = 0, count = candidate->count;
-    for (; depth < count && *candidate->frames[depth].slot == candidate->frames[depth].address; depth++)
-        stack->return_addresses[depth] = candidate->frames[depth].address;
-    stack->native_count = depth;
+    size_t count = stack->native_count = candidate->count;
     stack->key = candidate->key;
+#pragma GCC unroll 4
+    for (; depth < count; depth++) {
+        Frame frame = candidate->frames[depth];
+        if (RARELY(*frame.slot != frame.address))
+            break;
+        stack->return_addresses[depth] = frame.address;
+    }
     return depth;
 }
 
-/* Where a search of the tree has ended. */
+/* Where a search of the tree stands. The stack has its addresses up to and with this frame. */
 typedef struct {
-    uint64_t key;          /* that leads to no stack */
-    uint64_t last_key;     /* that has led to the last stack that was checked, */
-    const uintptr_t *slot; /* whose frame in this slot */
-    size_t depth;          /* and at this depth was not there */
-} DeadEnd;
+    uint64_t key; /* of the stack to check next */
+    const uintptr_t *slot;
+    size_t depth;
+} Branch;
 
-__attribute__((noinline)) static void learn_stack(Stack *stack, KnownStacks *known, Frame first, DeadEnd end)
+static inline Branch root_at(const uintptr_t *first_slot, uintptr_t address)
 {
+    return (Branch){mix(chain(unload_count(), first_slot, 0), address), first_slot, 0};
+}
+
+/* It is not if a frame has changed its size. What the search has then read may be no return address at all. */
+static bool is_on_branch(const KnownStack *learnt, const Stack *stack, Branch branch)
+{
+    if (branch.depth >= learnt->count || learnt->frames[branch.depth].slot != branch.slot)
+        return false;
+    for (size_t depth = 0; depth <= branch.depth; depth++)
+        if (learnt->frames[depth].address != stack->return_addresses[depth])
+            return false;
+    return true;
+}
+
+RARE UNCHECKED static void learn_stack(Stack *stack, KnownStacks *known, const uintptr_t *first_slot, Branch branch)
+{
+    Frame first = {first_slot, stack->return_addresses[0]};
     if (!make_room(known)) {
-        stack->return_addresses[0] = first.address;
         stack->native_count = 1;
         stack->key = mix(key_of_no_frames(), first.address);
         return;
@@ -149,27 +169,28 @@ __attribute__((noinline)) static void learn_stack(Stack *stack, KnownStacks *kno
     *learnt = (KnownStack){key_of_no_frames(), 0};
     add_frame(learnt, first);
     call_on_own_stack(unwind, &(Unwinding){learnt, NULL});
-    copy_matching_frames(stack, learnt);
 
-    /* If a frame has changed its size, what that slot held was no return address, and may never be there again. */
-    bool is_a_branch = end.depth < learnt->count && learnt->frames[end.depth].slot == end.slot;
-    table_put(&known->offsets, is_a_branch ? end.key : end.last_key, known->size);
+    if (!is_on_branch(learnt, stack, branch))
+        branch = root_at(first.slot, first.address);
+    table_put(&known->offsets, branch.key, known->size);
     known->size += size_with(learnt->count);
+    stack->native_count = follow(stack, learnt, 1);
 }
 
 UNCHECKED void find_native_stack(Stack *stack, KnownStacks *known, const uintptr_t *first_slot)
 {
-    uint64_t offset, root = mix(chain(unload_count(), first_slot, 0), *first_slot);
-    DeadEnd end = {root, root, first_slot, 0};
-    while (table_get(&known->offsets, end.key, &offset)) {
+    stack->return_addresses[0] = *first_slot;
+    Branch branch = root_at(first_slot, *first_slot);
+    for (uint64_t offset; table_get(&known->offsets, branch.key, &offset);) {
         const KnownStack *candidate = (const KnownStack *)(known->memory + offset);
-        size_t depth = copy_matching_frames(stack, candidate);
-        if (depth == candidate->count)
+        size_t depth = follow(stack, candidate, branch.depth + 1);
+        if (USUALLY(depth == candidate->count))
             return;
         const uintptr_t *slot = candidate->frames[depth].slot;
-        end = (DeadEnd){mix(chain(end.key, slot, 0), *slot), end.key, slot, depth};
+        uintptr_t address = stack->return_addresses[depth] = *slot;
+        branch = (Branch){mix(chain(candidate->key, slot, depth), address), slot, depth};
     }
-    learn_stack(stack, known, (Frame){first_slot, *first_slot}, end);
+    learn_stack(stack, known, first_slot, branch);
 }
 
 /* The unwinder needs this function of glibc's. The linker's --wrap makes that a weak need, for musl's loader. */

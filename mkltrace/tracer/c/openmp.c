@@ -5,12 +5,9 @@
 #include "facts.h"
 #include "own_routines.h"
 
-static THREAD_LOCAL const Loan *loan;
+static const Loan NO_LOAN;
 
-Loan current_loan(void)
-{
-    return loan ? *loan : (Loan){0};
-}
+THREAD_LOCAL const Loan *current_loan = &NO_LOAN;
 
 static bool is_worth_lending(void)
 {
@@ -20,7 +17,7 @@ static bool is_worth_lending(void)
 static Loan loan_to(void *body)
 {
     PythonStack own = current_python_stack();
-    return (Loan){own.frame ? own : current_loan().python, body, is_inside_own_routine()}; /* regions nest */
+    return (Loan){own.frame ? own : current_loan->python, body, is_inside_own_routine()}; /* regions nest */
 }
 
 /* GCC: GOMP_parallel(body, data, ...) */
@@ -31,10 +28,10 @@ typedef struct {
 
 static void run_gomp_body(const GompRegion *region)
 {
-    const Loan *outer_loan = loan;
-    loan = &region->loan;
+    const Loan *outer_loan = current_loan;
+    current_loan = &region->loan;
     ((void (*)(void *))region->loan.body)(region->data);
-    loan = outer_loan;
+    current_loan = outer_loan;
 }
 
 bool lend_to_gomp(Call *call, Hook *hook)
@@ -64,11 +61,11 @@ static void run_kmp_body(void *thread, void *bound, KmpRegion *region)
     call.registers[0] = (uintptr_t)thread;
     call.registers[1] = (uintptr_t)bound;
 
-    const Loan *outer_loan = loan;
-    loan = &region->loan;
+    const Loan *outer_loan = current_loan;
+    current_loan = &region->loan;
     size_t stack_word_count = region->word_count > REGISTER_WORDS ? region->word_count - REGISTER_WORDS : 0;
     call_through(&call, region->loan.body, stack_word_count);
-    loan = outer_loan;
+    current_loan = outer_loan;
 }
 
 bool lend_to_kmp(Call *call, Hook *hook)

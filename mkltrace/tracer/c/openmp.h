@@ -10,6 +10,6 @@ typedef struct {
     bool is_inside_own_routine;
 } Loan;
 
-Loan current_loan(void);
+extern THREAD_LOCAL const Loan *current_loan; /* never NULL */
 
 #endif

@@ -1,13 +1,11 @@
 #include "own_routines.h"
 
-#include "mkl_log.h"
-#include "openmp.h"
 #include "table.h"
 
 enum { MAX_SEARCHED_CODE = 256 << 20 };
 enum { NAMESAKE_WORDS = 32 }; /* a function that only shares a routine's name may take more arguments */
 
-static THREAD_LOCAL EnteredCall entered_routine;
+THREAD_LOCAL EnteredCall entered_routine;
 
 /* DLAMCH and its like have no size. Many packages bring a copy, and it does no work. */
 static bool has_a_size(const Symbol *symbol)
@@ -80,11 +78,6 @@ bool may_bypass_its_slots(const Image *image)
     bool may_bypass = routines.may_be_inlined || any_direct_reference(image, leads_into_a_routine, &routines);
     table_clear(&routines.entries);
     return may_bypass;
-}
-
-bool is_inside_own_routine(void)
-{
-    return entered_routine.return_slot ? is_still_in(&entered_routine) : current_loan().is_inside_own_routine;
 }
 
 void forward_to_own_routine(Call *call, const Hook *hook)

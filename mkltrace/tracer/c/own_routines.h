@@ -6,7 +6,10 @@
 #ifndef MKLTRACE_OWN_ROUTINES_H
 #define MKLTRACE_OWN_ROUTINES_H
 
-#include "hooks.h"
+#include "mkl_log.h"
+#include "openmp.h"
+
+extern THREAD_LOCAL EnteredCall entered_routine;
 
 /* During a scan. */
 bool has_own_routines(const Image *image);
@@ -16,7 +19,10 @@ bool may_bypass_its_slots(const Image *image); /* in calling those */
 bool is_trusted_name(const Symbol *symbol, const char *spelling);
 
 /* Whether this thread works for such a routine, so that its calls are inner ones. */
-bool is_inside_own_routine(void);
+static inline bool is_inside_own_routine(void)
+{
+    return RARELY(entered_routine.return_slot) ? is_still_in(&entered_routine) : current_loan->is_inside_own_routine;
+}
 
 /* As forward. */
 void forward_to_own_routine(Call *call, const Hook *hook);

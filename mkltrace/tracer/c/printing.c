@@ -261,17 +261,23 @@ static void copy_from_stdio(const char *start, const char *end)
     }
 }
 
-/* The first look takes no lock, so that a call pays next to nothing while nothing has been printed. */
-__attribute__((no_sanitize("thread"))) void copy_buffered_lines(void)
+RARE __attribute__((no_sanitize("thread"))) static void copy_new_lines(FILE *file)
 {
-    FILE *file = stdio;
-    size_t copied_size = atomic_load_explicit(&stdio_copied_size, memory_order_relaxed);
-    if (!file || (size_t)(file->_IO_write_ptr - file->_IO_write_base) == copied_size || ftrylockfile(file) != 0)
+    if (ftrylockfile(file) != 0)
         return;
     if (file->_fileno == STDOUT_FILENO && file->_mode < 0) /* not for wide characters */
         copy_from_stdio(file->_IO_write_base + stdio_copied_size, file->_IO_write_ptr);
     stdio_copied_size = (size_t)(file->_IO_write_ptr - file->_IO_write_base);
     funlockfile(file);
+}
+
+/* The first look takes no lock, so that a call pays next to nothing while nothing has been printed. */
+__attribute__((no_sanitize("thread"))) void copy_buffered_lines(void)
+{
+    FILE *file = stdio;
+    size_t copied_size = atomic_load_explicit(&stdio_copied_size, memory_order_relaxed);
+    if (file && (size_t)(file->_IO_write_ptr - file->_IO_write_base) != copied_size)
+        copy_new_lines(file);
 }
 
 /* It writes all or fails for good. */

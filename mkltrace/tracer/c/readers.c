@@ -124,14 +124,6 @@ bool is_only_switching(void)
     return reader_count == 1 && !is_anyone_reading(); /* a second one is a capture, which may only be pausing */
 }
 
-bool does_anyone_want(uint64_t flags)
-{
-    for (size_t i = 0; i < reader_count; i++)
-        if (wants(&readers[i], flags))
-            return true;
-    return false;
-}
-
 bool does_run_want(uint64_t flags)
 {
     for (size_t i = 0; i < reader_count; i++)

@@ -64,7 +64,17 @@ static inline uint64_t epoch_of(const Reader *reader)
 /* Any of these flags. */
 static inline bool wants(const Reader *reader, uint64_t flags)
 {
-    return epoch_of(reader) && atomic_load_explicit(&reader->control->wants, memory_order_relaxed) & flags;
+    const Control *control = reader->control;
+    return USUALLY(atomic_load_explicit(&control->epoch, memory_order_acquire))
+           && atomic_load_explicit(&control->wants, memory_order_relaxed) & flags;
+}
+
+static inline bool does_anyone_want(uint64_t flags)
+{
+    for (size_t i = 0; i < reader_count; i++)
+        if (USUALLY(wants(&readers[i], flags)))
+            return true;
+    return false;
 }
 
 static inline bool is_run(const Reader *reader)
@@ -77,7 +87,6 @@ bool join_reader(const char *folder, size_t length);
 
 bool is_anyone_reading(void);
 bool is_only_switching(void); /* as under `--trace none` */
-bool does_anyone_want(uint64_t flags);
 bool does_run_want(uint64_t flags);
 bool does_anyone_want_the_whole_log(void); /* in place of the tracer's own calls */
 
@@ -92,7 +101,7 @@ void add_variables(Text *fields, const Reader *reader, char *const *environment)
 const char *control_path(Text *path, const char *folder);
 void add_epoch_folder(Text *path, const Reader *reader, uint64_t epoch);
 
-void count_missed_call(void);
+RARE void count_missed_call(void);
 void count_unwritten_call(Reader *reader, int error);
 
 #endif

@@ -8,21 +8,12 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-enum { KINDS, STARTS, TIMES, COLUMNS };
 enum { NO_CALL = -1, UNTIMED = -1 };
 /* Most threads make few calls, so segments start at 20 KB, and double up to 2.5 MB. */
 enum { FIRST_CALL_CAPACITY = 512, MAX_DOUBLINGS = 7, TEXT_PER_CALL = 16 };
 enum { MAX_UNREAD_SEGMENTS = 16, MAX_PAUSES = 1000, PAUSE_US = 1000 };
 
-#define PUBLISH(field, value) atomic_store_explicit(&(field), (value), memory_order_release)
-#define OWN(field) atomic_load_explicit(&(field), memory_order_relaxed) /* only this thread writes it */
-
-static _Atomic bool has_closed_a_call;
-
-static int64_t *column(Segment *segment, int index)
-{
-    return (int64_t *)(segment + 1) + index * OWN(segment->call_capacity);
-}
+_Atomic bool has_any_call_returned;
 
 static size_t size_for(int64_t call_capacity, size_t text_capacity)
 {
@@ -33,7 +24,7 @@ static size_t size_for(int64_t call_capacity, size_t text_capacity)
  * never reach the disk. fallocate would take real blocks, and to free those can cost milliseconds for each file. */
 static bool reserve_space(int file, size_t size)
 {
-    static char zeros[1 << 16];
+    static char zeros[1 << 18]; /* the larger a write, the fewer pieces the kernel keeps it in */
     if (!may_grow_a_file_to(size))
         return false;
     while (size) {
@@ -96,9 +87,11 @@ static void unmap_segment(Recorder *recorder)
         munmap(segment, size_for(OWN(segment->call_capacity), recorder->text_capacity));
 }
 
-static bool has_open_call(Segment *segment)
+/* Room costs time even if it stays empty, and a thread that repeats its calls writes no more text. */
+static size_t text_capacity_after(Segment *last, int64_t call_capacity)
 {
-    return OWN(segment->open_index) == OWN(segment->call_count);
+    int64_t expected = TEXT_PER_CALL * FIRST_CALL_CAPACITY + (last ? 4 * OWN(last->text_size) : 0);
+    return (size_t)(expected < TEXT_PER_CALL * call_capacity ? expected : TEXT_PER_CALL * call_capacity);
 }
 
 typedef struct {
@@ -112,7 +105,7 @@ static void make_segment(void *context)
     size_t least_text = ((NewSegment *)context)->least_text;
     int64_t doublings = recorder->segment_count < MAX_DOUBLINGS ? recorder->segment_count : MAX_DOUBLINGS;
     int64_t call_capacity = (int64_t)FIRST_CALL_CAPACITY << doublings;
-    size_t text_capacity = TEXT_PER_CALL * (size_t)call_capacity + least_text;
+    size_t text_capacity = text_capacity_after(recorder->segment, call_capacity) + least_text;
     int cancellation = hold_cancellation();
     Segment *last = recorder->segment, *next = map_new_file(recorder, size_for(call_capacity, text_capacity));
 
@@ -161,17 +154,13 @@ static void start_recording(void *context)
     introduce(recorder);
 }
 
-bool get_ready(Recorder *recorder, Reader *reader, unsigned thread_number)
+void start_epoch(Recorder *recorder, Reader *reader, uint64_t epoch, unsigned thread_number)
 {
-    uint64_t epoch = epoch_of(reader);
-    if (epoch && epoch != recorder->epoch) {
-        unmap_segment(recorder);
-        table_clear(&recorder->numbers);
-        uint64_t ticket = recorder->ticket + 1;
-        *recorder = (Recorder){reader, epoch, thread_number, now_ns(), syscall(SYS_gettid), .ticket = ticket};
-        call_on_own_stack(start_recording, recorder);
-    }
-    return epoch != 0;
+    unmap_segment(recorder);
+    table_clear(&recorder->numbers);
+    uint64_t ticket = recorder->ticket + 1;
+    *recorder = (Recorder){reader, epoch, thread_number, now_ns(), syscall(SYS_gettid), .ticket = ticket};
+    call_on_own_stack(start_recording, recorder);
 }
 
 void write_line(Recorder *recorder, Text *line)
@@ -195,52 +184,15 @@ uint64_t write_numbered_line(Recorder *recorder, Text *line, Numbering numbering
     return number;
 }
 
-/* There is room, as open_call made sure. Counting the call also ends its being open. */
-static void append_call(Segment *segment, int64_t kind, int64_t time_ns)
-{
-    int64_t index = OWN(segment->call_count);
-    column(segment, KINDS)[index] = kind;
-    column(segment, STARTS)[index] = OWN(segment->open_start_ns);
-    column(segment, TIMES)[index] = time_ns;
-    PUBLISH(segment->call_count, index + 1);
-}
-
-uint64_t open_call(Recorder *recorder, uint64_t kind)
+void prepare_for_a_call(Recorder *recorder)
 {
     Segment *segment = recorder->segment;
     if (segment && has_open_call(segment))
         append_call(segment, OWN(segment->open_kind), UNTIMED);
-    if (segment && OWN(segment->call_count) == OWN(segment->call_capacity))
+    if (segment && is_full(segment))
         start_segment(recorder, 0);
-
-    segment = recorder->segment;
-    if (segment)
-        PUBLISH(segment->open_kind, (int64_t)kind);
-    else
+    if (!recorder->segment)
         recorder->reader->control->unwritten_calls++;
-    return ++recorder->ticket;
-}
-
-void note_start(Recorder *recorder, int64_t start_ns)
-{
-    Segment *segment = recorder->segment;
-    if (segment) {
-        PUBLISH(segment->open_start_ns, start_ns - recorder->reader->control->origin_ns);
-        PUBLISH(segment->open_index, OWN(segment->call_count));
-    }
-}
-
-void close_call(Recorder *recorder, uint64_t kind, int64_t time_ns)
-{
-    if (recorder->segment)
-        append_call(recorder->segment, (int64_t)kind, time_ns);
-    if (!has_closed_a_call) /* all threads share its cache line */
-        has_closed_a_call = true;
-}
-
-bool has_any_call_returned(void)
-{
-    return has_closed_a_call;
 }
 
 void cancel_open_call(Recorder *recorder)

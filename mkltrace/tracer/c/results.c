@@ -128,7 +128,7 @@ static bool check_as_far_as_affordable(Look *look, bool has_raised_exception)
 
 bool look_at_results(Look *look, int64_t info, bool is_rejected)
 {
-    if (!look->site || look->site->only_moves || look->sight->passage || has_told_a_nan(look))
+    if (look->site->only_moves || look->sight->passage || has_told_a_nan(look))
         return false;
     look->is_rejected = is_rejected || info < 0;
     look->has_failed = is_rejected || info;

@@ -4,18 +4,6 @@ enum { ROWS_PER_DIAGONAL = 8 };    /* at least, for a band to be narrow */
 enum { ELEMENTS_PER_NONZERO = 20 }; /* at least, for a matrix to be sparse */
 enum { MILLION = 1000000 };
 
-uint64_t key_of_sight(const Sight *sight)
-{
-    uint64_t key;
-    _Static_assert(offsetof(Sight, has_share) == sizeof key, "the fields before it fill a word");
-    memcpy(&key, sight, sizeof key);
-    if (!sight->has_share && !sight->passage)
-        return key;
-    key = mix(mix(0, key), (uint64_t)sight->nonzero_ppm);
-    key = mix(key, (uint64_t)sight->below << 32 | (uint64_t)sight->above);
-    return mix(mix(key, (uintptr_t)sight->structured_operand), (uintptr_t)sight->non_finite_operand);
-}
-
 void add_sight(Text *line, const Sight *sight)
 {
     add_field(line, "sight");

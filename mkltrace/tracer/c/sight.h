@@ -24,7 +24,18 @@ static inline bool is_blank(const Sight *sight)
     return !(sight->is_whole | sight->proven | sight->suspected | sight->passage);
 }
 
-uint64_t key_of_sight(const Sight *sight);
+static inline uint64_t key_of_sight(const Sight *sight)
+{
+    uint64_t key;
+    _Static_assert(offsetof(Sight, has_share) == sizeof key, "the fields before it fill a word");
+    memcpy(&key, sight, sizeof key);
+    if (USUALLY(!sight->has_share && !sight->passage))
+        return key;
+    key = mix(mix(0, key), (uint64_t)sight->nonzero_ppm);
+    key = mix(key, (uint64_t)sight->below << 32 | (uint64_t)sight->above);
+    return mix(mix(key, (uintptr_t)sight->structured_operand), (uintptr_t)sight->non_finite_operand);
+}
+
 void add_sight(Text *line, const Sight *sight);
 
 /* Each takes a summary for every input. They know all traits but REPEATED and STACKABLE, which need other calls. */

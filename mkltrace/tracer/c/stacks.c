@@ -1,8 +1,6 @@
 #include "stacks.h"
 
 #include "modules.h"
-#include "openmp.h"
-#include "python.h"
 
 enum { UNKNOWN_OFFSET = -1 };
 
@@ -10,41 +8,17 @@ static bool is_of_the_tracer(uintptr_t address)
 {
     static const Module *_Atomic tracer;
     if (!tracer)
-        tracer = module_at((void *)find_stack);
+        tracer = module_at((void *)stack_number);
     return tracer && image_holds(&tracer->image, (void *)address);
 }
 
 /* A region that ends with the call jumps to the routine, which then returns to where we have called that region. */
-static void restore_frame_of_region(Stack *stack)
+void restore_frame_of_region(Stack *stack, const void *body)
 {
-    void *body = current_loan().body;
-    if (!body || !is_of_the_tracer(stack->return_addresses[0]))
+    if (!is_of_the_tracer(stack->return_addresses[0]))
         return;
     stack->return_addresses[0] = (uintptr_t)body + 1;
     stack->key = mix(stack->key, (uintptr_t)body);
-}
-
-void find_stack(Stack *stack, Thread *thread, const uintptr_t *return_slot)
-{
-    PythonStack python = current_python_stack();
-    if (!python.frame)
-        python = current_loan().python;
-    stack->python_frame = python.frame;
-    stack->key = python.key;
-    if (python.frame)
-        return;
-
-    find_native_stack(stack, &thread->known_stacks, return_slot);
-    stack->tail_caller = NULL;
-    restore_frame_of_region(stack);
-}
-
-void note_importer(Stack *stack, const Module *importer)
-{
-    if (stack->python_frame || !importer || image_holds(&importer->image, (void *)stack->return_addresses[0]))
-        return;
-    stack->tail_caller = importer;
-    stack->key = mix(stack->key, (uintptr_t)importer);
 }
 
 static void add_frame(Text *line, const Module *module, int64_t offset)

@@ -19,18 +19,18 @@ static inline Cell *cell_for(const Table *table, uint64_t key)
 {
     for (size_t index = key >> 8;; index++) {
         Cell *cell = &table->cells[index & (table->capacity - 1)];
-        if (cell->key == key || !cell->key)
+        if (USUALLY(cell->key == key) || !cell->key)
             return cell;
     }
 }
 
 static inline bool table_get(const Table *table, uint64_t key, uint64_t *value)
 {
-    if (!table->cells)
+    if (RARELY(!table->cells))
         return false;
     const Cell *cell = cell_for(table, key | 1);
     *value = cell->value;
-    return cell->key != 0;
+    return USUALLY(cell->key);
 }
 
 void table_put(Table *table, uint64_t key, uint64_t value);

@@ -5,7 +5,7 @@
 
 #include <sys/syscall.h>
 
-enum { MANY_THREADS = 256, MAX_THREADS = 8192 }; /* at once */
+enum { MAX_THREADS = 8192 }; /* at once */
 
 static _Atomic bool is_taken[MAX_THREADS];
 static Thread *threads[MAX_THREADS];
@@ -13,10 +13,10 @@ static pthread_key_t end_of_thread;
 
 Probe mkltrace_probe = {.threads = threads};
 
-static THREAD_LOCAL Thread *own_thread;
-static THREAD_LOCAL volatile bool is_inside;
+THREAD_LOCAL Thread *own_thread;
+THREAD_LOCAL volatile bool is_in_tracer;
 
-static Thread *take_a_thread(void)
+Thread *take_a_thread(void)
 {
     for (unsigned number = 0; number < MAX_THREADS; number++) {
         if (is_taken[number] || atomic_exchange(&is_taken[number], true))
@@ -69,45 +69,19 @@ void set_up_threads(void)
     call_in_forked_children(start_anew_after_fork);
 }
 
-Thread *enter_tracer(void)
-{
-    if (is_inside)
-        return NULL;
-    is_inside = true;
-    if (!own_thread)
-        own_thread = take_a_thread();
-    is_inside = own_thread != NULL;
-    return own_thread;
-}
-
-void leave_tracer(void)
-{
-    is_inside = false;
-}
-
 /* MKL loads its parts in the first call, and the tracer makes that longer. Meanwhile other callers spin, and thousands
  * would leave the first no core. So they sleep instead, for five seconds at most. */
-static void wait_for_first_call(void)
+void wait_for_first_call(void)
 {
     enum { MAX_PAUSES = 50, PAUSE_US = 100000 };
     static _Atomic bool has_waited;
     if (has_waited)
         return;
     int cancellation = hold_cancellation();
-    for (int pauses = 0; pauses < MAX_PAUSES && !has_any_call_returned(); pauses++)
+    for (int pauses = 0; pauses < MAX_PAUSES && !has_any_call_returned; pauses++)
         usleep(PAUSE_US);
     has_waited = true;
     restore_cancellation(cancellation);
-}
-
-bool make_way_in_a_crowd(void)
-{
-    if (!own_thread && enter_tracer())
-        leave_tracer();
-    bool is_in_a_crowd = !own_thread || own_thread->number >= MANY_THREADS;
-    if (is_in_a_crowd)
-        wait_for_first_call();
-    return is_in_a_crowd;
 }
 
 void call_on_own_stack(void (*function)(void *), void *argument)

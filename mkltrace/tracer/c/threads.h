@@ -35,15 +35,44 @@ typedef struct {
 void set_up_threads(void);
 void call_in_forked_children(void (*function)(void));
 
+/* For the functions below, which every call runs. */
+extern THREAD_LOCAL Thread *own_thread;
+extern THREAD_LOCAL volatile bool is_in_tracer;
+RARE Thread *take_a_thread(void);
+RARE void wait_for_first_call(void);
+
 /* NULL if there is no room, or in a signal handler that has interrupted the tracer. Else call leave_tracer. */
-Thread *enter_tracer(void);
-void leave_tracer(void);
+static inline Thread *enter_tracer(void)
+{
+    if (RARELY(is_in_tracer))
+        return NULL;
+    is_in_tracer = true;
+    atomic_signal_fence(memory_order_seq_cst); /* or the compiler could move the tracer's work outside */
+    if (!own_thread && !(own_thread = take_a_thread()))
+        is_in_tracer = false;
+    return own_thread;
+}
+
+static inline void leave_tracer(void)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    is_in_tracer = false;
+}
 
 /* Before a call. Returns whether hundreds of threads came before this one. Its library must then not be asked for the
  * thread limit, which enrols the thread with Intel's OpenMP, at a cost that grows with the square of their number. */
-bool make_way_in_a_crowd(void);
+static inline bool make_way_in_a_crowd(void)
+{
+    enum { MANY_THREADS = 256 };
+    if (RARELY(!own_thread) && enter_tracer())
+        leave_tracer();
+    bool is_in_a_crowd = !own_thread || own_thread->number >= MANY_THREADS;
+    if (is_in_a_crowd)
+        wait_for_first_call();
+    return is_in_a_crowd;
+}
 
 /* Between enter_tracer and leave_tracer, for the rare steps that need kilobytes: a thread's stack may be small. */
-void call_on_own_stack(void (*function)(void *), void *argument);
+RARE void call_on_own_stack(void (*function)(void *), void *argument);
 
 #endif

@@ -53,7 +53,7 @@ void call_with_words(Call *call, void *function, size_t stack_word_count);
 static inline void call_through(Call *call, void *function, size_t stack_word_count)
 {
     size_t words_in_page = -(uintptr_t)call->stack_words % LEAST_PAGE_SIZE / sizeof(uint64_t);
-    if (stack_word_count > words_in_page && !is_readable(call->stack_words + words_in_page))
+    if (RARELY(stack_word_count > words_in_page) && !is_readable(call->stack_words + words_in_page))
         stack_word_count = words_in_page;
     call_with_words(call, function, stack_word_count);
 }
