@@ -6,20 +6,17 @@ typedef struct {
     const Call *call;
     const Argument *arguments;
     unsigned hidden_words; /* before the first argument */
-    bool is_wide;
+    const uint8_t *sizes;  /* by Type */
 } Source;
 
-static Source source_of(const Call *call, const Hook *hook, int interface)
+static inline Source source_of(const Call *call, const Hook *hook, int interface)
 {
+    static const uint8_t NARROW[] = {[LETTER] = 1, [INT32] = 4, [INT64] = 8, [INTEGER] = 4};
+    static const uint8_t WIDE[] = {[LETTER] = 1, [INT32] = 4, [INT64] = 8, [INTEGER] = 8};
     const Symbol *symbol = hook->symbol;
-    bool has_hidden_result = symbol->returns_complex && interface & RESULT_COMES_FIRST;
-    return (Source){call, symbol->arguments, has_hidden_result, hook->is_wide || interface & WIDE_INTEGERS};
-}
-
-static inline size_t size_of(const Source *source, Type type)
-{
-    static const uint8_t SIZES[][2] = {[LETTER] = {1, 1}, [INT32] = {4, 4}, [INT64] = {8, 8}, [INTEGER] = {4, 8}};
-    return SIZES[type][source->is_wide];
+    bool has_hidden_result = RARELY(symbol->returns_complex) && interface & RESULT_COMES_FIRST;
+    bool is_wide = hook->is_wide || interface & WIDE_INTEGERS;
+    return (Source){call, symbol->arguments, has_hidden_result, is_wide ? WIDE : NARROW};
 }
 
 static inline int64_t load(const void *place, size_t size)
@@ -38,7 +35,7 @@ static inline int64_t read_single(const Source *source, const Argument *argument
 {
     if (argument->passing == CONSTANT)
         return argument->constant;
-    size_t size = size_of(source, argument->type);
+    size_t size = source->sizes[argument->type];
     if (argument->passing == RESULT)
         return load(&source->call->results[0], size);
 
@@ -58,7 +55,7 @@ static void read_list(Values *values, const Source *source, const Argument *argu
         return;
     }
     const char *elements = pointer(source->call, argument->position);
-    size_t size = size_of(source, argument->type);
+    size_t size = source->sizes[argument->type];
     size_t step = argument->passing == LIST_OF_DIMS ? WORDS_IN_A_DIM * size : size;
     for (int64_t i = 0; elements && i < length && i < MAX_LIST; i++)
         add_value(values, argument->name, load(elements + (size_t)i * step, size));
@@ -88,22 +85,24 @@ static INLINE const Argument *read_plain_inputs(Values *values, const Source *so
     for (; argument->name && argument->role == SHAPE && argument->passing == passing; argument++) {
         const void *place = place_of_word(source->call, source->hidden_words + argument->position);
         place = passing == POINTER ? *(const void *const *)place : place;
-        int64_t number = USUALLY(place) ? load(place, size_of(source, argument->type)) : 0;
+        int64_t number = passing == VALUE || USUALLY(place) ? load(place, source->sizes[argument->type]) : 0;
         *value++ = (Value){argument->name, number};
-        key = chain(key, argument->name, (uint64_t)number);
+        key = chain(key, NULL, (uint64_t)number); /* the hook tells their names */
     }
     values->key = key;
     values->count = (size_t)(value - values->items);
     return argument;
 }
 
-__attribute__((noinline)) static void read_other_inputs(Values *values, Source source, const Argument *argument)
+__attribute__((noinline)) static void read_other_inputs(Values *values, const Call *call, const Hook *hook,
+                                                        int interface, const Argument *argument)
 {
+    Source source = source_of(call, hook, interface);
     for (; argument->name; argument++)
         read_input(values, &source, argument);
 }
 
-void read_inputs(Values *values, const Call *call, const Hook *hook, int interface)
+HOT void read_inputs(Values *values, const Call *call, const Hook *hook, int interface)
 {
     static const Argument NO_ARGUMENTS[] = {{0}};
     Source source = source_of(call, hook, interface);
@@ -111,7 +110,7 @@ void read_inputs(Values *values, const Call *call, const Hook *hook, int interfa
     const Argument *other = first->passing == POINTER ? read_plain_inputs(values, &source, first, POINTER)
                                                       : read_plain_inputs(values, &source, first, VALUE);
     if (RARELY(other->name))
-        read_other_inputs(values, source, other);
+        read_other_inputs(values, call, hook, interface, other);
 }
 
 int64_t read_output(const Call *call, const Hook *hook, int interface)
@@ -129,7 +128,7 @@ bool are_arguments_readable(const Call *call, const Hook *hook, int interface)
         if (argument->passing != POINTER && argument->passing != LIST)
             continue;
         const char *place = pointer(call, source.hidden_words + argument->position);
-        if (place && !(is_readable(place) && is_readable(place + size_of(&source, argument->type) - 1)))
+        if (place && !(is_readable(place) && is_readable(place + source.sizes[argument->type] - 1)))
             return false;
     }
     return true;

@@ -12,7 +12,7 @@ typedef struct {
 } Value;
 
 typedef struct {
-    uint64_t key; /* the chain of all that were added */
+    uint64_t key; /* tells them from any others of the same hook */
     size_t count;
     Value items[MAX_VALUES];
 } Values;

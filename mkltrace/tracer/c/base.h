@@ -34,9 +34,11 @@
 #define THREAD_LOCAL __attribute__((tls_model("initial-exec"))) _Thread_local /* other models may call malloc */
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
-/* The way of an ordinary call must be short and straight. Else it and the routine push each other out of the
- * processor's cache of decoded instructions, which doubles the cost. So headers have the checks that every call
- * passes, and these move all the rest aside. */
+/* The way of an ordinary call must be short, straight and in one piece. Scattered over the library, the same code costs
+ * twice as much beside a small DGEMM. So headers have the checks that every call passes, the few functions that it
+ * enters lie together, and all the rest lies aside. */
+#define HOT_SECTION ".hot_text"
+#define HOT __attribute__((section(HOT_SECTION)))
 #define RARE __attribute__((cold, noinline))
 #define INLINE __attribute__((always_inline)) inline
 #define RARELY(condition) __builtin_expect(!!(condition), 0)

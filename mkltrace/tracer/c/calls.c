@@ -196,7 +196,7 @@ void leave_out_of_call(int64_t wait_ns)
     left_out_ns += wait_ns;
 }
 
-bool trace_with_info(Call *call, Hook *hook, Completion *complete, int64_t (*info_of)(const Call *call))
+HOT bool trace_with_info(Call *call, Hook *hook, Completion *complete, int64_t (*info_of)(const Call *call))
 {
     static THREAD_LOCAL unsigned calls_since_sample;
     bool is_sample = RARELY(++calls_since_sample == COST_SAMPLE_STEP);
@@ -241,7 +241,7 @@ bool trace_with(Call *call, Hook *hook, Completion *complete)
     return trace_with_info(call, hook, complete, NULL);
 }
 
-bool trace_call(Call *call, Hook *hook)
+HOT bool trace_call(Call *call, Hook *hook)
 {
     return trace_with(call, hook, NULL);
 }

@@ -88,7 +88,7 @@ void note_binding(Hook *hook)
     hook->unbound = NULL;
 }
 
-void *dispatch(Call *call)
+HOT void *dispatch(Call *call)
 {
     Hook *hook = &hooks[call->stub_number];
     call->program_errno = errno;

@@ -169,7 +169,7 @@ static bool follows_openmp(const Library *library)
     return library->is_in_openmp_region && library->openblas_threading && library->openblas_threading() == OPENMP;
 }
 
-int thread_limit_of(Library *library, Domain domain)
+HOT int thread_limit_of(Library *library, Domain domain)
 {
     int limit;
     if (USUALLY(library->thread_limit_of_domain))

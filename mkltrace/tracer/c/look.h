@@ -63,7 +63,7 @@ bool look_at_results(Look *look, int64_t info, bool is_rejected);
 
 RARE void start_looking(Look *look, Control *control);
 
-static inline bool is_anyone_looking(Look *look)
+static INLINE bool is_anyone_looking(Look *look)
 {
     Control *latest = NULL; /* a capture may lie within a run */
     bool is_unlimited = false;
@@ -81,7 +81,7 @@ static inline bool is_anyone_looking(Look *look)
     return USUALLY(latest);
 }
 
-static inline Site *site_for(Look *look, uint64_t key)
+static INLINE Site *site_for(Look *look, uint64_t key)
 {
     enum { NEIGHBOURS = 4 };
     Site *site = NULL;
@@ -126,7 +126,7 @@ unsigned raised_exceptions(void); /* of those that make a NaN or an Inf */
 
 /* Before every call. Returns NULL if it gets no glance, and `sight` then has all that is known. `recent_ns` is any time
  * lately, which spares a look at the clock. */
-static inline Site *site_to_look_at(Look *look, Sight *sight, const Hook *hook, uint64_t stack_key, int64_t recent_ns)
+static INLINE Site *site_to_look_at(Look *look, Sight *sight, const Hook *hook, uint64_t stack_key, int64_t recent_ns)
 {
     *sight = (Sight){0};
     look->site = NULL;
@@ -137,7 +137,7 @@ static inline Site *site_to_look_at(Look *look, Sight *sight, const Hook *hook, 
     bool must_glance = look->is_unlimited || site->awaits_a_step;
     if (RARELY(must_glance) || RARELY(can_afford(&look->budget, &site->spending, GLANCES, GLANCE_NS, 0)))
         return site;
-    sight->suspected = site->last_traits;
+    sight->word = (Sight){.suspected = site->last_traits}.word; /* to read a word after writing a byte stalls */
     site->skipped_calls++;
     if (!site->only_moves)
         note_unchecked_call(look);

@@ -124,7 +124,6 @@ UNCHECKED static INLINE size_t follow(Stack *stack, const KnownStack *candidate,
 {
     size_t count = stack->native_count = candidate->count;
     stack->key = candidate->key;
-#pragma GCC unroll 4
     for (; depth < count; depth++) {
         Frame frame = candidate->frames[depth];
         if (RARELY(*frame.slot != frame.address))
@@ -177,7 +176,7 @@ RARE UNCHECKED static void learn_stack(Stack *stack, KnownStacks *known, const u
     stack->native_count = follow(stack, learnt, 1);
 }
 
-UNCHECKED void find_native_stack(Stack *stack, KnownStacks *known, const uintptr_t *first_slot)
+HOT UNCHECKED void find_native_stack(Stack *stack, KnownStacks *known, const uintptr_t *first_slot)
 {
     stack->return_addresses[0] = *first_slot;
     Branch branch = root_at(first_slot, *first_slot);

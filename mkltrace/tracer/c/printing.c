@@ -272,7 +272,7 @@ RARE __attribute__((no_sanitize("thread"))) static void copy_new_lines(FILE *fil
 }
 
 /* The first look takes no lock, so that a call pays next to nothing while nothing has been printed. */
-__attribute__((no_sanitize("thread"))) void copy_buffered_lines(void)
+HOT __attribute__((no_sanitize("thread"))) void copy_buffered_lines(void)
 {
     FILE *file = stdio;
     size_t copied_size = atomic_load_explicit(&stdio_copied_size, memory_order_relaxed);

@@ -167,7 +167,7 @@ static uint64_t key_of_frames(const Layout *layout, const void *frame)
     return mix(0, key);
 }
 
-PythonStack current_python_stack(void)
+HOT PythonStack current_python_stack(void)
 {
     const Layout *layout = known_layout;
     const void *frame = innermost_frame(layout);

@@ -10,10 +10,15 @@ typedef enum { NO_FORM, DIAGONAL, BANDED, TRIANGULAR, SPARSE } Form;
 typedef enum { NO_PASSAGE, RECEIVED, MADE, RETURNED } Passage;
 
 typedef struct {
-    bool is_whole;
-    uint8_t proven, suspected, refuted; /* flags of Trait */
-    uint8_t form, passage;
-    bool is_nan, is_surely_first;
+    union {
+        struct {
+            bool is_whole;
+            uint8_t proven, suspected, refuted; /* flags of Trait */
+            uint8_t form, passage;
+            bool is_nan, is_surely_first;
+        };
+        uint64_t word; /* all of those */
+    };
     bool has_share;
     int32_t nonzero_ppm, below, above;
     const char *structured_operand, *non_finite_operand;
@@ -26,9 +31,8 @@ static inline bool is_blank(const Sight *sight)
 
 static inline uint64_t key_of_sight(const Sight *sight)
 {
-    uint64_t key;
-    _Static_assert(offsetof(Sight, has_share) == sizeof key, "the fields before it fill a word");
-    memcpy(&key, sight, sizeof key);
+    _Static_assert(offsetof(Sight, has_share) == sizeof sight->word, "the fields before it fill a word");
+    uint64_t key = sight->word;
     if (USUALLY(!sight->has_share && !sight->passage))
         return key;
     key = mix(mix(0, key), (uint64_t)sight->nonzero_ppm);

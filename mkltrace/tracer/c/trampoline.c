@@ -6,7 +6,9 @@
 
 #define QUOTED(text) #text
 #define VALUE_OF(macro) QUOTED(macro)
-#define FUNCTION(name) ".p2align 4; .globl " #name "; .hidden " #name "; .type " #name ", %function\n" #name ":\n"
+#define ENTRY(name) ".p2align 4; .globl " #name "; .hidden " #name "; .type " #name ", %function\n" #name ":\n"
+#define FUNCTION(name) ".text\n" ENTRY(name)
+#define HOT_FUNCTION(name) ".section " HOT_SECTION ", \"ax\", %progbits\n" ENTRY(name)
 
 void *_Atomic jump_targets[STUB_COUNT];
 
@@ -54,11 +56,14 @@ __asm__(
     "    .rept " VALUE_OF(STUB_COUNT) "\n"
     "        endbr64\n"
     "        mov $number, %r10d\n"
-    "        jmp .Lcatch\n"
+    "        jmp catch_call\n"
     "        .balign " VALUE_OF(STUB_SIZE) "\n"
     "        .set number, number + 1\n"
     "    .endr\n"
-    ".Lcatch:\n"
+    "    .cfi_endproc\n"
+
+    HOT_FUNCTION(catch_call)
+    "    .cfi_startproc\n"
     "    open_frame\n"
     "    sub $288, %rsp\n" /* a Call */
     "    move_arguments save, %rsp\n"
@@ -91,7 +96,7 @@ __asm__(
     "    .endr\n"
     "    .cfi_endproc\n"
 
-    FUNCTION(call_with_words)
+    HOT_FUNCTION(call_with_words)
     "    .cfi_startproc\n"
     "    open_frame\n"
     "    push %rdi\n" /* the call, for afterwards */
@@ -99,10 +104,10 @@ __asm__(
     "    mov %rdi, %r10\n"
     "    lea (, %rdx, 8), %rax; sub %rax, %rsp; and $-16, %rsp\n"
     "    mov 264(%r10), %rsi\n"
-    ".Lcopy_word:\n"
     "    dec %rdx; js .Lcall\n"
+    ".Lcopy_word:\n"
     "    mov (%rsi, %rdx, 8), %rax; mov %rax, (%rsp, %rdx, 8)\n"
-    "    jmp .Lcopy_word\n"
+    "    dec %rdx; jns .Lcopy_word\n"
     ".Lcall:\n"
     "    move_arguments load, %r10\n"
     "    call *-16(%rbp)\n"
@@ -155,11 +160,14 @@ __asm__(
     "    .rept " VALUE_OF(STUB_COUNT) "\n"
     "        hint 34\n" /* bti c */
     "        mov x9, number\n"
-    "        b .Lcatch\n"
+    "        b catch_call\n"
     "        .balign " VALUE_OF(STUB_SIZE) "\n"
     "        .set number, number + 1\n"
     "    .endr\n"
-    ".Lcatch:\n"
+    "    .cfi_endproc\n"
+
+    HOT_FUNCTION(catch_call)
+    "    .cfi_startproc\n"
     "    open_frame\n"
     "    sub sp, sp, 288\n" /* a Call */
     "    move_arguments stp, sp\n"
@@ -194,7 +202,7 @@ __asm__(
     "    .endr\n"
     "    .cfi_endproc\n"
 
-    FUNCTION(call_with_words)
+    HOT_FUNCTION(call_with_words)
     "    .cfi_startproc\n"
     "    hint 34\n"
     "    open_frame\n"
