@@ -20,8 +20,9 @@ if sys.platform == "linux":
 
 BLOCK_SIZE = 1 << 21
 _FIRST_BLOCK_SIZE = 1 << 14  # enough to tell what a file holds
-_BLOCKS_IN_A_SPAN = 2
-_LINE_END_SEARCH = 1 << 13  # bytes past a span
+_BLOCKS_IN_A_STEP = 2  # from one line end that is looked for to the next
+_STEPS_IN_A_SPAN = 2  # each span costs Python a fixed time
+_LINE_END_SEARCH = 1 << 13  # bytes past a step
 _TRUNCATED = "it was truncated while it was read"
 _HEAD_SIZE = 1 << 16  # enough to hold times, which no two runs share
 _PIPE_SIZE = 1 << 20  # the most that Linux grants by default
@@ -29,7 +30,7 @@ _LINGER_S = 0.02  # how long a pipe's data waits for more, so that batches are n
 _POLL_S = 0.1  # how often a silent pipe lets its reader look up
 Pieces: TypeAlias = tuple[bytes | memoryview, ...]  # of one chunk; to join them would copy it
 
-MAX_LINE = _BLOCKS_IN_A_SPAN * BLOCK_SIZE + _LINE_END_SEARCH  # no span has a longer line, which is handed on in parts
+MAX_LINE = _BLOCKS_IN_A_STEP * BLOCK_SIZE + _LINE_END_SEARCH  # no span has a longer line, which is handed on in parts
 _MAX_RECORD = 1 << 16
 CUT_SHORT = memoryview(b"\0")  # ends a line that a fault cut, so that a number which lost digits cannot pass as whole
 
@@ -134,8 +135,15 @@ def _blocks(file: FileIO, stop: Event) -> Iterator[bytes]:
 
 
 def _end_of_span(file: FileIO, start: int) -> int | None:
-    """Return where the span ends, or None if nothing is left or no line ends near. It mostly takes one system call."""
-    last = start + _BLOCKS_IN_A_SPAN * BLOCK_SIZE - 1
+    """Return where the span ends, or None if nothing is left or no line ends near."""
+    end = None
+    for _ in range(_STEPS_IN_A_SPAN):
+        end = _end_of_step(file, end or start) or end
+    return end
+
+
+def _end_of_step(file: FileIO, start: int) -> int | None:
+    last = start + _BLOCKS_IN_A_STEP * BLOCK_SIZE - 1
     ending = os.pread(file.fileno(), _LINE_END_SEARCH, last)
     if not ending:
         last = min(last, os.fstat(file.fileno()).st_size - 1)

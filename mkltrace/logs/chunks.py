@@ -11,6 +11,8 @@ from mkltrace.files.sources import Hooks, Source
 from mkltrace.logs.dialects import LINE_STARTS
 from mkltrace.logs.own_output import OwnOutput
 
+_UNPACKED_SIZE = BLOCK_SIZE  # of a chunk. A decompressor takes smaller steps, and each chunk costs Python a fixed time.
+
 
 class Chunk(NamedTuple):
     """Some whole lines of a source. Every source ends with an empty chunk, which says how it ended."""
@@ -83,7 +85,7 @@ def _joined(chunks: Iterable[Pieces | Span]) -> Iterator[bytes]:
 
 
 def _lines_of(parts: Iterable[bytes | Span], content: Content, hooks: Hooks) -> Iterator[Pieces | Span]:
-    min_size = BLOCK_SIZE // 2 if content.is_compressed else 0  # a decompressor starts with small steps
+    min_size = _UNPACKED_SIZE if content.is_compressed else 0
     for data in whole_lines(parts, LINE_STARTS, min_size):
         yield data
         if content.is_compressed and hooks.stop.is_set():  # one block can unpack to gigabytes

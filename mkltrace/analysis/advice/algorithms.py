@@ -1,13 +1,21 @@
 """Rules about calls that have a cheaper equivalent."""
 
+from collections.abc import Iterator
 from functools import cache, lru_cache, partial
 
-from mkltrace.analysis.advice.finding import Finding, calls_of, one_for_each_site, package_of, parts_by_shape
+from mkltrace.analysis.advice.finding import (
+    Finding,
+    calls_of,
+    least_time_ns,
+    one_for_each_site,
+    package_of,
+    parts_by_shape,
+)
 from mkltrace.analysis.advice.python_ffts import python_paddings, saved_by_python_paddings
 from mkltrace.analysis.advice.savings import size
 from mkltrace.analysis.stats import Stats
-from mkltrace.model.shape import Routine, Shape
-from mkltrace.model.tally import Tally, partition
+from mkltrace.model.shape import Args, Routine, Shape
+from mkltrace.model.tally import Tally, partition, time_of
 from mkltrace.routines.fft import lengths_of, logical_offsets, next_smooth
 from mkltrace.routines.libraries import PYTHON_FFTS
 
@@ -64,8 +72,10 @@ def _vector_options(routine: Routine) -> list[str]:
 
 
 def awkward_fft_size(stats: Stats) -> list[Finding]:
+    awkward = list(filter(paddings_of, calls_of(stats, {"fft"})))
+    if _SAVED_BY_PADDING * sum(map(time_of, awkward)) < least_time_ns(stats):  # no library gains more
+        return []
     parts: list[Finding] = []
-    awkward = filter(paddings_of, calls_of(stats, {"fft"}))
     for library, calls in partition(awkward, lambda tally: tally.library).items():
         parts += parts_by_shape(calls, partial(_saved_by_padding, library=library))
     return one_for_each_site(parts, stats)
@@ -77,13 +87,15 @@ def _saved_by_padding(shape: Shape, library: str) -> float:
 
 def padded_lengths(shape: Shape) -> tuple[int, ...]:
     """Return the lengths of a transform on MKL or FFTW, each awkward one raised to the next that is fast."""
-    lengths = lengths_of(shape.args)
-    if shape.arg("domain") in ("real-to-real", "transpose") and not isinstance(shape.arg("kinds"), tuple):
-        return lengths  # from a profile without kinds, or no transform
-    return tuple(
-        next_smooth(length + offset, _FAST_PRIMES) - offset if _has_large_prime(length + offset) else length
-        for length, offset in zip(lengths, logical_offsets(shape.args))
-    )
+    return tuple(new for _, new in _old_and_new_lengths(shape.args))
+
+
+def _old_and_new_lengths(args: Args) -> Iterator[tuple[int, int]]:
+    # It may be from a profile without kinds, or no transform.
+    is_unknown = args.get("domain") in ("real-to-real", "transpose") and not isinstance(args.get("kinds"), tuple)
+    for length, offset in zip(lengths_of(args), logical_offsets(args)):
+        is_awkward = _has_large_prime(length + offset) and not is_unknown
+        yield length, next_smooth(length + offset, _FAST_PRIMES) - offset if is_awkward else length
 
 
 def paddings_of(tally: Tally) -> list[tuple[int, int]]:
@@ -91,7 +103,7 @@ def paddings_of(tally: Tally) -> list[tuple[int, int]]:
     shape = tally.shape
     if tally.library in PYTHON_FFTS:
         return [(padding.old, padding.new) for padding in python_paddings(shape, tally.library)]
-    return [(old, new) for old, new in zip(lengths_of(shape.args), padded_lengths(shape)) if old != new]
+    return [(old, new) for old, new in _old_and_new_lengths(shape.args) if old != new]
 
 
 @lru_cache(maxsize=4096)

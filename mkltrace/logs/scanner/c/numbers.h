@@ -52,10 +52,15 @@ static const char *read_any_time(const char *p, int64_t *ns)
     return *p == 's' && to_ns(time, unit_ns, ns) ? p + 1 : NULL;
 }
 
-/* Read a time: 5.06us, 1,05ms, 3s. A huge log can hold only short calls, so those have a fast path. */
+/* Read a time: 5.06us, 1,05ms, 3s. A huge log can hold only short calls, so those have fast paths. */
 static inline __attribute__((always_inline)) const char *read_time(const char *start, int64_t *ns)
 {
     const char *p = start;
+    bool is_shortest = is_digit(p[0]) && p[1] == '.' && is_digit(p[2]) && is_digit(p[3]) && !memcmp(p + 4, "us", 2);
+    if (__builtin_expect(is_shortest, true)) {
+        *ns = THOUSAND * (p[0] - '0') + 100 * (p[2] - '0') + 10 * (p[3] - '0');
+        return p + strlen("5.06us");
+    }
     int64_t whole = 0;
     while (p - start < 3 && is_digit(*p))
         whole = whole * 10 + (*p++ - '0');

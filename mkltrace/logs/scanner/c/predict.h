@@ -90,7 +90,11 @@ INLINE bool predict_call(Pattern *previous, const char *p, Recent *by_outline, u
 
     bool was_expected = (guess->pattern == successors->patterns[0]) | (guess->pattern == successors->patterns[1]);
     *surprise = was_expected ? *surprise / 2 : *surprise + (*surprise < MAX_SURPRISE);
-    note_recent(successors, guess->pattern);
+    bool ends_a_run = successors->patterns[0] == previous && guess->pattern != previous;
+    if (ends_a_run) /* the next time that it comes, it will most likely repeat itself again */
+        successors->patterns[1] = guess->pattern;
+    else
+        note_recent(successors, guess->pattern);
     return true;
 }
 
