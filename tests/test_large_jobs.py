@@ -18,7 +18,8 @@ from mkltrace.model.options import IngestOptions
 from mkltrace.model.selection import Selection
 from mkltrace.model.subtotals import OriginLimit
 from mkltrace.render.formats import choose_format
-from mkltrace.reports.report import Report, ReportOptions
+from mkltrace.reports.report import Report
+from mkltrace.reports.report_options import ReportOptions
 from mkltrace.reports.tables import TableOptions
 from mkltrace.storage.load import load_profile
 from tests.support import begin, dot, end, gemm, in_blocks, ingest, line, mkltrace, report_of, saved

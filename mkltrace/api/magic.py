@@ -20,7 +20,8 @@ from mkltrace.model.options import OPERAND_MODES
 from mkltrace.render.html.tables import notebook_fragment
 from mkltrace.render.report import as_text
 from mkltrace.render.screen import Screen
-from mkltrace.reports.report import NOTEBOOK_VIEWS, ReportOptions
+from mkltrace.reports.report import Report
+from mkltrace.reports.report_options import NOTEBOOK_VIEWS, ReportOptions
 from mkltrace.text import printable
 
 _WHILE_LOADED = ExitStack()
@@ -169,7 +170,7 @@ def _show(profile: Profile, options: ReportOptions, shell: Shell) -> None:
     if not has_calls(profile._model):
         shell.display_pub.publish({"text/plain": "The cell made no BLAS, LAPACK or FFT calls."})
         return
-    report = options.report_on(profile._model)
+    report = Report.of(profile._model, options)
     text = "".join(as_text(report, Screen()))
     shell.display_pub.publish({"text/plain": text.rstrip(), "text/html": notebook_fragment(report)})
 

@@ -31,7 +31,8 @@ from mkltrace.render.html.tables import notebook_fragment
 from mkltrace.render.report import as_text
 from mkltrace.render.screen import Screen
 from mkltrace.reports.remarks import abridged
-from mkltrace.reports.report import NOTEBOOK_VIEWS, SORT_CHOICES, VIEW_CHOICES, Report, ReportOptions
+from mkltrace.reports.report import Report
+from mkltrace.reports.report_options import NOTEBOOK_VIEWS, SORT_CHOICES, VIEW_CHOICES, ReportOptions
 from mkltrace.reports.tables import TableOptions
 from mkltrace.storage.save import profile_json, render_baseline, running_row
 from mkltrace.storage.schema import RunningRow

@@ -87,7 +87,7 @@ class Inputs:
             if self._input_options.passthrough:
                 hooks = Hooks(stop, on_own_output=pass_to_stderr)
             else:
-                hooks = Hooks(stop, on_progress=on_progress)
+                hooks = Hooks(stop, on_progress=on_progress, meanwhile=self._load_writer)
             profile = ingest_paths(files, self._options, hooks, consumers)
         return self._marked_if_stopped(profile, stop)
 
@@ -107,9 +107,13 @@ class Inputs:
             if signal.getsignal(signal.SIGTERM) != signal.SIG_IGN:
                 signal.signal(signal.SIGTERM, terminate)  # for good, as it may reach the program first
             onlooker = live if live.is_wanted else None
-            hooks = Hooks(stop, bytes_read.append, pass_to_stderr if passes_through else None, onlooker)
+            on_own_output = pass_to_stderr if passes_through else None
+            hooks = Hooks(stop, bytes_read.append, on_own_output, onlooker, self._load_writer)
             profile = live.during(partial(ingest_paths, [pipe], self._options, hooks))
         return self._marked_if_stopped(profile, stop)
+
+    def _load_writer(self) -> None:
+        self._output.format.load(self._output.command)
 
     def _put_snapshot(self, path: str, content: BinaryIO) -> None:
         self._output.refuse_other_file(path)  # one may have appeared meanwhile

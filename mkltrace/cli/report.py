@@ -15,7 +15,7 @@ from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ing
 from mkltrace.commands.report import options_for_report, report_on
 from mkltrace.model.options import IngestOptions
 from mkltrace.model.profile import Profile
-from mkltrace.reports.report import SORT_CHOICES, VIEW_CHOICES, ReportOptions
+from mkltrace.reports.report_options import SORT_CHOICES, VIEW_CHOICES, ReportOptions
 from mkltrace.reports.tables import DEFAULT_ROWS
 from mkltrace.reports.views import DEFAULT_VIEWS
 

@@ -23,7 +23,7 @@ from mkltrace.files.output import is_stream
 from mkltrace.logs.dialects import DIALECTS
 from mkltrace.model.options import DEFAULT_TRACE, OPERAND_MODES, TRACE_BLAS
 from mkltrace.reports.failures import why_no_calls
-from mkltrace.reports.report import ReportOptions
+from mkltrace.reports.report_options import ReportOptions
 from mkltrace.tracer.diagnostics import NOT_SWITCHED
 from mkltrace.tracer.rank_variables import rank_in
 from mkltrace.tracer.variables import TRACE_NONE

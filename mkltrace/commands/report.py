@@ -1,6 +1,7 @@
 """`mkltrace report`, the report of `run`, and `Profile.report()`."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from mkltrace.analysis import fields
 from mkltrace.model.diagnostics import TOO_MANY_ORIGINS, Diagnostic, warning
@@ -8,7 +9,10 @@ from mkltrace.model.options import MAX_SHAPES, IngestOptions
 from mkltrace.model.profile import MAX_SLOWEST, Profile
 from mkltrace.model.subtotals import ORIGIN_FIELDS, OriginLimit
 from mkltrace.render.formats import Format
-from mkltrace.reports.report import Report, ReportOptions
+from mkltrace.reports.report_options import ReportOptions
+
+if TYPE_CHECKING:
+    from mkltrace.reports.report import Report
 
 UNKNOWN_FIELD = warning(
     "unknown-field", "--by {field} matches nothing: it is no argument in this run, nor one of {known}"
@@ -34,12 +38,14 @@ def options_for_report(options: IngestOptions, tables: ReportOptions, format: Fo
     )
 
 
-def report_on(profile: Profile, tables: ReportOptions, format: Format) -> tuple[Report, list[Diagnostic]]:
+def report_on(profile: Profile, tables: ReportOptions, format: Format) -> tuple["Report", list[Diagnostic]]:
     """Return the report, and warnings of what was asked for but is not in these calls."""
+    from mkltrace.reports.report import Report  # noqa: PLC0415 - the format's writer imports it while logs are read
+
     if format.is_whole_profile and profile.subtotals:
         profile.diagnostics.add(TOO_MANY_ORIGINS.of())
     warnings = [] if format.is_whole_profile else list(_about_missing_fields(profile, tables))
-    return tables.report_on(profile, format.may_be_brief), warnings
+    return Report.of(profile, tables, format.may_be_brief), warnings
 
 
 def _origin_limit(tables: ReportOptions, format: Format, max_shapes: int) -> OriginLimit | None:

@@ -42,11 +42,13 @@ class Hooks:
         on_progress: Callable[[int], object] | None = None,
         on_own_output: Callable[[bytes], object] | None = None,
         onlooker: Onlooker | None = None,  # of a pass over one source
+        meanwhile: Callable[[], object] | None = None,
     ) -> None:
         self.stop = stop or Event()
         self.on_progress = on_progress  # gets the bytes read, before decompression
         self.on_own_output = on_own_output  # gets what the program printed itself
         self.onlooker = onlooker
+        self.meanwhile = meanwhile  # work that the caller has anyway; a pass may do it while its threads read on
 
 
 def file_source(path: str, hooks: Hooks) -> Source:

@@ -11,7 +11,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MAX_DEFAULT_JOBS = 8  # login nodes are shared, and one input feeds no more
-_MAX_AHEAD_BYTES = 40 << 20  # of results; scanning goes on while the caller interprets a burst of new texts
+_MAX_AHEAD_BYTES = 24 << 20  # of results; scanning goes on while the caller interprets a burst of new texts
 
 
 def default_jobs() -> int:
@@ -25,17 +25,20 @@ def ordered_map(
     jobs: int,
     size_of: Callable[[Result], int],
     patience_s: float | None = None,
+    meanwhile: Callable[[], object] | None = None,
 ) -> Generator[Result | None, None, None]:
     """Yield `function(item)` for each item in order, using up to `jobs` threads. Each wait of `patience_s` gives None.
 
-    The caller is one of the threads, and works on an item whenever its next result is not ready.
+    The caller is one of the threads, and works on an item whenever its next result is not ready. But the first time
+    that it has caught up with the others, it calls `meanwhile`.
+
     To produce an item (to decompress, or to read a pipe) is serial, so a free worker does that before all else. The
     caller never does, as it could block while results are ready. `Executor.map` would drain the items at once.
     """
     work = _Work(function, items, size_of, max_waiting=jobs + 1)
     try:
         has_workers = _start_threads(work.run, jobs - 1) > 0
-        yield from work.results(patience_s) if has_workers else map(function, items)
+        yield from work.results(patience_s, meanwhile) if has_workers else map(function, items)
     finally:
         work.close()
 
@@ -82,7 +85,7 @@ class _Work(Generic[Item, Result]):
             step()
             del step  # it holds an item, and the next may be long in coming
 
-    def results(self, patience_s: float | None) -> Iterator[Result | None]:
+    def results(self, patience_s: float | None, meanwhile: Callable[[], object] | None) -> Iterator[Result | None]:
         while True:
             outcome = self._next_outcome(patience_s)
             if outcome is None:
@@ -97,6 +100,9 @@ class _Work(Generic[Item, Result]):
                 self._ahead_bytes -= size
                 self._change.notify_all()
             yield result
+            if meanwhile and not self._ahead_bytes:
+                meanwhile()
+                meanwhile = None
 
     def close(self) -> None:
         if os.getpid() != self._pid:  # a fork has none of the threads, and one of them may have held the lock

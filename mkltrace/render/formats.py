@@ -39,11 +39,13 @@ class Format(NamedTuple):
         writer: Callable[..., Any] = getattr(import_module(f"mkltrace.{module}"), name)
         return writer
 
+    def load(self, command: str) -> Callable[..., Any]:
+        """Return the writer of a command's result. To import it can take longer than all that it does."""
+        return self.writer(command if command in self.writers else _ANY_DOCUMENT)
+
     def render(self, command: str, result: Any, screen: Screen) -> Iterable[str]:
-        if command in self.writers:
-            write, subject = self.writer(command), result
-        else:
-            write, subject = self.writer(_ANY_DOCUMENT), result.document()
+        write = self.load(command)
+        subject = result if command in self.writers else result.document()
         pieces: Iterable[str] = write(subject, screen) if self.fits_a_screen else write(subject)
         return pieces
 

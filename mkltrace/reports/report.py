@@ -2,25 +2,19 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 from mkltrace.analysis.advice import find_all
-from mkltrace.analysis.figures import FIGURES
 from mkltrace.analysis.stats import Stats
 from mkltrace.model.profile import Profile
 from mkltrace.reports import remarks
 from mkltrace.reports.advice import Advice, advise
 from mkltrace.reports.document import Document, Table
 from mkltrace.reports.lead import lead
+from mkltrace.reports.report_options import FINDINGS, ReportOptions
 from mkltrace.reports.running import about_running
-from mkltrace.reports.tables import DEFAULT_ROWS, TableOptions
+from mkltrace.reports.tables import TableOptions
 from mkltrace.reports.top_findings import TopFindings, pointer_to_advice, top_findings
-from mkltrace.reports.views import DEFAULT_VIEWS, SECTION_VIEWS, WHOLE_VIEWS, tables_of
-
-VIEW_CHOICES = [view for view in (*WHOLE_VIEWS, *SECTION_VIEWS) if view != "by"]
-SORT_CHOICES = [name for name in (*FIGURES, "name") if name != "cumulative"]
-FINDINGS = "findings"  # a view of the default report, which is no table
-NOTEBOOK_VIEWS = ("summary", "sites", "name", FINDINGS)
+from mkltrace.reports.views import tables_of
 
 
 class Report:
@@ -31,6 +25,10 @@ class Report:
         self.views = views
         self.options = options
         self._wall_ns = wall_ns
+
+    @classmethod
+    def of(cls, profile: Profile, options: ReportOptions, may_be_brief: bool = True) -> "Report":
+        return cls(profile, options.chosen_views(), options.for_tables(may_be_brief), options.wall_ns)
 
     @cached_property
     def stats_with_sights(self) -> Stats:
@@ -70,30 +68,3 @@ class Report:
         if FINDINGS not in self.views:
             notes += pointer_to_advice(find_all(self.stats_with_sights), self.stats)
         return Document([*about_running(self.profile), *remarks.headline(self.stats), *self.lead()], tables, notes)
-
-
-class ReportOptions(NamedTuple):
-    limit: int | None
-    views: tuple[str, ...]
-    by: tuple[str, ...]
-    columns: tuple[str, ...]
-    sort: str
-    wall_ns: int | None
-
-    def rows(self) -> int:
-        return DEFAULT_ROWS if self.limit is None else self.limit
-
-    def chosen_views(self) -> tuple[str, ...]:
-        if self.by:
-            return (*(self.views or ["summary"]), "by")
-        return self.views or (*DEFAULT_VIEWS, FINDINGS)
-
-    def report_on(self, profile: Profile, may_be_brief: bool = True) -> Report:
-        """Return the report. It leaves out what tells little, unless the user chose its views or its rows."""
-        skips_repeats = may_be_brief and not self.views
-        is_brief = skips_repeats and self.limit is None and not self.by and self.sort == "time"
-        table_options = TableOptions(
-            self.rows(), self.sort, self.columns, self.by, skips_repeats=skips_repeats, is_brief=is_brief
-        )
-        table_options = table_options._replace(has_all_outside="outside" in self.views and self.limit is None)
-        return Report(profile, self.chosen_views(), table_options, self.wall_ns)

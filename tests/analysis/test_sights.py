@@ -28,7 +28,8 @@ from mkltrace.render.folded import render_folded
 from mkltrace.render.html.report import render_report
 from mkltrace.render.screen import Screen
 from mkltrace.render.terminal import render_terminal
-from mkltrace.reports.report import VIEW_CHOICES, Report
+from mkltrace.reports.report import Report
+from mkltrace.reports.report_options import VIEW_CHOICES
 from mkltrace.reports.tables import TableOptions
 from mkltrace.storage.call_log import CallLogWriter, read_trace_chunks
 from mkltrace.storage.load import load_profile

@@ -29,6 +29,24 @@ def test_results_come_while_the_next_item_does_not():
         next(results)
 
 
+def test_the_caller_s_other_work_is_done_once_and_the_others_go_on_meanwhile():
+    has_begun, has_gone_on, waits = Event(), Event(), []
+
+    def items():
+        yield 1
+        assert has_begun.wait(60)
+        yield 2
+        has_gone_on.set()
+        yield 3
+
+    def meanwhile():
+        has_begun.set()
+        waits.append(has_gone_on.wait(60))
+
+    assert list(ordered_map(str, items(), 2, len, meanwhile=meanwhile)) == ["1", "2", "3"]
+    assert waits == [True]
+
+
 @pytest.mark.parametrize("allowed", [0, 1])
 def test_it_goes_on_with_the_threads_that_can_be_started(allowed, monkeypatch):
     start, permits = Thread.start, iter(range(allowed))
