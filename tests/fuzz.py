@@ -86,6 +86,11 @@ def _with_no_byte_to_spare(data):
     return (ctypes.c_char * len(data)).from_buffer_copy(data)
 
 
+def compare_whole_lines(native, log):
+    assert native.without_plain_calls(log) == scanner_twin.without_plain_calls(log), log
+    assert native.count_newlines(log) == scanner_twin.count_newlines(log), log
+
+
 def compare_columns(native, chance):
     def column(length, limit):
         return array("q", chance.choices(range(limit), k=length))
@@ -98,6 +103,8 @@ def compare_columns(native, chance):
     both("number_rows", keys, column(chance.choice((0, length)), 3), column(chance.choice((0, length)), 3))
     times_ns = array("q", chance.choices((-1, 0, 7, 2**63 - 1), k=length))
     both("totals_by", chance.choice((keys, array("q"))), times_ns, limit)
+    both("sums", times_ns, keys)
+    both("starts_in_turn", times_ns, chance.choice((0, 5, 2**63 - 9)))
     both("counts_below", array("q", sorted(keys)), column(50, limit + 2))
     change_rows = array("q", sorted(column(change_count, length + 1)))
     both("values_in_force", keys, column(limit, 9), change_rows, column(change_count, limit), column(change_count, 9))
@@ -162,6 +169,7 @@ def fuzz(folder, seconds):
             comparer = ScanComparer(scanners)
         comparer.compare(log, chance)
         if rounds % 20 == 0:
+            compare_whole_lines(scanners[0], log)
             compare_folds(arrays, chance)
             compare_columns(arrays, chance)
         rounds += 1

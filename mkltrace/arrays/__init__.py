@@ -77,6 +77,16 @@ def counts_below(ascending: IntArray, limits: IntArray) -> IntArray:
     return from_bytes(loops.counts_below(ascending, limits))
 
 
+def sums(first: IntArray, second: IntArray) -> IntArray:
+    """Return the sum of each pair. It stops at the largest int64."""
+    return from_bytes(loops.sums(first, second))
+
+
+def starts_in_turn(times_ns: IntArray, first_ns: int) -> IntArray:
+    """Return the start of each call if they follow each other with no gap. They stop at the largest int64."""
+    return from_bytes(loops.starts_in_turn(times_ns, first_ns))
+
+
 def values_in_force(keys: IntArray, initial: IntArray, changes: tuple[IntArray, IntArray, IntArray]) -> IntArray:
     """Return for each row the value that its key has there. `initial` has those before the first, by key.
 

@@ -5,8 +5,8 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import compress, repeat
-from operator import mul
+from itertools import accumulate, compress, repeat
+from operator import add, mul
 from typing import TypeVar
 
 from mkltrace.model.catalog import Index as Index  # the twin of c/index.c
@@ -14,6 +14,7 @@ from mkltrace.model.histogram import bucket_of, pack
 
 Row = TypeVar("Row", bound=tuple[object, ...])
 
+_LARGEST = 2**63 - 1
 _bucket_of = lru_cache(maxsize=1 << 16)(bucket_of)  # a log has three or four digits of each time
 
 
@@ -57,6 +58,19 @@ def totals_by(keys: Sequence[int], times_ns: Sequence[int], key_count: int, /) -
 
 def counts_below(ascending: Sequence[int], limits: Sequence[int], /) -> bytes:
     return array("q", [bisect_left(ascending, limit) for limit in limits]).tobytes()
+
+
+def sums(first: Sequence[int], second: Sequence[int], /) -> bytes:
+    """Return the sum of each pair. No element of the second may be negative."""
+    if len(first) != len(second):
+        raise IndexError("index out of range")
+    return array("q", [min(total, _LARGEST) for total in map(add, first, second)]).tobytes()
+
+
+def starts_in_turn(times_ns: Sequence[int], first_ns: int, /) -> bytes:
+    """Return the start of each call. A negative time is untimed, and takes none."""
+    starts_ns = accumulate((max(time_ns, 0) for time_ns in times_ns), initial=first_ns)
+    return array("q", [min(start_ns, _LARGEST) for start_ns in starts_ns][:-1]).tobytes()
 
 
 def values_in_force(

@@ -52,9 +52,9 @@ class Child:
         return not self.output.stop.is_set() and time.monotonic_ns() - since_ns < _GRACE_NS
 
     def wait_for_end(self, timeout_s: float) -> bool:
-        """Return whether it has exited and its output has ended. Either may come first."""
+        """Return whether its output has ended and it has exited. Either may come first."""
         timeout_s = 0 if self.output.is_full else timeout_s
-        return self._watcher.has_exited.wait(timeout_s) and self.output.has_ended.wait(timeout_s)
+        return self.output.wait_for_end(timeout_s) and self._watcher.has_exited.wait(timeout_s)
 
     def count_calls(self, batches: Iterable[Batch]) -> None:
         """Count the calls as they come, so that each sample of the history can say how many there have been."""

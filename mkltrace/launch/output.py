@@ -20,6 +20,7 @@ STDOUT, STDERR = 1, 2
 
 _READ_SIZE = 1 << 20  # and that of the pipe: the most that Linux grants by default
 _MAX_KEPT = 1 << 23  # bytes that the recorder has not taken yet
+_PLENTY = _MAX_KEPT // 2  # for the recorder to take at once, while we read on
 _MAX_LINE = 1 << 16  # of a longer line, a progress bar or binary output, only the end is kept
 _POLL_S = 0.1
 _SETTLE_S, _MAX_SETTLE_PAUSES = 0.001, 50
@@ -42,11 +43,11 @@ class Output:
         self.was_closed = False  # by whoever reads our own stdout
         self.write_error: str | None = None
         self.stop = Event()
-        self.has_ended = Event()
         self._own_output = OwnOutput(self._write_to_stdout, takes_only_markers=not has_logs)
         self._changed = Condition()  # guards the rest
+        self._has_ended = False
         self._blocks: deque[tuple[int, bytes]] = deque()
-        self._kept_size = 0
+        self._kept_size = self._size_since_taking = 0
         self._unfinished_line = self._unfinished_time = b""
 
     @property
@@ -58,19 +59,26 @@ class Output:
         os.close(self.program_end)
         Thread(target=self._read_to_the_end, args=(should_give_up,), daemon=True).start()
 
+    def wait_for_end(self, timeout_s: float) -> bool:
+        """Return whether it has ended. The wait is cut short when plenty has come."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._has_ended or self._size_since_taking >= _PLENTY, timeout_s)
+            return self._has_ended
+
     def take_before(self, clock_ns: int, waits: bool) -> list[tuple[int, bytes]]:
         """Return the lines that came before then. With `waits`, what is in the pipe already is read first."""
         with self._changed:
             for _ in range(_MAX_SETTLE_PAUSES if waits else 0):
-                if self.has_ended.is_set() or self.is_full or not self._is_readable(0):
+                if self._has_ended or self.is_full or not self._is_readable(0):
                     break
                 self._changed.wait(_SETTLE_S)
             taken = []
             while self._blocks and self._blocks[0][0] < clock_ns:
                 taken.append(self._blocks.popleft())
-            if self.has_ended.is_set() and clock_ns > time.monotonic_ns():  # the very end
+            if self._has_ended and clock_ns > time.monotonic_ns():  # the very end
                 taken.append((self.last_clock_ns or time.monotonic_ns(), self._unfinished_line))
             self._kept_size -= sum(len(lines) for _, lines in taken)
+            self._size_since_taking = 0
             self._changed.notify_all()
         return taken
 
@@ -86,7 +94,8 @@ class Output:
         finally:
             with self._changed:
                 os.close(self._our_end)
-                self.has_ended.set()
+                self._has_ended = True
+                self._changed.notify_all()
 
     def _pass_on_until(self, is_over: Callable[[], bool]) -> bool:
         """Return whether every process has closed it."""
@@ -113,11 +122,13 @@ class Output:
             if not data:
                 return None
             self.last_clock_ns = time.monotonic_ns()
-            first_text, *times_and_texts = _TIME.split(self._without_unfinished_time(data))
+            first_text, *times_and_texts = _split_at_times(self._without_unfinished_time(data))
             self._keep(first_text)
             for clock_ns, text in zip(times_and_texts[::2], times_and_texts[1::2]):
                 self._date_back(int(clock_ns))
                 self._keep(text)
+            if self._size_since_taking >= _PLENTY:
+                self._changed.notify_all()
         return b"".join([first_text, *times_and_texts[1::2]])
 
     def _without_unfinished_time(self, data: bytes) -> bytes:
@@ -129,11 +140,13 @@ class Output:
         return data[: len(data) - len(self._unfinished_time)]
 
     def _keep(self, text: bytes) -> None:
-        lines, newline, rest = (self._unfinished_line + text).rpartition(b"\n")
-        self._unfinished_line = rest[-_MAX_LINE:]
-        if newline:
-            self._blocks.append((self.last_clock_ns, lines + newline))
-            self._kept_size += len(lines) + 1
+        if end := text.rfind(b"\n") + 1:
+            lines = b"".join([self._unfinished_line, memoryview(text)[:end]])  # in one copy
+            self._blocks.append((self.last_clock_ns, lines))
+            self._kept_size += len(lines)
+            self._size_since_taking += len(lines)
+            self._unfinished_line = b""
+        self._unfinished_line = (self._unfinished_line + text[end:])[-_MAX_LINE:]
 
     def _date_back(self, clock_ns: int) -> None:
         """Give all that has come so far a time before this one."""
@@ -158,6 +171,11 @@ class Output:
             except OSError as error:
                 self.write_error = error.strerror
                 return
+
+
+def _split_at_times(data: bytes) -> list[bytes]:
+    may_have_times = _TIME_START[:1] in data  # the search for one byte is thirty times as fast as the pattern's
+    return _TIME.split(data) if may_have_times else [data]
 
 
 def _open_terminal() -> tuple[int, int]:

@@ -5,13 +5,12 @@ from collections.abc import Callable
 
 from mkltrace.logs import dialects, markers
 from mkltrace.logs.ranks import ADDED_PREFIX
+from mkltrace.logs.scanner import without_plain_calls
 
 _STARTS = (*dialects.LINE_STARTS, markers.KEYWORD)
 _PARTIAL_STARTS = tuple(start[:size] for start in _STARTS for size in range(1, len(start)))
 _MAX_HELD = 1 << 16
 
-# A short cut that takes many lines like `MKL_VERBOSE DDOT(4,...) 5.06us CNR:OFF` in one match.
-_RUN_OF_CALLS = rb"(?:MKL_VERBOSE \w+\(.*[^(,\r\n]\n)+"
 # Such as `[3] onednn_verbose,...` with its tag, or what follows `working... ` on a line of the program.
 _ANY_LIBRARY_LINE = rb"(?:^%s)?(?:%s|%s)[^\n]*\n" % (ADDED_PREFIX, dialects.LINE_PATTERN, markers.LINE_PATTERN)
 _MARKER_LINE = rb"(?:^%s)?%s[^\n]*\n" % (ADDED_PREFIX, markers.LINE_PATTERN)
@@ -22,11 +21,14 @@ class OwnOutput:
 
     def __init__(self, write: Callable[[bytes], object], takes_only_markers: bool = False) -> None:
         self._write = write
-        pattern = _MARKER_LINE if takes_only_markers else _RUN_OF_CALLS + b"|" + _ANY_LIBRARY_LINE
+        self._takes_only_markers = takes_only_markers
+        pattern = _MARKER_LINE if takes_only_markers else _ANY_LIBRARY_LINE
         self._library_lines = re.compile(pattern, re.MULTILINE)
         self._held = b""
 
     def feed(self, block: bytes) -> None:
+        if not self._takes_only_markers:
+            block = without_plain_calls(block)  # nearly all of a log, at a hundredth of the pattern's cost
         data = self._held + block
         decided = _decided_size(data)
         self._held = data[decided:]

@@ -8,7 +8,7 @@ from contextlib import closing
 from threading import Semaphore
 
 from mkltrace.errors import InputError
-from mkltrace.files.blocks import BLOCK_SIZE, Span
+from mkltrace.files.blocks import BLOCK_SIZE, Pieces, Span
 from mkltrace.files.sources import Hooks, Onlooker, Source
 from mkltrace.logs import scanner
 from mkltrace.logs.batches import BatchBuilder, Scanned
@@ -51,6 +51,7 @@ def read_batches(
         jobs=jobs if scanner.IS_NATIVE else 1,  # the twin holds the GIL
         size_of=_size_in_memory,
         patience_s=_PATIENCE_S if onlooker else None,
+        meanwhile=hooks.meanwhile,
     )
 
     def batches_of(result: Scanned | CallLog) -> Iterable[Batch]:
@@ -77,9 +78,10 @@ class PieceReader:
     def __init__(self, options: IngestOptions) -> None:
         self._scanning = _Scanning(options)
         self._builder = BatchBuilder(options, self._scanning.scan, can_wait=False)
+        self.catalog = self._builder.catalog
 
-    def read(self, lines: bytes, is_last: bool) -> Batch:
-        chunk = Chunk(Source(name="", blocks=()), (lines,), ends_source=is_last)
+    def read(self, lines: Pieces, is_last: bool) -> Batch:
+        chunk = Chunk(Source(name="", blocks=()), lines, ends_source=is_last)
         (batch,) = self._builder.build(self._scanning.scan(chunk))
         return batch
 

@@ -5,16 +5,19 @@ stdout, which has the logs of all other processes. No call comes both ways, but 
 copy counts, as it has the exact time.
 """
 
+import sys
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from itertools import accumulate
-from operator import add, itemgetter, sub
+from functools import cache
+from itertools import accumulate, repeat
+from operator import itemgetter
 from typing import NamedTuple, TypeAlias
 
-from mkltrace.arrays import counts_below, int_array, number_rows, take
+from mkltrace.arrays import counts_below, int_array, number_rows, starts_in_turn, sums, take, totals_by
 from mkltrace.logs.reader import PieceReader
-from mkltrace.model.batch import Batch, IntArray
+from mkltrace.logs.scanner import count_newlines
+from mkltrace.model.batch import EMPTY, Batch, IntArray
 from mkltrace.model.events import Banner, Event, Failure, Marker
 from mkltrace.model.options import IngestOptions
 from mkltrace.model.sections import SPARSE
@@ -71,28 +74,25 @@ class _LineReader:
         self.threads: defaultdict[_Process, set[int]] = defaultdict(set)  # that have logged a call
         self.with_sparse_calls: set[_Process] = set()
         self._add_kind = add_kind
-        self._kind_numbers: dict[tuple[int, Context, int | None], int] = {}
+        self.kind_number = cache(self._add_kind_of)
 
     def lines_of(self, records: list[Printed], is_last: bool = False) -> _Lines:
-        texts = [record.text.removesuffix(b"\n") + b"\n" for record in records]
-        last_offsets = list(accumulate((text.count(b"\n") for text in texts), initial=-1))[1:]
+        texts = tuple(record.text if record.text.endswith(b"\n") else record.text + b"\n" for record in records)
+        last_offsets = list(accumulate(map(count_newlines, texts), initial=-1))[1:]
         bases_ns = [record.stamp_ns - offset for record, offset in zip(records, last_offsets)]
         ascending_bases_ns = reversed(list(accumulate(reversed(bases_ns), min)))
-        batch = self._pieces.read(b"".join(texts), is_last)
+        batch = self._pieces.read(texts, is_last)
         return _Lines(batch, records, int_array(last_offsets), int_array(ascending_bases_ns))
 
-    def kind_number(self, batch: Batch, tally_id: int, caller: Context, rank: int | None) -> int:
-        key = tally_id, caller, rank
-        if key not in self._kind_numbers:
-            shape, context = batch.catalog[tally_id]
-            if caller.process is not None:
-                context = context._replace(process=caller.process, thread=caller.thread)
-                context = context._replace(site=caller.site, function=caller.function, stack=caller.stack)
-            self._kind_numbers[key] = self._add_kind(CallKind(shape, context, rank))
-            self.threads[rank, context.process].add(context.thread or 0)
-            if shape.routine.section == SPARSE:
-                self.with_sparse_calls.add((rank, context.process))
-        return self._kind_numbers[key]
+    def _add_kind_of(self, tally_id: int, rank: int | None, caller: Context | None = None) -> int:
+        shape, context = self._pieces.catalog[tally_id]
+        if caller and caller.process is not None:
+            context = context._replace(process=caller.process, thread=caller.thread)
+            context = context._replace(site=caller.site, function=caller.function, stack=caller.stack)
+        self.threads[rank, context.process].add(context.thread or 0)
+        if shape.routine.section == SPARSE:
+            self.with_sparse_calls.add((rank, context.process))
+        return self._add_kind(CallKind(shape, context, rank))
 
 
 class PrintedLines:
@@ -142,7 +142,7 @@ class PrintedLines:
         for tally_id, time_ns, index in zip(batch.tally_ids, batch.times_ns, lines.record_indexes(batch.line_offsets)):
             record = lines.records[index]
             if record.is_log_output:
-                kind_numbers.append(self._copied.kind_number(batch, tally_id, record.context, record.rank))
+                kind_numbers.append(self._copied.kind_number(tally_id, record.rank, record.context))
                 starts_ns.append(max(record.stamp_ns - max(time_ns, 0), 0))
                 times_ns.append(time_ns)
                 order_ns.append(record.stamp_ns)
@@ -155,21 +155,18 @@ class PrintedLines:
         logs.calls += batch.size
         logs.ranks.update(rank for rank in batch.ranks if rank is not None)
         numbers, first_calls = number_rows(batch.tally_ids, batch.rank_ids)
-        kind_numbers = []
-        for call in first_calls:
-            tag = batch.ranks[batch.rank_ids[call] if batch.rank_ids else 0]
-            rank = first_record.rank if tag is None else tag
-            kind_numbers.append(self._stdout.kind_number(batch, batch.tally_ids[call], first_record.context, rank))
-        order_ns = int_array(
-            map(add, take(lines.bases_ns, lines.record_indexes(batch.line_offsets)), batch.line_offsets)
-        )
+        ranks = [first_record.rank if tag is None else tag for tag in batch.ranks]
+        rank_ids = take(batch.rank_ids, first_calls) if batch.rank_ids else repeat(0)
+        first_ranks = map(ranks.__getitem__, rank_ids)
+        kind_numbers = int_array(map(self._stdout.kind_number, take(batch.tally_ids, first_calls), first_ranks))
+        order_ns = sums(take(lines.bases_ns, lines.record_indexes(batch.line_offsets)), batch.line_offsets)
 
         # A log has no start times. So the calls lie end to end, up to the arrival of the last if there is room.
-        first_ns = max(order_ns[-1] - batch.time_ns, self._last_end_ns, batch.size)
-        ends_ns = list(accumulate(batch.times_ns, initial=first_ns))[1:]
-        self._last_end_ns = ends_ns[-1]
-        starts_ns = int_array(map(sub, ends_ns, batch.times_ns))
-        return OrderedCalls(Calls(take(int_array(kind_numbers), numbers), starts_ns, batch.times_ns), order_ns)
+        [time_ns] = totals_by(EMPTY, batch.times_ns, key_count=1)
+        first_ns = max(order_ns[-1] - (time_ns or 0), self._last_end_ns, 0)
+        starts_ns = starts_in_turn(batch.times_ns, first_ns)
+        self._last_end_ns = min(first_ns + (time_ns or 0), sys.maxsize)
+        return OrderedCalls(Calls(take(kind_numbers, numbers), starts_ns, batch.times_ns), order_ns)
 
     def _from_copy(self, event: Event, record: Printed) -> Iterator[Event]:
         """Yield what counts of an event that the tracer has copied."""

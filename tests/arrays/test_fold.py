@@ -59,6 +59,16 @@ def test_a_slot_without_a_head_is_an_error_as_its_calls_would_be_lost(loops):
         accumulator.drain([("a",)], tuple)
 
 
+def test_calls_lie_end_to_end_and_an_untimed_one_takes_no_time(loops):
+    assert array("q", loops.arrays.starts_in_turn(ints(10, -1, 5, 7), 100)) == ints(100, 110, 110, 115)
+
+
+def test_sums_and_starts_stop_at_the_largest_integer(loops):
+    largest = 2**63 - 1
+    assert array("q", loops.arrays.sums(ints(-3, largest), ints(1, 1))) == ints(-2, largest)
+    assert array("q", loops.arrays.starts_in_turn(ints(largest, 1, 1), 2)) == ints(2, largest, largest)
+
+
 def test_the_twins_agree(native):
     chance = random.Random(1)
     for _ in range(60):

@@ -57,6 +57,13 @@ def test_a_window_ends_the_analysis_but_not_the_program():
     assert (done.stdout, profile["calls"], profile["left_out"][0]["calls"]) == ("end\n", 1, 2)
 
 
+def test_a_flood_of_logged_calls_loses_neither_a_call_nor_a_line_of_the_program(tmp_path):
+    steps = [f"step {step}\n" for step in range(200)]
+    (tmp_path / "flood").write_text("".join(dot() * 1000 + step for step in steps))  # more than `run` keeps at once
+    done = run("cat flood", "--format", "json", cwd=tmp_path)
+    assert (json.loads(done.stderr)["calls"], done.stdout) == (200_000, "".join(steps))
+
+
 def test_no_calls_give_a_warning_and_the_program_s_code():
     done = run("true")
     assert (done.returncode, "called no BLAS" in done.stderr) == (0, True)

@@ -106,6 +106,7 @@ def test_primitives_on_one_thread_keep_their_times(log):
 
 
 def test_a_reader_that_cannot_wait_says_that_the_times_overlap():
-    batch = PieceReader(IngestOptions()).read((header(2) + HEAD * 2 + attention("5.5")).encode(), is_last=False)
+    lines = (header(2) + HEAD * 2 + attention("5.5")).encode()
+    batch = PieceReader(IngestOptions()).read((lines,), is_last=False)
     assert batch.times_ns.tolist() == [2 * MS, MS, 2 * MS] * 2 + [MS // 2]
     assert "more than its wall time" in batch.events[-1][1].text

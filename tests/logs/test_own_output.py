@@ -46,3 +46,17 @@ def test_a_prompt_passes_at_once():
 def test_a_call_is_removed_wherever_a_block_ends():
     text = "a\n" + dot() + "b\n"
     assert {passed(text[:cut], text[cut:]) for cut in range(len(text))} == {"a\nb\n"}
+
+
+def test_the_rest_of_a_torn_call_does_not_take_the_program_s_next_line_with_it():
+    assert passed("MKL_VERBOSE DGEMM(N,N,1", dot() + dot() + "mine\n") == "mine\n"
+
+
+def test_only_whole_plain_calls_after_the_first_line_are_dropped_by_the_short_cut(loops):
+    kept = [dot(), "[3] " + dot(), "MKL_VERBOSE DLACPY(\n", "MKL_VERBOSE (x)\n", dot()[:-1] + "\r\n", "\n", dot()[:-1]]
+    assert loops.scanner.without_plain_calls((2 * dot()).join(kept).encode()) == "".join(kept).encode()
+
+
+@pytest.mark.parametrize("count", [0, 1, 17, 5000])
+def test_newlines_are_counted(loops, count):
+    assert loops.scanner.count_newlines(b"\n" * count) == loops.scanner.count_newlines(b"ab\n" * count + b"c") == count

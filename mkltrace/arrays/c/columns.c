@@ -245,6 +245,51 @@ PyObject *counts_below(PyObject *Py_UNUSED(module), PyObject *args)
     return after_releasing(counted(column_in(&in[0]), column_in(&in[1])), in, 2);
 }
 
+static int64_t capped_sum(int64_t value, int64_t increase)
+{
+    int64_t sum;
+    return __builtin_add_overflow(value, increase, &sum) ? INT64_MAX : sum;
+}
+
+static PyObject *summed(Column first, Column second)
+{
+    if (first.length != second.length)
+        return out_of_range(NULL);
+    int64_t *out;
+    PyObject *result = new_column(first.length, &out);
+    for (size_t i = 0; result && i < first.length; i++)
+        out[i] = capped_sum(first.at[i], second.at[i]);
+    return result;
+}
+
+PyObject *sums(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    Py_buffer in[2];
+    if (!PyArg_ParseTuple(args, "y*y*", &in[0], &in[1]))
+        return NULL;
+    return after_releasing(summed(column_in(&in[0]), column_in(&in[1])), in, 2);
+}
+
+static PyObject *laid_end_to_end(Column times, int64_t start_ns)
+{
+    int64_t *out;
+    PyObject *result = new_column(times.length, &out);
+    for (size_t i = 0; result && i < times.length; i++) {
+        out[i] = start_ns;
+        start_ns = capped_sum(start_ns, Py_MAX(times.at[i], 0));
+    }
+    return result;
+}
+
+PyObject *starts_in_turn(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    Py_buffer times;
+    long long first_ns;
+    if (!PyArg_ParseTuple(args, "y*L", &times, &first_ns))
+        return NULL;
+    return after_releasing(laid_end_to_end(column_in(&times), first_ns), &times, 1);
+}
+
 typedef struct {
     Column rows, keys, values;
 } Changes;

@@ -8,6 +8,8 @@ static PyMethodDef functions[] = {
     {"number_rows", number_rows, METH_VARARGS, NULL},
     {"totals_by", totals_by, METH_VARARGS, NULL},
     {"counts_below", counts_below, METH_VARARGS, NULL},
+    {"sums", sums, METH_VARARGS, NULL},
+    {"starts_in_turn", starts_in_turn, METH_VARARGS, NULL},
     {"values_in_force", values_in_force, METH_VARARGS, NULL},
     {"new_tuple", (PyCFunction)(void (*)(void))new_tuple, METH_FASTCALL, NULL},
     {"tune_malloc", tune_malloc, METH_NOARGS, NULL},

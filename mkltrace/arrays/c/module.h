@@ -12,6 +12,8 @@ PyObject *mark_new(PyObject *module, PyObject *args);
 PyObject *number_rows(PyObject *module, PyObject *args);
 PyObject *totals_by(PyObject *module, PyObject *args);
 PyObject *counts_below(PyObject *module, PyObject *args);
+PyObject *sums(PyObject *module, PyObject *args);
+PyObject *starts_in_turn(PyObject *module, PyObject *args);
 PyObject *values_in_force(PyObject *module, PyObject *args);
 PyObject *wide_integer(uint64_t carry, uint128 value); /* the carry is the bits above 128 */
 

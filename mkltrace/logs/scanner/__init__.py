@@ -29,6 +29,8 @@ ALL_RECORDS = 2**62
 _USUAL_TEXT_SIZE = 200  # bytes, at most
 FOLLOWING = loops.FOLLOWING
 split_integers = loops.split_integers
+without_plain_calls = loops.without_plain_calls
+count_newlines = loops.count_newlines
 
 
 class ScanColumns(NamedTuple):

@@ -28,6 +28,7 @@ _NEEDS_A_DIALECT = regex(
     """,
 )
 _OWN_KEYWORD_OF_A_STATE = regex(rb"M (?= M: ) | B (?= LAS: )  # its first byte; any other is of a line that follows")
+_PLAIN_CALLS = regex(rb"(?<= \n ) (?: MKL_VERBOSE [ ] \w+ \( .* [^(,\r\n] \n )+  # a newline can be an argument")
 
 _Columns: TypeAlias = tuple[bytes, ...]  # in C, buffers of another type
 ScanFields: TypeAlias = tuple[_Columns, _Columns, list[bytes], bytes, list[tuple[int, bytes]], int]
@@ -40,6 +41,15 @@ def split_integers(text: bytes, /) -> tuple[bytes, tuple[int, ...]]:
     pieces = _INTEGER_ARGUMENT.split(text)
     between, integers = pieces[::2], pieces[1::2]
     return b"0".join(between), tuple(map(int, integers))
+
+
+def without_plain_calls(data: bytes, /) -> bytes:
+    """Return it without the whole lines of MKL's commonest form. The first stays, as it may have lost its start."""
+    return _PLAIN_CALLS.sub(b"", data)
+
+
+def count_newlines(data: bytes, /) -> int:
+    return data.count(b"\n")
 
 
 class Texts:

@@ -129,6 +129,11 @@ static bool is_of_a_log(const LineBuffer *line)
     return false;
 }
 
+static bool starts_a_call_of_mkl(const char *text, size_t size)
+{
+    return size >= strlen(LOG_KEYWORDS[0]) && !memcmp(text, LOG_KEYWORDS[0], strlen(LOG_KEYWORDS[0]));
+}
+
 /* Only ASCII counts, as Python may write the rest in another encoding. */
 static _Atomic uint32_t *early_copies_of(const LineBuffer *line)
 {
@@ -141,7 +146,8 @@ static _Atomic uint32_t *early_copies_of(const LineBuffer *line)
 
 static void end_line_of_log(LineBuffer *line, Sighting sighting)
 {
-    line->is_behind_a_log = has_printed_a_log = true;
+    line->is_behind_a_log = true;
+    atomic_store_explicit(&has_printed_a_log, true, memory_order_relaxed);
     bool is_ours = does_run_want(WANTS_LOGS_IN_ORDER) || (has_library() && does_run_want(WANTS_MKL_LOG));
     if (sighting == IN_STDIO && is_ours && !prints_to_run())
         report_lasting_fact("redirected", program_invocation_name, kind_of_stdout());
@@ -177,6 +183,11 @@ static void copy_lines(Thread *thread, LineBuffer *line, const char *data, const
     while (data < end) {
         const char *newline = memchr(data, '\n', (size_t)(end - data));
         size_t length = (size_t)((newline ? newline : end) - data), room = MAX_PRINTED_LINE - line->size;
+        if (newline && !line->size && starts_a_call_of_mkl(data, length)) { /* they come by the million: no copy */
+            end_line_of_log(line, sighting);
+            data = newline + 1;
+            continue;
+        }
         size_t kept = length < room ? length : room;
         memcpy(line->text + line->size, data, kept);
         line->size += kept;

@@ -4,6 +4,8 @@
 
 static PyMethodDef functions[] = {
     {"split_integers", split_integers, METH_O, NULL},
+    {"without_plain_calls", without_plain_calls, METH_O, NULL},
+    {"count_newlines", count_newlines, METH_O, NULL},
     {0},
 };
 

@@ -22,4 +22,8 @@ PyObject *memory_from(void *block, size_t size);
 PyObject *split_integers(PyObject *module, PyObject *text);
 PyObject *families_among(TextsObject *self, PyObject *args);
 
+/* In whole_lines.c. */
+PyObject *without_plain_calls(PyObject *module, PyObject *data);
+PyObject *count_newlines(PyObject *module, PyObject *data);
+
 #endif
