@@ -21,6 +21,7 @@ from benchmarks.rare_lines import RARE_LINES
 
 FIXTURES = Path(__file__).parent.parent / "fixtures" / "logs"
 CALLS, MILLION, RANK_FILES = 10_000_000, 1_000_000, 2_000
+MIXED_WORKLOAD = FIXTURES.parent / "applications" / "numpy-scipy-sklearn.log.zst"  # 13 times make the big log
 APPLICATIONS = {
     "DFTB+": FIXTURES / "mkl2026-dftbplus-qr.log.zst",  # with a banner every hundred lines
     "xtb": FIXTURES.parent / "applications" / "xtb-opt.log.zst",
@@ -29,8 +30,6 @@ APPLICATIONS = {
 }
 SHAPE_COUNTS = (1_000, 10_000, 100_000, 300_000, MILLION)
 CYCLING_CALLS = RARE_LINE_COUNT = 3 * MILLION
-_VARIANTS = 13  # the fixture has 1,200 argument lists, and the program that it was cut from 15,000
-_SIZE = re.compile(rb"(?<=[(,])\d{2,}(?=[,)])")  # an argument of two digits or more
 _JUNK_STRIDE = re.compile(rb"(?<=[:{,])\d{7,}")
 
 
@@ -38,11 +37,6 @@ def lines_of(path: Path) -> list[bytes]:
     with zstandard.open(path) if path.suffix == ".zst" else path.open("rb") as file:
         data: bytes = file.read()
     return data.splitlines(keepends=True)
-
-
-def with_other_sizes(lines: list[bytes], step: int) -> list[bytes]:
-    shifted = _SIZE.sub(lambda size: b"%d" % (int(size[0]) + step), b"".join(lines))
-    return shifted.splitlines(keepends=True)
 
 
 def distinct_shapes(chance: random.Random) -> Iterator[bytes]:
@@ -84,13 +78,6 @@ def shuffled(lines: Iterator[bytes], chance: random.Random) -> Iterator[bytes]:
         yield from some
 
 
-def seed_lines(seed: Path | None) -> list[bytes]:
-    if seed:
-        return lines_of(seed)
-    real = lines_of(FIXTURES / "mkl2025-numpy-scipy-sklearn.log.zst")
-    return [line for step in range(_VARIANTS) for line in with_other_sizes(real, step)]
-
-
 def write_rank_files(folder: Path, lines: Iterator[bytes], line_count: int) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
@@ -115,8 +102,8 @@ def write_growth_logs(folder: Path, lines: list[bytes]) -> None:
         write(folder / f"padded-{factor}.json.zst", [zstandard.compress(b'{"schema": 2, "kind": "profile",'), *padding])
 
 
-def build(folder: Path, seed: Path | None) -> None:
-    lines = seed_lines(seed)
+def build(folder: Path, seed: Path) -> None:
+    lines = lines_of(seed)
     calls = sum(b" CNR:" in line for line in lines)
     line_count = len(lines) * math.ceil(CALLS / calls)
 
@@ -153,4 +140,4 @@ def build(folder: Path, seed: Path | None) -> None:
 if __name__ == "__main__":
     target = Path(sys.argv[1])
     target.mkdir(parents=True, exist_ok=True)
-    build(target, Path(sys.argv[2]) if sys.argv[2:] else None)
+    build(target, Path(sys.argv[2]) if sys.argv[2:] else MIXED_WORKLOAD)

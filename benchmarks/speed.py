@@ -1,6 +1,6 @@
 """Time mkltrace beside its baselines: python -m benchmarks.speed FOLDER [WORD...]
 
-The commands of a case take turns, and the best run of each counts, as noise only adds time.
+The commands of a case take turns, and the median of each counts. A first run of the baseline fills the page cache.
 Words choose the cases whose name holds one.
 """
 
@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 from tabulate import tabulate
@@ -34,7 +35,7 @@ class Case(NamedTuple):
     name: str
     command: str
     baseline: str
-    runs: int = 9
+    runs: int = 5
     allowance: str = "true"  # its time is taken off the command's
     max_ratio: float = math.inf
 
@@ -58,7 +59,7 @@ def growth_case(name: str, command: str) -> Case:
 
 
 CASES = [
-    Case("big log / rg", BIG, f"{RG} big.log", runs=15),
+    Case("big log / rg", BIG, f"{RG} big.log"),
     Case("big log / mawk", BIG, f"{MAWK} big.log", runs=3),
     Case("big log / DuckDB", BIG, DUCKDB, runs=1),
     Case("one job / rg", "mkltrace -j1 big.log", f"{RG} big.log"),
@@ -73,8 +74,8 @@ CASES = [
     *(against_mawk(f"3 million lines, {name}", f"{name}.log") for name in RARE_LINES),
     Case("2,000 files / one", "mkltrace ranks", BIG, allowance=OPEN_EACH),
     Case("ten times, piped / once", f"{TEN_TIMES} | mkltrace", "cat big.log | mkltrace", runs=2),
-    Case("run / pipe", "mkltrace run -o /dev/null -- cat big.log", "cat big.log | mkltrace", runs=1),
-    against_mawk("junk FFT strides", "junk.log", runs=9),
+    Case("run / pipe", "mkltrace run -o /dev/null -- cat big.log", "cat big.log | mkltrace"),
+    against_mawk("junk FFT strides", "junk.log", runs=5),
     Case("100 lines / imports", "mkltrace small.log", "python -c 'import click'", runs=31),
     Case("300 MB line / rg", "mkltrace long-line.log", f"{RG} long-line.log", runs=3),
     against_mawk("million shapes", "shapes.log", runs=5),
@@ -115,21 +116,22 @@ def measure(command: str, folder: str) -> Measurement:
     return Measurement(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6)
 
 
-def best_seconds(measurements: list[Measurement]) -> float:
-    return min(measurement.seconds for measurement in measurements)
+def median_seconds(measurements: list[Measurement]) -> float:
+    return median(measurement.seconds for measurement in measurements)
 
 
 def row_of(case: Case, folder: str) -> list[str]:
     ours, baseline, allowance = [], [], []
+    measure(case.baseline, folder)
     for _ in range(case.runs):
         ours.append(measure(case.command, folder))
         baseline.append(measure(case.baseline, folder))
         allowance.append(measure(case.allowance, folder))
-    ratio = (best_seconds(ours) - best_seconds(allowance)) / best_seconds(baseline)
+    ratio = (median_seconds(ours) - median_seconds(allowance)) / median_seconds(baseline)
     if ratio > case.max_ratio:
         sys.exit(f"{case.name}: the ratio is {ratio:.1f}, and may be {case.max_ratio}")
     megabytes = max(measurement.megabytes for measurement in ours)
-    times = [f"{best_seconds(ours):.2f} s", f"{best_seconds(baseline):.2f} s"]
+    times = [f"{median_seconds(ours):.2f} s", f"{median_seconds(baseline):.2f} s"]
     return [case.name, *times, f"{ratio:.2f}", f"{megabytes:.0f} MB"]
 
 
