@@ -6,13 +6,15 @@ FUZZ_SECONDS ?= 600
 ROUNDS ?= 4
 TUNINGS ?= 100
 LIBRARY ?= mkl
+ARCH ?= $(shell uname -m)
+RELEASE := $(VENV)/release
 FLOORS := $(VENV)/floors
 FLOOR_TESTS := tests/golden tests/files tests/aggregate/test_broadcast.py
 C_FILES := $(wildcard mkltrace/arrays/c/* mkltrace/logs/scanner/c/*.[ch] mkltrace/logs/scanner/c/forms/* mkltrace/measure/c/* mkltrace/tracer/c/*)
 PYTHONS ?= $(foreach version,3.10 3.11 3.12 3.13 3.13t 3.14 3.14t,$(shell command -v python$(version)))
 APPS := $(BENCH_DIR)/apps
 
-.PHONY: help demo test lint lint-pages format real-mkl floors switched-suites bench bench-ranks bench-tracer bench-operands bench-replay bench-live bench-tune fuzz sanitize aarch64 pythons format-pages d3 clean
+.PHONY: help demo test wheel lint lint-pages format real-mkl floors switched-suites bench bench-ranks bench-tracer bench-operands bench-replay bench-live bench-tune fuzz sanitize aarch64 pythons format-pages d3 clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-16s %s\n", $$1, $$2}' Makefile
@@ -31,6 +33,13 @@ demo: $(VENV)/.product ## Set up, trace a NumPy program, and compare it with its
 
 test: lint ## Set up, lint, check types and run the tests
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+
+wheel: $(RELEASE)/.installed ## Build an sdist into dist/, and from it the wheel for any Python and glibc 2.17; ARCH=aarch64 cross-compiles
+	rm -rf build/wheel *.egg-info
+	MKLTRACE_PURE=1 $(RELEASE)/bin/python -m build -q --no-isolation --sdist --outdir build/wheel
+	MKLTRACE_RELEASE=1 _PYTHON_HOST_PLATFORM=linux-$(ARCH) $(RELEASE)/bin/python -m build --no-isolation --wheel build/wheel/*.tar.gz
+	PATH="$(abspath $(RELEASE))/bin:$$PATH" auditwheel repair --only-plat --plat manylinux_2_17_$(ARCH) --wheel-dir dist build/wheel/*.whl
+	mv build/wheel/*.tar.gz dist
 
 lint: $(VENV)/.dev ## Run ruff, mypy and import-linter
 	$(BIN)/ruff check .
@@ -117,11 +126,11 @@ $(APPS):
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.product: pyproject.toml $(C_FILES) | $(BIN)/python
+$(VENV)/.product: pyproject.toml setup.py $(C_FILES) | $(BIN)/python
 	$(BIN)/pip install -q -e .
 	@touch $@
 
-$(VENV)/.dev: pyproject.toml $(C_FILES) | $(BIN)/python
+$(VENV)/.dev: pyproject.toml setup.py $(C_FILES) | $(BIN)/python
 	$(BIN)/pip install -q -e '.[dev]'
 	@touch $@ $(VENV)/.product
 
@@ -129,6 +138,11 @@ $(FLOORS)/.installed: pyproject.toml | $(BIN)/python
 	$(PYTHON) -m venv --clear --without-pip $(FLOORS)
 	$(BIN)/pip install -q --prefix $(FLOORS) --ignore-installed --no-warn-script-location pytest hypothesis \
 		$$(sed -n '/^dependencies/,/^]/ s/ *"\(.*\)>=\(.*\)",/\1==\2/p' pyproject.toml)
+	@touch $@
+
+$(RELEASE)/.installed: setup.py | $(BIN)/python
+	$(PYTHON) -m venv --clear --without-pip $(RELEASE)
+	$(BIN)/pip --python $(RELEASE)/bin/python install -q auditwheel 'build>=1.6' patchelf 'setuptools>=77' $$(grep -o 'ziglang==[0-9.]*' setup.py)
 	@touch $@
 
 $(VENV)/.mkl: pyproject.toml | $(BIN)/python

@@ -29,6 +29,8 @@ HAS_STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")
 IS_ABI3 = IS_RELEASE and HAS_STABLE_ABI
 MACHINE = sysconfig.get_platform().rpartition("-")[2]  # _PYTHON_HOST_PLATFORM=linux-aarch64 chooses another
 HAS_TRACER = platform.libc_ver()[0] == "glibc" and MACHINE in ("x86_64", "aarch64") and sys.maxsize > 2**32
+IS_WINDOWS = sys.platform == "win32"
+COMPILER = "mingw32" if IS_WINDOWS else None  # the C has GCC's vectors and 128-bit integers, which MSVC lacks
 
 
 def binary(name, flags, **settings):
@@ -48,19 +50,26 @@ def binary(name, flags, **settings):
 
 
 def binaries(uses_zig):
-    limited_api = [("Py_LIMITED_API", "0x030A0000")] if HAS_STABLE_ABI else []
-    yield binary("mkltrace.arrays._native", ["-O3"], define_macros=limited_api)
-    yield binary("mkltrace.logs.scanner._native", ["-O3"], define_macros=limited_api)
+    macros = [("Py_LIMITED_API", "0x030A0000")] if HAS_STABLE_ABI else []
+    macros += [("MS_WIN64", None)] if IS_WINDOWS else []  # before 3.12, Python's headers define it only for MSVC
+    linking = ["-static", "-lpthread"] if IS_WINDOWS else []  # so that it needs no DLL of MinGW's
+    for package in "arrays", "logs.scanner":
+        yield binary(f"mkltrace.{package}._native", ["-O3"], define_macros=macros, extra_link_args=linking)
 
     # These two are no Python modules. Replay's timing loop is for ctypes, and the tracer is preloaded.
-    if sys.platform != "win32":
+    if sys.platform == "linux":
         yield binary("mkltrace.measure._loop", ["-O2"])
     if HAS_TRACER:
+        flags = ["-std=gnu11", "-O2", "-fasynchronous-unwind-tables"]
+        linking = ["-Wl,-z,now,-z,nodelete", "-pthread", "-ldl"]  # stubs must never be unloaded
+        # It has its own copy of an unwinder, as the program may need a newer libgcc_s than ours.
         # It must also load into a child that uses musl, so it needs no name that only glibc has.
-        flags = ["-std=gnu11", "-O2", "-fasynchronous-unwind-tables", "-Wp,-U_FORTIFY_SOURCE"]
-        # It has its own copy of the unwinder, as the program may need a newer libgcc_s than ours.
-        unwinder = ["-lunwind"] if uses_zig else ["-static-libgcc", "-Wl,--wrap=_dl_find_object"]
-        linking = [*unwinder, "-Wl,-z,now,-z,nodelete", "-pthread", "-ldl"]  # stubs must never be unloaded
+        if uses_zig:
+            flags += ["-DMKLTRACE_LLVM_UNWINDER"]
+            linking += ["-lunwind"]
+        else:
+            flags += ["-Wp,-U_FORTIFY_SOURCE"]
+            linking += ["-static-libgcc", "-Wl,--wrap=_dl_find_object"]
         yield binary("mkltrace.tracer._mkltrace_tracer", flags, extra_link_args=linking)
 
 
@@ -72,6 +81,7 @@ def has_compiler():
         source.write_text(f"#include <{header}>\n#include <stdio.h>\nvoid PyInit_probe(void) {{}}\n")
         command = build_ext(Distribution({"ext_modules": [Extension("probe", [str(source)])]}))
         command.build_lib = command.build_temp = folder
+        command.compiler = COMPILER
         try:
             command.ensure_finalized()
             command.run()
@@ -113,5 +123,8 @@ setup(
     setup_requires=[ZIG] if wants_zig else [],
     ext_modules=list(binaries(uses_zig)) if can_build else [],  # with none, the wheel's tag says so: py3-none-any
     cmdclass={"build_ext": BuildWithZig} if uses_zig else {},
-    options={"build_ext": {"parallel": 4}, "bdist_wheel": {"py_limited_api": "cp310" if IS_ABI3 else False}},
+    options={
+        "build_ext": {"compiler": COMPILER, "parallel": 4},
+        "bdist_wheel": {"py_limited_api": "cp310" if IS_ABI3 else False},
+    },
 )

@@ -6,7 +6,7 @@ PYTEST_DONT_REWRITE: without this word, pytest would warn wherever the package w
 import os
 from importlib import import_module
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Error", "Profile", "advise", "capture", "compare", "diff", "iter_calls", "load", "region", "replay", "tune"]
 _IMPORTING_PID = os.getpid()  # tells a forked worker, even if only that one uses `region`
 

@@ -9,6 +9,7 @@
 #include "modules.h"
 #include "threads.h"
 
+#include <dlfcn.h>
 #include <setjmp.h>
 #include <unwind.h>
 
@@ -110,7 +111,23 @@ size_t walk_native_stack(Table *next_slots, const uintptr_t *first_slot, uintptr
     return count;
 }
 
-/* The unwinder needs this function of glibc's. The linker's --wrap makes that a weak need, for musl's loader. */
+#ifdef MKLTRACE_LLVM_UNWINDER
+static _Unwind_Reason_Code stop(struct _Unwind_Context *context, void *state)
+{
+    (void)context, (void)state;
+    return _URC_END_OF_STACK;
+}
+
+/* At its first use, LLVM's unwinder asks dlsym for _dl_find_object. That must not happen on the way of a call. */
+__attribute__((constructor)) static void prepare_unwinder(void)
+{
+    int program_errno = errno;
+    _Unwind_Backtrace(stop, NULL);
+    dlerror(); /* before glibc 2.35 the answer is an error, which is not the program's */
+    errno = program_errno;
+}
+#else
+/* GCC's unwinder needs this function of glibc's. The linker's --wrap makes that a weak need, for musl's loader. */
 __attribute__((weak)) int __real__dl_find_object(void *address, void *result);
 
 /* At an address in no module, the unwinder would read the code to see if it returns from a signal. But the last return
@@ -122,3 +139,4 @@ int __wrap__dl_find_object(void *address, void *result)
         _longjmp(*way_out, 1);
     return status;
 }
+#endif

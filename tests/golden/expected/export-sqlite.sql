@@ -44,7 +44,7 @@ INSERT INTO "executions" VALUES(11,10,5,NULL,NULL,1,22,NULL);
 INSERT INTO "executions" VALUES(12,11,6,52000,NULL,1,25,NULL);
 INSERT INTO "executions" VALUES(13,12,7,NULL,NULL,1,26,NULL);
 CREATE TABLE meta (key TEXT NOT NULL, value);
-INSERT INTO "meta" VALUES('mkltrace','0.1.0');
+INSERT INTO "meta" VALUES('mkltrace','0.2.0');
 INSERT INTO "meta" VALUES('complete',1);
 INSERT INTO "meta" VALUES('damaged_lines',1);
 CREATE TABLE routines (id INTEGER PRIMARY KEY, name TEXT NOT NULL, library TEXT NOT NULL, family TEXT NOT NULL);
