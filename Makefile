@@ -6,6 +6,7 @@ FUZZ_SECONDS ?= 600
 ROUNDS ?= 4
 TUNINGS ?= 100
 LIBRARY ?= mkl
+DIST ?= dist
 ARCH ?= $(shell uname -m)
 RELEASE := $(VENV)/release
 FLOORS := $(VENV)/floors
@@ -38,8 +39,8 @@ wheel: $(RELEASE)/.installed ## Build an sdist into dist/, and from it the wheel
 	rm -rf build/wheel *.egg-info
 	MKLTRACE_PURE=1 $(RELEASE)/bin/python -m build -q --no-isolation --sdist --outdir build/wheel
 	MKLTRACE_RELEASE=1 _PYTHON_HOST_PLATFORM=linux-$(ARCH) $(RELEASE)/bin/python -m build --no-isolation --wheel build/wheel/*.tar.gz
-	PATH="$(abspath $(RELEASE))/bin:$$PATH" auditwheel repair --only-plat --plat manylinux_2_17_$(ARCH) --wheel-dir dist build/wheel/*.whl
-	mv build/wheel/*.tar.gz dist
+	PATH="$(abspath $(RELEASE))/bin:$$PATH" auditwheel repair --only-plat --plat manylinux_2_17_$(ARCH) --wheel-dir $(DIST) build/wheel/*.whl
+	mv build/wheel/*.tar.gz $(DIST)
 
 lint: $(VENV)/.dev ## Run ruff, mypy and import-linter
 	$(BIN)/ruff check .

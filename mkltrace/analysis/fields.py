@@ -31,6 +31,7 @@ FIELDS: dict[str, Callable[[Tally], FieldValue]] = {
     "via": lambda tally: tally.context.via,
     "process": lambda tally: tally.context.process,
 }
+COMMON_FIELDS = (*FIELDS, "m", "n", "k")
 REGION_FIELDS = ("region", "phase")
 NOT_IN_A_BASELINE = ("rank", "thread", "threads", "device", "implementation", "file", "via", "process")
 IN_A_BASELINE_ON_REQUEST = ("site", "function")

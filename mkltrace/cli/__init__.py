@@ -7,6 +7,7 @@ inside `main`: under a memory cap, even an import does.
 import gc
 import os
 import sys
+import warnings
 
 _TROUBLE = 2  # as in messages.py, which may be what cannot be imported
 _INTERRUPTED = 130
@@ -28,9 +29,10 @@ def main() -> None:
 
 def _run_command() -> int:
     from mkltrace.cli.group import run_command  # noqa: PLC0415
-    from mkltrace.cli.messages import complain  # noqa: PLC0415
+    from mkltrace.cli.messages import complain, warn  # noqa: PLC0415
     from mkltrace.errors import Error  # noqa: PLC0415
 
+    warnings.showwarning = lambda message, *_, **__: warn(str(message))
     _tune_the_interpreter()
     try:
         if sys.stdout is None:

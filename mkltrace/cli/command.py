@@ -73,8 +73,18 @@ def option(*names: str, **settings: Any) -> click.Option:
     return click.Option(names, **settings)
 
 
-def word_list(*names: str, choices: Collection[str] = (), keep_case: bool = False, **settings: Any) -> click.Option:
-    """Return an option that takes words separated by commas, and may be repeated."""
+def word_list(
+    *names: str, choices: Collection[str] = (), examples: Collection[str] = (), keep_case: bool = False, **settings: Any
+) -> click.Option:
+    """Return an option that takes words separated by commas, and may be repeated.
+
+    The shell completes the `choices`, or where any word is allowed, the `examples`.
+    """
+
+    def complete(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
+        earlier, comma, start = typed.rpartition(",")
+        unused = [word for word in choices or examples if word not in earlier.lower().split(",")]
+        return [earlier + comma + word for word in unused if word.startswith(start.lower())]
 
     def split(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
         try:
@@ -82,7 +92,7 @@ def word_list(*names: str, choices: Collection[str] = (), keep_case: bool = Fals
         except ValueError as error:
             raise click.BadParameter(str(error)) from None
 
-    return option(*names, multiple=True, callback=split, **settings)
+    return option(*names, multiple=True, callback=split, shell_complete=complete, **settings)
 
 
 def whole_number(least: int) -> Parsed:

@@ -7,7 +7,7 @@ import click
 from mkltrace.analysis.diff.blind_spots import RERUNS_UNDECLARED, STRICT_DAMAGE, accepting
 from mkltrace.analysis.diff.compare import Comparison, Outcome
 from mkltrace.analysis.diff.gate import FAIL_ON, Gate, Tolerance
-from mkltrace.analysis.fields import IN_A_BASELINE_ON_REQUEST, absent_fields
+from mkltrace.analysis.fields import COMMON_FIELDS, IN_A_BASELINE_ON_REQUEST, absent_fields
 from mkltrace.analysis.noise import NOISE_FLOOR_NS
 from mkltrace.cli import options
 from mkltrace.cli.baseline import ACCEPT_OPTION, tell_how_to_accept
@@ -46,6 +46,7 @@ def _build_gate(
 _GATE_OPTIONS = [
     word_list(
         "--by",
+        examples=COMMON_FIELDS,
         metavar="FIELDS",
         help="`name` compares routines, not shapes. Fields such as `region` or `site` split them further.",
     ),

@@ -64,6 +64,8 @@ def _show_version(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
     if wanted:
         scanner = import_module("mkltrace.logs.scanner")
         click.echo(f"mkltrace {__version__} ({'C extension' if scanner.IS_NATIVE else 'pure Python'})")
+        if reason := import_module("mkltrace.tracer.preload").why_unavailable():
+            click.echo(reason)
         ctx.exit()
 
 
@@ -88,6 +90,8 @@ def _mkltrace() -> None:
 
 
 def run_command() -> int:
+    if "_MKLTRACE_COMPLETE" in os.environ:
+        import_module("mkltrace.cli.completion")
     try:
         exit_code: int = _mkltrace.main(prog_name="mkltrace", standalone_mode=False)
     except click.Abort:

@@ -4,7 +4,7 @@ from typing import IO
 
 from click import Choice
 
-from mkltrace.analysis.fields import FIELDS
+from mkltrace.analysis.fields import COMMON_FIELDS, FIELDS
 from mkltrace.analysis.figures import FIGURES
 from mkltrace.cli import options
 from mkltrace.cli.command import POSITIVE_DURATION, Command, OptionGroup, option, word_list
@@ -28,7 +28,12 @@ _TABLE_OPTIONS = [
         metavar="VIEWS",
         help=f"{', '.join(VIEW_CHOICES)}.  [default: {','.join(DEFAULT_VIEWS)}]",
     ),
-    word_list("--by", metavar="FIELDS", help=f"Group by {', '.join(FIELDS)}, or arguments such as m,n,k."),
+    word_list(
+        "--by",
+        examples=COMMON_FIELDS,
+        metavar="FIELDS",
+        help=f"Group by {', '.join(FIELDS)}, or arguments such as m,n,k.",
+    ),
     word_list("--columns", choices=FIGURES, metavar="COLUMNS", help=f"{', '.join(FIGURES)}."),
     option(
         "--sort",

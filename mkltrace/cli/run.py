@@ -16,7 +16,7 @@ from mkltrace.cli.messages import FINE, TROUBLE, complain, warn
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions
 from mkltrace.cli.report import TABLES, ingest_options_for_report, write_report
 from mkltrace.cli.run_output import NO_RANK, RANK, RunOutput, path_for_rank
-from mkltrace.commands.reading import has_time_outside
+from mkltrace.commands.reading import has_calls, has_time_outside
 from mkltrace.commands.snapshots import Target
 from mkltrace.errors import Error
 from mkltrace.files.output import is_stream
@@ -172,6 +172,8 @@ def _run(
     is_doubtful |= NOT_SWITCHED.is_among(traced.profile.diagnostics)
     if traced.exit_code != FINE:
         return traced.exit_code
+    if traced.lacked_tracer and not has_calls(traced.profile):
+        return TROUBLE
     # A blind spot is for the profile and the gate to carry. It must not fail the build that `run` stands in.
     return TROUBLE if write_problems or (input_options.strict and is_doubtful) else FINE
 
@@ -202,13 +204,12 @@ def _try_to_report(
 ) -> list[str]:
     """Return what went wrong, as raising it would lose the program's exit code."""
     profile = traced.profile
-    has_calls = profile.tallies or profile.left_out.calls
-    if not has_calls:
+    if not has_calls(profile):
         warn(f"{profile.sources[0]}: {_explain_no_calls(traced)}")
     try:
         if target:
             target.write(lambda path: write_report(profile, tables, output._replace(path=path)))
-        elif has_calls or "outside" in tables.views or has_time_outside(profile):
+        elif has_calls(profile) or "outside" in tables.views or has_time_outside(profile):
             write_report(profile, tables, output, sys.stderr)
     except (Error, OSError) as error:
         return [str(error)]
@@ -222,6 +223,8 @@ def _explain_no_calls(traced: "Traced") -> str:
         return f"{failed}; MKL reported: {min(profile.failures).message}" if profile.failures else failed
     if profile.damaged or profile.failures:
         return why_no_calls(profile, variable_is_set=True)
+    if traced.lacked_tracer:
+        return "no calls were seen, but without the tracer that does not show that there were none"
     if not profile.complete:  # its blind spots follow, and say why
         return "no calls were seen"
     if traced.was_tracing_calls:

@@ -41,6 +41,7 @@ class Traced(NamedTuple):
     exit_code: int
     write_problems: list[str]  # of the call log or the program's output; they leave the profile complete
     was_tracing_calls: bool  # whether the tracer was looking for calls, and not only for logs
+    lacked_tracer: bool
 
     @property
     def with_only_news(self) -> Profile:
@@ -131,7 +132,8 @@ def run_program(
     if output.write_error:
         write_problems.append(f"the program's output could not be written: {output.write_error}")
     exit_code = profile.runs[0].exit_code or 0
-    return Traced(profile, exit_code, write_problems, was_tracing_calls=bool(folder) and Wants.CALLS in wants)
+    was_tracing_calls = bool(folder) and Wants.CALLS in wants
+    return Traced(profile, exit_code, write_problems, was_tracing_calls, lacked_tracer=not folder)
 
 
 def _wants(libraries: Collection[str], options: IngestOptions) -> Wants:

@@ -8,6 +8,7 @@ from contextlib import closing
 from threading import Semaphore
 
 from mkltrace.errors import InputError
+from mkltrace.extensions import warn_of_slow_twin
 from mkltrace.files.blocks import BLOCK_SIZE, Span
 from mkltrace.files.sources import Hooks, Onlooker, Source
 from mkltrace.logs import scanner
@@ -25,6 +26,7 @@ from mkltrace.model.options import IngestOptions
 _BYTES_PER_SCAN = 2000
 _BYTES_PER_LINE = 150
 _SPARE_TEXTS = 1 << 16  # beyond --max-shapes, as a shape has a text for each thread
+_MANY_CALLS = 300_000  # for the twin, about a second's work
 _PATIENCE_S = 0.2  # with a silent input, before an onlooker has its turn
 
 
@@ -57,6 +59,7 @@ def read_batches(
         return read_call_log(result, builder.catalog) if isinstance(result, CallLog) else builder.build(result)
 
     is_amid_a_log = False
+    calls = 0
     with closing(results):
         for result in results:
             if isinstance(result, SavedProfile):
@@ -65,6 +68,9 @@ def read_batches(
                 is_amid_a_log = isinstance(result, Scanned) and not result.chunk.ends_source
                 for batch in batches_of(result):
                     limits.check(batch, builder.size_of_shapes)
+                    calls += batch.size
+                    if not scanner.IS_NATIVE and calls - batch.size < _MANY_CALLS <= calls:
+                        warn_of_slow_twin()
                     yield batch
             if onlooker and onlooker.is_due() and is_amid_a_log and scanning.fork_at_rest(onlooker):
                 yield from builder.build(scanning.scan(Chunk(sources[0], ends_source=True)))

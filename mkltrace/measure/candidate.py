@@ -20,6 +20,7 @@ from typing import Any, NamedTuple
 
 from mkltrace.cores import usable_cores
 from mkltrace.errors import Error
+from mkltrace.extensions import HOW_TO_BUILD
 from mkltrace.measure.installed import REFERENCE, InstalledLibrary
 from mkltrace.measure.machine import LoadMeter, differences_from
 from mkltrace.measure.own_libraries import KERNEL_VARIABLES
@@ -230,7 +231,7 @@ def start_candidates(
     if max(threads) > (cores := usable_cores()):
         warnings.append(f"{max(threads)} threads are too many for this machine's {plural(cores, 'core')}")
     if not has_native_loop():
-        warnings.append("mkltrace was installed without a C compiler, so each time includes about 1 us of Python")
+        warnings.append(f"each time includes about 1 us of Python, as the C loop was not built: {HOW_TO_BUILD}")
 
 
 def _those_that_load(

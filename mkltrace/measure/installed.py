@@ -29,7 +29,7 @@ _IN_WHEELS = ("numpy.libs", "scipy.libs", "scipy_openblas32/lib", "scipy_openbla
 _HAS_ITS_OWN_LAPACK = re.compile(r"lib(mkl_rt|(scipy_)?openblas|flexiblas|armpl|sci_)")
 _HOW_TO_INSTALL = {
     "mkl": "pip install mkl",
-    "openblas": "pip install 'mkltrace[replay]'",
+    "openblas": "pip install scipy-openblas32",
     "blis": "apt install libblis4, or conda install blis",
     REFERENCE: "apt install libblas3 liblapack3",
 }

@@ -10,6 +10,7 @@ from functools import cache
 from importlib.util import find_spec
 
 from mkltrace.errors import Error
+from mkltrace.extensions import HOW_TO_BUILD
 
 _MACHINES = ("x86_64", "aarch64")
 
@@ -18,7 +19,7 @@ def why_unavailable() -> str | None:
     if sys.platform != "linux" or platform.machine() not in _MACHINES or not _has_glibc():
         return f"the tracer needs Linux with glibc on x86-64 or aarch64, and this is {platform.platform()}"
     if not _built_path():
-        return "the tracer was not built: install GCC or Clang, and then mkltrace again"
+        return f"the tracer was not built: {HOW_TO_BUILD}"
     return None
 
 
