@@ -38,7 +38,8 @@ test: lint ## Set up, lint, check types and run the tests
 wheel: $(RELEASE)/.installed ## Build an sdist into dist/, and from it the wheel for any Python and glibc 2.17; ARCH=aarch64 cross-compiles
 	rm -rf build/wheel *.egg-info
 	MKLTRACE_PURE=1 $(RELEASE)/bin/python -m build -q --no-isolation --sdist --outdir build/wheel
-	MKLTRACE_RELEASE=1 _PYTHON_HOST_PLATFORM=linux-$(ARCH) $(RELEASE)/bin/python -m build --no-isolation --wheel build/wheel/*.tar.gz
+	MKLTRACE_RELEASE=1 _PYTHON_HOST_PLATFORM=linux-$(ARCH) $(RELEASE)/bin/python -m build --no-isolation --wheel \
+		build/wheel/*.tar.gz > build/wheel/log
 	PATH="$(abspath $(RELEASE))/bin:$$PATH" auditwheel repair --only-plat --plat manylinux_2_17_$(ARCH) --wheel-dir $(DIST) build/wheel/*.whl
 	mv build/wheel/*.tar.gz $(DIST)
 

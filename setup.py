@@ -104,10 +104,9 @@ class BuildWithZig(build_ext):
 
         zig = Path(find_spec("ziglang").origin).with_name("zig")
         cc = [str(zig), "cc", "-target", f"{MACHINE}-linux-gnu.{OLDEST_GLIBC}"]
-        self.compiler.set_executables(
-            compiler_so=[*cc, "-fPIC", "-fwrapv", "-g0", "-idirafter", os.path.relpath(machines_headers.parent)],
-            linker_so=[*cc, "-shared", "-s"],
-        )
+        flags = ["-fPIC", "-fwrapv", "-g0", "-idirafter", os.path.relpath(machines_headers.parent)]
+        flags += ["-D__builtin_cpu_supports=use_processor_h"]  # Zig's always says no, so a use must not compile
+        self.compiler.set_executables(compiler_so=[*cc, *flags], linker_so=[*cc, "-shared", "-s"])
         self.compiler.set_library_dirs([])
         super().build_extensions()
 

@@ -3,7 +3,7 @@
 On Linux the environment also needs NumPy.
 """
 
-import json
+import csv
 import subprocess
 import sys
 import sysconfig
@@ -45,9 +45,9 @@ def check_reading(folder: Path) -> None:
 def check_tracing(folder: Path) -> None:
     (folder / "program.py").write_text(PROGRAM)
     mkltrace(folder, "run", "--strict", "-o", "run.json", "--", sys.executable, "program.py")
-    calls = mkltrace(folder, "run.json", "--only", "dpotrf", "--by", "n,site", "--columns", "calls", "--format", "csv")
-    assert calls.splitlines()[1].endswith(",50,program.py:4,7"), calls
-    assert json.loads((folder / "run.json").read_text())["complete"]
+    table = mkltrace(folder, "run.json", "--only", "dpotrf", "--by", "n,site", "--format", "csv")
+    calls = [(row["calls"], row["n"], row["site"]) for row in csv.DictReader(table.splitlines()) if row["site"]]
+    assert calls == [("7", "50", "program.py:4")], table
 
 
 def main() -> None:

@@ -65,7 +65,9 @@ static uint64_t hash_of_vector_at(uintptr_t origin, const Operand *vector, Scrat
         for (size_t i = 0; i < range_count; i++)
             scratch->ranges[i] = (struct iovec){(void *)(origin + ((size_t)done + i) * step), range_size};
         struct iovec copy = {scratch->copy, count * size};
-        if (syscall(SYS_process_vm_readv, getpid(), &copy, 1, scratch->ranges, range_count, 0) != (long)copy.iov_len)
+        /* The kernel reads whole words, of which an int would fill only half. */
+        long copied = syscall(SYS_process_vm_readv, (long)getpid(), &copy, 1L, scratch->ranges, range_count, 0L);
+        if (copied != (long)copy.iov_len)
             return 0;
         for (size_t i = 0; i < copy.iov_len / sizeof *scratch->copy; i++)
             hash = mix(hash, scratch->copy[i]);

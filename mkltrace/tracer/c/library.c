@@ -1,5 +1,7 @@
 #include "library.h"
 
+#include "../../arrays/c/processor.h"
+
 #include <sched.h>
 #include <stdlib.h>
 
@@ -244,12 +246,8 @@ static const char *blis_kernels(const Library *library)
 static const char *best_instruction_set(void)
 {
 #ifdef __x86_64__
-    __builtin_cpu_init();
-    if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw"))
-        return "AVX-512";
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-        return "AVX2";
-    return __builtin_cpu_supports("avx") ? "AVX" : "SSE";
+    static const char *const NAMES[] = {[HAS_SSE] = "SSE", "AVX", "AVX2", "AVX-512"};
+    return NAMES[vector_level()];
 #else
     return "NEON";
 #endif

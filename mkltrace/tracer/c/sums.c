@@ -1,5 +1,7 @@
 #include "sums.h"
 
+#include "../../arrays/c/processor.h"
+
 typedef uint64_t TwoWords __attribute__((vector_size(16)));
 typedef uint32_t FourHalves __attribute__((vector_size(16)));
 
@@ -40,7 +42,7 @@ typedef uint32_t EightHalves __attribute__((vector_size(32)));
 static void add_blocks(Sums *sums, const char *place, size_t count, Element element)
 {
 #ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2")) {
+    if (vector_level() >= HAS_AVX2) {
         add_blocks_with_avx2(sums, place, count, element);
         return;
     }

@@ -1,6 +1,8 @@
 /* Take the lines that were not predicted: as a row if they have a regular form, else by handing them over to Python. */
 #include "learning.h"
 
+#include "../../../arrays/c/processor.h"
+
 /* Adds a row without a stamp. */
 static void add_row(Scanner *scanner, Rows *rows, Bytes prefix, Pattern *prefix_pattern, int64_t number,
                     int64_t time_ns)
@@ -148,7 +150,7 @@ static const char *take_line(Scanner *scanner, const char *start, const char *en
 static const char *take_predicted(Scanner *scanner, const char *p, const char *stop)
 {
 #ifdef HAS_WIDE_VECTORS
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2"))
+    if (vector_level() >= HAS_AVX2)
         return take_predicted_lines_wide(scanner, p, stop);
 #endif
     return take_predicted_lines(scanner, p, stop);
