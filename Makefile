@@ -6,7 +6,6 @@ FUZZ_SECONDS ?= 600
 ROUNDS ?= 4
 TUNINGS ?= 100
 LIBRARY ?= mkl
-DIST ?= dist
 ARCH ?= $(shell uname -m)
 RELEASE := $(VENV)/release
 FLOORS := $(VENV)/floors
@@ -35,13 +34,13 @@ demo: $(VENV)/.product ## Set up, trace a NumPy program, and compare it with its
 test: lint ## Set up, lint, check types and run the tests
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
-wheel: $(RELEASE)/.installed ## Build an sdist into dist/, and from it the wheel for any Python and glibc 2.17; ARCH=aarch64 cross-compiles
+wheel: $(RELEASE)/.installed ## Build into dist/ an sdist, and from it the Linux wheel; ARCH=aarch64 or x86_64 cross-compiles
 	rm -rf build/wheel *.egg-info
 	MKLTRACE_PURE=1 $(RELEASE)/bin/python -m build -q --no-isolation --sdist --outdir build/wheel
 	MKLTRACE_RELEASE=1 _PYTHON_HOST_PLATFORM=linux-$(ARCH) $(RELEASE)/bin/python -m build --no-isolation --wheel \
 		build/wheel/*.tar.gz > build/wheel/log
-	PATH="$(abspath $(RELEASE))/bin:$$PATH" auditwheel repair --only-plat --plat manylinux_2_17_$(ARCH) --wheel-dir $(DIST) build/wheel/*.whl
-	mv build/wheel/*.tar.gz $(DIST)
+	PATH="$(abspath $(RELEASE))/bin:$$PATH" auditwheel repair --plat auto --wheel-dir dist build/wheel/*.whl
+	mv build/wheel/*.tar.gz dist
 
 lint: $(VENV)/.dev ## Run ruff, mypy and import-linter
 	$(BIN)/ruff check .

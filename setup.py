@@ -51,10 +51,13 @@ def binary(name, flags, **settings):
 
 def binaries(uses_zig):
     macros = [("Py_LIMITED_API", "0x030A0000")] if HAS_STABLE_ABI else []
-    macros += [("MS_WIN64", None)] if IS_WINDOWS else []  # before 3.12, Python's headers define it only for MSVC
-    linking = ["-static", "-lpthread"] if IS_WINDOWS else []  # so that it needs no DLL of MinGW's
+    settings = {"define_macros": macros}
+    if IS_WINDOWS:
+        macros.append(("MS_WIN64", None))  # before 3.12, Python's headers define it only for MSVC
+        settings["libraries"] = ["python3"] if HAS_STABLE_ABI else []  # else setuptools links to one version's DLL
+        settings["extra_link_args"] = ["-static", "-lpthread"]  # so that it needs no DLL of MinGW's
     for package in "arrays", "logs.scanner":
-        yield binary(f"mkltrace.{package}._native", ["-O3"], define_macros=macros, extra_link_args=linking)
+        yield binary(f"mkltrace.{package}._native", ["-O3"], **settings)
 
     # These two are no Python modules. Replay's timing loop is for ctypes, and the tracer is preloaded.
     if sys.platform == "linux":
@@ -111,17 +114,21 @@ class BuildWithZig(build_ext):
         super().build_extensions()
 
 
-wants_compiler = not IS_PURE and (IS_RELEASE or not has_compiler())
-wants_zig = wants_compiler and HAS_TRACER
-uses_zig = wants_zig and find_spec("ziglang") is not None  # pip has fetched it, unless builds are not isolated
-if IS_RELEASE and wants_zig and not uses_zig and "egg_info" not in sys.argv:
-    raise SystemExit(f"a release needs {ZIG}")
-can_build = IS_RELEASE or uses_zig or not (IS_PURE or wants_compiler)
+if IS_PURE:
+    wants_zig = can_build = False
+elif IS_RELEASE:
+    wants_zig, can_build = HAS_TRACER, True
+elif has_compiler():
+    wants_zig, can_build = False, True
+else:
+    wants_zig = HAS_TRACER
+    can_build = wants_zig and find_spec("ziglang") is not None  # pip fetches it, unless builds are not isolated
+    print("mkltrace: no C compiler works here" + (f", so {ZIG} is needed" if wants_zig else ""), file=sys.stderr)
 
 setup(
     setup_requires=[ZIG] if wants_zig else [],
-    ext_modules=list(binaries(uses_zig)) if can_build else [],  # with none, the wheel's tag says so: py3-none-any
-    cmdclass={"build_ext": BuildWithZig} if uses_zig else {},
+    ext_modules=list(binaries(wants_zig)) if can_build else [],  # with none, the wheel's tag says so: py3-none-any
+    cmdclass={"build_ext": BuildWithZig} if wants_zig else {},
     options={
         "build_ext": {"compiler": COMPILER, "parallel": 4},
         "bdist_wheel": {"py_limited_api": "cp310" if IS_ABI3 else False},
