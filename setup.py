@@ -64,6 +64,7 @@ def binaries(uses_zig):
         yield binary("mkltrace.measure._loop", ["-O2"])
     if HAS_TRACER:
         flags = ["-std=gnu11", "-O2", "-fasynchronous-unwind-tables"]
+        flags += ["-fno-lto"]  # conda's Python asks for that, and it would drop what only the stubs' assembly calls
         linking = ["-Wl,-z,now,-z,nodelete", "-pthread", "-ldl"]  # stubs must never be unloaded
         # It has its own copy of an unwinder, as the program may need a newer libgcc_s than ours.
         # It must also load into a child that uses musl, so it needs no name that only glibc has.

@@ -33,6 +33,7 @@ def _run_command() -> int:
     from mkltrace.errors import Error  # noqa: PLC0415
 
     warnings.showwarning = lambda message, *_, **__: warn(str(message))
+    warnings.filterwarnings("ignore", "The global interpreter lock")  # that we turn it on is no matter in our process
     _tune_the_interpreter()
     try:
         if sys.stdout is None:
