@@ -75,7 +75,7 @@ static ModuleRole role_of(const Module *module, bool is_executable)
 {
     const Image *image = &module->image;
     const char *name = module->file_name;
-    if (image_holds(image, &modules) || is_of_the_system(name))
+    if (image_holds(image, &modules) || (!is_executable && is_of_the_system(name)))
         return SYSTEM;
     if (starts_with(name, "libmkl_"))
         return has_any(name, MKL_CALLERS, COUNT_OF(MKL_CALLERS)) ? CALLER : LIBRARY;
@@ -113,6 +113,13 @@ static void classify(Module *module, bool is_executable)
         report_lasting_fact("static", module->path, "BLAS");
 }
 
+/* Before glibc 2.36, the loader leaves its own name in AT_EXECFN. */
+static const char *program_of_loader(void)
+{
+    const char *name = (const char *)getauxval(AT_EXECFN);
+    return is_same_file(name, "/proc/self/exe") ? program_invocation_name : name;
+}
+
 /* A copy that outlives the module. A relative path would mean nothing to the reader. */
 static const char *keep_path(const char *name)
 {
@@ -125,7 +132,7 @@ static const char *keep_path(const char *name)
 
     const char *path = space.data + space.size;
     if (!*name && !getauxval(AT_BASE)) /* as in `ld-linux.so ./app`, where /proc names the loader */
-        name = (const char *)getauxval(AT_EXECFN);
+        name = program_of_loader();
     if (!*name) {
         ssize_t size = readlink("/proc/self/exe", buffer, sizeof buffer - 1);
         buffer[size < 0 ? 0 : size] = '\0';
