@@ -6,7 +6,8 @@
 #include <stdint.h>
 #include <string.h>
 
-#if defined __x86_64__ && !defined MKLTRACE_PORTABLE && !defined MKLTRACE_NO_AVX2
+/* On Windows, GCC spills wide vectors as if the stack were aligned for them, and it is not (GCC bug 54412). */
+#if defined __x86_64__ && !defined _WIN32 && !defined MKLTRACE_PORTABLE && !defined MKLTRACE_NO_AVX2
 #define HAS_WIDE_VECTORS
 #else
 #undef WIDE_VECTORS

@@ -6,6 +6,10 @@
 #include <errno.h>
 #include <unistd.h>
 
+#ifdef _WIN32 /* it has no pread, so files come as pieces there */
+#define pread(descriptor, data, size, position) ((void)(descriptor), (void)(size), errno = ENOSYS, -1)
+#endif
+
 enum { READ_SIZE = 128 << 10 }; /* with the columns that it gives, this fits any second-level cache */
 enum { SEAM = 4 * LOOKAHEAD };  /* bytes of a piece that finish the lines of the one before */
 enum { SHORTEST_ROW = sizeof "MKLTRACE_END" - 1 };
