@@ -11,6 +11,7 @@ FLOOR_TESTS := tests/golden tests/files tests/aggregate/test_broadcast.py
 C_FILES := $(wildcard mkltrace/arrays/c/* mkltrace/logs/scanner/c/*.[ch] mkltrace/logs/scanner/c/forms/* mkltrace/measure/c/* mkltrace/tracer/c/*)
 PYTHONS ?= $(foreach version,3.10 3.11 3.12 3.13 3.13t 3.14 3.14t,$(shell command -v python$(version)))
 APPS := $(BENCH_DIR)/apps
+LINUX_ONLY := mkltrace/(launch/|measure/|sampler/|commands/(capture|run|switch|tune)|tracer/(elf|folder|preload|programs|segments))
 
 .PHONY: help demo test lint lint-pages format real-mkl floors switched-suites bench bench-ranks bench-tracer bench-operands bench-replay bench-live bench-tune fuzz sanitize aarch64 pythons format-pages d3 clean
 
@@ -32,10 +33,12 @@ demo: $(VENV)/.product ## Set up, trace a NumPy program, and compare it with its
 test: lint ## Set up, lint, check types and run the tests
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
-lint: $(VENV)/.dev ## Run ruff, mypy and import-linter
+lint: $(VENV)/.dev ## Run ruff, mypy for Linux, macOS and Windows, and import-linter
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	printf '%s\n' darwin win32 | xargs -P2 -I@ \
+		$(BIN)/mypy --platform @ --cache-dir .mypy_cache/@ --follow-imports silent --exclude '$(LINUX_ONLY)' mkltrace
 	$(BIN)/lint-imports --no-cache
 
 lint-pages: ## Lint the script and the style of the HTML pages; needs npm

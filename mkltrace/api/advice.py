@@ -17,6 +17,7 @@ from mkltrace.commands import replay as replay_command
 from mkltrace.errors import Error
 from mkltrace.model.options import DEFAULT_BUDGET_NS, MAX_THREADS, ReplayControls, ReplayOptions
 from mkltrace.render.json import finding_row, replay_document
+from mkltrace.system import require_linux
 
 _BUDGET_S = DEFAULT_BUDGET_NS / 1e9
 
@@ -59,6 +60,7 @@ def replay(
 
 
 def _replay_options(libraries: object, threads: object, budget_s: object) -> ReplayOptions:
+    require_linux("replay")
     budget_ns = checked_time_ns("budget_s", budget_s, may_be_zero=False)
     return ReplayOptions(checked_libraries(libraries), checked_threads(threads), budget_ns)
 

@@ -6,10 +6,13 @@ from contextlib import contextmanager
 from mkltrace.analysis.diff.blind_spots import BLIND_SPOT_CODES, accepting
 from mkltrace.api.arguments import KnownNames, MarkedRegions, Words, checked_words
 from mkltrace.api.profiles import Profile
-from mkltrace.commands.capture import Captured, capturing
 from mkltrace.errors import Error
 from mkltrace.model.options import OPERAND_MODES
 from mkltrace.reports.remarks import abridged
+from mkltrace.system import IS_LINUX, require_linux
+
+if IS_LINUX:
+    from mkltrace.commands.capture import Captured, capturing
 
 
 @contextmanager
@@ -20,6 +23,7 @@ def capture(*, accept: Words = (), operands: str = "auto") -> Iterator[Profile]:
     unless `accept` has the codes of those blind spots. They stay in the profile, so a gate must accept them too.
     `operands` is "auto", "all" or "off", as for `mkltrace run`.
     """
+    require_linux("capture")
     accepted = checked_words("accept", accept, BLIND_SPOT_CODES)
     if operands not in OPERAND_MODES:
         raise Error(f"operands must be one of {', '.join(OPERAND_MODES)}, not {operands!r}")

@@ -13,7 +13,6 @@ from IPython.core.error import UsageError
 
 from mkltrace.api.capture import capture
 from mkltrace.api.profiles import Profile, checked_fields, report_options
-from mkltrace.commands.capture import standing_by
 from mkltrace.commands.reading import has_calls
 from mkltrace.errors import Error
 from mkltrace.model.options import OPERAND_MODES
@@ -21,7 +20,11 @@ from mkltrace.render.html.tables import notebook_fragment
 from mkltrace.render.report import as_text
 from mkltrace.render.screen import Screen
 from mkltrace.reports.report import NOTEBOOK_VIEWS, ReportOptions
+from mkltrace.system import IS_LINUX, require_linux
 from mkltrace.text import printable
+
+if IS_LINUX:
+    from mkltrace.commands.capture import standing_by
 
 _WHILE_LOADED = ExitStack()
 atexit.register(_WHILE_LOADED.close)
@@ -88,8 +91,9 @@ def load_ipython_extension(shell: Shell) -> None:
         return cell.result()
 
     mkltrace.__doc__ = _parser().format_help()
-    shell.register_magic_function(mkltrace, magic_kind="cell")
     with _errors_in_one_line():
+        require_linux("the cell magic")
+        shell.register_magic_function(mkltrace, magic_kind="cell")
         _WHILE_LOADED.enter_context(standing_by())  # joblib keeps the workers of an untraced cell for a traced one
 
 

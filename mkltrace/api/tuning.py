@@ -9,11 +9,14 @@ from mkltrace.api.advice import checked_libraries, checked_threads
 from mkltrace.api.arguments import as_list, checked_time_ns
 from mkltrace.api.profiles import StrPath
 from mkltrace.api.rows import TuneResult
-from mkltrace.commands import tune as tune_command
 from mkltrace.errors import Error
 from mkltrace.model.options import ReplayControls
 from mkltrace.model.tuning import DEFAULT_TUNE_BUDGET_NS, TuneOptions
 from mkltrace.render.json import tune_document
+from mkltrace.system import IS_LINUX, require_linux
+
+if IS_LINUX:
+    from mkltrace.commands import tune as tune_command
 
 
 def tune(
@@ -29,6 +32,7 @@ def tune(
 
     `command` is a list of words, and `stdin` the file that each run reads. Raises Error if the program fails as it is.
     """
+    require_linux("tune")
     given = as_list(command)
     words = [os.fspath(each) for each in given if isinstance(each, str | os.PathLike)]
     if not words or len(words) < len(given) or any("\0" in word for word in words):

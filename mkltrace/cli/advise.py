@@ -13,6 +13,7 @@ from mkltrace.cli.messages import INTERRUPTED, warn
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions, ingest_options
 from mkltrace.commands import advise
 from mkltrace.model.options import DEFAULT_BUDGET_NS, ReplayControls, ReplayOptions
+from mkltrace.system import require_linux
 
 
 def _replay_options(replays: bool, library: str | None, budget_ns: int | None) -> ReplayOptions | None:
@@ -45,6 +46,8 @@ def _advise(
     Findings are ranked by the time at stake, which is about what their cure could save. With
     --replay that is measured, and those that save nothing are dropped.
     """
+    if replay_options:
+        require_linux("--replay")
     inputs = Inputs(ingest_options(filters, input_options), input_options, output)
     profile = inputs.read(logs_or_stdin(logs), uses_samples=True)
     for warning in advise.warnings_about(profile):

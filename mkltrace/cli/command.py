@@ -1,12 +1,14 @@
 """A command whose options come in groups. --help shows each under a title, and the function gets each as one object."""
 
 import inspect
+import os
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import click
 
+from mkltrace.system import IS_WINDOWS
 from mkltrace.text import words_in
 from mkltrace.units import parse_duration, parse_percent
 
@@ -35,6 +37,23 @@ class Command(click.Command):
         super().__init__(name, context_settings, self._call, [*arguments, *options], help=inspect.getdoc(function))
         self._function = function
         self._groups = groups
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, list(self._with_files_expanded(args)) if IS_WINDOWS else args)
+
+    def _with_files_expanded(self, words: list[str]) -> Iterator[str]:
+        """Expand ~ and patterns such as *.log, which cmd and PowerShell leave to the program."""
+        from glob import glob  # noqa: PLC0415 - only Windows needs it
+
+        options = [each for group in self._groups for each in group.options]
+        with_value = {name: each for each in options if not each.is_flag for name in each.opts}
+        for before, word in zip(["", *words], words):
+            if option := with_value.get(before):
+                yield os.path.expanduser(word) if option.type is FILE else word
+            elif word.startswith("-") or os.path.lexists(word):
+                yield word
+            else:
+                yield from sorted(glob(os.path.expanduser(word))) or [word]
 
     def _call(self, **values: Any) -> int:
         built = {}

@@ -1,5 +1,6 @@
 """Write results, show progress, and take Ctrl-C and other signals."""
 
+import errno
 import os
 import signal
 import sys
@@ -14,8 +15,10 @@ from mkltrace.files.output import is_stream, remove_temporaries, writing
 from mkltrace.files.paths import file_size
 from mkltrace.model.options import ReplayControls
 from mkltrace.render.screen import DEFAULT_WIDTH, Screen
+from mkltrace.system import IS_WINDOWS
 
 _NARROWEST = 80
+_SET_BY_TERMINALS = ("WT_SESSION", "TERM_PROGRAM", "TERM")  # Windows Terminal, VS Code, and ssh or Git Bash
 # With which a scheduler, a CI runner or a closed terminal ends us. Windows has only the first.
 _FATAL_SIGNALS = ("SIGTERM", "SIGHUP", "SIGQUIT", "SIGXCPU", "SIGALRM", "SIGUSR1", "SIGUSR2")
 
@@ -47,10 +50,10 @@ def destination(path: str | None, stream: IO[str]) -> Iterator[BinaryIO]:
             writing(path) if path else open(stream.fileno(), "wb", closefd=False) as file,
         ):
             yield file
-    except BrokenPipeError:
-        pass
     except OSError as error:
-        raise Error(f"cannot write the result: {error.strerror}") from None
+        has_left = isinstance(error, BrokenPipeError) or (IS_WINDOWS and error.errno == errno.EINVAL)
+        if not has_left:
+            raise Error(f"cannot write the result: {error.strerror}") from None
 
 
 @contextmanager
@@ -125,5 +128,6 @@ def _screen_of(stream: IO[str]) -> Screen:
     import shutil  # noqa: PLC0415 - it loads three compression libraries
 
     width = shutil.get_terminal_size(fallback=(DEFAULT_WIDTH, 0)).columns
-    has_colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    is_old_console = IS_WINDOWS and not any(name in os.environ for name in _SET_BY_TERMINALS)  # it prints the codes
+    has_colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb" and not is_old_console
     return Screen(max(width, _NARROWEST), has_colour)

@@ -3,6 +3,7 @@
 import os
 import sys
 from importlib import import_module
+from io import TextIOWrapper
 from typing import TYPE_CHECKING
 
 import click
@@ -10,6 +11,7 @@ import click
 from mkltrace import __version__
 from mkltrace.cli.messages import FINE, INTERRUPTED, TROUBLE
 from mkltrace.errors import Error
+from mkltrace.system import IS_WINDOWS
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
@@ -88,8 +90,12 @@ def _mkltrace() -> None:
 
 
 def run_command() -> int:
+    for stream in sys.stdout, sys.stderr:
+        if IS_WINDOWS and isinstance(stream, TextIOWrapper):  # so that help and messages are written as results are
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     try:
-        exit_code: int = _mkltrace.main(prog_name="mkltrace", standalone_mode=False)
+        # Unless it is given the words, click on Windows makes file names even of --only 'd*'.
+        exit_code: int = _mkltrace.main(sys.argv[1:], prog_name="mkltrace", standalone_mode=False)
     except click.Abort:
         return INTERRUPTED
     except click.ClickException as error:

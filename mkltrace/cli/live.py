@@ -1,7 +1,6 @@
 """What a user has of a program while it runs: a line on the terminal, and snapshots in the file of -o."""
 
 import os
-import stat
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -12,34 +11,24 @@ from mkltrace.cli.options import OutputOptions
 from mkltrace.commands.progress import Progress
 from mkltrace.commands.snapshots import Live, Target
 from mkltrace.files.output import is_stream, replacing
-from mkltrace.files.paths import is_pipe
 from mkltrace.text import printable
 from mkltrace.units import duration, plural
 
-_STDOUT, _STDERR = 1, 2
+_STDERR = 2
 _REDRAW_S = 0.5
 _LINE = "mkltrace: {elapsed}{postfix}"
-_OWN_TERMINAL = 5, 0  # the device /dev/tty
 
 
 @contextmanager
 def live_view(output: OutputOptions, target: Target | None, has_terminal_to_itself: bool) -> Iterator[Live]:
     """Yield what follows the pass. Only a profile gets snapshots, as other formats can be made of that."""
-    if target and (is_stream(target.path) or not output.format.is_whole_profile or not hasattr(os, "fork")):
+    if target and (is_stream(target.path) or not output.format.is_whole_profile):
         target = None
     if not (has_terminal_to_itself and sys.stderr and sys.stderr.isatty()):
         yield Live(target)
         return
     with _status_line() as show:
         yield Live(target, show)
-
-
-def is_terminal_free() -> bool:
-    """Return whether stderr is a terminal that our stdout does not reach, be it through `tee` or the like."""
-    if not os.isatty(_STDERR):
-        return False
-    names = os.fstat(_STDERR).st_rdev, os.makedev(*_OWN_TERMINAL)
-    return all(status.st_rdev not in names for status in _outputs_of_the_pipeline())
 
 
 def copy_into(path: str, content: BinaryIO) -> None:
@@ -73,17 +62,8 @@ def _status_line() -> Iterator[Callable[[Progress], None]]:
             line.close()
 
 
-def _outputs_of_the_pipeline() -> Iterator[os.stat_result]:
-    """Yield our stdout, and if that is a pipe, that of each process in our job that reads one."""
-    yield (stdout := os.fstat(_STDOUT))
-    for name in os.listdir("/proc") if stat.S_ISFIFO(stdout.st_mode) else []:
-        with suppress(OSError, ValueError):
-            if os.getpgid(int(name)) == os.getpgrp() and is_pipe(f"/proc/{name}/fd/0"):
-                yield os.stat(f"/proc/{name}/fd/1")
-
-
 def _is_in_background() -> bool:
     """Return whether the terminal now belongs to another job, such as the shell's prompt."""
-    with suppress(OSError, AttributeError):  # it is not our own terminal, or the system has no jobs
-        return os.tcgetpgrp(_STDERR) != os.getpgrp()
+    with suppress(OSError):  # it is not our own terminal
+        return sys.platform != "win32" and os.tcgetpgrp(_STDERR) != os.getpgrp()
     return False

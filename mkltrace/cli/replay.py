@@ -12,6 +12,7 @@ from mkltrace.commands.replay import replay, saved_replay
 from mkltrace.files.output import check_target
 from mkltrace.model.options import DEFAULT_BUDGET_NS, MAX_THREADS, IngestOptions, ReplayOptions
 from mkltrace.reports.tables import DEFAULT_ROWS
+from mkltrace.system import require_linux
 
 _ROWS = OptionGroup(
     "Output", "rows", lambda limit: DEFAULT_ROWS if limit is None else limit, [options.rows_option(DEFAULT_ROWS)]
@@ -72,6 +73,7 @@ def _replay(
     """
     if is_saved_replay(logs):
         return show_saved_replay(logs[0], rows, output)
+    require_linux("replay")
     inputs = Inputs(ingest_options(filters, input_options), input_options, output)
     profile = inputs.read(logs_or_stdin(logs))
     with watching_measurements() as controls:

@@ -11,7 +11,7 @@ import click
 from mkltrace.cli import options
 from mkltrace.cli.command import FILE, Command, OptionGroup, Parsed, option, word_list
 from mkltrace.cli.inputs import conclude
-from mkltrace.cli.live import is_terminal_free, live_view
+from mkltrace.cli.live import live_view
 from mkltrace.cli.messages import FINE, TROUBLE, complain, warn
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions
 from mkltrace.cli.report import TABLES, ingest_options_for_report, write_report
@@ -24,15 +24,17 @@ from mkltrace.logs.dialects import DIALECTS
 from mkltrace.model.options import DEFAULT_TRACE, OPERAND_MODES, TRACE_BLAS
 from mkltrace.reports.failures import why_no_calls
 from mkltrace.reports.report import ReportOptions
+from mkltrace.system import IS_LINUX, require_linux
 from mkltrace.tracer.diagnostics import NOT_SWITCHED
 from mkltrace.tracer.rank_variables import rank_in
 from mkltrace.tracer.variables import TRACE_NONE
 
-if sys.platform != "win32":  # these need POSIX, and --help imports this module everywhere
+if IS_LINUX:
     from mkltrace.cli.run_switched import only_switch
     from mkltrace.commands.run import Traced, run_program
     from mkltrace.commands.switch import choose_switches
     from mkltrace.launch.starting import become
+    from mkltrace.launch.terminal import is_terminal_free
 
 
 class TracingOptions(NamedTuple):
@@ -134,8 +136,7 @@ def _run(
     or to -o. Under an MPI launcher, {rank} in -o and --log stands for the rank. While the
     program runs, -o NAME.json holds a snapshot.
     """
-    if sys.platform == "win32":
-        raise Error("run needs Linux; elsewhere, pipe the program in")
+    require_linux("run")
     if TRACE_NONE in tracing.libraries:
         _check_only_switching(tracing, switching, output)
     if TRACE_BLAS in tracing.libraries and (others := sorted(set(tracing.libraries) - {TRACE_BLAS, "mkl"})):

@@ -10,12 +10,12 @@ from mkltrace.cli.console import watching_measurements, write_result
 from mkltrace.cli.messages import FINE, INTERRUPTED, TROUBLE, complain, warn
 from mkltrace.cli.options import OutputOptions
 from mkltrace.cli.replay import THREAD_COUNTS
-from mkltrace.errors import Error
 from mkltrace.files.output import check_target
 from mkltrace.model.tuning import DEFAULT_TUNE_BUDGET_NS, TuneOptions
+from mkltrace.system import IS_LINUX, require_linux
 from mkltrace.tracer.redaction import MASK
 
-if sys.platform != "win32":  # it needs POSIX, and --help imports this module everywhere
+if IS_LINUX:
     from mkltrace.commands.tune import tune
 
 # The program is in a session of its own, so it would outlive us.
@@ -64,8 +64,7 @@ def _tune(command: tuple[str, ...], tune_options: TuneOptions, output: OutputOpt
     The program runs several times, and the result of each run is checked. "Keep what you have" is a
     normal answer.
     """
-    if sys.platform == "win32":
-        raise Error("tune needs Linux")
+    require_linux("tune")
     if output.path:
         check_target(output.path, inputs=[])
         output.refuse_other_file(output.path)

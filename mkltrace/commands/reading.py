@@ -8,7 +8,7 @@ from mkltrace.commands.ingest import ingest_paths
 from mkltrace.errors import Error
 from mkltrace.files.folders import input_files, saved_kind
 from mkltrace.files.output import check_target
-from mkltrace.files.paths import source_name, status_of
+from mkltrace.files.paths import identity_of, source_name
 from mkltrace.model.diagnostics import UNREADABLE_INPUT, Diagnostic, warning
 from mkltrace.model.options import IngestOptions, Window
 from mkltrace.model.profile import Profile
@@ -46,8 +46,8 @@ def same_files(path: str, candidates: Set[str]) -> set[str]:
     """Return the candidates that are that file, under whatever name."""
     if not os.path.isfile(path):
         return set()
-    wanted = os.stat(path)
-    return {file for file in candidates if (status := status_of(file)) and os.path.samestat(status, wanted)}
+    wanted = identity_of(path)
+    return {file for file in candidates if identity_of(file) == wanted}
 
 
 def has_calls(profile: Profile) -> bool:

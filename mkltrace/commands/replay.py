@@ -3,12 +3,15 @@
 from mkltrace.errors import Error, InputError
 from mkltrace.files.folders import saved_data
 from mkltrace.files.paths import source_name
-from mkltrace.measure import workload
 from mkltrace.model.diagnostics import SAVED_INCOMPLETE
 from mkltrace.model.options import ReplayControls, ReplayOptions
 from mkltrace.model.profile import Profile
 from mkltrace.reports.replay import ReplayReport
 from mkltrace.storage.replay_result import load_replay
+from mkltrace.system import IS_LINUX
+
+if IS_LINUX:
+    from mkltrace.measure import workload
 
 
 def replay(profile: Profile, options: ReplayOptions, controls: ReplayControls, rows: int) -> ReplayReport:

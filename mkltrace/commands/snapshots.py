@@ -12,6 +12,7 @@ while the copy works on another core.
 import mmap
 import os
 import signal
+import sys
 import time
 import warnings
 from collections.abc import Callable
@@ -81,6 +82,10 @@ class Live:
     def fork(self) -> bool:
         """Return True in the copy, which must end its input at once. It has no threads, so it must take no lock."""
         assert self._target
+        if sys.platform != "linux":  # Windows cannot fork, and on macOS a fork beside threads may crash
+            self._target.on_warning(f"snapshots need Linux, so {self._target.path} is written when the input ends")
+            self._target = None
+            return False
         import tempfile  # noqa: PLC0415 - a short run needs neither, and each copy would import the second anew
 
         import_module("mkltrace.storage.save")
@@ -109,7 +114,7 @@ class Live:
     def stop(self) -> None:
         """Drop the snapshot that is being made, if any, as the whole profile is about to follow."""
         copy, self._copy = self._copy, None
-        if copy:
+        if sys.platform == "linux" and copy:
             with suppress(ProcessLookupError):
                 os.kill(copy, signal.SIGKILL)
         if self._waiter and not self.is_copy:

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import select
 import stat
 import sys
 import time
@@ -14,6 +13,7 @@ from typing import NamedTuple, TypeAlias
 
 from mkltrace.errors import InputError
 from mkltrace.files.paths import STDIN
+from mkltrace.system import is_readable, read_at
 
 if sys.platform == "linux":
     import fcntl
@@ -63,7 +63,7 @@ class Span(NamedTuple):
 
     def read(self) -> bytes:
         with self.reading() as descriptor:
-            data = os.pread(descriptor, self.end - self.start, self.start)
+            data = read_at(descriptor, self.end - self.start, self.start)
             if len(data) < self.end - self.start:
                 raise EOFError
         return data
@@ -71,10 +71,11 @@ class Span(NamedTuple):
 
 def read_file(path: str, stop: Event) -> Iterator[bytes]:
     with _opened(path, stop) as file:
-        if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+        mode = os.fstat(file.fileno()).st_mode
+        if stat.S_ISREG(mode):
             with _watching_for_losses(file):
                 yield from _blocks(file, stop)
-        elif file.seekable() or os.name != "posix":
+        elif file.seekable() and not stat.S_ISFIFO(mode):  # on Windows, a pipe claims that it can seek
             yield from _blocks(file, stop)
         else:
             yield from read_pipe(file.fileno(), stop)
@@ -101,7 +102,7 @@ def read_pipe(descriptor: int, stop: Event) -> Iterator[bytes]:
     while not stopping:
         stopping = stop.is_set()  # one more read then takes what the pipe already holds
         wait_s = _LINGER_S if held else _POLL_S
-        if _is_readable(descriptor, 0 if stopping else wait_s):
+        if is_readable(descriptor, 0 if stopping else wait_s):
             data = _read_available(descriptor)
             if not data:
                 break
@@ -136,10 +137,10 @@ def _blocks(file: FileIO, stop: Event) -> Iterator[bytes]:
 def _end_of_span(file: FileIO, start: int) -> int | None:
     """Return where the span ends, or None if nothing is left or no line ends near. It mostly takes one system call."""
     last = start + _BLOCKS_IN_A_SPAN * BLOCK_SIZE - 1
-    ending = os.pread(file.fileno(), _LINE_END_SEARCH, last)
+    ending = read_at(file.fileno(), _LINE_END_SEARCH, last)
     if not ending:
         last = min(last, os.fstat(file.fileno()).st_size - 1)
-        ending = os.pread(file.fileno(), _LINE_END_SEARCH, last) if last >= start else b""
+        ending = read_at(file.fileno(), _LINE_END_SEARCH, last) if last >= start else b""
     newline = ending.find(b"\n")
     return last + newline + 1 if newline >= 0 else None
 
@@ -148,27 +149,19 @@ def _end_of_span(file: FileIO, start: int) -> int | None:
 def _watching_for_losses(file: FileIO) -> Iterator[None]:
     """Raise InputError if the file shrinks or is written anew meanwhile, as by log rotation. It may grow."""
     start, first_size = file.tell(), os.fstat(file.fileno()).st_size
-    head = _bytes_at(file, start, _HEAD_SIZE) if first_size > start + _FIRST_BLOCK_SIZE else b""
+    head = read_at(file.fileno(), _HEAD_SIZE, start) if first_size > start + _FIRST_BLOCK_SIZE else b""
     yield
     last_size = os.fstat(file.fileno()).st_size
     has_a_size = bool(first_size or last_size)  # files in /proc have none
-    if has_a_size and (last_size < max(first_size, file.tell()) or _bytes_at(file, start, len(head)) != head):
+    is_rewritten = head and read_at(file.fileno(), len(head), start) != head
+    if has_a_size and (last_size < max(first_size, file.tell()) or is_rewritten):
         raise InputError(_TRUNCATED)
-
-
-def _bytes_at(file: FileIO, position: int, size: int) -> bytes:
-    return os.pread(file.fileno(), size, position) if size and hasattr(os, "pread") else b""
 
 
 def _let_the_writer_run_ahead(descriptor: int) -> None:
     if sys.platform == "linux":
         with suppress(OSError):
             fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, _PIPE_SIZE)
-
-
-def _is_readable(descriptor: int, wait_s: float) -> bool:
-    readable, _, _ = select.select([descriptor], [], [], wait_s)
-    return bool(readable)
 
 
 def _read_available(descriptor: int) -> bytes:

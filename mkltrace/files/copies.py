@@ -8,7 +8,7 @@ from threading import Event
 from mkltrace.errors import InputError
 from mkltrace.files.blocks import read_file
 from mkltrace.files.content import open_content
-from mkltrace.files.paths import is_file
+from mkltrace.files.paths import identity_of, is_file
 from mkltrace.patterns import regex
 
 # app.log.gz, app.log.bak, app.log~, and from a browser or a file manager app (1).log and app - Copy.log
@@ -33,8 +33,7 @@ def without_copies(paths: Sequence[str], stop: Event) -> list[str]:
     """
     names: dict[object, str] = {}  # one for each file, and a link such as latest.log only for want of another
     for path in paths:
-        status = os.stat(path) if is_file(path) else None
-        identity = (status.st_dev, status.st_ino) if status and status.st_ino else path
+        identity = identity_of(path) if is_file(path) else path
         if identity not in names or os.path.islink(names[identity]):
             names[identity] = path
     namesakes = defaultdict(list)

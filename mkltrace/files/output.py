@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from mkltrace.errors import Error
 from mkltrace.files.compression import compressing, compression_named_by
-from mkltrace.files.paths import status_of
+from mkltrace.files.paths import identity_of, status_of
 
 _WRITE_BITS = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 
@@ -32,14 +32,12 @@ def check_target(path: str, inputs: Iterable[str]) -> None:
     """Fail before a long read, not after it."""
     if os.path.isdir(path):
         raise Error(f"cannot write {path}: it is a folder")
-    if not os.path.isdir(os.path.dirname(os.path.realpath(path))):
+    if not (os.path.exists(path) or os.path.isdir(os.path.dirname(os.path.realpath(path)))):  # NUL is in no folder
         raise Error(f"cannot write {path}: the folder {os.path.dirname(path)} does not exist")
     if not os.path.isfile(path):
         return
-    target = os.stat(path)
-    for source in map(status_of, inputs):
-        if source and os.path.samestat(target, source):
-            raise Error(f"will not write {path}: it is one of the inputs")
+    if identity_of(path) in map(identity_of, inputs):
+        raise Error(f"will not write {path}: it is one of the inputs")
     _refuse_if_read_only(path)
 
 

@@ -16,8 +16,8 @@ def expand(paths: Iterable[str]) -> list[str]:
 
 
 def source_name(path: str) -> str:
-    """Return the name that reports use. Bytes that are no UTF-8 are spelled out."""
-    return "<stdin>" if path == STDIN else os.fsencode(path).decode(errors="backslashreplace")
+    """Return the name that reports use. It has slashes on any system, and spells out bytes that are no UTF-8."""
+    return "<stdin>" if path == STDIN else os.fsencode(path.replace(os.sep, "/")).decode(errors="backslashreplace")
 
 
 def status_of(path: str) -> os.stat_result | None:
@@ -25,6 +25,12 @@ def status_of(path: str) -> os.stat_result | None:
         return os.stat(0 if path == STDIN else path)
     except OSError:
         return None
+
+
+def identity_of(path: str) -> tuple[int, int] | str:
+    """Return what is equal for all names of one file. Some network drives do not number their files."""
+    status = status_of(path)
+    return (status.st_dev, status.st_ino) if status and status.st_ino else os.path.normcase(os.path.realpath(path))
 
 
 def file_size(path: str) -> int | None:

@@ -13,9 +13,12 @@ conclusion.py    the end of the run: the failures of what is new or has no repor
 from __future__ import annotations
 
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 import pytest
+
+from mkltrace.errors import Error
+from mkltrace.system import IS_LINUX, require_linux
 
 if TYPE_CHECKING:
     from argparse import Namespace
@@ -60,9 +63,17 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers", f"{GATE_MARKER}(enabled=True, fail_on=, tolerance=, by=, accept=): how this test is gated"
     )
-    values = [value for name, value in vars(config.option).items() if name.startswith("mkltrace")]
-    if any(value not in (None, False) for value in values):
+    if _given_options(config):
         _start_tracing(config, config.option)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_sessionstart(session: pytest.Session) -> None:
+    try:
+        for option in _given_options(session.config):
+            require_linux(option)
+    except Error as error:
+        pytest.exit(str(error), returncode=2)
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:
@@ -81,7 +92,7 @@ def pytest_xdist_setupnodes(config: pytest.Config) -> None:
 def pytest_runtest_call(item: pytest.Item) -> None:
     """Fail a test that has limits and was not traced. This runs after the test, which may have added the marker."""
     if item.get_closest_marker(LIMITS_MARKER) and _live_trace(item.config) is None:
-        pytest.fail(f"{LIMITS_MARKER} was added after collection, and so needs --mkltrace", pytrace=False)
+        _fail_untraced(LIMITS_MARKER, "was added after collection, and so needs --mkltrace")
 
 
 @pytest.fixture(name=FIXTURE)
@@ -89,7 +100,7 @@ def kernel_trace(request: pytest.FixtureRequest) -> Profile:
     """The BLAS, LAPACK and FFT calls that this test has made so far, as a mkltrace.Profile."""
     trace = _live_trace(request.config)
     if trace is None:
-        pytest.fail(f"{FIXTURE} was requested too late: make it an argument, or give --mkltrace", pytrace=False)
+        _fail_untraced(FIXTURE, "was requested too late: make it an argument, or give --mkltrace")
     return trace
 
 
@@ -109,6 +120,21 @@ def _any_asks_for_a_trace(items: list[pytest.Item]) -> bool:
     return any(parent.get_closest_marker(LIMITS_MARKER) for parent in parents if parent)
 
 
+def _given_options(config: pytest.Config) -> list[str]:
+    ours = {name: value for name, value in vars(config.option).items() if name.startswith("mkltrace")}
+    return [f"--{name.replace('_', '-')}" for name, value in ours.items() if value not in (None, False)]
+
+
+def _fail_untraced(what: str, reason_on_linux: str) -> NoReturn:
+    """Fail only this test, so that the rest of a suite runs on any system."""
+    message = f"{what} {reason_on_linux}"
+    try:
+        require_linux(what)
+    except Error as error:
+        message = str(error)
+    pytest.fail(message, pytrace=False)
+
+
 def _live_trace(config: pytest.Config) -> Profile | None:
     """Return the calls of the running test, or None unless it is being traced."""
     hooks = config.pluginmanager.get_plugin(_HOOKS)
@@ -116,7 +142,7 @@ def _live_trace(config: pytest.Config) -> Profile | None:
 
 
 def _start_tracing(config: pytest.Config, options: Namespace) -> None:
-    if config.pluginmanager.has_plugin(_HOOKS):
+    if not IS_LINUX or config.pluginmanager.has_plugin(_HOOKS):
         return
     if int(pytest.__version__.partition(".")[0]) < _OLDEST_PYTEST:
         raise pytest.UsageError(f"mkltrace: it needs pytest {_OLDEST_PYTEST} or later, not {pytest.__version__}")

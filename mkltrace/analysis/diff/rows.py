@@ -4,7 +4,6 @@ The same call can be recorded differently on two sides: at another line, in anot
 So the sides are aligned first, and then calls match if they are equal.
 """
 
-import os
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cache
 from itertools import chain, takewhile
@@ -117,10 +116,10 @@ def _file_labels(profile: Profile, model: Profile) -> dict[str, str]:
 
 def _relative_paths(profile: Profile) -> dict[str, str]:
     """Return each path without the folders that all share."""
-    steps_by_path = {context.file: context.file.split(os.sep) for context in profile.contexts if context.file}
+    steps_by_path = {context.file: context.file.split("/") for context in profile.contexts if context.file}
     folders_by_depth = zip(*(steps[:-1] for steps in steps_by_path.values()))
     shared = list(takewhile(lambda folders: len(set(folders)) == 1, folders_by_depth))
-    return {path: os.sep.join(steps[len(shared) :]) for path, steps in steps_by_path.items()}
+    return {path: "/".join(steps[len(shared) :]) for path, steps in steps_by_path.items()}
 
 
 def align_shapes(side: Side, other: Profile) -> Side:

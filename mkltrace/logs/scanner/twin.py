@@ -1,6 +1,5 @@
 """The Python twin of the extension in `c/`: the same names with the same results."""
 
-import os
 import re
 from array import array
 from collections import defaultdict
@@ -11,6 +10,7 @@ from mkltrace.logs.scanner import forms
 from mkltrace.logs.scanner.forms import MAX_PREFIX, MAX_REGULAR, FormMatch
 from mkltrace.model.batch import MISSING
 from mkltrace.patterns import regex
+from mkltrace.system import read_at
 
 FOLLOWING = 12  # a wrapped line continues on at most this many more
 _MAX_OWN_LINE = 1 << 14  # of a line without a keyword, so that a slow --phase pattern cannot hang on binary output
@@ -97,7 +97,7 @@ class Scanner:
         return _ChunkScan(self, b"".join(pieces), no_records_from).scan()
 
     def scan_span(self, descriptor: int, start: int, end: int, no_records_from: int, /) -> ScanFields:
-        data = os.pread(descriptor, end - start, start)
+        data = read_at(descriptor, end - start, start)
         if len(data) < end - start:
             raise EOFError("the file ends before the span")
         return self.scan_pieces((data,), no_records_from)

@@ -73,7 +73,7 @@ def new_database(path: str) -> Iterator[SqliteExporter]:
     try:
         with closing(sqlite3.connect(path)) as connection:
             connection.execute("PRAGMA journal_mode = OFF")  # the file is a new one, and discarded on failure
-            connection.executescript(SCHEMA_PATH.read_text())
+            connection.executescript(SCHEMA_PATH.read_text(encoding="utf-8"))
             yield SqliteExporter(connection)
     except sqlite3.Error as error:
         raise OSError(str(error)) from None
