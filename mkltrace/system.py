@@ -1,51 +1,71 @@
 """What differs between systems. Reading works on Linux, macOS and Windows; recording and measuring need Linux."""
 
 import os
+import select
 import sys
 import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 from mkltrace.errors import Error
 
-IS_LINUX = sys.platform == "linux"  # only then may the modules of LINUX_ONLY in the Makefile be imported
+IS_LINUX = sys.platform == "linux"
 IS_WINDOWS = sys.platform == "win32"
 _SPIN_S, _NAP_S = 0.001, 0.005
+_CTRL_C_EVENT = 0
 
 
 def require_linux(what: str) -> None:
+    """Raise Error on any other system. Only after this may a module of the Makefile's LINUX_ONLY be imported."""
     if not IS_LINUX:
         raise Error(f"{what} needs Linux; here, mkltrace can only read logs and profiles")
 
 
-if sys.platform == "win32":
-    import _winapi
-    import msvcrt
+def _seek_and_read(descriptor: int, size: int, position: int, /) -> bytes:
+    """Return what `os.pread` would, if no other thread uses the descriptor."""
+    before = os.lseek(descriptor, 0, os.SEEK_CUR)
+    os.lseek(descriptor, position, os.SEEK_SET)
+    data = os.read(descriptor, size)
+    os.lseek(descriptor, before, os.SEEK_SET)
+    return data
 
-    def read_at(descriptor: int, size: int, position: int, /) -> bytes:
-        """Return what `os.pread` would, though only one thread may use the descriptor."""
-        before = os.lseek(descriptor, 0, os.SEEK_CUR)
-        os.lseek(descriptor, position, os.SEEK_SET)
-        data = os.read(descriptor, size)
-        os.lseek(descriptor, before, os.SEEK_SET)
-        return data
 
-    def is_readable(descriptor: int, wait_s: float) -> bool:
-        """Return whether a pipe has data or has ended. Windows cannot wait for that, so this asks again and again."""
-        start_s = time.perf_counter()
-        try:
-            while not _winapi.PeekNamedPipe(msvcrt.get_osfhandle(descriptor))[0]:
-                waited_s = time.perf_counter() - start_s
-                if waited_s >= wait_s:
-                    return False
-                time.sleep(0 if waited_s < _SPIN_S else _NAP_S)  # a busy writer refills its few kB at once
-        except OSError:
-            pass  # reading tells why
-        return True
+read_at: Callable[[int, int, int], bytes] = getattr(os, "pread", _seek_and_read)
 
-else:
-    import select
 
-    read_at = os.pread
-
-    def is_readable(descriptor: int, wait_s: float) -> bool:
+def is_readable(descriptor: int, wait_s: float) -> bool:
+    """Return whether a pipe gets data, or ends, within that time."""
+    if sys.platform != "win32":
         readable, _, _ = select.select([descriptor], [], [], wait_s)
         return bool(readable)
+
+    start_s = time.perf_counter()
+    with suppress(ImportError, OSError):  # it has ended, or cannot be asked: reading will tell
+        from _winapi import PeekNamedPipe  # noqa: PLC0415 - Windows can wait only for a socket
+        from msvcrt import get_osfhandle  # noqa: PLC0415
+
+        while not PeekNamedPipe(get_osfhandle(descriptor))[0]:
+            waited_s = time.perf_counter() - start_s
+            if waited_s >= wait_s:
+                return False
+            time.sleep(0 if waited_s < _SPIN_S else _NAP_S)  # a busy writer refills its few kB at once
+    return True
+
+
+@contextmanager
+def promptly_on_ctrl_c(action: Callable[[], object]) -> Iterator[None]:
+    """On Windows, do it at once. Python's own handler must wait there while the main thread waits for another."""
+    with ExitStack() as afterwards:
+        if sys.platform == "win32":
+            with suppress(ImportError):  # ctypes is optional
+                from ctypes import WINFUNCTYPE, c_int, c_uint, windll  # noqa: PLC0415
+
+                def handle(event: int) -> bool:
+                    if event == _CTRL_C_EVENT:
+                        action()
+                    return False  # Python's handler comes next
+
+                handler = WINFUNCTYPE(c_int, c_uint)(handle)
+                windll.kernel32.SetConsoleCtrlHandler(handler, True)
+                afterwards.callback(windll.kernel32.SetConsoleCtrlHandler, handler, False)
+        yield

@@ -9,10 +9,7 @@ from mkltrace.api.profiles import Profile
 from mkltrace.errors import Error
 from mkltrace.model.options import OPERAND_MODES
 from mkltrace.reports.remarks import abridged
-from mkltrace.system import IS_LINUX, require_linux
-
-if IS_LINUX:
-    from mkltrace.commands.capture import Captured, capturing
+from mkltrace.system import require_linux
 
 
 @contextmanager
@@ -24,6 +21,8 @@ def capture(*, accept: Words = (), operands: str = "auto") -> Iterator[Profile]:
     `operands` is "auto", "all" or "off", as for `mkltrace run`.
     """
     require_linux("capture")
+    from mkltrace.commands.capture import Captured, capturing  # noqa: PLC0415
+
     accepted = checked_words("accept", accept, BLIND_SPOT_CODES)
     if operands not in OPERAND_MODES:
         raise Error(f"operands must be one of {', '.join(OPERAND_MODES)}, not {operands!r}")

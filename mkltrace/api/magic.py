@@ -20,11 +20,8 @@ from mkltrace.render.html.tables import notebook_fragment
 from mkltrace.render.report import as_text
 from mkltrace.render.screen import Screen
 from mkltrace.reports.report import NOTEBOOK_VIEWS, ReportOptions
-from mkltrace.system import IS_LINUX, require_linux
+from mkltrace.system import require_linux
 from mkltrace.text import printable
-
-if IS_LINUX:
-    from mkltrace.commands.capture import standing_by
 
 _WHILE_LOADED = ExitStack()
 atexit.register(_WHILE_LOADED.close)
@@ -93,6 +90,8 @@ def load_ipython_extension(shell: Shell) -> None:
     mkltrace.__doc__ = _parser().format_help()
     with _errors_in_one_line():
         require_linux("the cell magic")
+        from mkltrace.commands.capture import standing_by  # noqa: PLC0415
+
         shell.register_magic_function(mkltrace, magic_kind="cell")
         _WHILE_LOADED.enter_context(standing_by())  # joblib keeps the workers of an untraced cell for a traced one
 

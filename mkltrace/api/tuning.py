@@ -13,10 +13,7 @@ from mkltrace.errors import Error
 from mkltrace.model.options import ReplayControls
 from mkltrace.model.tuning import DEFAULT_TUNE_BUDGET_NS, TuneOptions
 from mkltrace.render.json import tune_document
-from mkltrace.system import IS_LINUX, require_linux
-
-if IS_LINUX:
-    from mkltrace.commands import tune as tune_command
+from mkltrace.system import require_linux
 
 
 def tune(
@@ -33,6 +30,8 @@ def tune(
     `command` is a list of words, and `stdin` the file that each run reads. Raises Error if the program fails as it is.
     """
     require_linux("tune")
+    from mkltrace.commands import tune as tune_command  # noqa: PLC0415
+
     given = as_list(command)
     words = [os.fspath(each) for each in given if isinstance(each, str | os.PathLike)]
     if not words or len(words) < len(given) or any("\0" in word for word in words):

@@ -15,7 +15,7 @@ from mkltrace.files.output import is_stream, remove_temporaries, writing
 from mkltrace.files.paths import file_size
 from mkltrace.model.options import ReplayControls
 from mkltrace.render.screen import DEFAULT_WIDTH, Screen
-from mkltrace.system import IS_WINDOWS
+from mkltrace.system import IS_WINDOWS, promptly_on_ctrl_c
 
 _NARROWEST = 80
 _SET_BY_TERMINALS = ("WT_SESSION", "TERM_PROGRAM", "TERM")  # Windows Terminal, VS Code, and ssh or Git Bash
@@ -89,7 +89,8 @@ def stopping_on_interrupt(names: Sequence[str] = ("SIGINT",)) -> Iterator[Event]
     heeded = [number for number in numbers if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN]
     previous_handlers = {number: signal.signal(number, interrupt) for number in heeded}
     try:
-        yield stop
+        with promptly_on_ctrl_c(stop.set):
+            yield stop
     finally:
         for number, handler in previous_handlers.items():
             signal.signal(number, handler)

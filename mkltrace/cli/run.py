@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
@@ -24,17 +24,13 @@ from mkltrace.logs.dialects import DIALECTS
 from mkltrace.model.options import DEFAULT_TRACE, OPERAND_MODES, TRACE_BLAS
 from mkltrace.reports.failures import why_no_calls
 from mkltrace.reports.report import ReportOptions
-from mkltrace.system import IS_LINUX, require_linux
+from mkltrace.system import require_linux
 from mkltrace.tracer.diagnostics import NOT_SWITCHED
 from mkltrace.tracer.rank_variables import rank_in
 from mkltrace.tracer.variables import TRACE_NONE
 
-if IS_LINUX:
-    from mkltrace.cli.run_switched import only_switch
-    from mkltrace.commands.run import Traced, run_program
-    from mkltrace.commands.switch import choose_switches
-    from mkltrace.launch.starting import become
-    from mkltrace.launch.terminal import is_terminal_free
+if TYPE_CHECKING:
+    from mkltrace.commands.run import Traced
 
 
 class TracingOptions(NamedTuple):
@@ -137,6 +133,12 @@ def _run(
     program runs, -o NAME.json holds a snapshot.
     """
     require_linux("run")
+    from mkltrace.cli.run_switched import only_switch  # noqa: PLC0415
+    from mkltrace.commands.run import run_program  # noqa: PLC0415
+    from mkltrace.commands.switch import choose_switches  # noqa: PLC0415
+    from mkltrace.launch.starting import become  # noqa: PLC0415
+    from mkltrace.launch.terminal import is_terminal_free  # noqa: PLC0415
+
     if TRACE_NONE in tracing.libraries:
         _check_only_switching(tracing, switching, output)
     if TRACE_BLAS in tracing.libraries and (others := sorted(set(tracing.libraries) - {TRACE_BLAS, "mkl"})):

@@ -12,11 +12,8 @@ from mkltrace.cli.options import OutputOptions
 from mkltrace.cli.replay import THREAD_COUNTS
 from mkltrace.files.output import check_target
 from mkltrace.model.tuning import DEFAULT_TUNE_BUDGET_NS, TuneOptions
-from mkltrace.system import IS_LINUX, require_linux
+from mkltrace.system import require_linux
 from mkltrace.tracer.redaction import MASK
-
-if IS_LINUX:
-    from mkltrace.commands.tune import tune
 
 # The program is in a session of its own, so it would outlive us.
 _STOPPING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
@@ -65,6 +62,8 @@ def _tune(command: tuple[str, ...], tune_options: TuneOptions, output: OutputOpt
     normal answer.
     """
     require_linux("tune")
+    from mkltrace.commands.tune import tune  # noqa: PLC0415
+
     if output.path:
         check_target(output.path, inputs=[])
         output.refuse_other_file(output.path)

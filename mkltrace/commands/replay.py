@@ -8,14 +8,12 @@ from mkltrace.model.options import ReplayControls, ReplayOptions
 from mkltrace.model.profile import Profile
 from mkltrace.reports.replay import ReplayReport
 from mkltrace.storage.replay_result import load_replay
-from mkltrace.system import IS_LINUX
-
-if IS_LINUX:
-    from mkltrace.measure import workload
 
 
 def replay(profile: Profile, options: ReplayOptions, controls: ReplayControls, rows: int) -> ReplayReport:
     """Time the costliest shapes on each candidate. The report's tables have that many rows, or with 0 all."""
+    from mkltrace.measure import workload  # noqa: PLC0415 - it needs Linux, and a saved replay does not
+
     return ReplayReport(workload.replay(profile, options, controls), profile, rows)
 
 

@@ -15,9 +15,6 @@ from mkltrace.errors import InputError
 from mkltrace.files.paths import STDIN
 from mkltrace.system import is_readable, read_at
 
-if sys.platform == "linux":
-    import fcntl
-
 BLOCK_SIZE = 1 << 21
 _FIRST_BLOCK_SIZE = 1 << 14  # enough to tell what a file holds
 _BLOCKS_IN_A_SPAN = 2
@@ -160,6 +157,8 @@ def _watching_for_losses(file: FileIO) -> Iterator[None]:
 
 def _let_the_writer_run_ahead(descriptor: int) -> None:
     if sys.platform == "linux":
+        import fcntl  # noqa: PLC0415 - Windows has none
+
         with suppress(OSError):
             fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, _PIPE_SIZE)
 

@@ -1,5 +1,6 @@
 """An input of any kind, as a name and blocks of bytes."""
 
+import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from threading import Event
 from typing import NamedTuple, Protocol, TypeVar
@@ -7,7 +8,6 @@ from typing import NamedTuple, Protocol, TypeVar
 from mkltrace.files.blocks import Span, read_file, read_in_spans
 from mkltrace.files.paths import STDIN, file_size, source_name
 from mkltrace.model.batch import Batch
-from mkltrace.system import IS_WINDOWS
 
 Part = TypeVar("Part", bound=Span | bytes)
 
@@ -53,7 +53,7 @@ def file_source(path: str, hooks: Hooks) -> Source:
     """Return the source for a path. Nothing is opened until it is read."""
     size = file_size(path)
     progress = _Progress(hooks.on_progress)
-    has_spans = size and path != STDIN and not IS_WINDOWS  # where threads cannot read one file at once
+    has_spans = size and path != STDIN and hasattr(os, "pread")
     return Source(
         source_name(path),
         progress.of(read_file(path, hooks.stop)),
