@@ -12,6 +12,7 @@ conclusion.py    the end of the run: the failures of what is new or has no repor
 
 from __future__ import annotations
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, NoReturn
 
@@ -33,6 +34,7 @@ UNCHECKED = "mkltrace_unchecked"  # an attribute of a test's report
 _HOOKS = "mkltrace-hooks"
 _STATUS = "mkltrace-status"
 _OLDEST_PYTEST = 8
+_TROUBLE = 2
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -58,6 +60,18 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
         _start_tracing(early_config, early_config.known_args_namespace)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> int | None:
+    """End the run with the command line's exit code if an option asks for what this system lacks."""
+    try:
+        for option in _given_options(config):
+            require_linux(option)
+    except Error as error:
+        sys.stderr.write(f"mkltrace: {error}\n")
+        return _TROUBLE
+    return None
+
+
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", f"{LIMITS_MARKER}(limits): allow at most so many calls, as in {{'?potrf': 1}}")
     config.addinivalue_line(
@@ -65,15 +79,6 @@ def pytest_configure(config: pytest.Config) -> None:
     )
     if _given_options(config):
         _start_tracing(config, config.option)
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_sessionstart(session: pytest.Session) -> None:
-    try:
-        for option in _given_options(session.config):
-            require_linux(option)
-    except Error as error:
-        pytest.exit(str(error), returncode=2)
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:

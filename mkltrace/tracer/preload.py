@@ -78,4 +78,4 @@ def _built_path() -> str:
 
 
 def _has_glibc() -> bool:
-    return "CS_GNU_LIBC_VERSION" in os.confstr_names
+    return "CS_GNU_LIBC_VERSION" in getattr(os, "confstr_names", ())
