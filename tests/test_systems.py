@@ -1,4 +1,4 @@
-"""macOS and Windows, played by a Python that has their `sys.platform`, and lacks the modules and names that they lack."""
+"""macOS and Windows, played by a Python that has their `sys.platform` and lacks what they lack."""
 
 import json
 import os

@@ -1,5 +1,6 @@
 """mkltrace diff."""
 
+import os
 import shlex
 
 import click
@@ -154,6 +155,7 @@ def _one_run_of(new: str, comparison: Comparison, inputs: Inputs) -> str | None:
 def _accept_command(comparison: Comparison, base: str, new: str, filters: FilterOptions) -> str:
     """Return the command that makes the new side the baseline."""
     baseline = base if comparison.base.profile.is_baseline and base != STDIN else "kernels.json"
+    new, baseline = (path.replace(os.sep, "/") for path in (new, baseline))  # cmd would keep the quotes around a\b
     words = ["mkltrace", "baseline", new, "-o", baseline]
     if fields := _fields_to_keep(comparison):
         words += ["--by", ",".join(fields)]

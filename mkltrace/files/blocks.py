@@ -12,7 +12,7 @@ from threading import Event
 from typing import NamedTuple, TypeAlias
 
 from mkltrace.errors import InputError
-from mkltrace.files.paths import STDIN
+from mkltrace.files.paths import STDIN, status_of
 from mkltrace.system import is_readable, read_at
 
 BLOCK_SIZE = 1 << 21
@@ -119,6 +119,8 @@ def _opened(path: str, stop: Event) -> Iterator[FileIO]:
         with open(0 if path == STDIN else path, "rb", buffering=0, closefd=path != STDIN) as file:
             yield file
     except OSError as error:
+        if error.errno == errno.EINVAL and not status_of(path):  # on Windows, as for an unmatched *.log
+            raise InputError(os.strerror(errno.ENOENT)) from None
         raise InputError(error.strerror) from None
     if stop.is_set():
         raise InputError("interrupted")
