@@ -13,7 +13,7 @@ FLOOR_TESTS := tests/golden tests/files tests/aggregate/test_broadcast.py
 C_FILES := $(wildcard mkltrace/arrays/c/* mkltrace/logs/scanner/c/*.[ch] mkltrace/logs/scanner/c/forms/* mkltrace/measure/c/* mkltrace/tracer/c/*)
 PYTHONS ?= $(foreach version,3.10 3.11 3.12 3.13 3.13t 3.14 3.14t,$(shell command -v python$(version)))
 APPS := $(BENCH_DIR)/apps
-LINUX_ONLY := mkltrace/(launch/|measure/|sampler/|commands/(capture|run|switch|tune)|tracer/(elf|folder|programs|segments))
+LINUX_ONLY := mkltrace/(launch/|measure/|sampler/|api/magic|pytest_plugin/[a-z]|commands/(capture|run|switch|tune)|tracer/(elf|folder|programs|segments))
 
 .PHONY: help demo test wheel lint lint-pages format real-mkl floors switched-suites bench bench-ranks bench-tracer bench-operands bench-replay bench-live bench-tune fuzz sanitize aarch64 pythons format-pages d3 clean
 

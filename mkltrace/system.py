@@ -35,21 +35,20 @@ read_at: Callable[[int, int, int], bytes] = getattr(os, "pread", _seek_and_read)
 
 def is_readable(descriptor: int, wait_s: float) -> bool:
     """Return whether a pipe gets data, or ends, within that time."""
-    if sys.platform != "win32":
-        readable, _, _ = select.select([descriptor], [], [], wait_s)
-        return bool(readable)
+    if sys.platform == "win32":
+        start_s = time.perf_counter()
+        with suppress(ImportError, OSError):  # it has ended, or cannot be asked: reading will tell
+            from _winapi import PeekNamedPipe  # noqa: PLC0415 - Windows can wait only for a socket
+            from msvcrt import get_osfhandle  # noqa: PLC0415
 
-    start_s = time.perf_counter()
-    with suppress(ImportError, OSError):  # it has ended, or cannot be asked: reading will tell
-        from _winapi import PeekNamedPipe  # noqa: PLC0415 - Windows can wait only for a socket
-        from msvcrt import get_osfhandle  # noqa: PLC0415
-
-        while not PeekNamedPipe(get_osfhandle(descriptor))[0]:
-            waited_s = time.perf_counter() - start_s
-            if waited_s >= wait_s:
-                return False
-            time.sleep(0 if waited_s < _SPIN_S else _NAP_S)  # a busy writer refills its few kB at once
-    return True
+            while not PeekNamedPipe(get_osfhandle(descriptor))[0]:
+                waited_s = time.perf_counter() - start_s
+                if waited_s >= wait_s:
+                    return False
+                time.sleep(0 if waited_s < _SPIN_S else _NAP_S)  # a busy writer refills its few kB at once
+        return True
+    readable, _, _ = select.select([descriptor], [], [], wait_s)
+    return bool(readable)
 
 
 @contextmanager
