@@ -13,7 +13,6 @@ from IPython.core.error import UsageError
 
 from mkltrace.api.capture import capture
 from mkltrace.api.profiles import Profile, checked_fields, report_options
-from mkltrace.commands.capture import standing_by
 from mkltrace.commands.reading import has_calls
 from mkltrace.errors import Error
 from mkltrace.model.options import OPERAND_MODES
@@ -22,6 +21,7 @@ from mkltrace.render.report import as_text
 from mkltrace.render.screen import Screen
 from mkltrace.reports.report import Report
 from mkltrace.reports.report_options import NOTEBOOK_VIEWS, ReportOptions
+from mkltrace.system import require_linux
 from mkltrace.text import printable
 
 _WHILE_LOADED = ExitStack()
@@ -89,8 +89,11 @@ def load_ipython_extension(shell: Shell) -> None:
         return cell.result()
 
     mkltrace.__doc__ = _parser().format_help()
-    shell.register_magic_function(mkltrace, magic_kind="cell")
     with _errors_in_one_line():
+        require_linux("the cell magic")
+        from mkltrace.commands.capture import standing_by  # noqa: PLC0415
+
+        shell.register_magic_function(mkltrace, magic_kind="cell")
         _WHILE_LOADED.enter_context(standing_by())  # joblib keeps the workers of an untraced cell for a traced one
 
 

@@ -3,7 +3,6 @@
 from mkltrace.errors import Error, InputError
 from mkltrace.files.folders import saved_data
 from mkltrace.files.paths import source_name
-from mkltrace.measure import workload
 from mkltrace.model.diagnostics import SAVED_INCOMPLETE
 from mkltrace.model.options import ReplayControls, ReplayOptions
 from mkltrace.model.profile import Profile
@@ -13,6 +12,8 @@ from mkltrace.storage.replay_result import load_replay
 
 def replay(profile: Profile, options: ReplayOptions, controls: ReplayControls, rows: int) -> ReplayReport:
     """Time the costliest shapes on each candidate. The report's tables have that many rows, or with 0 all."""
+    from mkltrace.measure import workload  # noqa: PLC0415 - it needs Linux, and a saved replay does not
+
     return ReplayReport(workload.replay(profile, options, controls), profile, rows)
 
 
