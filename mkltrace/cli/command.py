@@ -1,12 +1,14 @@
 """A command whose options come in groups. --help shows each under a title, and the function gets each as one object."""
 
 import inspect
+import os
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import click
 
+from mkltrace.system import IS_WINDOWS
 from mkltrace.text import words_in
 from mkltrace.units import parse_duration, parse_percent
 
@@ -35,6 +37,23 @@ class Command(click.Command):
         super().__init__(name, context_settings, self._call, [*arguments, *options], help=inspect.getdoc(function))
         self._function = function
         self._groups = groups
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, list(self._with_files_expanded(args)) if IS_WINDOWS else args)
+
+    def _with_files_expanded(self, words: list[str]) -> Iterator[str]:
+        """Expand ~ and patterns such as *.log, which cmd and PowerShell leave to the program."""
+        from glob import glob  # noqa: PLC0415 - only Windows needs it
+
+        options = [each for group in self._groups for each in group.options]
+        with_value = {name: each for each in options if not each.is_flag for name in each.opts}
+        for before, word in zip(["", *words], words):
+            if option := with_value.get(before):
+                yield os.path.expanduser(word) if option.type is FILE else word
+            elif word.startswith("-") or os.path.lexists(word):
+                yield word
+            else:
+                yield from sorted(glob(os.path.expanduser(word))) or [word]
 
     def _call(self, **values: Any) -> int:
         built = {}
@@ -73,8 +92,18 @@ def option(*names: str, **settings: Any) -> click.Option:
     return click.Option(names, **settings)
 
 
-def word_list(*names: str, choices: Collection[str] = (), keep_case: bool = False, **settings: Any) -> click.Option:
-    """Return an option that takes words separated by commas, and may be repeated."""
+def word_list(
+    *names: str, choices: Collection[str] = (), examples: Collection[str] = (), keep_case: bool = False, **settings: Any
+) -> click.Option:
+    """Return an option that takes words separated by commas, and may be repeated.
+
+    The shell completes the `choices`, or where any word is allowed, the `examples`.
+    """
+
+    def complete(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
+        earlier, comma, start = typed.rpartition(",")
+        unused = [word for word in choices or examples if word not in earlier.lower().split(",")]
+        return [earlier + comma + word for word in unused if word.startswith(start.lower())]
 
     def split(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
         try:
@@ -82,7 +111,7 @@ def word_list(*names: str, choices: Collection[str] = (), keep_case: bool = Fals
         except ValueError as error:
             raise click.BadParameter(str(error)) from None
 
-    return option(*names, multiple=True, callback=split, **settings)
+    return option(*names, multiple=True, callback=split, shell_complete=complete, **settings)
 
 
 def whole_number(least: int) -> Parsed:

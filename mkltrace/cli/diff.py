@@ -1,5 +1,6 @@
 """mkltrace diff."""
 
+import os
 import shlex
 
 import click
@@ -7,7 +8,7 @@ import click
 from mkltrace.analysis.diff.blind_spots import RERUNS_UNDECLARED, STRICT_DAMAGE, accepting
 from mkltrace.analysis.diff.compare import Comparison, Outcome
 from mkltrace.analysis.diff.gate import FAIL_ON, Gate, Tolerance
-from mkltrace.analysis.fields import IN_A_BASELINE_ON_REQUEST, absent_fields
+from mkltrace.analysis.fields import COMMON_FIELDS, IN_A_BASELINE_ON_REQUEST, absent_fields
 from mkltrace.analysis.noise import NOISE_FLOOR_NS
 from mkltrace.cli import options
 from mkltrace.cli.baseline import ACCEPT_OPTION, tell_how_to_accept
@@ -46,6 +47,7 @@ def _build_gate(
 _GATE_OPTIONS = [
     word_list(
         "--by",
+        examples=COMMON_FIELDS,
         metavar="FIELDS",
         help="`name` compares routines, not shapes. Fields such as `region` or `site` split them further.",
     ),
@@ -153,6 +155,7 @@ def _one_run_of(new: str, comparison: Comparison, inputs: Inputs) -> str | None:
 def _accept_command(comparison: Comparison, base: str, new: str, filters: FilterOptions) -> str:
     """Return the command that makes the new side the baseline."""
     baseline = base if comparison.base.profile.is_baseline and base != STDIN else "kernels.json"
+    new, baseline = (path.replace(os.sep, "/") for path in (new, baseline))  # cmd would keep the quotes around a\b
     words = ["mkltrace", "baseline", new, "-o", baseline]
     if fields := _fields_to_keep(comparison):
         words += ["--by", ",".join(fields)]

@@ -4,19 +4,19 @@ import os
 import re
 import sys
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
 from mkltrace.cli import options
 from mkltrace.cli.command import FILE, Command, OptionGroup, Parsed, option, word_list
 from mkltrace.cli.inputs import conclude
-from mkltrace.cli.live import is_terminal_free, live_view
+from mkltrace.cli.live import live_view
 from mkltrace.cli.messages import FINE, TROUBLE, complain, warn
 from mkltrace.cli.options import FilterOptions, InputOptions, OutputOptions
 from mkltrace.cli.report import TABLES, ingest_options_for_report, write_report
 from mkltrace.cli.run_output import NO_RANK, RANK, RunOutput, path_for_rank
-from mkltrace.commands.reading import has_time_outside
+from mkltrace.commands.reading import has_calls, has_time_outside
 from mkltrace.commands.snapshots import Target
 from mkltrace.errors import Error
 from mkltrace.files.output import is_stream
@@ -24,15 +24,13 @@ from mkltrace.logs.dialects import DIALECTS
 from mkltrace.model.options import DEFAULT_TRACE, OPERAND_MODES, TRACE_BLAS
 from mkltrace.reports.failures import why_no_calls
 from mkltrace.reports.report_options import ReportOptions
+from mkltrace.system import require_linux
 from mkltrace.tracer.diagnostics import NOT_SWITCHED
 from mkltrace.tracer.rank_variables import rank_in
 from mkltrace.tracer.variables import TRACE_NONE
 
-if sys.platform != "win32":  # these need POSIX, and --help imports this module everywhere
-    from mkltrace.cli.run_switched import only_switch
-    from mkltrace.commands.run import Traced, run_program
-    from mkltrace.commands.switch import choose_switches
-    from mkltrace.launch.starting import become
+if TYPE_CHECKING:
+    from mkltrace.commands.run import Traced
 
 
 class TracingOptions(NamedTuple):
@@ -134,8 +132,13 @@ def _run(
     or to -o. Under an MPI launcher, {rank} in -o and --log stands for the rank. While the
     program runs, -o NAME.json holds a snapshot.
     """
-    if sys.platform == "win32":
-        raise Error("run needs Linux; elsewhere, pipe the program in")
+    require_linux("run")
+    from mkltrace.cli.run_switched import only_switch  # noqa: PLC0415
+    from mkltrace.commands.run import run_program  # noqa: PLC0415
+    from mkltrace.commands.switch import choose_switches  # noqa: PLC0415
+    from mkltrace.launch.starting import become  # noqa: PLC0415
+    from mkltrace.launch.terminal import is_terminal_free  # noqa: PLC0415
+
     if TRACE_NONE in tracing.libraries:
         _check_only_switching(tracing, switching, output)
     if TRACE_BLAS in tracing.libraries and (others := sorted(set(tracing.libraries) - {TRACE_BLAS, "mkl"})):
@@ -172,6 +175,8 @@ def _run(
     is_doubtful |= NOT_SWITCHED.is_among(traced.profile.diagnostics)
     if traced.exit_code != FINE:
         return traced.exit_code
+    if traced.lacked_tracer and not has_calls(traced.profile):
+        return TROUBLE
     # A blind spot is for the profile and the gate to carry. It must not fail the build that `run` stands in.
     return TROUBLE if write_problems or (input_options.strict and is_doubtful) else FINE
 
@@ -202,13 +207,12 @@ def _try_to_report(
 ) -> list[str]:
     """Return what went wrong, as raising it would lose the program's exit code."""
     profile = traced.profile
-    has_calls = profile.tallies or profile.left_out.calls
-    if not has_calls:
+    if not has_calls(profile):
         warn(f"{profile.sources[0]}: {_explain_no_calls(traced)}")
     try:
         if target:
             target.write(lambda path: write_report(profile, tables, output._replace(path=path)))
-        elif has_calls or "outside" in tables.views or has_time_outside(profile):
+        elif has_calls(profile) or "outside" in tables.views or has_time_outside(profile):
             write_report(profile, tables, output, sys.stderr)
     except (Error, OSError) as error:
         return [str(error)]
@@ -222,6 +226,8 @@ def _explain_no_calls(traced: "Traced") -> str:
         return f"{failed}; MKL reported: {min(profile.failures).message}" if profile.failures else failed
     if profile.damaged or profile.failures:
         return why_no_calls(profile, variable_is_set=True)
+    if traced.lacked_tracer:
+        return "no calls were seen, but without the tracer that does not show that there were none"
     if not profile.complete:  # its blind spots follow, and say why
         return "no calls were seen"
     if traced.was_tracing_calls:
