@@ -15,7 +15,7 @@ from tabulate import tabulate
 from benchmarks.tracer.cost import HERE, TRACER, build, mkl_linking
 
 ROUNDS = 5
-CALLS = "1500000"
+CALLS = "1000000"
 
 
 def printed_ns(command: list[str]) -> float:
@@ -60,7 +60,7 @@ def main(words: list[str]) -> None:
         openblas_file = find_library("openblas")
         openblas = build("calls", other_folder, f"-l:{openblas_file}") if openblas_file else None
         rows = [
-            row(name, command, [mkl, "clock", "500000"])
+            row(name, command, [mkl, "clock", "200000"])
             for name, command in cases(mkl, openblas).items()
             if not words or any(word in name for word in words)
         ]

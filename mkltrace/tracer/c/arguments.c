@@ -75,42 +75,59 @@ static void read_input(Values *values, const Source *source, const Argument *arg
         add_value(values, "query", true);
 }
 
-/* Nearly all inputs are sizes and options that are passed alike: by pointer in Fortran, and by value in C. So those at
- * the start get a loop without decisions. Returns the first other argument. */
-static INLINE const Argument *read_plain_inputs(Values *values, const Source *source, const Argument *argument,
-                                                Passing passing)
+static const Argument *inputs_of(const Symbol *symbol)
 {
-    uint64_t key = 0;
-    Value *value = values->items;
-    for (; argument->name && argument->role == SHAPE && argument->passing == passing; argument++) {
-        const void *place = place_of_word(source->call, source->hidden_words + argument->position);
-        place = passing == POINTER ? *(const void *const *)place : place;
-        int64_t number = passing == VALUE || USUALLY(place) ? load(place, source->sizes[argument->type]) : 0;
-        *value++ = (Value){argument->name, number};
-        key = chain(key, NULL, (uint64_t)number); /* the hook tells their names */
-    }
-    values->key = key;
-    values->count = (size_t)(value - values->items);
-    return argument;
+    return symbol->arguments + has_output(symbol);
 }
 
-__attribute__((noinline)) static void read_other_inputs(Values *values, const Call *call, const Hook *hook,
-                                                        int interface, const Argument *argument)
+uint8_t count_plain_inputs(const Symbol *symbol)
+{
+    if (!symbol->arguments)
+        return 0;
+    const Argument *first = inputs_of(symbol), *argument = first;
+    if (first->passing == VALUE || first->passing == POINTER)
+        while (argument->name && argument->role == SHAPE && argument->passing == first->passing)
+            argument++;
+    return (uint8_t)(argument - first);
+}
+
+static INLINE uint64_t read_plain_inputs(Value *values, const Source *source, const Argument *arguments, size_t count,
+                                         Passing passing)
+{
+    uint64_t key = 0;
+    for (size_t i = 0; i < count; i++) {
+        const void *place = place_of_word(source->call, source->hidden_words + arguments[i].position);
+        place = passing == POINTER ? *(const void *const *)place : place;
+        int64_t number = passing == VALUE || USUALLY(place) ? load(place, source->sizes[arguments[i].type]) : 0;
+        values[i] = (Value){arguments[i].name, number};
+        key = chain(key, NULL, (uint64_t)number); /* the hook tells their names */
+    }
+    return key;
+}
+
+APART static void read_other_inputs(Values *values, const Call *call, const Hook *hook, int interface)
 {
     Source source = source_of(call, hook, interface);
-    for (; argument->name; argument++)
+    for (const Argument *argument = inputs_of(hook->symbol) + hook->plain_input_count; argument->name; argument++)
         read_input(values, &source, argument);
 }
 
-HOT void read_inputs(Values *values, const Call *call, const Hook *hook, int interface)
+/* It is linked first, and so starts the hot code on a page of its own. */
+HOT __attribute__((aligned(LEAST_PAGE_SIZE))) void read_inputs(Values *values, const Call *call, const Hook *hook,
+                                                               int interface)
 {
-    static const Argument NO_ARGUMENTS[] = {{0}};
     Source source = source_of(call, hook, interface);
-    const Argument *first = USUALLY(source.arguments) ? source.arguments + has_output(hook->symbol) : NO_ARGUMENTS;
-    const Argument *other = first->passing == POINTER ? read_plain_inputs(values, &source, first, POINTER)
-                                                      : read_plain_inputs(values, &source, first, VALUE);
-    if (RARELY(other->name))
-        read_other_inputs(values, call, hook, interface, other);
+    size_t count = values->count = hook->plain_input_count;
+    values->key = 0;
+    if (RARELY(!source.arguments))
+        return;
+    const Argument *inputs = inputs_of(hook->symbol);
+    if (inputs->passing == POINTER)
+        values->key = read_plain_inputs(values->items, &source, inputs, count, POINTER);
+    else
+        values->key = read_plain_inputs(values->items, &source, inputs, count, VALUE);
+    if (RARELY(inputs[count].name))
+        read_other_inputs(values, call, hook, interface);
 }
 
 int64_t read_output(const Call *call, const Hook *hook, int interface)

@@ -24,6 +24,10 @@ static inline void add_value(Values *values, const char *name, int64_t number)
         values->items[values->count++] = (Value){name, number};
 }
 
+/* Nearly all inputs are sizes and options that are passed alike: by pointer in Fortran, and by value in C. Returns how
+ * many such the symbol starts with, which a loop then reads without asking what each is. */
+uint8_t count_plain_inputs(const Symbol *symbol);
+
 /* `interface` has the flags of library.h. */
 void read_inputs(Values *values, const Call *call, const Hook *hook, int interface);
 int64_t read_output(const Call *call, const Hook *hook, int interface); /* 0 if it has none */

@@ -40,6 +40,7 @@
 #define HOT_SECTION ".hot_text"
 #define HOT __attribute__((section(HOT_SECTION)))
 #define RARE __attribute__((cold, noinline))
+#define APART __attribute__((noinline))
 #define INLINE __attribute__((always_inline)) inline
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 #define USUALLY(condition) __builtin_expect(!!(condition), 1)

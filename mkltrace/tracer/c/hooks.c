@@ -1,5 +1,6 @@
 #include "hooks.h"
 
+#include "arguments.h"
 #include "facts.h"
 #include "switching.h"
 
@@ -7,6 +8,8 @@
 static _Atomic uint64_t keys[STUB_COUNT];
 static _Atomic bool is_filled_in[STUB_COUNT];
 static Hook hooks[STUB_COUNT];
+
+THREAD_LOCAL int *errno_place;
 
 static uint64_t key_of(const char *spelling, const void *owner)
 {
@@ -27,6 +30,7 @@ Hook *hook_for(const Symbol *symbol, const char *spelling, const void *owner)
             hook->symbol = symbol;
             strcpy(hook->spelling, spelling);
             hook->is_wide = has_wide_name(spelling);
+            hook->plain_input_count = count_plain_inputs(symbol);
             is_filled_in[number] = true;
             return hook;
         }
@@ -91,10 +95,12 @@ void note_binding(Hook *hook)
 HOT void *dispatch(Call *call)
 {
     Hook *hook = &hooks[call->stub_number];
-    call->program_errno = errno;
+    if (RARELY(!errno_place))
+        errno_place = &errno;
+    call->program_errno = *errno_place;
     if (RARELY(is_switching))
         hook = route(call, hook);
     bool has_made_the_call = hook->symbol->handler(call, hook);
-    errno = call->program_errno;
+    *errno_place = call->program_errno;
     return USUALLY(has_made_the_call) ? NULL : hook->function;
 }

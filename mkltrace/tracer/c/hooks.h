@@ -9,6 +9,7 @@ struct Hook {
     const Symbol *symbol;
     char spelling[MAX_SYMBOL]; /* of the symbol, as it was imported */
     bool is_wide;              /* its name asks for integers of 64 bits */
+    uint8_t plain_input_count; /* see arguments.h */
     void *_Atomic function;
     /* While an import is unbound, `function` is this address in the caller's PLT. The loader then replaces it. */
     void *_Atomic unbound;
@@ -45,12 +46,15 @@ static inline Library *library_of(Hook *hook)
     return USUALLY(library) ? &library->library : NULL;
 }
 
+/* The address of errno, which takes a call of the C library. `dispatch` sets it. */
+extern THREAD_LOCAL int *errno_place;
+
 /* Make the call. The program's errno goes in and comes out, whatever the tracer does before and after. */
 static inline void forward_words(Call *call, const Hook *hook, size_t word_count)
 {
-    errno = call->program_errno;
+    *errno_place = call->program_errno;
     call_through(call, hook->function, word_count > REGISTER_WORDS ? word_count - REGISTER_WORDS : 0);
-    call->program_errno = errno;
+    call->program_errno = *errno_place;
 }
 
 static inline void forward(Call *call, const Hook *hook)

@@ -152,7 +152,7 @@ static int product_of_blis_ways(const Library *library)
     return product < MAX_THREAD_LIMIT ? (int)product : MAX_THREAD_LIMIT;
 }
 
-static int thread_limit_of_blis(Library *library)
+APART static int thread_limit_of_blis(Library *library)
 {
     if (library->blis_threads)
         return library->blis_threads;
@@ -171,12 +171,10 @@ static bool follows_openmp(const Library *library)
     return library->is_in_openmp_region && library->openblas_threading && library->openblas_threading() == OPENMP;
 }
 
-HOT int thread_limit_of(Library *library, Domain domain)
+HOT int thread_limit_outside_mkl(Library *library)
 {
     int limit;
-    if (USUALLY(library->thread_limit_of_domain))
-        limit = library->thread_limit_of_domain(domain);
-    else if (library->is_hidden_blis || (library->blis_ways[0] && library->thread_limit))
+    if (RARELY(library->is_hidden_blis || (library->blis_ways[0] && library->thread_limit)))
         limit = thread_limit_of_blis(library);
     else if (follows_openmp(library))
         limit = library->is_in_openmp_region() ? 1 : library->openmp_limit();

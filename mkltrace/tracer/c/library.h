@@ -52,10 +52,19 @@ void look_for_hidden_blis(Library *library, const Image *image);
 void note_mkl_part(const char *file_name);
 
 /* These call the library, so they wait for its first call: before that, its constructors may not have run. */
-int thread_limit_of(Library *library, Domain domain); /* 0 if unknown */
-RARE int find_interface(const Library *library);      /* after thread_limit_of, at which libmkl_rt chooses one */
+int thread_limit_outside_mkl(Library *library);
+RARE int find_interface(const Library *library); /* after thread_limit_of, at which libmkl_rt chooses one */
 void add_version(Text *text, const Library *library);
 void add_details(Text *text, const Library *library); /* its kernels and its processor, as names and values */
+
+/* 0 if unknown. It is asked at every call, as a program has many ways to change it. */
+static inline int thread_limit_of(Library *library, Domain domain)
+{
+    if (!library->thread_limit_of_domain)
+        return thread_limit_outside_mkl(library);
+    int limit = library->thread_limit_of_domain(domain);
+    return limit < 1 ? 1 : limit;
+}
 
 /* As find_interface, which it calls once. */
 static inline int interface_of(Library *library)

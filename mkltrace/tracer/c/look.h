@@ -132,7 +132,7 @@ static INLINE Site *site_to_look_at(Look *look, Sight *sight, const Hook *hook, 
     look->site = NULL;
     if (RARELY(!hook->symbol->form) || !is_anyone_looking(look))
         return NULL;
-    Site *site = site_for(look, mix(stack_key, (uintptr_t)hook));
+    Site *site = site_for(look, chain(0, hook, stack_key));
     collect_income_if_due(&look->budget, recent_ns);
     bool must_glance = look->is_unlimited || site->awaits_a_step;
     if (RARELY(must_glance) || RARELY(can_afford(&look->budget, &site->spending, GLANCES, GLANCE_NS, 0)))
