@@ -196,20 +196,51 @@ void leave_out_of_call(int64_t wait_ns)
     left_out_ns += wait_ns;
 }
 
-HOT bool trace_with_info(Call *call, Hook *hook, Completion *complete, int64_t (*info_of)(const Call *call))
+/* What the program's stack keeps while a call runs. */
+typedef struct {
+    Thread *thread;
+    uint64_t serial;
+    Library *library;
+    InfoReader *info_of;
+    int64_t entry_ns; /* into the tracer, if the call is in the sample of costs; else 0 */
+} Begun;
+
+/* A function of its own, as a compiler takes it for granted that no function ends on another thread. */
+HOT APART static void finish(const Begun *begun, const Call *call, const Hook *hook)
+{
+    Thread *thread = enter_tracer(); /* another if the call has forked, or has switched to another's stack */
+    if (RARELY(!thread))
+        return;
+    OpenCall *open = &thread->call;
+    if (USUALLY(thread == begun->thread && open->serial == begun->serial)) {
+        int64_t time_ns = read_clock_at_end(&thread->clock) - open->start_ns;
+        int64_t info = 0;
+        if (RARELY(begun->info_of))
+            info = begun->info_of(call);
+        else if (RARELY(has_output(hook->symbol)))
+            info = read_output(call, hook, interface_of(begun->library));
+        close_with_all(open, info, time_ns - left_out_ns, thread);
+        for (size_t i = 0; RARELY(begun->entry_ns) && i < MAX_READERS; i++)
+            if (open->tickets[i])
+                add_cost(&thread->recorders[i], now_ns() - begun->entry_ns - time_ns);
+    }
+    leave_tracer();
+}
+
+HOT bool trace_with_info(Call *call, Hook *hook, Completion *complete, InfoReader *info_of)
 {
     static THREAD_LOCAL unsigned calls_since_sample;
-    bool is_sample = RARELY(++calls_since_sample == COST_SAMPLE_STEP);
-    int64_t entry_ns = RARELY(is_sample) ? now_ns() : 0;
-    if (is_sample)
+    int64_t entry_ns = 0;
+    if (RARELY(++calls_since_sample == COST_SAMPLE_STEP)) {
         calls_since_sample = 0;
+        entry_ns = now_ns();
+    }
 
     Library *library = library_of(hook);
     Thread *thread = begin(call, hook, library, complete);
-    if (!thread)
+    if (RARELY(!thread))
         return false;
-    OpenCall *open = &thread->call;
-    uint64_t serial = open->serial;
+    Begun begun = {thread, thread->call.serial, library, info_of, entry_ns};
     left_out_ns = 0;
 
     EnteredCall outer_call = entered_call;
@@ -219,20 +250,7 @@ HOT bool trace_with_info(Call *call, Hook *hook, Completion *complete, int64_t (
     else
         forward(call, hook);
     entered_call = outer_call;
-
-    Thread *same_thread = enter_tracer(); /* another if the call has forked, or has switched to another's stack */
-    if (USUALLY(same_thread == thread && open->serial == serial)) {
-        int64_t time_ns = read_clock(&thread->clock) - open->start_ns;
-        int64_t info = RARELY(info_of) ? info_of(call) : 0;
-        if (!info_of && RARELY(has_output(hook->symbol)))
-            info = read_output(call, hook, interface_of(library));
-        close_with_all(open, info, time_ns - left_out_ns, thread);
-        for (size_t i = 0; RARELY(is_sample) && i < MAX_READERS; i++)
-            if (open->tickets[i])
-                add_cost(&thread->recorders[i], now_ns() - entry_ns - time_ns);
-    }
-    if (same_thread)
-        leave_tracer();
+    finish(&begun, call, hook);
     return true;
 }
 

@@ -10,8 +10,11 @@ typedef bool Completion(Values *values, const Library *library);
 /* As trace_call. */
 bool trace_with(Call *call, Hook *hook, Completion *complete);
 
-/* As trace_with, for a function that has no `info` among its arguments: `info_of` makes one from its results. */
-bool trace_with_info(Call *call, Hook *hook, Completion *complete, int64_t (*info_of)(const Call *call));
+/* Makes an `info` from the results of a function that has none among its arguments. */
+typedef int64_t InfoReader(const Call *call);
+
+/* As trace_with, for such a function. */
+bool trace_with_info(Call *call, Hook *hook, Completion *complete, InfoReader *info_of);
 
 /* Take a wait out of the time of the call that this thread is in. */
 void leave_out_of_call(int64_t wait_ns);

@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 
-/* At 3 GHz, the counter serves for 10 us, and a reading that took over 170 ns counts as interrupted. */
-enum { VALID_TICKS = 1 << 15, MAX_READING_TICKS = 1 << 9 };
+/* At 3 GHz, the counter serves for 22 us, and a reading that took over 170 ns counts as interrupted. */
+enum { VALID_TICKS = 1 << 16, MAX_READING_TICKS = 1 << 9 };
 /* The rate is that of the last millisecond or so, as NTP changes it. */
 enum { LEAST_SPAN_TICKS = 1 << 21, MAX_SPAN_TICKS = 1 << 26, MAX_SPAN_NS = 1 << 26 };
 
@@ -37,7 +37,7 @@ int64_t ask_the_kernel(Clock *clock)
         return now_ns();
     uint64_t ticks_before = read_counter();
     int64_t ns = now_ns();
-    uint64_t reading_ticks = read_counter() - ticks_before;
+    uint64_t reading_ticks = read_counter_in_order() - ticks_before;
 
     clock->valid_ticks = 0;
     if (reading_ticks <= MAX_READING_TICKS) {

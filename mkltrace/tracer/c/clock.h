@@ -1,6 +1,6 @@
-/* A thread's view of CLOCK_MONOTONIC, at less than half the price.
+/* A thread's view of CLOCK_MONOTONIC, at about half the price.
  *
- * For a few microseconds after it has asked the kernel, the processor's counter tells how much time has passed since.
+ * For some microseconds after it has asked the kernel, the processor's counter tells how much time has passed since.
  * So nothing drifts, and the end of any longer call is the kernel's own time.
  */
 #ifndef MKLTRACE_CLOCK_H
@@ -26,6 +26,7 @@ typedef struct {
 void set_up_clocks(void);
 int64_t ask_the_kernel(Clock *clock);
 
+/* The processor may do it ahead of earlier instructions. */
 static inline uint64_t read_counter(void)
 {
 #ifdef __x86_64__
@@ -35,15 +36,35 @@ static inline uint64_t read_counter(void)
 #endif
 }
 
-/* It never runs backwards. Only between enter_tracer and leave_tracer, as a signal handler must not get at it. */
-static inline int64_t read_clock(Clock *clock)
+static inline uint64_t read_counter_in_order(void)
 {
-    uint64_t ticks = USUALLY(clock->valid_ticks) ? read_counter() - clock->anchor.ticks : 0;
-    int64_t ns = clock->anchor.ns + (int64_t)(ticks * clock->rate >> RATE_BITS);
-    if (RARELY(ticks >= clock->valid_ticks))
+#ifdef __x86_64__
+    __builtin_ia32_lfence();
+#endif
+    return read_counter();
+}
+
+static inline int64_t time_at(Clock *clock, uint64_t ticks, uint64_t valid_ticks)
+{
+    uint64_t passed_ticks = ticks - clock->anchor.ticks;
+    int64_t ns = clock->anchor.ns + (int64_t)(passed_ticks * clock->rate >> RATE_BITS);
+    if (RARELY(passed_ticks >= valid_ticks))
         ns = ask_the_kernel(clock);
     clock->latest_ns = ns > clock->latest_ns ? ns : clock->latest_ns + 1;
     return clock->latest_ns;
+}
+
+/* It never runs backwards. Only between enter_tracer and leave_tracer, as a signal handler must not get at it.
+ * It asks the kernel early, so that both ends of a short call count from the same anchor. */
+static inline int64_t read_clock(Clock *clock)
+{
+    return time_at(clock, USUALLY(clock->valid_ticks) ? read_counter() : 0, clock->valid_ticks / 2);
+}
+
+/* Likewise, for the end of a call, whose last loads may still be waiting for memory. */
+static inline int64_t read_clock_at_end(Clock *clock)
+{
+    return time_at(clock, USUALLY(clock->valid_ticks) ? read_counter_in_order() : 0, clock->valid_ticks);
 }
 
 #endif

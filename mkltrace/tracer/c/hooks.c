@@ -9,8 +9,6 @@ static _Atomic uint64_t keys[STUB_COUNT];
 static _Atomic bool is_filled_in[STUB_COUNT];
 static Hook hooks[STUB_COUNT];
 
-THREAD_LOCAL int *errno_place;
-
 static uint64_t key_of(const char *spelling, const void *owner)
 {
     uint64_t key = mix(0, (uintptr_t)owner);
@@ -95,12 +93,10 @@ void note_binding(Hook *hook)
 HOT void *dispatch(Call *call)
 {
     Hook *hook = &hooks[call->stub_number];
-    if (RARELY(!errno_place))
-        errno_place = &errno;
-    call->program_errno = *errno_place;
+    call->program_errno = errno;
     if (RARELY(is_switching))
         hook = route(call, hook);
     bool has_made_the_call = hook->symbol->handler(call, hook);
-    *errno_place = call->program_errno;
+    errno = call->program_errno;
     return USUALLY(has_made_the_call) ? NULL : hook->function;
 }

@@ -46,15 +46,12 @@ static inline Library *library_of(Hook *hook)
     return USUALLY(library) ? &library->library : NULL;
 }
 
-/* The address of errno, which takes a call of the C library. `dispatch` sets it. */
-extern THREAD_LOCAL int *errno_place;
-
 /* Make the call. The program's errno goes in and comes out, whatever the tracer does before and after. */
 static inline void forward_words(Call *call, const Hook *hook, size_t word_count)
 {
-    *errno_place = call->program_errno;
+    errno = call->program_errno;
     call_through(call, hook->function, word_count > REGISTER_WORDS ? word_count - REGISTER_WORDS : 0);
-    call->program_errno = *errno_place;
+    call->program_errno = errno;
 }
 
 static inline void forward(Call *call, const Hook *hook)

@@ -5,9 +5,7 @@
 #include "facts.h"
 #include "own_routines.h"
 
-static const Loan NO_LOAN;
-
-THREAD_LOCAL const Loan *current_loan = &NO_LOAN;
+THREAD_LOCAL const Loan *own_loan;
 
 static bool is_worth_lending(void)
 {
@@ -17,7 +15,7 @@ static bool is_worth_lending(void)
 static Loan loan_to(void *body)
 {
     PythonStack own = current_python_stack();
-    return (Loan){own.frame ? own : current_loan->python, body, is_inside_own_routine()}; /* regions nest */
+    return (Loan){own.frame ? own : current_loan()->python, body, is_inside_own_routine()}; /* regions nest */
 }
 
 /* GCC: GOMP_parallel(body, data, ...) */
@@ -28,10 +26,10 @@ typedef struct {
 
 static void run_gomp_body(const GompRegion *region)
 {
-    const Loan *outer_loan = current_loan;
-    current_loan = &region->loan;
+    const Loan *outer_loan = own_loan;
+    own_loan = &region->loan;
     ((void (*)(void *))region->loan.body)(region->data);
-    current_loan = outer_loan;
+    own_loan = outer_loan;
 }
 
 bool lend_to_gomp(Call *call, Hook *hook)
@@ -61,11 +59,11 @@ static void run_kmp_body(void *thread, void *bound, KmpRegion *region)
     call.registers[0] = (uintptr_t)thread;
     call.registers[1] = (uintptr_t)bound;
 
-    const Loan *outer_loan = current_loan;
-    current_loan = &region->loan;
+    const Loan *outer_loan = own_loan;
+    own_loan = &region->loan;
     size_t stack_word_count = region->word_count > REGISTER_WORDS ? region->word_count - REGISTER_WORDS : 0;
     call_through(&call, region->loan.body, stack_word_count);
-    current_loan = outer_loan;
+    own_loan = outer_loan;
 }
 
 bool lend_to_kmp(Call *call, Hook *hook)

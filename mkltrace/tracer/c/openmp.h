@@ -10,6 +10,12 @@ typedef struct {
     bool is_inside_own_routine;
 } Loan;
 
-extern THREAD_LOCAL const Loan *current_loan; /* never NULL */
+extern THREAD_LOCAL const Loan *own_loan; /* NULL outside regions */
+
+static inline const Loan *current_loan(void)
+{
+    static const Loan NONE;
+    return own_loan ? own_loan : &NONE;
+}
 
 #endif

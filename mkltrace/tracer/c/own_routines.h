@@ -21,7 +21,7 @@ bool is_trusted_name(const Symbol *symbol, const char *spelling);
 /* Whether this thread works for such a routine, so that its calls are inner ones. */
 static inline bool is_inside_own_routine(void)
 {
-    return RARELY(entered_routine.return_slot) ? is_still_in(&entered_routine) : current_loan->is_inside_own_routine;
+    return RARELY(entered_routine.return_slot) ? is_still_in(&entered_routine) : current_loan()->is_inside_own_routine;
 }
 
 /* As forward. */

@@ -15,7 +15,7 @@ static inline void find_stack(Stack *stack, Thread *thread, const uintptr_t *ret
 {
     PythonStack python = current_python_stack();
     if (!python.frame)
-        python = current_loan->python;
+        python = current_loan()->python;
     stack->python_frame = python.frame;
     stack->key = python.key;
     if (python.frame)
@@ -23,8 +23,8 @@ static inline void find_stack(Stack *stack, Thread *thread, const uintptr_t *ret
 
     find_native_stack(stack, &thread->known_stacks, return_slot);
     stack->tail_caller = NULL;
-    if (RARELY(current_loan->body))
-        restore_frame_of_region(stack, current_loan->body);
+    if (RARELY(current_loan()->body))
+        restore_frame_of_region(stack, current_loan()->body);
 }
 
 /* Tell a native stack which module the call must have come from. That may be NULL. */
