@@ -158,7 +158,7 @@ static INLINE void look_before_the_call(Thread *thread, const Call *call, Librar
 }
 
 /* Returns the thread if the call has been opened. */
-static INLINE Thread *begin(const Call *call, Hook *hook, Library *library, Completion *complete)
+HOT APART static Thread *begin(const Call *call, Hook *hook, Library *library, Completion *complete)
 {
     if (!library || !does_anyone_want(WANTS_CALLS) || is_part_of_a_logged_call(call) || RARELY(is_inside_own_routine()))
         return NULL;

@@ -41,6 +41,11 @@ static size_t size_with(size_t frame_count)
     return sizeof(KnownStack) + frame_count * sizeof(Frame);
 }
 
+static inline KnownStack *stack_at(const KnownStacks *known, size_t offset)
+{
+    return (KnownStack *)(known->memory + offset);
+}
+
 static uint64_t key_of_no_frames(void)
 {
     return mix(0, unload_count() + 1);
@@ -157,6 +162,18 @@ static bool is_on_branch(const KnownStack *learnt, const Stack *stack, Branch br
     return true;
 }
 
+/* It lies behind all the others. A frame that changes its size at every call must not fill the memory. */
+static void keep(KnownStacks *known, const KnownStack *learnt, uint64_t key)
+{
+    uint64_t offset;
+    if (table_get(&known->offsets, key, &offset) && stack_at(known, offset)->count == learnt->count) {
+        memcpy(stack_at(known, offset), learnt, size_with(learnt->count));
+        return;
+    }
+    table_put(&known->offsets, key, known->size);
+    known->size += size_with(learnt->count);
+}
+
 RARE UNCHECKED static void learn_stack(Stack *stack, KnownStacks *known, const uintptr_t *first_slot, Branch branch)
 {
     Frame first = {first_slot, stack->return_addresses[0]};
@@ -165,16 +182,14 @@ RARE UNCHECKED static void learn_stack(Stack *stack, KnownStacks *known, const u
         stack->key = mix(key_of_no_frames(), first.address);
         return;
     }
-    KnownStack *learnt = (KnownStack *)(known->memory + known->size);
+    KnownStack *learnt = stack_at(known, known->size);
     *learnt = (KnownStack){key_of_no_frames(), 0};
     add_frame(learnt, first);
     call_on_own_stack(unwind, &(Unwinding){learnt, NULL});
 
-    if (!is_on_branch(learnt, stack, branch))
-        branch = root_at(first.slot, first.address);
-    table_put(&known->offsets, branch.key, known->size);
-    known->size += size_with(learnt->count);
+    bool is_a_branch = is_on_branch(learnt, stack, branch);
     stack->native_count = follow(stack, learnt, 1);
+    keep(known, learnt, is_a_branch ? branch.key : root_at(first.slot, first.address).key);
 }
 
 HOT UNCHECKED void find_native_stack(Stack *stack, KnownStacks *known, const uintptr_t *first_slot)
@@ -182,7 +197,7 @@ HOT UNCHECKED void find_native_stack(Stack *stack, KnownStacks *known, const uin
     stack->return_addresses[0] = *first_slot;
     Branch branch = root_at(first_slot, *first_slot);
     for (uint64_t offset; table_get(&known->offsets, branch.key, &offset);) {
-        const KnownStack *candidate = (const KnownStack *)(known->memory + offset);
+        const KnownStack *candidate = stack_at(known, offset);
         size_t depth = follow(stack, candidate, branch.depth + 1);
         if (USUALLY(depth == candidate->count))
             return;

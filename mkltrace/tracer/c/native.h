@@ -1,4 +1,4 @@
-/* The return addresses of native frames, at less than a nanosecond each. */
+/* The return addresses of native frames, at about a nanosecond each. */
 #ifndef MKLTRACE_NATIVE_H
 #define MKLTRACE_NATIVE_H
 
