@@ -9,16 +9,21 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from mkltrace.errors import Error
 
-IS_LINUX = sys.platform == "linux"
+_IS_LINUX = sys.platform == "linux"
 IS_WINDOWS = sys.platform == "win32"
 _SPIN_S, _NAP_S = 0.001, 0.005
 _CTRL_C_EVENT = 0
 
 
+def refusal_of(what: str) -> str | None:
+    """Return the line which says that this needs Linux, or None on Linux."""
+    return None if _IS_LINUX else f"{what} needs Linux; here, mkltrace can only read logs and profiles"
+
+
 def require_linux(what: str) -> None:
     """Raise Error on any other system. Only after this may a module of the Makefile's LINUX_ONLY be imported."""
-    if not IS_LINUX:
-        raise Error(f"{what} needs Linux; here, mkltrace can only read logs and profiles")
+    if refusal := refusal_of(what):
+        raise Error(refusal)
 
 
 def _seek_and_read(descriptor: int, size: int, position: int, /) -> bytes:

@@ -90,7 +90,7 @@ def load_ipython_extension(shell: Shell) -> None:
 
     mkltrace.__doc__ = _parser().format_help()
     with _errors_in_one_line():
-        require_linux("the cell magic")
+        require_linux("tracing a cell")
         from mkltrace.commands.capture import standing_by  # noqa: PLC0415
 
         shell.register_magic_function(mkltrace, magic_kind="cell")

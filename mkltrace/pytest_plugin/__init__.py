@@ -18,9 +18,6 @@ from typing import TYPE_CHECKING, NoReturn
 
 import pytest
 
-from mkltrace.errors import Error
-from mkltrace.system import IS_LINUX, require_linux
-
 if TYPE_CHECKING:
     from argparse import Namespace
 
@@ -63,11 +60,8 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 @pytest.hookimpl(tryfirst=True)
 def pytest_cmdline_main(config: pytest.Config) -> int | None:
     """End the run with the command line's exit code if an option asks for what this system lacks."""
-    try:
-        for option in _given_options(config):
-            require_linux(option)
-    except Error as error:
-        sys.stderr.write(f"mkltrace: {error}\n")
+    if (given := _given_options(config)) and (refusal := _refusal_of(given[0])):
+        sys.stderr.write(f"mkltrace: {refusal}\n")
         return _TROUBLE
     return None
 
@@ -130,14 +124,14 @@ def _given_options(config: pytest.Config) -> list[str]:
     return [f"--{name.replace('_', '-')}" for name, value in ours.items() if value not in (None, False)]
 
 
+def _refusal_of(what: str) -> str | None:
+    refusal: str | None = import_module("mkltrace.system").refusal_of(what)
+    return refusal
+
+
 def _fail_untraced(what: str, reason_on_linux: str) -> NoReturn:
     """Fail only this test, so that the rest of a suite runs on any system."""
-    message = f"{what} {reason_on_linux}"
-    try:
-        require_linux(what)
-    except Error as error:
-        message = str(error)
-    pytest.fail(message, pytrace=False)
+    pytest.fail(_refusal_of(what) or f"{what} {reason_on_linux}", pytrace=False)
 
 
 def _live_trace(config: pytest.Config) -> Profile | None:
@@ -147,7 +141,7 @@ def _live_trace(config: pytest.Config) -> Profile | None:
 
 
 def _start_tracing(config: pytest.Config, options: Namespace) -> None:
-    if not IS_LINUX or config.pluginmanager.has_plugin(_HOOKS):
+    if config.pluginmanager.has_plugin(_HOOKS) or _refusal_of("tracing"):
         return
     if int(pytest.__version__.partition(".")[0]) < _OLDEST_PYTEST:
         raise pytest.UsageError(f"mkltrace: it needs pytest {_OLDEST_PYTEST} or later, not {pytest.__version__}")
