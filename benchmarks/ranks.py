@@ -15,7 +15,7 @@ from pathlib import Path
 from tabulate import tabulate
 from tqdm import tqdm
 
-from benchmarks.logs import FIXTURES, lines_of, with_other_sizes
+from benchmarks.logs import FIXTURES, lines_of
 from benchmarks.speed import measure
 from mkltrace.commands.ingest import ingest_sources
 from mkltrace.files.sources import Hooks, Source
@@ -30,6 +30,7 @@ _VARIANTS = 100  # ranks that have times of their own; the others repeat them
 _SAMPLES = 200
 _STAND_IN_RANK = 987_654_321
 _POINTER = re.compile(rb"0x[0-9a-f]+")
+_SIZE = re.compile(rb"(?<=[(,])\d{2,}(?=[,)])")  # an argument of two digits or more
 _TIME = re.compile(rb"(?<=\) )[\d.]+(?=[num]?s )")
 
 _COMMANDS = {
@@ -52,6 +53,11 @@ def calls_of_one_rank() -> list[bytes]:
             calls_by_shape.setdefault(_POINTER.sub(b"", arguments), []).append(line)
     drawn = random.Random(1).sample(list(calls_by_shape.values()), _SHAPES)
     return [banner, *(line for calls in drawn for line in calls[:_MAX_CALLS_OF_A_SHAPE])]
+
+
+def with_other_sizes(lines: list[bytes], step: int) -> list[bytes]:
+    shifted = _SIZE.sub(lambda size: b"%d" % (int(size[0]) + step), b"".join(lines))
+    return shifted.splitlines(keepends=True)
 
 
 def with_other_times(lines: list[bytes], chance: random.Random) -> bytes:
