@@ -33,7 +33,7 @@ typedef struct {
 
 typedef struct {
     KnownStack *stack;
-    const uintptr_t *frame_bottom; /* of the function that its last frame returns to; NULL until the unwinder is there */
+    const uintptr_t *frame_bottom; /* of the function that it returns to last; NULL until the unwinder is there */
 } Unwinding;
 
 static size_t size_with(size_t frame_count)
