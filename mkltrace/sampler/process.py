@@ -154,15 +154,19 @@ class Process:
             self._probe_address = self._find_probe()
         if not self._probe_address:
             return
-        probe = self._probe = _Probe._make(self._memory.words(self._probe_address, len(_Probe._fields)))
+        probe = _Probe._make(self._memory.words(self._probe_address, len(_Probe._fields)))
+        if (probe.python_layout, probe.code_type) != (self._probe.python_layout, self._probe.code_type):
+            self._interpreter = self._interpreter_in(probe, self._probe_address) if probe.python_layout else None
+        self._probe = probe
         self.calls_since_ns = dict(self._callers()) if probe.pid else {}
-        if probe.python_layout and not self._interpreter:
-            deaths_address = self._probe_address + WORD * _Probe._fields.index("dead_code_count")
-            self._interpreter = Interpreter(self._memory, probe.python_layout, probe.code_type, deaths_address)
         python = self._interpreter if self._is_a_python or self._is_in_embedded_python() else None
         if python is not self.python:
             self.forget_ended_threads(set())  # their events have the wrong delay
         self.python = python
+
+    def _interpreter_in(self, probe: _Probe, probe_address: int) -> Interpreter:
+        deaths_address = probe_address + WORD * _Probe._fields.index("dead_code_count")
+        return Interpreter(self._memory, probe.python_layout, probe.code_type, deaths_address)
 
     def _is_in_embedded_python(self) -> bool:
         """A native program may be linked to Python, and use it seldom or never."""

@@ -1,4 +1,4 @@
-"""Read the stacks of another process's Python, by the offsets that its tracer has. See tracer/c/python.c."""
+"""Read the stacks of another process's Python, by the offsets that its tracer has. See tracer/c/python_frames.h."""
 
 import os
 import struct
@@ -18,12 +18,12 @@ _MAX_THREADS = 1024
 _MAX_NAME = 400
 _MAX_CACHED = 1 << 13
 _ID_IN_PTHREAD = 208 if os.uname().machine == "aarch64" else 720  # of glibc, where debuggers look for it too
+_WIDTH, _IS_COMPACT, _IS_ASCII = 7, 8, 16  # in a string's state
 _ENCODINGS = {1: "latin-1", 2: "utf-16-le", 4: "utf-32-le"}
 
 
 class Layout(NamedTuple):
     minor_version: int
-    is_free_threaded: bool
     code_size: int
     object_type: int
     type_size: int
@@ -46,15 +46,13 @@ class Layout(NamedTuple):
     string_state: int
     ascii_data: int
     unicode_data: int
-    compact_flag: int
-    ascii_flag: int
     kind_unit: int
     state_thread: int
     frame_locals: int
     tuple_items: int
 
 
-_LAYOUT = struct.Struct(f"i?{len(Layout._fields) - 2}i")
+_LAYOUT = struct.Struct(f"{len(Layout._fields)}i")
 
 
 class _MayBeDead(Unreadable):
@@ -69,7 +67,7 @@ class Interpreter:
         self.head_size = self.layout.object_type + WORD  # of every object
         self._code_type = code_type
         self._code_from = lru_cache(maxsize=1 << 11)(self._read_code)
-        self._frame_size = max(self.layout.frame_instruction, self.layout.frame_bytecode_index) + WORD
+        self._frame_size = self.layout.frame_locals  # they come last
         self._frames: dict[tuple[int, int], PythonFrame | None] = {}  # by code and instruction
         self._deaths_address = deaths_address
         self._dead_code_count = 0
@@ -119,11 +117,11 @@ class Interpreter:
     def string(self, address: int) -> str:
         layout = self.layout
         head = self.memory.read(address, layout.ascii_data)
-        state, length = int_in(head, layout.string_state), min(word_in(head, layout.string_length), _MAX_NAME)
-        width = state // layout.kind_unit & 7
-        if not state & layout.compact_flag or width not in _ENCODINGS:
+        state = int_in(head, layout.string_state) // layout.kind_unit
+        width, length = state & _WIDTH, min(word_in(head, layout.string_length), _MAX_NAME)
+        if not state & _IS_COMPACT or width not in _ENCODINGS:
             raise Unreadable
-        start = layout.ascii_data if state & layout.ascii_flag else layout.unicode_data
+        start = layout.ascii_data if state & _IS_ASCII else layout.unicode_data
         text = self.memory.read(address + start, width * length)
         try:
             return os.fsdecode(os.fsencode(text.decode(_ENCODINGS[width], "surrogatepass")))

@@ -37,11 +37,10 @@ def join(folder: str) -> None:
         except OSError as error:
             raise Error(f"cannot load the tracer: {error}") from None
 
-    join_reader = _global_names().mkltrace_join
+    join_reader = ctypes.PyDLL(None).mkltrace_join  # which, unlike CDLL, keeps the GIL
     join_reader.restype = ctypes.c_bool
     if not join_reader(os.fsencode(folder)):
         raise Error("the tracer cannot serve another reader: this process is inside too many traces already")
-    ctypes.PyDLL(None).mkltrace_find_ffts()  # which, unlike CDLL, keeps the GIL
     if is_new_here:
         _redirect_ctypes_functions()
 

@@ -13,7 +13,13 @@ typedef struct {
 /* During a scan. */
 void look_for_python(const Module *module);
 
-bool is_known_python(const Module *module);
+/* With the GIL, try the offsets that the interpreter publishes, unless that is done. Returns -1 if an exception is
+ * being raised, as a pending call does. Until then, calls get native stacks, and a warning unless it is expected. */
+int try_python(void *unused);
+void expect_python_trial(void);
+
+void watch_python_stdout(void); /* python_stdout.c */
+
 const Image *image_of_python(void); /* known or not; NULL if there is none */
 
 PythonStack current_python_stack(void);

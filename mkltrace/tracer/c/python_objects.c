@@ -34,6 +34,14 @@ typedef struct {
     char kind, type;
 } DtypeBody;
 
+typedef struct {
+    const char *name;
+    int type;
+    ssize_t offset;
+    int flags;
+    const char *doc;
+} Member; /* PyMemberDef */
+
 #define BODY(type, object) ((type *)((char *)(object) + head_size))
 
 static _Atomic size_t head_size; /* set last */
@@ -48,6 +56,7 @@ static struct {
     int (*PyDict_Next)(Object *, ssize_t *, Object **, Object **);
     int (*PyType_IsSubtype)(Object *, Object *), (*PyCallable_Check)(Object *), (*PyErr_ExceptionMatches)(Object *);
     unsigned long (*PyType_GetFlags)(Object *);
+    void *(*PyType_GetSlot)(Object *, int);
     ssize_t (*PyTuple_Size)(Object *), (*PyList_Size)(Object *), (*PySequence_Size)(Object *);
     Object *(*PyTuple_GetItem)(Object *, ssize_t), *(*PyList_GetItem)(Object *, ssize_t);
     Object *(*PySequence_GetItem)(Object *, ssize_t), *(*PyErr_Occurred)(void);
@@ -57,18 +66,23 @@ static struct {
 } api;
 
 /* A program that embeds Python has its own copy of each variable that it names, and that copy is the one in use. */
-static void *find_name(const Image *interpreter, const char *name)
+void *find_python_name(const char *name)
 {
     void *in_program = find_definition(&next_module(NULL)->image, name);
-    return in_program ? in_program : find_definition(interpreter, name);
+    return in_program ? in_program : find_definition(image_of_python(), name);
 }
 
-#define FIND(name) (api.name = find_name(image, #name))
+bool call_with_the_gil_soon(int (*function)(void *))
+{
+    int (*add_pending_call)(int (*)(void *), void *) = find_python_name("Py_AddPendingCall");
+    return add_pending_call && add_pending_call(function, NULL) == 0;
+}
+
+#define FIND(name) (api.name = find_python_name(#name))
 
 bool find_python_api(void)
 {
-    const Image *image = image_of_python();
-    if (head_size || !image)
+    if (head_size || !image_of_python())
         return head_size;
     bool has_all = FIND(PyBaseObject_Type) && FIND(PyModule_Type) && FIND(PyModuleDef_Type) && FIND(PyCFunction_Type)
                    && FIND(_Py_NoneStruct) && FIND(PyExc_FloatingPointError) && FIND(PyExc_Warning)
@@ -78,13 +92,33 @@ bool find_python_api(void)
                    && FIND(PyType_GetFlags) && FIND(PyTuple_Size) && FIND(PyList_Size) && FIND(PySequence_Size)
                    && FIND(PyTuple_GetItem) && FIND(PyList_GetItem) && FIND(PySequence_GetItem) && FIND(PyErr_Occurred)
                    && FIND(PyLong_AsLong) && FIND(PyUnicode_AsUTF8AndSize) && FIND(Py_DecRef) && FIND(PyErr_Clear)
-                   && FIND(PyEval_RestoreThread);
-    Object *size = has_all ? api.PyObject_GetAttrString(api.PyBaseObject_Type, "__basicsize__") : NULL;
-    if (size) {
-        head_size = (size_t)api.PyLong_AsLong(size);
-        api.Py_DecRef(size);
-    }
+                   && FIND(PyEval_RestoreThread) && FIND(PyType_GetSlot);
+    head_size = has_all ? (size_t)size_of_instances(api.PyBaseObject_Type) : 0;
     return head_size;
+}
+
+int size_of_instances(Object *type)
+{
+    Object *size = type ? api.PyObject_GetAttrString(type, "__basicsize__") : NULL;
+    int bytes = size ? (int)api.PyLong_AsLong(size) : 0;
+    api.Py_DecRef(size);
+    return bytes;
+}
+
+int offset_of_attribute(Object *type, const char *name)
+{
+    enum { SLOT_OF_MEMBERS = 72 }; /* Py_tp_members */
+    const Member *member = type ? api.PyType_GetSlot(type, SLOT_OF_MEMBERS) : NULL;
+    for (; member && member->name; member++)
+        if (equal(member->name, name))
+            return (int)member->offset;
+    return 0;
+}
+
+void *deallocator_of(Object *type)
+{
+    enum { SLOT_OF_DEALLOCATOR = 52 }; /* Py_tp_dealloc */
+    return api.PyType_GetSlot(type, SLOT_OF_DEALLOCATOR);
 }
 
 static Object *type_of(Object *object)
@@ -136,11 +170,11 @@ const void *definition_of(Object *module)
 
 void **last_step_of(Object *definition)
 {
-    enum { EXECUTES = 2 }; /* Py_mod_exec */
+    enum { EXECUTES = 2, EXECUTES_SINCE_3_15 = 85 }; /* Py_mod_exec */
     DefinitionBody *body = is_a(definition, api.PyModuleDef_Type) ? BODY(DefinitionBody, definition) : NULL;
     void **last = NULL;
     for (size_t i = 0; body && body->slots && body->slots[i].kind; i++)
-        if (body->slots[i].kind == EXECUTES)
+        if (body->slots[i].kind == EXECUTES || body->slots[i].kind == EXECUTES_SINCE_3_15)
             last = &body->slots[i].value;
     return last;
 }

@@ -30,8 +30,17 @@ typedef struct {
     size_t count; /* of the positional ones in the vector */
 } Arguments;
 
+/* These two need no GIL, but an interpreter. */
+void *find_python_name(const char *name);
+bool call_with_the_gil_soon(int (*function)(void *)); /* in the main thread */
+
 /* Before all that follows. False if the interpreter lacks a part of the stable interface. */
 bool find_python_api(void);
+
+/* The first two return 0 if the type does not tell. */
+int size_of_instances(Object *type);
+int offset_of_attribute(Object *type, const char *name);
+void *deallocator_of(Object *type);
 
 Object *loaded_modules(void);                                /* sys.modules */
 Object *global_of(const char *module_name, const char *name); /* NULL if it has none, or is not imported */

@@ -1,6 +1,5 @@
 /* Python keeps printed text in a buffer of its own until kilobytes have gathered. To see a marker at its true time,
  * the tracer stands between print and the method `write` of text files. It uses only Python's stable interface. */
-#include "hooks.h"
 #include "printing.h"
 #include "python.h"
 #include "python_objects.h"
@@ -8,7 +7,6 @@
 
 enum { SLOT_OF_METHODS = 64 }; /* Py_tp_methods */
 
-static const Image *interpreter;
 static void *python_stdout;
 static void *(*write_text)(void *file, void *text);
 static const char *(*as_utf8)(void *text, ssize_t *size);
@@ -33,11 +31,11 @@ static void *copy_and_write(void *file, void *text)
 static int wrap_write_method(void *unused)
 {
     (void)unused;
-    void *(*get_from_sys)(const char *) = find_definition(interpreter, "PySys_GetObject");
-    void *(*type_of)(void *) = find_definition(interpreter, "PyObject_Type");
-    Method *(*get_slot)(void *, int) = find_definition(interpreter, "PyType_GetSlot");
-    as_utf8 = find_definition(interpreter, "PyUnicode_AsUTF8AndSize");
-    clear_error = find_definition(interpreter, "PyErr_Clear");
+    void *(*get_from_sys)(const char *) = find_python_name("PySys_GetObject");
+    void *(*type_of)(void *) = find_python_name("PyObject_Type");
+    Method *(*get_slot)(void *, int) = find_python_name("PyType_GetSlot");
+    as_utf8 = find_python_name("PyUnicode_AsUTF8AndSize");
+    clear_error = find_python_name("PyErr_Clear");
     if (write_text || !get_from_sys || !type_of || !get_slot || !as_utf8 || !clear_error)
         return 0;
 
@@ -52,18 +50,9 @@ static int wrap_write_method(void *unused)
     return 0;
 }
 
-/* As Python starts, it asks this of stderr just after it has made sys.stdout. */
-bool watch_isatty(Call *call, Hook *hook)
+void watch_python_stdout(void)
 {
-    (void)hook;
-    if ((int)word(call, 0) != STDERR_FILENO || interpreter || !does_run_want(WANTS_ANYTHING))
-        return false;
-    const Module *caller = module_at((void *)*call->return_slot);
-    if (!caller || !is_known_python(caller))
-        return false;
-    interpreter = &caller->image;
-    int (*call_soon)(int (*)(void *), void *) = find_definition(interpreter, "Py_AddPendingCall");
-    if (call_soon)
-        call_soon(wrap_write_method, NULL);
-    return false;
+    static bool is_asked_for;
+    if (!is_asked_for && does_run_want(WANTS_ANYTHING))
+        is_asked_for = call_with_the_gil_soon(wrap_write_method);
 }

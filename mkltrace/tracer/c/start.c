@@ -5,6 +5,7 @@
 #include "hooks.h"
 #include "patching.h"
 #include "printing.h"
+#include "python.h"
 #include "threads.h"
 
 __attribute__((weak)) const char *gnu_get_libc_version(void);
@@ -37,20 +38,17 @@ __attribute__((no_sanitize("address", "thread"))) EXPORTED void __gmon_start__(v
     on_load();
 }
 
+/* With the GIL. */
 EXPORTED bool mkltrace_join(const char *folder)
 {
-    bool has_joined = join_reader(folder, strlen(folder));
-    if (has_joined) {
-        close_shortcuts();
-        patch_new_modules(true);
-    }
-    return has_joined;
-}
-
-/* After joining, and with the GIL. */
-EXPORTED void mkltrace_find_ffts(void)
-{
-    patch_imported_fft_extensions();
+    if (!join_reader(folder, strlen(folder)))
+        return false;
+    expect_python_trial();
+    close_shortcuts();
+    patch_new_modules(true);
+    if (try_python(NULL) == 0)
+        patch_imported_fft_extensions();
+    return true;
 }
 
 /* Returns whether `run` has got the marker, which then need not be printed. */

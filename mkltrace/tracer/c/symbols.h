@@ -72,7 +72,7 @@ Handler make_plan, set_plan_option, copy_plan, drop_plan, run_plan; /* plans.c *
 Handler lend_to_gomp, lend_to_kmp;                                  /* openmp.c */
 Handler copy_write, copy_writev;                                    /* printing.c */
 Handler look_after_printing, look_after_formatting;
-Handler watch_isatty;                                               /* python_stdout.c */
+Handler watch_isatty;                                               /* python.c */
 Handler choose_log_switch, pause_log_of_thread, tell_time;          /* mkl_log.c */
 Handler skip_banner, take_vfprintf, take_vfprintf_chk, take_fputs, skip_flush;
 Handler watch_getenv, watch_dlmopen;                                /* blind_spots.c */
