@@ -96,8 +96,8 @@ aarch64: $(VENV)/.dev ## Test the scanner and the tracer for aarch64, under qemu
 	$(BIN)/python -m tests.logs.scanner.other_builds aarch64
 	$(BIN)/python -m tests.tracer.other_builds aarch64
 
-pythons: $(VENV)/.dev ## Check the tracer's stacks in each Python on PATH, or in PYTHONS='/path/python ...'
-	MKLTRACE_TEST_PYTHONS='$(PYTHONS)' $(BIN)/pytest -v tests/tracer/test_python.py -k stacks_equal
+pythons: $(VENV)/.dev ## Check the stacks of calls and samples in each Python on PATH, or in PYTHONS='/path/python ...'
+	MKLTRACE_TEST_PYTHONS='$(PYTHONS)' $(BIN)/pytest -v tests/tracer/test_python_versions.py
 
 format-pages: ## Format the script and the style of the HTML pages; needs npm
 	npx -y prettier@3 --write mkltrace/render/html/script mkltrace/render/html/style tools/d3/*.*js

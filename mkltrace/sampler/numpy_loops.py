@@ -34,6 +34,7 @@ _LEAST_SIZE = 8  # of the summed and of the free dimensions, for a BLAS to gain
 _LEAST_WORK = 100_000  # multiplications; below that, `optimize` costs more than it saves
 _MAX_OPERANDS = 32
 _MAX_LOCALS = 64
+_MAX_STATE_WORDS = 1024
 
 
 class NumpyLoops:
@@ -70,14 +71,28 @@ class NumpyLoops:
             if word in dot:
                 yield next_word - bias, "array_dot"
 
-        end = bias + sum(self._file.span(".bss"))
-        for address in {word for word in words if word > 1 << 20 and not word % 16 and not bias <= word < end}:
+        module = range(bias, bias + sum(self._file.span(".bss")))
+        for address in _objects_known_to(memory, words, module):
             with suppress(Unreadable):
                 *counts, loops, count, name, types = _UFUNC.unpack(memory.read(address + head_size, _UFUNC.size))
                 if counts == [2, 1, 3] and name in matmul:
                     for loop, number in zip(memory.words(loops, count), memory.read(types, 3 * count)[::3]):
                         yield loop - bias, f"{_TYPES.get(number, '')}_matmul"
                     return
+
+
+def _objects_known_to(memory: Memory, variables: Iterable[int], module: range) -> Iterator[int]:
+    """Yield what may be objects in a module's variables, and then in its state, where NumPy 2.6 keeps them."""
+
+    def pointers_in(words: Iterable[int]) -> set[int]:
+        return {word for word in words if word > 1 << 20 and not word % 16 and word not in module}
+
+    blocks = pointers_in(variables)
+    yield from blocks
+    for block in blocks:
+        with suppress(Unreadable):
+            memory.word(memory.word(block))  # a state starts with a pointer, and an object with a count
+            yield from pointers_in(memory.words(block, _MAX_STATE_WORDS))
 
 
 @lru_cache(maxsize=1 << 12)

@@ -1,8 +1,6 @@
 """Python's stacks, the wheels' own OpenBLAS, and `capture`."""
 
-import json
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -11,20 +9,6 @@ import tempfile
 import pytest
 
 from tests.tracer.support import PROGRAMS, Traced, files_of, site
-
-# `make pythons` names one of each version.
-PYTHONS = os.environ.get("MKLTRACE_TEST_PYTHONS", sys.executable).split()
-
-
-@pytest.mark.parametrize("python", PYTHONS)
-def test_stacks_equal_the_interpreter_s_own(tmp_path, python):
-    traced = Traced(tmp_path, python, PROGRAMS / "stacks.py", files_of("reference")[0])
-    stacks = {}
-    for size, index in traced.counts("incx", "stack"):
-        sites = [re.search(r"\((.*)\)$", frame)[1] for frame in traced.profile["stacks"][index]]
-        stacks[str(size)] = [os.path.basename(each) for each in sites[:-1]]
-    assert stacks == json.loads(traced.stdout)
-    assert len(stacks) > 500
 
 
 def test_numpy_scipy_and_scikit_learn_s_workers_have_the_user_s_lines_and_the_same_results(tmp_path):

@@ -1,6 +1,9 @@
 """Real programs under the sampler. Their phases last by the clock, so a busy machine changes no share much."""
 
+import itertools
 import json
+import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,12 +12,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from mkltrace.sampler.memory import Unreadable
+from mkltrace.sampler.memory import Memory, Unreadable
 from mkltrace.sampler.numpy_loops import has_matrix_product
 from mkltrace.sampler.perf import PerfEvent
+from mkltrace.sampler.process import Evidence, Process, status_of
 from mkltrace.sampler.python_stacks import checked_names, line_at
 from tests.support import COMMAND, as_json, mkltrace, need
-from tests.tracer.support import Traced, build
+from tests.tracer.support import PROGRAMS, Traced, build
 
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
 QUARTER_SECOND = 250_000_000
@@ -166,6 +170,41 @@ def test_garbage_is_no_frame(names):
     assert checked_names("a.py", "Mesh.refine.<locals>.split") == ("a.py", "Mesh.refine.<locals>.split")
     with pytest.raises(Unreadable):
         checked_names(*names)
+
+
+def test_code_that_is_freed_during_a_look_gives_no_name(tmp_path, monkeypatch):
+    """The program frees its cell before the look's first read, in the next round before the second, and so on."""
+    command = [*COMMAND, "run", "--trace", "blas", "-o", tmp_path / "p.json", "--", sys.executable, "cells.py"]
+    read = Memory.read
+    files = set()
+    with subprocess.Popen(command, cwd=PROGRAMS, stdin=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0) as program:
+
+        def step():
+            program.stdin.write(b".")
+            program.stderr.readline()
+
+        def read_and_step(*arguments):
+            nonlocal reads_left
+            reads_left -= 1
+            if reads_left == 0:
+                step()
+            return read(*arguments)
+
+        pid = int(program.stderr.readline())
+        for delay in itertools.count(1):
+            process = Process(pid, status_of(pid, pid), Evidence())
+            process.busy_threads(status_of(pid, pid))  # finds the interpreter
+            reads_left = delay
+            with monkeypatch.context() as patch:
+                patch.setattr(Memory, "read", read_and_step)
+                look = process.waiting_main_thread()
+            process.close()
+            files |= {re.sub(r" \d+", "", os.path.basename(file)) for file, _, _ in look.python}
+            if reads_left > 0:  # the look was over first
+                break
+            step()
+        program.communicate()
+    assert files == {"cells.py", "<cell>"}
 
 
 def test_lines_are_those_of_the_interpreter():
