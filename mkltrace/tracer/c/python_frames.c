@@ -89,7 +89,6 @@ static void add_utf_8(Text *text, uint32_t character)
 
 void add_string(Text *line, const Layout *layout, const void *string)
 {
-    enum { WIDTH = 7, IS_COMPACT = 8, IS_ASCII = 16 };
     unsigned state = FIELD(unsigned, string, layout->string_state) / layout->kind_unit;
     add_field(line, state & IS_COMPACT ? "" : "?"); /* else it is of a subclass, and its text is elsewhere */
     if (!(state & IS_COMPACT))

@@ -6,6 +6,7 @@
 #include "text.h"
 
 enum { MAX_FRAMES = 256, NO_LINE = -1, ABSENT = -1, CODE_UNIT = 2, REFERENCE_TAGS = 3 };
+enum { WIDTH = 7, IS_COMPACT = 8, IS_ASCII = 16 }; /* in a string's state, in units of `kind_unit` */
 
 /* Offsets in the interpreter's structures. sampler/python_stacks.py mirrors the integers, by position. */
 typedef struct {

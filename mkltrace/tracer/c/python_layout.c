@@ -117,15 +117,17 @@ static bool find_thread_id(Layout *layout, const uint64_t *group, const uint64_t
     return false;
 }
 
-/* A free-threaded build may keep a copy of the bytecode for each thread. Their offset follows that of the original. */
-static void find_bytecode_copies(Layout *layout, const FrameGroup *frames, const uint64_t *code, const uint64_t *end)
+/* A free-threaded build may keep a copy of the bytecode for each thread. Their offset follows that of the original.
+ * The trial cannot tell, as the main thread uses the original. So the code and the frame must agree. */
+static bool find_bytecode_copies(Layout *layout, const FrameGroup *frames, const uint64_t *code, const uint64_t *end)
 {
     while (code < end && *code != (uint64_t)layout->code_bytecode)
         code++;
-    bool is_in_code = code[1] > (uint64_t)layout->object_type + WORD && code[1] < (uint64_t)layout->code_size;
-    bool has_copies = is_in_code && frames->bytecode_index && frames->bytecode_index < frames->locals;
+    bool has_copies = code[1] > (uint64_t)layout->object_type + WORD && code[1] < (uint64_t)layout->code_size;
+    bool has_index = frames->bytecode_index && frames->bytecode_index < frames->locals;
     layout->code_bytecodes = has_copies ? (int)code[1] : ABSENT;
-    layout->frame_bytecode_index = has_copies ? (int)frames->bytecode_index : ABSENT;
+    layout->frame_bytecode_index = has_index ? (int)frames->bytecode_index : ABSENT;
+    return has_copies == has_index;
 }
 
 bool find_published_layout(Layout *layout, int minor_version)
@@ -151,6 +153,6 @@ bool find_published_layout(Layout *layout, int minor_version)
     layout->string_state = (int)strings->state;
     layout->ascii_data = (int)strings->ascii_size;
     layout->unicode_data = (int)strings->size - WORD; /* all but the pointer to text that lies elsewhere */
-    find_bytecode_copies(layout, frames, (const void *)code, (const void *)strings);
-    return find_thread_id(layout, (const void *)threads, (const void *)frames);
+    return find_bytecode_copies(layout, frames, (const void *)code, (const void *)strings)
+           && find_thread_id(layout, (const void *)threads, (const void *)frames);
 }

@@ -4,7 +4,7 @@
 
 #include <sys/syscall.h>
 
-/* Its stack has a generator and a frame for C code, and its line tables have entries of every form. It uses no
+/* Its stack has a generator and a frame for C code, and its line tables have short and long entries. It uses no
  * built-in, which the program may have replaced, and no name beyond ASCII, for which Python would import a module. */
 #define FILE_NAME "<mkltrace>"
 #define BLANK_LINES "\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n"
@@ -21,6 +21,16 @@ static const char PROGRAM[] = "def outer(first):\n"
 static const char ITS_STACK[] = "\t" FILE_NAME "\t4\touter.<locals>.inner"
                                 "\t" FILE_NAME "\t49\touter"
                                 "\t" FILE_NAME "\t50\t<module>";
+
+static const struct {
+    const char *text;
+    unsigned state;
+} SAMPLES[] = {
+    {"in ASCII", 1 | IS_COMPACT | IS_ASCII},
+    {"größe", 1 | IS_COMPACT},
+    {"数値", 2 | IS_COMPACT},
+    {"a 🙂", 4 | IS_COMPACT},
+};
 
 static struct {
     void *(*PyGILState_GetThisThreadState)(void);
@@ -54,24 +64,37 @@ static bool is_readable(const void *object, long offset)
     return is_a_word && syscall(SYS_rt_sigprocmask, NO_SUCH_REQUEST, address, NULL, MASK_SIZE) != 0 && errno == EINVAL;
 }
 
+/* Only the bits that are sought tell: Python leaves the unused ones as it finds them. */
+static unsigned kind_unit_of(const Layout *layout, Object *const *samples)
+{
+    for (unsigned unit = 1; unit && layout->string_state % sizeof(unsigned) == 0; unit *= 2) {
+        size_t matches = 0;
+        for (size_t i = 0; i < COUNT_OF(SAMPLES); i++) {
+            unsigned state = FIELD(unsigned, samples[i], layout->string_state) / unit;
+            matches += (state & (WIDTH | IS_COMPACT | IS_ASCII)) == SAMPLES[i].state;
+        }
+        if (matches == COUNT_OF(SAMPLES))
+            return unit;
+    }
+    return 0;
+}
+
 static bool reads_strings(Layout *layout)
 {
-    static const char *const SAMPLES[] = {"größe", "数値", "a 🙂", "in ASCII"}; /* of width 1, 2, 4 and 1 */
-    Object *strings[COUNT_OF(SAMPLES)];
-    bool is_right = layout->string_state % sizeof(unsigned) == 0;
+    Object *samples[COUNT_OF(SAMPLES)];
+    bool has_all = true;
     for (size_t i = 0; i < COUNT_OF(SAMPLES); i++)
-        is_right &= (strings[i] = api.PyUnicode_FromString(SAMPLES[i])) != NULL;
-    if (is_right) {
-        unsigned narrow = FIELD(unsigned, strings[0], layout->string_state);
-        layout->kind_unit = narrow & ~FIELD(unsigned, strings[1], layout->string_state);
-    }
+        has_all &= (samples[i] = api.PyUnicode_FromString(SAMPLES[i].text)) != NULL;
+    layout->kind_unit = has_all ? kind_unit_of(layout, samples) : 0;
+    bool is_right = layout->kind_unit;
     for (size_t i = 0; i < COUNT_OF(SAMPLES); i++) {
         char buffer[32];
-        Text text = TEXT_IN(buffer);
-        if (is_right && layout->kind_unit)
-            add_string(&text, layout, strings[i]);
-        is_right = text.size && equal(as_string(&text) + 1, SAMPLES[i]);
-        api.Py_DecRef(strings[i]);
+        Text field = TEXT_IN(buffer);
+        if (is_right) {
+            add_string(&field, layout, samples[i]);
+            is_right = equal(as_string(&field) + 1, SAMPLES[i].text);
+        }
+        api.Py_DecRef(samples[i]);
     }
     return is_right;
 }
