@@ -21,7 +21,6 @@ __attribute__((constructor)) static void change(void)
         return;
     _Py_DebugOffsets *offsets = &_PyRuntime.debug_offsets;
     if (!strcmp(change, "more fields")) {
-        insert_number(&offsets->code_object.linetable);
         insert_number(&offsets->thread_state.thread_id);
         insert_number(&offsets->runtime_state.finalizing);
     }
