@@ -162,9 +162,9 @@ def test_a_window_goes_by_the_order_of_time_across_processes(tmp_path, products)
 
 def test_a_thread_with_little_stack_to_spare_survives(tmp_path):
     code = """if 1:
-        import numpy, threading
+        import numpy, sys, threading
         x = numpy.ones(9)
-        threading.stack_size(32 * 1024)
+        threading.stack_size((32 if sys.version_info < (3, 15) else 52) * 1024)  # the least that it allows
         threading.Thread(target=lambda: x @ x).start()
     """
     traced = Traced(tmp_path, sys.executable, "-c", code)

@@ -116,12 +116,6 @@ void *find_plain_definition(const Image *image, const char *name)
     return type == STT_TLS || type == STT_GNU_IFUNC ? NULL : (void *)(image->base + symbol->st_value);
 }
 
-bool is_within_function(const Image *image, const char *name, uintptr_t address)
-{
-    const Elf64_Sym *symbol = find_symbol(image, name);
-    return symbol && address - (image->base + symbol->st_value) < symbol->st_size;
-}
-
 /* Only the hash tables tell it. In GNU's, the chain that starts last ends with the last symbol. */
 static size_t symbol_count_of(const Image *image)
 {

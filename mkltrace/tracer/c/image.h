@@ -52,7 +52,6 @@ void *find_definition(const Image *image, const char *name);
 /* Likewise, but also NULL where its address alone does not serve: for a thread's variable, or an indirect function. */
 void *find_plain_definition(const Image *image, const char *name);
 
-bool is_within_function(const Image *image, const char *name, uintptr_t address);
 bool any_function(const Image *image, bool (*test)(const Definition *function, void *context), void *context);
 
 /* Goes through the calls, jumps and pointers that lead from the image into itself without a slot, and through bytes

@@ -1,8 +1,7 @@
 #include "python_trial.h"
 
 #include "python_objects.h"
-
-#include <sys/syscall.h>
+#include "trampoline.h"
 
 /* Its stack has a generator and a frame for C code, and its line tables have short and long entries. It uses no
  * built-in, which the program may have replaced, and no name beyond ASCII, for which Python would import a module. */
@@ -55,13 +54,10 @@ static bool find_api(void)
            && FIND(PyErr_Clear);
 }
 
-/* The kernel reads the new mask before it refuses the request, and it returns an error where we would crash. */
-static bool is_readable(const void *object, long offset)
+static bool has_word(const void *object, long offset)
 {
-    enum { NO_SUCH_REQUEST = -1, MASK_SIZE = 8 };
     uintptr_t address = (uintptr_t)object + (uintptr_t)offset;
-    bool is_a_word = object && address % sizeof(void *) == 0;
-    return is_a_word && syscall(SYS_rt_sigprocmask, NO_SUCH_REQUEST, address, NULL, MASK_SIZE) != 0 && errno == EINVAL;
+    return object && address % sizeof(void *) == 0 && is_readable_now((const void *)address);
 }
 
 /* Only the bits that are sought tell: Python leaves the unused ones as it finds them. */
@@ -113,11 +109,12 @@ static bool finds_bytecode(const Layout *layout, const void *frame, const void *
 {
     if (layout->code_bytecodes == ABSENT)
         return true;
-    const char *const *copies = is_readable(code, layout->code_bytecodes) ? FIELD(void *, code, layout->code_bytecodes)
-                                                                          : NULL;
-    return is_readable(copies, 0) && is_readable(copies, sizeof *copies)
+    if (!has_word(code, layout->code_bytecodes))
+        return false;
+    const char *const *copies = FIELD(void *, code, layout->code_bytecodes);
+    return has_word(copies, 0) && has_word(copies, sizeof *copies)
            && copies[1] == (const char *)code + layout->code_bytecode
-           && layout->frame_bytecode_index % sizeof(int) == 0 && is_readable(frame, layout->frame_locals);
+           && layout->frame_bytecode_index % sizeof(int) == 0 && has_word(frame, layout->frame_locals);
 }
 
 /* Whether every pointer that the tracer would follow from this frame leads somewhere. */
@@ -126,11 +123,11 @@ static bool is_safe_to_walk(const Layout *layout, const void *frame)
     enum { KNOWN_FRAMES = 3 };
     int code_count = 0;
     for (int depth = 0; frame && depth < MAX_FRAMES; depth++, frame = FIELD(void *, frame, layout->frame_previous)) {
-        if (!is_readable(frame, layout->frame_code) || !is_readable(frame, layout->frame_previous)
-            || !is_readable(frame, layout->frame_instruction))
+        if (!has_word(frame, layout->frame_code) || !has_word(frame, layout->frame_previous)
+            || !has_word(frame, layout->frame_instruction))
             return false;
         const void *executable = executable_of(layout, frame);
-        if (executable && !is_readable(executable, layout->object_type))
+        if (executable && !has_word(executable, layout->object_type))
             return false;
         const void *code = code_of(layout, frame);
         if (code && !finds_bytecode(layout, frame, code))
@@ -145,7 +142,7 @@ static Object *look(Object *self, Object *argument)
 {
     (void)self, (void)argument;
     const void *state = api.PyGILState_GetThisThreadState();
-    bool has_frame = is_readable(state, candidate->current_frame);
+    bool has_frame = has_word(state, candidate->current_frame);
     const void *frame = has_frame ? FIELD(void *, state, candidate->current_frame) : NULL;
     char buffer[sizeof ITS_STACK]; /* which cuts off the program's own frames */
     Text stack = TEXT_IN(buffer);
@@ -183,12 +180,10 @@ Verdict try_layout(Layout *layout)
         api.PyErr_Clear();
         return MISFITS;
     }
-    int program_errno = errno;
     void *state = api.PyGILState_GetThisThreadState();
     candidate = layout;
     api.PyThreadState_EnterTracing(state); /* hides it from debuggers and profilers */
     Verdict verdict = run_the_program();
     api.PyThreadState_LeaveTracing(state);
-    errno = program_errno;
     return verdict;
 }

@@ -30,11 +30,21 @@ static bool watch_cblas_xerbla(Call *call, Hook *hook)
 /* The OpenBLAS of NumPy's and SciPy's wheels calls its XERBLA directly. That prints the name and the number. */
 static bool watch_printf(Call *call, Hook *hook)
 {
-    const Module *module = module_at((void *)*call->return_slot);
-    unsigned name = hook->symbol->word_count; /* after the format */
-    if (module && is_within_function(&module->image, "__xerbla", *call->return_slot))
-        reject_open_call((Rejection){pointer(call, name), MAX_SYMBOL, (int)word(call, name + 1), false});
+    unsigned first = hook->symbol->word_count; /* after the format */
+    const char *format = pointer(call, first - 1);
+    if (starts_with(format, " ** On entry to %6s parameter number %"))
+        reject_open_call((Rejection){pointer(call, first), MAX_SYMBOL, (int)word(call, first + 1), false});
+    if (starts_with(format, " ** On entry to %6.*s parameter number %")) { /* with the name's length, in NumPy 2.6 */
+        unsigned length = (unsigned)word(call, first);
+        reject_open_call((Rejection){pointer(call, first + 1), length, (int)word(call, first + 2), false});
+    }
     return false;
+}
+
+static bool is_xerbla_of_openblas(const Definition *function, void *unused)
+{
+    (void)unused;
+    return equal(function->name, "__xerbla") || strstr(function->name, "openblas_set_xerbla");
 }
 
 static const Symbol WATCHERS[FORMS] = {
@@ -52,7 +62,7 @@ const Symbol *watcher_of_rejections(const Module *library, const char *spelling)
         return is_spelling_of(spelling, "xerbla") ? &WATCHERS[FORTRAN_FORM] : NULL;
     }
     for (size_t form = PRINTF; form <= CHECKED_PRINTF; form++)
-        if (equal(spelling, WATCHERS[form].name) && find_definition(&library->image, "__xerbla"))
+        if (equal(spelling, WATCHERS[form].name) && any_function(&library->image, is_xerbla_of_openblas, NULL))
             return &WATCHERS[form];
     return NULL;
 }
