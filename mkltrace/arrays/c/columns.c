@@ -11,7 +11,7 @@ static Column column_in(const Py_buffer *buffer) { return (Column){buffer->buf, 
 static PyObject *new_column(size_t length, int64_t **values)
 {
     PyObject *column = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)(length * sizeof(int64_t)));
-    *values = column ? (int64_t *)PyBytes_AS_STRING(column) : NULL;
+    *values = column ? (int64_t *)PyBytes_AsString(column) : NULL;
     return column;
 }
 
@@ -204,7 +204,7 @@ static PyObject *totalled(Column keys, Column times, Py_ssize_t key_count)
     for (Py_ssize_t key = 0; list && key < key_count; key++) {
         PyObject *total = totals[key].has_rows ? wide_integer(0, totals[key].sum) : Py_NewRef(Py_None);
         if (total)
-            PyList_SET_ITEM(list, key, total);
+            PyList_SetItem(list, key, total);
         else
             Py_CLEAR(list);
     }
@@ -243,6 +243,51 @@ PyObject *counts_below(PyObject *Py_UNUSED(module), PyObject *args)
     if (!PyArg_ParseTuple(args, "y*y*", &in[0], &in[1]))
         return NULL;
     return after_releasing(counted(column_in(&in[0]), column_in(&in[1])), in, 2);
+}
+
+static int64_t capped_sum(int64_t value, int64_t increase)
+{
+    int64_t sum;
+    return __builtin_add_overflow(value, increase, &sum) ? INT64_MAX : sum;
+}
+
+static PyObject *summed(Column first, Column second)
+{
+    if (first.length != second.length)
+        return out_of_range(NULL);
+    int64_t *out;
+    PyObject *result = new_column(first.length, &out);
+    for (size_t i = 0; result && i < first.length; i++)
+        out[i] = capped_sum(first.at[i], second.at[i]);
+    return result;
+}
+
+PyObject *sums(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    Py_buffer in[2];
+    if (!PyArg_ParseTuple(args, "y*y*", &in[0], &in[1]))
+        return NULL;
+    return after_releasing(summed(column_in(&in[0]), column_in(&in[1])), in, 2);
+}
+
+static PyObject *laid_end_to_end(Column times, int64_t start_ns)
+{
+    int64_t *out;
+    PyObject *result = new_column(times.length, &out);
+    for (size_t i = 0; result && i < times.length; i++) {
+        out[i] = start_ns;
+        start_ns = capped_sum(start_ns, Py_MAX(times.at[i], 0));
+    }
+    return result;
+}
+
+PyObject *starts_in_turn(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    Py_buffer times;
+    long long first_ns;
+    if (!PyArg_ParseTuple(args, "y*L", &times, &first_ns))
+        return NULL;
+    return after_releasing(laid_end_to_end(column_in(&times), first_ns), &times, 1);
 }
 
 typedef struct {

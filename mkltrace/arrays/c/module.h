@@ -12,6 +12,8 @@ PyObject *mark_new(PyObject *module, PyObject *args);
 PyObject *number_rows(PyObject *module, PyObject *args);
 PyObject *totals_by(PyObject *module, PyObject *args);
 PyObject *counts_below(PyObject *module, PyObject *args);
+PyObject *sums(PyObject *module, PyObject *args);
+PyObject *starts_in_turn(PyObject *module, PyObject *args);
 PyObject *values_in_force(PyObject *module, PyObject *args);
 PyObject *wide_integer(uint64_t carry, uint128 value); /* the carry is the bits above 128 */
 
@@ -21,7 +23,7 @@ PyObject *tune_malloc(PyObject *module, PyObject *args);
 /* In tuples.c. */
 PyObject *new_tuple(PyObject *module, PyObject *const *args, Py_ssize_t count);
 
-extern PyTypeObject AccumulatorType; /* in accumulator.c */
-extern PyTypeObject IndexType;       /* in index.c */
+extern PyType_Spec accumulator_spec; /* in accumulator.c */
+extern PyType_Spec index_spec;       /* in index.c */
 
 #endif
