@@ -9,7 +9,7 @@ LIBRARY ?= mkl
 FLOORS := $(VENV)/floors
 FLOOR_TESTS := tests/golden tests/files tests/aggregate/test_broadcast.py
 C_FILES := $(wildcard mkltrace/arrays/c/* mkltrace/logs/scanner/c/*.[ch] mkltrace/logs/scanner/c/forms/* mkltrace/measure/c/* mkltrace/tracer/c/*)
-PYTHONS ?= $(foreach version,3.10 3.11 3.12 3.13 3.13t 3.14 3.14t 3.15 3.15t,$(shell command -v python$(version)))
+PYTHONS ?= $(foreach version,3.10 3.11 3.12 3.13 3.13t 3.14 3.14t 3.15 3.15t,$(shell python$(version) -c 'import sys; print(sys.executable)' 2> /dev/null))
 APPS := $(BENCH_DIR)/apps
 
 .PHONY: help demo test lint lint-pages format real-mkl floors switched-suites bench bench-ranks bench-tracer bench-operands bench-replay bench-live bench-tune fuzz sanitize aarch64 pythons format-pages d3 clean
