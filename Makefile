@@ -11,7 +11,7 @@ RELEASE := $(VENV)/release
 FLOORS := $(VENV)/floors
 FLOOR_TESTS := tests/golden tests/files tests/aggregate/test_broadcast.py
 C_FILES := $(wildcard mkltrace/arrays/c/* mkltrace/logs/scanner/c/*.[ch] mkltrace/logs/scanner/c/forms/* mkltrace/measure/c/* mkltrace/tracer/c/*)
-PYTHONS ?= $(foreach version,3.10 3.11 3.12 3.13 3.13t 3.14 3.14t,$(shell command -v python$(version)))
+PYTHONS ?= $(foreach version,3.10 3.11 3.12 3.13 3.13t 3.14 3.14t 3.15 3.15t,$(shell python$(version) -c 'import sys; print(sys.executable)' 2> /dev/null))
 APPS := $(BENCH_DIR)/apps
 LINUX_ONLY := mkltrace/(launch/|measure/|sampler/|api/magic|pytest_plugin/[a-z]|commands/(capture|run|switch|tune)|tracer/(elf|folder|programs|segments))
 
@@ -111,8 +111,8 @@ aarch64: $(VENV)/.dev ## Test the scanner and the tracer for aarch64, under qemu
 	$(BIN)/python -m tests.logs.scanner.other_builds aarch64
 	$(BIN)/python -m tests.tracer.other_builds aarch64
 
-pythons: $(VENV)/.dev ## Check the tracer's stacks in each Python on PATH, or in PYTHONS='/path/python ...'
-	MKLTRACE_TEST_PYTHONS='$(PYTHONS)' $(BIN)/pytest -v tests/tracer/test_python.py -k stacks_equal
+pythons: $(VENV)/.dev ## Check the stacks of calls and samples in each Python on PATH, or in PYTHONS='/path/python ...'
+	MKLTRACE_TEST_PYTHONS='$(PYTHONS)' $(BIN)/pytest -v tests/tracer/test_python_versions.py
 
 format-pages: ## Format the script and the style of the HTML pages; needs npm
 	npx -y prettier@3 --write mkltrace/render/html/script mkltrace/render/html/style tools/d3/*.*js
