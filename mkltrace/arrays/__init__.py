@@ -35,7 +35,7 @@ def counting(length: int) -> IntArray:
 
 @cache
 def _counting_to_a_power_of_two(exponent: int) -> IntArray:
-    return int_array(range(1 << exponent)).toreadonly()
+    return starts_in_turn(filled(1, 1 << exponent), 0)  # in C, where `range` would take milliseconds
 
 
 def from_bytes(data: bytes) -> IntArray:

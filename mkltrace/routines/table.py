@@ -48,7 +48,8 @@ def parameter_names(name: str) -> list[str]:
 
 def routine_names() -> list[str]:
     """Return the names in the built-in table."""
-    return [row.partition("\t")[0] for row in _rows()]
+    _comment, *rows = _table().decode().splitlines()
+    return [row.partition("\t")[0] for row in rows]
 
 
 def encode_row(name: str, signature: Signature) -> str:
@@ -57,19 +58,22 @@ def encode_row(name: str, signature: Signature) -> str:
 
 
 @cache
-def _rows() -> list[str]:
-    """Return the table's lines. A log uses a few dozen of the 3,400, so each is decoded only when it is asked for."""
-    with open(TABLE_PATH, encoding="utf-8") as table:
-        _comment, *rows = table.read().rstrip("\n").split("\n")
-    return rows
+def _table() -> bytes:
+    """Return the file. A log uses a few dozen of its 3,400 lines, so each is decoded only when it is asked for."""
+    with open(TABLE_PATH, "rb") as table:
+        return table.read()
+
+
+def _row_after(position: int) -> bytes:
+    """Return the first line that starts after this place, or else the last one."""
+    table = _table()
+    start = (table.find(b"\n", position, -1) + 1) or (table.rfind(b"\n", 0, -1) + 1)
+    return table[start : table.index(b"\n", start)]
 
 
 def _built_in(name: str) -> Signature | None:
-    rows = _rows()
-    index = bisect_left(rows, f"{name}\t")
-    if index == len(rows):
-        return None
-    found_name, family, parameters = rows[index].split("\t")
+    position = bisect_left(range(len(_table())), f"{name}\t".encode(), key=_row_after)
+    found_name, family, parameters = _row_after(position).decode().split("\t")
     if found_name != name:
         return None
     return Signature(family, tuple(map(_decode_parameter, _PARAMETER.finditer(parameters))))

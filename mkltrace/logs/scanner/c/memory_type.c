@@ -15,8 +15,7 @@ PyObject *memory_from(void *block, size_t size)
         free(block);
         return NULL;
     }
-    void *trimmed = realloc(block, size);
-    self->block = trimmed ? trimmed : block;
+    self->block = block;
     self->size = size;
     return (PyObject *)self;
 }

@@ -91,15 +91,20 @@ static PyObject *stamps_of(const Rows *rows)
     return column;
 }
 
-/* The scanner gives the column away, and makes another for the next chunk. */
+enum { SMALL_COLUMN = 1 << 16 };
+
+/* The scanner gives a large column away, and makes another for the next chunk. */
 static PyObject *take_column(Rows *rows, int index, bool is_written)
 {
     if (!is_written || !rows->count)
         return as_bytes(NULL, 0);
     int64_t *column = rows->columns[index];
+    size_t size = rows->count * sizeof *column;
+    if (size < SMALL_COLUMN) /* it would keep far more memory than it needs */
+        return as_bytes(column, size);
     rows->columns[index] = NULL;
     rows->capacity = 0;
-    return memory_from(column, rows->count * sizeof *column);
+    return memory_from(column, size);
 }
 
 static PyObject *columns_of(const Scanner *scanner, Rows *rows)

@@ -20,8 +20,9 @@ static bool make_room(Rows *rows, size_t more)
 {
     if (rows->count + more <= rows->capacity)
         return true;
-    size_t expected = rows->count > rows->last_count ? 2 * rows->count : rows->last_count + rows->last_count / 4;
-    size_t capacity = expected + more;
+    size_t capacity = 1; /* a power of two, so that the columns of one chunk fit where those of another have been */
+    while (capacity < (rows->count > rows->last_count ? rows->count : rows->last_count) + more)
+        capacity *= 2;
     for (int i = 0; i < DENSE_COLUMNS; i++) {
         int64_t *column = realloc(rows->columns[i], capacity * sizeof *column);
         if (!column)
