@@ -20,7 +20,7 @@ from tests.support import LOG_A, ROOT, as_json, dot, mkltrace, need
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 GUIDE = ROOT / "docs" / "guide.md"
 SOURCE_PATH = re.compile(r"`(\w[\w/.]*(?:/|\.(?:py|c|h|inc|tsv|toml|md|js|sql)))`")
-USERS_FILES = {"test_fit.py", "conftest.py"}
+USERS_FILES = {"test_fit.py", "conftest.py", "dist/"}
 
 
 def code_blocks(page, language):

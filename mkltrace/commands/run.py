@@ -23,7 +23,6 @@ from mkltrace.model.options import DEFAULT_TRACE, TRACE_BLAS, IngestOptions
 from mkltrace.model.profile import LOG, Profile
 from mkltrace.model.trace import TraceChunk
 from mkltrace.sampler.outside import Outside
-from mkltrace.storage.call_log import CallLogWriter
 from mkltrace.text import shorten
 from mkltrace.tracer.diagnostics import LEFT_RUNNING, NO_TRACER, NOT_LOADED, STDOUT_ONLY
 from mkltrace.tracer.facts import ChildProgram, Facts, LogsOnStdout
@@ -185,6 +184,8 @@ def _left_running(child: Child, recording: Recording, epoch_folders: list[str]) 
 
 def _copied_to(path: str, chunks: Iterator[TraceChunk], problems: list[str]) -> Iterator[TraceChunk]:
     """Write a call log in place, so that a killed job keeps what it logged. A full disk must not stop the program."""
+    from mkltrace.storage.call_log import CallLogWriter  # noqa: PLC0415 - with msgspec, a tenth of a start
+
     log = CallLogWriter()
     try:
         with open(path, "wb") as file, compressing(file, path) as writer:

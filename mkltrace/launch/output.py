@@ -19,8 +19,8 @@ from mkltrace.logs.own_output import OwnOutput
 STDOUT, STDERR = 1, 2
 
 _READ_SIZE = 1 << 20  # and that of the pipe: the most that Linux grants by default
-_MAX_KEPT = 1 << 23  # bytes that the recorder has not taken yet
-_PLENTY = _MAX_KEPT // 2  # for the recorder to take at once, while we read on
+_MAX_KEPT = 1 << 24  # bytes that the recorder has not taken yet
+_PLENTY = _MAX_KEPT // 4  # for the recorder to take at once, while we read on
 _MAX_LINE = 1 << 16  # of a longer line, a progress bar or binary output, only the end is kept
 _POLL_S = 0.1
 _SETTLE_S, _MAX_SETTLE_PAUSES = 0.001, 50
@@ -46,7 +46,7 @@ class Output:
         self._own_output = OwnOutput(self._write_to_stdout, takes_only_markers=not has_logs)
         self._changed = Condition()  # guards the rest
         self._has_ended = False
-        self._blocks: deque[tuple[int, bytes]] = deque()
+        self._blocks: deque[tuple[int, bytes | memoryview]] = deque()
         self._kept_size = self._size_since_taking = 0
         self._unfinished_line = self._unfinished_time = b""
 
@@ -65,7 +65,7 @@ class Output:
             self._changed.wait_for(lambda: self._has_ended or self._size_since_taking >= _PLENTY, timeout_s)
             return self._has_ended
 
-    def take_before(self, clock_ns: int, waits: bool) -> list[tuple[int, bytes]]:
+    def take_before(self, clock_ns: int, waits: bool) -> list[tuple[int, bytes | memoryview]]:
         """Return the lines that came before then. With `waits`, what is in the pipe already is read first."""
         with self._changed:
             for _ in range(_MAX_SETTLE_PAUSES if waits else 0):
@@ -140,13 +140,18 @@ class Output:
         return data[: len(data) - len(self._unfinished_time)]
 
     def _keep(self, text: bytes) -> None:
-        if end := text.rfind(b"\n") + 1:
-            lines = b"".join([self._unfinished_line, memoryview(text)[:end]])  # in one copy
+        first_end, end = text.find(b"\n") + 1, text.rfind(b"\n") + 1
+        if end:
+            self._add_block(self._unfinished_line + text[:first_end])
+            self._add_block(memoryview(text)[first_end:end])  # apart, so that the bulk is not copied
+            self._unfinished_line = b""
+        self._unfinished_line = (self._unfinished_line + text[end:])[-_MAX_LINE:]
+
+    def _add_block(self, lines: bytes | memoryview) -> None:
+        if lines:
             self._blocks.append((self.last_clock_ns, lines))
             self._kept_size += len(lines)
             self._size_since_taking += len(lines)
-            self._unfinished_line = b""
-        self._unfinished_line = (self._unfinished_line + text[end:])[-_MAX_LINE:]
 
     def _date_back(self, clock_ns: int) -> None:
         """Give all that has come so far a time before this one."""

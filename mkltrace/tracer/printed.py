@@ -14,10 +14,10 @@ from itertools import accumulate, repeat
 from operator import itemgetter
 from typing import NamedTuple, TypeAlias
 
-from mkltrace.arrays import counts_below, int_array, number_rows, starts_in_turn, sums, take, totals_by
+from mkltrace.arrays import FirstSeen, counts_below, int_array, number_rows, starts_in_turn, sums, take, totals_by
 from mkltrace.logs.reader import PieceReader
 from mkltrace.logs.scanner import count_newlines
-from mkltrace.model.batch import EMPTY, Batch, IntArray
+from mkltrace.model.batch import EMPTY, MISSING, Batch, IntArray
 from mkltrace.model.events import Banner, Event, Failure, Marker
 from mkltrace.model.options import IngestOptions
 from mkltrace.model.sections import SPARSE
@@ -75,14 +75,30 @@ class _LineReader:
         self.with_sparse_calls: set[_Process] = set()
         self._add_kind = add_kind
         self.kind_number = cache(self._add_kind_of)
+        self._untagged_kinds = array("q")  # by tally id
+        self._met_untagged = FirstSeen()
 
     def lines_of(self, records: list[Printed], is_last: bool = False) -> _Lines:
-        texts = tuple(record.text if record.text.endswith(b"\n") else record.text + b"\n" for record in records)
+        texts = tuple(_with_last_newline(record.text) for record in records)
         last_offsets = list(accumulate(map(count_newlines, texts), initial=-1))[1:]
         bases_ns = [record.stamp_ns - offset for record, offset in zip(records, last_offsets)]
         ascending_bases_ns = reversed(list(accumulate(reversed(bases_ns), min)))
         batch = self._pieces.read(texts, is_last)
         return _Lines(batch, records, int_array(last_offsets), int_array(ascending_bases_ns))
+
+    def kind_numbers(self, batch: Batch, own_rank: int | None) -> IntArray:
+        """Return the kind of each call on stdout. Of these millions, Python sees only the first of each kind."""
+        if batch.ranks == [None]:  # then the tally id alone tells the kind
+            self._untagged_kinds += array("q", [MISSING]) * (len(batch.catalog) - len(self._untagged_kinds))
+            for tally_id in self._met_untagged.among(batch.tally_ids, len(batch.catalog)):
+                self._untagged_kinds[tally_id] = self.kind_number(tally_id, own_rank)
+            return take(memoryview(self._untagged_kinds), batch.tally_ids)
+
+        numbers, first_calls = number_rows(batch.tally_ids, batch.rank_ids)
+        ranks = [own_rank if tag is None else tag for tag in batch.ranks]
+        rank_ids = take(batch.rank_ids, first_calls) if batch.rank_ids else repeat(0)
+        kind_numbers = map(self.kind_number, take(batch.tally_ids, first_calls), map(ranks.__getitem__, rank_ids))
+        return take(int_array(kind_numbers), numbers)
 
     def _add_kind_of(self, tally_id: int, rank: int | None, caller: Context | None = None) -> int:
         shape, context = self._pieces.catalog[tally_id]
@@ -150,15 +166,10 @@ class PrintedLines:
         return OrderedCalls(calls, memoryview(order_ns))
 
     def _calls_on_stdout(self, lines: _Lines, logs: LogsOnStdout) -> OrderedCalls:
-        """Return its calls. They may come by the million, so Python sees only the first of each kind."""
-        batch, first_record = lines.batch, lines.records[0]
+        batch = lines.batch
         logs.calls += batch.size
         logs.ranks.update(rank for rank in batch.ranks if rank is not None)
-        numbers, first_calls = number_rows(batch.tally_ids, batch.rank_ids)
-        ranks = [first_record.rank if tag is None else tag for tag in batch.ranks]
-        rank_ids = take(batch.rank_ids, first_calls) if batch.rank_ids else repeat(0)
-        first_ranks = map(ranks.__getitem__, rank_ids)
-        kind_numbers = int_array(map(self._stdout.kind_number, take(batch.tally_ids, first_calls), first_ranks))
+        kind_numbers = self._stdout.kind_numbers(batch, own_rank=lines.records[0].rank)
         order_ns = sums(take(lines.bases_ns, lines.record_indexes(batch.line_offsets)), batch.line_offsets)
 
         # A log has no start times. So the calls lie end to end, up to the arrival of the last if there is room.
@@ -166,7 +177,7 @@ class PrintedLines:
         first_ns = max(order_ns[-1] - (time_ns or 0), self._last_end_ns, 0)
         starts_ns = starts_in_turn(batch.times_ns, first_ns)
         self._last_end_ns = min(first_ns + (time_ns or 0), sys.maxsize)
-        return OrderedCalls(Calls(take(kind_numbers, numbers), starts_ns, batch.times_ns), order_ns)
+        return OrderedCalls(Calls(kind_numbers, starts_ns, batch.times_ns), order_ns)
 
     def _from_copy(self, event: Event, record: Printed) -> Iterator[Event]:
         """Yield what counts of an event that the tracer has copied."""
@@ -223,6 +234,10 @@ class PrintedLines:
         elif self._logs:
             self._logs.banners += isinstance(event, Banner)
             yield event
+
+
+def _with_last_newline(text: bytes | memoryview) -> bytes | memoryview:
+    return text if text[-1:] == b"\n" else bytes(text) + b"\n"
 
 
 def _subject_of(event: Marker | Failure) -> object:

@@ -44,7 +44,7 @@ class Stdout(Protocol):
     def is_full(self) -> bool:
         """Whether the program has to wait until some is taken."""
 
-    def take_before(self, clock_ns: int, waits: bool) -> list[tuple[int, bytes]]:
+    def take_before(self, clock_ns: int, waits: bool) -> list[tuple[int, bytes | memoryview]]:
         """Return the whole lines that came before then, in blocks, each with the monotonic clock of its arrival."""
 
 

@@ -65,7 +65,7 @@ class Printed(NamedTuple):
     """Whole lines of the program's output, or of MKL's log."""
 
     stamp_ns: int
-    text: bytes
+    text: bytes | memoryview
     context: Context  # of its thread; for a line of MKL's, with the site
     rank: int | None
     flags: int

@@ -58,10 +58,10 @@ def test_a_window_ends_the_analysis_but_not_the_program():
 
 
 def test_a_flood_of_logged_calls_loses_neither_a_call_nor_a_line_of_the_program(tmp_path):
-    steps = [f"step {step}\n" for step in range(200)]
+    steps = [f"step {step}\n" for step in range(300)]
     (tmp_path / "flood").write_text("".join(dot() * 1000 + step for step in steps))  # more than `run` keeps at once
     done = run("cat flood", "--format", "json", cwd=tmp_path)
-    assert (json.loads(done.stderr)["calls"], done.stdout) == (200_000, "".join(steps))
+    assert (json.loads(done.stderr)["calls"], done.stdout) == (300_000, "".join(steps))
 
 
 def test_no_calls_give_a_warning_and_the_program_s_code():

@@ -93,3 +93,12 @@ def test_the_markers_of_a_long_log_that_is_printed_stay_among_its_calls(tmp_path
     traced = Traced(tmp_path, "cat", "app.log", trace=None)
     assert traced.counts("n", "region") == {(3, "a"): 40_000, (4, None): 20_000}
     assert (traced.stdout, traced.stderr) == ("", "")
+
+
+@pytest.mark.parametrize("padding", [0, 7, 15])
+def test_markers_among_logged_calls_count_even_if_they_never_reach_stdout(tmp_path, padding):
+    need(shutil.which("cat"), "cat")
+    calls = dot() * 50 + "." * padding + "\n"
+    (tmp_path / "app.log").write_text(f"{calls}MKLTRACE_BEGIN a\n{calls}MKLTRACE_END a\n")
+    traced = Traced(tmp_path, "sh", "-c", "cat app.log > /dev/null", trace=None)
+    assert [region["region"] for region in traced.profile["regions"]] == ["a"]

@@ -28,7 +28,14 @@ _NEEDS_A_DIALECT = regex(
     """,
 )
 _OWN_KEYWORD_OF_A_STATE = regex(rb"M (?= M: ) | B (?= LAS: )  # its first byte; any other is of a line that follows")
-_PLAIN_CALLS = regex(rb"(?<= \n ) (?: MKL_VERBOSE [ ] \w+ \( .* [^(,\r\n] \n )+  # a newline can be an argument")
+_PLAIN_CALLS = regex(
+    rb"""
+    (?<= \n )
+    (?: MKL_VERBOSE [ ] (?= .{16} ) [A-Z\d_]{1,16} \( .*  # C looks at 16 bytes at once
+        (?<! [(,\r] ) \n                                # else the newline may be an argument
+    )+
+    """
+)
 
 _Columns: TypeAlias = tuple[bytes, ...]  # in C, buffers of another type
 ScanFields: TypeAlias = tuple[_Columns, _Columns, list[bytes], bytes, list[tuple[int, bytes]], int]
@@ -48,8 +55,8 @@ def without_plain_calls(data: bytes, /) -> bytes:
     return _PLAIN_CALLS.sub(b"", data)
 
 
-def count_newlines(data: bytes, /) -> int:
-    return data.count(b"\n")
+def count_newlines(data: bytes | memoryview, /) -> int:
+    return bytes(data).count(b"\n")
 
 
 class Texts:

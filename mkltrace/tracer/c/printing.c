@@ -129,11 +129,6 @@ static bool is_of_a_log(const LineBuffer *line)
     return false;
 }
 
-static bool starts_a_call_of_mkl(const char *text, size_t size)
-{
-    return size >= strlen(LOG_KEYWORDS[0]) && !memcmp(text, LOG_KEYWORDS[0], strlen(LOG_KEYWORDS[0]));
-}
-
 /* Only ASCII counts, as Python may write the rest in another encoding. */
 static _Atomic uint32_t *early_copies_of(const LineBuffer *line)
 {
@@ -177,17 +172,28 @@ static void end_printed_line(Thread *thread, LineBuffer *line, Sighting sighting
     record_line(thread, text, size, is_for_all, flags);
 }
 
+/* Return the start of a line, after others that surely are no marker and no error: those have a KL without a _ after
+ * it. A launcher may pass on a gigabyte of calls, and to look at each line would halve its speed. */
+static const char *skip_unwanted_lines(const char *start, const char *end)
+{
+    typedef char Bytes __attribute__((vector_size(16), aligned(1), may_alias));
+    typedef uint64_t Words __attribute__((vector_size(16)));
+    const char *p = start;
+    for (; end - p >= (ptrdiff_t)sizeof(Bytes) + 2; p += sizeof(Bytes)) {
+        Words found = (Words)((*(Bytes *)p == 'K') & (*(Bytes *)(p + 1) == 'L') & (*(Bytes *)(p + 2) != '_'));
+        if (found[0] | found[1])
+            break;
+    }
+    const char *newline = memrchr(start, '\n', (size_t)(p - start));
+    return newline ? newline + 1 : start;
+}
+
 /* A line may come in several pieces. */
 static void copy_lines(Thread *thread, LineBuffer *line, const char *data, const char *end, Sighting sighting)
 {
     while (data < end) {
         const char *newline = memchr(data, '\n', (size_t)(end - data));
         size_t length = (size_t)((newline ? newline : end) - data), room = MAX_PRINTED_LINE - line->size;
-        if (newline && !line->size && starts_a_call_of_mkl(data, length)) { /* they come by the million: no copy */
-            end_line_of_log(line, sighting);
-            data = newline + 1;
-            continue;
-        }
         size_t kept = length < room ? length : room;
         memcpy(line->text + line->size, data, kept);
         line->size += kept;
@@ -196,6 +202,8 @@ static void copy_lines(Thread *thread, LineBuffer *line, const char *data, const
         end_printed_line(thread, line, sighting);
         line->size = 0;
         data = newline + 1;
+        if (line->is_behind_a_log && sighting <= WRITTEN_AFTER_CALLS && !does_anyone_want(WANTS_EVERY_LINE))
+            data = skip_unwanted_lines(data, end);
     }
 }
 

@@ -91,16 +91,14 @@ static PyObject *stamps_of(const Rows *rows)
     return column;
 }
 
-enum { SMALL_COLUMN = 1 << 16 };
-
-/* The scanner gives a large column away, and makes another for the next chunk. */
+/* The scanner gives a well-filled column away, and makes another for the next chunk. */
 static PyObject *take_column(Rows *rows, int index, bool is_written)
 {
     if (!is_written || !rows->count)
         return as_bytes(NULL, 0);
     int64_t *column = rows->columns[index];
     size_t size = rows->count * sizeof *column;
-    if (size < SMALL_COLUMN) /* it would keep far more memory than it needs */
+    if (2 * rows->count < rows->capacity) /* it would keep far more memory than it needs */
         return as_bytes(column, size);
     rows->columns[index] = NULL;
     rows->capacity = 0;

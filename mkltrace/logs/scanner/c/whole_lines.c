@@ -2,28 +2,53 @@
 #include "module.h"
 #include "search.h"
 
-/* Whether a line, without its newline, is like `MKL_VERBOSE DDOT(4,...) 5.06us CNR:OFF`, and cannot go on in the next. */
-static bool is_a_plain_call(const char *p, const char *end)
+enum { KEYWORD_SIZE = sizeof "MKL_VERBOSE " - 1, STEP = 64, STRETCH = 32 * STEP };
+
+/* Whether a line is like `MKL_VERBOSE DDOT(4,...) 5.06us CNR:OFF`, and cannot go on in the next. */
+static bool is_a_plain_call(const char *line, const char *newline)
 {
-    if (!skip(&p, end, "MKL_VERBOSE "))
+    if (newline - line < KEYWORD_SIZE + WIDTH || memcmp(line, "MKL_VERBOSE ", KEYWORD_SIZE))
         return false;
-    const char *name = p;
-    while (is_word_letter(*p)) /* the newline stops it */
-        p++;
-    return p > name && *p == '(' && end[-1] != '(' && end[-1] != ',' && end[-1] != '\r';
+    Vector name = load(line + KEYWORD_SIZE);
+    int name_size = __builtin_ctz(~bits_of(in_range(name, 'A', 26) | decimal_digits(name) | (name == '_')));
+    bool may_go_on = (newline[-1] == '(') | (newline[-1] == ',') | (newline[-1] == '\r');
+    return name_size && line[KEYWORD_SIZE + name_size] == '(' && !may_go_on;
+}
+
+/* List the newlines among at most STRETCH bytes. Unlike memchr, it has no branch that depends on a call's length. */
+static size_t list_newlines(const char *p, const char *end, const char *newlines[STRETCH + 1])
+{
+    size_t count = 0;
+    for (; end - p >= STEP; p += STEP) {
+        uint64_t places = 0;
+        for (int i = 0; i < STEP; i += WIDTH)
+            places |= (uint64_t)bits_of(load(p + i) == '\n') << i;
+        do {
+            newlines[count] = p + __builtin_ctzll(places | 1ull << 63);
+            count += places != 0;
+        } while (places &= places - 1);
+    }
+    for (; p < end; p++)
+        if (*p == '\n')
+            newlines[count++] = p;
+    return count;
 }
 
 static bool keep_all_but_calls(const char *start, const char *end, Buffer *kept)
 {
-    const char *uncopied = start, *newline;
-    for (const char *line = start; (newline = memchr(line, '\n', (size_t)(end - line))); line = newline + 1) {
-        if (line == start || !is_a_plain_call(line, newline))
-            continue;
-        if (line > uncopied && !append(kept, uncopied, (size_t)(line - uncopied)))
-            return false;
-        uncopied = newline + 1;
+    const char *newlines[STRETCH + 1], *line = start, *uncopied = start;
+    for (const char *p = start, *stop; p < end; p = stop) {
+        stop = end - p > STRETCH ? p + STRETCH : end;
+        size_t count = list_newlines(p, stop, newlines);
+        for (size_t i = 0; i < count; line = newlines[i++] + 1) {
+            if (line == start || !is_a_plain_call(line, newlines[i]))
+                continue;
+            if (line > uncopied && !append(kept, uncopied, (size_t)(line - uncopied)))
+                return false;
+            uncopied = newlines[i] + 1;
+        }
     }
-    return uncopied == end || append(kept, uncopied, (size_t)(end - uncopied));
+    return append(kept, uncopied, (size_t)(end - uncopied));
 }
 
 PyObject *without_plain_calls(PyObject *Py_UNUSED(module), PyObject *data)
@@ -59,9 +84,13 @@ static size_t newlines_in(const char *p, const char *end)
 
 PyObject *count_newlines(PyObject *Py_UNUSED(module), PyObject *data)
 {
-    char *start;
-    Py_ssize_t size;
-    if (PyBytes_AsStringAndSize(data, &start, &size) < 0)
+    Py_buffer bytes;
+    if (PyObject_GetBuffer(data, &bytes, PyBUF_SIMPLE) < 0)
         return NULL;
-    return PyLong_FromSize_t(newlines_in(start, start + size));
+    size_t count;
+    Py_BEGIN_ALLOW_THREADS
+    count = newlines_in(bytes.buf, (const char *)bytes.buf + bytes.len);
+    Py_END_ALLOW_THREADS
+    PyBuffer_Release(&bytes);
+    return PyLong_FromSize_t(count);
 }
