@@ -101,4 +101,4 @@ def test_markers_among_logged_calls_count_even_if_they_never_reach_stdout(tmp_pa
     calls = dot() * 50 + "." * padding + "\n"
     (tmp_path / "app.log").write_text(f"{calls}MKLTRACE_BEGIN a\n{calls}MKLTRACE_END a\n")
     traced = Traced(tmp_path, "sh", "-c", "cat app.log > /dev/null", trace=None)
-    assert [region["region"] for region in traced.profile["regions"]] == ["a"]
+    assert [region["name"] for region in traced.profile["regions"]] == ["a"]
