@@ -36,3 +36,8 @@ def test_every_call_starts_and_ends_when_the_kernel_s_clock_says(tmp_path):
         earliest_origins_ns += [before_ns - start_ns, exit_ns - end_ns]
         latest_origins_ns += [entry_ns - start_ns, after_ns - end_ns]
     assert max(earliest_origins_ns) <= min(latest_origins_ns) + CLOCK_ERROR_NS
+
+
+def test_shapes_stay_apart_that_a_linear_hash_would_join(tmp_path):
+    traced = Traced(tmp_path, build(tmp_path, "far_apart.c", "reference"), options=["--operands", "off"])
+    assert traced.counts("m", "ldc") == {(486, 3000): 1, (100, 3777): 1}

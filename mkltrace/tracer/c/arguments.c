@@ -112,7 +112,7 @@ APART static void read_other_inputs(Values *values, const Call *call, const Hook
         read_input(values, &source, argument);
 }
 
-/* It is linked first, and so starts the hot code on a page of its own. */
+/* This aligns the hot section to a page. It wastes no room as long as setup.py links this file first, by its name. */
 HOT __attribute__((aligned(LEAST_PAGE_SIZE))) void read_inputs(Values *values, const Call *call, const Hook *hook,
                                                                int interface)
 {

@@ -12,7 +12,7 @@ typedef struct {
 } Value;
 
 typedef struct {
-    uint64_t key; /* tells them from any others of the same hook */
+    uint64_t key; /* a hash of the values, which identifies the shape within one hook */
     size_t count;
     Value items[MAX_VALUES];
 } Values;

@@ -34,9 +34,9 @@
 #define THREAD_LOCAL __attribute__((tls_model("initial-exec"))) _Thread_local /* other models may call malloc */
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
-/* The way of an ordinary call must be short, straight and in one piece. Scattered over the library, the same code costs
- * twice as much beside a small DGEMM. So headers have the checks that every call passes, the few functions that it
- * enters lie together, and all the rest lies aside. */
+/* The hot path, which every call takes, must be short and contiguous. Scattered over the library, the same code costs
+ * twice as much beside a small DGEMM. So its checks are INLINE, and its few functions are HOT, which puts them side by
+ * side. RARE code is moved away and made small. APART code is merely not inlined. */
 #define HOT_SECTION ".hot_text"
 #define HOT __attribute__((section(HOT_SECTION)))
 #define RARE __attribute__((cold, noinline))
@@ -59,10 +59,12 @@ static inline uint64_t mix(uint64_t hash, uint64_t value)
     return hash ^ hash >> 32;
 }
 
-/* Adds an item to the hash of a list, in half the time of one mix. The whole needs a mix at its end. */
+/* Adds an item of two parts to the hash of a list. The whole needs a mix at its end.
+ * Without the shift it would be linear, and all lists with a certain difference would collide. */
 static inline uint64_t chain(uint64_t hash, const void *address, uint64_t number)
 {
-    return hash * UINT64_C(0xD1342543DE82EF95) + ((uintptr_t)address * UINT64_C(0xD6E8FEB86659FD93) ^ number);
+    uint64_t item = (uintptr_t)address * UINT64_C(0xD6E8FEB86659FD93) ^ number;
+    return (hash ^ hash >> 32) * UINT64_C(0xD1342543DE82EF95) + item;
 }
 
 /* Zeroed, and only the pages that are touched take memory. NULL if there is no room. */

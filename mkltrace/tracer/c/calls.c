@@ -205,7 +205,7 @@ typedef struct {
     int64_t entry_ns; /* into the tracer, if the call is in the sample of costs; else 0 */
 } Begun;
 
-/* A function of its own, as a compiler takes it for granted that no function ends on another thread. */
+/* Not inlined: the compiler would reuse thread-local addresses, but the call may return on another thread. */
 HOT APART static void finish(const Begun *begun, const Call *call, const Hook *hook)
 {
     Thread *thread = enter_tracer(); /* another if the call has forked, or has switched to another's stack */

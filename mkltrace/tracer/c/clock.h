@@ -19,14 +19,14 @@ typedef struct {
     Instant anchor;       /* when the kernel was last asked */
     uint64_t valid_ticks; /* for so long after that, the counter serves */
     uint64_t rate;        /* nanoseconds for each tick, with RATE_BITS after the point; 0 until it is measured */
-    int64_t latest_ns;    /* that it has told */
+    int64_t latest_ns;    /* the last time that it returned */
     Instant rate_start;   /* of the span over which the next rate is measured */
 } Clock;
 
 void set_up_clocks(void);
 int64_t ask_the_kernel(Clock *clock);
 
-/* The processor may do it ahead of earlier instructions. */
+/* RDTSC may run before earlier instructions have finished. */
 static inline uint64_t read_counter(void)
 {
 #ifdef __x86_64__

@@ -56,7 +56,7 @@ typedef struct {
 /* For a call that `site_to_look_at` has chosen. Fills in `sight`, and keeps it for `look_at_results`. */
 void look_at_inputs(Look *look, Site *site, Sight *sight, const Call *call, const Hook *hook, const Occasion *occasion);
 
-/* If that has left a `site`. Returns whether the sight has changed. */
+/* Call this only if `look->site` is set. Returns whether the sight has changed. */
 bool look_at_results(Look *look, int64_t info, bool is_rejected);
 
 /* For inputs.c, results.c and `site_to_look_at`. */
@@ -115,7 +115,7 @@ void note_non_finite(Look *look, Passage passage, const Operand *operand, const 
 
 extern _Atomic int64_t call_unchecked_for; /* see `firsts` in look.c */
 
-/* One that computes. */
+/* Notes that a call which computes was not checked for a NaN. */
 static inline void note_unchecked_call(const Look *look)
 {
     if (RARELY(atomic_load_explicit(&call_unchecked_for, memory_order_relaxed) < look->since_ns))

@@ -3,8 +3,9 @@
  * The place of one return address and its value tell the place of the next, as a function's frame has the same size
  * each time. So later calls only check that those places hold the same addresses, from the innermost on. Stacks that
  * begin alike form a tree: the first address that differs leads to the next stack to check. Where a frame does vary, as
- * with alloca, the check reads something that it has not learnt, and the stack is unwound again. The first address,
- * which is the call's own line, is always right.
+ * with alloca, the check nearly always reads something that it has not learnt, and the stack is unwound again. Only
+ * if all the addresses of an earlier stack still lie there, in memory that nothing has written since, is that one
+ * taken. The first address, which is the call's own line, is always right.
  */
 #include "native.h"
 
@@ -139,7 +140,7 @@ UNCHECKED static INLINE size_t follow(Stack *stack, const KnownStack *candidate,
     return depth;
 }
 
-/* Where a search of the tree stands. The stack has its addresses up to and with this frame. */
+/* A position in the tree. The addresses from 0 to `depth` have been copied to the stack. */
 typedef struct {
     uint64_t key; /* of the stack to check next */
     const uintptr_t *slot;
@@ -151,7 +152,8 @@ static inline Branch root_at(const uintptr_t *first_slot, uintptr_t address)
     return (Branch){mix(chain(unload_count(), first_slot, 0), address), first_slot, 0};
 }
 
-/* It is not if a frame has changed its size. What the search has then read may be no return address at all. */
+/* Returns whether the unwound stack passes through this branch. It may not if a frame has changed its size, as the
+ * search may then have read something that is no return address. */
 static bool is_on_branch(const KnownStack *learnt, const Stack *stack, Branch branch)
 {
     if (branch.depth >= learnt->count || learnt->frames[branch.depth].slot != branch.slot)
@@ -162,7 +164,8 @@ static bool is_on_branch(const KnownStack *learnt, const Stack *stack, Branch br
     return true;
 }
 
-/* It lies behind all the others. A frame that changes its size at every call must not fill the memory. */
+/* Stores `learnt`, which lies at the end of the memory. It replaces an equally deep stack with that key, so that a
+ * frame which changes its size at every call cannot fill the memory. */
 static void keep(KnownStacks *known, const KnownStack *learnt, uint64_t key)
 {
     uint64_t offset;

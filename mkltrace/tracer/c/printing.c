@@ -28,6 +28,11 @@ static _Atomic uint32_t early_lines[EARLY_LINE_COUNTERS];
 
 static _Atomic bool has_printed_a_log;
 
+static bool is_written(Sighting sighting)
+{
+    return sighting == WRITTEN || sighting == WRITTEN_AFTER_CALLS;
+}
+
 static bool holds(const char *data, size_t size, const char *part)
 {
     return memmem(data, size, part, strlen(part));
@@ -156,11 +161,12 @@ static void end_printed_line(Thread *thread, LineBuffer *line, Sighting sighting
         end_line_of_log(line, sighting);
         return;
     }
+    /* skip_unwanted_lines must let these through. */
     bool is_for_all = holds(text, size, "MKLTRACE_") || (holds(text, size, "MKL ") && holds(text, size, "ERROR: "));
     if (!is_for_all && !does_anyone_want(WANTS_EVERY_LINE))
         return;
     _Atomic uint32_t *early_copies = early_copies_of(line);
-    if (sighting <= WRITTEN_AFTER_CALLS && *early_copies) {
+    if (is_written(sighting) && *early_copies) {
         --*early_copies;
         return;
     }
@@ -172,8 +178,8 @@ static void end_printed_line(Thread *thread, LineBuffer *line, Sighting sighting
     record_line(thread, text, size, is_for_all, flags);
 }
 
-/* Return the start of a line, after others that surely are no marker and no error: those have a KL without a _ after
- * it. A launcher may pass on a gigabyte of calls, and to look at each line would halve its speed. */
+/* Skips lines that cannot be a marker or an error, and returns the start of the next. MKLTRACE_ and "MKL ERROR" have
+ * a KL with no _ after it; MKL_VERBOSE has not. A launcher may pass on a gigabyte of calls. */
 static const char *skip_unwanted_lines(const char *start, const char *end)
 {
     typedef char Bytes __attribute__((vector_size(16), aligned(1), may_alias));
@@ -202,7 +208,7 @@ static void copy_lines(Thread *thread, LineBuffer *line, const char *data, const
         end_printed_line(thread, line, sighting);
         line->size = 0;
         data = newline + 1;
-        if (line->is_behind_a_log && sighting <= WRITTEN_AFTER_CALLS && !does_anyone_want(WANTS_EVERY_LINE))
+        if (line->is_behind_a_log && is_written(sighting) && !does_anyone_want(WANTS_EVERY_LINE))
             data = skip_unwanted_lines(data, end);
     }
 }

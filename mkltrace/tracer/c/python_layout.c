@@ -4,7 +4,8 @@
 
 enum { WORD = sizeof(void *) };
 
-/* From each version's headers. They are the same on x86-64 and aarch64, and no version is left to add. */
+/* The offsets of 3.10 to 3.12, from their headers, in the order of Layout's fields. They are the same on x86-64 and
+ * aarch64. Later versions publish theirs. */
 static const Layout LISTED[] = {
     {10, 176, 8, 32, 48, -1, 24, 24, 32, 96, -1, -1, -1, 104, 112, 40, 120, 16, 32, 16, 32, 48, 72, 4, 176, 352, 24, 0},
     {11, 184, 8, 32, 48, 56, 8, 48, 32, 56, -1, 184, -1, 112, 128, 72, 136, 16, 32, 16, 32, 48, 72, 4, 152, 72, 24, 0},
@@ -82,7 +83,7 @@ static const void *find_group(const uint64_t *from, const uint64_t *end, bool (*
     return NULL;
 }
 
-/* The types tell by name what they can. */
+/* Reads the offsets that type objects expose by name. */
 static bool ask_types(Layout *layout)
 {
     Object *code_type = find_python_name("PyCode_Type");

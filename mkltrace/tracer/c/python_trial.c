@@ -104,7 +104,7 @@ static bool reads_every_line(const Layout *layout, const void *code)
     return size > 0;
 }
 
-/* The first copy is the code's own. */
+/* A free-threaded Python has a copy of the bytecode for each thread. Checks that the first is the code's own. */
 static bool finds_bytecode(const Layout *layout, const void *frame, const void *code)
 {
     if (layout->code_bytecodes == ABSENT)

@@ -1,4 +1,4 @@
-/* Two quick passes over a program's output, which may be a gigabyte of calls. */
+/* Drop MKL's calls from a block of a program's output, and count a block's newlines. There may be gigabytes. */
 #include "module.h"
 #include "search.h"
 
