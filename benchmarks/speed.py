@@ -88,7 +88,7 @@ CASES = [
     export_case("sqlite", "db"),
     growth_case("notebook, 11 MB in one line", "mkltrace notebook-{0}.ipynb"),
     growth_case("400,000 unmatched markers", "mkltrace markers-{0}.log"),
-    growth_case("JSON of 100,000 shapes", "mkltrace shapes-{0}.log -o out.json"),
+    growth_case("JSON of 100,000 shapes", "mkltrace shapes-{0}.log -o out-profile.json"),
     growth_case("HTML of 100,000 shapes", "mkltrace shapes-{0}.log -o out.html"),
     growth_case("diff of 100,000 shapes", "mkltrace diff shapes-{0}.log shapes-{0}.log"),
     growth_case("profile of 100,000 shapes", "mkltrace profile-{0}.json"),
