@@ -22,7 +22,7 @@ def native_or_twin(package: str) -> ModuleType:
 def warn_of_slow_twin() -> None:
     """Say why reading is slow, unless the user has asked for the twins. Python shows a warning only once."""
     if not _is_twin_wanted():
-        problem = "reading is about 40 times slower without the C scanner, which needs Python's headers to be built"
+        problem = "reading is about 50 times slower without the C scanner, which needs Python's headers to be built"
         warnings.warn(f"{problem}: {HOW_TO_BUILD}", stacklevel=1)
 
 

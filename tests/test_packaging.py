@@ -103,7 +103,7 @@ def test_a_wheel_without_binaries_says_so_and_reads_logs(pure_wheel, installed):
 
 def test_a_slow_read_says_why_once(installed, write):
     [warning] = installed(write("big.log", dot() * 310_000)).stderr.splitlines()
-    assert warning.startswith("mkltrace: warning: reading is about 40 times slower")
+    assert warning.startswith("mkltrace: warning: reading is about 50 times slower")
     assert REMEDY in warning
 
 
