@@ -8,7 +8,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from mkltrace import arrays
-from mkltrace.arrays import select_calls
+from mkltrace.arrays import select_calls, total_ns
 from mkltrace.model.batch import MISSING, Batch
 from mkltrace.model.diagnostics import STOPPED_READING
 from mkltrace.model.options import IngestOptions, Window
@@ -166,7 +166,7 @@ def _end_early(
         if limit.calls > batch.size:
             calls_before += batch.size
             if window.max_time_ns is not None:
-                time_before_ns += batch.time_ns
+                time_before_ns += total_ns(batch.times_ns)
             yield batch
             continue
 

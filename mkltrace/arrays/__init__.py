@@ -72,6 +72,12 @@ def totals_by(keys: IntArray, times_ns: IntArray, key_count: int) -> list[int | 
     return loops.totals_by(keys, times_ns, key_count)
 
 
+def total_ns(times_ns: IntArray) -> int:
+    """Return the time of all the calls that have one."""
+    [total] = totals_by(EMPTY, times_ns, key_count=1)
+    return total or 0
+
+
 def counts_below(ascending: IntArray, limits: IntArray) -> IntArray:
     """Return for each limit how many of the values are less."""
     return from_bytes(loops.counts_below(ascending, limits))

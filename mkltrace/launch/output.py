@@ -4,7 +4,6 @@ import errno
 import fcntl
 import os
 import re
-import select
 import subprocess
 import termios
 import time
@@ -15,6 +14,7 @@ from contextlib import suppress
 from threading import Condition, Event, Thread
 
 from mkltrace.logs.own_output import OwnOutput
+from mkltrace.system import is_readable
 
 STDOUT, STDERR = 1, 2
 
@@ -69,7 +69,7 @@ class Output:
         """Return the lines that came before then. With `waits`, what is in the pipe already is read first."""
         with self._changed:
             for _ in range(_MAX_SETTLE_PAUSES if waits else 0):
-                if self._has_ended or self.is_full or not self._is_readable(0):
+                if self._has_ended or self.is_full or not is_readable(self._our_end, 0):
                     break
                 self._changed.wait(_SETTLE_S)
             taken = []
@@ -100,7 +100,7 @@ class Output:
     def _pass_on_until(self, is_over: Callable[[], bool]) -> bool:
         """Return whether every process has closed it."""
         while True:
-            if not self._is_readable(_POLL_S):
+            if not is_readable(self._our_end, _POLL_S):
                 self._own_output.flush()  # a prompt may look like the start of a library's line
             elif (data := self._read()) is None:
                 return True
@@ -160,10 +160,6 @@ class Output:
             later.append(self._blocks.pop())
         self._blocks.extend((clock_ns - 1, lines) for _, lines in reversed(later))
 
-    def _is_readable(self, wait_s: float) -> bool:
-        readable, _, _ = select.select([self._our_end], [], [], wait_s)
-        return bool(readable)
-
     def _write_to_stdout(self, data: bytes) -> None:
         while data:
             try:
@@ -179,7 +175,7 @@ class Output:
 
 
 def _split_at_times(data: bytes) -> list[bytes]:
-    may_have_times = _TIME_START[:1] in data  # the search for one byte is thirty times as fast as the pattern's
+    may_have_times = _TIME_START[:1] in data  # the search for one byte is far quicker than the pattern's
     return _TIME.split(data) if may_have_times else [data]
 
 

@@ -28,7 +28,7 @@ class OwnOutput:
 
     def feed(self, block: bytes) -> None:
         if not self._takes_only_markers:
-            block = without_plain_calls(block)  # nearly all of a log, at a hundredth of the pattern's cost
+            block = without_plain_calls(block)  # nearly all of a log, and far quicker than the pattern
         data = self._held + block
         decided = _decided_size(data)
         self._held = data[decided:]

@@ -93,11 +93,6 @@ class Batch(NamedTuple):
     def size(self) -> int:
         return len(self.tally_ids)
 
-    @property
-    def time_ns(self) -> int:
-        times_ns = self.times_ns.tolist()
-        return sum(times_ns) - MISSING * times_ns.count(MISSING)
-
     def line_of(self, index: int) -> int:
         return self.first_line + self.line_offsets[index]
 

@@ -14,10 +14,10 @@ from itertools import accumulate, repeat
 from operator import itemgetter
 from typing import NamedTuple, TypeAlias
 
-from mkltrace.arrays import FirstSeen, counts_below, int_array, number_rows, starts_in_turn, sums, take, totals_by
+from mkltrace.arrays import FirstSeen, counts_below, int_array, number_rows, starts_in_turn, sums, take, total_ns
 from mkltrace.logs.reader import PieceReader
 from mkltrace.logs.scanner import count_newlines
-from mkltrace.model.batch import EMPTY, MISSING, Batch, IntArray
+from mkltrace.model.batch import MISSING, Batch, IntArray
 from mkltrace.model.events import Banner, Event, Failure, Marker
 from mkltrace.model.options import IngestOptions
 from mkltrace.model.sections import SPARSE
@@ -173,10 +173,10 @@ class PrintedLines:
         order_ns = sums(take(lines.bases_ns, lines.record_indexes(batch.line_offsets)), batch.line_offsets)
 
         # A log has no start times. So the calls lie end to end, up to the arrival of the last if there is room.
-        [time_ns] = totals_by(EMPTY, batch.times_ns, key_count=1)
-        first_ns = max(order_ns[-1] - (time_ns or 0), self._last_end_ns, 0)
+        time_ns = total_ns(batch.times_ns)
+        first_ns = max(order_ns[-1] - time_ns, self._last_end_ns)
         starts_ns = starts_in_turn(batch.times_ns, first_ns)
-        self._last_end_ns = min(first_ns + (time_ns or 0), sys.maxsize)
+        self._last_end_ns = min(first_ns + time_ns, sys.maxsize)
         return OrderedCalls(Calls(kind_numbers, starts_ns, batch.times_ns), order_ns)
 
     def _from_copy(self, event: Event, record: Printed) -> Iterator[Event]:

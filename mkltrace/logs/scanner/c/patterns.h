@@ -23,7 +23,7 @@ typedef enum {
     TEXT_PATTERN,   /* a text as it is, which spares a form without patterns the lock of the shared texts */
 } PatternKind;
 
-/* The last two patterns that followed a given one, or had a given outline, the latest first. */
+/* The last two patterns that followed a given one, or had a given outline, the likelier first. */
 typedef struct {
     struct Pattern *patterns[2];
 } Recent;
