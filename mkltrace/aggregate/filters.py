@@ -91,7 +91,8 @@ class _LeftOutCounter:
 
         for drop in self._drops:
             before, after = as_read(drop.before), as_read(drop.after)
-            self.profile.left_out.add(drop.option, before.size - after.size, before.time_ns - after.time_ns)
+            dropped_ns = total_ns(before.times_ns) - total_ns(after.times_ns)
+            self.profile.left_out.add(drop.option, before.size - after.size, dropped_ns)
         self._drops.clear()
         self._tally_trivial_calls(as_read(self._unfiltered))
 

@@ -14,10 +14,10 @@ from itertools import accumulate, repeat
 from operator import itemgetter
 from typing import NamedTuple, TypeAlias
 
-from mkltrace.arrays import FirstSeen, counts_below, int_array, number_rows, starts_in_turn, sums, take, total_ns
+from mkltrace.arrays import counts_below, int_array, number_rows, starts_in_turn, sums, take, total_ns
 from mkltrace.logs.reader import PieceReader
 from mkltrace.logs.scanner import count_newlines
-from mkltrace.model.batch import MISSING, Batch, IntArray
+from mkltrace.model.batch import Batch, IntArray
 from mkltrace.model.events import Banner, Event, Failure, Marker
 from mkltrace.model.options import IngestOptions
 from mkltrace.model.sections import SPARSE
@@ -75,8 +75,6 @@ class _LineReader:
         self.with_sparse_calls: set[_Process] = set()
         self._add_kind = add_kind
         self.kind_number = cache(self._add_kind_of)
-        self._untagged_kinds = array("q")  # by tally id
-        self._met_untagged = FirstSeen()
 
     def lines_of(self, records: list[Printed], is_last: bool = False) -> _Lines:
         texts = tuple(_with_last_newline(record.text) for record in records)
@@ -88,12 +86,6 @@ class _LineReader:
 
     def kind_numbers(self, batch: Batch, own_rank: int | None) -> IntArray:
         """Return the kind of each call on stdout. Of these millions, Python sees only the first of each kind."""
-        if batch.ranks == [None]:  # then the tally id alone tells the kind
-            self._untagged_kinds += array("q", [MISSING]) * (len(batch.catalog) - len(self._untagged_kinds))
-            for tally_id in self._met_untagged.among(batch.tally_ids, len(batch.catalog)):
-                self._untagged_kinds[tally_id] = self.kind_number(tally_id, own_rank)
-            return take(memoryview(self._untagged_kinds), batch.tally_ids)
-
         numbers, first_calls = number_rows(batch.tally_ids, batch.rank_ids)
         ranks = [own_rank if tag is None else tag for tag in batch.ranks]
         rank_ids = take(batch.rank_ids, first_calls) if batch.rank_ids else repeat(0)
